@@ -1,0 +1,7 @@
+subdir('kernels')
+subdir('graph')
+subdir('formats')
+subdir('passes')
+subdir('runtime')
+subdir('analysis')
+subdir('diagram')

@@ -1,0 +1,50 @@
+project(
+  'quantscope',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+app_id = 'io.github.quantscope.Quantscope'
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  cc.get_supported_arguments(
+    '-Wshadow',
+    '-Wformat=2',
+    '-Wundef',
+    '-Wvla',
+    '-Wwrite-strings',
+    '-Wstrict-prototypes',
+    '-Wmissing-prototypes',
+    '-Wno-unused-parameter',
+    '-Wno-missing-field-initializers',
+    # Results must not depend on which multiply-adds a compiler chooses to contract.
+    '-ffp-contract=off',
+    '-fno-math-errno',
+  ),
+  '-D_GNU_SOURCE',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-DGETTEXT_PACKAGE="quantscope"',
+  language: 'c',
+)
+
+config_h = configuration_data()
+config_h.set_quoted('QS_VERSION', meson.project_version())
+config_h.set_quoted('QS_APP_ID', app_id)
+config_h.set_quoted('QS_LOCALEDIR', get_option('prefix') / get_option('localedir'))
+config_h.set_quoted('QS_PKGDATADIR', get_option('prefix') / get_option('datadir') / 'quantscope')
+configure_file(output: 'qs-build-config.h', configuration: config_h)
+
+# Includes are written from the root: "core/graph/graph.h".
+root_inc = include_directories('.')
+m_dep = cc.find_library('m')
+gio_dep = dependency('gio-2.0', version: '>= 2.74')
+
+subdir('core')
+subdir('data')
+subdir('app')
+subdir('tests')
