@@ -1,0 +1,95 @@
+# shellcheck shell=bash
+# What the scripts in tools/ share: installing what is missing, and building.
+
+QS_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+QS_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/quantscope
+QS_BUILD=$QS_ROOT/build
+QS_TEST_VENV=$QS_ROOT/.venv
+QS_MODELS_VENV=$QS_CACHE/venv
+
+say() {
+  printf '==> %s\n' "$*" >&2
+}
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 2
+}
+
+# Installs those of the given Debian packages that are missing.
+need_packages() {
+  if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
+    say "This system has no apt. It needs its equivalents of these Debian packages: $*"
+    return
+  fi
+
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable source fails the update, although the others may hold all that is needed.
+  "${apt[@]}" update >&2 || say "Some package lists could not be refreshed"
+  "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
+    die "could not install ${missing[*]}"
+}
+
+need_build_packages() {
+  need_packages build-essential meson ninja-build pkg-config gettext libgtk-4-dev \
+    libadwaita-1-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev libjson-glib-dev \
+    libarchive-dev libgdk-pixbuf-2.0-dev libcpuinfo-dev libpthreadpool-dev libxml2-utils \
+    fonts-cantarell adwaita-icon-theme librsvg2-common
+}
+
+need_test_packages() {
+  need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils
+}
+
+# need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.
+need_venv() {
+  local dir=$1 requirements=$2
+  local stamp=$dir/installed-requirements.txt
+  if cmp -s "$requirements" "$stamp" && [[ -x $dir/bin/python ]]; then
+    return
+  fi
+
+  need_packages python3-venv
+  say "Installing ${requirements#"$QS_ROOT"/} into $dir"
+  python3 -m venv "$dir" || die "could not create $dir"
+  "$dir/bin/python" -m pip install --quiet --requirement "$requirements" >&2 ||
+    die "could not install $requirements"
+  cp "$requirements" "$stamp"
+}
+
+need_test_venv() {
+  need_venv "$QS_TEST_VENV" "$QS_ROOT/tools/requirements/test.txt"
+}
+
+need_models_venv() {
+  need_venv "$QS_MODELS_VENV" "$QS_ROOT/tools/requirements/models.txt"
+}
+
+# run_module VENV MODULE [ARGS]: runs a module of tools/qstools.
+run_module() {
+  PYTHONPATH=$QS_ROOT/tools "$1/bin/python" -m "qstools.$2" "${@:3}"
+}
+
+# build DIR [MESON OPTIONS]: configures DIR and compiles it. Messages go to standard error.
+build() {
+  local dir=$1
+  shift
+  if [[ ! -f $dir/build.ninja ]]; then
+    meson setup "$dir" "$QS_ROOT" "$@" >&2 || return
+  elif (($#)); then
+    meson configure "$dir" "$@" >&2 || return
+  fi
+  meson compile -C "$dir" >&2
+}
