@@ -3,6 +3,7 @@
 
 QS_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 QS_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/quantscope
+# shellcheck disable=SC2034 # used by the scripts that source this file
 QS_BUILD=$QS_ROOT/build
 QS_TEST_VENV=$QS_ROOT/.venv
 QS_MODELS_VENV=$QS_CACHE/venv

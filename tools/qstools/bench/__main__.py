@@ -1,0 +1,93 @@
+"""Measures Quantscope beside ONNX Runtime on the zoo, and prints Markdown tables."""
+
+import argparse
+import os
+import platform
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import onnxruntime as ort
+
+from qstools.bench import accuracy, latency, profiling
+from qstools.bench.harness import Bench
+from qstools.catalog import MODELS, VARIANTS, ZooModel
+from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
+
+SECTIONS = {"latency": latency.report, "accuracy": accuracy.report, "profiling": profiling.report}
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise ValueError(text)
+    return number
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tools/bench",
+        description=__doc__,
+        epilog="QS_BUILD_DIR names a finished build to measure in place of build/. "
+        "The exit status is 1 if a limit was missed or a measurement failed.",
+    )
+    add = parser.add_argument
+    add("--zoo", type=Path, default=DEFAULT_ZOO, metavar="DIR", help="default: %(default)s")
+    add("--only", action="append", choices=MODELS, help="repeatable; default: every model")
+    add("--section", action="append", choices=SECTIONS, help="repeatable; default: every section")
+    for name, default, meaning in (
+        ("--threads", 1, "threads for both runtimes"),
+        ("--rounds", 3, "turns that each runtime takes at latency"),
+        ("--runs", 10, "timed runs in a turn"),
+        ("--samples", 100, "samples for accuracy"),
+    ):
+        add(name, type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
+    add("--ort-debugger", action="store_true", help="profile with ORT too, which needs 12 GB")
+    return parser
+
+
+def _cpu_name() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    found = cpuinfo.exists() and re.search(r"^model name\s*: (.*)", cpuinfo.read_text(), re.M)
+    return found[1] if found else platform.machine()
+
+
+def _is_in_zoo(model: ZooModel, zoo: Path) -> bool:
+    paths = [model.model_path(zoo, variant) for variant in VARIANTS]
+    return all(path.exists() for path in (*paths, model.samples_path(zoo, "eval")))
+
+
+def main() -> int:
+    parser = _make_parser()
+    arguments = parser.parse_args()
+    build = Path(os.environ.get("QS_BUILD_DIR") or SOURCE_ROOT / "build")
+    cli = build.absolute() / "app/cli/quantscope-cli"
+    if not cli.exists():
+        parser.error(f"{cli} has not been built")
+    models = [MODELS[name] for name in arguments.only or MODELS]
+    if missing := [model.name for model in models if not _is_in_zoo(model, arguments.zoo)]:
+        parser.error(f"{arguments.zoo} lacks {', '.join(missing)}: run tools/zoo, or use --only")
+
+    threads = "one thread" if arguments.threads == 1 else f"{arguments.threads} threads"
+    print(f"{_cpu_name()}, {threads}, ONNX Runtime {ort.__version__}.")
+    with tempfile.TemporaryDirectory(prefix="quantscope-bench-") as scratch:
+        bench = Bench(
+            cli=cli,
+            zoo=arguments.zoo,
+            scratch=Path(scratch),
+            models=models,
+            threads=arguments.threads,
+            rounds=arguments.rounds,
+            runs=arguments.runs,
+            samples=arguments.samples,
+            ort_debugger=arguments.ort_debugger,
+        )
+        for section in arguments.section or SECTIONS:
+            SECTIONS[section](bench)
+    for problem in bench.problems:
+        print(f"{parser.prog}: {problem}", file=sys.stderr)
+    return 1 if bench.problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

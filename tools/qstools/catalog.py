@@ -1,0 +1,57 @@
+"""The models of the zoo and the names of their files."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+
+class Family(Enum):
+    TIMM_CLASSIFIER = auto()
+    IMAGE_TRANSFORMER = auto()
+    TEXT_CLASSIFIER = auto()
+    TEXT_EMBEDDER = auto()
+
+
+@dataclass(frozen=True)
+class ZooModel:
+    name: str
+    family: Family
+    weights: str
+    speed_only_fallback: bool = False
+    """Whether seeded random weights stand in when the trained ones cannot be had."""
+
+    def model_path(self, zoo: Path, variant: str) -> Path:
+        return zoo / f"{self.name}.{variant}.onnx"
+
+    def samples_path(self, zoo: Path, split: str) -> Path:
+        return zoo / f"{self.name}.{split}.npz"
+
+    def random_weights_note(self, zoo: Path) -> Path:
+        """A file that exists only beside a model with random weights."""
+        return zoo / f"{self.name}.random-weights.txt"
+
+
+FLOAT_VARIANT = "fp32"
+QUANTIZED_VARIANTS = ("qdq-s8", "qdq-u8")
+VARIANTS = (FLOAT_VARIANT, *QUANTIZED_VARIANTS)
+
+MODELS = {
+    model.name: model
+    for model in (
+        ZooModel("resnet50", Family.TIMM_CLASSIFIER, "timm/resnet50.a1_in1k"),
+        ZooModel(
+            "distilbert",
+            Family.TEXT_CLASSIFIER,
+            "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        ),
+        ZooModel("resnet18", Family.TIMM_CLASSIFIER, "timm/resnet18.a1_in1k"),
+        ZooModel("minilm", Family.TEXT_EMBEDDER, "sentence-transformers/all-MiniLM-L6-v2"),
+        ZooModel(
+            "mobilenet",
+            Family.TIMM_CLASSIFIER,
+            "timm/mobilenetv3_small_100.lamb_in1k",
+            speed_only_fallback=True,
+        ),
+        ZooModel("vit", Family.IMAGE_TRANSFORMER, "google/vit-base-patch16-224"),
+    )
+}

@@ -1,0 +1,1 @@
+"""The example that comes with the app: a small Fashion-MNIST classifier."""

@@ -1,0 +1,39 @@
+"""From PyTorch to ONNX."""
+
+import io
+import warnings
+from pathlib import Path
+
+import onnx
+import torch
+
+from qstools.files import atomic_path
+from qstools.samples import Samples, each_sample
+
+OPSET = 17
+
+
+def export_model(network: torch.nn.Module, samples: Samples, output: str, path: Path) -> None:
+    """Exports for one sample at a time, with inputs named and ordered as in `samples`."""
+    sample = next(each_sample(samples))
+    serialized = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        # The TorchScript exporter is deprecated, but it alone names tensors by module scope.
+        warnings.simplefilter("ignore", DeprecationWarning)
+        # Shapes are meant to be frozen into the trace.
+        warnings.simplefilter("ignore", torch.jit.TracerWarning)
+        torch.onnx.export(
+            network.eval(),
+            tuple(torch.from_numpy(array) for array in sample.values()),
+            serialized,
+            input_names=list(sample),
+            output_names=[output],
+            opset_version=OPSET,
+            dynamo=False,
+        )
+        model = onnx.load_from_string(serialized.getvalue())
+        # Doc strings hold stack traces, and so the paths of the machine that exported.
+        onnx.helper.strip_doc_string(model)
+    onnx.checker.check_model(model)
+    with atomic_path(path) as scratch:
+        onnx.save(model, scratch)

@@ -1,0 +1,1 @@
+"""Real models, float and quantized, with real samples."""

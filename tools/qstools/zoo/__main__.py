@@ -1,0 +1,80 @@
+"""Makes real models, in float and quantized by ONNX Runtime, with samples for each."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from onnxruntime.quantization import QuantType
+
+from qstools.catalog import FLOAT_VARIANT, MODELS, ZooModel
+from qstools.export import export_model
+from qstools.files import DEFAULT_ZOO
+from qstools.peer import quantize
+from qstools.samples import load_samples, save_samples
+from qstools.zoo.networks import load_network
+
+SPLITS = {"calib": slice(0, 128), "eval": slice(128, 628)}
+ACTIVATION_TYPES = {"qdq-s8": QuantType.QInt8, "qdq-u8": QuantType.QUInt8}
+
+
+def _is_wanted(path: Path) -> bool:
+    """Says whether `path` has yet to be made, and announces it if so."""
+    if path.exists():
+        return False
+    print(f"Making {path}", file=sys.stderr)
+    return True
+
+
+def _make_float_files(model: ZooModel, zoo: Path) -> None:
+    float_path = model.model_path(zoo, FLOAT_VARIANT)
+    if float_path.exists() and all(model.samples_path(zoo, split).exists() for split in SPLITS):
+        return
+
+    network = load_network(model, max(rows.stop for rows in SPLITS.values()))
+    for split, rows in SPLITS.items():
+        if _is_wanted(path := model.samples_path(zoo, split)):
+            save_samples(path, {name: array[rows] for name, array in network.samples.items()})
+    if _is_wanted(float_path):
+        note = model.random_weights_note(zoo)
+        if network.trained:
+            note.unlink(missing_ok=True)
+        else:
+            note.write_text(f"{model.name} has seeded random weights. Use it for speed only.\n")
+        export_model(network.module, network.samples, network.output, float_path)
+
+
+def _make_quantized_files(model: ZooModel, zoo: Path) -> None:
+    for variant, activation_type in ACTIVATION_TYPES.items():
+        if _is_wanted(path := model.model_path(zoo, variant)):
+            quantize(
+                model.model_path(zoo, FLOAT_VARIANT),
+                path,
+                load_samples(model.samples_path(zoo, "calib")),
+                per_channel=True,
+                activation_type=activation_type,
+            )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="tools/zoo", description=__doc__, epilog="Files that exist are kept."
+    )
+    parser.add_argument(
+        "dir", nargs="?", type=Path, default=DEFAULT_ZOO, help="default: %(default)s"
+    )
+    parser.add_argument("--only", action="append", choices=MODELS, help="repeatable")
+    arguments = parser.parse_args()
+
+    status = 0
+    for name in arguments.only or MODELS:
+        try:
+            _make_float_files(MODELS[name], arguments.dir)
+            _make_quantized_files(MODELS[name], arguments.dir)
+        except OSError as error:
+            print(f"{parser.prog}: could not make {name}: {error}", file=sys.stderr)
+            status = 2
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
