@@ -1,0 +1,1 @@
+analysis_dep = declare_dependency(dependencies: graph_dep)

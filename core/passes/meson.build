@@ -1,0 +1,1 @@
+passes_dep = declare_dependency(dependencies: graph_dep)

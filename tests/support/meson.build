@@ -1,0 +1,1 @@
+support_dep = declare_dependency(dependencies: graph_dep)

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/formats/samples.h"
+#include "core/graph/config.h"
+#include "core/graph/model.h"
+
+/* Whether @config quantizes a tensor of @model for which it holds no range, or holds ranges from
+ * another model. */
+gboolean qs_needs_calibration(const QsModel *model, const QsConfig *config);
+
+/* Runs the source model, and takes the minimum and maximum of every float tensor; so the result
+ * serves any later choice of precisions. Returns: (transfer full) */
+QsCalibration *qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads,
+                            const QsJob *job, GError **error);

@@ -1,0 +1,96 @@
+/* Latency and accuracy, for the whole model and for each source node.
+ *
+ * An SQNR is in dB: +INFINITY where there is no error, -INFINITY where the result holds NaN or
+ * has overflowed, NAN where it was not measured. */
+#pragma once
+
+#include "core/formats/samples.h"
+#include "core/graph/config.h"
+#include "core/graph/finding.h"
+#include "core/graph/model.h"
+
+typedef enum {
+  QS_RUN_UNFUSED, /* no Q/DQ fusion; constants folded */
+  QS_RUN_TARGET,  /* the graph predicted for the target */
+  QS_RUN_BUILTIN, /* our optimizer's best */
+  QS_N_RUNS,
+} QsRunKind;
+
+/* "unfused", "target", "builtin" */
+const char *qs_run_kind_name(QsRunKind kind);
+
+typedef enum {
+  QS_WORK_INTEGER,
+  QS_WORK_FLOAT,
+  QS_WORK_CONVERSION, /* Q, DQ, Cast and layout changes */
+  QS_N_WORK_KINDS,
+} QsWorkKind;
+
+typedef struct {
+  const char *op;     /* interned */
+  const char *kernel; /* interned */
+  QsWorkKind work;
+  GArray *nodes;     /* of QsHandle: the source nodes that it stands for, the main one first */
+  double latency_ms; /* median */
+} QsStepProfile;
+
+typedef struct {
+  double latency_ms; /* median */
+  double work_ms[QS_N_WORK_KINDS];
+  double sqnr_db; /* of the model's outputs: the worst one */
+  GArray *steps;  /* of QsStepProfile */
+} QsRunProfile;
+
+typedef struct {
+  QsPrecision precision; /* as in QsNodeStatus */
+  QsPrecision ran;
+  /* A step's time goes to its main node; so a Q or DQ that is left has its own. */
+  double latency_ms[QS_N_RUNS];
+  /* The time of the Q and DQ nodes that serve this node, for views that fold them away. It is
+   * also in the latency_ms of those nodes. */
+  double qdq_ms[QS_N_RUNS];
+  double sqnr_db;       /* accumulated, in the target's run */
+  double local_sqnr_db; /* its own: with the reference's tensors as its inputs */
+  QsHandle measured_at; /* itself, the last node of its fused step, or QS_NO_HANDLE */
+} QsNodeProfile;
+
+typedef enum {
+  QS_CALIBRATED_NOT,       /* nothing needed ranges */
+  QS_CALIBRATED_BEFORE,    /* the config's */
+  QS_CALIBRATED_ON_JUDGED, /* on the samples that also judged it */
+} QsCalibrated;
+
+/* Reference-counted and unchanging. */
+typedef struct {
+  QsModel *model;
+  char *target;    /* resolved */
+  char *reference; /* (nullable): its path; NULL for the source model, run unfused */
+  const char *isa;
+  guint n_threads;
+  guint n_runs;
+  guint n_samples;
+  gboolean random_samples;
+  QsCalibrated calibrated;
+  QsRunProfile runs[QS_N_RUNS];
+  QsNodeProfile *nodes; /* by source handle */
+} QsProfile;
+
+typedef struct {
+  QsModel *reference; /* (nullable) */
+  QsSamples *samples; /* (nullable): NULL for seeded random ones */
+  guint max_samples;  /* judge on the first so many; 0 for all */
+  guint n_runs;       /* timed runs of each kind; 0 for as many as suit the model's size */
+  guint n_threads;
+} QsProfileOptions;
+
+/* Where qs_needs_calibration(), calibrates on the samples first. Returns: (transfer full) */
+QsProfile *qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *options,
+                      const QsJob *job, GError **error);
+QsProfile *qs_profile_ref(QsProfile *profile);
+void qs_profile_unref(QsProfile *profile);
+
+/* How much longer the source @nodes (of QsHandle) and their Q/DQ take in the target's run than
+ * fully fused, in ms; never negative. Each node counts once, however often it is listed. */
+double qs_profile_cost(const QsProfile *profile, const GArray *nodes);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsProfile, qs_profile_unref)

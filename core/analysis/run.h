@@ -1,0 +1,32 @@
+#pragma once
+
+#include "core/formats/samples.h"
+#include "core/graph/config.h"
+#include "core/graph/model.h"
+
+typedef struct {
+  const char *target; /* (nullable): whose graph to run; NULL for "builtin" */
+  gboolean unfused;   /* run the tuned graph with only its constants folded */
+  guint n_threads;
+} QsRunOptions;
+
+typedef struct {
+  char *name;
+  QsType type; /* of one sample: the first */
+} QsRunOutput;
+
+typedef struct {
+  char *target; /* resolved, or "unfused" */
+  guint n_samples;
+  double mean_ms;     /* per sample, without warm-up */
+  GPtrArray *outputs; /* of QsRunOutput */
+} QsRunReport;
+
+/* Runs the tuned graph on each sample, and writes one array per output to the .npz at @path.
+ * Returns: (transfer full) */
+QsRunReport *qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
+                    const QsRunOptions *options, const char *path, const QsJob *job,
+                    GError **error);
+void qs_run_report_free(QsRunReport *report);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRunReport, qs_run_report_free)

@@ -1,0 +1,14 @@
+/* The precision config as YAML, with its calibration in an .npz beside it. */
+#pragma once
+
+#include "core/graph/config.h"
+#include "core/graph/job.h"
+
+/* Reads the calibration too, if the config names one. Returns: (transfer full) */
+QsConfig *qs_config_read(const char *path, GError **error);
+
+/* Atomic. Writes the calibration too, if there is one. */
+gboolean qs_config_write(const QsConfig *config, const char *path, GError **error);
+
+/* The YAML that qs_config_write() would write to @path (nullable). Returns: (transfer full) */
+char *qs_config_to_yaml(const QsConfig *config, const char *path);

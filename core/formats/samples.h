@@ -1,0 +1,39 @@
+/* Input data for a model, streamed: memory does not grow with the number of samples. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+/* Reference-counted and unchanging; each reader has its own position. */
+typedef struct QsSamples QsSamples;
+typedef struct QsSampleReader QsSampleReader;
+
+/* Opens an .npz, an .npy, a test_data_set folder or a folder of those, and checks names, types
+ * and shapes against the feeds of @graph, which need not outlive the result.
+ * Returns: (transfer full) */
+QsSamples *qs_samples_open(const char *path, const QsGraph *graph, GError **error);
+
+/* Seeded random samples, with 1 for each free dimension. Returns: (transfer full) */
+QsSamples *qs_samples_new_random(const QsGraph *graph, guint count, GError **error);
+
+QsSamples *qs_samples_ref(QsSamples *samples);
+void qs_samples_unref(QsSamples *samples);
+
+/* At least 1. */
+guint qs_samples_count(const QsSamples *samples);
+/* Returns: (nullable): NULL for random samples */
+const char *qs_samples_path(const QsSamples *samples);
+/* Whether the samples were stacked on an extra first axis; else they were joined along it. */
+gboolean qs_samples_are_stacked(const QsSamples *samples);
+/* How an ambiguous first axis was read. Returns: (nullable): a sentence for the user */
+const char *qs_samples_reading(const QsSamples *samples);
+
+/* Returns: (transfer full) */
+QsSampleReader *qs_sample_reader_new(QsSamples *samples);
+void qs_sample_reader_free(QsSampleReader *reader);
+
+/* The next sample; call it at most qs_samples_count() times.
+ * Returns: (transfer full): of QsTensor, in the order and types of qs_graph_list_feeds() */
+GPtrArray *qs_sample_reader_next(QsSampleReader *reader, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSamples, qs_samples_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleReader, qs_sample_reader_free)

@@ -1,0 +1,15 @@
+/* Bounds on what a file may ask of us. Each is far above real use. */
+#pragma once
+
+#include <glib.h>
+
+/* Dimensions of one tensor. */
+#define QS_MAX_RANK 12
+/* Bytes of one tensor, in a file or during a run. */
+#define QS_MAX_TENSOR_BYTES (G_GUINT64_CONSTANT(1) << 35)
+/* Protobuf messages inside each other; a subgraph takes three levels. */
+#define QS_MAX_NESTING 100
+/* A larger result is computed in the run instead of being folded into a constant. */
+#define QS_MAX_FOLDED_BYTES (G_GUINT64_CONSTANT(1) << 30)
+/* Elements of an integer tensor that shape inference follows. */
+#define QS_MAX_TRACKED_ELEMENTS 64

@@ -1,0 +1,84 @@
+/* The user's decisions. Plain data: copy it, change the copy, and keep the old one for undo. */
+#pragma once
+
+#include "core/graph/calibration.h"
+#include "core/graph/graph.h"
+
+#define QS_CONFIG_VERSION 1
+
+typedef enum {
+  QS_PRECISION_KEEP, /* as in the file; in a report: the node has no float result */
+  QS_PRECISION_FP32,
+  QS_PRECISION_FP16,
+  QS_PRECISION_INT8,
+} QsPrecision;
+
+/* "keep", "fp32", "fp16", "int8" */
+const char *qs_precision_name(QsPrecision precision);
+/* Takes those in any case, and "float32", "float16", "half" and the like. */
+gboolean qs_precision_parse(const char *text, QsPrecision *precision);
+
+/* Covers the nodes that meet all of its conditions. */
+typedef struct {
+  GStrv ops;   /* (nullable) */
+  char *match; /* (nullable): a glob on the id or the name */
+  QsPrecision precision;
+  guint line; /* in the config's file, or 0 */
+} QsRule;
+
+typedef struct {
+  char *id;
+  QsPrecision precision;
+  guint line;
+} QsNodeChoice;
+
+typedef struct {
+  char *path;   /* (nullable): the file that it came from, for messages */
+  char *target; /* (nullable): NULL for the default */
+  QsPrecision default_precision;
+  GPtrArray *rules;           /* of QsRule; a later one wins */
+  GPtrArray *nodes;           /* of QsNodeChoice, in the user's order; they win over rules */
+  QsCalibration *calibration; /* (nullable), owned */
+  char *calibration_file;     /* (nullable): as written in the config, relative to it */
+  GHashTable *nodes_by_id;
+} QsConfig;
+
+/* Each returns: (transfer full) */
+QsConfig *qs_config_new(void);
+QsConfig *qs_config_copy(const QsConfig *config);
+void qs_config_free(QsConfig *config);
+
+/* Whether both say the same; where they came from does not count. */
+gboolean qs_config_equal(const QsConfig *a, const QsConfig *b);
+
+void qs_config_set_target(QsConfig *config, const char *target);
+/* @calibration: (nullable) (transfer none) */
+void qs_config_set_calibration(QsConfig *config, QsCalibration *calibration);
+/* Each returns: (transfer none) */
+QsRule *qs_config_add_rule(QsConfig *config, const char *const *ops, const char *match,
+                           QsPrecision precision);
+QsNodeChoice *qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision);
+void qs_config_unset_node(QsConfig *config, const char *id);
+
+typedef enum {
+  QS_CHOSEN_BY_DEFAULT,
+  QS_CHOSEN_BY_RULE,
+  QS_CHOSEN_BY_NAME,
+} QsChosenBy;
+
+/* What the config asks for a source node. @by: (out) (optional) */
+QsPrecision qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by);
+
+/* What a click on a precision does: each of the source @nodes (of QsHandle) that can take one
+ * then resolves to @precision, with no entry that changes nothing. Returns: how many could. */
+guint qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes,
+                       QsPrecision precision);
+
+/* Whether a source node computes on floats, and so can be given a precision. */
+gboolean qs_node_takes_precision(const QsNode *node);
+
+/* Fails, naming the line, on an id or rule that matches nothing in the source @graph, and on a
+ * named node that takes no precision. */
+gboolean qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfig, qs_config_free)

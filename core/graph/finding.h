@@ -1,0 +1,35 @@
+/* Something that the user should know about a model. Plain data. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+typedef enum {
+  QS_SEVERITY_NOTE,
+  QS_SEVERITY_WARNING,
+  QS_SEVERITY_ERROR, /* wrong values, or a load failure */
+} QsSeverity;
+
+/* "note", "warning", "error" */
+const char *qs_severity_name(QsSeverity severity);
+
+/* Handles are of the source graph. Strings are plain text that may quote names from the model. */
+typedef struct {
+  const char *code; /* static and stable: "shared-int8-tensor" */
+  QsSeverity severity;
+  char *title;   /* a few words, shared by the findings that belong in one group */
+  char *message; /* the cause, and what to do about it */
+  GArray *nodes; /* of QsHandle: the nodes that it affects */
+  /* The value at the root of it, or QS_NO_HANDLE. It marks every edge that carries a value with
+   * the same qs_value_skip_qdq(). */
+  QsHandle tensor;
+  char *edge_label; /* (nullable): "s8 ≠ u8", for those edges */
+  guint64 macs;     /* multiply-adds of @nodes */
+} QsFinding;
+
+/* Returns: (transfer full) */
+QsFinding *qs_finding_new(const char *code, QsSeverity severity, const char *title);
+void qs_finding_free(QsFinding *finding);
+/* Adds @node unless it is there already. */
+void qs_finding_add_node(QsFinding *finding, QsHandle node);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsFinding, qs_finding_free)

@@ -1,0 +1,34 @@
+/* What every long call shares: errors, cancellation and progress. */
+#pragma once
+
+#include <gio/gio.h>
+
+#define QS_ERROR (qs_error_quark())
+
+/* Cancellation is G_IO_ERROR_CANCELLED. Messages are whole sentences for the user. */
+typedef enum {
+  QS_ERROR_FILE,         /* cannot be read or written, or is not of the expected format */
+  QS_ERROR_MODEL,        /* the graph breaks the rules of ONNX */
+  QS_ERROR_UNSUPPORTED,  /* valid, but we cannot run it */
+  QS_ERROR_DATA,         /* the samples do not fit the model */
+  QS_ERROR_CONFIG,       /* the config does not fit the model */
+  QS_ERROR_UNCALIBRATED, /* INT8 was asked for, and there are no ranges */
+} QsError;
+
+GQuark qs_error_quark(void);
+
+/* Called on the working thread. @stage is translated text, valid during the call. */
+typedef void (*QsProgressFunc)(double fraction, const char *stage, gpointer user_data);
+
+/* Every member may be NULL, and so may a QsJob pointer. */
+typedef struct {
+  GCancellable *cancellable;
+  QsProgressFunc progress;
+  gpointer user_data;
+} QsJob;
+
+/* Returns FALSE, with @error set, once the job is cancelled. */
+gboolean qs_job_check(const QsJob *job, GError **error);
+
+/* Reports progress, then does as qs_job_check(). */
+gboolean qs_job_report(const QsJob *job, double fraction, const char *stage, GError **error);

@@ -1,0 +1,48 @@
+/* The operator table: what we know of each operator without running it. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+typedef enum {
+  /* Each output element is an element of input 0, and which one does not depend on the values. */
+  QS_OP_MOVES_DATA = 1 << 0,
+  /* Each output element is an element of input 0, chosen by order (MaxPool). */
+  QS_OP_SELECTS_DATA = 1 << 1,
+  /* One output element from the same element of the one input. */
+  QS_OP_UNARY = 1 << 2,
+  /* Computes in integers: its output is quantized, or its products are. */
+  QS_OP_INTEGER = 1 << 3,
+  /* Only changes the number format: QuantizeLinear, DequantizeLinear, Cast. */
+  QS_OP_CONVERTS = 1 << 4,
+  /* Its float type is not set by its float inputs alone, so it takes no precision. */
+  QS_OP_FIXED_TYPE = 1 << 5,
+  /* Never negative, whatever the input. */
+  QS_OP_NON_NEGATIVE = 1 << 6,
+} QsOpFlags;
+
+typedef struct QsInference QsInference;
+typedef void (*QsInferFunc)(QsInference *inference);
+
+struct QsOpInfo {
+  const char *domain;
+  const char *name;
+  QsInferFunc infer;
+  /* The inputs' names, separated by spaces. "?" after one: optional; "*": repeats. "=" before
+   * one: it has the operator's main type, as all others so marked. */
+  const char *inputs;
+  QsOpFlags flags;
+};
+
+/* Returns: (nullable) */
+const QsOpInfo *qs_op_lookup(const char *domain, const char *name);
+
+/* Whether @node (nullable) is a known operator with any of @flags. */
+gboolean qs_node_has_flag(const QsNode *node, QsOpFlags flags);
+/* "W" for a Conv's slot 1. Returns: (transfer full): the slot's number if the name is unknown */
+char *qs_node_dup_input_name(const QsNode *node, guint slot);
+/* Whether the input has the operator's main type, and so follows its precision. */
+gboolean qs_node_input_has_main_type(const QsNode *node, guint slot);
+gboolean qs_node_input_is_required(const QsNode *node, guint slot);
+
+/* Multiply-adds of a convolution or matrix product, with 1 for each free dimension; else 0. */
+guint64 qs_node_count_macs(const QsNode *node);

@@ -1,0 +1,62 @@
+/* Reference-counted tensors. Once shared, a tensor never changes, so any thread may read it. */
+#pragma once
+
+#include "core/graph/job.h"
+#include "core/graph/shape.h"
+
+/* Data is laid out as in ONNX's raw_data: row-major, types under 8 bits packed from the low
+ * bits. A string tensor has no data. */
+typedef struct {
+  QsDtype dtype;
+  QsShape shape;
+  gsize count;
+  gsize n_bytes;
+} QsTensor;
+
+/* Fills all tensor->n_bytes of @data. */
+typedef gboolean (*QsTensorLoader)(const QsTensor *tensor, void *data, gpointer user_data,
+                                   GError **error);
+
+/* A zeroed tensor, to be filled through qs_tensor_edit(). Fails when @shape is not static or too
+ * large. Returns: (transfer full) */
+QsTensor *qs_tensor_new(QsDtype dtype, const QsShape *shape, GError **error);
+
+/* A tensor whose data @loader makes when it is first needed. @destroy is called on failure too.
+ * Returns: (transfer full) */
+QsTensor *qs_tensor_new_lazy(QsDtype dtype, const QsShape *shape, QsTensorLoader loader,
+                             gpointer user_data, GDestroyNotify destroy, GError **error);
+
+/* Copies @data, which the caller holds, so the size cannot be absurd. Returns: (transfer full) */
+QsTensor *qs_tensor_new_from_data(QsDtype dtype, const QsShape *shape, const void *data);
+/* Returns: (transfer full) */
+QsTensor *qs_tensor_new_scalar(QsDtype dtype, double value);
+/* A one-dimensional int64 tensor. Returns: (transfer full) */
+QsTensor *qs_tensor_new_ints(const gint64 *values, gsize count);
+
+QsTensor *qs_tensor_ref(QsTensor *tensor);
+void qs_tensor_unref(QsTensor *tensor);
+
+/* Loads the data if need be, and keeps it. Returns: (transfer none): 64-byte aligned. */
+const void *qs_tensor_data(const QsTensor *tensor, GError **error);
+/* Copies the data into @data without keeping it loaded: for one pass over large weights. */
+gboolean qs_tensor_read(const QsTensor *tensor, void *data, GError **error);
+/* The data of a tensor that the caller has just made and not yet shared. */
+void *qs_tensor_edit(QsTensor *tensor);
+
+/* One element of a loaded tensor; NaN or 0 for types without a plain number (strings, complex,
+ * float8 and float4). */
+double qs_tensor_get(const QsTensor *tensor, gsize index);
+gint64 qs_tensor_get_int(const QsTensor *tensor, gsize index);
+/* For whole-byte types. Integers round half to even and saturate. */
+void qs_tensor_set(QsTensor *tensor, gsize index, double value);
+
+/* The same numbers in another whole-byte type, converted on first use. Returns: (transfer full) */
+QsTensor *qs_tensor_convert(QsTensor *tensor, QsDtype dtype, GError **error);
+
+/* Same type, shape and bytes. A tensor that cannot be loaded equals only itself. */
+gboolean qs_tensor_equal(const QsTensor *a, const QsTensor *b);
+
+/* Returns: (transfer full): "0.5" or "[1, 2, 3, …]", with at most @max_elements numbers. */
+char *qs_tensor_to_string(const QsTensor *tensor, gsize max_elements);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTensor, qs_tensor_unref)

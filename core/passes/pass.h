@@ -1,0 +1,5 @@
+#pragma once
+
+#include "core/graph/graph.h"
+
+typedef struct QsStage QsStage;
