@@ -46,21 +46,22 @@ def _report_model(bench: Bench, model: ZooModel) -> None:
         label = bench.label(model, variant)
         path = model.model_path(bench.zoo, variant)
         with bench.measuring(label):
-            ours = [
-                sqnr_db(reference, _run_ours(bench, path, samples_file, *options))
-                for options in (["--no-fuse"], [])
-            ]
+            unfused = _run_ours(bench, path, samples_file, "--no-fuse")
+            fused = _run_ours(bench, path, samples_file)
+            ours = [sqnr_db(reference, outputs) for outputs in (unfused, fused)]
             if variant == FLOAT_VARIANT:
-                peer_cell, limit = "reference", FLOAT_LIMIT_DB
+                peer, peer_cell, limit = reference, "reference", FLOAT_LIMIT_DB
             else:
-                peer = sqnr_db(reference, run_ort(variant))
-                peer_cell, limit = f"{peer:.1f}", peer - QUANTIZED_MARGIN_DB
+                peer = run_ort(variant)
+                peer_db = sqnr_db(reference, peer)
+                peer_cell, limit = f"{peer_db:.1f}", peer_db - QUANTIZED_MARGIN_DB
             print_row(
                 label,
                 str(count_samples(samples)),
                 peer_cell,
                 *(f"{value:.1f}" for value in ours),
                 bench.verdict(label, met=all(value > limit for value in ours)),
+                f"{sqnr_db(peer, fused):.1f}",
             )
 
 
@@ -69,13 +70,16 @@ def report(bench: Bench) -> None:
         "Accuracy",
         "SQNR of the output in dB, against the float model in ONNX Runtime (ORT). ORT runs "
         f"unoptimized throughout. Limits: above {FLOAT_LIMIT_DB:.0f} dB for a float model, and "
-        f"at most {QUANTIZED_MARGIN_DB:.0f} dB below ORT for a quantized one.",
+        f"at most {QUANTIZED_MARGIN_DB:.0f} dB below ORT for a quantized one. "
+        "That says little where quantization leaves no signal, so the last column compares our "
+        "fully fused output with ORT's for the same file.",
         "Model",
         "Samples",
         "ORT",
         "Ours, unfused",
         "Ours, fully fused",
         "Within the limit",
+        "Ours against ORT",
     )
     for model in bench.models:
         _report_model(bench, model)
