@@ -36,6 +36,16 @@ class MeanPooled(torch.nn.Module):  # type: ignore[misc]
         return (hidden * mask).sum(1) / mask.sum(1)
 
 
+def _make_lifelike(module: torch.nn.Module, images: torch.Tensor) -> None:
+    """Makes a network with random weights export and quantize as a trained one does."""
+    # The exporter would share equal biases through Identity nodes, which stop their quantization.
+    for name, parameter in module.named_parameters():
+        if name.endswith(".bias"):
+            torch.nn.init.normal_(parameter, std=0.1)
+    # Without real statistics the activations fade to nothing.
+    torch.optim.swa_utils.update_bn([images], module)
+
+
 def _timm_classifier(model: ZooModel, count: int) -> Network:
     architecture = model.weights.removeprefix("timm/")
     trained = True
@@ -50,8 +60,7 @@ def _timm_classifier(model: ZooModel, count: int) -> Network:
         trained = False
     crops = photo_crops(count, module.pretrained_cfg["mean"], module.pretrained_cfg["std"])
     if not trained:
-        # Without real statistics the activations of a random network fade to nothing.
-        torch.optim.swa_utils.update_bn([torch.from_numpy(crops[:32])], module)
+        _make_lifelike(module, torch.from_numpy(crops[:32]))
     return Network(module, {"input": crops}, trained=trained)
 
 
