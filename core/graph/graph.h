@@ -220,4 +220,7 @@ QsNode *qs_value_only_consumer(const QsValue *value);
 /* Points every input that reads @value at @replacement. Outputs and captures stay. */
 void qs_value_replace_uses(QsValue *value, QsValue *replacement);
 
+/* If nothing reads @value (nullable) any more, removes what made it, and so on upstream. */
+void qs_value_release(QsValue *value);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsGraph, qs_graph_free)

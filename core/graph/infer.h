@@ -6,7 +6,8 @@
 typedef enum {
   QS_PROBLEM_INPUT_DTYPES,   /* inputs that must share a type do not */
   QS_PROBLEM_DECLARED_DTYPE, /* the file declares another type than the node gives */
-  QS_PROBLEM_INVALID,        /* shapes that disagree, a missing input, a bad attribute, a cycle */
+  QS_PROBLEM_INVALID,        /* shapes that disagree, a missing input, a bad attribute */
+  QS_PROBLEM_CYCLE,
 } QsProblemKind;
 
 typedef struct {

@@ -18,6 +18,8 @@ typedef enum {
   QS_OP_FIXED_TYPE = 1 << 5,
   /* Never negative, whatever the input. */
   QS_OP_NON_NEGATIVE = 1 << 6,
+  QS_OP_CONVOLVES = 1 << 7,
+  QS_OP_MULTIPLIES_MATRICES = 1 << 8,
 } QsOpFlags;
 
 typedef struct QsInference QsInference;

@@ -34,3 +34,7 @@ gboolean qs_value_is_weight(QsValue *value);
 /* The float32 numbers of a weight: its data, through its Q and DQ nodes, computed on first use.
  * Returns: (nullable) (transfer full): NULL when it is not such a constant */
 QsTensor *qs_value_dup_real_weight(QsValue *value);
+
+/* What a Q or DQ makes of its constant input @data, computed on first use; a DQ gives float32.
+ * Returns: (nullable) (transfer full): NULL for parameters or types that this does not handle */
+QsTensor *qs_node_convert_constant(const QsNode *node, QsTensor *data);

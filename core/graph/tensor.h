@@ -26,7 +26,8 @@ QsTensor *qs_tensor_new(QsDtype dtype, const QsShape *shape, GError **error);
 QsTensor *qs_tensor_new_lazy(QsDtype dtype, const QsShape *shape, QsTensorLoader loader,
                              gpointer user_data, GDestroyNotify destroy, GError **error);
 
-/* Copies @data, which the caller holds, so the size cannot be absurd. Returns: (transfer full) */
+/* Copies @data (NULL for zeros), which the caller holds, so the size cannot be absurd. Returns:
+ * (transfer full) */
 QsTensor *qs_tensor_new_from_data(QsDtype dtype, const QsShape *shape, const void *data);
 /* Returns: (transfer full) */
 QsTensor *qs_tensor_new_scalar(QsDtype dtype, double value);
@@ -40,6 +41,8 @@ void qs_tensor_unref(QsTensor *tensor);
 const void *qs_tensor_data(const QsTensor *tensor, GError **error);
 /* Copies the data into @data without keeping it loaded: for one pass over large weights. */
 gboolean qs_tensor_read(const QsTensor *tensor, void *data, GError **error);
+/* The same as a loaded tensor, which is @tensor if that is loaded. Returns: (transfer full) */
+QsTensor *qs_tensor_dup_loaded(const QsTensor *tensor, GError **error);
 /* The data of a tensor that the caller has just made and not yet shared. */
 void *qs_tensor_edit(QsTensor *tensor);
 
@@ -49,6 +52,11 @@ double qs_tensor_get(const QsTensor *tensor, gsize index);
 gint64 qs_tensor_get_int(const QsTensor *tensor, gsize index);
 /* For whole-byte types. Integers round half to even and saturate. */
 void qs_tensor_set(QsTensor *tensor, gsize index, double value);
+
+/* The same three on bare data. */
+double qs_element_get(QsDtype dtype, const void *data, gsize index);
+gint64 qs_element_get_int(QsDtype dtype, const void *data, gsize index);
+void qs_element_set(QsDtype dtype, void *data, gsize index, double value);
 
 /* The same numbers in another whole-byte type, converted on first use. Returns: (transfer full) */
 QsTensor *qs_tensor_convert(QsTensor *tensor, QsDtype dtype, GError **error);

@@ -1,0 +1,166 @@
+#include "core/graph/attribute.h"
+
+#define MAX_SHOWN_ELEMENTS 16
+
+static QsAttr *
+attr_new(const char *name, QsAttrKind kind)
+{
+  QsAttr *attr = g_atomic_rc_box_new0(QsAttr);
+
+  attr->name = g_strdup(name);
+  attr->kind = kind;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_int(const char *name, gint64 value)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_INT);
+
+  attr->integer = value;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_float(const char *name, float value)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_FLOAT);
+
+  attr->real = value;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_string(const char *name, const char *value, gssize length)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_STRING);
+
+  attr->count = length < 0 ? strlen(value) : (gsize)length;
+  attr->string = g_malloc0(attr->count + 1);
+  if (attr->count > 0)
+    memcpy(attr->string, value, attr->count);
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_ints(const char *name, const gint64 *values, gsize count)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_INTS);
+
+  attr->ints = g_memdup2(values, count * sizeof *values);
+  attr->count = count;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_floats(const char *name, const float *values, gsize count)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_FLOATS);
+
+  attr->floats = g_memdup2(values, count * sizeof *values);
+  attr->count = count;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_tensor(const char *name, QsTensor *tensor)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_TENSOR);
+
+  attr->tensor = qs_tensor_ref(tensor);
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_opaque(const char *name, const char *description, GBytes *encoded)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_OPAQUE);
+
+  attr->string = g_strdup(description);
+  attr->extra = encoded ? g_bytes_ref(encoded) : NULL;
+  return attr;
+}
+
+QsAttr *
+qs_attr_ref(QsAttr *attr)
+{
+  return g_atomic_rc_box_acquire(attr);
+}
+
+static void
+clear_attr(gpointer data)
+{
+  QsAttr *attr = data;
+
+  g_free(attr->name);
+  g_free(attr->string);
+  g_free(attr->ints);
+  g_free(attr->floats);
+  qs_tensor_unref(attr->tensor);
+  g_bytes_unref(attr->extra);
+}
+
+void
+qs_attr_unref(QsAttr *attr)
+{
+  g_atomic_rc_box_release_full(attr, clear_attr);
+}
+
+static gboolean
+same_bytes(const void *a, const void *b, gsize size)
+{
+  return size == 0 || memcmp(a, b, size) == 0;
+}
+
+gboolean
+qs_attr_equal(const QsAttr *a, const QsAttr *b)
+{
+  if (a->kind != b->kind || a->count != b->count || !g_str_equal(a->name, b->name))
+    return FALSE;
+
+  switch (a->kind) {
+  case QS_ATTR_INT:
+    return a->integer == b->integer;
+  case QS_ATTR_FLOAT:
+    return a->real == b->real;
+  case QS_ATTR_STRING:
+    return same_bytes(a->string, b->string, a->count);
+  case QS_ATTR_INTS:
+    return same_bytes(a->ints, b->ints, a->count * sizeof *a->ints);
+  case QS_ATTR_FLOATS:
+    return same_bytes(a->floats, b->floats, a->count * sizeof *a->floats);
+  case QS_ATTR_TENSOR:
+    return qs_tensor_equal(a->tensor, b->tensor);
+  default:
+    return a->extra && b->extra && g_bytes_equal(a->extra, b->extra);
+  }
+}
+
+static char *
+numbers_to_string(QsDtype dtype, QsShape shape, const void *numbers)
+{
+  g_autoptr(QsTensor) tensor = qs_tensor_new_from_data(dtype, &shape, numbers);
+
+  return qs_tensor_to_string(tensor, MAX_SHOWN_ELEMENTS);
+}
+
+char *
+qs_attr_to_string(const QsAttr *attr)
+{
+  switch (attr->kind) {
+  case QS_ATTR_INT:
+    return numbers_to_string(QS_DTYPE_S64, QS_SHAPE_SCALAR, &attr->integer);
+  case QS_ATTR_FLOAT:
+    return numbers_to_string(QS_DTYPE_F32, QS_SHAPE_SCALAR, &attr->real);
+  case QS_ATTR_INTS:
+    return numbers_to_string(QS_DTYPE_S64, QS_SHAPE((gint64)attr->count), attr->ints);
+  case QS_ATTR_FLOATS:
+    return numbers_to_string(QS_DTYPE_F32, QS_SHAPE((gint64)attr->count), attr->floats);
+  case QS_ATTR_TENSOR:
+    if (attr->tensor->count <= MAX_SHOWN_ELEMENTS)
+      return qs_tensor_to_string(attr->tensor, MAX_SHOWN_ELEMENTS);
+    return qs_type_to_string(&(QsType){attr->tensor->dtype, attr->tensor->shape});
+  default:
+    return g_strdup(attr->string);
+  }
+}

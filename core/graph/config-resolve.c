@@ -1,0 +1,168 @@
+/* What a config means for the nodes of a graph. */
+#include "core/graph/config.h"
+
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+#include "core/graph/text.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+rule_covers(const QsRule *rule, const QsNode *node)
+{
+  if (rule->ops && !g_strv_contains((const char *const *)rule->ops, node->op))
+    return FALSE;
+  if (!rule->match)
+    return TRUE;
+
+  /* GLib's patterns step through UTF-8, which a name from a file need not be. */
+  g_autofree char *id = g_utf8_make_valid(node->id, -1);
+  g_autofree char *name = g_utf8_make_valid(node->name, -1);
+  return g_pattern_match_simple(rule->match, id) ||
+         (*name && g_pattern_match_simple(rule->match, name));
+}
+
+static const QsRule *
+last_covering_rule(const QsConfig *config, const QsNode *node)
+{
+  for (guint i = config->rules->len; i-- > 0;)
+    if (rule_covers(g_ptr_array_index(config->rules, i), node))
+      return g_ptr_array_index(config->rules, i);
+  return NULL;
+}
+
+QsPrecision
+qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by)
+{
+  const QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, node->id);
+  const QsRule *rule = choice ? NULL : last_covering_rule(config, node);
+
+  if (by)
+    *by = choice ? QS_CHOSEN_BY_NAME : rule ? QS_CHOSEN_BY_RULE : QS_CHOSEN_BY_DEFAULT;
+  return choice ? choice->precision : rule ? rule->precision : config->default_precision;
+}
+
+static gboolean
+is_tunable_float(const QsValue *value)
+{
+  return value && (value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16);
+}
+
+gboolean
+qs_node_takes_precision(const QsNode *node)
+{
+  gboolean has_main_input = FALSE;
+
+  if (!node->info || qs_node_has_flag(node, QS_OP_CONVERTS | QS_OP_INTEGER | QS_OP_FIXED_TYPE))
+    return FALSE;
+  for (guint i = 0; i < node->inputs->len; i++) {
+    const QsValue *input = qs_node_input(node, i);
+    if (input && qs_node_input_has_main_type(node, i)) {
+      if (!is_tunable_float(input))
+        return FALSE;
+      has_main_input = TRUE;
+    }
+  }
+  /* An Identity that only passes a weight on is part of that weight. */
+  return has_main_input && is_tunable_float(qs_node_output(node, 0)) &&
+         !qs_value_data(qs_node_output(node, 0));
+}
+
+guint
+qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, QsPrecision precision)
+{
+  guint n_chosen = 0;
+
+  for (guint i = 0; i < nodes->len; i++) {
+    const QsNode *node = qs_graph_node(graph, g_array_index(nodes, QsHandle, i));
+    if (!node || !qs_node_takes_precision(node))
+      continue;
+
+    /* A name counts for more than the default, which quantizes only where that pays. */
+    const QsRule *rule = last_covering_rule(config, node);
+    QsPrecision otherwise = rule ? rule->precision : config->default_precision;
+    if (otherwise == precision && precision != QS_PRECISION_INT8)
+      qs_config_unset_node(config, node->id);
+    else
+      qs_config_set_node(config, node->id, precision);
+    n_chosen++;
+  }
+  return n_chosen;
+}
+
+G_GNUC_PRINTF(4, 5)
+static gboolean
+fail_at(const QsConfig *config, guint line, GError **error, const char *format, ...)
+{
+  va_list arguments;
+
+  va_start(arguments, format);
+  g_propagate_error(error, g_error_new_valist(QS_ERROR, QS_ERROR_CONFIG, format, arguments));
+  va_end(arguments);
+  if (config->path && line > 0)
+    g_prefix_error(error, _("%s, line %u: "), config->path, line);
+  return FALSE;
+}
+
+/* Returns: (transfer full): a suggestion to append to a message; may be empty */
+static char *
+suggest(const QsGraph *graph, const char *text, gboolean among_ops)
+{
+  g_autoptr(GPtrArray) candidates = g_ptr_array_new();
+  const char *nearest = NULL;
+
+  QS_FOR_EACH_NODE (node, graph) {
+    g_ptr_array_add(candidates, among_ops ? (gpointer)node->op : node->id);
+    if (!among_ops && g_str_equal(node->name, text))
+      nearest = node->id;
+  }
+  g_ptr_array_add(candidates, NULL);
+  if (!nearest)
+    nearest = qs_text_nearest(text, (const char *const *)candidates->pdata);
+  if (!nearest || g_str_equal(nearest, text))
+    return g_strdup("");
+  return g_strdup_printf(_("; did you mean “%s”?"), nearest);
+}
+
+static gboolean
+check_rule(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (rule_covers(rule, node))
+      return TRUE;
+
+  const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";
+  g_autofree char *suggestion = suggest(graph, text, !rule->match);
+  return fail_at(config, rule->line, error, _("The rule for “%s” matches no node%s"), text,
+                 suggestion);
+}
+
+static gboolean
+check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *graph,
+             GError **error)
+{
+  const QsNode *node = qs_graph_find_node(graph, choice->id);
+
+  if (!node) {
+    g_autofree char *suggestion = suggest(graph, choice->id, FALSE);
+    return fail_at(config, choice->line, error, _("The model has no node “%s”%s"), choice->id,
+                   suggestion);
+  }
+  if (choice->precision != QS_PRECISION_KEEP && !qs_node_takes_precision(node))
+    return fail_at(config, choice->line, error,
+                   _("“%s” cannot be %s: this %s is not a computation on floats"), choice->id,
+                   qs_precision_name(choice->precision), node->op);
+  return TRUE;
+}
+
+gboolean
+qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
+{
+  for (guint i = 0; i < config->rules->len; i++)
+    if (!check_rule(config, g_ptr_array_index(config->rules, i), graph, error))
+      return FALSE;
+  for (guint i = 0; i < config->nodes->len; i++)
+    if (!check_choice(config, g_ptr_array_index(config->nodes, i), graph, error))
+      return FALSE;
+  return TRUE;
+}

@@ -1,0 +1,181 @@
+#include "core/graph/config.h"
+
+const char *
+qs_precision_name(QsPrecision precision)
+{
+  static const char *const names[] = {"keep", "fp32", "fp16", "int8"};
+
+  return names[precision];
+}
+
+gboolean
+qs_precision_parse(const char *text, QsPrecision *precision)
+{
+  static const char *const spellings[][6] = {
+      [QS_PRECISION_KEEP] = {"keep"},
+      [QS_PRECISION_FP32] = {"fp32", "float32", "f32", "float", "single"},
+      [QS_PRECISION_FP16] = {"fp16", "float16", "f16", "half"},
+      [QS_PRECISION_INT8] = {"int8", "i8"},
+  };
+  g_autofree char *lower = g_ascii_strdown(text, -1);
+
+  for (guint i = 0; i < G_N_ELEMENTS(spellings); i++) {
+    if (g_strv_contains(spellings[i], g_strstrip(lower))) {
+      *precision = (QsPrecision)i;
+      return TRUE;
+    }
+  }
+  return FALSE;
+}
+
+static void
+free_rule(gpointer data)
+{
+  QsRule *rule = data;
+
+  g_strfreev(rule->ops);
+  g_free(rule->match);
+  g_free(rule);
+}
+
+static void
+free_choice(gpointer data)
+{
+  QsNodeChoice *choice = data;
+
+  g_free(choice->id);
+  g_free(choice);
+}
+
+QsConfig *
+qs_config_new(void)
+{
+  QsConfig *config = g_new0(QsConfig, 1);
+
+  config->rules = g_ptr_array_new_with_free_func(free_rule);
+  config->nodes = g_ptr_array_new_with_free_func(free_choice);
+  config->nodes_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+  return config;
+}
+
+QsConfig *
+qs_config_copy(const QsConfig *config)
+{
+  QsConfig *copy = qs_config_new();
+
+  copy->path = g_strdup(config->path);
+  copy->target = g_strdup(config->target);
+  copy->default_precision = config->default_precision;
+  copy->calibration_file = g_strdup(config->calibration_file);
+  qs_config_set_calibration(copy, config->calibration);
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    qs_config_add_rule(copy, (const char *const *)rule->ops, rule->match, rule->precision)->line =
+        rule->line;
+  }
+  for (guint i = 0; i < config->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
+    qs_config_set_node(copy, choice->id, choice->precision)->line = choice->line;
+  }
+  return copy;
+}
+
+void
+qs_config_free(QsConfig *config)
+{
+  g_free(config->path);
+  g_free(config->target);
+  g_free(config->calibration_file);
+  g_clear_pointer(&config->calibration, qs_calibration_unref);
+  g_hash_table_unref(config->nodes_by_id);
+  g_ptr_array_unref(config->rules);
+  g_ptr_array_unref(config->nodes);
+  g_free(config);
+}
+
+static gboolean
+rules_equal(const QsRule *a, const QsRule *b)
+{
+  if (a->precision != b->precision || g_strcmp0(a->match, b->match) != 0)
+    return FALSE;
+  if (!a->ops || !b->ops)
+    return a->ops == b->ops;
+  return g_strv_equal((const char *const *)a->ops, (const char *const *)b->ops);
+}
+
+gboolean
+qs_config_equal(const QsConfig *a, const QsConfig *b)
+{
+  if (g_strcmp0(a->target, b->target) != 0 || a->default_precision != b->default_precision ||
+      a->rules->len != b->rules->len || a->nodes->len != b->nodes->len ||
+      !qs_calibration_equal(a->calibration, b->calibration))
+    return FALSE;
+
+  for (guint i = 0; i < a->rules->len; i++)
+    if (!rules_equal(g_ptr_array_index(a->rules, i), g_ptr_array_index(b->rules, i)))
+      return FALSE;
+  for (guint i = 0; i < a->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(a->nodes, i);
+    const QsNodeChoice *other = g_hash_table_lookup(b->nodes_by_id, choice->id);
+    if (!other || other->precision != choice->precision)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+void
+qs_config_set_target(QsConfig *config, const char *target)
+{
+  char *copy = g_strdup(target);
+
+  g_free(config->target);
+  config->target = copy;
+}
+
+void
+qs_config_set_calibration(QsConfig *config, QsCalibration *calibration)
+{
+  if (calibration)
+    qs_calibration_ref(calibration);
+  g_clear_pointer(&config->calibration, qs_calibration_unref);
+  config->calibration = calibration;
+}
+
+QsRule *
+qs_config_add_rule(QsConfig *config, const char *const *ops, const char *match,
+                   QsPrecision precision)
+{
+  QsRule *rule = g_new0(QsRule, 1);
+
+  rule->ops = g_strdupv((char **)ops);
+  rule->match = g_strdup(match);
+  rule->precision = precision;
+  g_ptr_array_add(config->rules, rule);
+  return rule;
+}
+
+QsNodeChoice *
+qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision)
+{
+  QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, id);
+
+  if (!choice) {
+    choice = g_new0(QsNodeChoice, 1);
+    choice->id = g_strdup(id);
+    g_ptr_array_add(config->nodes, choice);
+    g_hash_table_insert(config->nodes_by_id, choice->id, choice);
+  }
+  choice->precision = precision;
+  return choice;
+}
+
+void
+qs_config_unset_node(QsConfig *config, const char *id)
+{
+  QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, id);
+
+  if (choice) {
+    g_hash_table_remove(config->nodes_by_id, id);
+    g_ptr_array_remove(config->nodes, choice);
+  }
+}

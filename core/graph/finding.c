@@ -1,0 +1,42 @@
+#include "core/graph/finding.h"
+
+const char *
+qs_severity_name(QsSeverity severity)
+{
+  static const char *const names[] = {"note", "warning", "error"};
+
+  return names[severity];
+}
+
+QsFinding *
+qs_finding_new(const char *code, QsSeverity severity, const char *title)
+{
+  QsFinding *finding = g_new0(QsFinding, 1);
+
+  finding->code = code;
+  finding->severity = severity;
+  finding->title = g_strdup(title);
+  finding->nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  finding->tensor = QS_NO_HANDLE;
+  return finding;
+}
+
+void
+qs_finding_free(QsFinding *finding)
+{
+  g_free(finding->title);
+  g_free(finding->message);
+  g_free(finding->edge_label);
+  g_array_unref(finding->nodes);
+  g_free(finding);
+}
+
+void
+qs_finding_add_node(QsFinding *finding, QsHandle node)
+{
+  for (guint i = 0; i < finding->nodes->len; i++)
+    if (g_array_index(finding->nodes, QsHandle, i) == node)
+      return;
+  if (node != QS_NO_HANDLE)
+    g_array_append_val(finding->nodes, node);
+}

@@ -1,0 +1,98 @@
+/* What the operators' inference functions share. Each may rely on its required inputs. */
+#pragma once
+
+#include "core/graph/infer.h"
+#include "core/graph/ops.h"
+
+struct QsInference {
+  QsNode *node;
+  GPtrArray *problems; /* (nullable) */
+  gboolean failed;
+  QsType omitted; /* takes what is written to an omitted output */
+};
+
+/* Unknown for an omitted input. */
+const QsType *qs_infer_input(const QsInference *inference, guint slot);
+/* Starts out with the operator's main type, and an unknown shape. */
+QsType *qs_infer_output(QsInference *inference, guint slot);
+/* Records that the node is invalid. */
+void qs_infer_fail(QsInference *inference, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same for two shapes that do not go together. */
+void qs_infer_fail_shapes(QsInference *inference, const QsShape *a, const QsShape *b);
+/* Resolves the "axis" attribute; -1 when the rank is unknown, or after failing. */
+int qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback);
+/* Broadcasts input @slot into the first output's shape. */
+void qs_infer_broadcast_input(QsInference *inference, guint slot);
+/* The type that the zero point in @slot gives a quantized output. */
+QsDtype qs_infer_quantized_dtype(const QsInference *inference, guint slot);
+/* Appends a dimension; fails past QS_MAX_RANK. */
+void qs_infer_append(QsInference *inference, QsShape *shape, gint64 dim);
+
+/* Unknown when an operand is not a size, or the result is none. */
+gint64 qs_dim_add(gint64 dim, gint64 amount);
+gint64 qs_dim_multiply(gint64 a, gint64 b);
+
+/* infer-elementwise.c */
+void qs_infer_same(QsInference *inference);
+void qs_infer_predicate(QsInference *inference);
+void qs_infer_broadcast(QsInference *inference);
+void qs_infer_comparison(QsInference *inference);
+void qs_infer_cast(QsInference *inference);
+void qs_infer_identity(QsInference *inference);
+void qs_infer_dropout(QsInference *inference);
+void qs_infer_along_axis(QsInference *inference);
+void qs_infer_layer_norm(QsInference *inference);
+void qs_infer_skip_layer_norm(QsInference *inference);
+void qs_infer_quantize(QsInference *inference);
+void qs_infer_dequantize(QsInference *inference);
+void qs_infer_dynamic_quantize(QsInference *inference);
+void qs_infer_qlinear_unary(QsInference *inference);
+void qs_infer_qlinear_binary(QsInference *inference);
+void qs_infer_qlinear_where(QsInference *inference);
+void qs_infer_lookup(QsInference *inference);
+
+/* infer-layers.c */
+void qs_infer_conv(QsInference *inference);
+void qs_infer_conv_integer(QsInference *inference);
+void qs_infer_qlinear_conv(QsInference *inference);
+void qs_infer_conv_transpose(QsInference *inference);
+void qs_infer_pool(QsInference *inference);
+void qs_infer_global_pool(QsInference *inference);
+void qs_infer_matmul(QsInference *inference);
+void qs_infer_matmul_integer(QsInference *inference);
+void qs_infer_matmul_to_float(QsInference *inference);
+void qs_infer_qlinear_matmul(QsInference *inference);
+void qs_infer_matmul_nbits(QsInference *inference);
+void qs_infer_gemm(QsInference *inference);
+void qs_infer_qgemm(QsInference *inference);
+void qs_infer_recurrent(QsInference *inference);
+void qs_infer_reduce(QsInference *inference);
+void qs_infer_arg_reduce(QsInference *inference);
+void qs_infer_top_k(QsInference *inference);
+
+/* infer-shapes.c */
+void qs_infer_constant(QsInference *inference);
+void qs_infer_constant_of_shape(QsInference *inference);
+void qs_infer_shape(QsInference *inference);
+void qs_infer_size(QsInference *inference);
+void qs_infer_range(QsInference *inference);
+void qs_infer_reshape(QsInference *inference);
+void qs_infer_flatten(QsInference *inference);
+void qs_infer_squeeze(QsInference *inference);
+void qs_infer_unsqueeze(QsInference *inference);
+void qs_infer_expand(QsInference *inference);
+
+/* infer-movement.c */
+void qs_infer_transpose(QsInference *inference);
+void qs_infer_concat(QsInference *inference);
+void qs_infer_qlinear_concat(QsInference *inference);
+void qs_infer_split(QsInference *inference);
+void qs_infer_slice(QsInference *inference);
+void qs_infer_gather(QsInference *inference);
+void qs_infer_gather_elements(QsInference *inference);
+void qs_infer_tile(QsInference *inference);
+void qs_infer_pad(QsInference *inference);
+void qs_infer_resize(QsInference *inference);
+void qs_infer_depth_to_space(QsInference *inference);
+void qs_infer_space_to_depth(QsInference *inference);
+void qs_infer_non_zero(QsInference *inference);

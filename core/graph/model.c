@@ -1,0 +1,100 @@
+#include "core/graph/model.h"
+
+#include "core/graph/infer.h"
+
+#include <glib/gi18n-lib.h>
+
+QsModel *
+qs_model_new(const char *path, QsGraph *graph)
+{
+  QsModel *model = g_atomic_rc_box_new0(QsModel);
+
+  model->path = g_strdup(path);
+  model->producer = g_strdup("");
+  model->graph = graph;
+  return model;
+}
+
+QsModel *
+qs_model_ref(QsModel *model)
+{
+  return g_atomic_rc_box_acquire(model);
+}
+
+static void
+clear_model(gpointer data)
+{
+  QsModel *model = data;
+
+  g_free(model->path);
+  g_free(model->producer);
+  qs_graph_free(model->graph);
+  g_bytes_unref(model->extra);
+  qs_tensor_unref(model->digest);
+}
+
+void
+qs_model_unref(QsModel *model)
+{
+  g_atomic_rc_box_release_full(model, clear_model);
+}
+
+static char *
+list_feed_names(const QsGraph *graph)
+{
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
+  GString *names = g_string_new(NULL);
+
+  for (guint i = 0; i < feeds->len; i++)
+    g_string_append_printf(names, "%s“%s”", i > 0 ? ", " : "",
+                           ((QsValue *)g_ptr_array_index(feeds, i))->name);
+  return g_string_free(names, FALSE);
+}
+
+gboolean
+qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
+{
+  const char *equals = strrchr(assignment, '=');
+  QsShape shape;
+
+  if (!equals || !qs_shape_parse(equals + 1, &shape)) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” is not of the form NAME=1x3x224x224"),
+                assignment);
+    return FALSE;
+  }
+
+  g_autofree char *name = g_strndup(assignment, (gsize)(equals - assignment));
+  QsValue *input = qs_graph_find_value(model->graph, name);
+  if (!input || !input->is_input || input->initializer) {
+    g_autofree char *names = list_feed_names(model->graph);
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s has no input “%s”; its inputs are %s"),
+                model->path, name, names);
+    return FALSE;
+  }
+  if (!qs_shape_compatible(&input->declared.shape, &shape)) {
+    g_autofree char *declared = qs_shape_to_string(&input->declared.shape);
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("%s: input “%s” has shape %s, which %s does not fit"), model->path, name,
+                declared, equals + 1);
+    return FALSE;
+  }
+
+  input->declared.shape = shape;
+  g_ptr_array_unref(qs_graph_infer(model->graph));
+  return TRUE;
+}
+
+char *
+qs_model_dup_hash(const QsModel *model, GError **error)
+{
+  if (!model->digest)
+    return g_strdup("");
+
+  const guint8 *bytes = qs_tensor_data(model->digest, error);
+  if (!bytes)
+    return NULL;
+  GString *text = g_string_new(NULL);
+  for (gsize i = 0; i < model->digest->n_bytes; i++)
+    g_string_append_printf(text, "%02x", bytes[i]);
+  return g_string_free(text, FALSE);
+}

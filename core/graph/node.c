@@ -1,0 +1,194 @@
+#include "core/graph/graph-private.h"
+
+#include "core/graph/ops.h"
+
+void
+qs_node_free(QsNode *node)
+{
+  g_free(node->id);
+  g_free(node->name);
+  g_ptr_array_unref(node->inputs);
+  g_ptr_array_unref(node->outputs);
+  g_ptr_array_unref(node->captures);
+  g_ptr_array_unref(node->attrs);
+  g_array_unref(node->origins);
+  g_bytes_unref(node->extra);
+  g_free(node);
+}
+
+gboolean
+qs_node_is(const QsNode *node, const char *op)
+{
+  return node && node->info && strcmp(node->op, op) == 0;
+}
+
+gint64
+qs_node_opset(const QsNode *node)
+{
+  return qs_graph_opset(node->graph, node->domain);
+}
+
+void
+qs_node_set_op(QsNode *node, const char *domain, const char *op)
+{
+  node->domain = qs_domain_intern(domain);
+  node->op = g_intern_string(op);
+  node->info = qs_op_lookup(node->domain, op);
+}
+
+void
+qs_node_set_input(QsNode *node, guint slot, QsValue *value)
+{
+  QsValue *old = qs_node_input(node, slot);
+
+  if (slot >= node->inputs->len)
+    g_ptr_array_set_size(node->inputs, (gint)slot + 1);
+  if (old == value)
+    return;
+  if (old)
+    qs_value_remove_use(old, node, slot);
+  if (value)
+    qs_value_add_use(value, node, slot);
+  node->inputs->pdata[slot] = value;
+}
+
+void
+qs_node_set_inputs(QsNode *node, QsValue *const *values, guint count)
+{
+  guint old_count = node->inputs->len;
+
+  for (guint i = 0; i < MAX(count, old_count); i++)
+    qs_node_set_input(node, i, i < count ? values[i] : NULL);
+  g_ptr_array_set_size(node->inputs, (gint)count);
+}
+
+void
+qs_node_set_output(QsNode *node, guint slot, QsValue *value)
+{
+  QsValue *old = qs_node_output(node, slot);
+  guint previous_slot;
+
+  if (slot >= node->outputs->len)
+    g_ptr_array_set_size(node->outputs, (gint)slot + 1);
+  if (old)
+    old->producer = NULL;
+  if (value && value->producer && g_ptr_array_find(value->producer->outputs, value, &previous_slot))
+    value->producer->outputs->pdata[previous_slot] = NULL;
+  if (value)
+    value->producer = node;
+  node->outputs->pdata[slot] = value;
+}
+
+void
+qs_node_add_capture(QsNode *node, QsValue *value)
+{
+  if (g_ptr_array_find(node->captures, value, NULL))
+    return;
+  g_ptr_array_add(node->captures, value);
+  qs_value_add_use(value, node, QS_SLOT_CAPTURED);
+}
+
+static gboolean
+stands_for(const QsNode *node, QsHandle origin)
+{
+  for (guint i = 0; i < node->origins->len; i++)
+    if (g_array_index(node->origins, QsHandle, i) == origin)
+      return TRUE;
+  return FALSE;
+}
+
+void
+qs_node_add_origins(QsNode *node, const QsNode *other)
+{
+  for (guint i = 0; i < other->origins->len; i++) {
+    QsHandle origin = g_array_index(other->origins, QsHandle, i);
+    if (!stands_for(node, origin))
+      g_array_append_val(node->origins, origin);
+  }
+}
+
+QsHandle
+qs_node_main_origin(const QsNode *node)
+{
+  return node->origins->len > 0 ? g_array_index(node->origins, QsHandle, 0) : QS_NO_HANDLE;
+}
+
+void
+qs_node_remove(QsNode *node)
+{
+  qs_node_set_inputs(node, NULL, 0);
+  for (guint i = 0; i < node->outputs->len; i++)
+    qs_node_set_output(node, i, NULL);
+  for (guint i = 0; i < node->captures->len; i++)
+    qs_value_remove_use(g_ptr_array_index(node->captures, i), node, QS_SLOT_CAPTURED);
+  g_ptr_array_set_size(node->captures, 0);
+  node->removed = TRUE;
+}
+
+const QsAttr *
+qs_node_attr(const QsNode *node, const char *name)
+{
+  for (guint i = 0; i < node->attrs->len; i++) {
+    const QsAttr *attr = g_ptr_array_index(node->attrs, i);
+    if (strcmp(attr->name, name) == 0)
+      return attr;
+  }
+  return NULL;
+}
+
+static const QsAttr *
+attr_of_kind(const QsNode *node, const char *name, QsAttrKind kind)
+{
+  const QsAttr *attr = qs_node_attr(node, name);
+
+  return attr && attr->kind == kind ? attr : NULL;
+}
+
+gint64
+qs_node_get_int(const QsNode *node, const char *name, gint64 fallback)
+{
+  const QsAttr *attr = attr_of_kind(node, name, QS_ATTR_INT);
+
+  return attr ? attr->integer : fallback;
+}
+
+float
+qs_node_get_float(const QsNode *node, const char *name, float fallback)
+{
+  const QsAttr *attr = attr_of_kind(node, name, QS_ATTR_FLOAT);
+
+  return attr ? attr->real : fallback;
+}
+
+const char *
+qs_node_get_string(const QsNode *node, const char *name, const char *fallback)
+{
+  const QsAttr *attr = attr_of_kind(node, name, QS_ATTR_STRING);
+
+  return attr ? attr->string : fallback;
+}
+
+const gint64 *
+qs_node_get_ints(const QsNode *node, const char *name, gsize *count)
+{
+  const QsAttr *attr = attr_of_kind(node, name, QS_ATTR_INTS);
+
+  *count = attr ? attr->count : 0;
+  return attr ? attr->ints : NULL;
+}
+
+void
+qs_node_set_attr(QsNode *node, QsAttr *attr)
+{
+  qs_node_remove_attr(node, attr->name);
+  g_ptr_array_add(node->attrs, attr);
+}
+
+void
+qs_node_remove_attr(QsNode *node, const char *name)
+{
+  const QsAttr *attr = qs_node_attr(node, name);
+
+  if (attr)
+    g_ptr_array_remove(node->attrs, (gpointer)attr);
+}

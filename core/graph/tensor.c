@@ -1,0 +1,368 @@
+#include "core/graph/tensor.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define ALIGNMENT 64
+
+typedef struct {
+  QsTensor tensor;
+  GMutex mutex; /* held while loading */
+  void *data;
+  QsTensorLoader loader;
+  gpointer user_data;
+  GDestroyNotify destroy;
+} RealTensor;
+
+static void
+clear_tensor(gpointer data)
+{
+  RealTensor *real = data;
+
+  if (real->destroy)
+    real->destroy(real->user_data);
+  free(real->data);
+  g_mutex_clear(&real->mutex);
+}
+
+static RealTensor *
+describe(QsDtype dtype, const QsShape *shape, GError **error)
+{
+  gint64 count = qs_shape_count(shape);
+  guint64 n_bytes = count < 0 ? G_MAXUINT64 : ((guint64)count * qs_dtype_bits(dtype) + 7) / 8;
+
+  if (n_bytes > QS_MAX_TENSOR_BYTES) {
+    g_autofree char *text = qs_shape_to_string(shape);
+    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("A tensor of shape %s is too large"), text);
+    return NULL;
+  }
+
+  RealTensor *real = g_atomic_rc_box_new0(RealTensor);
+  real->tensor = (QsTensor){dtype, *shape, (gsize)count, (gsize)n_bytes};
+  g_mutex_init(&real->mutex);
+  return real;
+}
+
+static void *
+allocate(const QsTensor *tensor, GError **error)
+{
+  void *data = NULL;
+
+  if (posix_memalign(&data, ALIGNMENT, MAX(tensor->n_bytes, 1)) != 0) {
+    g_autofree char *size = g_format_size(tensor->n_bytes);
+    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("Not enough memory for a tensor of %s"), size);
+    return NULL;
+  }
+  return data;
+}
+
+QsTensor *
+qs_tensor_new(QsDtype dtype, const QsShape *shape, GError **error)
+{
+  RealTensor *real = describe(dtype, shape, error);
+
+  if (!real)
+    return NULL;
+  real->data = allocate(&real->tensor, error);
+  if (!real->data) {
+    qs_tensor_unref(&real->tensor);
+    return NULL;
+  }
+  memset(real->data, 0, real->tensor.n_bytes);
+  return &real->tensor;
+}
+
+QsTensor *
+qs_tensor_new_lazy(QsDtype dtype, const QsShape *shape, QsTensorLoader loader, gpointer user_data,
+                   GDestroyNotify destroy, GError **error)
+{
+  RealTensor *real = describe(dtype, shape, error);
+
+  if (!real) {
+    if (destroy)
+      destroy(user_data);
+    return NULL;
+  }
+  real->loader = loader;
+  real->user_data = user_data;
+  real->destroy = destroy;
+  return &real->tensor;
+}
+
+QsTensor *
+qs_tensor_new_from_data(QsDtype dtype, const QsShape *shape, const void *data)
+{
+  g_autoptr(GError) error = NULL;
+  QsTensor *tensor = qs_tensor_new(dtype, shape, &error);
+
+  if (!tensor)
+    g_error("%s", error->message);
+  if (data)
+    memcpy(qs_tensor_edit(tensor), data, tensor->n_bytes);
+  return tensor;
+}
+
+QsTensor *
+qs_tensor_new_scalar(QsDtype dtype, double value)
+{
+  QsTensor *tensor = qs_tensor_new_from_data(dtype, &QS_SHAPE_SCALAR, NULL);
+
+  qs_tensor_set(tensor, 0, value);
+  return tensor;
+}
+
+QsTensor *
+qs_tensor_new_ints(const gint64 *values, gsize count)
+{
+  return qs_tensor_new_from_data(QS_DTYPE_S64, &QS_SHAPE((gint64)count), values);
+}
+
+QsTensor *
+qs_tensor_ref(QsTensor *tensor)
+{
+  return g_atomic_rc_box_acquire(tensor);
+}
+
+void
+qs_tensor_unref(QsTensor *tensor)
+{
+  /* NULL stands for an omitted output in arrays of tensors. */
+  if (tensor)
+    g_atomic_rc_box_release_full(tensor, clear_tensor);
+}
+
+const void *
+qs_tensor_data(const QsTensor *tensor, GError **error)
+{
+  RealTensor *real = (RealTensor *)tensor;
+  void *data = g_atomic_pointer_get(&real->data);
+
+  if (data)
+    return data;
+
+  g_mutex_lock(&real->mutex);
+  data = real->data;
+  if (!data) {
+    data = allocate(tensor, error);
+    if (data && !real->loader(tensor, data, real->user_data, error))
+      g_clear_pointer(&data, free);
+    g_atomic_pointer_set(&real->data, data);
+  }
+  g_mutex_unlock(&real->mutex);
+  return data;
+}
+
+gboolean
+qs_tensor_read(const QsTensor *tensor, void *data, GError **error)
+{
+  RealTensor *real = (RealTensor *)tensor;
+  const void *loaded = g_atomic_pointer_get(&real->data);
+
+  if (tensor->n_bytes == 0)
+    return TRUE;
+  if (!loaded)
+    return real->loader(tensor, data, real->user_data, error);
+  memcpy(data, loaded, tensor->n_bytes);
+  return TRUE;
+}
+
+void *
+qs_tensor_edit(QsTensor *tensor)
+{
+  return ((RealTensor *)tensor)->data;
+}
+
+static gint64
+get_packed(QsDtype dtype, const guint8 *data, gsize index)
+{
+  guint bits = qs_dtype_bits(dtype);
+  gint64 number = (data[index * bits / 8] >> (index * bits % 8)) & ((1u << bits) - 1);
+
+  return number > qs_dtype_max(dtype) ? number - (1 << bits) : number;
+}
+
+gint64
+qs_element_get_int(QsDtype dtype, const void *data, gsize index)
+{
+  switch (dtype) {
+  case QS_DTYPE_BOOL:
+  case QS_DTYPE_U8:
+    return ((const guint8 *)data)[index];
+  case QS_DTYPE_S8:
+    return ((const gint8 *)data)[index];
+  case QS_DTYPE_U16:
+    return ((const guint16 *)data)[index];
+  case QS_DTYPE_S16:
+    return ((const gint16 *)data)[index];
+  case QS_DTYPE_U32:
+    return ((const guint32 *)data)[index];
+  case QS_DTYPE_S32:
+    return ((const gint32 *)data)[index];
+  case QS_DTYPE_U64:
+  case QS_DTYPE_S64:
+    return ((const gint64 *)data)[index];
+  default:
+    return qs_dtype_is_integer(dtype) ? get_packed(dtype, data, index) : 0;
+  }
+}
+
+double
+qs_element_get(QsDtype dtype, const void *data, gsize index)
+{
+  switch (dtype) {
+  case QS_DTYPE_F32:
+    return ((const float *)data)[index];
+  case QS_DTYPE_F64:
+    return ((const double *)data)[index];
+  case QS_DTYPE_F16:
+    return qs_half_to_float(((const guint16 *)data)[index]);
+  case QS_DTYPE_BF16: {
+    guint32 bits = (guint32)((const guint16 *)data)[index] << 16;
+    float number;
+    memcpy(&number, &bits, sizeof number);
+    return number;
+  }
+  case QS_DTYPE_U64:
+    return (double)((const guint64 *)data)[index];
+  default:
+    if (dtype == QS_DTYPE_BOOL || qs_dtype_is_integer(dtype))
+      return (double)qs_element_get_int(dtype, data, index);
+    return NAN;
+  }
+}
+
+static gint64
+round_and_saturate(double value, QsDtype dtype)
+{
+  if (!(value > (double)qs_dtype_min(dtype)))
+    return qs_dtype_min(dtype);
+  return value >= (double)qs_dtype_max(dtype) ? qs_dtype_max(dtype) : llrint(value);
+}
+
+static guint16
+bfloat_from_float(float value)
+{
+  guint32 bits;
+
+  memcpy(&bits, &value, sizeof bits);
+  return isnan(value) ? 0x7fc0 : (guint16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
+}
+
+void
+qs_element_set(QsDtype dtype, void *data, gsize index, double value)
+{
+  if (dtype == QS_DTYPE_F32) {
+    ((float *)data)[index] = (float)value;
+  } else if (dtype == QS_DTYPE_F64) {
+    ((double *)data)[index] = value;
+  } else if (dtype == QS_DTYPE_F16) {
+    ((guint16 *)data)[index] = qs_half_from_float((float)value);
+  } else if (dtype == QS_DTYPE_BF16) {
+    ((guint16 *)data)[index] = bfloat_from_float((float)value);
+  } else if (dtype == QS_DTYPE_BOOL) {
+    ((guint8 *)data)[index] = value != 0;
+  } else if (qs_dtype_is_integer(dtype)) {
+    gint64 little_endian = GINT64_TO_LE(round_and_saturate(value, dtype));
+    gsize size = qs_dtype_bits(dtype) / 8;
+    memcpy((guint8 *)data + index * size, &little_endian, size);
+  }
+}
+
+double
+qs_tensor_get(const QsTensor *tensor, gsize index)
+{
+  const void *data = index < tensor->count ? qs_tensor_data(tensor, NULL) : NULL;
+
+  return data ? qs_element_get(tensor->dtype, data, index) : NAN;
+}
+
+gint64
+qs_tensor_get_int(const QsTensor *tensor, gsize index)
+{
+  const void *data = index < tensor->count ? qs_tensor_data(tensor, NULL) : NULL;
+
+  if (!data)
+    return 0;
+  if (!qs_dtype_is_float(tensor->dtype))
+    return qs_element_get_int(tensor->dtype, data, index);
+  double number = qs_element_get(tensor->dtype, data, index);
+  return isnan(number) ? 0 : round_and_saturate(trunc(number), QS_DTYPE_S64);
+}
+
+void
+qs_tensor_set(QsTensor *tensor, gsize index, double value)
+{
+  g_return_if_fail(index < tensor->count);
+
+  qs_element_set(tensor->dtype, qs_tensor_edit(tensor), index, value);
+}
+
+QsTensor *
+qs_tensor_dup_loaded(const QsTensor *tensor, GError **error)
+{
+  if (g_atomic_pointer_get(&((RealTensor *)tensor)->data))
+    return qs_tensor_ref((QsTensor *)tensor);
+
+  g_autoptr(QsTensor) copy = qs_tensor_new(tensor->dtype, &tensor->shape, error);
+  if (!copy || !qs_tensor_read(tensor, qs_tensor_edit(copy), error))
+    return NULL;
+  return g_steal_pointer(&copy);
+}
+
+static gboolean
+load_converted(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+{
+  g_autoptr(QsTensor) source = qs_tensor_dup_loaded(user_data, error);
+
+  if (!source)
+    return FALSE;
+  const void *numbers = qs_tensor_data(source, NULL);
+  for (gsize i = 0; i < tensor->count; i++)
+    qs_element_set(tensor->dtype, data, i, qs_element_get(source->dtype, numbers, i));
+  return TRUE;
+}
+
+QsTensor *
+qs_tensor_convert(QsTensor *tensor, QsDtype dtype, GError **error)
+{
+  if (tensor->dtype == dtype)
+    return qs_tensor_ref(tensor);
+  return qs_tensor_new_lazy(dtype, &tensor->shape, load_converted, qs_tensor_ref(tensor),
+                            (GDestroyNotify)qs_tensor_unref, error);
+}
+
+gboolean
+qs_tensor_equal(const QsTensor *a, const QsTensor *b)
+{
+  if (a == b)
+    return TRUE;
+  if (a->dtype != b->dtype || a->dtype == QS_DTYPE_STRING || !qs_shape_equal(&a->shape, &b->shape))
+    return FALSE;
+
+  const void *a_data = qs_tensor_data(a, NULL);
+  const void *b_data = qs_tensor_data(b, NULL);
+  return a_data && b_data && memcmp(a_data, b_data, a->n_bytes) == 0;
+}
+
+char *
+qs_tensor_to_string(const QsTensor *tensor, gsize max_elements)
+{
+  if (tensor->dtype == QS_DTYPE_STRING || !qs_tensor_data(tensor, NULL))
+    return g_strdup("…");
+
+  GString *text = g_string_new(tensor->shape.rank > 0 ? "[" : "");
+  for (gsize i = 0; i < MIN(tensor->count, max_elements); i++) {
+    char number[G_ASCII_DTOSTR_BUF_SIZE];
+    if (qs_dtype_is_float(tensor->dtype))
+      g_ascii_formatd(number, sizeof number, "%.6g", qs_tensor_get(tensor, i));
+    else
+      g_snprintf(number, sizeof number, "%" G_GINT64_FORMAT, qs_tensor_get_int(tensor, i));
+    g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", number);
+  }
+  if (tensor->count > max_elements)
+    g_string_append(text, max_elements > 0 ? ", …" : "…");
+  if (tensor->shape.rank > 0)
+    g_string_append_c(text, ']');
+  return g_string_free(text, FALSE);
+}
