@@ -1,0 +1,172 @@
+#include "core/diagram/diagram.h"
+
+#include <math.h>
+
+#include "core/diagram/fold.h"
+#include "core/diagram/layout.h"
+
+static void
+add_entry(GArray *entries, QsRect rect, guint id)
+{
+  QsIndexEntry entry = {rect, id};
+  g_array_append_val(entries, entry);
+}
+
+static QsIndex *
+index_entries(QsDiagram *diagram, GArray *entries)
+{
+  for (guint i = 0; i < entries->len; i++)
+    diagram->bounds = qs_rect_union(diagram->bounds, g_array_index(entries, QsIndexEntry, i).rect);
+  return qs_index_new(entries);
+}
+
+static void
+index_cards_and_edges(QsDiagram *diagram)
+{
+  GArray *cards = g_array_new(FALSE, FALSE, sizeof(QsIndexEntry));
+  GArray *segments = g_array_new(FALSE, FALSE, sizeof(QsIndexEntry));
+
+  for (guint i = 0; i < diagram->cards->len; i++)
+    add_entry(cards, qs_diagram_card(diagram, i)->box, i);
+  for (guint i = 0; i < diagram->edges->len; i++) {
+    const QsEdge *edge = qs_diagram_edge(diagram, i);
+    for (guint point = 1; point < edge->n_points; point++)
+      add_entry(segments, qs_rect_between(edge->points[point - 1], edge->points[point]), i);
+  }
+  diagram->card_index = index_entries(diagram, cards);
+  diagram->edge_index = index_entries(diagram, segments);
+}
+
+static void
+index_nets(QsDiagram *diagram)
+{
+  GArray *labels = g_array_new(FALSE, FALSE, sizeof(QsIndexEntry));
+
+  for (guint i = 0; i < diagram->nets->len; i++) {
+    add_entry(labels, qs_diagram_net(diagram, i)->label, i);
+    add_entry(labels, qs_diagram_net(diagram, i)->marker, i);
+  }
+  diagram->net_index = index_entries(diagram, labels);
+}
+
+static gboolean
+lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
+{
+  g_autoptr(QsLayout) layout = qs_layout_new(diagram);
+
+  if (!qs_job_check(job, error))
+    return FALSE;
+  qs_layout_place(layout);
+  if (!qs_job_check(job, error))
+    return FALSE;
+  qs_layout_route(layout);
+  if (!qs_job_check(job, error))
+    return FALSE;
+  index_cards_and_edges(diagram);
+  qs_layout_place_labels(layout);
+  index_nets(diagram);
+  return TRUE;
+}
+
+QsDiagram *
+qs_diagram_new(QsModel *model, gboolean folded, const QsJob *job, GError **error)
+{
+  g_autoptr(QsDiagram) diagram = g_atomic_rc_box_new0(QsDiagram);
+
+  diagram->model = qs_model_ref(model);
+  diagram->folded = folded;
+  diagram->cards = g_array_new(FALSE, FALSE, sizeof(QsCard));
+  diagram->nets = g_array_new(FALSE, FALSE, sizeof(QsNet));
+  diagram->edges = g_array_new(FALSE, FALSE, sizeof(QsEdge));
+  diagram->strings = g_string_chunk_new(4096);
+  qs_diagram_fold(diagram);
+  if (!qs_job_check(job, error) || !lay_out(diagram, job, error))
+    return NULL;
+  return g_steal_pointer(&diagram);
+}
+
+QsDiagram *
+qs_diagram_ref(QsDiagram *diagram)
+{
+  return g_atomic_rc_box_acquire(diagram);
+}
+
+static void
+clear_diagram(gpointer data)
+{
+  QsDiagram *diagram = data;
+
+  g_clear_pointer(&diagram->card_index, qs_index_free);
+  g_clear_pointer(&diagram->edge_index, qs_index_free);
+  g_clear_pointer(&diagram->net_index, qs_index_free);
+  g_array_unref(diagram->cards);
+  g_array_unref(diagram->nets);
+  g_array_unref(diagram->edges);
+  g_free(diagram->card_of_node);
+  g_string_chunk_free(diagram->strings);
+  qs_model_unref(diagram->model);
+}
+
+void
+qs_diagram_unref(QsDiagram *diagram)
+{
+  g_atomic_rc_box_release_full(diagram, clear_diagram);
+}
+
+gboolean
+qs_diagram_shows(const QsDiagram *diagram, QsHandle node)
+{
+  guint card = diagram->card_of_node[node];
+  return card != QS_NO_CARD && qs_diagram_card(diagram, card)->node == node;
+}
+
+guint
+qs_diagram_pick(const QsDiagram *diagram, QsPoint point)
+{
+  g_autoptr(GArray) cards = qs_index_list(diagram->card_index, qs_rect_between(point, point));
+  return cards->len > 0 ? g_array_index(cards, guint, 0) : QS_NO_CARD;
+}
+
+static GArray *
+list_neighbors(const QsDiagram *diagram, guint card, QsStep step)
+{
+  QsRect box = qs_diagram_card(diagram, card)->box;
+  double y = qs_rect_center(box).y, width = diagram->bounds.width;
+  GArray *neighbors;
+
+  if (step == QS_STEP_LEFT)
+    return qs_index_list(diagram->card_index, (QsRect){box.x - 1 - width, y, width, 0});
+  if (step == QS_STEP_RIGHT)
+    return qs_index_list(diagram->card_index, (QsRect){box.x + box.width + 1, y, width, 0});
+
+  neighbors = g_array_new(FALSE, FALSE, sizeof(guint));
+  for (guint i = 0; i < diagram->edges->len; i++) {
+    const QsEdge *edge = qs_diagram_edge(diagram, i);
+    if (step == QS_STEP_UP && edge->to == card)
+      g_array_append_val(neighbors, edge->from);
+    else if (step == QS_STEP_DOWN && edge->from == card)
+      g_array_append_val(neighbors, edge->to);
+  }
+  return neighbors;
+}
+
+guint
+qs_diagram_step(const QsDiagram *diagram, guint card, QsStep step)
+{
+  g_autoptr(GArray) neighbors = list_neighbors(diagram, card, step);
+  QsPoint here = qs_rect_center(qs_diagram_card(diagram, card)->box);
+  double least = INFINITY;
+  guint nearest = QS_NO_CARD;
+
+  for (guint i = 0; i < neighbors->len; i++) {
+    const QsCard *other = qs_diagram_card(diagram, g_array_index(neighbors, guint, i));
+    QsPoint there = qs_rect_center(other->box);
+    double distance = fabs(there.x - here.x) + fabs(there.y - here.y);
+
+    if (other->node != QS_NO_HANDLE && distance < least) {
+      least = distance;
+      nearest = g_array_index(neighbors, guint, i);
+    }
+  }
+  return nearest;
+}

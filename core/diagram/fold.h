@@ -1,0 +1,7 @@
+/* Decides what is drawn. Private to the diagram. */
+#pragma once
+
+#include "core/diagram/diagram.h"
+
+/* Fills in the cards with their sizes, the nets, the edges and card_of_node. */
+void qs_diagram_fold(QsDiagram *diagram);
