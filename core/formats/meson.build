@@ -1,0 +1,33 @@
+protobuf_dep = dependency('libprotobuf-c')
+
+onnx_messages = custom_target(
+  input: 'onnx.proto',
+  output: ['onnx.pb-c.c', 'onnx.pb-c.h'],
+  command: [
+    find_program('protoc-c', 'protoc'),
+    '--proto_path=@CURRENT_SOURCE_DIR@',
+    '--c_out=@OUTDIR@',
+    '@INPUT@',
+  ],
+)
+
+formats_lib = static_library(
+  'qs-formats',
+  onnx_messages,
+  files(
+    'atomic-file.c',
+    'onnx-attribute.c',
+    'onnx-encode.c',
+    'onnx-read.c',
+    'onnx-skeleton.c',
+    'onnx-source.c',
+    'onnx-tensor.c',
+    'onnx-type.c',
+    'onnx-write.c',
+    'protobuf.c',
+    'source-file.c',
+  ),
+  dependencies: [graph_dep, protobuf_dep],
+)
+
+formats_dep = declare_dependency(link_with: formats_lib, dependencies: graph_dep)

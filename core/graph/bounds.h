@@ -15,8 +15,7 @@
 #define QS_MAX_TRACKED_ELEMENTS 64
 /* External data of subgraphs and functions, which is read into memory when the model opens. */
 #define QS_MAX_INLINED_BYTES (G_GUINT64_CONSTANT(1) << 30)
-/* Bytes of a config, and its entries once every alias is expanded. */
+/* Bytes of a config, as a file and once every alias is expanded. */
 #define QS_MAX_CONFIG_BYTES (64 << 20)
-#define QS_MAX_CONFIG_ENTRIES 4000000
 /* Bytes of the text that describes a NumPy array. */
 #define QS_MAX_NPY_HEADER_BYTES 65536

@@ -1,0 +1,25 @@
+/* Writes a file under a temporary name, so that a failure leaves the old one as it was. */
+#pragma once
+
+#include "core/graph/job.h"
+
+typedef struct QsAtomicFile QsAtomicFile;
+
+/* Returns: (transfer full) */
+QsAtomicFile *qs_atomic_file_new(const char *path, GError **error);
+/* Discards what was not committed. */
+void qs_atomic_file_free(QsAtomicFile *file);
+
+gboolean qs_atomic_file_write(QsAtomicFile *file, const void *data, gsize length, GError **error);
+/* Reads back what was written, for a file that serves as scratch space. */
+gboolean qs_atomic_file_read(QsAtomicFile *file, guint64 offset, void *data, gsize length,
+                             GError **error);
+guint64 qs_atomic_file_size(const QsAtomicFile *file);
+
+/* Puts @file in place, together with a @companion (nullable) that it refers to: both or neither. */
+gboolean qs_atomic_file_commit(QsAtomicFile *file, QsAtomicFile *companion, GError **error);
+
+/* Whether both paths lead to one file that exists. */
+gboolean qs_is_same_file(const char *a, const char *b);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsAtomicFile, qs_atomic_file_free)
