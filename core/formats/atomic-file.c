@@ -15,8 +15,8 @@ struct QsAtomicFile {
   guint64 size;
 };
 
-static gboolean
-fail(const QsAtomicFile *file, const char *cause, GError **error)
+gboolean
+qs_atomic_file_fail(const QsAtomicFile *file, const char *cause, GError **error)
 {
   g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot write “%s”: %s."), file->path, cause);
   return FALSE;
@@ -25,7 +25,8 @@ fail(const QsAtomicFile *file, const char *cause, GError **error)
 static gboolean
 fail_with_errno(const QsAtomicFile *file, GError **error)
 {
-  return fail(file, errno == ENOENT ? _("its folder does not exist") : g_strerror(errno), error);
+  return qs_atomic_file_fail(
+      file, errno == ENOENT ? _("its folder does not exist") : g_strerror(errno), error);
 }
 
 static gboolean
@@ -34,8 +35,8 @@ open_temporary(QsAtomicFile *file, GError **error)
   struct stat old;
   gboolean exists = stat(file->target, &old) == 0;
   if (exists && !S_ISREG(old.st_mode))
-    return fail(file, S_ISDIR(old.st_mode) ? _("it is a folder") : _("it is a pipe or device"),
-                error);
+    return qs_atomic_file_fail(
+        file, S_ISDIR(old.st_mode) ? _("it is a folder") : _("it is a pipe or device"), error);
   if (exists && access(file->target, W_OK) != 0)
     return fail_with_errno(file, error);
 
@@ -98,7 +99,7 @@ qs_atomic_file_read(QsAtomicFile *file, guint64 offset, void *data, gsize length
     ssize_t got =
         pread(fileno(file->stream), (guint8 *)data + done, length - done, (off_t)(offset + done));
     if (got <= 0)
-      return fail(file, g_strerror(got < 0 ? errno : EIO), error);
+      return qs_atomic_file_fail(file, g_strerror(got < 0 ? errno : EIO), error);
     done += got;
   }
   return TRUE;

@@ -19,6 +19,9 @@ guint64 qs_atomic_file_size(const QsAtomicFile *file);
 /* Puts @file in place, together with a @companion (nullable) that it refers to: both or neither. */
 gboolean qs_atomic_file_commit(QsAtomicFile *file, QsAtomicFile *companion, GError **error);
 
+/* Sets the error that @file cannot be written. Returns: FALSE */
+gboolean qs_atomic_file_fail(const QsAtomicFile *file, const char *cause, GError **error);
+
 /* Whether both paths lead to one file that exists. */
 gboolean qs_is_same_file(const char *a, const char *b);
 

@@ -4,7 +4,10 @@
 #include "core/graph/config.h"
 #include "core/graph/job.h"
 
-/* Reads the calibration too, if the config names one. Returns: (transfer full) */
+#define QS_CALIBRATION_METHOD "minmax"
+
+/* Reads the calibration too, if the config names one and that file exists. Returns: (transfer full)
+ */
 QsConfig *qs_config_read(const char *path, GError **error);
 
 /* Atomic. Writes the calibration too, if there is one. */
@@ -12,3 +15,6 @@ gboolean qs_config_write(const QsConfig *config, const char *path, GError **erro
 
 /* The YAML that qs_config_write() would write to @path (nullable). Returns: (transfer full) */
 char *qs_config_to_yaml(const QsConfig *config, const char *path);
+
+/* Where the calibration of @config lies when the config is at @path. Returns: (transfer full) */
+char *qs_config_dup_calibration_path(const QsConfig *config, const char *path);

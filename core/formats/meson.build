@@ -15,7 +15,13 @@ formats_lib = static_library(
   'qs-formats',
   onnx_messages,
   files(
+    'array-file.c',
     'atomic-file.c',
+    'calibration-file.c',
+    'config-read.c',
+    'config-write.c',
+    'npy.c',
+    'npz-writer.c',
     'onnx-attribute.c',
     'onnx-encode.c',
     'onnx-read.c',
@@ -25,9 +31,16 @@ formats_lib = static_library(
     'onnx-type.c',
     'onnx-write.c',
     'protobuf.c',
+    'sample-reader.c',
+    'samples-find.c',
+    'samples-layout.c',
+    'samples-random.c',
+    'samples.c',
     'source-file.c',
+    'yaml-reader.c',
+    'zip.c',
   ),
-  dependencies: [graph_dep, protobuf_dep],
+  dependencies: [graph_dep, protobuf_dep, dependency('libarchive'), dependency('yaml-0.1')],
 )
 
 formats_dep = declare_dependency(link_with: formats_lib, dependencies: graph_dep)

@@ -1,6 +1,7 @@
 /* Writes an .npz whose arrays arrive a sample at a time, without holding them in memory. */
 #pragma once
 
+#include "core/formats/atomic-file.h"
 #include "core/graph/tensor.h"
 
 typedef struct QsNpzWriter QsNpzWriter;
@@ -14,5 +15,7 @@ void qs_npz_writer_free(QsNpzWriter *writer);
 gboolean qs_npz_writer_append(QsNpzWriter *writer, const char *name, const QsTensor *part,
                               GError **error);
 gboolean qs_npz_writer_finish(QsNpzWriter *writer, GError **error);
+/* In place of finishing. Returns: (transfer full): the written file, for the caller to commit */
+QsAtomicFile *qs_npz_writer_prepare(QsNpzWriter *writer, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsNpzWriter, qs_npz_writer_free)

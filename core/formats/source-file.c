@@ -22,6 +22,13 @@ qs_fail_to_read(const char *path, int code, GError **error)
   return FALSE;
 }
 
+void
+qs_fail_as_changed(const char *path, GError **error)
+{
+  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+              _("“%s” has changed since it was opened. Open it again."), path);
+}
+
 static int
 open_path(const char *path)
 {
@@ -113,8 +120,7 @@ read_from(const QsSourceFile *file, int fd, guint64 offset, guint8 *data, gsize 
 
   /* Checked afterwards, so that a change during the read counts too. */
   if (!is_unchanged(file, fd))
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” has changed since it was opened. Open it again."), file->path);
+    qs_fail_as_changed(file->path, error);
   else if (done < length)
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is truncated."), file->path);
   else

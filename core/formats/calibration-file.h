@@ -1,0 +1,12 @@
+/* A calibration as an .npz; docs/config.md lists its arrays. */
+#pragma once
+
+#include "core/formats/atomic-file.h"
+#include "core/graph/calibration.h"
+
+/* Returns: (transfer full) */
+QsCalibration *qs_calibration_read(const char *path, GError **error);
+
+/* Returns: (transfer full): the written file, for the caller to commit */
+QsAtomicFile *qs_calibration_prepare(const QsCalibration *calibration, const char *path,
+                                     GError **error);

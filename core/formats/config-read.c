@@ -1,0 +1,250 @@
+#include "core/formats/calibration-file.h"
+#include "core/formats/config-file.h"
+#include "core/formats/yaml-reader.h"
+#include "core/graph/text.h"
+
+#include <glib/gi18n-lib.h>
+
+static const QsYamlEntry *
+find_entry(const GArray *entries, const char *key)
+{
+  for (guint i = 0; i < entries->len; i++)
+    if (g_str_equal(g_array_index(entries, QsYamlEntry, i).key, key))
+      return &g_array_index(entries, QsYamlEntry, i);
+  return NULL;
+}
+
+/* Returns: (nullable): NULL too for a key without a value */
+static const yaml_node_t *
+find_value(const GArray *entries, const char *key)
+{
+  const QsYamlEntry *entry = find_entry(entries, key);
+  return entry && !qs_yaml_is_null(entry->value) ? entry->value : NULL;
+}
+
+/* @text: (out): NULL when @key is not set */
+static gboolean
+read_optional_text(QsYaml *yaml, const GArray *entries, const char *key, const char **text,
+                   GError **error)
+{
+  const yaml_node_t *value = find_value(entries, key);
+  *text = value ? qs_yaml_text(yaml, value, key, error) : NULL;
+  return !value || *text;
+}
+
+/* Returns: (transfer full): a sentence */
+static char *
+suggest(const char *text, const char *const *choices)
+{
+  g_autofree char *lower = g_ascii_strdown(text, -1);
+  const char *nearest = qs_text_nearest(lower, choices);
+  g_autofree char *all = g_strjoinv(", ", (char **)choices);
+  return nearest ? g_strdup_printf(_("Did you mean “%s”?"), nearest)
+                 : g_strdup_printf(_("The choices are: %s."), all);
+}
+
+static gboolean
+check_keys(const QsYaml *yaml, const GArray *entries, const char *const *keys, GError **error)
+{
+  for (guint i = 0; i < entries->len; i++) {
+    const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
+    if (!g_strv_contains(keys, entry->key)) {
+      g_autofree char *hint = suggest(entry->key, keys);
+      return qs_yaml_fail(yaml, entry->line, error, _("The key “%s” is unknown here. %s"),
+                          entry->key, hint);
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+read_precision(QsYaml *yaml, const QsYamlEntry *entry, QsPrecision *precision, GError **error)
+{
+  const char *text = qs_yaml_text(yaml, entry->value, entry->key, error);
+  if (!text)
+    return FALSE;
+  if (!*text)
+    return qs_yaml_fail(yaml, entry->line, error,
+                        _("“%s” needs a precision: keep, fp32, fp16 or int8."), entry->key);
+  return qs_precision_parse(text, precision) ||
+         qs_yaml_fail(yaml, entry->line, error,
+                      _("“%s” is not a precision. Use keep, fp32, fp16 or int8."), text);
+}
+
+static gboolean
+read_version(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+{
+  const char *text = qs_yaml_text(yaml, entry->value, entry->key, error);
+  if (!text)
+    return FALSE;
+
+  char *end = NULL;
+  double version = g_ascii_strtod(text, &end);
+  if (*end == '\0' && version > QS_CONFIG_VERSION)
+    return qs_yaml_fail(yaml, entry->line, error,
+                        _("Version %s is for a newer Quantscope; this one reads version %d."), text,
+                        QS_CONFIG_VERSION);
+  return (*end == '\0' && version == QS_CONFIG_VERSION) ||
+         qs_yaml_fail(yaml, entry->line, error, _("“%s” is not a version. Write “version: %d”."),
+                      text, QS_CONFIG_VERSION);
+}
+
+static gboolean
+check_method(QsYaml *yaml, const GArray *entries, GError **error)
+{
+  const char *method = NULL;
+  if (!read_optional_text(yaml, entries, "method", &method, error))
+    return FALSE;
+  return !method || g_ascii_strcasecmp(method, QS_CALIBRATION_METHOD) == 0 ||
+         qs_yaml_fail(yaml, find_entry(entries, "method")->line, error,
+                      _("The calibration method “%s” is not supported. Use “%s”."), method,
+                      QS_CALIBRATION_METHOD);
+}
+
+static gboolean
+read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  static const char *const keys[] = {"method", "file", NULL};
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "calibration", error);
+  const char *file = NULL;
+  if (!entries || !check_keys(yaml, entries, keys, error) || !check_method(yaml, entries, error) ||
+      !read_optional_text(yaml, entries, "file", &file, error))
+    return FALSE;
+  if (!file || !*file)
+    return TRUE;
+
+  config->calibration_file = g_strdup(file);
+  g_autofree char *path = qs_config_dup_calibration_path(config, config->path);
+  /* A config may name the file before the first calibration has written it. */
+  if (!g_file_test(path, G_FILE_TEST_EXISTS))
+    return TRUE;
+  config->calibration = qs_calibration_read(path, error);
+  return config->calibration != NULL;
+}
+
+/* Takes "Conv", "Conv, Gemm" or a list. Returns: (transfer full) */
+static GStrv
+read_ops(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+{
+  g_autoptr(GStrvBuilder) ops = g_strv_builder_new();
+  gboolean is_single = entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value);
+  g_autoptr(GPtrArray) items =
+      is_single ? g_ptr_array_new() : qs_yaml_items(yaml, entry->value, entry->key, error);
+  if (!items)
+    return NULL;
+  if (is_single)
+    g_ptr_array_add(items, (gpointer)entry->value);
+
+  for (guint i = 0; i < items->len; i++) {
+    const char *text = qs_yaml_text(yaml, g_ptr_array_index(items, i), entry->key, error);
+    if (!text)
+      return NULL;
+    g_auto(GStrv) parts = g_strsplit(text, ",", is_single ? -1 : 1);
+    for (char **part = parts; *part; part++)
+      g_strv_builder_add(ops, is_single ? g_strstrip(*part) : *part);
+  }
+
+  g_auto(GStrv) result = g_strv_builder_end(ops);
+  if (*result)
+    return g_steal_pointer(&result);
+  qs_yaml_fail(yaml, entry->line, error, _("“op” needs at least one operator."));
+  return NULL;
+}
+
+static gboolean
+read_rule(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  static const char *const keys[] = {"op", "match", "precision", NULL};
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "rules", error);
+  const char *match = NULL;
+  if (!entries || !check_keys(yaml, entries, keys, error) ||
+      !read_optional_text(yaml, entries, "match", &match, error))
+    return FALSE;
+
+  /* A condition without a value would otherwise widen the rule to every node. */
+  const QsYamlEntry *match_entry = find_entry(entries, "match");
+  if (match_entry && !match)
+    return qs_yaml_fail(yaml, match_entry->line, error, _("“match” needs a pattern."));
+  const QsYamlEntry *op_entry = find_entry(entries, "op");
+  g_auto(GStrv) ops = op_entry ? read_ops(yaml, op_entry, error) : NULL;
+  if (op_entry && !ops)
+    return FALSE;
+
+  const QsYamlEntry *precision_entry = find_entry(entries, "precision");
+  QsPrecision precision = QS_PRECISION_KEEP;
+  if (!precision_entry)
+    return qs_yaml_fail(yaml, qs_yaml_line(node), error, _("This rule has no “precision”."));
+  if (!read_precision(yaml, precision_entry, &precision, error))
+    return FALSE;
+  qs_config_add_rule(config, (const char *const *)ops, match, precision)->line = qs_yaml_line(node);
+  return TRUE;
+}
+
+static gboolean
+read_rules(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, node, "rules", error);
+  for (guint i = 0; items && i < items->len; i++)
+    if (!read_rule(yaml, g_ptr_array_index(items, i), config, error))
+      return FALSE;
+  return items != NULL;
+}
+
+static gboolean
+read_nodes(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "nodes", error);
+  for (guint i = 0; entries && i < entries->len; i++) {
+    const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
+    QsPrecision precision = QS_PRECISION_KEEP;
+    if (!read_precision(yaml, entry, &precision, error))
+      return FALSE;
+    qs_config_set_node(config, entry->key, precision)->line = entry->line;
+  }
+  return entries != NULL;
+}
+
+static gboolean
+read_config(QsYaml *yaml, QsConfig *config, GError **error)
+{
+  static const char *const keys[] = {"version", "target", "default", "calibration",
+                                     "rules",   "nodes",  NULL};
+  const yaml_node_t *root = qs_yaml_root(yaml);
+  if (!root || root->type != YAML_MAPPING_NODE)
+    return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
+                        _("A config has lines of the form “key: value”, and starts with "
+                          "“version: %d”."),
+                        QS_CONFIG_VERSION);
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, root, "config", error);
+  if (!entries)
+    return FALSE;
+
+  /* The version comes first, since it explains the keys that a newer release has added. */
+  const QsYamlEntry *version = find_entry(entries, "version");
+  if ((version && !read_version(yaml, version, error)) || !check_keys(yaml, entries, keys, error))
+    return FALSE;
+  if (!version)
+    return qs_yaml_fail(yaml, qs_yaml_line(root), error, _("“version: %d” is missing."),
+                        QS_CONFIG_VERSION);
+
+  const char *target = NULL;
+  if (!read_optional_text(yaml, entries, "target", &target, error))
+    return FALSE;
+  qs_config_set_target(config, target);
+  return (!find_value(entries, "default") || read_precision(yaml, find_entry(entries, "default"),
+                                                            &config->default_precision, error)) &&
+         read_rules(yaml, find_value(entries, "rules"), config, error) &&
+         read_nodes(yaml, find_value(entries, "nodes"), config, error) &&
+         read_calibration(yaml, find_value(entries, "calibration"), config, error);
+}
+
+QsConfig *
+qs_config_read(const char *path, GError **error)
+{
+  g_return_val_if_fail(path != NULL, NULL);
+
+  g_autoptr(QsYaml) yaml = qs_yaml_read(path, error);
+  g_autoptr(QsConfig) config = qs_config_new();
+  config->path = g_strdup(path);
+  return yaml && read_config(yaml, config, error) ? g_steal_pointer(&config) : NULL;
+}

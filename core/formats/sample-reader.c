@@ -1,0 +1,164 @@
+/* Reads samples one by one, in the types that the model takes. */
+#include "core/formats/samples-private.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+#define RANDOM_SEED 1
+
+struct QsSampleReader {
+  QsSamples *samples;
+  GRand *random;
+  guint n_read;
+  guint set; /* the index of the current one */
+  guint n_read_in_set;
+  GPtrArray *streams; /* of QsArrayStream, by feed; opened on first use */
+};
+
+QsSampleReader *
+qs_sample_reader_new(QsSamples *samples)
+{
+  QsSampleReader *reader = g_new0(QsSampleReader, 1);
+  reader->samples = qs_samples_ref(samples);
+  reader->random = g_rand_new_with_seed(RANDOM_SEED);
+  reader->streams = g_ptr_array_new_with_free_func((GDestroyNotify)qs_array_stream_free);
+  return reader;
+}
+
+void
+qs_sample_reader_free(QsSampleReader *reader)
+{
+  g_ptr_array_unref(reader->streams);
+  g_rand_free(reader->random);
+  qs_samples_unref(reader->samples);
+  g_free(reader);
+}
+
+/* Returns: the index of the first NaN, or the count */
+static gsize
+find_nan(QsTensor *tensor)
+{
+  gsize i = 0;
+  if (tensor->dtype == QS_DTYPE_F32) {
+    const float *numbers = qs_tensor_edit(tensor);
+    while (i < tensor->count && !isnan(numbers[i]))
+      i++;
+    return i;
+  }
+  if (!qs_dtype_is_float(tensor->dtype) || !qs_dtype_is_plain_number(tensor->dtype))
+    return tensor->count;
+  while (i < tensor->count && !isnan(qs_tensor_get(tensor, i)))
+    i++;
+  return i;
+}
+
+/* Floats may round; nothing else may change. Returns: the first index that does, or the count */
+static gsize
+convert(const QsTensor *from, QsTensor *to)
+{
+  gboolean is_float = qs_dtype_is_float(to->dtype);
+
+  for (gsize i = 0; i < from->count; i++) {
+    double number = qs_tensor_get(from, i);
+    if (isnan(number))
+      return i;
+    qs_tensor_set(to, i, number);
+    double stored = qs_tensor_get(to, i);
+    if (stored != number && (!is_float || isinf(stored)))
+      return i;
+  }
+  return from->count;
+}
+
+/* Returns: (transfer full): "[3, 0, 12]", the NumPy index of the @flat-th element */
+static char *
+format_place(const QsShape *shape, guint64 flat)
+{
+  GString *text = g_string_new("[");
+  for (int axis = 0; axis < shape->rank; axis++) {
+    guint64 stride = qs_shape_count_range(shape, axis + 1, shape->rank);
+    g_string_append_printf(text, "%s%" G_GUINT64_FORMAT, axis > 0 ? ", " : "", flat / stride);
+    flat %= stride;
+  }
+  return g_string_free(g_string_append_c(text, ']'), FALSE);
+}
+
+static void
+report_bad_number(const QsSampleReader *reader, const QsFeed *feed, const QsArray *array,
+                  const QsTensor *sample, gsize index, GError **error)
+{
+  double number = qs_tensor_get(sample, index);
+  char text[G_ASCII_DTOSTR_BUF_SIZE] = "NaN";
+  if (!isnan(number))
+    g_ascii_formatd(text, sizeof text, "%.15g", number);
+
+  g_autofree char *subject = qs_array_describe(array);
+  g_autofree char *place =
+      format_place(&array->type.shape, (guint64)reader->n_read_in_set * sample->count + index);
+  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+              _("%s holds %s at %s, which the %s input “%s” cannot take."), subject, text, place,
+              qs_dtype_name(feed->type.dtype), feed->name);
+}
+
+static QsTensor *
+read_feed(QsSampleReader *reader, guint index, GError **error)
+{
+  const QsFeed *feed = qs_samples_feed(reader->samples, index);
+  const QsSampleSet *set = g_ptr_array_index(reader->samples->sets, reader->set);
+  const QsSlicing *slicing = &set->slicings[index];
+
+  if (index == reader->streams->len) {
+    QsArrayStream *stream = qs_array_stream_new(slicing->array, error);
+    if (!stream)
+      return NULL;
+    g_ptr_array_add(reader->streams, stream);
+  }
+  g_autoptr(QsTensor) stored =
+      qs_array_stream_read(g_ptr_array_index(reader->streams, index), &slicing->shape, error);
+  if (!stored)
+    return NULL;
+
+  gboolean same_type = stored->dtype == feed->type.dtype;
+  g_autoptr(QsTensor) sample =
+      same_type ? qs_tensor_ref(stored) : qs_tensor_new(feed->type.dtype, &stored->shape, error);
+  if (!sample)
+    return NULL;
+  gsize bad = same_type ? find_nan(stored) : convert(stored, sample);
+  if (bad == stored->count)
+    return g_steal_pointer(&sample);
+  report_bad_number(reader, feed, slicing->array, stored, bad, error);
+  return NULL;
+}
+
+static void
+advance(QsSampleReader *reader)
+{
+  const QsSampleSet *set = g_ptr_array_index(reader->samples->sets, reader->set);
+  if (++reader->n_read_in_set < set->count)
+    return;
+  reader->set++;
+  reader->n_read_in_set = 0;
+  g_ptr_array_set_size(reader->streams, 0);
+}
+
+GPtrArray *
+qs_sample_reader_next(QsSampleReader *reader, GError **error)
+{
+  const QsSamples *samples = reader->samples;
+  g_return_val_if_fail(reader->n_read < samples->count, NULL);
+
+  g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  for (guint i = 0; i < samples->feeds->len; i++) {
+    QsTensor *tensor =
+        samples->path ? read_feed(reader, i, error)
+                      : qs_feed_make_random(qs_samples_feed(samples, i), reader->random, error);
+    if (!tensor)
+      return NULL;
+    g_ptr_array_add(tensors, tensor);
+  }
+
+  reader->n_read++;
+  if (samples->path)
+    advance(reader);
+  return g_steal_pointer(&tensors);
+}

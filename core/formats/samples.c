@@ -1,0 +1,115 @@
+#include "core/formats/samples-private.h"
+
+#include <glib/gi18n-lib.h>
+
+gboolean
+qs_dtype_is_plain_number(QsDtype dtype)
+{
+  guint bits = qs_dtype_bits(dtype);
+  return dtype == QS_DTYPE_BOOL || (qs_dtype_is_integer(dtype) && bits >= 8) ||
+         (qs_dtype_is_float(dtype) && bits >= 16);
+}
+
+static void
+clear_feed(gpointer data)
+{
+  g_free(((QsFeed *)data)->name);
+}
+
+static QsSamples *
+new_samples(const GPtrArray *values, GError **error)
+{
+  g_autoptr(QsSamples) samples = g_atomic_rc_box_new0(QsSamples);
+  samples->feeds = g_array_new(FALSE, FALSE, sizeof(QsFeed));
+  samples->sets = g_ptr_array_new_with_free_func((GDestroyNotify)qs_sample_set_free);
+  g_array_set_clear_func(samples->feeds, clear_feed);
+
+  for (guint i = 0; i < values->len; i++) {
+    const QsValue *value = g_ptr_array_index(values, i);
+    if (qs_dtype_bits(value->type.dtype) == 0) {
+      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+                  _("The model’s input “%s” is not a tensor of numbers, so it cannot be fed."),
+                  value->name);
+      return NULL;
+    }
+    QsFeed feed = {.name = g_strdup(value->name), .type = value->type};
+    g_array_append_val(samples->feeds, feed);
+  }
+  return g_steal_pointer(&samples);
+}
+
+QsSamples *
+qs_samples_open(const char *path, const QsGraph *graph, GError **error)
+{
+  g_return_val_if_fail(path != NULL && graph != NULL, NULL);
+
+  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
+  g_autoptr(QsSamples) samples = new_samples(values, error);
+  if (!samples)
+    return NULL;
+  samples->path = g_strdup(path);
+  samples->has_batch_axis = qs_graph_has_batch_axis(graph);
+  return qs_samples_find_sets(samples, error) ? g_steal_pointer(&samples) : NULL;
+}
+
+QsSamples *
+qs_samples_new_random(const QsGraph *graph, guint count, GError **error)
+{
+  g_return_val_if_fail(graph != NULL, NULL);
+
+  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
+  g_autoptr(QsSamples) samples = new_samples(values, error);
+  if (!samples)
+    return NULL;
+  samples->count = MAX(count, 1);
+  for (guint i = 0; i < values->len; i++)
+    if (!qs_feed_plan_random(qs_samples_feed(samples, i), g_ptr_array_index(values, i), error))
+      return NULL;
+  return g_steal_pointer(&samples);
+}
+
+QsSamples *
+qs_samples_ref(QsSamples *samples)
+{
+  return g_atomic_rc_box_acquire(samples);
+}
+
+static void
+clear_samples(gpointer data)
+{
+  QsSamples *samples = data;
+  g_free(samples->path);
+  g_free(samples->reading);
+  g_array_unref(samples->feeds);
+  g_ptr_array_unref(samples->sets);
+}
+
+void
+qs_samples_unref(QsSamples *samples)
+{
+  g_atomic_rc_box_release_full(samples, clear_samples);
+}
+
+guint
+qs_samples_count(const QsSamples *samples)
+{
+  return samples->count;
+}
+
+const char *
+qs_samples_path(const QsSamples *samples)
+{
+  return samples->path;
+}
+
+gboolean
+qs_samples_are_stacked(const QsSamples *samples)
+{
+  return samples->stacked;
+}
+
+const char *
+qs_samples_reading(const QsSamples *samples)
+{
+  return samples->reading;
+}

@@ -1,0 +1,40 @@
+/* A YAML document from libyaml, with bounds, merge keys, and errors that name the line. */
+#pragma once
+
+#include "core/graph/job.h"
+
+#include <yaml.h>
+
+#define QS_YAML_BINARY_TAG "tag:yaml.org,2002:binary"
+
+typedef struct QsYaml QsYaml;
+
+typedef struct {
+  const char *key;
+  guint line;
+  const yaml_node_t *value;
+} QsYamlEntry;
+
+/* Returns: (transfer full). It owns every node and string that the functions below return. */
+QsYaml *qs_yaml_read(const char *path, GError **error);
+void qs_yaml_free(QsYaml *yaml);
+
+/* Returns: (nullable): NULL for a file without content */
+const yaml_node_t *qs_yaml_root(QsYaml *yaml);
+
+guint qs_yaml_line(const yaml_node_t *node);
+/* Whether nothing was written for @node (nullable), or "null". */
+gboolean qs_yaml_is_null(const yaml_node_t *node);
+
+/* Each fails on another kind of node, naming it as the value of @key. */
+const char *qs_yaml_text(QsYaml *yaml, const yaml_node_t *node, const char *key, GError **error);
+/* Returns: (transfer container): of yaml_node_t; empty for null */
+GPtrArray *qs_yaml_items(QsYaml *yaml, const yaml_node_t *node, const char *key, GError **error);
+/* A repeated key is an error. Returns: (transfer container): of QsYamlEntry; empty for null */
+GArray *qs_yaml_entries(QsYaml *yaml, const yaml_node_t *node, const char *key, GError **error);
+
+/* Sets a QS_ERROR_CONFIG. Returns: FALSE */
+gboolean qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsYaml, qs_yaml_free)
