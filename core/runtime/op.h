@@ -1,0 +1,135 @@
+/* What an operator's implementation sees of the runtime.
+ *
+ * An operator is a row in its family's table. Its binder runs once for each plan: it checks all
+ * that memory safety depends on, prepares its state, and names the function that runs it. */
+#pragma once
+
+#include "core/graph/graph.h"
+#include "core/kernels/kernels.h"
+#include "core/kernels/parallel.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Element-wise work on fewer elements than this is not worth a second thread. */
+#define QS_GRAIN 16384
+/* op->in and op->out have at least this many slots, with NULL for the omitted ones. */
+#define QS_MIN_SLOTS 10
+
+typedef struct QsBlock QsBlock;
+typedef struct QsOperand QsOperand;
+typedef struct QsOp QsOp;
+
+/* A tensor as a step reads or writes it. */
+struct QsOperand {
+  QsDtype dtype;
+  QsShape shape; /* as in the graph, whatever the layout */
+  gsize count;
+  gboolean channels_last; /* never set where both layouts are the same in memory */
+  QsTensor *tensor;       /* (nullable), owned: the content of a constant */
+  void *data;             /* set once every step is bound */
+
+  /* The planner's. */
+  QsBlock *block;
+  QsOperand *twin; /* the same value in the other layout */
+  QsOperand *wide; /* a constant in the type that operators compute in */
+};
+
+typedef enum {
+  QS_LAYOUT_PLAIN,   /* everything as in ONNX */
+  QS_LAYOUT_IMAGE,   /* channels-last: the outputs, and the inputs marked "^" */
+  QS_LAYOUT_SHARED,  /* either, but the same for the outputs and all inputs of their rank */
+  QS_LAYOUT_STRIDED, /* inputs as they come; plain outputs */
+} QsLayout;
+
+typedef struct {
+  const char *name;
+  gboolean (*bind)(QsOp *op);
+  /* A letter for each input, then ">" and one for each output. The planner checks the types, and
+   * converts to and from those on the right within the step.
+   *
+   *   f  a float type                 float32
+   *   i  an integer type or bool      int64
+   *   n  either of those
+   *   q  int8 or uint8
+   *   r  f or q
+   *   b  bool
+   *   a  any type of 1, 2, 4 or 8 bytes
+   *   p  those, or one that is packed several to a byte
+   *   -  not read during the run, and so NULL in op->in
+   *
+   * After a letter: "=" has the first input's type, "?" is optional, "*" repeats, "^" see above. */
+  const char *signature;
+  QsLayout layout;
+  int variant; /* for the binder */
+} QsOperator;
+
+struct QsOp {
+  const QsNode *node;
+  int variant;
+  const QsKernels *kernels;
+  QsThreads *threads;
+  QsOperand **in;
+  QsOperand **out;
+  guint n_in, n_out; /* the node's slots */
+
+  /* Set by the binder. */
+  void (*run)(QsOp *op); /* (nullable) */
+  void *state;
+  const char *kernel; /* static or interned */
+
+  /* Set by a run that fails: the translated reason. */
+  const char *fault;
+
+  /* The planner's. */
+  struct QsPlan *plan;
+  GError **error;
+};
+
+/* Binders return these, which are FALSE. @reason continues "Cannot run node X (Op): ". */
+gboolean qs_op_unsupported(const QsOp *op, const char *reason);
+/* For types, shapes or attributes that contradict each other. */
+gboolean qs_op_invalid(const QsOp *op);
+void qs_node_set_error(const QsNode *node, GError **error, QsError code, const char *reason);
+
+/* Zeroed memory that lives as long as the plan. Fails when there is not enough.
+ * Returns: (nullable) (transfer none): 64-byte aligned */
+void *qs_op_alloc(QsOp *op, gsize count, gsize size);
+/* Sets the function that runs @op, and gives it a zeroed state of a few bytes.
+ * @kernel is followed by the kernel set's name if it ends in "_". Returns: (transfer none) */
+void *qs_op_start(QsOp *op, const char *kernel, void (*run)(QsOp *op), gsize state_size);
+/* Plain memory for the duration of the step. Returns: (nullable) (transfer none) */
+QsOperand *qs_op_add_scratch(QsOp *op, QsDtype dtype, QsShape shape);
+/* Makes the first output another name for the first input. */
+gboolean qs_op_alias(QsOp *op);
+
+/* A constant input's bytes, without keeping it loaded. Returns: (nullable) (transfer full) */
+void *qs_op_read_constant(QsOp *op, guint slot);
+/* The constant scale in @slot, and the zero point after it, of a tensor of type @dtype. */
+gboolean qs_op_get_encoding(QsOp *op, guint slot, QsDtype dtype, QsEncoding *encoding);
+/* The node's "axis" attribute as an index into @operand's shape; -1 after failing. */
+int qs_op_get_axis(const QsOp *op, const QsOperand *operand, gint64 fallback);
+/* How @op's results become integers of type @dtype, within its clamp_min and clamp_max. */
+QsRounding qs_op_get_rounding(const QsOp *op, QsDtype dtype, QsEncoding encoding);
+/* The function that the operator @name stands for, with ONNX's default parameters. */
+gboolean qs_unary_from_name(const char *name, QsUnary *unary);
+
+/* Bytes of an element. */
+static inline gsize
+qs_operand_size(const QsOperand *operand)
+{
+  return qs_dtype_bits(operand->dtype) / 8;
+}
+
+/* The elements in the axes from @first up to, but without, @end. */
+gsize qs_operand_count(const QsOperand *operand, int first, int end);
+/* For each axis, the distance between neighbours in memory. */
+void qs_operand_strides(const QsOperand *operand, gint64 strides[QS_MAX_RANK]);
+
+/* Memory seen from one axis: [outer][length][inner]. */
+typedef struct {
+  gsize outer, length, inner;
+} QsAxisView;
+
+QsAxisView qs_operand_view_axis(const QsOperand *operand, int axis);
+/* Whether channels-last and plain are different orders for @shape. */
+gboolean qs_shape_has_two_layouts(const QsShape *shape);

@@ -1,0 +1,57 @@
+/* Finds a node's row among the operator families. */
+#include "core/graph/text.h"
+#include "core/runtime/ops/families.h"
+#include "core/runtime/plan-private.h"
+
+static gpointer
+index_operators(gpointer unused)
+{
+  static const QsOperator *const families[] = {
+      qs_binary_operators,   qs_conv_operators,     qs_gather_operators,    qs_lookup_operators,
+      qs_matmul_operators,   qs_movement_operators, qs_normalize_operators, qs_pool_operators,
+      qs_quantize_operators, qs_reduce_operators,   qs_resample_operators,  qs_shape_operators,
+      qs_unary_operators,
+  };
+  GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < G_N_ELEMENTS(families); i++)
+    for (const QsOperator *row = families[i]; row->name; row++)
+      g_hash_table_insert(index, (gpointer)row->name, (gpointer)row);
+  return index;
+}
+
+const QsOperator *
+qs_operator_find(const QsNode *node)
+{
+  static GOnce once = G_ONCE_INIT;
+
+  /* The graph's table has checked the domain; a name that is in two means the same in both. */
+  return node->info ? g_hash_table_lookup(g_once(&once, index_operators, NULL), node->op) : NULL;
+}
+
+gboolean
+qs_runtime_has_kernel(const QsNode *node)
+{
+  return qs_operator_find(node) != NULL;
+}
+
+gboolean
+qs_runtime_check(const QsGraph *graph, GError **error)
+{
+  g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  g_autoptr(GString) names = g_string_new(NULL);
+
+  QS_FOR_EACH_NODE (node, graph) {
+    if (qs_runtime_has_kernel(node))
+      continue;
+    g_autofree char *name = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
+    g_autofree char *printable = qs_text_printable(name);
+    if (g_hash_table_add(seen, g_steal_pointer(&name)))
+      g_string_append_printf(names, "%s%s", names->len ? ", " : "", printable);
+  }
+  if (g_hash_table_size(seen) == 0)
+    return TRUE;
+  g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+              _("The model cannot run, because there is no kernel for: %s."), names->str);
+  return FALSE;
+}

@@ -1,0 +1,18 @@
+/* The operator tables, one for each file here. Each ends with a row without a name. */
+#pragma once
+
+#include "core/runtime/op.h"
+
+extern const QsOperator qs_binary_operators[];
+extern const QsOperator qs_conv_operators[];
+extern const QsOperator qs_gather_operators[];
+extern const QsOperator qs_lookup_operators[];
+extern const QsOperator qs_matmul_operators[];
+extern const QsOperator qs_movement_operators[];
+extern const QsOperator qs_normalize_operators[];
+extern const QsOperator qs_pool_operators[];
+extern const QsOperator qs_quantize_operators[];
+extern const QsOperator qs_reduce_operators[];
+extern const QsOperator qs_resample_operators[];
+extern const QsOperator qs_shape_operators[];
+extern const QsOperator qs_unary_operators[];

@@ -1,0 +1,322 @@
+/* Matrix products, with batches, transposes and broadcasting. */
+#include "core/runtime/loop.h"
+#include "core/runtime/ops/families.h"
+#include "core/runtime/ops/product.h"
+
+/* An input after its transposes: [batch axes][row][column]. */
+typedef struct {
+  QsShape shape;
+  gint64 strides[QS_MAX_RANK];
+} Matrices;
+
+typedef struct {
+  QsProduct product;
+  QsShape batch;
+  gint64 a_strides[QS_MAX_RANK], b_strides[QS_MAX_RANK]; /* for the batch's axes */
+
+  QsOperand *transposed; /* these may be NULL */
+  QsLoop transposing;
+  QsOperand *widened;
+  QsLoop spreading; /* of a Gemm's C over the output */
+  float beta;
+} Matmul;
+
+static void
+move_axis(Matrices *m, int from, int to)
+{
+  for (int i = from; i < to; i++) {
+    gint64 dim = m->shape.dims[i], stride = m->strides[i];
+    m->shape.dims[i] = m->shape.dims[i + 1];
+    m->strides[i] = m->strides[i + 1];
+    m->shape.dims[i + 1] = dim;
+    m->strides[i + 1] = stride;
+  }
+}
+
+static Matrices
+describe(const QsOp *op, const QsOperand *operand, gboolean is_left)
+{
+  Matrices m = {operand->shape};
+  int rank = m.shape.rank;
+
+  if (rank < 2) {
+    gint64 length = (gint64)operand->count;
+    return is_left ? (Matrices){QS_SHAPE(1, length), {length, 1}}
+                   : (Matrices){QS_SHAPE(length, 1), {1, length}};
+  }
+  qs_operand_strides(operand, m.strides);
+  if (qs_node_get_int(op->node, is_left ? "transBatchA" : "transBatchB", 0))
+    move_axis(&m, 0, rank - 2);
+  if (qs_node_get_int(op->node, is_left ? "transA" : "transB", 0))
+    move_axis(&m, rank - 2, rank - 1);
+  return m;
+}
+
+static void
+widen_range(void *context, size_t begin, size_t end, size_t worker)
+{
+  const QsOp *op = context;
+  const Matmul *matmul = op->state;
+  const QsOperand *a = matmul->transposed ? matmul->transposed : op->in[0];
+
+  qs_product_load(&matmul->product, op, (const guint8 *)a->data + begin,
+                  (gint16 *)matmul->widened->data + begin, end - begin);
+}
+
+static const QsOperand *
+load_left(QsOp *op)
+{
+  Matmul *matmul = op->state;
+
+  if (matmul->transposed)
+    qs_copy_run(&matmul->transposing, op);
+  if (!matmul->widened)
+    return matmul->transposed ? matmul->transposed : op->in[0];
+  qs_threads_run(op->threads, op->in[0]->count, 4 * QS_GRAIN, widen_range, op);
+  return matmul->widened;
+}
+
+static void
+run_matmul(QsOp *op)
+{
+  Matmul *matmul = op->state;
+  QsProduct *product = &matmul->product;
+  gsize matrix_size = product->gemm.rows.count * product->gemm.n_columns;
+  gint64 packed = -1;
+
+  qs_product_prepare(product, op);
+  if (product->residual) {
+    float *c = product->residual->data;
+    qs_copy_run(&matmul->spreading, op);
+    op->kernels->binary(QS_BINARY_MUL, c, 1, &matmul->beta, 0, c, product->residual->count);
+  }
+  const QsOperand *a = load_left(op);
+
+  for (gsize first = 0; first < op->out[0]->count; first += matrix_size) {
+    gint64 rest = (gint64)(first / matrix_size), a_first = 0, b_first = 0;
+    for (int i = matmul->batch.rank - 1; i >= 0; rest /= matmul->batch.dims[i--]) {
+      a_first += rest % matmul->batch.dims[i] * matmul->a_strides[i];
+      b_first += rest % matmul->batch.dims[i] * matmul->b_strides[i];
+    }
+    if (b_first != packed)
+      qs_product_pack(product, op, (gsize)b_first);
+    packed = b_first;
+    qs_product_run(product, op, (const char *)a->data + (gsize)a_first * qs_operand_size(a), first);
+  }
+}
+
+/* Leaves @a describing a plain tensor. */
+static gboolean
+bind_left(Matmul *matmul, QsOp *op, Matrices *a)
+{
+  QsOperand plain = {.shape = a->shape};
+  gint64 strides[QS_MAX_RANK];
+
+  qs_operand_strides(&plain, strides);
+  if (memcmp(strides, a->strides, (gsize)a->shape.rank * sizeof *strides) != 0) {
+    if (!(matmul->transposed = qs_op_add_scratch(op, op->in[0]->dtype, a->shape)))
+      return FALSE;
+    qs_loop_init(&matmul->transposing, &a->shape,
+                 (QsOperand *[]){matmul->transposed, op->in[0], NULL});
+    memcpy(matmul->transposing.strides[1], a->strides, sizeof a->strides);
+    if (!qs_copy_finish(&matmul->transposing, op))
+      return FALSE;
+    qs_operand_strides(&plain, a->strides);
+  }
+  if (!matmul->product.gemm.is_integer)
+    return TRUE;
+  matmul->widened = qs_op_add_scratch(op, QS_DTYPE_S16, QS_SHAPE((gint64)op->in[0]->count + 1));
+  return matmul->widened != NULL;
+}
+
+static void
+spread_batch(const Matrices *m, const QsShape *batch, gint64 *strides)
+{
+  for (int i = 0, missing = batch->rank - (m->shape.rank - 2); i < batch->rank; i++)
+    strides[i] = i < missing || m->shape.dims[i - missing] == 1 ? 0 : m->strides[i - missing];
+}
+
+static gboolean
+bind_sizes(Matmul *matmul, QsOp *op, Matrices *a, const Matrices *b)
+{
+  static const size_t first_element = 0;
+  QsGemm *gemm = &matmul->product.gemm;
+  QsShape a_batch = a->shape, b_batch = b->shape;
+  a_batch.rank -= 2;
+  b_batch.rank -= 2;
+  gint64 n_rows = a->shape.dims[a_batch.rank], depth = a->shape.dims[a_batch.rank + 1];
+  gint64 n_columns = b->shape.dims[b_batch.rank + 1];
+
+  if (!qs_shape_broadcast(&a_batch, &b_batch, &matmul->batch) ||
+      b->shape.dims[b_batch.rank] != depth)
+    return qs_op_invalid(op);
+  gint64 n_matrices = qs_shape_count(&matmul->batch);
+  if (qs_shape_count(&QS_SHAPE(n_matrices, n_rows, n_columns)) != (gint64)op->out[0]->count)
+    return qs_op_invalid(op);
+  if (!bind_left(matmul, op, a))
+    return FALSE;
+
+  if (qs_shape_count(&b_batch) == 1) {
+    n_rows *= n_matrices;
+    matmul->batch.rank = 0;
+  }
+  spread_batch(a, &matmul->batch, matmul->a_strides);
+  spread_batch(b, &matmul->batch, matmul->b_strides);
+  gemm->rows = (QsRows){(gsize)n_rows, .width = (gsize)n_rows, .height = 1, .stride = (gsize)depth};
+  gemm->taps = &first_element;
+  gemm->n_taps = 1;
+  gemm->depth = (gsize)depth;
+  gemm->n_columns = (gsize)n_columns;
+  matmul->product.weights.depth_stride = (gsize)b->strides[b_batch.rank];
+  matmul->product.weights.column_stride = (gsize)b->strides[b_batch.rank + 1];
+  return TRUE;
+}
+
+/* A Gemm's C is a bias if it is a plain row; anything else is spread out and added whole. */
+static gboolean
+bind_addend(Matmul *matmul, QsOp *op)
+{
+  QsProduct *product = &matmul->product;
+  QsOperand *c = product->bias;
+
+  matmul->beta = qs_node_get_float(op->node, "beta", 1);
+  if (!c || product->gemm.is_integer ||
+      (matmul->beta == 1 && c->count == product->gemm.n_columns &&
+       (c->shape.rank < 2 || c->shape.dims[0] == 1)))
+    return TRUE;
+  product->bias = NULL;
+  if (matmul->beta == 0)
+    return TRUE;
+  product->residual = qs_op_add_scratch(op, QS_DTYPE_F32, op->out[0]->shape);
+  return product->residual && qs_copy_init(&matmul->spreading, op, product->residual, c);
+}
+
+static gboolean
+bind_matmul(QsOp *op)
+{
+  Matmul *matmul = qs_op_start(op, "matmul", run_matmul, sizeof *matmul);
+
+  qs_product_init(&matmul->product, op);
+  Matrices a = describe(op, op->in[0], TRUE), b = describe(op, matmul->product.w, FALSE);
+  return bind_sizes(matmul, op, &a, &b) && bind_addend(matmul, op) &&
+         qs_product_bind(&matmul->product, op, matmul->batch.rank == 0);
+}
+
+/* MatMulNBits: its constant weights become floats once. */
+
+enum {
+  NBITS_WEIGHTS = 1,
+  NBITS_SCALES,
+  NBITS_ZERO_POINTS,
+  NBITS_GROUPS,
+  NBITS_BIAS
+};
+
+typedef struct {
+  gsize n_columns, depth, bits, block_size, n_blocks;
+  const guint8 *weights;
+  const float *scales;
+  const QsTensor *zero_points, *groups; /* loaded, or NULL */
+} Nbits;
+
+static guint
+read_bits(const guint8 *row, gsize index, gsize bits)
+{
+  return row[index * bits / 8] >> (index * bits % 8) & ((1u << bits) - 1);
+}
+
+static float
+read_zero_point(const Nbits *n, gsize column, gsize block)
+{
+  if (!n->zero_points)
+    return (float)(1u << (n->bits - 1));
+  if (n->zero_points->dtype != QS_DTYPE_U8)
+    return (float)qs_tensor_get(n->zero_points, column * n->n_blocks + block);
+  const guint8 *packed = qs_tensor_data(n->zero_points, NULL);
+  return (float)read_bits(packed + column * qs_divide_up(n->n_blocks * n->bits, 8), block, n->bits);
+}
+
+static gboolean
+dequantize_nbits(const Nbits *n, float *real)
+{
+  for (gsize column = 0; column < n->n_columns; column++) {
+    const guint8 *row = n->weights + column * n->n_blocks * n->block_size * n->bits / 8;
+    for (gsize k = 0; k < n->depth; k++) {
+      gsize block = n->groups ? (gsize)qs_tensor_get_int(n->groups, k) : k / n->block_size;
+      if (block >= n->n_blocks)
+        return FALSE;
+      real[column * n->depth + k] =
+          ((float)read_bits(row, k, n->bits) - read_zero_point(n, column, block)) *
+          n->scales[column * n->n_blocks + block];
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+read_nbits(QsOp *op, Nbits *n)
+{
+  const QsTensor *tensors[NBITS_BIAS] = {NULL};
+
+  for (guint i = NBITS_WEIGHTS; i < NBITS_BIAS; i++) {
+    if (op->in[i] && !(tensors[i] = op->in[i]->tensor))
+      return qs_op_unsupported(op, _("its weights and their parameters must be constants"));
+    if (tensors[i] && !qs_tensor_data(tensors[i], op->error))
+      return FALSE;
+  }
+  n->bits = (gsize)qs_node_get_int(op->node, "bits", 4);
+  n->block_size = (gsize)qs_node_get_int(op->node, "block_size", 0);
+  if ((n->bits != 2 && n->bits != 4 && n->bits != 8) || n->block_size == 0 || n->block_size % 4 ||
+      n->block_size > G_MAXINT16)
+    return qs_op_unsupported(op, _("there is no kernel for its bit width or its block size"));
+
+  n->n_blocks = qs_divide_up(n->depth, n->block_size);
+  n->weights = qs_tensor_data(op->in[NBITS_WEIGHTS]->tensor, NULL);
+  n->scales = qs_tensor_data(op->in[NBITS_SCALES]->tensor, NULL);
+  n->zero_points = tensors[NBITS_ZERO_POINTS];
+  n->groups = tensors[NBITS_GROUPS];
+  gboolean is_packed = n->zero_points && n->zero_points->dtype == QS_DTYPE_U8;
+  gsize n_zero_points = is_packed ? qs_divide_up(n->n_blocks * n->bits, 8) : n->n_blocks;
+  return (op->in[NBITS_SCALES]->count == n->n_columns * n->n_blocks &&
+          op->in[NBITS_WEIGHTS]->count ==
+              op->in[NBITS_SCALES]->count * n->block_size * n->bits / 8 &&
+          (!n->zero_points || n->zero_points->count == n->n_columns * n_zero_points) &&
+          (!n->groups || n->groups->count >= n->depth)) ||
+         qs_op_invalid(op);
+}
+
+static gboolean
+bind_nbits(QsOp *op)
+{
+  Matmul *matmul = qs_op_start(op, "matmul", run_matmul, sizeof *matmul);
+  QsProduct *product = &matmul->product;
+  gint64 depth = qs_node_get_int(op->node, "K", 0), n_columns = qs_node_get_int(op->node, "N", 0);
+  Matrices a = describe(op, op->in[0], TRUE), b = {QS_SHAPE(depth, n_columns), {1, depth}};
+  Nbits nbits = {(gsize)n_columns, (gsize)depth};
+
+  qs_product_init(product, op);
+  product->bias = op->in[NBITS_BIAS];
+  product->residual = NULL;
+  if (qs_shape_count(&b.shape) <= 0)
+    return qs_op_invalid(op);
+  if (!bind_sizes(matmul, op, &a, &b) || !read_nbits(op, &nbits))
+    return FALSE;
+
+  g_autoptr(QsTensor) real = qs_tensor_new(QS_DTYPE_F32, &b.shape, op->error);
+  return real && (dequantize_nbits(&nbits, qs_tensor_edit(real)) || qs_op_invalid(op)) &&
+         qs_product_bind_weights(product, op, qs_tensor_edit(real));
+}
+
+const QsOperator qs_matmul_operators[] = {
+    {"MatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {"FusedMatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {"Gemm", bind_matmul, "f f f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {"FusedGemm", bind_matmul, "f f f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {"MatMulInteger", bind_matmul, "q q q? q? > a", QS_LAYOUT_PLAIN, QS_PRODUCT_INTEGER},
+    {"QLinearMatMul", bind_matmul, "q f q? q f q? f q? > q", QS_LAYOUT_PLAIN, QS_PRODUCT_QLINEAR},
+    {"QGemm", bind_matmul, "q f q? q f q? n? f? q? > r", QS_LAYOUT_PLAIN, QS_PRODUCT_QGEMM},
+    {"MatMulIntegerToFloat", bind_matmul, "q q f f q? q? f? > f", QS_LAYOUT_PLAIN,
+     QS_PRODUCT_TO_FLOAT},
+    {"MatMulNBits", bind_nbits, "f q f a? a? f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {NULL},
+};

@@ -1,0 +1,248 @@
+#include "core/runtime/ops/product.h"
+
+#include "core/runtime/convert.h"
+
+#include <math.h>
+
+/* The slots of each form's inputs; 0 for one that it does not have. */
+static const struct {
+  guint8 w, x_scale, x_zero_point, w_scale, w_zero_point, y_scale, y_zero_point, bias, residual;
+} forms[] = {
+    [QS_PRODUCT_FLOAT] = {1, 0, 0, 0, 0, 0, 0, 2, 3}, [QS_PRODUCT_INTEGER] = {1, 0, 2, 0, 3},
+    [QS_PRODUCT_QLINEAR] = {3, 1, 2, 4, 5, 6, 7, 8},  [QS_PRODUCT_QGEMM] = {3, 1, 2, 4, 5, 7, 8, 6},
+    [QS_PRODUCT_TO_FLOAT] = {1, 2, 4, 3, 5, 0, 0, 6},
+};
+
+static QsOperand *
+find_input(const QsOp *op, guint slot)
+{
+  return slot ? op->in[slot] : NULL;
+}
+
+void
+qs_product_init(QsProduct *product, QsOp *op)
+{
+  *product = (QsProduct){
+      .gemm = {.kernels = op->kernels,
+               .is_integer = op->variant != QS_PRODUCT_FLOAT,
+               .n_groups = 1,
+               .epilogue.alpha = qs_node_get_float(op->node, "alpha", 1)},
+      .weights.n_pixels = 1,
+      .weights_slot = forms[op->variant].w,
+      .w = op->in[forms[op->variant].w],
+      .w_scale = find_input(op, forms[op->variant].w_scale),
+      .w_zero_point = find_input(op, forms[op->variant].w_zero_point),
+      .x_scale = find_input(op, forms[op->variant].x_scale),
+      .x_zero_point = find_input(op, forms[op->variant].x_zero_point),
+      .y_scale = find_input(op, forms[op->variant].y_scale),
+      .y_zero_point = find_input(op, forms[op->variant].y_zero_point),
+      .bias = find_input(op, forms[op->variant].bias),
+      .residual = find_input(op, forms[op->variant].residual),
+  };
+}
+
+static gboolean
+bind_activation(QsGemm *gemm, const QsOp *op)
+{
+  const char *name = qs_node_get_string(op->node, "activation", "");
+  const QsAttr *list = qs_node_attr(op->node, "activation_params");
+  QsUnary *unary = &gemm->activation;
+
+  gemm->epilogue.low = qs_node_get_float(op->node, "clamp_min", -INFINITY);
+  gemm->epilogue.high = qs_node_get_float(op->node, "clamp_max", INFINITY);
+  if (!*name)
+    return TRUE;
+  if (gemm->is_integer || !qs_unary_from_name(name, unary))
+    return qs_op_unsupported(op, _("there is no kernel for its activation"));
+
+  gsize n_listed = list && list->kind == QS_ATTR_FLOATS ? list->count : 0;
+  if (!g_str_equal(name, "Relu")) {
+    unary->alpha = n_listed > 0 ? list->floats[0]
+                                : qs_node_get_float(op->node, "activation_alpha", unary->alpha);
+    unary->beta = n_listed > 1 ? list->floats[1]
+                               : qs_node_get_float(op->node, "activation_beta", unary->beta);
+  }
+  if (unary->kind == QS_UNARY_CLAMP) {
+    gemm->epilogue.low = MAX(gemm->epilogue.low, unary->alpha);
+    gemm->epilogue.high = MIN(gemm->epilogue.high, unary->beta);
+    unary->kind = QS_UNARY_IDENTITY;
+  }
+  return TRUE;
+}
+
+/* One number, or one for each of @n_columns. */
+static gboolean
+has_length(const QsOperand *operand, gsize n_columns)
+{
+  return !operand || operand->count == 1 ||
+         (operand->count == n_columns &&
+          (gsize)operand->shape.dims[operand->shape.rank - 1] == n_columns);
+}
+
+static gboolean
+has_type(const QsOperand *operand, QsDtype dtype)
+{
+  return !operand || operand->dtype == dtype;
+}
+
+static gboolean
+bind_integers(QsProduct *p, QsOp *op, gsize n_columns)
+{
+  QsDtype result = op->out[0]->dtype;
+  gboolean fits = p->y_scale ? qs_dtype_is_8bit(result) && has_type(p->y_zero_point, result)
+                             : result == (p->x_scale ? QS_DTYPE_F32 : QS_DTYPE_S32);
+
+  if (!fits || !has_type(p->x_zero_point, op->in[0]->dtype) ||
+      !has_type(p->w_zero_point, p->w->dtype))
+    return qs_op_invalid(op);
+  if (!has_length(p->x_scale, 1) || !has_length(p->x_zero_point, 1) || !has_length(p->y_scale, 1) ||
+      !has_length(p->y_zero_point, 1))
+    return qs_op_unsupported(op, _("its input and its output must each have a single scale"));
+  if (!has_length(p->w_scale, n_columns) || !has_length(p->w_zero_point, n_columns) ||
+      !has_length(p->bias, n_columns))
+    return qs_op_unsupported(op, _("its weights' scales and zero points, and its bias, must be "
+                                   "one number, or one for each output channel"));
+
+  if (!(p->zero_points = qs_op_alloc(op, n_columns, sizeof(gint16))) ||
+      !(p->integer_bias = qs_op_alloc(op, n_columns, sizeof(gint32))) ||
+      !(p->scales = qs_op_alloc(op, n_columns, sizeof(float))) ||
+      !(p->float_bias = qs_op_alloc(op, n_columns, sizeof(float))))
+    return FALSE;
+  p->gemm.has_signed_weights = p->w->dtype == QS_DTYPE_S8;
+  p->gemm.weight_zero_points = p->zero_points;
+  p->gemm.epilogue.integer_bias = p->integer_bias;
+  p->gemm.epilogue.scale = p->scales;
+  p->gemm.epilogue.bias = p->float_bias;
+  return TRUE;
+}
+
+static gboolean
+bind_epilogue(QsProduct *p, QsOp *op)
+{
+  QsGemm *gemm = &p->gemm;
+  gsize n_columns = gemm->n_groups * gemm->n_columns;
+  const char *depthwise = gemm->is_integer ? "qdepthwise_" : "depthwise_";
+  g_autofree char *name = g_strconcat(depthwise, op->kernels->name, NULL);
+
+  op->kernel = gemm->is_depthwise ? g_intern_string(name) : qs_gemm_kernels(gemm)->name;
+  gemm->epilogue.stride = n_columns;
+  if (!qs_dtype_to_number_type(op->out[0]->dtype, &gemm->epilogue.type) ||
+      (p->residual && !qs_shape_equal(&p->residual->shape, &op->out[0]->shape)) ||
+      (!gemm->is_integer && p->bias && p->bias->count != n_columns))
+    return qs_op_invalid(op);
+  if (!bind_activation(gemm, op) || (gemm->is_integer && !bind_integers(p, op, n_columns)))
+    return FALSE;
+  p->scratch =
+      qs_op_add_scratch(op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_scratch_size(gemm, op->threads)));
+  return p->scratch != NULL;
+}
+
+gboolean
+qs_product_bind_weights(QsProduct *product, QsOp *op, const void *weights)
+{
+  void *packed;
+
+  if (!bind_epilogue(product, op) ||
+      !(packed = qs_op_alloc(op, qs_gemm_packed_size(&product->gemm), 1)))
+    return FALSE;
+  product->weights.data = weights;
+  qs_gemm_pack(&product->gemm, &product->weights, packed, op->threads);
+  product->gemm.weights = packed;
+  op->in[product->weights_slot] = NULL;
+  return TRUE;
+}
+
+gboolean
+qs_product_bind(QsProduct *product, QsOp *op, gboolean has_one_matrix)
+{
+  if (has_one_matrix && product->w->tensor) {
+    g_autofree void *weights = qs_op_read_constant(op, product->weights_slot);
+    return weights && qs_product_bind_weights(product, op, weights);
+  }
+  if (!bind_epilogue(product, op))
+    return FALSE;
+  product->packed =
+      qs_op_add_scratch(op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_packed_size(&product->gemm)));
+  return product->packed != NULL;
+}
+
+static float
+read_float(const QsOperand *operand, gsize index, float fallback)
+{
+  if (!operand || operand->dtype != QS_DTYPE_F32)
+    return fallback;
+  return ((const float *)operand->data)[operand->count > 1 ? index : 0];
+}
+
+static gint32
+read_integer(const QsOperand *operand, gsize index)
+{
+  if (!operand || operand->dtype == QS_DTYPE_F32)
+    return 0;
+  index = operand->count > 1 ? index : 0;
+  if (operand->dtype == QS_DTYPE_S64)
+    return (gint32)((const gint64 *)operand->data)[index];
+  return operand->dtype == QS_DTYPE_S8 ? ((const gint8 *)operand->data)[index]
+                                       : ((const guint8 *)operand->data)[index];
+}
+
+void
+qs_product_prepare(QsProduct *p, QsOp *op)
+{
+  QsEpilogue *epilogue = &p->gemm.epilogue;
+
+  if (!p->gemm.is_integer) {
+    epilogue->bias = p->bias ? p->bias->data : NULL;
+    return;
+  }
+  if (p->parameters_are_current)
+    return;
+
+  QsEncoding y = {read_float(p->y_scale, 0, 1), read_integer(p->y_zero_point, 0)};
+  float x_scale = epilogue->alpha * read_float(p->x_scale, 0, 1);
+  p->input_zero_point = read_integer(p->x_zero_point, 0);
+  if (p->y_scale)
+    epilogue->rounding = qs_op_get_rounding(op, op->out[0]->dtype, y);
+  for (gsize c = 0; c < epilogue->stride; c++) {
+    p->zero_points[c] = (gint16)read_integer(p->w_zero_point, c);
+    p->integer_bias[c] = read_integer(p->bias, c);
+    p->scales[c] = x_scale * read_float(p->w_scale, c, 1) / y.scale;
+    p->float_bias[c] = read_float(p->bias, c, 0) / y.scale;
+  }
+
+  p->parameters_are_current = TRUE;
+  for (guint i = 1; i < op->n_in; i++)
+    if (i != p->weights_slot && op->in[i] && !op->in[i]->tensor)
+      p->parameters_are_current = FALSE;
+}
+
+void
+qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y, gsize count)
+{
+  if (product->gemm.is_integer)
+    op->kernels->widen(x, op->in[0]->dtype == QS_DTYPE_S8, product->input_zero_point, y, count);
+  else
+    memcpy(y, x, count * sizeof(float));
+}
+
+void
+qs_product_pack(QsProduct *product, QsOp *op, gsize first)
+{
+  if (!product->packed)
+    return;
+  product->weights.data = (const char *)product->w->data + first * qs_operand_size(product->w);
+  qs_gemm_pack(&product->gemm, &product->weights, product->packed->data, op->threads);
+  product->gemm.weights = product->packed->data;
+}
+
+void
+qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize first)
+{
+  QsGemm *gemm = &product->gemm;
+
+  gemm->input = input;
+  gemm->epilogue.output = (char *)op->out[0]->data + first * qs_operand_size(op->out[0]);
+  if (product->residual)
+    gemm->epilogue.residual = (const float *)product->residual->data + first;
+  qs_gemm_run(gemm, product->scratch->data, op->threads);
+}

@@ -1,0 +1,69 @@
+/* The inside of a plan: shared by its construction, its memory and its execution. */
+#pragma once
+
+#include "core/runtime/arena.h"
+#include "core/runtime/op.h"
+#include "core/runtime/plan.h"
+
+/* Between the type that a value has and the one that its operator computes in. */
+typedef struct {
+  QsOperand *from;
+  QsOperand *to;
+} QsConversion;
+
+typedef struct {
+  QsStep info;
+  QsOp op;
+  QsConversion *widenings; /* before the operator */
+  guint n_widenings;
+  QsConversion *narrowings; /* after it */
+  guint n_narrowings;
+  QsOperand **results; /* for each of the node's outputs; NULL in a layout change */
+} QsPlanStep;
+
+struct QsPlan {
+  const QsKernels *kernels;
+  QsThreads *threads;
+  GPtrArray *steps;    /* of QsPlanStep */
+  GPtrArray *feeds;    /* of QsValue */
+  GPtrArray *outputs;  /* of QsOperand, in the plain layout; NULL for an omitted one */
+  GHashTable *values;  /* from QsValue to its QsOperand */
+  GPtrArray *operands; /* all of them */
+  GPtrArray *blocks;   /* of QsBlock */
+  GPtrArray *records;  /* small allocations */
+  GPtrArray *buffers;  /* large, aligned ones */
+  gboolean has_results;
+};
+
+/* qs_plan_new() on a given kernel set. */
+QsPlan *qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels, guint n_threads,
+                                 const QsJob *job, GError **error);
+
+/* Returns: (nullable) */
+const QsOperator *qs_operator_find(const QsNode *node);
+
+/* The nodes in the order in which to run them. Returns: (transfer container) */
+GPtrArray *qs_schedule(const QsGraph *graph);
+
+/* Appends the steps of @node, whose inputs are constants or in plan->values. */
+gboolean qs_plan_add_node(QsPlan *plan, const QsNode *node, GError **error);
+/* Returns: (nullable) (transfer none) */
+QsOperand *qs_plan_find_operand(QsPlan *plan, const QsValue *value, GError **error);
+/* @operand in the given layout, through a new step for @node if need be.
+ * Returns: (nullable) (transfer none) */
+QsOperand *qs_plan_arrange(QsPlan *plan, const QsNode *node, QsOperand *operand,
+                           gboolean channels_last, GError **error);
+
+/* Zeroed, and freed with the plan. */
+void *qs_plan_new_record(QsPlan *plan, gsize size);
+/* Without memory so far. Returns: (nullable) (transfer none): NULL unless @type is static and of
+ * a size that a tensor may have */
+QsOperand *qs_plan_new_operand(QsPlan *plan, const QsType *type, gboolean channels_last);
+void qs_operand_free(QsOperand *operand);
+gsize qs_operand_n_bytes(const QsOperand *operand);
+/* Gives a variable @operand memory, and keeps that until the step that is being added has run. */
+void qs_plan_reserve(QsPlan *plan, QsOperand *operand);
+/* The same, but loads a constant. */
+gboolean qs_plan_use(QsPlan *plan, QsOperand *operand, GError **error);
+/* Allocates the arena, and points each operand into it. */
+gboolean qs_plan_allocate(QsPlan *plan, GError **error);

@@ -1,0 +1,166 @@
+#include "core/graph/text.h"
+#include "core/runtime/plan-private.h"
+
+#include <stdlib.h>
+
+const char *
+qs_runtime_isa(GError **error)
+{
+  const QsKernels *kernels = qs_kernels_get();
+
+  if (kernels)
+    return kernels->name;
+
+  g_autofree char *wanted = qs_text_printable(g_getenv("QS_ISA"));
+  g_autoptr(GString) names = g_string_new(NULL);
+  for (gsize i = 0; (kernels = qs_kernels_available(i)); i++)
+    g_string_append_printf(names, "%s%s", i ? ", " : "", kernels->name);
+  g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+              _("QS_ISA asks for “%s”, but this machine can run only: %s."), wanted, names->str);
+  return NULL;
+}
+
+static QsPlan *
+new_empty_plan(const QsKernels *kernels, guint n_threads)
+{
+  QsPlan *plan = g_new(QsPlan, 1);
+
+  *plan = (QsPlan){
+      .kernels = kernels,
+      .threads = qs_threads_new(n_threads),
+      .steps = g_ptr_array_new(),
+      .feeds = g_ptr_array_new(),
+      .outputs = g_ptr_array_new(),
+      .values = g_hash_table_new(NULL, NULL),
+      .operands = g_ptr_array_new_with_free_func((GDestroyNotify)qs_operand_free),
+      .blocks = g_ptr_array_new(),
+      .records = g_ptr_array_new_with_free_func(g_free),
+      .buffers = g_ptr_array_new_with_free_func(free),
+  };
+  return plan;
+}
+
+void
+qs_plan_free(QsPlan *plan)
+{
+  if (!plan)
+    return;
+  qs_threads_free(plan->threads);
+  g_ptr_array_unref(plan->steps);
+  g_ptr_array_unref(plan->feeds);
+  g_ptr_array_unref(plan->outputs);
+  g_hash_table_unref(plan->values);
+  g_ptr_array_unref(plan->operands);
+  g_ptr_array_unref(plan->blocks);
+  g_ptr_array_unref(plan->records);
+  g_ptr_array_unref(plan->buffers);
+  g_free(plan);
+}
+
+static gboolean
+add_feeds(QsPlan *plan, const QsGraph *graph, GError **error)
+{
+  g_ptr_array_extend_and_steal(plan->feeds, qs_graph_list_feeds(graph));
+  for (guint i = 0; i < plan->feeds->len; i++) {
+    QsValue *value = g_ptr_array_index(plan->feeds, i);
+    QsOperand *operand = qs_plan_new_operand(plan, &value->type, FALSE);
+    if (!operand) {
+      g_autofree char *name = qs_text_printable(value->name);
+      g_autofree char *type = qs_type_to_string(&value->type);
+      g_autofree char *printable_type = qs_text_printable(type);
+      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+                  _("The input “%s” (%s) must hold numbers, in a fixed shape that fits in memory."),
+                  name, printable_type);
+      return FALSE;
+    }
+    g_hash_table_insert(plan->values, value, operand);
+    qs_plan_reserve(plan, operand);
+  }
+  return TRUE;
+}
+
+/* @outputs: of QsValue, or NULL */
+static gboolean
+finish_plan(QsPlan *plan, const GPtrArray *outputs, GError **error)
+{
+  for (guint i = 0; i < outputs->len; i++) {
+    const QsValue *value = g_ptr_array_index(outputs, i);
+    QsOperand *operand = NULL;
+    if (value && (!(operand = qs_plan_find_operand(plan, value, error)) ||
+                  !(operand = qs_plan_arrange(plan, value->producer, operand, FALSE, error))))
+      return FALSE;
+    g_ptr_array_add(plan->outputs, operand);
+  }
+  for (guint i = 0; i < outputs->len; i++) {
+    QsOperand *operand = g_ptr_array_index(plan->outputs, i);
+    if (operand && !qs_plan_use(plan, operand, error))
+      return FALSE;
+  }
+  return qs_plan_allocate(plan, error);
+}
+
+QsPlan *
+qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels, guint n_threads,
+                         const QsJob *job, GError **error)
+{
+  g_autoptr(QsPlan) plan = new_empty_plan(kernels, n_threads);
+  g_autoptr(GPtrArray) nodes = qs_schedule(graph);
+
+  if (!qs_runtime_check(graph, error) || !add_feeds(plan, graph, error))
+    return NULL;
+  for (guint i = 0; i < nodes->len; i++)
+    if (!qs_job_check(job, error) || !qs_plan_add_node(plan, g_ptr_array_index(nodes, i), error))
+      return NULL;
+  return finish_plan(plan, graph->outputs, error) ? g_steal_pointer(&plan) : NULL;
+}
+
+QsPlan *
+qs_plan_new(const QsGraph *graph, guint n_threads, const QsJob *job, GError **error)
+{
+  if (!qs_runtime_isa(error))
+    return NULL;
+  return qs_plan_new_with_kernels(graph, qs_kernels_get(), n_threads, job, error);
+}
+
+guint
+qs_plan_n_steps(const QsPlan *plan)
+{
+  return plan->steps->len;
+}
+
+const QsStep *
+qs_plan_step(const QsPlan *plan, guint index)
+{
+  g_return_val_if_fail(index < plan->steps->len, NULL);
+
+  return &((const QsPlanStep *)g_ptr_array_index(plan->steps, index))->info;
+}
+
+static void
+free_result(gpointer tensor)
+{
+  if (tensor)
+    qs_tensor_unref(tensor);
+}
+
+GPtrArray *
+qs_runtime_evaluate(const QsNode *node, GError **error)
+{
+  if (!qs_runtime_isa(error))
+    return NULL;
+
+  g_autoptr(QsPlan) plan = new_empty_plan(qs_kernels_get(), 1);
+  g_autoptr(GPtrArray) no_feeds = g_ptr_array_new();
+  g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(free_result);
+  if (!qs_plan_add_node(plan, node, error) || !finish_plan(plan, node->outputs, error) ||
+      !qs_plan_run(plan, no_feeds, NULL, NULL, error))
+    return NULL;
+
+  for (guint i = 0; i < node->outputs->len; i++) {
+    QsTensor *tensor = NULL;
+    if (qs_node_output(node, i) && !(tensor = qs_plan_dup_output(plan, i, error)))
+      return NULL;
+    g_ptr_array_add(results, tensor);
+  }
+  return g_steal_pointer(&results);
+}
