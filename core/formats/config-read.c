@@ -139,9 +139,13 @@ read_ops(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
     const char *text = qs_yaml_text(yaml, g_ptr_array_index(items, i), entry->key, error);
     if (!text)
       return NULL;
-    g_auto(GStrv) parts = g_strsplit(text, ",", is_single ? -1 : 1);
+    if (!is_single) {
+      g_strv_builder_add(ops, text);
+      continue;
+    }
+    g_auto(GStrv) parts = g_strsplit(text, ",", -1);
     for (char **part = parts; *part; part++)
-      g_strv_builder_add(ops, is_single ? g_strstrip(*part) : *part);
+      g_strv_builder_add(ops, g_strstrip(*part));
   }
 
   g_auto(GStrv) result = g_strv_builder_end(ops);

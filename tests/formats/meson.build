@@ -1,0 +1,20 @@
+formats_test_lib = static_library(
+  'qs-formats-test',
+  files('scratch.c', 'wire.c'),
+  dependencies: graph_dep,
+)
+
+foreach name : ['config', 'onnx-read', 'onnx-write', 'samples']
+  test(
+    name,
+    executable(
+      'test-' + name,
+      'test-' + name + '.c',
+      link_with: formats_test_lib,
+      dependencies: [formats_dep, support_dep],
+    ),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'formats',
+  )
+endforeach

@@ -1,0 +1,125 @@
+"""What the Python tests share: paths, small models, and a way to run the command line."""
+
+import json
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD_DIR = ROOT / os.environ.get("QS_BUILD_DIR", "build")
+WILD_DIR = ROOT / os.environ.get("QS_WILD_DIR", "../shared/wild")
+
+EXAMPLE_FLOAT = ROOT / "data/example/fashion.fp32.onnx"
+EXAMPLE_QDQ = ROOT / "data/example/fashion.qdq-s8.onnx"
+EXAMPLE_SAMPLES = ROOT / "data/example/fashion.samples.npz"
+EXAMPLE_LABELS = ROOT / "data/example/fashion.labels.npy"
+
+Argument = str | int | Path
+Arrays = Mapping[str, np.ndarray]
+Dims = Sequence[int | str | None]
+
+
+def wild_names(pattern: str = "*.onnx") -> list[str]:
+    """The public models, as parameters for a test that takes the `wild` fixture.
+
+    Without them there is still one parameter, so that the fixture gets to skip or fail.
+    """
+    return sorted(path.name for path in WILD_DIR.glob(pattern)) or [pattern]
+
+
+def tensor_info(name: str, dims: Dims | None, dtype: Any = np.float32) -> onnx.ValueInfoProto:
+    code = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, code, dims)
+
+
+def make_model(
+    nodes: Sequence[onnx.NodeProto],
+    inputs: Sequence[onnx.ValueInfoProto],
+    outputs: Sequence[onnx.ValueInfoProto],
+    constants: Arrays | None = None,
+    opset: int = 17,
+) -> onnx.ModelProto:
+    initializers = [numpy_helper.from_array(a, name) for name, a in (constants or {}).items()]
+    graph = helper.make_graph(nodes, "test", inputs, outputs, initializers)
+    opsets = [helper.make_opsetid("", opset)]
+    ir_version = max(4, helper.find_min_ir_version_for(opsets))
+    opsets += [helper.make_opsetid(d, 1) for d in sorted({node.domain for node in nodes} - {""})]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
+
+
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as arrays:
+        return dict(arrays)
+
+
+def _reject_constant(name: str) -> None:
+    pytest.fail(f"{name} is not JSON")
+
+
+@dataclass(frozen=True)
+class Cli:
+    """Runs quantscope-cli in a test's own folder."""
+
+    program: Path
+    folder: Path
+
+    def __call__(
+        self, *arguments: Argument, status: int | None = 0, env: Mapping[str, str] | None = None
+    ) -> subprocess.CompletedProcess[str]:
+        """Checks the exit status, unless `status` is None, and that all output is UTF-8."""
+        result = subprocess.run(
+            [self.program, *map(str, arguments)],
+            cwd=self.folder,
+            env={**os.environ, "G_DEBUG": "fatal-warnings", "LANGUAGE": "en", **(env or {})},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=600,
+            check=False,
+        )
+        assert result.returncode in ((0, 1, 2) if status is None else (status,)), result.stderr
+        return result
+
+    def json(self, *arguments: Argument, **options: Any) -> Any:
+        output = self(*arguments, "--json", **options).stdout
+        return json.loads(output, parse_constant=_reject_constant)
+
+    def error(self, *arguments: Argument) -> str:
+        """Expects bad usage or input, and returns the message."""
+        result = self(*arguments, status=2)
+        assert result.stdout == ""
+        return result.stderr
+
+    def save(self, model: onnx.ModelProto | Path, name: str = "model.onnx") -> Path:
+        """Returns the model's path, after saving it if it has none."""
+        if isinstance(model, Path):
+            return model
+        onnx.save(model, self.folder / name)
+        return self.folder / name
+
+    def run_model(
+        self,
+        model: onnx.ModelProto | Path,
+        data: Arrays | Path,
+        *options: Argument,
+        env: Mapping[str, str] | None = None,
+    ) -> dict[str, np.ndarray]:
+        """Returns the outputs, by name."""
+        if not isinstance(data, Path):
+            np.savez(self.folder / "inputs.npz", **data)
+            data = self.folder / "inputs.npz"
+        self("run", self.save(model), "--data", data, "-o", "outputs.npz", *options, env=env)
+        return load_arrays(self.folder / "outputs.npz")
+
+    def export(
+        self, model: onnx.ModelProto | Path, *options: Argument, name: str = "exported.onnx"
+    ) -> Path:
+        self("export", self.save(model), "-o", name, *options)
+        return self.folder / name
