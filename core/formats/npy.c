@@ -122,7 +122,12 @@ qs_npy_read_header(QsReadFunc read, gpointer source, guint64 size, QsNpyHeader *
     return fail(error, _("It is truncated."));
 
   g_autofree char *text = g_malloc0(text_bytes + 1);
-  if (!read(source, text, text_bytes, error) || !parse_dictionary(text, header, error))
+  if (!read(source, text, text_bytes, error))
+    return FALSE;
+  /* With a wrong length, the data would be read from the wrong place. */
+  if (text_bytes == 0 || text[text_bytes - 1] != '\n')
+    return fail(error, _("Its header is damaged."));
+  if (!parse_dictionary(text, header, error))
     return FALSE;
   return header->data_bytes <= size - header->header_bytes || fail(error, _("It is truncated."));
 }
