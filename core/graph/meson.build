@@ -21,6 +21,7 @@ graph_lib = static_library(
     'op-table.c',
     'ops.c',
     'order.c',
+    'qdq-constants.c',
     'qdq.c',
     'shape.c',
     'tensor.c',

@@ -4,6 +4,7 @@ typedef struct {
   const char *name;
   gsize length;
   gboolean main_type;
+  gboolean follows_precision;
   gboolean optional;
 } InputInfo;
 
@@ -19,7 +20,8 @@ describe_input(const QsNode *node, guint slot, InputInfo *input)
 
     if (i == slot || mark == '*') {
       input->main_type = *word == '=';
-      input->name = word + input->main_type;
+      input->follows_precision = *word == '=' || *word == '~';
+      input->name = word + input->follows_precision;
       input->length = strcspn(input->name, " ?*");
       input->optional =
           mark == '?' || (i != slot && (!input->main_type || slot >= node->inputs->len));
@@ -54,6 +56,14 @@ qs_node_input_has_main_type(const QsNode *node, guint slot)
   InputInfo input;
 
   return describe_input(node, slot, &input) && input.main_type;
+}
+
+gboolean
+qs_node_input_follows_precision(const QsNode *node, guint slot)
+{
+  InputInfo input;
+
+  return describe_input(node, slot, &input) && input.follows_precision;
 }
 
 gboolean

@@ -30,7 +30,8 @@ struct QsOpInfo {
   const char *name;
   QsInferFunc infer;
   /* The inputs' names, separated by spaces. "?" after one: optional; "*": repeats. "=" before
-   * one: it has the operator's main type, as all others so marked. */
+   * one: it has the operator's main type, as all others so marked. "~": it may have another,
+   * but only in newer opsets. */
   const char *inputs;
   QsOpFlags flags;
 };
@@ -42,8 +43,10 @@ const QsOpInfo *qs_op_lookup(const char *domain, const char *name);
 gboolean qs_node_has_flag(const QsNode *node, QsOpFlags flags);
 /* "W" for a Conv's slot 1. Returns: (transfer full): the slot's number if the name is unknown */
 char *qs_node_dup_input_name(const QsNode *node, guint slot);
-/* Whether the input has the operator's main type, and so follows its precision. */
+/* Whether the input must have the operator's main type. */
 gboolean qs_node_input_has_main_type(const QsNode *node, guint slot);
+/* Whether the input changes type with the node's precision; a Resize's scales do not. */
+gboolean qs_node_input_follows_precision(const QsNode *node, guint slot);
 gboolean qs_node_input_is_required(const QsNode *node, guint slot);
 
 /* Multiply-adds of a convolution or matrix product, with 1 for each free dimension; else 0. */

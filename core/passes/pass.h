@@ -1,5 +1,39 @@
+/* Passes, and the manager that runs them. */
 #pragma once
 
-#include "core/graph/graph.h"
+#include "core/passes/decline.h"
 
-typedef struct QsStage QsStage;
+/* Computes an inferred node whose inputs are constants.
+ * Returns: (transfer full): a QsTensor for each output slot */
+typedef GPtrArray *(*QsEvaluator)(const QsNode *node, GError **error);
+
+typedef struct {
+  QsGraph *graph;
+  guint version;        /* of the target: 100 * major + minor */
+  QsEvaluator evaluate; /* (nullable) */
+  QsDeclineLog *log;    /* (nullable) */
+} QsPassContext;
+
+/* Has one of its two functions; each returns whether it changed the graph. They start on a sorted,
+ * inferred graph in which every known operator has its required inputs and its first output. They
+ * may leave unused nodes behind. */
+typedef struct {
+  const char *name;
+  /* Called for each known operator, producers first. */
+  gboolean (*rewrite)(QsPassContext *context, QsNode *node);
+  gboolean (*run)(QsPassContext *context);
+} QsPass;
+
+/* Repeats its passes until nothing changes. A list of stages ends with an empty one. */
+typedef struct QsStage {
+  const QsPass *const *passes; /* NULL-terminated */
+  guint max_rounds;
+} QsStage;
+
+/* Fails only on cancellation. Leaves a graph with a cycle as it is. */
+gboolean qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job,
+                       GError **error);
+
+/* Makes invalid nodes unknown operators, so that no rule has to expect them.
+ * Returns FALSE when the graph has a cycle. */
+gboolean qs_graph_hide_invalid_nodes(QsGraph *graph);

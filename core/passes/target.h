@@ -10,6 +10,8 @@ typedef struct {
    * NULL for a target without versions. */
   const guint *versions;
   const QsStage *stages;
+  /* Its kernels add pairs of uint8 × int8 products in int16, which large weights overflow. */
+  gboolean saturates;
 } QsTarget;
 
 /* Returns: (transfer none): NULL-terminated; the default is first */
@@ -26,5 +28,12 @@ gboolean qs_target_parse(const char *text, QsTargetChoice *choice, GError **erro
 /* Returns: (transfer full): "ort-x64@1.30" */
 char *qs_target_choice_to_string(const QsTargetChoice *choice);
 
+/* Runs the target's passes on a copy of @graph. @log: (nullable): receives what was declined.
+ * Returns: (transfer full): sorted and inferred; NULL only on cancellation */
+QsGraph *qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator evaluate,
+                         QsDeclineLog *log, const QsJob *job, GError **error);
+
+extern const QsTarget qs_target_ort_x64;
+extern const QsTarget qs_target_builtin;
 /* Not a runtime: folds constants, their DQs too, and fuses nothing. */
 extern const QsTarget qs_target_unfused;

@@ -1,0 +1,15 @@
+/* Our own optimizer's passes. None changes a result by more than the rounding of a kernel. */
+#pragma once
+
+#include "core/passes/group.h"
+
+/* Data movement runs on the integers: DQs move behind it, and Qs before it. */
+extern const QsPass qs_builtin_sink_dq;
+extern const QsPass qs_builtin_hoist_q;
+/* A Shape reads the integers, so that it keeps no float tensor alive. */
+extern const QsPass qs_builtin_shape_of_integers;
+extern const QsPass qs_builtin_select;
+/* Element-wise work on one 8-bit tensor becomes a table of 256 entries. */
+extern const QsPass qs_builtin_lookup;
+/* A float Conv takes the Add of a skip connection. */
+extern const QsPass qs_builtin_conv_add;

@@ -1,0 +1,100 @@
+#include "core/passes/common/common.h"
+
+#include "core/passes/edit.h"
+
+static gboolean
+reads_only_constants(const QsNode *node)
+{
+  if (qs_node_is(node, "Shape"))
+    return qs_shape_is_static(&qs_node_input(node, 0)->type.shape);
+  for (guint i = 0; i < node->inputs->len; i++)
+    if (qs_node_input(node, i) && !qs_value_constant(qs_node_input(node, i)))
+      return FALSE;
+  return node->captures->len == 0;
+}
+
+static gboolean
+outputs_can_be_constants(const QsNode *node)
+{
+  for (guint i = 0; i < node->outputs->len; i++) {
+    const QsValue *output = qs_node_output(node, i);
+    gint64 count = output ? qs_shape_count(&output->type.shape) : 0;
+    if (count < 0 || (output && output->is_output) ||
+        (output && (guint64)count * qs_dtype_bits(output->type.dtype) / 8 > QS_MAX_FOLDED_BYTES))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* The result where it needs no kernel, and so no weights read. Returns: (nullable) */
+static QsTensor *
+dup_result_without_running(const QsNode *node)
+{
+  const QsValue *output = qs_node_output(node, 0);
+  gint64 ints[QS_MAX_TRACKED_ELEMENTS];
+
+  if (output->known)
+    return qs_tensor_ref(output->known);
+  if (qs_node_is_q(node) || (qs_node_is_dq(node) && output->type.dtype == QS_DTYPE_F32))
+    return qs_node_convert_constant(node, qs_value_constant(qs_node_input(node, 0)));
+  if (output->type.dtype == QS_DTYPE_S64 && qs_value_get_ints(output, ints, G_N_ELEMENTS(ints)) > 0)
+    return qs_tensor_new_from_data(QS_DTYPE_S64, &output->type.shape, ints);
+  return NULL;
+}
+
+static GPtrArray *
+compute(const QsPassContext *context, const QsNode *node)
+{
+  QsTensor *result = node->outputs->len == 1 ? dup_result_without_running(node) : NULL;
+
+  /* A node that fails here stays, and the run reports it. */
+  if (!result)
+    return context->evaluate ? context->evaluate(node, NULL) : NULL;
+
+  GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  g_ptr_array_add(results, result);
+  return results;
+}
+
+static gboolean
+fold(QsPassContext *context, QsNode *node)
+{
+  /* What was folded upstream may have settled this node's shapes. */
+  qs_node_infer(node, NULL);
+  if (!reads_only_constants(node) || !outputs_can_be_constants(node))
+    return FALSE;
+
+  g_autoptr(GPtrArray) results = compute(context, node);
+  if (!results)
+    return FALSE;
+  for (guint i = 0; i < node->outputs->len; i++)
+    if (qs_node_output(node, i))
+      qs_value_set_initializer(qs_node_output(node, i),
+                               qs_tensor_ref(g_ptr_array_index(results, i)));
+  for (guint i = 0; i < node->inputs->len; i++)
+    qs_replace_input(node, i, NULL);
+  qs_node_remove(node);
+  return TRUE;
+}
+
+/* DQ → an operator with one input → Q gives a quantized constant again. */
+static gboolean
+leads_back_to_integers(const QsNode *dq)
+{
+  const QsNode *middle = qs_value_only_consumer(qs_node_output(dq, 0));
+
+  return middle && middle->info && middle->inputs->len == 1 && qs_only_q(qs_node_output(middle, 0));
+}
+
+static gboolean
+fold_unless_dq(QsPassContext *context, QsNode *node)
+{
+  if (qs_node_is_dq(node) && !leads_back_to_integers(node)) {
+    qs_node_infer(node, NULL);
+    return FALSE;
+  }
+  return fold(context, node);
+}
+
+const QsPass qs_pass_fold_constants = {"fold-constants", fold_unless_dq};
+const QsPass qs_pass_fold_all_constants = {"fold-all-constants", fold};

@@ -1,0 +1,241 @@
+#include "core/passes/common/common.h"
+
+#include "core/passes/edit.h"
+
+#include <math.h>
+
+/* y = x * factor + shift, for each output channel. */
+typedef struct {
+  QsTensor *factor;
+  QsTensor *shift;
+} Affine;
+
+static void
+clear_affine(Affine *affine)
+{
+  qs_tensor_unref(affine->factor);
+  qs_tensor_unref(affine->shift);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Affine, clear_affine)
+
+static gboolean
+init_affine(Affine *affine, const QsNode *conv)
+{
+  const QsType *weight = &qs_node_input(conv, 1)->type;
+
+  if (weight->dtype != QS_DTYPE_F32 || weight->shape.rank < 3 ||
+      qs_shape_count(&weight->shape) <= 0)
+    return FALSE;
+  affine->factor = qs_tensor_new(QS_DTYPE_F32, &QS_SHAPE(weight->shape.dims[0]), NULL);
+  affine->shift = qs_tensor_new(QS_DTYPE_F32, &QS_SHAPE(weight->shape.dims[0]), NULL);
+  return affine->factor && affine->shift;
+}
+
+static gboolean
+load_scaled(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+{
+  const GPtrArray *operands = user_data;
+  const QsTensor *factor = g_ptr_array_index(operands, 1);
+  const float *factors = qs_tensor_data(factor, NULL);
+  gsize per_channel = tensor->count / factor->count;
+  float *numbers = data;
+
+  if (!qs_tensor_read(g_ptr_array_index(operands, 0), data, error))
+    return FALSE;
+  for (gsize channel = 0; channel < factor->count; channel++)
+    for (gsize i = 0; i < per_channel; i++)
+      *numbers++ *= factors[channel];
+  return TRUE;
+}
+
+static QsValue *
+scale_float_weight(const QsNode *conv, QsTensor *factor)
+{
+  const QsValue *weight = qs_node_input(conv, 1);
+  GPtrArray *operands = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+
+  g_ptr_array_add(operands, qs_tensor_ref(qs_value_constant(weight)));
+  g_ptr_array_add(operands, qs_tensor_ref(factor));
+  QsTensor *scaled = qs_tensor_new_lazy(QS_DTYPE_F32, &weight->type.shape, load_scaled, operands,
+                                        (GDestroyNotify)g_ptr_array_unref, NULL);
+  return scaled ? qs_graph_add_constant(conv->graph, weight->name, "_folded", scaled) : NULL;
+}
+
+/* The integers stay as they are, and each channel's scale takes its factor. */
+static QsValue *
+scale_quantized_weight(const QsNode *conv, const QsTensor *factor)
+{
+  const QsValue *weight = qs_node_input(conv, 1);
+  const QsNode *dq = qs_value_dq(weight);
+  QsQuantParams params;
+
+  if (!qs_node_get_quant_params(dq, &params) || params.axis > 0 || params.block_size > 0 ||
+      !qs_dtype_is_8bit(params.dtype))
+    return NULL;
+
+  QsTensor *scales = qs_tensor_new_from_data(QS_DTYPE_F32, &factor->shape, NULL);
+  QsTensor *zero_points = qs_tensor_new_from_data(params.dtype, &factor->shape, NULL);
+  for (gsize i = 0; i < factor->count; i++) {
+    gsize index = params.axis < 0 ? 0 : i;
+    qs_tensor_set(scales, i, qs_tensor_get(params.scale, index) * qs_tensor_get(factor, i));
+    qs_tensor_set(zero_points, i, params.zero_point ? qs_tensor_get(params.zero_point, index) : 0);
+  }
+
+  QsValue *inputs[] = {
+      qs_node_input(dq, 0),
+      qs_graph_add_constant(conv->graph, weight->name, "_folded_scale", scales),
+      qs_graph_add_constant(conv->graph, weight->name, "_folded_zero_point", zero_points), NULL};
+  QsValue *folded = qs_add_twin(conv->graph, weight, "_folded");
+  QsNode *folded_dq = qs_add_op(dq, "DequantizeLinear", inputs, folded);
+  qs_node_set_attr(folded_dq, qs_attr_new_int("axis", 0));
+  qs_node_infer(folded_dq, NULL);
+  return folded;
+}
+
+static gboolean
+apply_affine(QsNode *conv, QsNode *next, const Affine *affine, gboolean through_dq)
+{
+  QsValue *old_bias = qs_node_input(conv, 2);
+  g_autoptr(QsTensor) bias = NULL;
+
+  if (old_bias && (through_dq || qs_value_constant(old_bias)))
+    bias = qs_value_dup_real_weight(old_bias);
+  if (old_bias && (!bias || bias->count != affine->shift->count || !qs_tensor_data(bias, NULL)))
+    return FALSE;
+
+  QsValue *weight = NULL;
+  if (qs_value_constant(qs_node_input(conv, 1)))
+    weight = scale_float_weight(conv, affine->factor);
+  else if (through_dq)
+    weight = scale_quantized_weight(conv, affine->factor);
+  if (!weight)
+    return FALSE;
+
+  for (gsize i = 0; bias && i < bias->count; i++)
+    qs_tensor_set(affine->shift, i,
+                  qs_tensor_get(bias, i) * qs_tensor_get(affine->factor, i) +
+                      qs_tensor_get(affine->shift, i));
+  qs_replace_input(conv, 1, weight);
+  qs_replace_input(
+      conv, 2,
+      qs_graph_add_constant(conv->graph, weight->name, "_bias", qs_tensor_ref(affine->shift)));
+  qs_absorb(conv, next);
+  return TRUE;
+}
+
+gboolean
+qs_fold_batch_norm(QsNode *conv, gboolean through_dq)
+{
+  QsNode *norm = qs_only_consumer_if(qs_node_output(conv, 0), "BatchNormalization");
+  g_auto(Affine) affine = {NULL};
+  const QsTensor *params[4];
+
+  if (!qs_node_is(conv, "Conv") || !norm || norm->outputs->len != 1 ||
+      qs_node_get_int(norm, "training_mode", 0) || !init_affine(&affine, conv))
+    return FALSE;
+  for (guint i = 0; i < G_N_ELEMENTS(params); i++) {
+    params[i] = qs_value_load(qs_node_input(norm, i + 1));
+    if (!params[i] || params[i]->count != affine.factor->count)
+      return FALSE;
+  }
+
+  double epsilon = qs_node_get_float(norm, "epsilon", 1e-5f);
+  for (gsize i = 0; i < affine.factor->count; i++) {
+    double factor = qs_tensor_get(params[0], i) / sqrt(qs_tensor_get(params[3], i) + epsilon);
+    qs_tensor_set(affine.factor, i, factor);
+    qs_tensor_set(affine.shift, i,
+                  qs_tensor_get(params[1], i) - qs_tensor_get(params[2], i) * factor);
+  }
+  return apply_affine(conv, norm, &affine, through_dq);
+}
+
+/* Whether @operand, broadcast against a Conv's output of @rank, varies by channel alone. */
+static gboolean
+varies_by_channel(const QsTensor *operand, int rank, gsize n_channels)
+{
+  int channel_axis = operand->shape.rank - rank + 1;
+
+  if (operand->shape.rank > rank)
+    return FALSE;
+  return operand->count == 1 || (operand->count == n_channels && channel_axis >= 0 &&
+                                 operand->shape.dims[channel_axis] == (gint64)n_channels);
+}
+
+static gboolean
+fold_arithmetic(QsNode *conv)
+{
+  QsValue *output = qs_node_output(conv, 0);
+  QsNode *next = qs_value_only_consumer(output);
+  gboolean multiplies = qs_node_is(next, "Mul");
+  g_auto(Affine) affine = {NULL};
+
+  if ((!multiplies && !qs_node_is(next, "Add")) || qs_node_input(next, 0) != output ||
+      !init_affine(&affine, conv))
+    return FALSE;
+
+  const QsTensor *operand = qs_value_constant(qs_node_input(next, 1));
+  if (!operand ||
+      !varies_by_channel(operand, qs_node_input(conv, 1)->type.shape.rank, affine.factor->count) ||
+      !qs_tensor_data(operand, NULL))
+    return FALSE;
+  for (gsize i = 0; i < affine.factor->count; i++) {
+    double number = qs_tensor_get(operand, i % operand->count);
+    qs_tensor_set(affine.factor, i, multiplies ? number : 1);
+    qs_tensor_set(affine.shift, i, multiplies ? 0 : number);
+  }
+  return apply_affine(conv, next, &affine, FALSE);
+}
+
+static gboolean
+pads_with_zeros(const QsNode *pad)
+{
+  return g_str_equal(qs_node_get_string(pad, "mode", "constant"), "constant") &&
+         qs_node_get_float(pad, "value", 0) == 0 && !qs_node_input(pad, 3) &&
+         (!qs_node_input(pad, 2) || qs_scalar_of(qs_node_input(pad, 2)) == 0);
+}
+
+static gboolean
+fold_pad(QsNode *conv)
+{
+  const QsValue *input = qs_node_input(conv, 0);
+  const QsNode *pad = input->producer;
+  gint64 added[2 * QS_MAX_RANK];
+  gint64 pads[2 * QS_MAX_SPATIAL];
+  QsWindow window;
+
+  if (!qs_node_is(pad, "Pad") || !qs_value_only_consumer(input) || !pads_with_zeros(pad) ||
+      !g_str_equal(qs_node_get_string(conv, "auto_pad", "NOTSET"), "NOTSET") ||
+      !qs_node_get_window(conv, &input->type.shape, &qs_node_input(conv, 1)->type.shape, &window))
+    return FALSE;
+
+  int rank = input->type.shape.rank;
+  if (qs_node_get_list(pad, "pads", 1, added, G_N_ELEMENTS(added)) != 2 * rank)
+    return FALSE;
+  for (int i = 0; i < 2 * rank; i++)
+    if (added[i] < 0 || added[i] > (i % rank < 2 ? 0 : G_MAXINT16))
+      return FALSE;
+
+  for (int i = 0; i < window.rank; i++) {
+    pads[i] = window.pad_begin[i] + added[i + 2];
+    pads[window.rank + i] = window.pad_end[i] + added[rank + i + 2];
+  }
+  qs_node_set_attr(conv, qs_attr_new_ints("pads", pads, 2 * (gsize)window.rank));
+  qs_node_add_origins(conv, pad);
+  qs_replace_input(conv, 0, qs_node_input(pad, 0));
+  return TRUE;
+}
+
+static gboolean
+fold_into_conv(QsPassContext *context, QsNode *node)
+{
+  if (!qs_node_is(node, "Conv"))
+    return FALSE;
+
+  gboolean changed = fold_pad(node);
+  while (qs_fold_batch_norm(node, FALSE) || fold_arithmetic(node))
+    changed = TRUE;
+  return changed;
+}
+
+const QsPass qs_pass_fold_into_conv = {"fold-into-conv", fold_into_conv};

@@ -1,0 +1,54 @@
+/* Why a rule left a node alone. Findings are made from these, and from nothing else. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+typedef enum {
+  QS_DECLINE_NONE,
+  QS_DECLINE_SIGNEDNESS,    /* the culprits are the int8 values that stand in the way */
+  QS_DECLINE_WIDTH,         /* the culprit is not 8 bits wide */
+  QS_DECLINE_FLOAT_INPUT,   /* the culprit does not come from a DQ */
+  QS_DECLINE_FLOAT_OUTPUT,  /* the culprit does not go to a Q */
+  QS_DECLINE_SHARED_OUTPUT, /* it goes to a Q, and elsewhere too */
+  QS_DECLINE_CLAMP,         /* the culprit comes from a Relu or Clip that its Q does not imply */
+  QS_DECLINE_BIAS,
+  QS_DECLINE_PARAMS,        /* the kernel cannot take the culprit's scale or zero point */
+  QS_DECLINE_PARAMS_DIFFER, /* data movement between a DQ and a Q that disagree */
+  QS_DECLINE_HALF_SCALES,
+  QS_DECLINE_ATTRIBUTES,
+  QS_N_DECLINES,
+} QsDeclineReason;
+
+typedef struct {
+  QsDeclineReason reason;
+  const char *fused_op; /* (nullable), static: what it would have become; NULL for data movement */
+  GArray *culprits;     /* of QsHandle: values of the rewritten graph */
+  /* The target fuses the node in spite of @reason, and so fails or computes wrong values. */
+  gboolean overlooked;
+} QsDecline;
+
+/* Why an int8 activation was not turned into uint8. */
+typedef enum {
+  QS_KEPT_UNKNOWN, /* no pass tried */
+  QS_KEPT_SHARED,
+  QS_KEPT_VISIBLE, /* it is an output of the model, or is read as integers */
+  QS_KEPT_ZERO_POINT,
+} QsKeptReason;
+
+typedef struct QsDeclineLog QsDeclineLog;
+
+/* Returns: (transfer full) */
+QsDeclineLog *qs_decline_log_new(void);
+void qs_decline_log_free(QsDeclineLog *log);
+
+/* Records @decline for the source nodes that @node stands for, in place of an earlier one.
+ * @log: (nullable) */
+void qs_decline_log_add(QsDeclineLog *log, const QsNode *node, const QsDecline *decline);
+/* Returns: (nullable) (transfer none) */
+const QsDecline *qs_decline_log_find(const QsDeclineLog *log, QsHandle source_node);
+
+/* @log: (nullable) */
+void qs_decline_log_keep_int8(QsDeclineLog *log, const QsValue *value, QsKeptReason reason);
+QsKeptReason qs_decline_log_why_int8(const QsDeclineLog *log, const QsValue *value);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsDeclineLog, qs_decline_log_free)

@@ -1,0 +1,226 @@
+#include "core/passes/edit.h"
+
+#include <math.h>
+
+QsValue *
+qs_add_twin(QsGraph *graph, const QsValue *value, const char *suffix)
+{
+  QsValue *twin = qs_graph_add_unique_value(graph, value->name, suffix);
+
+  twin->origin = value->origin;
+  twin->type = value->type;
+  return twin;
+}
+
+static QsNode *
+add_node(const QsNode *owner, const char *domain, const char *op, QsValue *const *inputs,
+         QsValue *output)
+{
+  /* Runtimes refuse repeated node names; a value's name is unique, and the count makes it sure. */
+  g_autofree char *name = g_strdup_printf("%s/%s_%u", output->name, op, owner->graph->nodes->len);
+  QsNode *node = qs_graph_add_node(owner->graph, domain, op, name);
+
+  for (guint i = 0; inputs[i]; i++)
+    qs_node_set_input(node, i, inputs[i]);
+  qs_node_set_output(node, 0, output);
+  qs_node_add_origins(node, owner);
+  return node;
+}
+
+QsNode *
+qs_add_op(const QsNode *owner, const char *op, QsValue *const *inputs, QsValue *output)
+{
+  QsNode *node = add_node(owner, QS_DOMAIN_ONNX, op, inputs, output);
+
+  qs_node_infer(node, NULL);
+  return node;
+}
+
+QsNode *
+qs_add_conversion_like(const QsNode *model, const QsNode *owner, const char *op, QsValue *input,
+                       QsValue *output)
+{
+  QsValue *inputs[] = {input, qs_node_input(model, 1), qs_node_input(model, 2), NULL};
+  QsDtype dtype = qs_node_quantized_dtype(model);
+
+  /* Without a zero point, a Q would give uint8. */
+  if (!inputs[2] && dtype != QS_DTYPE_U8 && g_str_equal(op, "QuantizeLinear"))
+    inputs[2] = qs_graph_add_constant(owner->graph, output->name, "_zero_point",
+                                      qs_tensor_new_scalar(dtype, 0));
+
+  QsNode *node = add_node(owner, model->domain, op, inputs, output);
+  for (guint i = 0; i < model->attrs->len; i++) {
+    QsAttr *attr = g_ptr_array_index(model->attrs, i);
+    if (qs_node_is(model, op) || g_str_equal(attr->name, "axis"))
+      qs_node_set_attr(node, qs_attr_ref(attr));
+  }
+  qs_node_infer(node, NULL);
+  return node;
+}
+
+void
+qs_add_pair_like(const QsNode *model, const QsNode *owner, QsValue *value, QsValue *result)
+{
+  QsValue *quantized = qs_add_twin(owner->graph, value, "_quantized");
+  const QsNode *q = qs_add_conversion_like(model, owner, "QuantizeLinear", value, quantized);
+
+  qs_add_conversion_like(q, owner, "DequantizeLinear", quantized, result);
+}
+
+static void
+move_production(QsValue *from, QsValue *to)
+{
+  guint slot;
+
+  if (g_ptr_array_find(from->producer->outputs, from, &slot))
+    qs_node_set_output(from->producer, slot, to);
+}
+
+QsValue *
+qs_detach_from_producer(QsValue *value, const char *suffix)
+{
+  QsValue *twin = qs_add_twin(value->producer->graph, value, suffix);
+
+  move_production(value, twin);
+  return twin;
+}
+
+void
+qs_absorb(QsNode *node, QsNode *last)
+{
+  qs_absorb_at(node, 0, last);
+}
+
+void
+qs_absorb_at(QsNode *node, guint slot, QsNode *last)
+{
+  QsValue *output = qs_node_output(last, 0);
+
+  if (qs_node_is_q(last))
+    qs_node_get_encoding(last, &output->encoding);
+  qs_node_add_origins(node, last);
+  qs_node_set_output(node, slot, output);
+  for (guint i = 0; i < last->inputs->len; i++)
+    qs_replace_input(last, i, NULL);
+  qs_node_remove(last);
+}
+
+gboolean
+qs_forward(QsValue *value, QsValue *source)
+{
+  if (!qs_value_escapes(value)) {
+    qs_value_replace_uses(value, source);
+    qs_value_release(value);
+    return TRUE;
+  }
+  if (!source->producer || qs_value_escapes(source))
+    return FALSE;
+
+  QsValue *orphan = qs_detach_from_producer(value, "_replaced");
+  value->encoding = source->encoding;
+  move_production(source, value);
+  qs_value_replace_uses(source, value);
+  qs_value_release(orphan);
+  return TRUE;
+}
+
+void
+qs_replace_input(QsNode *node, guint slot, QsValue *value)
+{
+  QsValue *old = qs_node_input(node, slot);
+
+  qs_node_set_input(node, slot, value);
+  qs_value_release(old);
+}
+
+QsNode *
+qs_only_consumer_if(const QsValue *value, const char *op)
+{
+  QsNode *consumer = qs_value_only_consumer(value);
+
+  return qs_node_is(consumer, op) ? consumer : NULL;
+}
+
+QsNode *
+qs_only_q(const QsValue *value)
+{
+  return qs_value_only_consumer(value) ? qs_any_q(value) : NULL;
+}
+
+QsNode *
+qs_any_q(const QsValue *value)
+{
+  for (guint i = 0; value && i < value->uses->len; i++) {
+    QsUse use = qs_value_use(value, i);
+    if (use.slot == 0 && qs_node_is_q(use.node))
+      return use.node;
+  }
+  return NULL;
+}
+
+QsValue *
+qs_other_input(const QsNode *node, const QsValue *value)
+{
+  return qs_node_input(node, qs_node_input(node, 0) == value);
+}
+
+double
+qs_scalar_of(const QsValue *value)
+{
+  const QsTensor *tensor = qs_value_constant(value);
+
+  return tensor && tensor->count == 1 ? qs_tensor_get(tensor, 0) : NAN;
+}
+
+gboolean
+qs_has_scalar_params(const QsNode *node)
+{
+  return !isnan(qs_scalar_of(qs_node_input(node, 1))) &&
+         (!qs_node_input(node, 2) || !isnan(qs_scalar_of(qs_node_input(node, 2))));
+}
+
+static double
+zero_point_of(const QsNode *node)
+{
+  return qs_node_input(node, 2) ? qs_scalar_of(qs_node_input(node, 2)) : 0;
+}
+
+gboolean
+qs_same_params(const QsNode *a, const QsNode *b)
+{
+  return qs_node_quantized_dtype(a) == qs_node_quantized_dtype(b) &&
+         qs_node_input(a, 1)->type.dtype == qs_node_input(b, 1)->type.dtype &&
+         qs_scalar_of(qs_node_input(a, 1)) == qs_scalar_of(qs_node_input(b, 1)) &&
+         zero_point_of(a) == zero_point_of(b);
+}
+
+void
+qs_get_real_range(const QsNode *node, float *low, float *high)
+{
+  QsDtype dtype = qs_node_quantized_dtype(node);
+  float scale = qs_dtype_is_integer(dtype) ? (float)qs_scalar_of(qs_node_input(node, 1)) : NAN;
+
+  *low = scale * (float)((double)qs_dtype_min(dtype) - zero_point_of(node));
+  *high = scale * (float)((double)qs_dtype_max(dtype) - zero_point_of(node));
+}
+
+gboolean
+qs_resize_moves_data(const QsNode *node)
+{
+  return qs_node_is(node, "Resize") &&
+         g_str_equal(qs_node_get_string(node, "mode", "nearest"), "nearest") &&
+         !g_str_equal(qs_node_get_string(node, "coordinate_transformation_mode", ""),
+                      "tf_crop_and_resize");
+}
+
+int
+qs_output_channel_axis(const QsNode *layer)
+{
+  int rank = qs_node_input(layer, 1)->type.shape.rank;
+
+  if (rank < 2)
+    return -1;
+  if (qs_node_is(layer, "ConvTranspose"))
+    return 1;
+  return qs_node_is(layer, "Conv") || qs_node_get_int(layer, "transB", 0) ? 0 : rank - 1;
+}

@@ -1,0 +1,203 @@
+#include "core/passes/group.h"
+
+#include <math.h>
+
+static const QsIntegerForm forms[] = {
+    {"Add", QS_FORM_BINARY, "QLinearAdd", QS_DOMAIN_MICROSOFT},
+    {"AveragePool", QS_FORM_UNARY, "QLinearAveragePool", QS_DOMAIN_MICROSOFT},
+    {"Concat", QS_FORM_CONCAT, "QLinearConcat", QS_DOMAIN_MICROSOFT},
+    {"Conv", QS_FORM_CONV, "QLinearConv", QS_DOMAIN_ONNX},
+    {"Gemm", QS_FORM_GEMM, "QGemm", QS_DOMAIN_MICROSOFT},
+    {"GlobalAveragePool", QS_FORM_UNARY, "QLinearGlobalAveragePool", QS_DOMAIN_MICROSOFT},
+    {"LeakyRelu", QS_FORM_UNARY, "QLinearLeakyRelu", QS_DOMAIN_MICROSOFT},
+    {"MatMul", QS_FORM_MATMUL, "QLinearMatMul", QS_DOMAIN_ONNX},
+    {"Mul", QS_FORM_BINARY, "QLinearMul", QS_DOMAIN_MICROSOFT},
+    {"Sigmoid", QS_FORM_UNARY, "QLinearSigmoid", QS_DOMAIN_MICROSOFT},
+    {"Softmax", QS_FORM_UNARY, "QLinearSoftmax", QS_DOMAIN_MICROSOFT},
+    {"Where", QS_FORM_WHERE, "QLinearWhere", QS_DOMAIN_MICROSOFT},
+};
+
+const QsIntegerForm *
+qs_integer_form(const QsNode *node)
+{
+  for (guint i = 0; i < G_N_ELEMENTS(forms); i++)
+    if (qs_node_is(node, forms[i].op))
+      return &forms[i];
+  return NULL;
+}
+
+static gboolean
+reads_a_dq(const QsNode *node)
+{
+  for (guint i = 0; i < node->inputs->len; i++)
+    if (qs_value_dq(qs_node_input(node, i)))
+      return TRUE;
+  return FALSE;
+}
+
+static guint
+end_of_data(const QsNode *node, const QsIntegerForm *form)
+{
+  if (!form || form->form == QS_FORM_UNARY)
+    return 1;
+  if (form->form == QS_FORM_CONCAT)
+    return node->inputs->len;
+  return form->form == QS_FORM_WHERE ? 3 : 2;
+}
+
+gboolean
+qs_group_init(QsGroup *group, QsNode *node)
+{
+  *group = (QsGroup){.node = node, .result = qs_node_output(node, 0)};
+  if (!reads_a_dq(node))
+    return FALSE;
+
+  group->form = qs_integer_form(node);
+  group->first = group->form && group->form->form == QS_FORM_WHERE;
+  group->end = end_of_data(node, group->form);
+  group->decline.fused_op = group->form ? group->form->fused_op : NULL;
+  group->decline.culprits = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+
+  QsNode *next = qs_value_only_consumer(group->result);
+  if ((qs_node_is(next, "Relu") || qs_node_is(next, "Clip")) &&
+      qs_node_input(next, 0) == group->result) {
+    group->clamp = next;
+    group->result = qs_node_output(next, 0);
+  }
+  group->q = qs_only_q(group->result);
+  return TRUE;
+}
+
+void
+qs_group_clear(QsGroup *group)
+{
+  g_clear_pointer(&group->decline.culprits, g_array_unref);
+}
+
+gboolean
+qs_group_has_weights(const QsGroup *group)
+{
+  return qs_node_has_flag(group->node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+}
+
+QsNode *
+qs_group_dq(const QsGroup *group, guint slot)
+{
+  return qs_value_dq(qs_node_input(group->node, slot));
+}
+
+QsValue *
+qs_group_integers(const QsGroup *group, guint slot)
+{
+  return qs_node_input(qs_group_dq(group, slot), 0);
+}
+
+gboolean
+qs_group_decline(QsGroup *group, QsDeclineReason reason, const QsValue *culprit)
+{
+  group->decline.reason = reason;
+  if (culprit)
+    g_array_append_vals(group->decline.culprits, &culprit->handle, 1);
+  return FALSE;
+}
+
+void
+qs_group_log(const QsGroup *group, const QsPassContext *context)
+{
+  qs_decline_log_add(context->log, group->node, &group->decline);
+  if (group->clamp)
+    qs_decline_log_add(context->log, group->clamp, &group->decline);
+}
+
+gboolean
+qs_group_check_inputs(QsGroup *group)
+{
+  for (guint slot = group->first; slot < group->end; slot++) {
+    const QsValue *input = qs_node_input(group->node, slot);
+    if (!qs_value_dq(input))
+      return qs_group_decline(group, QS_DECLINE_FLOAT_INPUT, input);
+    if (group->form && input->type.dtype != QS_DTYPE_F32 && input->type.dtype != QS_DTYPE_UNKNOWN)
+      return qs_group_decline(group, QS_DECLINE_HALF_SCALES, input);
+  }
+  return TRUE;
+}
+
+gboolean
+qs_group_check_output(QsGroup *group)
+{
+  QsDeclineReason reason =
+      qs_any_q(group->result) ? QS_DECLINE_SHARED_OUTPUT : QS_DECLINE_FLOAT_OUTPUT;
+
+  return group->q || qs_group_decline(group, reason, group->result);
+}
+
+gboolean
+qs_group_check_widths(QsGroup *group)
+{
+  for (guint slot = group->first; slot < group->end; slot++)
+    if (!qs_dtype_is_8bit(qs_group_integers(group, slot)->type.dtype))
+      return qs_group_decline(group, QS_DECLINE_WIDTH, qs_group_integers(group, slot));
+  if (group->q && !qs_dtype_is_8bit(qs_node_quantized_dtype(group->q)))
+    return qs_group_decline(group, QS_DECLINE_WIDTH, qs_node_output(group->q, 0));
+  return TRUE;
+}
+
+static gboolean
+suits_activation(const QsNode *conversion)
+{
+  QsEncoding encoding;
+
+  return qs_node_get_encoding(conversion, &encoding) && encoding.scale > 0 &&
+         isfinite(encoding.scale);
+}
+
+static gboolean
+suits_weights(const QsGroup *group)
+{
+  QsQuantParams params;
+
+  return qs_node_get_quant_params(qs_group_dq(group, 1), &params) &&
+         params.scale->dtype == QS_DTYPE_F32 && params.block_size == 0 &&
+         (params.axis < 0 || params.axis == qs_output_channel_axis(group->node));
+}
+
+gboolean
+qs_group_check_params(QsGroup *group)
+{
+  for (guint slot = group->first; slot < group->end; slot++) {
+    gboolean is_weights = slot == 1 && qs_group_has_weights(group);
+    if (is_weights ? !suits_weights(group) : !suits_activation(qs_group_dq(group, slot)))
+      return qs_group_decline(group, QS_DECLINE_PARAMS, qs_group_integers(group, slot));
+  }
+  if (group->q && !suits_activation(group->q))
+    return qs_group_decline(group, QS_DECLINE_PARAMS, qs_node_output(group->q, 0));
+  return TRUE;
+}
+
+gboolean
+qs_group_has_integer_bias(const QsGroup *group, double absolute, double relative)
+{
+  QsQuantParams input, weights, bias;
+
+  if (!qs_node_input(group->node, 2))
+    return TRUE;
+  if (!qs_node_get_quant_params(qs_group_dq(group, 2), &bias) || bias.dtype != QS_DTYPE_S32 ||
+      !qs_node_get_quant_params(qs_group_dq(group, 0), &input) || input.scale->count != 1 ||
+      !qs_node_get_quant_params(qs_group_dq(group, 1), &weights))
+    return FALSE;
+
+  gsize count = MAX(bias.scale->count, weights.scale->count);
+  if ((bias.axis >= 0 && bias.scale->count != count) ||
+      (weights.axis >= 0 && weights.scale->count != count))
+    return FALSE;
+  for (gsize i = 0; i < count; i++) {
+    gsize index = bias.axis < 0 ? 0 : i;
+    double expected =
+        qs_tensor_get(input.scale, 0) * qs_tensor_get(weights.scale, weights.axis < 0 ? 0 : i);
+    if (!(fabs(qs_tensor_get(bias.scale, index) - expected) <=
+          absolute + relative * fabs(expected)) ||
+        (bias.zero_point && qs_tensor_get_int(bias.zero_point, index) != 0))
+      return FALSE;
+  }
+  return TRUE;
+}

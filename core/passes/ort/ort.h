@@ -1,0 +1,27 @@
+/* ONNX Runtime's passes for its CPU provider. docs/targets.md states the rules. */
+#pragma once
+
+#include "core/passes/group.h"
+
+/* The first known releases with the changes of March and of June 2026. */
+#define QS_ORT_WIDER_NBITS 126
+#define QS_ORT_STRICTER_SELECTORS 130
+
+extern const QsPass qs_ort_inline_functions;
+extern const QsPass qs_ort_unique_dq;
+extern const QsPass qs_ort_relu_clip;
+extern const QsPass qs_ort_double_qdq;
+extern const QsPass qs_ort_propagate_qdq;
+extern const QsPass qs_ort_quantize_weights;
+extern const QsPass qs_ort_where_dummy_dq;
+extern const QsPass qs_ort_clamp_into_q;
+extern const QsPass qs_ort_int8_to_uint8;
+extern const QsPass qs_ort_select;
+
+/* "The same parameters", for ONNX Runtime: both zero points are written out too. */
+gboolean qs_ort_same_params(const QsNode *a, const QsNode *b);
+
+/* The selectors for operators that run on the integers as they are. */
+gboolean qs_ort_select_movement(const QsPassContext *context, QsGroup *group);
+/* The selector for a float input and quantized weights. */
+gboolean qs_ort_select_nbits(const QsPassContext *context, QsGroup *group);

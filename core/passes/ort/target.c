@@ -1,0 +1,52 @@
+#include "core/passes/target.h"
+
+#include "core/passes/common/common.h"
+#include "core/passes/ort/ort.h"
+
+#include <glib/gi18n-lib.h>
+
+#define MAX_ROUNDS 10
+
+/* Constant nodes are initializers to ONNX Runtime from the moment that it reads the file. */
+static gboolean
+read_constant_node(QsPassContext *context, QsNode *node)
+{
+  return qs_node_is(node, "Constant") && qs_pass_fold_constants.rewrite(context, node);
+}
+
+static const QsPass read_constants = {"read-constants", read_constant_node};
+
+static const QsPass *const loading[] = {
+    &read_constants,
+    &qs_ort_inline_functions,
+    &qs_ort_unique_dq,
+    NULL,
+};
+
+/* Constants are shared in the first round alone. */
+#define LEVEL_1(...)                                                                               \
+  {                                                                                                \
+    &qs_pass_remove_no_ops, &qs_ort_relu_clip, &qs_pass_fold_into_conv, &qs_ort_double_qdq,        \
+        __VA_ARGS__, &qs_pass_fold_constants, &qs_pass_matmul_add, &qs_ort_propagate_qdq,          \
+        &qs_ort_quantize_weights, &qs_ort_unique_dq, &qs_ort_where_dummy_dq, NULL                  \
+  }
+
+static const QsPass *const level_1_first[] =
+    LEVEL_1(&qs_pass_share_constants, &qs_pass_merge_common_nodes);
+static const QsPass *const level_1_again[] = LEVEL_1(&qs_pass_merge_common_nodes);
+
+static const QsPass *const level_2[] = {
+    &qs_ort_clamp_into_q, &qs_ort_int8_to_uint8, &qs_ort_select,       &qs_pass_fuse_activation,
+    &qs_pass_fuse_gelu,   &qs_pass_matmul_add,   &qs_pass_cancel_dq_q, NULL,
+};
+
+static const QsStage stages[] = {
+    {loading, 1}, {level_1_first, 1}, {level_1_again, MAX_ROUNDS - 1}, {level_2, MAX_ROUNDS},
+    {NULL},
+};
+
+static const guint versions[] = {124, 126, 130, 132, 0};
+
+const QsTarget qs_target_ort_x64 = {
+    "ort-x64", N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE,
+};

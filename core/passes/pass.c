@@ -1,0 +1,63 @@
+#include "core/passes/pass.h"
+
+#include "core/graph/infer.h"
+
+gboolean
+qs_graph_hide_invalid_nodes(QsGraph *graph)
+{
+  g_autoptr(GPtrArray) problems = qs_graph_infer(graph);
+  gboolean acyclic = TRUE;
+
+  for (guint i = 0; i < problems->len; i++) {
+    const QsProblem *problem = g_ptr_array_index(problems, i);
+    acyclic &= problem->kind != QS_PROBLEM_CYCLE;
+    if (problem->kind == QS_PROBLEM_INVALID && problem->node != QS_NO_HANDLE)
+      qs_graph_node(graph, problem->node)->info = NULL;
+  }
+  QS_FOR_EACH_NODE (node, graph)
+    if (!qs_node_output(node, 0))
+      node->info = NULL;
+  return acyclic;
+}
+
+static gboolean
+run_pass(QsPassContext *context, const QsPass *pass)
+{
+  gboolean changed = FALSE;
+
+  if (pass->run) {
+    changed = pass->run(context);
+  } else {
+    QS_FOR_EACH_NODE (node, context->graph)
+      if (node->info)
+        changed |= pass->rewrite(context, node);
+  }
+
+  if (changed) {
+    g_debug("%s changed the graph", pass->name);
+    qs_graph_prune(context->graph);
+    qs_graph_hide_invalid_nodes(context->graph);
+  }
+  return changed;
+}
+
+gboolean
+qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, GError **error)
+{
+  qs_graph_prune(context->graph);
+  if (!qs_graph_hide_invalid_nodes(context->graph))
+    return TRUE;
+
+  for (const QsStage *stage = stages; stage->passes; stage++) {
+    gboolean changed = TRUE;
+    for (guint round = 0; changed && round < stage->max_rounds; round++) {
+      changed = FALSE;
+      for (const QsPass *const *pass = stage->passes; *pass; pass++) {
+        if (!qs_job_check(job, error))
+          return FALSE;
+        changed |= run_pass(context, *pass);
+      }
+    }
+  }
+  return TRUE;
+}

@@ -1,0 +1,24 @@
+/* Source graph plus config gives the tuned graph: plain ONNX, with Q, DQ and Cast nodes. */
+#pragma once
+
+#include "core/graph/config.h"
+#include "core/graph/finding.h"
+
+typedef struct {
+  QsGraph *graph;
+  QsPrecision *precisions; /* by source handle; KEEP for a node that takes none */
+  GPtrArray *findings;     /* of QsFinding: where a precision that was asked for is not given */
+  /* Ranges were needed and there were none. The graph has the right form, and made-up scales. */
+  gboolean needs_calibration;
+} QsTuned;
+
+/* @calibration: (nullable): stands in for the config's, which may be of another model.
+ * Returns: (transfer full) */
+QsTuned *qs_apply_config(const QsGraph *source, const QsConfig *config,
+                         const QsCalibration *calibration, const QsJob *job, GError **error);
+void qs_tuned_free(QsTuned *tuned);
+
+/* The precision that the Q, DQ and types around @node give it. */
+QsPrecision qs_node_apparent_precision(const QsNode *node);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTuned, qs_tuned_free)

@@ -1,0 +1,210 @@
+/* A Q/DQ pair stays for as long as its producer or a consumer is INT8. */
+#include "core/passes/precision/precision-private.h"
+
+#include <math.h>
+
+#define RELU6_LIMIT 6.0f
+
+static gboolean
+is_raised(const QsTuning *tuning, const QsNode *node)
+{
+  QsPrecision wanted = qs_tuning_decision(tuning, node).wanted;
+
+  return wanted == QS_PRECISION_FP32 || wanted == QS_PRECISION_FP16;
+}
+
+static gboolean
+keeps_sign(const QsNode *node)
+{
+  static const char *const ops[] = {"Add",    "AveragePool", "Concat",     "GlobalAveragePool",
+                                    "MatMul", "Mul",         "ReduceMean", NULL};
+
+  return qs_passes_numbers_on(node) || (node->info && g_strv_contains(ops, node->op));
+}
+
+static gboolean
+gives_no_negatives(const QsNode *node, const guint8 *non_negative)
+{
+  float low, high;
+
+  if (qs_node_is_dq(node)) {
+    qs_get_real_range(node, &low, &high);
+    return low == 0 && high > 0;
+  }
+  if (qs_node_get_clamp(node, &low, &high))
+    return low >= 0;
+  if (!keeps_sign(node))
+    return qs_node_has_flag(node, QS_OP_NON_NEGATIVE);
+  for (guint i = 0; i < node->inputs->len; i++)
+    if (qs_node_input(node, i) && qs_node_input_has_main_type(node, i) &&
+        !non_negative[qs_node_input(node, i)->handle])
+      return FALSE;
+  return TRUE;
+}
+
+/* By value handle. */
+static guint8 *
+find_non_negative(const QsGraph *graph)
+{
+  guint8 *non_negative = g_new0(guint8, graph->values->len + 1);
+
+  QS_FOR_EACH_NODE (node, graph)
+    if (node->info)
+      non_negative[qs_node_output(node, 0)->handle] =
+          (guint8)gives_no_negatives(node, non_negative);
+  return non_negative;
+}
+
+static void
+add_relu6(const QsNode *owner, QsValue *input, QsValue *output)
+{
+  QsValue *inputs[4] = {input};
+
+  for (guint i = 1; qs_node_opset(owner) >= 11 && i <= 2; i++)
+    inputs[i] =
+        qs_graph_add_constant(owner->graph, output->name, i == 1 ? "_min" : "_max",
+                              qs_tensor_new_scalar(input->type.dtype, i == 1 ? 0 : RELU6_LIMIT));
+
+  QsNode *clip = qs_add_op(owner, "Clip", inputs, output);
+  if (!inputs[1]) {
+    qs_node_set_attr(clip, qs_attr_new_float("min", 0));
+    qs_node_set_attr(clip, qs_attr_new_float("max", RELU6_LIMIT));
+  }
+}
+
+/* Quantizers drop a Relu before a Q whose range starts at zero, and a Relu6 likewise. Without the
+ * Q it has to be there again; where there was none, it changes nothing. */
+static void
+restore_clamp(QsNode *q, const guint8 *non_negative)
+{
+  QsValue *input = qs_node_input(q, 0);
+  float low, high;
+
+  qs_get_real_range(q, &low, &high);
+  if (low != 0 || !(high > 0) || !input->producer || non_negative[input->origin])
+    return;
+
+  QsValue *clamped = qs_add_twin(q->graph, input, "_clamped");
+  clamped->origin = qs_node_output(q, 0)->origin;
+  if (fabsf(high - RELU6_LIMIT) < 1e-3f * RELU6_LIMIT)
+    add_relu6(input->producer, input, clamped);
+  else
+    qs_add_op(input->producer, "Relu", (QsValue *[]){input, NULL}, clamped);
+  qs_node_set_input(q, 0, clamped);
+}
+
+/* Appends the uses of a DQ's output that no longer need the pair. */
+static void
+list_bypasses(const QsTuning *tuning, const QsValue *dequantized, gboolean producer_raised,
+              GArray *uses)
+{
+  for (guint i = 0; i < dequantized->uses->len; i++) {
+    QsUse use = qs_value_use(dequantized, i);
+    if (use.slot != QS_SLOT_CAPTURED &&
+        qs_tuning_precision(tuning, use.node) != QS_PRECISION_INT8 &&
+        (producer_raised || is_raised(tuning, use.node)))
+      g_array_append_val(uses, use);
+  }
+}
+
+/* Makes a graph output hold @real. The DQ stays for those who still read it. */
+static void
+reroute_output(QsValue *output, QsValue *real)
+{
+  const QsNode *dq = output->producer;
+  QsValue *dequantized = qs_detach_from_producer(output, "_dequantized");
+
+  qs_value_replace_uses(output, dequantized);
+  qs_add_op(dq, "Identity", (QsValue *[]){real, NULL}, output);
+  qs_value_release(dequantized);
+  qs_forward(output, real);
+}
+
+static void
+bypass_pair(const QsTuning *tuning, QsNode *q, const guint8 *non_negative)
+{
+  const QsValue *integers = qs_node_output(q, 0);
+  const QsNode *producer = qs_value_skip_qdq(qs_node_input(q, 0))->producer;
+  g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(QsUse));
+  QsValue *output = NULL;
+
+  if (qs_tuning_precision(tuning, producer) == QS_PRECISION_INT8)
+    return;
+  for (guint i = 0; i < integers->uses->len; i++) {
+    const QsNode *dq = qs_value_use(integers, i).node;
+    QsValue *dequantized = qs_node_is_dq(dq) ? qs_node_output(dq, 0) : NULL;
+    if (!dequantized || dequantized->type.dtype != qs_node_input(q, 0)->type.dtype)
+      continue;
+    list_bypasses(tuning, dequantized, is_raised(tuning, producer), uses);
+    if (dequantized->is_output && is_raised(tuning, producer))
+      output = dequantized;
+  }
+  if (uses->len == 0 && !output)
+    return;
+
+  restore_clamp(q, non_negative);
+  QsValue *real = qs_node_input(q, 0);
+  for (guint i = 0; i < uses->len; i++)
+    qs_replace_input(g_array_index(uses, QsUse, i).node, g_array_index(uses, QsUse, i).slot, real);
+  if (output)
+    reroute_output(output, real);
+}
+
+/* An INT8 node keeps a Q of its own when the clamp between it and its Q is to be float. */
+static void
+quantize_before_raised_clamp(const QsTuning *tuning, const QsNode *node)
+{
+  const QsNode *clamp = qs_following_clamp(node);
+  const QsNode *q = clamp ? qs_any_q(qs_node_output(clamp, 0)) : NULL;
+  QsValue *output = qs_node_output(node, 0);
+
+  if (q && is_raised(tuning, clamp) &&
+      qs_tuning_decision(tuning, node).in_file == QS_PRECISION_INT8 && !is_raised(tuning, node))
+    qs_add_pair_like(q, node, qs_detach_from_producer(output, "_unquantized"), output);
+}
+
+static gboolean
+restore_weights(QsNode *node, GHashTable *restored, GError **error)
+{
+  for (guint slot = 0; slot < node->inputs->len; slot++) {
+    QsValue *input = qs_node_input(node, slot);
+    QsValue *value = g_hash_table_lookup(restored, input);
+    g_autoptr(QsTensor) real =
+        !value && qs_value_dq(input) ? qs_value_dup_real_weight(input) : NULL;
+
+    if (real) {
+      QsTensor *typed = qs_tensor_convert(real, input->type.dtype, error);
+      if (!typed)
+        return FALSE;
+      value = qs_add_twin(node->graph, input, "_float");
+      qs_value_set_initializer(value, typed);
+      g_hash_table_insert(restored, input, value);
+    }
+    if (value)
+      qs_replace_input(node, slot, value);
+  }
+  return TRUE;
+}
+
+gboolean
+qs_tuning_unquantize(QsTuning *tuning, GError **error)
+{
+  const QsGraph *graph = tuning->tuned->graph;
+  g_autofree guint8 *non_negative = find_non_negative(graph);
+  g_autoptr(GHashTable) restored = g_hash_table_new(NULL, NULL);
+
+  QS_FOR_EACH_NODE (node, graph) {
+    if (node->info)
+      quantize_before_raised_clamp(tuning, node);
+    if (is_raised(tuning, node) && !restore_weights(node, restored, error))
+      return FALSE;
+  }
+
+  /* From the end, so that of two pairs in a row the first sees the second's consumers. */
+  for (guint i = graph->order->len; i-- > 0;) {
+    QsNode *node = g_ptr_array_index(graph->order, i);
+    if (!node->removed && qs_node_is_q(node) && !qs_value_is_weight(qs_node_input(node, 0)))
+      bypass_pair(tuning, node, non_negative);
+  }
+  return TRUE;
+}
