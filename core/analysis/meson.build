@@ -1,1 +1,26 @@
-analysis_dep = declare_dependency(dependencies: graph_dep)
+analysis_deps = [formats_dep, passes_dep, runtime_dep]
+
+analysis_lib = static_library(
+  'qs-analysis',
+  files(
+    'accuracy.c',
+    'calibrate.c',
+    'cause-texts.c',
+    'causes.c',
+    'export.c',
+    'faults.c',
+    'inspect.c',
+    'latency.c',
+    'matching.c',
+    'node-errors.c',
+    'probes.c',
+    'profile.c',
+    'run.c',
+    'runner.c',
+    'status.c',
+    'tuned-model.c',
+  ),
+  dependencies: analysis_deps,
+)
+
+analysis_dep = declare_dependency(link_with: analysis_lib, dependencies: analysis_deps)

@@ -9,6 +9,9 @@
 #include "core/graph/finding.h"
 #include "core/graph/model.h"
 
+/* Stands for any error that is larger still. */
+#define QS_LOWEST_SQNR (-100.0)
+
 typedef enum {
   QS_RUN_UNFUSED, /* no Q/DQ fusion; constants folded */
   QS_RUN_TARGET,  /* the graph predicted for the target */

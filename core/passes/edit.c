@@ -224,3 +224,22 @@ qs_output_channel_axis(const QsNode *layer)
     return 1;
   return qs_node_is(layer, "Conv") || qs_node_get_int(layer, "transB", 0) ? 0 : rank - 1;
 }
+
+guint8 *
+qs_find_data_dependence(const QsGraph *graph)
+{
+  guint8 *depends = g_new0(guint8, graph->values->len + 1);
+
+  for (guint i = 0; i < graph->values->len; i++)
+    depends[i] = qs_graph_value(graph, i)->is_input && !qs_graph_value(graph, i)->initializer;
+  QS_FOR_EACH_NODE (node, graph) {
+    guint8 any = node->captures->len > 0;
+    for (guint i = 0; i < node->inputs->len; i++)
+      any |= qs_node_input(node, i) && depends[qs_node_input(node, i)->handle];
+    for (guint i = 0; i < node->outputs->len; i++)
+      if (qs_node_output(node, i))
+        depends[qs_node_output(node, i)->handle] =
+            any && !qs_node_is(node, "Shape") && !qs_node_is(node, "Size");
+  }
+  return depends;
+}

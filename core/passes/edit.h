@@ -59,3 +59,7 @@ void qs_get_real_range(const QsNode *node, float *low, float *high);
 gboolean qs_resize_moves_data(const QsNode *node);
 /* The axis of a layer's weights that its output channels lie on; -1 if they have none. */
 int qs_output_channel_axis(const QsNode *layer);
+
+/* Whether each value's numbers depend on the samples, and not only on their shapes.
+ * Returns: (transfer full): by handle */
+guint8 *qs_find_data_dependence(const QsGraph *graph);

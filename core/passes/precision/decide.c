@@ -11,26 +11,6 @@
 /* No activation is this low; an attention mask is, and 256 steps over it leave nothing else. */
 #define MASK_THRESHOLD (-9999.0f)
 
-/* By value handle: whether the numbers depend on the samples, and not only on their shapes. */
-static guint8 *
-find_data_dependence(const QsGraph *graph)
-{
-  guint8 *depends = g_new0(guint8, graph->values->len + 1);
-
-  for (guint i = 0; i < graph->values->len; i++)
-    depends[i] = qs_graph_value(graph, i)->is_input && !qs_graph_value(graph, i)->initializer;
-  QS_FOR_EACH_NODE (node, graph) {
-    guint8 any = node->captures->len > 0;
-    for (guint i = 0; i < node->inputs->len; i++)
-      any |= qs_node_input(node, i) && depends[qs_node_input(node, i)->handle];
-    for (guint i = 0; i < node->outputs->len; i++)
-      if (qs_node_output(node, i))
-        depends[qs_node_output(node, i)->handle] =
-            any && !qs_node_is(node, "Shape") && !qs_node_is(node, "Size");
-  }
-  return depends;
-}
-
 static gboolean
 is_activation(QsValue *value)
 {
@@ -160,7 +140,7 @@ gboolean
 qs_tuning_decide(QsTuning *tuning, GError **error)
 {
   const QsGraph *graph = tuning->tuned->graph;
-  g_autofree guint8 *depends = find_data_dependence(graph);
+  g_autofree guint8 *depends = qs_find_data_dependence(graph);
 
   QS_FOR_EACH_NODE (node, graph)
     if (node->info)

@@ -172,7 +172,6 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsCalibrati
                 const QsJob *job, GError **error)
 {
   g_autofree QsDecision *decisions = g_new0(QsDecision, source->nodes->len + 1);
-  gboolean changes_something = FALSE;
   QsTargetChoice target;
 
   if (!qs_config_check(config, source, error) || !qs_target_parse(config->target, &target, error))
@@ -188,9 +187,9 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsCalibrati
     return NULL;
   for (QsHandle i = 0; i < source->nodes->len; i++) {
     tuned->precisions[i] = qs_tuning_precision(&tuning, qs_graph_node(source, i));
-    changes_something |= decisions[i].wanted != QS_PRECISION_KEEP;
+    tuned->differs |= decisions[i].wanted != QS_PRECISION_KEEP;
   }
-  if (changes_something && !apply_decisions(&tuning, error))
+  if (tuned->differs && !apply_decisions(&tuning, error))
     return NULL;
   return g_steal_pointer(&tuned);
 }

@@ -8,6 +8,8 @@ typedef struct {
   QsGraph *graph;
   QsPrecision *precisions; /* by source handle; KEEP for a node that takes none */
   GPtrArray *findings;     /* of QsFinding: where a precision that was asked for is not given */
+  gboolean differs;        /* the config changes something */
+  gboolean uses_ranges;
   /* Ranges were needed and there were none. The graph has the right form, and made-up scales. */
   gboolean needs_calibration;
 } QsTuned;

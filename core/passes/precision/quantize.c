@@ -33,6 +33,7 @@ choose_encoding(const QsTuning *tuning, const QsValue *value)
 {
   const QsRange *range = qs_tuning_range(tuning, value);
 
+  tuning->tuned->uses_ranges = TRUE;
   if (!range) {
     tuning->tuned->needs_calibration |= tuning->calibration == NULL;
     return qs_encoding_for_range(0, 1, QS_DTYPE_U8);

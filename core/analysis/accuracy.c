@@ -1,0 +1,162 @@
+#include "core/analysis/profile-private.h"
+
+#include "core/analysis/matching.h"
+#include "core/analysis/node-errors.h"
+#include "core/analysis/probes.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+typedef struct {
+  const QsProfiling *profiling;
+  QsNodeErrors *node_errors;
+  guint n_outputs;
+  QsErrorSums *output_sums; /* for each run, for each output */
+} Judging;
+
+static gboolean
+fail_on_port(const QsProfiling *profiling, const QsValue *port, GError **error)
+{
+  g_autofree char *type = qs_type_to_string(&port->type);
+
+  g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
+              _("%s cannot be the reference for %s: the two do not share “%s” (%s)"),
+              profiling->reference->model->path, profiling->profile->model->path, port->name, type);
+  return FALSE;
+}
+
+/* The same sample in the order and types of the reference's inputs. */
+static GPtrArray *
+adapt_feeds(const QsProfiling *profiling, const GPtrArray *feeds, GError **error)
+{
+  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(profiling->profile->model->graph);
+  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(profiling->reference->model->graph);
+  g_autoptr(GPtrArray) adapted = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+
+  for (guint i = 0; i < theirs->len; i++) {
+    const QsValue *input = g_ptr_array_index(theirs, i);
+    int index = qs_match_port(theirs, i, ours);
+    QsTensor *feed = index < 0 ? NULL : g_ptr_array_index(feeds, index);
+    if (!feed || !qs_shape_compatible(&feed->shape, &input->type.shape) ||
+        qs_dtype_is_float(feed->dtype) != qs_dtype_is_float(input->type.dtype)) {
+      fail_on_port(profiling, input, error);
+      return NULL;
+    }
+
+    QsTensor *converted = qs_tensor_convert(feed, input->type.dtype, error);
+    if (!converted)
+      return NULL;
+    g_ptr_array_add(adapted, converted);
+  }
+  return g_steal_pointer(&adapted);
+}
+
+/* What turns an output's elements into real numbers. */
+static QsEncoding
+get_meaning(const QsValue *output)
+{
+  QsEncoding encoding;
+
+  return qs_dtype_is_integer(output->type.dtype) && qs_value_find_encoding(output, &encoding)
+             ? encoding
+             : (QsEncoding){1, 0};
+}
+
+static void
+add_output_error(const QsTensor *actual, QsEncoding actual_meaning, const QsTensor *expected,
+                 QsEncoding expected_meaning, QsErrorSums *sums)
+{
+  for (gsize i = 0; i < actual->count; i++) {
+    double wanted =
+        (qs_tensor_get(expected, i) - expected_meaning.zero_point) * expected_meaning.scale;
+    double got = (qs_tensor_get(actual, i) - actual_meaning.zero_point) * actual_meaning.scale;
+    if (!isfinite(wanted))
+      continue;
+    sums->signal += wanted * wanted;
+    sums->noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
+  }
+}
+
+static gboolean
+judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
+{
+  const QsRunner *runner = judging->profiling->runners[kind];
+  const QsRunner *reference = judging->profiling->reference;
+
+  for (guint i = 0; i < judging->n_outputs; i++) {
+    const QsValue *output = g_ptr_array_index(runner->graph->outputs, i);
+    int index = qs_match_port(runner->graph->outputs, i, reference->graph->outputs);
+    if (index < 0)
+      return fail_on_port(judging->profiling, output, error);
+
+    g_autoptr(QsTensor) actual = qs_plan_dup_output(runner->plan, i, error);
+    g_autoptr(QsTensor) expected =
+        actual ? qs_plan_dup_output(reference->plan, (guint)index, error) : NULL;
+    if (!expected)
+      return FALSE;
+    if (actual->count != expected->count)
+      return fail_on_port(judging->profiling, output, error);
+    add_output_error(actual, get_meaning(output), expected,
+                     get_meaning(g_ptr_array_index(reference->graph->outputs, index)),
+                     &judging->output_sums[kind * judging->n_outputs + i]);
+  }
+  return TRUE;
+}
+
+static gboolean
+judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  const QsProfiling *profiling = judging->profiling;
+  QsRunner *target = profiling->runners[QS_RUN_TARGET];
+  QsRunHooks keep = qs_node_errors_reference_hooks(judging->node_errors);
+  QsRunHooks accumulated = qs_node_errors_accumulated_hooks(judging->node_errors);
+  QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
+  g_autoptr(GPtrArray) reference_feeds = adapt_feeds(profiling, feeds, error);
+
+  if (!reference_feeds ||
+      !qs_runner_run(profiling->reference, reference_feeds, &keep, job, error) ||
+      !qs_runner_run(target, feeds, &local, job, error) ||
+      !qs_runner_run(target, feeds, &accumulated, job, error))
+    return FALSE;
+
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    QsRunner *runner = profiling->runners[kind];
+    gboolean has_run = runner == target || runner == profiling->reference;
+    if ((!has_run && !qs_runner_run(runner, feeds, NULL, job, error)) ||
+        !judge_outputs(judging, kind, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **error)
+{
+  QsProfile *profile = profiling->profile;
+  guint n_outputs = profile->model->graph->outputs->len;
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
+  g_autoptr(QsNodeErrors) node_errors = qs_node_errors_new(
+      profiling->runners[QS_RUN_TARGET], profiling->precisions, profiling->reference);
+  g_autofree QsErrorSums *output_sums = g_new0(QsErrorSums, (gsize)QS_N_RUNS * n_outputs + 1);
+  Judging judging = {profiling, node_errors, n_outputs, output_sums};
+
+  for (guint i = 0; i < profile->n_samples; i++) {
+    g_autofree char *stage =
+        g_strdup_printf(_("Measuring accuracy: sample %u of %u"), i + 1, profile->n_samples);
+    if (!qs_job_report(job, (double)i / profile->n_samples, stage, error))
+      return FALSE;
+
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !judge_sample(&judging, feeds, job, error))
+      return FALSE;
+  }
+
+  qs_node_errors_report(node_errors, profile->nodes);
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    profile->runs[kind].sqnr_db = NAN;
+    for (guint i = 0; i < n_outputs; i++)
+      profile->runs[kind].sqnr_db =
+          fmin(profile->runs[kind].sqnr_db, qs_sqnr(&output_sums[kind * n_outputs + i]));
+  }
+  return TRUE;
+}

@@ -1,0 +1,128 @@
+/* Traces what the rules declined to root causes: one finding for each tensor at fault, however
+ * many nodes it blocks. */
+#include "core/analysis/causes.h"
+
+#include "core/analysis/cause-texts.h"
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+
+typedef struct {
+  QsInspection *inspection;
+  const QsGraph *fused;
+  const QsDeclineLog *log;
+  GHashTable *by_root; /* cause and tensor to QsFinding */
+} Search;
+
+static QsCause
+why_int8(const Search *search, const QsValue *value)
+{
+  if (qs_value_constant(value))
+    return QS_CAUSE_INT8_CONSTANT;
+  switch (qs_decline_log_why_int8(search->log, value)) {
+  case QS_KEPT_SHARED:
+    return QS_CAUSE_SHARED_INT8;
+  case QS_KEPT_VISIBLE:
+    return QS_CAUSE_INT8_AT_BORDER;
+  case QS_KEPT_ZERO_POINT:
+    return QS_CAUSE_INT8_ZERO_POINT;
+  default:
+    return value->is_input ? QS_CAUSE_INT8_AT_BORDER : QS_CAUSE_MIXED_SIGNEDNESS;
+  }
+}
+
+static QsCause
+find_cause(const Search *search, const QsDecline *decline, const QsValue *culprit)
+{
+  static const QsCause plain[QS_N_DECLINES] = {
+      [QS_DECLINE_NONE] = QS_CAUSE_NO_KERNEL,
+      [QS_DECLINE_SIGNEDNESS] = QS_CAUSE_MIXED_SIGNEDNESS,
+      [QS_DECLINE_WIDTH] = QS_CAUSE_WIDTH,
+      [QS_DECLINE_FLOAT_INPUT] = QS_CAUSE_FLOAT_INPUT,
+      [QS_DECLINE_FLOAT_OUTPUT] = QS_CAUSE_FLOAT_OUTPUT,
+      [QS_DECLINE_SHARED_OUTPUT] = QS_CAUSE_SHARED_OUTPUT,
+      [QS_DECLINE_CLAMP] = QS_CAUSE_CLAMP,
+      [QS_DECLINE_BIAS] = QS_CAUSE_BIAS,
+      [QS_DECLINE_PARAMS] = QS_CAUSE_PARAMS,
+      [QS_DECLINE_PARAMS_DIFFER] = QS_CAUSE_PARAMS_DIFFER,
+      [QS_DECLINE_HALF_SCALES] = QS_CAUSE_HALF_SCALES,
+      [QS_DECLINE_ATTRIBUTES] = QS_CAUSE_ATTRIBUTES,
+  };
+
+  if (decline->overlooked)
+    return decline->reason == QS_DECLINE_BIAS ? QS_CAUSE_WRONG_BIAS : QS_CAUSE_WRONG_PARAMS;
+  if (decline->reason == QS_DECLINE_SIGNEDNESS && culprit)
+    return why_int8(search, culprit);
+  return plain[decline->reason];
+}
+
+/* The tensor as the user knows it: the one that was quantized. Returns: (nullable) */
+static const QsValue *
+find_root(const Search *search, const QsValue *culprit)
+{
+  QsValue *origin =
+      culprit ? qs_graph_value(search->inspection->model->graph, culprit->origin) : NULL;
+
+  return origin ? qs_value_skip_qdq(origin) : NULL;
+}
+
+/* @culprit, @fused_op: (nullable) */
+static void
+blame(const Search *search, const QsNode *node, QsCause cause, const QsValue *culprit,
+      const char *fused_op)
+{
+  const QsValue *root = find_root(search, culprit);
+  g_autofree char *key = root ? g_strdup_printf("%u %u", cause, root->handle) : NULL;
+  QsFinding *finding = key ? g_hash_table_lookup(search->by_root, key) : NULL;
+
+  if (!finding) {
+    QsCauseFacts facts = {
+        .tensor = root      ? root->name
+                  : culprit ? culprit->name
+                            : node->id,
+        .dtype = culprit ? culprit->type.dtype : QS_DTYPE_UNKNOWN,
+        .n_consumers = culprit ? culprit->uses->len : 0,
+        .op = node->op,
+        .fused_op = fused_op,
+    };
+    finding = qs_cause_explain(cause, &facts);
+    finding->tensor = root ? root->handle : QS_NO_HANDLE;
+    g_ptr_array_add(search->inspection->findings, finding);
+    if (key)
+      g_hash_table_insert(search->by_root, g_steal_pointer(&key), finding);
+  }
+  qs_finding_add_node(finding, node->handle);
+}
+
+static void
+explain_decline(const Search *search, const QsNode *node, const QsDecline *decline)
+{
+  for (guint i = 0; i < MAX(decline->culprits->len, 1); i++) {
+    const QsValue *culprit =
+        i < decline->culprits->len
+            ? qs_graph_value(search->fused, g_array_index(decline->culprits, QsHandle, i))
+            : NULL;
+    blame(search, node, find_cause(search, decline, culprit), culprit, decline->fused_op);
+  }
+}
+
+void
+qs_find_causes(QsInspection *inspection, const QsGraph *fused, const QsDeclineLog *log)
+{
+  g_autoptr(GHashTable) by_root = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  Search search = {inspection, fused, log, by_root};
+
+  QS_FOR_EACH_NODE (node, inspection->model->graph) {
+    const QsNodeStatus *status = &inspection->nodes[node->handle];
+    const QsDecline *decline = qs_decline_log_find(log, node->handle);
+    gboolean is_layer = qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+
+    if (status->fusion == QS_FUSION_BLOCKED && !decline)
+      blame(&search, node, QS_CAUSE_NO_KERNEL, NULL, NULL);
+    else if (status->fusion == QS_FUSION_BLOCKED ||
+             (status->fusion == QS_FUSION_FUSED && decline && decline->overlooked))
+      explain_decline(&search, node, decline);
+    else if (status->fusion == QS_FUSION_FUSED && status->precision != QS_PRECISION_INT8 &&
+             is_layer && qs_value_data(qs_node_input(node, 1)))
+      blame(&search, node, QS_CAUSE_QUANTIZED_AT_LOAD, NULL, NULL);
+  }
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "core/graph/finding.h"
+
+/* Adds to @findings what is wrong with a tuned graph whatever the target, and the operators that
+ * we cannot run. */
+void qs_find_faults(QsGraph *tuned, GPtrArray *findings);

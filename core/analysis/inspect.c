@@ -1,0 +1,153 @@
+#include "core/analysis/inspect.h"
+
+#include "core/analysis/causes.h"
+#include "core/analysis/faults.h"
+#include "core/analysis/status.h"
+#include "core/analysis/tuned-model.h"
+#include "core/passes/target.h"
+#include "core/runtime/plan.h"
+
+#include <glib/gi18n-lib.h>
+
+static int
+compare_counts(gconstpointer first, gconstpointer second)
+{
+  const QsOpCount *a = first;
+  const QsOpCount *b = second;
+
+  return a->count != b->count ? (a->count < b->count) - (a->count > b->count)
+                              : strcmp(a->op, b->op);
+}
+
+static GArray *
+count_ops(const QsGraph *graph)
+{
+  g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+  GArray *counts = g_array_new(FALSE, FALSE, sizeof(QsOpCount));
+
+  QS_FOR_EACH_NODE (node, graph) {
+    gpointer place = GUINT_TO_POINTER(counts->len);
+    if (!g_hash_table_lookup_extended(places, node->op, NULL, &place)) {
+      place = GUINT_TO_POINTER(counts->len);
+      g_hash_table_insert(places, (gpointer)node->op, place);
+      g_array_append_vals(counts, &(QsOpCount){node->op}, 1);
+    }
+    g_array_index(counts, QsOpCount, GPOINTER_TO_UINT(place)).count++;
+  }
+  g_array_sort(counts, compare_counts);
+  return counts;
+}
+
+static void
+sum_up(QsInspection *inspection)
+{
+  QS_FOR_EACH_NODE (node, inspection->model->graph) {
+    const QsNodeStatus *status = &inspection->nodes[node->handle];
+    if (status->fusion == QS_FUSION_REMOVED)
+      continue;
+    inspection->macs += status->macs;
+    inspection->integer_macs += status->fusion == QS_FUSION_FUSED ? status->macs : 0;
+    inspection->n_groups += status->fusion != QS_FUSION_NONE;
+    inspection->n_blocked += status->fusion == QS_FUSION_BLOCKED;
+  }
+}
+
+static int
+compare_findings(gconstpointer first, gconstpointer second)
+{
+  const QsFinding *a = *(QsFinding *const *)first;
+  const QsFinding *b = *(QsFinding *const *)second;
+
+  if (a->severity != b->severity)
+    return (int)b->severity - (int)a->severity;
+  return (a->macs < b->macs) - (a->macs > b->macs);
+}
+
+static void
+rank_and_link_findings(QsInspection *inspection)
+{
+  GPtrArray *findings = inspection->findings;
+
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
+    for (guint j = 0; j < finding->nodes->len; j++)
+      finding->macs += inspection->nodes[g_array_index(finding->nodes, QsHandle, j)].macs;
+  }
+  g_ptr_array_sort(findings, compare_findings);
+
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
+    for (guint j = 0; j < finding->nodes->len; j++) {
+      QsNodeStatus *status = &inspection->nodes[g_array_index(finding->nodes, QsHandle, j)];
+      if (!status->findings)
+        status->findings = g_ptr_array_new();
+      g_ptr_array_add(status->findings, finding);
+    }
+  }
+}
+
+static void
+name_target(QsInspection *inspection, const QsTargetChoice *target)
+{
+  inspection->target = qs_target_choice_to_string(target);
+  if (target->asked_version != target->version)
+    inspection->target_note = g_strdup_printf(
+        _("The rules of version %u.%u are not known; those of the nearest, %s, stand in."),
+        target->asked_version / 100, target->asked_version % 100, inspection->target);
+}
+
+QsInspection *
+qs_inspect(QsModel *model, const QsConfig *config, const QsJob *job, GError **error)
+{
+  g_autoptr(QsDeclineLog) log = qs_decline_log_new();
+  QsTargetChoice target;
+
+  if (!qs_target_parse(config->target, &target, error))
+    return NULL;
+
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, error);
+  g_autoptr(QsGraph) fused =
+      tuned ? qs_target_apply(&target, tuned->graph, qs_runtime_evaluate, log, job, error) : NULL;
+  if (!fused)
+    return NULL;
+
+  QsInspection *inspection = g_atomic_rc_box_new0(QsInspection);
+  inspection->model = qs_model_ref(model);
+  inspection->findings = g_ptr_array_ref(tuned->findings);
+  inspection->nodes = qs_describe_nodes(model->graph, tuned, fused);
+  inspection->predicted = count_ops(fused);
+  inspection->needs_calibration = tuned->needs_calibration;
+  name_target(inspection, &target);
+  sum_up(inspection);
+  qs_find_faults(tuned->graph, inspection->findings);
+  qs_find_causes(inspection, fused, log);
+  rank_and_link_findings(inspection);
+  return inspection;
+}
+
+QsInspection *
+qs_inspection_ref(QsInspection *inspection)
+{
+  return g_atomic_rc_box_acquire(inspection);
+}
+
+static void
+clear_inspection(gpointer data)
+{
+  QsInspection *inspection = data;
+
+  for (guint i = 0; i < inspection->model->graph->nodes->len; i++)
+    g_clear_pointer(&inspection->nodes[i].findings, g_ptr_array_unref);
+  g_free(inspection->nodes);
+  g_free(inspection->target);
+  g_free(inspection->target_note);
+  g_ptr_array_unref(inspection->findings);
+  g_array_unref(inspection->predicted);
+  qs_model_unref(inspection->model);
+}
+
+void
+qs_inspection_unref(QsInspection *inspection)
+{
+  g_atomic_rc_box_release_full(inspection, clear_inspection);
+}

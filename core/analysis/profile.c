@@ -1,0 +1,218 @@
+#include "core/analysis/profile-private.h"
+
+#include "core/analysis/calibrate.h"
+#include "core/analysis/status.h"
+#include "core/analysis/tuned-model.h"
+
+#include <glib/gi18n-lib.h>
+
+#define N_RANDOM_SAMPLES 4
+/* Rough lengths of the phases in runs of the model, for an even progress bar. */
+#define RUNS_PER_JUDGED_SAMPLE 5.0
+#define RUNS_FOR_TIMING 40.0
+
+const char *
+qs_run_kind_name(QsRunKind kind)
+{
+  static const char *const names[] = {"unfused", "target", "builtin"};
+
+  return names[kind];
+}
+
+static void
+report_part(double fraction, const char *stage, gpointer user_data)
+{
+  const QsSubJob *part = user_data;
+
+  qs_job_report(part->whole, part->start + fraction * (part->end - part->start), stage, NULL);
+}
+
+const QsJob *
+qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end)
+{
+  *part = (QsSubJob){{whole ? whole->cancellable : NULL, report_part, part}, whole, start, end};
+  return &part->job;
+}
+
+static void
+clear_step(gpointer data)
+{
+  g_array_unref(((QsStepProfile *)data)->nodes);
+}
+
+static QsProfile *
+profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions *options,
+            const QsSamples *samples)
+{
+  QsProfile *profile = g_atomic_rc_box_new0(QsProfile);
+  guint n_samples = qs_samples_count(samples);
+
+  profile->model = qs_model_ref(model);
+  profile->target = qs_target_choice_to_string(target);
+  profile->reference = options->reference ? g_strdup(options->reference->path) : NULL;
+  profile->isa = qs_runtime_isa(NULL);
+  profile->n_threads = MAX(options->n_threads, 1);
+  profile->n_runs = options->n_runs;
+  profile->n_samples = options->max_samples ? MIN(options->max_samples, n_samples) : n_samples;
+  profile->random_samples = qs_samples_path(samples) == NULL;
+  profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    profile->runs[kind].steps = g_array_new(FALSE, FALSE, sizeof(QsStepProfile));
+    g_array_set_clear_func(profile->runs[kind].steps, clear_step);
+  }
+  return profile;
+}
+
+QsProfile *
+qs_profile_ref(QsProfile *profile)
+{
+  return g_atomic_rc_box_acquire(profile);
+}
+
+static void
+clear_profile(gpointer data)
+{
+  QsProfile *profile = data;
+
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    g_array_unref(profile->runs[kind].steps);
+  g_free(profile->nodes);
+  g_free(profile->target);
+  g_free(profile->reference);
+  qs_model_unref(profile->model);
+}
+
+void
+qs_profile_unref(QsProfile *profile)
+{
+  g_atomic_rc_box_release_full(profile, clear_profile);
+}
+
+/* Calibrates on @samples if the config cannot do without. */
+static QsTuned *
+apply_config(QsProfile *profile, const QsConfig *config, QsSamples *samples, const QsJob *job,
+             GError **error)
+{
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(profile->model, config, job, error);
+
+  if (!tuned || !tuned->needs_calibration) {
+    profile->calibrated = tuned && tuned->uses_ranges ? QS_CALIBRATED_BEFORE : QS_CALIBRATED_NOT;
+    return g_steal_pointer(&tuned);
+  }
+
+  g_autoptr(QsConfig) calibrated = qs_config_copy(config);
+  g_autoptr(QsCalibration) calibration =
+      qs_calibrate(profile->model, samples, profile->n_threads, job, error);
+  if (!calibration)
+    return NULL;
+  qs_config_set_calibration(calibrated, calibration);
+  profile->calibrated = QS_CALIBRATED_ON_JUDGED;
+  return qs_model_apply_calibrated(profile->model, calibrated, job, error);
+}
+
+/* @owned: receives the runners, of which some serve twice */
+static gboolean
+make_runners(QsProfiling *profiling, const QsTuned *tuned, const QsTargetChoice *target,
+             const QsModel *reference, GPtrArray *owned, const QsJob *job, GError **error)
+{
+  const QsModel *model = profiling->profile->model;
+  const QsTargetChoice targets[QS_N_RUNS] = {{&qs_target_unfused}, *target, {&qs_target_builtin}};
+  guint n_threads = profiling->profile->n_threads;
+
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    if (kind == QS_RUN_BUILTIN && target->target == &qs_target_builtin) {
+      profiling->runners[kind] = profiling->runners[QS_RUN_TARGET];
+      continue;
+    }
+    profiling->runners[kind] =
+        qs_runner_new(model, tuned->graph, &targets[kind], n_threads, job, error);
+    if (!profiling->runners[kind])
+      return FALSE;
+    g_ptr_array_add(owned, profiling->runners[kind]);
+  }
+
+  if (!reference && !tuned->differs) {
+    profiling->reference = profiling->runners[QS_RUN_UNFUSED];
+    return TRUE;
+  }
+  if (!reference)
+    reference = model;
+  profiling->reference = qs_runner_new(reference, reference->graph, NULL, n_threads, job, error);
+  if (profiling->reference)
+    g_ptr_array_add(owned, profiling->reference);
+  return profiling->reference != NULL;
+}
+
+static void
+copy_precisions(QsProfile *profile, const QsTuned *tuned, const QsGraph *fused)
+{
+  g_autofree QsNodeStatus *statuses = qs_describe_nodes(profile->model->graph, tuned, fused);
+
+  for (guint i = 0; i < profile->model->graph->nodes->len; i++) {
+    profile->nodes[i].precision = statuses[i].precision;
+    profile->nodes[i].ran = statuses[i].ran;
+  }
+}
+
+static gboolean
+measure(QsProfile *profile, const QsConfig *config, const QsTargetChoice *target,
+        const QsModel *reference, QsSamples *samples, const QsJob *job, GError **error)
+{
+  double judging = RUNS_PER_JUDGED_SAMPLE * profile->n_samples;
+  double calibrating = qs_samples_count(samples);
+  double total = calibrating + judging + RUNS_FOR_TIMING;
+  QsSubJob part;
+
+  g_autoptr(QsTuned) tuned = apply_config(
+      profile, config, samples, qs_sub_job_init(&part, job, 0, calibrating / total), error);
+  if (!tuned)
+    return FALSE;
+
+  g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)qs_runner_free);
+  QsProfiling profiling = {profile, samples, tuned->precisions};
+  if (!make_runners(&profiling, tuned, target, reference, owned, job, error))
+    return FALSE;
+  copy_precisions(profile, tuned, profiling.runners[QS_RUN_TARGET]->graph);
+
+  double start = profile->calibrated == QS_CALIBRATED_ON_JUDGED ? calibrating / total : 0;
+  double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
+  return qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error) &&
+         qs_profile_latency(&profiling, qs_sub_job_init(&part, job, end, 1), error);
+}
+
+QsProfile *
+qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *options,
+           const QsJob *job, GError **error)
+{
+  QsTargetChoice target;
+
+  if (!qs_target_parse(config->target, &target, error) ||
+      !qs_job_report(job, 0, _("Preparing"), error))
+    return NULL;
+
+  g_autoptr(QsSamples) samples = options->samples
+                                     ? qs_samples_ref(options->samples)
+                                     : qs_samples_new_random(model->graph, N_RANDOM_SAMPLES, error);
+  if (!samples)
+    return NULL;
+
+  g_autoptr(QsProfile) profile = profile_new(model, &target, options, samples);
+  if (!measure(profile, config, &target, options->reference, samples, job, error))
+    return NULL;
+  return g_steal_pointer(&profile);
+}
+
+double
+qs_profile_cost(const QsProfile *profile, const GArray *nodes)
+{
+  g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+  double cost = 0;
+
+  for (guint i = 0; i < nodes->len; i++) {
+    const QsNodeProfile *node = &profile->nodes[g_array_index(nodes, QsHandle, i)];
+    if (g_hash_table_add(counted, (gpointer)node))
+      cost += node->latency_ms[QS_RUN_TARGET] + node->qdq_ms[QS_RUN_TARGET] -
+              node->latency_ms[QS_RUN_BUILTIN] - node->qdq_ms[QS_RUN_BUILTIN];
+  }
+  return MAX(cost, 0);
+}

@@ -1,0 +1,142 @@
+#include "core/analysis/runner.h"
+
+#include "core/graph/infer.h"
+#include "core/passes/common/common.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+blame_model(const QsRunner *runner, GError **error)
+{
+  /* A file error names its file already. */
+  if (error && (*error)->domain == QS_ERROR && (*error)->code != QS_ERROR_FILE)
+    g_prefix_error(error, "%s: ", runner->model->path);
+  return FALSE;
+}
+
+QsRunner *
+qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
+              guint n_threads, const QsJob *job, GError **error)
+{
+  static const QsTargetChoice unfused = {&qs_target_unfused};
+  g_autoptr(QsRunner) runner = g_new0(QsRunner, 1);
+
+  runner->model = model;
+  runner->n_threads = MAX(n_threads, 1);
+  if (!qs_runtime_isa(error))
+    return NULL;
+  runner->graph =
+      qs_target_apply(target ? target : &unfused, graph, qs_runtime_evaluate, NULL, job, error);
+  if (!runner->graph)
+    return NULL;
+  if (!qs_runtime_check(runner->graph, error)) {
+    blame_model(runner, error);
+    return NULL;
+  }
+  return g_steal_pointer(&runner);
+}
+
+static void
+drop_plan(QsRunner *runner)
+{
+  g_clear_pointer(&runner->plan, qs_plan_free);
+  g_clear_pointer(&runner->planned_graph, qs_graph_free);
+}
+
+void
+qs_runner_free(QsRunner *runner)
+{
+  drop_plan(runner);
+  g_clear_pointer(&runner->graph, qs_graph_free);
+  g_free(runner);
+}
+
+static gboolean
+plan_fits(const QsRunner *runner, const GPtrArray *feeds)
+{
+  if (!runner->plan)
+    return FALSE;
+
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(runner->planned_graph);
+  for (guint i = 0; i < inputs->len; i++)
+    if (!qs_shape_equal(&((QsValue *)g_ptr_array_index(inputs, i))->type.shape,
+                        &((QsTensor *)g_ptr_array_index(feeds, i))->shape))
+      return FALSE;
+  return TRUE;
+}
+
+/* Memory is planned on inferred shapes alone: those that a file declares may be wrong. */
+static void
+declare_only_feeds(QsGraph *graph, const GPtrArray *feeds)
+{
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(graph);
+
+  for (guint i = 0; i < graph->values->len; i++)
+    qs_graph_value(graph, i)->declared = QS_TYPE_UNKNOWN;
+  for (guint i = 0; i < inputs->len; i++) {
+    const QsTensor *feed = g_ptr_array_index(feeds, i);
+    ((QsValue *)g_ptr_array_index(inputs, i))->declared = (QsType){feed->dtype, feed->shape};
+  }
+}
+
+static gboolean
+has_static_shapes(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    for (guint i = 0; i < node->outputs->len; i++)
+      if (qs_node_output(node, i) && !qs_shape_is_static(&qs_node_output(node, i)->type.shape))
+        return FALSE;
+  return TRUE;
+}
+
+static gboolean
+check_graph(QsGraph *graph, GError **error)
+{
+  g_autoptr(GPtrArray) problems = qs_graph_infer(graph);
+
+  if (problems->len == 0)
+    return TRUE;
+
+  const QsProblem *problem = g_ptr_array_index(problems, 0);
+  const QsNode *node = qs_graph_node(graph, problem->node);
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_MODEL, problem->message);
+  if (node && node->id)
+    g_prefix_error(error, _("node “%s”: "), node->id);
+  return FALSE;
+}
+
+static gboolean
+make_plan(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  static const QsPass *const passes[] = {&qs_pass_fold_constants, NULL};
+  static const QsStage stages[] = {{passes, 1}, {NULL}};
+  QsGraph *graph = runner->planned_graph = qs_graph_copy(runner->graph);
+  QsPassContext context = {graph, .evaluate = qs_runtime_evaluate};
+
+  declare_only_feeds(graph, feeds);
+  if (!check_graph(graph, error))
+    return FALSE;
+  /* Inference follows small integers; other shape arithmetic has to be computed. */
+  if (!has_static_shapes(graph) &&
+      (!qs_run_stages(&context, stages, job, error) || !check_graph(graph, error)))
+    return FALSE;
+  runner->plan = qs_plan_new(graph, runner->n_threads, job, error);
+  return runner->plan != NULL;
+}
+
+gboolean
+qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  if (plan_fits(runner, feeds))
+    return TRUE;
+  drop_plan(runner);
+  return make_plan(runner, feeds, job, error) || blame_model(runner, error);
+}
+
+gboolean
+qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks, const QsJob *job,
+              GError **error)
+{
+  return qs_runner_prepare(runner, feeds, job, error) &&
+         (qs_plan_run(runner->plan, feeds, hooks, job, error) || blame_model(runner, error));
+}

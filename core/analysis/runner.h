@@ -1,0 +1,29 @@
+/* A target's graph, planned for the shapes of each sample as it comes. */
+#pragma once
+
+#include "core/graph/model.h"
+#include "core/passes/target.h"
+#include "core/runtime/plan.h"
+
+typedef struct {
+  const QsModel *model;
+  QsGraph *graph; /* as the target left it; its handles hold in the planned graph too */
+  QsGraph *planned_graph;
+  QsPlan *plan; /* NULL before the first sample */
+  guint n_threads;
+} QsRunner;
+
+/* @graph: @model's or its tuned one. @target: (nullable): NULL to run it unfused.
+ * Fails on operators without a kernel. Returns: (transfer full) */
+QsRunner *qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
+                        guint n_threads, const QsJob *job, GError **error);
+void qs_runner_free(QsRunner *runner);
+
+/* Makes runner->plan fit @feeds. */
+gboolean qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob *job,
+                           GError **error);
+/* Prepares, and runs. @hooks: (nullable) */
+gboolean qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
+                       const QsJob *job, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRunner, qs_runner_free)

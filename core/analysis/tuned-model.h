@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/graph/model.h"
+#include "core/passes/precision/precision.h"
+
+/* Applies @config with its calibration, if that is of this very model. Returns: (transfer full) */
+QsTuned *qs_model_apply_config(const QsModel *model, const QsConfig *config, const QsJob *job,
+                               GError **error);
+
+/* The same for a graph that is to be run or written: made-up scales are QS_ERROR_UNCALIBRATED. */
+QsTuned *qs_model_apply_calibrated(const QsModel *model, const QsConfig *config, const QsJob *job,
+                                   GError **error);
