@@ -140,7 +140,8 @@ static gboolean
 check_span(const QsFileSpan *span, GError **error)
 {
   guint64 size = qs_source_file_size(span->file);
-  if (span->offset + span->length <= size)
+  guint64 end = span->offset + span->length;
+  if (end <= size)
     return TRUE;
 
   const char *path = qs_source_file_path(span->file);
@@ -150,7 +151,7 @@ check_span(const QsFileSpan *span, GError **error)
   else
     g_set_error(error, QS_ERROR, QS_ERROR_FILE,
                 _("“%s” is truncated: it has %llu bytes, and needs at least %llu."), path,
-                (unsigned long long)size, (unsigned long long)(span->offset + span->length));
+                (unsigned long long)size, (unsigned long long)end);
   return FALSE;
 }
 

@@ -10,12 +10,14 @@
 #define MAX_ANCHORS 1000
 /* What visiting a node counts as, besides its text. */
 #define NODE_BYTES 8
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct QsYaml {
   char *path;
   yaml_document_t document;
   GPtrArray *decoded; /* of strings */
   gsize visited_bytes;
+  guint no_break_line; /* the first with a no-break space, or 0 */
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
@@ -28,7 +30,16 @@ qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format,
   va_start(arguments, format);
   g_autofree char *cause = g_strdup_vprintf(format, arguments);
   va_end(arguments);
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s”, line %u: %s"), yaml->path, line, cause);
+
+  /* Text that is copied from a web page has them, and nobody can see why it fails. */
+  g_autofree char *hint =
+      yaml->no_break_line == 0
+          ? g_strdup("")
+          : g_strdup_printf(
+                _(" Line %u has a no-break space, which YAML does not take for a space."),
+                yaml->no_break_line);
+  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s”, line %u: %s%s"), yaml->path, line, cause,
+              hint);
   return FALSE;
 }
 
@@ -41,12 +52,13 @@ find_line(const GString *text, gsize offset)
   return line;
 }
 
+/* Leading spaces aside. */
 static gboolean
-is_indented_with_tab(const GString *text, guint line)
+line_starts_with(const GString *text, guint line, const char *prefix)
 {
   g_auto(GStrv) lines = g_strsplit(text->str, "\n", (int)line + 1);
   const char *start = g_strv_length(lines) >= line ? lines[line - 1] : "";
-  return start[strspn(start, " ")] == '\t';
+  return g_str_has_prefix(start + strspn(start, " "), prefix);
 }
 
 static gboolean
@@ -59,7 +71,9 @@ fail_to_parse(const QsYaml *yaml, const yaml_parser_t *parser, const GString *te
     line = find_line(text, parser->problem_offset);
     return qs_yaml_fail(yaml, line, error, _("This is not UTF-8 text: %s."), problem);
   }
-  if (is_indented_with_tab(text, line))
+  if (line_starts_with(text, line, "```"))
+    return qs_yaml_fail(yaml, line, error, _("This line is a Markdown fence. Remove it."));
+  if (line_starts_with(text, line, "\t"))
     return qs_yaml_fail(yaml, line, error, _("YAML is indented with spaces, not tabs."));
   if (strstr(problem, "alias") || (parser->context && strstr(parser->context, "alias")))
     return qs_yaml_fail(yaml, line, error,
@@ -136,7 +150,11 @@ qs_yaml_read(const char *path, GError **error)
   yaml->decoded = g_ptr_array_new_with_free_func(g_free);
 
   g_autoptr(GString) text = read_text(path, error);
-  if (!text || !check_structure(yaml, text, error))
+  if (!text)
+    return NULL;
+  const char *no_break = strstr(text->str, NO_BREAK_SPACE);
+  yaml->no_break_line = no_break ? find_line(text, no_break - text->str) : 0;
+  if (!check_structure(yaml, text, error))
     return NULL;
 
   g_auto(yaml_parser_t) parser = {0};

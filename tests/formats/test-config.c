@@ -141,6 +141,8 @@ test_mistakes(void)
   expect_rejected("version: 1\nnodes:\n  \"a\\0b\": fp16\n", "3: *zero byte");
   expect_rejected("version: 1\nnodes:\n\ta: fp16\n", "3: *not tabs");
   expect_rejected("version: 1\n# gr\xf6\xdf\n", "2: *not UTF-8");
+  expect_rejected("```yaml\nversion: 1\n```\n", "1: *Markdown fence");
+  expect_rejected("version:\u00a01\ndefault: int8\n", "2: *Line 1 has a no-break space");
   expect_rejected("version: 1\n---\ndefault: int8\n", "3: A second document");
 }
 
