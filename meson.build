@@ -46,5 +46,6 @@ gio_dep = dependency('gio-2.0', version: '>= 2.74')
 
 subdir('core')
 subdir('data')
+subdir('po')
 subdir('app')
 subdir('tests')

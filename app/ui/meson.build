@@ -1,0 +1,66 @@
+gtk_dep = dependency('gtk4', version: '>= 4.8', required: get_option('gui'))
+adwaita_dep = dependency('libadwaita-1', version: '>= 1.2', required: get_option('gui'))
+has_gui = gtk_dep.found() and adwaita_dep.found()
+if not has_gui
+  subdir_done()
+endif
+
+toolkit_dep = declare_dependency(
+  dependencies: [gtk_dep, adwaita_dep],
+  compile_args: [
+    '-DGDK_VERSION_MIN_REQUIRED=GDK_VERSION_4_8',
+    '-DGDK_VERSION_MAX_ALLOWED=GDK_VERSION_4_8',
+    '-DADW_VERSION_MIN_REQUIRED=ADW_VERSION_1_2',
+    '-DADW_VERSION_MAX_ALLOWED=ADW_VERSION_1_2',
+  ],
+)
+ui_deps = [toolkit_dep, analysis_dep, passes_dep, formats_dep, diagram_dep]
+
+ui_resources = import('gnome').compile_resources(
+  'qs-resources',
+  'quantscope.gresource.xml',
+  source_dir: ['.', meson.project_source_root() / 'data'],
+)
+
+ui_lib = static_library(
+  'qs-ui',
+  files(
+    'activity-bar.c',
+    'application.c',
+    'canvas-input.c',
+    'canvas.c',
+    'coloring.c',
+    'config-pane.c',
+    'dialogs.c',
+    'example.c',
+    'finding-group.c',
+    'findings-pane.c',
+    'format.c',
+    'graph-pane.c',
+    'history.c',
+    'inspector.c',
+    'minimap.c',
+    'node-list.c',
+    'nodes-pane.c',
+    'palette.c',
+    'pane.c',
+    'profile-pane.c',
+    'profile-table.c',
+    'session-analysis.c',
+    'session-files.c',
+    'session.c',
+    'value-row.c',
+    'widgets.c',
+    'window-actions.c',
+    'window-files.c',
+    'window.c',
+    'work.c',
+  ),
+  dependencies: ui_deps,
+  build_by_default: false,
+)
+
+# The resources are compiled into each program: nothing would pull them out of a library.
+ui_dep = declare_dependency(link_with: ui_lib, sources: ui_resources, dependencies: ui_deps)
+
+quantscope = executable('quantscope', 'main.c', dependencies: ui_dep, build_by_default: false)

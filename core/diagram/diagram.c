@@ -65,6 +65,8 @@ lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
   index_cards_and_edges(diagram);
   qs_layout_place_labels(layout);
   index_nets(diagram);
+  if (layout->main_top != QS_NO_ITEM)
+    diagram->start.y = qs_diagram_card(diagram, layout->main_top)->box.y;
   return TRUE;
 }
 

@@ -54,7 +54,8 @@ typedef struct {
   GArray *edges; /* of QsEdge, by the card that they end at */
   /* By node handle: its own card, the one that it is folded into, or QS_NO_CARD. */
   guint *card_of_node;
-  QsRect bounds;       /* the main path runs down x = 0 */
+  QsRect bounds;
+  QsPoint start;       /* the top of the main path, which runs straight down */
   QsIndex *card_index; /* each of the three has positions in its array as ids */
   QsIndex *edge_index;
   QsIndex *net_index; /* labels and markers */

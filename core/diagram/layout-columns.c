@@ -27,7 +27,8 @@ typedef struct {
 
 typedef struct {
   guint top;
-  guint parent;
+  guint source;    /* the chain that it was reached from, whose side it takes */
+  guint parent;    /* the chain that it is packed after */
   guint first_row; /* of the chain and all that hangs on it */
   guint last_row;
   guint first_child;
@@ -120,27 +121,37 @@ extend_chain(Packer *packer, guint item, gboolean down)
   return item;
 }
 
+static guint
+span(const Chain *chain)
+{
+  return chain->last_row - chain->first_row;
+}
+
 static void
-add_chain(Packer *packer, guint top, guint parent)
+add_chain(Packer *packer, guint top, guint source)
 {
   const QsLayout *layout = packer->layout;
-  Chain chain = {top, parent, qs_layout_item(layout, top)->first_row, 0, NO_CHAIN, NO_CHAIN};
+  Chain chain = {top, source,   source,  qs_layout_item(layout, top)->first_row,
+                 0,   NO_CHAIN, NO_CHAIN};
 
   for (guint item = top; item != QS_NO_ITEM; item = qs_layout_item(layout, item)->below) {
     packer->chain_of[item] = packer->chains->len;
     chain.last_row = qs_layout_item(layout, item)->last_row;
   }
+  /* A shared mask would push the short chain that found it to the far outside. */
+  if (source != NO_CHAIN && span(&chain) > 4 * (span(chain_at(packer, source)) + 2))
+    chain.parent = 0;
   g_array_append_val(packer->chains, chain);
 }
 
 static void
-grow_chain(Packer *packer, guint seed, guint parent)
+grow_chain(Packer *packer, guint seed, guint source)
 {
   if (packer->chain_of[seed] != NO_CHAIN)
     return;
   packer->chain_of[seed] = packer->chains->len;
   extend_chain(packer, seed, TRUE);
-  add_chain(packer, extend_chain(packer, seed, FALSE), parent);
+  add_chain(packer, extend_chain(packer, seed, FALSE), source);
 }
 
 static void
@@ -167,10 +178,8 @@ compare_spans(gconstpointer a, gconstpointer b, gpointer packer)
 {
   const Chain *first = chain_at(packer, *(const guint *)a);
   const Chain *second = chain_at(packer, *(const guint *)b);
-  guint first_span = first->last_row - first->first_row;
-  guint second_span = second->last_row - second->first_row;
 
-  return (first_span > second_span) - (first_span < second_span);
+  return (span(first) > span(second)) - (span(first) < span(second));
 }
 
 /* Lists each chain's children, the shortest first. */
@@ -238,8 +247,8 @@ find_distance(const Packer *packer, const Chain *chain, Side side)
 static void
 pack_chain(Packer *packer, Chain *chain)
 {
-  if (chain->parent != 0)
-    chain->side = chain_at(packer, chain->parent)->side;
+  if (chain->source != 0)
+    chain->side = chain_at(packer, chain->source)->side;
   else if (find_distance(packer, chain, SIDE_LEFT) + RIGHT_SIDE_BIAS <
            find_distance(packer, chain, SIDE_RIGHT))
     chain->side = SIDE_LEFT;

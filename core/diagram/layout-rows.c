@@ -5,8 +5,11 @@
 #define CARD_MARGIN 26.0
 #define LABEL_CHAR_WIDTH 7.0
 #define MAX_LABEL_WIDTH 260.0
-/* Room for "bf16 ", whichever type an edit makes of it. */
+/* Room for "bf16", whichever type an edit makes of it. */
 #define DTYPE_CHARS 4
+
+/* In rows. Shorter branches stay beside their siblings, as attention's three do. */
+#define LONG_WAIT 8
 
 #define NO_EDGE G_MAXUINT
 
@@ -29,31 +32,46 @@ assign_earliest_rows(QsLayout *layout)
   }
 }
 
-/* Moves each source, and each tree that grows only from sources, down to its first reader. */
+typedef struct {
+  guint n_inputs;
+  guint n_readers;
+  gboolean is_held; /* something upstream has another reader */
+  guint slack;      /* rows between it and its first reader */
+} Mobility;
+
+/* Moves cards down to their first reader: trees that grow only from sources, and whatever would
+ * wait long for it, such as each block's own view of a shared mask. */
 static void
-lower_loose_trees(QsLayout *layout)
+lower_early_cards(QsLayout *layout)
 {
   const QsDiagram *diagram = layout->diagram;
-  g_autofree guint *n_readers = g_new0(guint, diagram->cards->len);
-  g_autofree gboolean *is_held = g_new0(gboolean, diagram->cards->len);
-  g_autofree gboolean *has_moved = g_new0(gboolean, diagram->cards->len);
+  g_autofree Mobility *cards = g_new0(Mobility, diagram->cards->len);
+  guint n_left = diagram->edges->len;
 
-  for (guint i = 0; i < diagram->edges->len; i++)
-    n_readers[qs_diagram_edge(diagram, i)->from]++;
   for (guint i = 0; i < diagram->edges->len; i++) {
     const QsEdge *edge = qs_diagram_edge(diagram, i);
-    if (is_held[edge->from] || n_readers[edge->from] > 1)
-      is_held[edge->to] = TRUE;
-  }
-  for (guint i = diagram->edges->len; i-- > 0;) {
-    const QsEdge *edge = qs_diagram_edge(diagram, i);
-    QsItem *from = qs_layout_item(layout, edge->from);
-    guint row = qs_layout_item(layout, edge->to)->first_row - 1;
 
-    if (!is_in_order(edge) || is_held[edge->from])
-      continue;
-    from->first_row = has_moved[edge->from] ? MIN(from->first_row, row) : row;
-    has_moved[edge->from] = TRUE;
+    cards[edge->to].n_inputs++;
+    cards[edge->from].n_readers += is_in_order(edge);
+    cards[edge->from].slack = G_MAXUINT;
+  }
+  for (guint i = 0; i < diagram->edges->len; i++) {
+    const QsEdge *edge = qs_diagram_edge(diagram, i);
+    cards[edge->to].is_held |= cards[edge->from].is_held || cards[edge->from].n_readers > 1;
+  }
+  for (guint i = diagram->cards->len; i-- > 0;) {
+    const Mobility *card = &cards[i];
+    QsItem *item = qs_layout_item(layout, i);
+    gboolean is_cheap = card->n_inputs <= 2 || qs_diagram_card(diagram, i)->kind == QS_CARD_MINOR;
+
+    if (card->n_readers > 0 && (!card->is_held || (is_cheap && card->slack > LONG_WAIT)))
+      item->first_row += card->slack;
+    for (; n_left > 0 && qs_diagram_edge(diagram, n_left - 1)->to == i; n_left--) {
+      guint from = qs_diagram_edge(diagram, n_left - 1)->from;
+      if (from < i)
+        cards[from].slack =
+            MIN(cards[from].slack, item->first_row - 1 - qs_layout_item(layout, from)->first_row);
+    }
   }
 }
 
@@ -233,7 +251,7 @@ qs_layout_new(QsDiagram *diagram)
     layout->lane_of_edge[i] = QS_NO_ITEM;
 
   assign_earliest_rows(layout);
-  lower_loose_trees(layout);
+  lower_early_cards(layout);
   for (guint i = 0; i < diagram->cards->len; i++) {
     QsItem *item = qs_layout_item(layout, i);
     item->last_row = item->first_row;

@@ -30,7 +30,7 @@ static const struct {
   double size;
   PangoWeight weight;
 } fonts[N_FONTS] = {
-    [FONT_TITLE] = {14.5, PANGO_WEIGHT_BOLD}, [FONT_FAR_TITLE] = {27, PANGO_WEIGHT_BOLD},
+    [FONT_TITLE] = {14.5, PANGO_WEIGHT_BOLD}, [FONT_FAR_TITLE] = {24, PANGO_WEIGHT_BOLD},
     [FONT_MINOR] = {12.5, PANGO_WEIGHT_BOLD}, [FONT_SMALL] = {11.5, PANGO_WEIGHT_NORMAL},
     [FONT_BADGE] = {10.5, PANGO_WEIGHT_BOLD},
 };
@@ -43,6 +43,7 @@ typedef struct {
   QsPoint origin;
   QsRect area; /* a little more than is in view */
   PangoLayout *layouts[N_FONTS];
+  double edge_pixels; /* the width of edges in the view */
   QsPaintCounts counts;
 } Painter;
 
@@ -140,13 +141,17 @@ local_rect(const Painter *painter, QsRect rect)
   return (QsRect){rect.x - painter->origin.x, rect.y - painter->origin.y, rect.width, rect.height};
 }
 
-/* Pulling far points in keeps an edge orthogonal, and its visible part as it is. */
+/* Pulling far points in keeps an edge orthogonal, and its visible part as it is. It covers
+ * whole pixels, so a lane that several edges share is no darker than the others. */
 static QsPoint
 local_point(const Painter *painter, QsPoint point)
 {
   QsRect area = painter->area;
-  return (QsPoint){CLAMP(point.x, area.x, area.x + area.width) - painter->origin.x,
-                   CLAMP(point.y, area.y, area.y + area.height) - painter->origin.y};
+  double x = CLAMP(point.x, area.x, area.x + area.width) - painter->origin.x;
+  double y = CLAMP(point.y, area.y, area.y + area.height) - painter->origin.y;
+  double zoom = painter->zoom, offset = fmod(painter->edge_pixels, 2) / 2;
+
+  return (QsPoint){(round(x * zoom) + offset) / zoom, (round(y * zoom) + offset) / zoom};
 }
 
 static double
@@ -175,7 +180,7 @@ draw_arrowhead(cairo_t *cr, QsPoint base, QsPoint tip)
 }
 
 static void
-draw_edge(Painter *painter, const QsEdge *edge, QsColor color, double width)
+draw_edge(Painter *painter, const QsEdge *edge, QsColor color)
 {
   cairo_t *cr = painter->cr;
   QsPoint previous = local_point(painter, edge->points[0]);
@@ -197,7 +202,7 @@ draw_edge(Painter *painter, const QsEdge *edge, QsColor color, double width)
   base = towards(tip, previous, ARROW_LENGTH);
   cairo_line_to(cr, base.x, base.y);
   qs_paint_set_color(cr, color, 1);
-  cairo_set_line_width(cr, MAX(width, 0.5 * width / painter->zoom));
+  cairo_set_line_width(cr, painter->edge_pixels / painter->zoom);
   cairo_stroke(cr);
   if (painter->zoom >= OUTLINE_ZOOM)
     draw_arrowhead(cr, base, tip);
@@ -212,12 +217,13 @@ draw_edges(Painter *painter)
   guint stride = edges->len / MAX_DETAILED + 1;
 
   for (int flagged = FALSE; flagged <= TRUE; flagged++) {
+    painter->edge_pixels = MAX(round((flagged ? 2.2 : 1.6) * painter->zoom), 1);
     for (guint i = 0; i < edges->len; i += stride) {
       const QsEdge *edge = qs_diagram_edge(painter->diagram, g_array_index(edges, guint, i));
       const QsNetLook *net = &painter->look->nets[edge->net];
 
       if (net->flagged == flagged)
-        draw_edge(painter, edge, net->color, flagged ? 2 : 1.5);
+        draw_edge(painter, edge, net->color);
     }
   }
 }

@@ -29,8 +29,8 @@ qs_viewport_area(const QsViewport *viewport)
 static QsRect
 stage(const QsViewport *viewport)
 {
-  return (QsRect){MARGIN, viewport->top_inset + MARGIN, MAX(viewport->width - 2 * MARGIN, 1),
-                  MAX(viewport->height - viewport->top_inset - 2 * MARGIN, 1)};
+  return (QsRect){MARGIN, MARGIN, MAX(viewport->width - 2 * MARGIN, 1),
+                  MAX(viewport->height - 2 * MARGIN, 1)};
 }
 
 static double
@@ -91,18 +91,19 @@ qs_viewport_fit(QsViewport *viewport)
 }
 
 void
-qs_viewport_home(QsViewport *viewport)
+qs_viewport_home(QsViewport *viewport, QsPoint start)
 {
   QsRect room = stage(viewport), bounds = viewport->bounds;
-  double zoom = room.width / MAX(bounds.width, 1);
-  /* Centered on the main path, unless that would cut off what could be shown. */
-  double slack = (room.width / CLAMP(zoom, COMFORTABLE_ZOOM, 1) - bounds.width) / 2;
-  double middle = qs_rect_center(bounds).x;
+  double zoom = CLAMP(room.width / MAX(bounds.width, 1), COMFORTABLE_ZOOM, 1);
+  double slack = (room.width / zoom - bounds.width) / 2, middle = qs_rect_center(bounds).x;
 
-  viewport->zoom = CLAMP(zoom, COMFORTABLE_ZOOM, 1);
-  qs_viewport_pin(viewport,
-                  (QsPoint){slack >= 0 ? CLAMP(0, middle - slack, middle + slack) : 0, bounds.y},
-                  (QsPoint){qs_rect_center(room).x, room.y});
+  /* Centered on the main path, unless that would cut off what could be shown. */
+  if (slack >= -1)
+    start.x = CLAMP(start.x, middle - MAX(slack, 0), middle + MAX(slack, 0));
+  if (start.y - bounds.y < room.height / 2)
+    start.y = bounds.y;
+  viewport->zoom = zoom;
+  qs_viewport_pin(viewport, start, (QsPoint){qs_rect_center(room).x, room.y});
 }
 
 void

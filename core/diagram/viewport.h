@@ -12,8 +12,7 @@ typedef struct {
   double zoom;    /* view pixels for each of the diagram's */
   double width;   /* of the view */
   double height;
-  double top_inset; /* the height that controls cover, which fitting leaves free */
-  QsRect bounds;    /* of the diagram, some of which always stays in view */
+  QsRect bounds; /* of the diagram, some of which always stays in view */
 } QsViewport;
 
 QsPoint qs_viewport_to_diagram(const QsViewport *viewport, QsPoint in_view);
@@ -32,7 +31,7 @@ void qs_viewport_center(QsViewport *viewport, QsPoint in_diagram);
 void qs_viewport_zoom(QsViewport *viewport, double zoom, QsPoint in_view);
 /* Shows the whole diagram. */
 void qs_viewport_fit(QsViewport *viewport);
-/* Shows the top of the main path at a readable size. */
-void qs_viewport_home(QsViewport *viewport);
+/* Shows @start, the top of the main path, at a readable size. */
+void qs_viewport_home(QsViewport *viewport, QsPoint start);
 /* Makes @area readable, or @core, a part of it, if it is too large. Moves only if it must. */
 void qs_viewport_reveal(QsViewport *viewport, QsRect area, QsRect core);

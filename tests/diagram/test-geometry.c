@@ -82,7 +82,7 @@ test_diagram_stays_in_view(void)
 {
   QsViewport viewport = tall;
 
-  qs_viewport_home(&viewport);
+  qs_viewport_home(&viewport, (QsPoint){0, 0});
   g_assert_cmpfloat(viewport.zoom, ==, 1);
   g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 400);
   qs_viewport_pan(&viewport, 1e6, -1e6);

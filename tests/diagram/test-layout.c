@@ -141,15 +141,21 @@ test_nested_skips(void)
   g_assert_cmpuint(count_crossings(diagram), ==, 0);
 }
 
+/* With @has_views, each block reads the mask through a node of its own. */
 static QsDiagram *
-draw_masked_blocks(guint n_blocks)
+draw_masked_blocks(guint n_blocks, gboolean has_views)
 {
   QsGraph *graph = start_graph();
 
   qs_test_input(graph, "mask", QS_DTYPE_F32, QS_SHAPE(1, 8));
   for (guint i = 0; i < n_blocks; i++) {
     add_node(graph, "Relu", "v%u:a%u", i, i);
-    add_node(graph, "Add", "a%u mask:b%u", i, i);
+    if (has_views) {
+      add_node(graph, "Neg", "mask:m%u", i);
+      add_node(graph, "Add", "a%u m%u:b%u", i, i, i);
+    } else {
+      add_node(graph, "Add", "a%u mask:b%u", i, i);
+    }
     add_node(graph, "Softmax", "b%u:v%u", i, i + 1);
   }
   return finish_at(graph, n_blocks);
@@ -158,13 +164,17 @@ draw_masked_blocks(guint n_blocks)
 static void
 test_shared_mask(void)
 {
-  g_autoptr(QsDiagram) few = draw_masked_blocks(4);
-  g_autoptr(QsDiagram) many = draw_masked_blocks(2000);
+  g_autoptr(QsDiagram) few = draw_masked_blocks(4, FALSE);
+  g_autoptr(QsDiagram) many = draw_masked_blocks(2000, FALSE);
+  g_autoptr(QsDiagram) few_views = draw_masked_blocks(8, TRUE);
+  g_autoptr(QsDiagram) many_views = draw_masked_blocks(2000, TRUE);
 
   assert_tidy(many);
   g_assert_cmpuint(count_crossings(few), ==, 0);
   g_assert_cmpfloat(many->bounds.width, ==, few->bounds.width);
   g_assert_cmpfloat(column_of(many, "b1999"), ==, 0);
+  assert_tidy(many_views);
+  g_assert_cmpfloat(many_views->bounds.width, ==, few_views->bounds.width);
 }
 
 static void

@@ -1,0 +1,160 @@
+#include "app/ui/config-pane.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/format.h"
+#include "app/ui/widgets.h"
+#include "core/formats/config-file.h"
+
+struct _QsConfigPane {
+  QsPane parent_instance;
+  GtkBox *choices;
+  GtkLabel *calibration_label;
+  GtkTextView *yaml_view;
+};
+
+G_DEFINE_FINAL_TYPE(QsConfigPane, qs_config_pane, QS_TYPE_PANE)
+
+/* Returns: (transfer full): the nodes that the config names with @precision */
+static GtkBitset *
+collect_chosen(const QsState *state, QsPrecision precision)
+{
+  GtkBitset *nodes = gtk_bitset_new_empty();
+
+  for (guint i = 0; i < state->config->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(state->config->nodes, i);
+    const QsNode *node = qs_graph_find_node(state->model->graph, choice->id);
+
+    if (node && choice->precision == precision)
+      gtk_bitset_add(nodes, node->handle);
+  }
+  return nodes;
+}
+
+static void
+select_chosen(GtkWidget *pane, const char *action, GVariant *precision)
+{
+  g_autoptr(GtkBitset) nodes =
+      collect_chosen(qs_pane_get_state(pane), g_variant_get_uint32(precision));
+  qs_session_select(qs_pane_get_session(pane), nodes, QS_NO_HANDLE, TRUE);
+}
+
+static void
+forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
+{
+  const QsConfig *current = qs_pane_get_state(pane)->config;
+  QsConfig *config = qs_config_copy(current);
+
+  for (guint i = 0; i < current->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
+    if (choice->precision == g_variant_get_uint32(precision))
+      qs_config_unset_node(config, choice->id);
+  }
+  qs_session_edit(qs_pane_get_session(pane), config);
+}
+
+static GtkWidget *
+create_choice_button(const char *icon, const char *label, const char *action, QsPrecision precision)
+{
+  GtkWidget *button = gtk_button_new_from_icon_name(icon);
+
+  gtk_widget_add_css_class(button, "flat");
+  gtk_widget_set_tooltip_text(button, label);
+  gtk_accessible_update_property(GTK_ACCESSIBLE(button), GTK_ACCESSIBLE_PROPERTY_LABEL, label, -1);
+  gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "u", precision);
+  gtk_actionable_set_action_name(GTK_ACTIONABLE(button), action);
+  return button;
+}
+
+static GtkWidget *
+create_choice_row(QsPrecision precision, guint n_nodes)
+{
+  GtkBox *row = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8));
+  GtkWidget *badge =
+      gtk_label_new(precision == QS_PRECISION_KEEP ? _("As file") : qs_precision_label(precision));
+  g_autofree char *count = qs_format_node_count(n_nodes);
+  GtkWidget *label = qs_line_new(count, NULL);
+
+  gtk_widget_set_css_classes(badge, (const char *[]){"badge", qs_precision_name(precision), NULL});
+  gtk_widget_set_valign(badge, GTK_ALIGN_CENTER);
+  gtk_widget_set_hexpand(label, TRUE);
+  gtk_box_append(row, badge);
+  gtk_box_append(row, label);
+  gtk_box_append(row, create_choice_button("find-location-symbolic", _("Select These Nodes"),
+                                           "choices.select", precision));
+  gtk_box_append(row, create_choice_button("user-trash-symbolic", _("Remove These Choices"),
+                                           "choices.forget", precision));
+  return GTK_WIDGET(row);
+}
+
+static void
+show_choices(QsConfigPane *self, const QsState *state)
+{
+  guint n_rules = state->config->rules->len;
+  g_autofree char *rules =
+      g_strdup_printf(ngettext("%u rule, shown below", "%u rules, shown below", n_rules), n_rules);
+
+  qs_box_clear(self->choices);
+  for (QsPrecision precision = 0; precision <= QS_PRECISION_INT8; precision++) {
+    g_autoptr(GtkBitset) nodes = collect_chosen(state, precision);
+
+    if (!gtk_bitset_is_empty(nodes))
+      gtk_box_append(self->choices, create_choice_row(precision, gtk_bitset_get_size(nodes)));
+  }
+  if (n_rules > 0)
+    gtk_box_append(self->choices, qs_line_new(rules, "dim"));
+  else if (state->config->nodes->len == 0)
+    gtk_box_append(self->choices,
+                   qs_paragraph_new(_("None yet. Select nodes, and pick their precision."), "dim"));
+}
+
+static char *
+describe_calibration(const QsState *state)
+{
+  const QsCalibration *calibration = state->config->calibration;
+
+  if (state->activity == QS_ACTIVITY_CALIBRATING)
+    return g_strdup(_("Calibrating…"));
+  if (state->inspection && state->inspection->needs_calibration)
+    return g_strdup(_("Needed: INT8 has no ranges for this model yet."));
+  if (!calibration)
+    return g_strdup(_("Not needed until a float node is given INT8."));
+  return g_strdup_printf(ngettext("Min-max ranges from %u sample.",
+                                  "Min-max ranges from %u samples.", calibration->n_samples),
+                         calibration->n_samples);
+}
+
+static void
+qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
+{
+  QsConfigPane *self = QS_CONFIG_PANE(pane);
+
+  qs_label_take_text(self->calibration_label, describe_calibration(state));
+  if (changes & QS_CHANGE_CONFIG) {
+    g_autofree char *yaml = qs_config_to_yaml(state->config, state->config_path);
+    g_autofree char *text = g_utf8_make_valid(yaml, -1);
+
+    gtk_text_buffer_set_text(gtk_text_view_get_buffer(self->yaml_view), text, -1);
+    show_choices(self, state);
+  }
+}
+
+static void
+qs_config_pane_class_init(QsConfigPaneClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  QS_PANE_CLASS(klass)->update = qs_config_pane_update;
+  gtk_widget_class_install_action(widget_class, "choices.select", "u", select_chosen);
+  gtk_widget_class_install_action(widget_class, "choices.forget", "u", forget_chosen);
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("config-pane.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, choices);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, calibration_label);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, yaml_view);
+}
+
+static void
+qs_config_pane_init(QsConfigPane *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+}

@@ -1,0 +1,227 @@
+#include "app/ui/finding-group.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/format.h"
+#include "app/ui/widgets.h"
+#include "core/graph/qdq.h"
+#include "core/graph/text.h"
+
+struct _QsFindingGroup {
+  AdwBin parent_instance;
+  GtkWidget *group_button;
+  GtkLabel *title;
+  GtkLabel *subtitle;
+  GtkLabel *count;
+  GtkRevealer *revealer;
+  GtkListView *finding_view;
+  GtkButton *select_button;
+  GtkLabel *lone_message;
+
+  QsSession *session;
+  QsInspection *inspection; /* owns the findings */
+  GPtrArray *findings;
+  GtkBitset *nodes; /* of all of them */
+};
+
+G_DEFINE_FINAL_TYPE(QsFindingGroup, qs_finding_group, ADW_TYPE_BIN)
+
+static const QsFinding *
+finding_at(QsFindingGroup *self, guint position)
+{
+  return g_ptr_array_index(self->findings, position);
+}
+
+/* One that names no node leads to a node at its tensor. Returns: the first, or QS_NO_HANDLE */
+static QsHandle
+add_nodes(QsFindingGroup *self, const QsFinding *finding, GtkBitset *nodes)
+{
+  const QsValue *tensor = qs_graph_value(self->inspection->model->graph, finding->tensor);
+  const QsNode *stand_in = tensor ? tensor->producer : NULL;
+
+  for (guint i = 0; i < finding->nodes->len; i++)
+    gtk_bitset_add(nodes, g_array_index(finding->nodes, QsHandle, i));
+  if (finding->nodes->len > 0)
+    return g_array_index(finding->nodes, QsHandle, 0);
+  if (tensor && !stand_in && tensor->uses->len > 0)
+    stand_in = qs_value_use(tensor, 0).node;
+  if (!stand_in)
+    return QS_NO_HANDLE;
+  gtk_bitset_add(nodes, stand_in->handle);
+  return stand_in->handle;
+}
+
+static void
+on_finding_activated(QsFindingGroup *self, guint position)
+{
+  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
+  QsHandle first = add_nodes(self, finding_at(self, position), nodes);
+
+  /* With no node there is nothing for the inspector to explain. */
+  qs_label_set_raw_text(self->lone_message, finding_at(self, position)->message);
+  gtk_widget_set_visible(GTK_WIDGET(self->lone_message),
+                         finding_at(self, position)->nodes->len == 0);
+  qs_session_select(self->session, nodes, first, TRUE);
+}
+
+static void
+on_clicked(QsFindingGroup *self)
+{
+  gboolean collapses =
+      qs_finding_group_get_expanded(self) &&
+      (gtk_widget_has_css_class(GTK_WIDGET(self), "current") || gtk_bitset_is_empty(self->nodes));
+
+  qs_finding_group_set_expanded(self, !collapses);
+  if (!collapses)
+    on_finding_activated(self, 0);
+}
+
+static void
+on_select_all(QsFindingGroup *self)
+{
+  qs_session_select(self->session, self->nodes, qs_session_get_state(self->session)->cursor, TRUE);
+}
+
+/* Its root tensor, or its first node. */
+static char *
+name_finding(QsFindingGroup *self, const QsFinding *finding)
+{
+  const QsGraph *graph = self->inspection->model->graph;
+  QsValue *tensor = qs_graph_value(graph, finding->tensor);
+
+  if (tensor)
+    return qs_text_printable(qs_value_skip_qdq(tensor)->name);
+  if (finding->nodes->len > 0)
+    return qs_text_printable(qs_graph_node(graph, g_array_index(finding->nodes, QsHandle, 0))->id);
+  return g_strdup(_("The whole model"));
+}
+
+void
+qs_finding_group_set_expanded(QsFindingGroup *self, gboolean expanded)
+{
+  if (expanded && !gtk_list_view_get_model(self->finding_view)) {
+    GtkStringList *names = gtk_string_list_new(NULL);
+    g_autoptr(GtkSelectionModel) model = NULL;
+
+    for (guint i = 0; i < self->findings->len; i++)
+      gtk_string_list_take(names, name_finding(self, finding_at(self, i)));
+    model = GTK_SELECTION_MODEL(gtk_no_selection_new(G_LIST_MODEL(names)));
+    gtk_list_view_set_model(self->finding_view, model);
+  }
+  gtk_revealer_set_reveal_child(self->revealer, expanded);
+  gtk_accessible_update_state(GTK_ACCESSIBLE(self->group_button), GTK_ACCESSIBLE_STATE_EXPANDED,
+                              expanded, -1);
+}
+
+gboolean
+qs_finding_group_get_expanded(QsFindingGroup *self)
+{
+  return gtk_revealer_get_reveal_child(self->revealer);
+}
+
+const char *
+qs_finding_group_get_title(QsFindingGroup *self)
+{
+  return finding_at(self, 0)->title;
+}
+
+void
+qs_finding_group_follow_selection(QsFindingGroup *self)
+{
+  qs_widget_set_class(
+      GTK_WIDGET(self), "current",
+      gtk_bitset_contains(self->nodes, qs_session_get_state(self->session)->cursor));
+}
+
+static char *
+describe_impact(QsFindingGroup *self)
+{
+  const QsState *state = qs_session_get_state(self->session);
+  g_autoptr(GArray) nodes = qs_list_handles(self->nodes);
+  g_autofree char *count = qs_format_node_count(nodes->len);
+  g_autofree char *figure = NULL;
+  gboolean is_profiled = state->profile && !state->profile_is_stale, has_blocked = FALSE;
+  double cost = is_profiled ? qs_profile_cost(state->profile, nodes) : 0;
+  guint64 macs = 0;
+
+  for (guint i = 0; i < nodes->len; i++) {
+    const QsNodeStatus *status = &self->inspection->nodes[g_array_index(nodes, QsHandle, i)];
+    macs += status->macs;
+    has_blocked |= status->fusion == QS_FUSION_BLOCKED;
+  }
+  if (has_blocked && cost > 0) {
+    figure = qs_format_ms(cost);
+    /* Translators: a time, and a number of nodes. */
+    return g_strdup_printf(_("Costs %s · %s"), figure, count);
+  }
+  if (macs == 0)
+    return nodes->len > 0 ? g_steal_pointer(&count) : g_strdup(_("The whole model"));
+  figure = qs_format_share(macs, self->inspection->macs);
+  /* Translators: a number of nodes, and a percentage. */
+  return g_strdup_printf(_("%s · %s of multiply-adds"), count, figure);
+}
+
+static void
+qs_finding_group_finalize(GObject *object)
+{
+  QsFindingGroup *self = QS_FINDING_GROUP(object);
+
+  g_object_unref(self->session);
+  qs_inspection_unref(self->inspection);
+  g_ptr_array_unref(self->findings);
+  gtk_bitset_unref(self->nodes);
+  G_OBJECT_CLASS(qs_finding_group_parent_class)->finalize(object);
+}
+
+static void
+qs_finding_group_class_init(QsFindingGroupClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  G_OBJECT_CLASS(klass)->finalize = qs_finding_group_finalize;
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("finding-group.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, group_button);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, title);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, subtitle);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, count);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, revealer);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, finding_view);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, select_button);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, lone_message);
+  gtk_widget_class_bind_template_callback(widget_class, on_clicked);
+  gtk_widget_class_bind_template_callback(widget_class, on_finding_activated);
+  gtk_widget_class_bind_template_callback(widget_class, on_select_all);
+}
+
+static void
+qs_finding_group_init(QsFindingGroup *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+  self->nodes = gtk_bitset_new_empty();
+}
+
+QsFindingGroup *
+qs_finding_group_new(QsSession *session, GPtrArray *findings)
+{
+  QsFindingGroup *self = g_object_new(QS_TYPE_FINDING_GROUP, NULL);
+  g_autofree char *severity = NULL;
+
+  self->session = g_object_ref(session);
+  self->inspection = qs_inspection_ref(qs_session_get_state(session)->inspection);
+  self->findings = g_ptr_array_ref(findings);
+  for (guint i = 0; i < findings->len; i++)
+    add_nodes(self, finding_at(self, i), self->nodes);
+
+  severity = g_strconcat("severity-", qs_severity_name(finding_at(self, 0)->severity), NULL);
+  gtk_widget_add_css_class(GTK_WIDGET(self), severity);
+  qs_label_set_raw_text(self->title, qs_finding_group_get_title(self));
+  qs_label_take_text(self->subtitle, describe_impact(self));
+  qs_label_take_text(self->count, g_strdup_printf("%u", findings->len));
+  gtk_widget_set_visible(GTK_WIDGET(self->select_button), findings->len > 1);
+  gtk_accessible_update_property(GTK_ACCESSIBLE(self->group_button), GTK_ACCESSIBLE_PROPERTY_LABEL,
+                                 gtk_label_get_text(self->title),
+                                 GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,
+                                 gtk_label_get_text(self->subtitle), -1);
+  qs_finding_group_follow_selection(self);
+  return self;
+}

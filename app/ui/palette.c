@@ -1,0 +1,52 @@
+#include "app/ui/palette.h"
+
+#include <adwaita.h>
+
+static const QsPalette light = {
+    .theme =
+        {
+            .background = 0xffffff,
+            .card = 0xffffff,
+            .terminal = 0xeff0f5,
+            .border = 0xb9b9bc,
+            .text = 0x2e3436,
+            .dim_text = 0x6c6f72,
+            .edge = 0xa5a5a5,
+            .selection = 0x3584e4,
+        },
+    .precisions = {0x77767b, 0x3d5a80, 0x813d9c, 0x1b8060},
+    .severities = {0x77767b, 0xc64600, 0xc01c28},
+    .conversion = 0xc64600,
+    .heat = {0xd3dae3, 0xf5b211, 0xc01c28},
+};
+
+static const QsPalette dark = {
+    .theme =
+        {
+            .background = 0x1e1e1e,
+            .card = 0x2e2e2e,
+            .terminal = 0x383a42,
+            .border = 0x626266,
+            .text = 0xf2f2f2,
+            .dim_text = 0xacacb0,
+            .edge = 0x707074,
+            .selection = 0x78aeed,
+        },
+    .precisions = {0x6b6a70, 0x4c6f9e, 0x9141ac, 0x1f8a68},
+    .severities = {0xa5a4a9, 0xffa05c, 0xff7b73},
+    .conversion = 0xe8742a,
+    .heat = {0x4d5663, 0xe5a50a, 0xf6504a},
+};
+
+const QsPalette *
+qs_palette_get(void)
+{
+  return adw_style_manager_get_dark(adw_style_manager_get_default()) ? &dark : &light;
+}
+
+QsColor
+qs_palette_heat(const QsPalette *palette, double amount)
+{
+  return amount < 0.5 ? qs_color_mix(palette->heat[0], palette->heat[1], 2 * amount)
+                      : qs_color_mix(palette->heat[1], palette->heat[2], 2 * amount - 1);
+}

@@ -1,0 +1,91 @@
+#include "app/ui/pane.h"
+
+typedef struct {
+  QsSession *session;
+  guint missed;
+} QsPanePrivate;
+
+G_DEFINE_ABSTRACT_TYPE_WITH_PRIVATE(QsPane, qs_pane, ADW_TYPE_BIN)
+
+static void
+catch_up(QsPane *self)
+{
+  QsPanePrivate *priv = qs_pane_get_instance_private(self);
+  guint changes = priv->missed;
+
+  if (changes && priv->session && qs_pane_get_state(self)->model) {
+    priv->missed = 0;
+    QS_PANE_GET_CLASS(self)->update(self, qs_pane_get_state(self), changes);
+  }
+}
+
+static void
+on_changed(QsPane *self, guint changes)
+{
+  QsPanePrivate *priv = qs_pane_get_instance_private(self);
+
+  priv->missed |= changes;
+  if (gtk_widget_get_mapped(GTK_WIDGET(self)))
+    catch_up(self);
+}
+
+static void
+on_dark_changed(QsPane *self)
+{
+  on_changed(self, QS_CHANGE_PALETTE);
+}
+
+static void
+qs_pane_map(GtkWidget *widget)
+{
+  catch_up(QS_PANE(widget));
+  GTK_WIDGET_CLASS(qs_pane_parent_class)->map(widget);
+}
+
+static void
+qs_pane_finalize(GObject *object)
+{
+  QsPanePrivate *priv = qs_pane_get_instance_private(QS_PANE(object));
+
+  g_clear_object(&priv->session);
+  G_OBJECT_CLASS(qs_pane_parent_class)->finalize(object);
+}
+
+static void
+qs_pane_class_init(QsPaneClass *klass)
+{
+  G_OBJECT_CLASS(klass)->finalize = qs_pane_finalize;
+  GTK_WIDGET_CLASS(klass)->map = qs_pane_map;
+}
+
+static void
+qs_pane_init(QsPane *self)
+{
+  g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
+                          G_CALLBACK(on_dark_changed), self, G_CONNECT_SWAPPED);
+}
+
+void
+qs_pane_set_session(QsPane *self, QsSession *session)
+{
+  QsPanePrivate *priv = qs_pane_get_instance_private(self);
+
+  g_return_if_fail(priv->session == NULL);
+
+  priv->session = g_object_ref(session);
+  g_signal_connect_object(session, "changed", G_CALLBACK(on_changed), self, G_CONNECT_SWAPPED);
+  on_changed(self, QS_CHANGE_ALL);
+}
+
+QsSession *
+qs_pane_get_session(gpointer pane)
+{
+  QsPanePrivate *priv = qs_pane_get_instance_private(QS_PANE(pane));
+  return priv->session;
+}
+
+const QsState *
+qs_pane_get_state(gpointer pane)
+{
+  return qs_session_get_state(qs_pane_get_session(pane));
+}

@@ -1,0 +1,23 @@
+/* The base of the widgets that show a session. One that is hidden does no work: it is told what
+ * it missed when it appears. */
+#pragma once
+
+#include <adwaita.h>
+
+#include "app/ui/session.h"
+
+#define QS_RESOURCE(name) "/io/github/quantscope/Quantscope/" name
+
+#define QS_TYPE_PANE (qs_pane_get_type())
+G_DECLARE_DERIVABLE_TYPE(QsPane, qs_pane, QS, PANE, AdwBin)
+
+struct _QsPaneClass {
+  AdwBinClass parent_class;
+  /* Called only once there is a model. @changes: of QsChange */
+  void (*update)(QsPane *self, const QsState *state, guint changes);
+};
+
+void qs_pane_set_session(QsPane *self, QsSession *session);
+/* Each takes any kind of pane, and returns: (transfer none) */
+QsSession *qs_pane_get_session(gpointer pane);
+const QsState *qs_pane_get_state(gpointer pane);

@@ -1,0 +1,190 @@
+#include "app/ui/profile-pane.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/format.h"
+#include "app/ui/palette.h"
+#include "app/ui/profile-table.h"
+#include "app/ui/widgets.h"
+#include "core/diagram/paint.h"
+
+#define BAR_HEIGHT 15
+
+struct _QsProfilePane {
+  QsPane parent_instance;
+  GtkWidget *stale_label;
+  GtkBox *work_legend;
+  GtkWidget *results;
+  GtkGrid *runs;
+  GtkLabel *timing_note;
+  GtkLabel *accuracy_note;
+  GtkColumnView *table;
+  QsNodeList *rows;
+};
+
+G_DEFINE_FINAL_TYPE(QsProfilePane, qs_profile_pane, QS_TYPE_PANE)
+
+static QsColor
+work_color(QsWorkKind work)
+{
+  const QsPalette *palette = qs_palette_get();
+
+  if (work == QS_WORK_CONVERSION)
+    return palette->conversion;
+  return palette->precisions[work == QS_WORK_INTEGER ? QS_PRECISION_INT8 : QS_PRECISION_FP32];
+}
+
+/* Where each kind of work ends, as a share of the slowest run. */
+typedef struct {
+  double ends[QS_N_WORK_KINDS];
+} Bar;
+
+static void
+draw_bar(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data)
+{
+  const Bar *bar = data;
+
+  qs_paint_rounded_path(cr, (QsRect){0, 0, width * bar->ends[QS_N_WORK_KINDS - 1], height}, 3);
+  cairo_clip(cr);
+  for (int work = QS_N_WORK_KINDS - 1; work >= 0; work--) {
+    cairo_rectangle(cr, 0, 0, width * bar->ends[work], height);
+    qs_paint_set_color(cr, work_color(work), 1);
+    cairo_fill(cr);
+  }
+}
+
+/* The steps' medians need not add up to the run's, so they share out its length. */
+static GtkWidget *
+create_bar(const QsRunProfile *run, double slowest_ms)
+{
+  GtkWidget *area =
+      g_object_new(GTK_TYPE_DRAWING_AREA, "content-height", BAR_HEIGHT, "hexpand", TRUE, "valign",
+                   GTK_ALIGN_CENTER, "accessible-role", GTK_ACCESSIBLE_ROLE_IMG, NULL);
+  g_autofree char *integer = qs_format_ms(run->work_ms[QS_WORK_INTEGER]);
+  g_autofree char *real = qs_format_ms(run->work_ms[QS_WORK_FLOAT]);
+  g_autofree char *conversion = qs_format_ms(run->work_ms[QS_WORK_CONVERSION]);
+  g_autofree char *text =
+      g_strdup_printf(_("INT8: %s\nFloat: %s\nQ/DQ, Cast, layout: %s"), integer, real, conversion);
+  Bar *bar = g_new(Bar, 1);
+  double total = 0;
+
+  for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
+    bar->ends[work] = total += run->work_ms[work];
+  for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
+    bar->ends[work] *= run->latency_ms / MAX(total * slowest_ms, 1e-18);
+  gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(area), draw_bar, bar, g_free);
+  gtk_widget_set_tooltip_text(area, text);
+  gtk_accessible_update_property(GTK_ACCESSIBLE(area), GTK_ACCESSIBLE_PROPERTY_LABEL, text, -1);
+  return area;
+}
+
+/* @text: (transfer full) */
+static GtkWidget *
+create_figure(char *text, const char *classes)
+{
+  GtkWidget *label = qs_line_new(text, classes);
+
+  gtk_label_set_xalign(GTK_LABEL(label), 1);
+  g_free(text);
+  return label;
+}
+
+static void
+show_runs(QsProfilePane *self, const QsProfile *profile)
+{
+  static const char *const work_labels[] = {
+      [QS_WORK_INTEGER] = N_("INT8"),
+      [QS_WORK_FLOAT] = N_("float"),
+      [QS_WORK_CONVERSION] = N_("Q/DQ, Cast"),
+  };
+  double slowest = 0;
+
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    slowest = MAX(slowest, profile->runs[kind].latency_ms);
+    gtk_grid_remove_row(self->runs, 0);
+  }
+  for (int kind = 0; kind < QS_N_RUNS; kind++) {
+    const QsRunProfile *run = &profile->runs[kind];
+
+    gtk_grid_attach(self->runs, qs_line_new(qs_run_label(kind), NULL), 0, kind, 1, 1);
+    gtk_grid_attach(self->runs, create_bar(run, slowest), 1, kind, 1, 1);
+    gtk_grid_attach(self->runs, create_figure(qs_format_ms(run->latency_ms), "strong numeric"), 2,
+                    kind, 1, 1);
+    gtk_grid_attach(self->runs, create_figure(qs_format_db(run->sqnr_db, 1), "dim numeric"), 3,
+                    kind, 1, 1);
+  }
+  qs_box_clear(self->work_legend);
+  for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
+    gtk_box_append(self->work_legend, qs_legend_entry_new(work_color(work), _(work_labels[work])));
+}
+
+static char *
+describe_timing(const QsProfile *profile)
+{
+  g_autofree char *isa = g_ascii_strup(profile->isa, -1);
+  g_autofree char *runs = g_strdup_printf(
+      ngettext("median of %u run", "median of %u runs", profile->n_runs), profile->n_runs);
+  g_autofree char *threads =
+      g_strdup_printf(ngettext("%u thread", "%u threads", profile->n_threads), profile->n_threads);
+
+  return g_strjoin(" · ", _("Times are from Quantscope's own kernels"), runs, threads, isa, NULL);
+}
+
+static char *
+describe_accuracy(const QsState *state)
+{
+  const QsProfile *profile = state->profile;
+  guint count = profile->n_samples;
+  g_autofree char *reference = profile->reference ? g_filename_display_basename(profile->reference)
+                                                  : g_strdup(_("the file as it is, run unfused"));
+  g_autofree char *against = g_strdup_printf(_("SQNR is against %s"), reference);
+  g_autofree char *samples =
+      profile->random_samples
+          ? g_strdup_printf(ngettext("%u random sample: choose data for real accuracy",
+                                     "%u random samples: choose data for real accuracy", count),
+                            count)
+          : g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
+
+  return g_strjoin(" · ", against, samples,
+                   state->profile_judged_calibration ? _("calibrated on the same data") : NULL,
+                   NULL);
+}
+
+static void
+qs_profile_pane_update(QsPane *pane, const QsState *state, guint changes)
+{
+  QsProfilePane *self = QS_PROFILE_PANE(pane);
+
+  if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE)) {
+    show_runs(self, state->profile);
+    qs_label_take_text(self->timing_note, describe_timing(state->profile));
+    qs_label_take_text(self->accuracy_note, describe_accuracy(state));
+    qs_widget_set_class(GTK_WIDGET(self->accuracy_note), "warning", state->profile->random_samples);
+    gtk_widget_set_visible(self->stale_label, state->profile_is_stale);
+    qs_widget_set_class(self->results, "stale", state->profile_is_stale);
+  }
+  qs_node_list_update(self->rows, changes);
+}
+
+static void
+qs_profile_pane_class_init(QsProfilePaneClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  QS_PANE_CLASS(klass)->update = qs_profile_pane_update;
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("profile-pane.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, stale_label);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, work_legend);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, results);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, runs);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, timing_note);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, accuracy_note);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, table);
+}
+
+static void
+qs_profile_pane_init(QsProfilePane *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+  self->rows = qs_profile_table_set_up(QS_PANE(self), self->table);
+}

@@ -1,0 +1,18 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<gresources>
+  <gresource prefix="/io/github/quantscope/Quantscope">
+    <file>activity-bar.ui</file>
+    <file>config-pane.ui</file>
+    <file>finding-group.ui</file>
+    <file>findings-pane.ui</file>
+    <file>graph-pane.ui</file>
+    <file>inspector.ui</file>
+    <file>nodes-pane.ui</file>
+    <file>profile-pane.ui</file>
+    <file>window.ui</file>
+    <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
+    <file>style.css</file>
+    <file>style-dark.css</file>
+    <file alias="icons/scalable/apps/io.github.quantscope.Quantscope.svg">io.github.quantscope.Quantscope.svg</file>
+  </gresource>
+</gresources>

@@ -1,0 +1,186 @@
+/* Inspecting, calibrating, profiling and exporting. */
+#include "app/ui/session-private.h"
+
+#include <glib/gi18n.h>
+
+#include "core/analysis/calibrate.h"
+#include "core/analysis/export.h"
+
+static gpointer
+inspect(const QsWorkInput *input, const QsJob *job, GError **error)
+{
+  return qs_inspect(input->model, input->config, job, error);
+}
+
+static guint
+accept_inspection(QsSession *self, const QsWorkInput *input, gpointer inspection)
+{
+  g_clear_pointer(&self->state.inspection, qs_inspection_unref);
+  self->state.inspection = qs_inspection_ref(inspection);
+  return QS_CHANGE_INSPECTION;
+}
+
+static const QsWorkType inspect_work = {
+    .slot = QS_SLOT_INSPECT,
+    .run = inspect,
+    .free_result = (GDestroyNotify)qs_inspection_unref,
+    .accept = accept_inspection,
+    .failure = N_("Cannot Inspect the Model"),
+};
+
+void
+qs_session_inspect(QsSession *self)
+{
+  qs_session_start(self, &inspect_work, NULL);
+}
+
+/* First ranges belong to the edit that asked for INT8; replacing ranges is an edit of its own. */
+static guint
+apply_calibration(QsSession *self)
+{
+  QsConfig *config;
+
+  if (qs_calibration_equal(self->state.config->calibration, self->calibration))
+    return 0;
+  config = qs_config_copy(self->state.config);
+  qs_config_set_calibration(config, self->calibration);
+  if (self->state.config->calibration)
+    qs_history_push(self->history, config);
+  else
+    qs_history_amend(self->history, config);
+  return qs_session_follow_config(self);
+}
+
+static gpointer
+calibrate(const QsWorkInput *input, const QsJob *job, GError **error)
+{
+  return qs_calibrate(input->model, input->options.samples, g_get_num_processors(), job, error);
+}
+
+static guint
+accept_calibration(QsSession *self, const QsWorkInput *input, gpointer calibration)
+{
+  g_clear_pointer(&self->calibration, qs_calibration_unref);
+  self->calibration = qs_calibration_ref(calibration);
+  /* The edit that asked for it may have been undone meanwhile. */
+  self->may_calibrate = TRUE;
+  return self->state.config->calibration ? apply_calibration(self) : 0;
+}
+
+static const QsWorkType calibrate_work = {
+    .slot = QS_SLOT_ACTIVITY,
+    .activity = QS_ACTIVITY_CALIBRATING,
+    .run = calibrate,
+    .free_result = (GDestroyNotify)qs_calibration_unref,
+    .accept = accept_calibration,
+    .failure = N_("Cannot Calibrate"),
+};
+
+guint
+qs_session_calibrate_if_needed(QsSession *self)
+{
+  const QsState *state = &self->state;
+
+  if (!self->may_calibrate || !state->options.samples || state->activity != QS_ACTIVITY_NONE ||
+      self->works[QS_SLOT_INSPECT] || !state->inspection || !state->inspection->needs_calibration)
+    return 0;
+  self->may_calibrate = FALSE;
+  if (self->calibration)
+    return apply_calibration(self);
+  qs_session_start(self, &calibrate_work, NULL);
+  return 0;
+}
+
+static void
+start_activity(QsSession *self, const QsWorkType *type, const char *path)
+{
+  g_return_if_fail(self->state.activity == QS_ACTIVITY_NONE);
+
+  qs_session_start(self, type, path);
+  qs_session_emit_changed(self, 0);
+}
+
+void
+qs_session_calibrate(QsSession *self)
+{
+  self->may_calibrate = FALSE;
+  start_activity(self, &calibrate_work, NULL);
+}
+
+static gpointer
+profile(const QsWorkInput *input, const QsJob *job, GError **error)
+{
+  return qs_profile(input->model, input->config, &input->options, job, error);
+}
+
+static guint
+accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
+{
+  QsState *state = &self->state;
+
+  g_clear_pointer(&state->profile, qs_profile_unref);
+  state->profile = qs_profile_ref(result);
+  state->profile_judged_calibration =
+      state->profile->calibrated == QS_CALIBRATED_ON_JUDGED ||
+      (state->profile->calibrated == QS_CALIBRATED_BEFORE &&
+       input->options.samples == state->options.samples &&
+       qs_calibration_equal(input->config->calibration, self->calibration));
+  qs_work_input_clear(&self->profiled);
+  qs_work_input_copy(input, &self->profiled);
+  return QS_CHANGE_PROFILE;
+}
+
+static const QsWorkType profile_work = {
+    .slot = QS_SLOT_ACTIVITY,
+    .activity = QS_ACTIVITY_PROFILING,
+    .run = profile,
+    .free_result = (GDestroyNotify)qs_profile_unref,
+    .accept = accept_profile,
+    .failure = N_("Cannot Profile the Model"),
+};
+
+void
+qs_session_profile(QsSession *self)
+{
+  start_activity(self, &profile_work, NULL);
+}
+
+static gpointer
+write_model(const QsWorkInput *input, const QsJob *job, GError **error)
+{
+  qs_export(input->model, input->config, input->path, job, error);
+  return NULL;
+}
+
+static guint
+accept_export(QsSession *self, const QsWorkInput *input, gpointer result)
+{
+  g_autofree char *name = g_filename_display_basename(input->path);
+  g_autofree char *notice = g_strdup_printf(_("Exported %s"), name);
+
+  qs_session_emit_notice(self, notice);
+  return 0;
+}
+
+static const QsWorkType export_work = {
+    .slot = QS_SLOT_ACTIVITY,
+    .activity = QS_ACTIVITY_EXPORTING,
+    .run = write_model,
+    .accept = accept_export,
+    .failure = N_("Cannot Export the Model"),
+};
+
+void
+qs_session_export(QsSession *self, const char *path)
+{
+  start_activity(self, &export_work, path);
+}
+
+void
+qs_session_cancel(QsSession *self)
+{
+  if (self->state.activity == QS_ACTIVITY_CALIBRATING)
+    self->may_calibrate = FALSE;
+  qs_session_abandon(self, QS_SLOT_ACTIVITY);
+  qs_session_emit_changed(self, qs_session_calibrate_if_needed(self));
+}

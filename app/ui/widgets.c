@@ -1,0 +1,113 @@
+#include "app/ui/widgets.h"
+
+#include "core/diagram/paint.h"
+#include "core/graph/text.h"
+
+#define SWATCH_SIZE 10
+
+static GtkWidget *
+with_classes(GtkWidget *widget, const char *classes)
+{
+  g_auto(GStrv) names = g_strsplit(classes ? classes : "", " ", -1);
+
+  for (char **name = names; *name; name++)
+    gtk_widget_add_css_class(widget, *name);
+  return widget;
+}
+
+void
+qs_label_set_raw_text(GtkLabel *label, const char *text)
+{
+  g_autofree char *printable = qs_text_printable(text);
+  gtk_label_set_text(label, printable);
+}
+
+void
+qs_label_take_text(GtkLabel *label, char *text)
+{
+  qs_label_set_raw_text(label, text);
+  g_free(text);
+}
+
+GtkWidget *
+qs_line_new(const char *text, const char *classes)
+{
+  GtkWidget *label =
+      g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, "ellipsize", PANGO_ELLIPSIZE_MIDDLE, NULL);
+
+  qs_label_set_raw_text(GTK_LABEL(label), text);
+  return with_classes(label, classes);
+}
+
+GtkWidget *
+qs_paragraph_new(const char *text, const char *classes)
+{
+  GtkWidget *label = g_object_new(GTK_TYPE_LABEL, "xalign", 0.0, "wrap", TRUE, "wrap-mode",
+                                  PANGO_WRAP_WORD_CHAR, NULL);
+  PangoAttrList *attributes = pango_attr_list_new();
+
+  /* A hyphen would look like part of a tensor's name. */
+  pango_attr_list_insert(attributes, pango_attr_insert_hyphens_new(FALSE));
+  gtk_label_set_attributes(GTK_LABEL(label), attributes);
+  pango_attr_list_unref(attributes);
+  qs_label_set_raw_text(GTK_LABEL(label), text);
+  return with_classes(label, classes);
+}
+
+GtkWidget *
+qs_box_new(GtkOrientation orientation, int spacing, const char *classes)
+{
+  return with_classes(gtk_box_new(orientation, spacing), classes);
+}
+
+GtkWidget *
+qs_fact_new(const char *key, const char *value)
+{
+  GtkWidget *row = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 12);
+  GtkWidget *value_label = qs_line_new(value, "strong numeric");
+
+  gtk_label_set_xalign(GTK_LABEL(value_label), 1);
+  gtk_widget_set_hexpand(value_label, TRUE);
+  gtk_widget_set_tooltip_text(value_label, gtk_label_get_text(GTK_LABEL(value_label)));
+  gtk_box_append(GTK_BOX(row), qs_line_new(key, "dim"));
+  gtk_box_append(GTK_BOX(row), value_label);
+  return row;
+}
+
+static void
+draw_swatch(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer color)
+{
+  qs_paint_rounded_path(cr, (QsRect){0, 0, width, height}, 3);
+  qs_paint_set_color(cr, GPOINTER_TO_UINT(color), 1);
+  cairo_fill(cr);
+}
+
+GtkWidget *
+qs_legend_entry_new(QsColor color, const char *text)
+{
+  GtkWidget *entry = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 5);
+  GtkWidget *swatch = g_object_new(GTK_TYPE_DRAWING_AREA, "content-width", SWATCH_SIZE,
+                                   "content-height", SWATCH_SIZE, "valign", GTK_ALIGN_CENTER, NULL);
+
+  gtk_drawing_area_set_draw_func(GTK_DRAWING_AREA(swatch), draw_swatch, GUINT_TO_POINTER(color),
+                                 NULL);
+  gtk_box_append(GTK_BOX(entry), swatch);
+  gtk_box_append(GTK_BOX(entry), with_classes(gtk_label_new(text), "dim tiny"));
+  return entry;
+}
+
+void
+qs_box_clear(GtkBox *box)
+{
+  for (GtkWidget *child; (child = gtk_widget_get_first_child(GTK_WIDGET(box)));)
+    gtk_box_remove(box, child);
+}
+
+void
+qs_widget_set_class(GtkWidget *widget, const char *name, gboolean is_set)
+{
+  if (is_set)
+    gtk_widget_add_css_class(widget, name);
+  else
+    gtk_widget_remove_css_class(widget, name);
+}

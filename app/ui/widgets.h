@@ -1,0 +1,24 @@
+/* Small pieces that the panes build their changing parts from. Text is never markup. */
+#pragma once
+
+#include <gtk/gtk.h>
+
+#include "core/diagram/look.h"
+
+/* Each returns a floating widget. @classes: (nullable): CSS classes, separated by spaces */
+
+/* One line, shortened in the middle if it must be. */
+GtkWidget *qs_line_new(const char *text, const char *classes);
+GtkWidget *qs_paragraph_new(const char *text, const char *classes);
+GtkWidget *qs_box_new(GtkOrientation orientation, int spacing, const char *classes);
+/* A dim @key, and @value at the other end of the line. */
+GtkWidget *qs_fact_new(const char *key, const char *value);
+/* A patch of colour and its meaning. */
+GtkWidget *qs_legend_entry_new(QsColor color, const char *text);
+
+/* Takes text from a model or a file's name as it is. */
+void qs_label_set_raw_text(GtkLabel *label, const char *text);
+/* @text: (transfer full) */
+void qs_label_take_text(GtkLabel *label, char *text);
+void qs_box_clear(GtkBox *box);
+void qs_widget_set_class(GtkWidget *widget, const char *name, gboolean is_set);

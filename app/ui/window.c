@@ -1,0 +1,219 @@
+#include "app/ui/window-private.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/activity-bar.h"
+#include "app/ui/config-pane.h"
+#include "app/ui/dialogs.h"
+#include "app/ui/findings-pane.h"
+#include "app/ui/inspector.h"
+#include "app/ui/nodes-pane.h"
+#include "app/ui/profile-pane.h"
+#include "app/ui/widgets.h"
+#include "core/passes/target.h"
+
+G_DEFINE_FINAL_TYPE(QsWindow, qs_window, ADW_TYPE_APPLICATION_WINDOW)
+
+static void
+update_title(QsWindow *self)
+{
+  const QsState *state = self->state;
+  g_autofree char *model = g_filename_display_basename(state->model->path);
+  g_autofree char *config = state->config_path ? g_filename_display_basename(state->config_path)
+                                               : g_strdup(state->is_edited ? _("New config") : "");
+  /* Translators: %s is the name of a config. */
+  g_autofree char *edited = g_strdup_printf(_("%s • edited"), config);
+
+  gtk_window_set_title(GTK_WINDOW(self), model);
+  adw_window_title_set_title(self->window_title, model);
+  adw_window_title_set_subtitle(self->window_title, state->is_edited ? edited : config);
+}
+
+static void
+append_target_item(GMenu *menu, const char *label, const char *action, const char *target)
+{
+  g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
+
+  g_menu_item_set_action_and_target(item, action, "s", target);
+  g_menu_append_item(menu, item);
+}
+
+static void
+update_target(QsWindow *self)
+{
+  QsTargetChoice choice;
+
+  if (!qs_target_parse(self->state->config->target, &choice, NULL) ||
+      g_strcmp0(gtk_menu_button_get_label(self->target_button), _(choice.target->title)) == 0)
+    return;
+  gtk_menu_button_set_label(self->target_button, _(choice.target->title));
+  g_menu_remove_all(self->versions_section);
+  for (const guint *version = choice.target->versions; version && *version; version++) {
+    g_autofree char *name =
+        qs_target_choice_to_string(&(QsTargetChoice){choice.target, *version, *version});
+    g_autofree char *label = g_strdup_printf(_("Version %u.%u"), *version / 100, *version % 100);
+
+    append_target_item(self->versions_section, label, "win.target-version", name);
+  }
+}
+
+static void
+update_data(QsWindow *self)
+{
+  const QsProfileOptions *options = &self->state->options;
+  guint count = options->samples ? qs_samples_count(options->samples) : 0;
+  g_autofree char *data =
+      count > 0 ? g_strdup_printf(ngettext("Data: %u sample", "Data: %u samples", count), count)
+                : g_strdup(_("No Data"));
+  g_autofree char *reference =
+      options->reference ? g_filename_display_basename(options->reference->path) : NULL;
+
+  gtk_menu_button_set_label(self->data_button, data);
+  qs_label_take_text(self->reference_label,
+                     /* Translators: %s is the model that accuracy is measured against. */
+                     reference ? g_strdup_printf(_("vs %s"), reference)
+                               : g_strdup(_("No Reference")));
+}
+
+void
+qs_window_update_profile_pane(QsWindow *self)
+{
+  gtk_widget_set_visible(GTK_WIDGET(self->profile_pane),
+                         self->state->profile && !self->hides_profile);
+}
+
+static void
+on_changed(QsWindow *self, guint changes)
+{
+  const QsState *state = self->state;
+  const char *page = state->model ? "model" : "welcome";
+
+  if (state->model && changes & QS_CHANGE_CONFIG) {
+    update_title(self);
+    update_target(self);
+  }
+  if (changes & QS_CHANGE_OPTIONS)
+    update_data(self);
+  if (changes & QS_CHANGE_PROFILE && !state->profile_is_stale)
+    self->hides_profile = FALSE;
+  qs_window_update_profile_pane(self);
+  gtk_widget_set_visible(self->setup_buttons, state->model != NULL);
+  gtk_widget_set_visible(self->run_buttons, state->model != NULL);
+  gtk_stack_set_visible_child_name(self->pages, state->is_opening ? "opening" : page);
+  qs_window_update_actions(self, changes);
+  if (changes & QS_CHANGE_MODEL)
+    qs_graph_pane_focus(self->graph_pane);
+}
+
+static void
+on_notice(QsWindow *self, const char *text)
+{
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  g_autofree char *markup = g_markup_escape_text(valid, -1);
+
+  adw_toast_overlay_add_toast(self->toasts, adw_toast_new(markup));
+}
+
+static void
+destroy_window(QsWindow *self)
+{
+  qs_session_stop(self->session);
+  gtk_window_destroy(GTK_WINDOW(self));
+}
+
+static gboolean
+qs_window_close_request(GtkWindow *window)
+{
+  qs_window_guard_edits(QS_WINDOW(window), destroy_window);
+  return GDK_EVENT_STOP;
+}
+
+static void
+qs_window_finalize(GObject *object)
+{
+  QsWindow *self = QS_WINDOW(object);
+
+  g_object_unref(self->session);
+  g_free(self->pending_path);
+  G_OBJECT_CLASS(qs_window_parent_class)->finalize(object);
+}
+
+static void
+qs_window_class_init(QsWindowClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  G_OBJECT_CLASS(klass)->finalize = qs_window_finalize;
+  GTK_WINDOW_CLASS(klass)->close_request = qs_window_close_request;
+  g_type_ensure(QS_TYPE_ACTIVITY_BAR);
+  g_type_ensure(QS_TYPE_CONFIG_PANE);
+  g_type_ensure(QS_TYPE_FINDINGS_PANE);
+  g_type_ensure(QS_TYPE_GRAPH_PANE);
+  g_type_ensure(QS_TYPE_INSPECTOR);
+  g_type_ensure(QS_TYPE_NODES_PANE);
+  g_type_ensure(QS_TYPE_PROFILE_PANE);
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("window.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, window_title);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, setup_buttons);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, run_buttons);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, target_button);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, data_button);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_label);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, targets_section);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, versions_section);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, toasts);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, pages);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, findings_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, nodes_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, config_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, graph_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, activity_bar);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, profile_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, inspector);
+}
+
+/* The window hears of a change first, so that a pane which it hides is spared the work. */
+static void
+connect_session(QsWindow *self)
+{
+  QsPane *panes[] = {
+      QS_PANE(self->graph_pane), self->findings_pane, self->nodes_pane, self->config_pane,
+      self->activity_bar,        self->profile_pane,  self->inspector,
+  };
+
+  g_signal_connect_object(self->session, "changed", G_CALLBACK(on_changed), self,
+                          G_CONNECT_SWAPPED);
+  g_signal_connect_object(self->session, "failed", G_CALLBACK(qs_show_error), self,
+                          G_CONNECT_SWAPPED);
+  g_signal_connect_object(self->session, "notice", G_CALLBACK(on_notice), self, G_CONNECT_SWAPPED);
+  for (gsize i = 0; i < G_N_ELEMENTS(panes); i++)
+    qs_pane_set_session(panes[i], self->session);
+}
+
+static void
+qs_window_init(QsWindow *self)
+{
+  self->session = qs_session_new();
+  self->state = qs_session_get_state(self->session);
+  gtk_widget_init_template(GTK_WIDGET(self));
+  for (const QsTarget *const *target = qs_target_list(); *target; target++)
+    append_target_item(self->targets_section, _((*target)->title), "win.target", (*target)->name);
+  qs_window_add_actions(self);
+  qs_window_add_file_actions(self);
+  gtk_widget_insert_action_group(GTK_WIDGET(self), "graph",
+                                 qs_graph_pane_get_actions(self->graph_pane));
+  connect_session(self);
+  on_changed(self, QS_CHANGE_OPTIONS);
+}
+
+QsWindow *
+qs_window_new(GtkApplication *application)
+{
+  return g_object_new(QS_TYPE_WINDOW, "application", application, NULL);
+}
+
+QsSession *
+qs_window_get_session(QsWindow *self)
+{
+  return self->session;
+}
