@@ -1,0 +1,20 @@
+executable(
+  'quantscope-cli',
+  files(
+    'export.c',
+    'findings.c',
+    'inspect.c',
+    'json.c',
+    'main.c',
+    'options.c',
+    'profile-text.c',
+    'profile.c',
+    'progress.c',
+    'run.c',
+    'setup.c',
+    'table.c',
+    'terminal.c',
+  ),
+  dependencies: [analysis_dep, dependency('json-glib-1.0'), dependency('threads')],
+  install: true,
+)

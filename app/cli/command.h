@@ -1,0 +1,20 @@
+/* The subcommands, each in a file of its own. */
+#pragma once
+
+#include "app/cli/setup.h"
+
+typedef enum {
+  QS_EXIT_OK,
+  QS_EXIT_GATE_FAILED,
+  QS_EXIT_BAD_INPUT, /* with an error set */
+} QsExitStatus;
+
+typedef struct {
+  QsUsage usage;
+  QsExitStatus (*run)(const QsSetup *setup, GError **error);
+} QsCommand;
+
+extern const QsCommand qs_command_inspect;
+extern const QsCommand qs_command_run;
+extern const QsCommand qs_command_profile;
+extern const QsCommand qs_command_export;

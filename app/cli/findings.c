@@ -1,0 +1,117 @@
+#include "app/cli/findings.h"
+
+#include "app/cli/terminal.h"
+
+#include <glib/gi18n-lib.h>
+
+#define MAX_SHOWN_FINDINGS 3
+#define MAX_SHOWN_NODES 3
+
+static void
+free_group(gpointer data)
+{
+  QsFindingGroup *group = data;
+  g_ptr_array_unref(group->findings);
+  g_array_unref(group->nodes);
+  g_free(group);
+}
+
+GPtrArray *
+qs_findings_group(const QsInspection *inspection)
+{
+  GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
+  g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < inspection->findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(inspection->findings, i);
+    g_autofree char *key = g_strconcat(qs_severity_name(finding->severity), finding->title, NULL);
+    QsFindingGroup *group = g_hash_table_lookup(by_key, key);
+    if (!group) {
+      group = g_new(QsFindingGroup, 1);
+      *group =
+          (QsFindingGroup){finding, g_ptr_array_new(), g_array_new(FALSE, FALSE, sizeof(QsHandle))};
+      g_ptr_array_add(groups, group);
+      g_hash_table_insert(by_key, g_steal_pointer(&key), group);
+    }
+    g_ptr_array_add(group->findings, finding);
+    g_array_append_vals(group->nodes, finding->nodes->data, finding->nodes->len);
+  }
+  return groups;
+}
+
+const char *
+qs_severity_label(QsSeverity severity)
+{
+  return severity == QS_SEVERITY_ERROR     ? _("error")
+         : severity == QS_SEVERITY_WARNING ? _("warning")
+                                           : _("note");
+}
+
+static void
+print_finding(const QsGraph *graph, const QsFinding *finding, gboolean all)
+{
+  guint count = finding->nodes->len;
+  guint n_shown = all ? count : MIN(count, MAX_SHOWN_NODES);
+  g_autoptr(GString) ids = g_string_new(NULL);
+
+  for (guint i = 0; i < n_shown; i++)
+    g_string_append_printf(ids, "%s%s", i > 0 ? ", " : "",
+                           qs_graph_node(graph, g_array_index(finding->nodes, QsHandle, i))->id);
+  if (n_shown < count)
+    g_string_append_printf(ids, _(" and %u more"), count - n_shown);
+
+  qs_print_paragraph("  - ", "%s", finding->message);
+  if (count > 0)
+    qs_print_paragraph("    ", g_dngettext(GETTEXT_PACKAGE, "Node: %s", "Nodes: %s", count),
+                       ids->str);
+}
+
+static void
+print_group(const QsGraph *graph, const QsFindingGroup *group, gboolean all)
+{
+  guint count = group->findings->len;
+  guint n_shown = all ? count : MIN(count, MAX_SHOWN_FINDINGS);
+  g_autofree char *heading =
+      g_strdup_printf("%s: %s (%u) [%s]", qs_severity_label(group->first->severity),
+                      group->first->title, count, group->first->code);
+
+  qs_print_heading(heading);
+  for (guint i = 0; i < n_shown; i++)
+    print_finding(graph, g_ptr_array_index(group->findings, i), all);
+  if (n_shown < count)
+    qs_print_paragraph("  ", _("… and %u more; --all lists them."), count - n_shown);
+}
+
+void
+qs_findings_print(const QsInspection *inspection, gboolean all)
+{
+  g_autoptr(GPtrArray) groups = qs_findings_group(inspection);
+  for (guint i = 0; i < groups->len; i++)
+    print_group(inspection->model->graph, g_ptr_array_index(groups, i), all);
+}
+
+void
+qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, JsonBuilder *json)
+{
+  const QsGraph *graph = inspection->model->graph;
+
+  qs_json_begin_array(json, "findings");
+  for (guint i = 0; i < inspection->findings->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(inspection->findings, i);
+    const QsValue *tensor = qs_graph_value(graph, finding->tensor);
+
+    qs_json_begin_object(json, NULL);
+    qs_json_string(json, "code", finding->code);
+    qs_json_string(json, "severity", qs_severity_name(finding->severity));
+    qs_json_string(json, "title", finding->title);
+    qs_json_string(json, "message", finding->message);
+    qs_json_nodes(json, "nodes", graph, finding->nodes);
+    qs_json_string(json, "tensor", tensor ? tensor->name : NULL);
+    qs_json_count(json, "macs", finding->macs);
+    qs_json_string(json, "repair", NULL);
+    if (profile)
+      qs_json_number(json, "cost_ms", qs_profile_cost(profile, finding->nodes));
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
+}

@@ -1,0 +1,143 @@
+#include "app/cli/command.h"
+#include "app/cli/findings.h"
+#include "app/cli/table.h"
+#include "app/cli/terminal.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+static guint
+count_findings(const QsInspection *inspection, QsSeverity severity)
+{
+  guint count = 0;
+  for (guint i = 0; i < inspection->findings->len; i++)
+    count += ((QsFinding *)g_ptr_array_index(inspection->findings, i))->severity == severity;
+  return count;
+}
+
+static void
+print_summary(const QsInspection *inspection)
+{
+  qs_print_fact(_("Target"), "%s", inspection->target);
+  if (inspection->target_note)
+    qs_print_fact("", "%s", inspection->target_note);
+
+  /* Rounded down, so that 100% means all. */
+  if (inspection->macs > 0)
+    qs_print_fact(_("Integer work"), _("%.1f%% of %.1f million multiply-adds"),
+                  floor(1000.0 * inspection->integer_macs / inspection->macs) / 10,
+                  inspection->macs / 1e6);
+  if (inspection->n_groups == 0)
+    qs_print_fact(_("Fusion"), "%s", _("no quantized groups"));
+  else
+    qs_print_fact(_("Fusion"), _("%u of %u quantized groups do not fuse"), inspection->n_blocked,
+                  inspection->n_groups);
+
+  if (inspection->findings->len == 0)
+    qs_print_fact(_("Findings"), "%s", _("none"));
+  else
+    qs_print_fact(_("Findings"), _("errors: %u, warnings: %u, notes: %u"),
+                  count_findings(inspection, QS_SEVERITY_ERROR),
+                  count_findings(inspection, QS_SEVERITY_WARNING),
+                  count_findings(inspection, QS_SEVERITY_NOTE));
+}
+
+static void
+print_predicted(const QsInspection *inspection)
+{
+  g_autoptr(QsTable) table = qs_table_new("rl", _("Count"), _("Operator"));
+  for (guint i = 0; i < inspection->predicted->len; i++) {
+    const QsOpCount *entry = &g_array_index(inspection->predicted, QsOpCount, i);
+    qs_table_add(table, "%u", entry->count);
+    qs_table_add(table, "%s", entry->op);
+  }
+  qs_print_heading(_("What the target would run"));
+  qs_table_print(table);
+}
+
+static void
+add_nodes(const QsInspection *inspection, JsonBuilder *json)
+{
+  static const char *const fusions[] = {
+      [QS_FUSION_NONE] = "none",
+      [QS_FUSION_FUSED] = "fused",
+      [QS_FUSION_BLOCKED] = "blocked",
+      [QS_FUSION_REMOVED] = "removed",
+  };
+
+  qs_json_begin_array(json, "nodes");
+  QS_FOR_EACH_NODE (node, inspection->model->graph) {
+    const QsNodeStatus *status = &inspection->nodes[node->handle];
+    qs_json_begin_node(json, node, status->precision, status->ran);
+    qs_json_string(json, "fusion", fusions[status->fusion]);
+    qs_json_string(json, "runs_as", status->runs_as);
+    qs_json_count(json, "macs", status->macs);
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
+}
+
+static void
+print_json(const QsSetup *setup, const QsInspection *inspection)
+{
+  g_autoptr(JsonBuilder) json = qs_json_new();
+
+  qs_json_string(json, "target", inspection->target);
+  qs_json_string(json, "target_note", inspection->target_note);
+  qs_setup_add_json(setup, json);
+  qs_json_count(json, "macs", inspection->macs);
+  qs_json_count(json, "integer_macs", inspection->integer_macs);
+  qs_json_count(json, "groups", inspection->n_groups);
+  qs_json_count(json, "blocked_groups", inspection->n_blocked);
+
+  qs_json_begin_object(json, "predicted");
+  for (guint i = 0; i < inspection->predicted->len; i++) {
+    const QsOpCount *entry = &g_array_index(inspection->predicted, QsOpCount, i);
+    qs_json_count(json, entry->op, entry->count);
+  }
+  json_builder_end_object(json);
+  qs_findings_add_json(inspection, NULL, json);
+  add_nodes(inspection, json);
+  qs_json_print(json);
+}
+
+static QsExitStatus
+apply_gate(const QsInspection *inspection, const char *fail_on)
+{
+  guint count = count_findings(inspection, QS_SEVERITY_ERROR);
+  if (g_str_equal(fail_on, qs_severity_name(QS_SEVERITY_WARNING)))
+    count += count_findings(inspection, QS_SEVERITY_WARNING);
+  if (count == 0)
+    return QS_EXIT_OK;
+
+  qs_print_message(g_dngettext(GETTEXT_PACKAGE, "%u finding meets --fail-on %s.",
+                               "%u findings meet --fail-on %s.", count),
+                   count, fail_on);
+  return QS_EXIT_GATE_FAILED;
+}
+
+static QsExitStatus
+inspect(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  g_autoptr(QsInspection) inspection = qs_inspect(setup->model, setup->config, setup->job, error);
+  if (!inspection)
+    return QS_EXIT_BAD_INPUT;
+
+  if (options->json) {
+    print_json(setup, inspection);
+  } else {
+    qs_setup_print(setup);
+    print_summary(inspection);
+    print_predicted(inspection);
+    qs_findings_print(inspection, options->all);
+  }
+  return options->fail_on ? apply_gate(inspection, options->fail_on) : QS_EXIT_OK;
+}
+
+const QsCommand qs_command_inspect = {
+    .usage = {"inspect", N_("MODEL"),
+              N_("Predict what the target fuses, and explain what it does not"),
+              QS_TAKES_FAIL_ON | QS_TAKES_ALL},
+    .run = inspect,
+};

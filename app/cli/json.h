@@ -1,0 +1,32 @@
+/* JSON output. Each @key is NULL for an element of an array. */
+#pragma once
+
+#include "core/graph/config.h"
+
+#include <json-glib/json-glib.h>
+
+/* Begins the report's object, with its schema. Returns: (transfer full) */
+JsonBuilder *qs_json_new(void);
+/* Ends that object, and prints it. */
+void qs_json_print(JsonBuilder *json);
+
+void qs_json_begin_object(JsonBuilder *json, const char *key);
+void qs_json_begin_array(JsonBuilder *json, const char *key);
+
+/* NULL becomes null, and bytes that are not UTF-8 become U+FFFD. */
+void qs_json_string(JsonBuilder *json, const char *key, const char *text);
+void qs_json_integer(JsonBuilder *json, const char *key, gint64 number);
+void qs_json_count(JsonBuilder *json, const char *key, guint64 count);
+/* null unless it is finite. */
+void qs_json_number(JsonBuilder *json, const char *key, double number);
+void qs_json_boolean(JsonBuilder *json, const char *key, gboolean value);
+
+/* The id of a source node, or null. */
+void qs_json_node(JsonBuilder *json, const char *key, const QsGraph *graph, QsHandle handle);
+/* @handles: of QsHandle */
+void qs_json_nodes(JsonBuilder *json, const char *key, const QsGraph *graph, const GArray *handles);
+/* Begins an object that describes a source node. */
+void qs_json_begin_node(JsonBuilder *json, const QsNode *node, QsPrecision precision,
+                        QsPrecision ran);
+/* An object with the name, the type and the shape. */
+void qs_json_tensor(JsonBuilder *json, const char *name, const QsType *type);

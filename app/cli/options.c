@@ -1,0 +1,142 @@
+#include "app/cli/options.h"
+
+#include <glib/gi18n-lib.h>
+
+#define MAX_THREADS 1024
+#define MAX_RUNS 100000
+#define ABSENT G_MININT
+
+/* GLib converts a string from the locale's character set, and a file name not at all. */
+#define TEXT G_OPTION_ARG_FILENAME
+
+gboolean
+qs_usage_error(GError **error, const char *format, ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  g_propagate_error(
+      error, g_error_new_valist(G_OPTION_ERROR, G_OPTION_ERROR_BAD_VALUE, format, arguments));
+  va_end(arguments);
+  return FALSE;
+}
+
+static void
+add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
+{
+  const struct {
+    QsOptionFlags only;
+    GOptionEntry entry;
+  } table[] = {
+      {QS_TAKES_OUTPUT, {"output", 'o', 0, TEXT, &o->output, N_("The file to write"), N_("FILE")}},
+      {0, {"data", 0, 0, TEXT, &o->data, N_("Samples: an .npz, an .npy or a folder"), N_("PATH")}},
+      {QS_TAKES_MEASURING,
+       {"reference", 0, 0, TEXT, &o->reference, N_("Measure accuracy against this model"),
+        N_("MODEL")}},
+      {QS_TAKES_MEASURING,
+       {"samples", 0, 0, G_OPTION_ARG_INT, &o->n_samples,
+        N_("Measure accuracy on the first N samples"), "N"}},
+      {QS_TAKES_MEASURING,
+       {"runs", 0, 0, G_OPTION_ARG_INT, &o->n_runs, N_("Time N runs of each kind"), "N"}},
+      {QS_TAKES_FAIL_ON,
+       {"fail-on", 0, 0, TEXT, &o->fail_on, N_("Exit with 1 on a finding this severe"),
+        "error|warning"}},
+      {QS_TAKES_NO_FUSE,
+       {"no-fuse", 0, 0, G_OPTION_ARG_NONE, &o->no_fuse, N_("Run every node as it is"), NULL}},
+      {0, {"config", 0, 0, TEXT, &o->config, N_("The precision config"), N_("FILE")}},
+      {0,
+       {"default", 0, 0, TEXT, &o->default_precision,
+        N_("For other nodes: keep, fp32, fp16 or int8"), N_("PRECISION")}},
+      {0,
+       {"target", 0, 0, TEXT, &o->target, N_("The runtime, such as ort-x64 or builtin"),
+        N_("TARGET")}},
+      {0,
+       {"shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->shapes,
+        N_("Fix an input’s free dimensions; repeatable"), N_("NAME=1x3x8x8")}},
+      {0,
+       {"calibration-data", 0, 0, TEXT, &o->calibration_data,
+        N_("Calibrate afresh on these samples"), N_("PATH")}},
+      {0,
+       {"save-config", 0, 0, TEXT, &o->save_config, N_("Save the config and its calibration"),
+        N_("FILE")}},
+      {0, {"threads", 0, 0, G_OPTION_ARG_INT, &o->n_threads, N_("Threads to use (1)"), "N"}},
+      {QS_TAKES_ALL,
+       {"all", 0, 0, G_OPTION_ARG_NONE, &o->all, N_("List everything, not only the top"), NULL}},
+      {0, {"json", 0, 0, G_OPTION_ARG_NONE, &o->json, N_("Print JSON"), NULL}},
+      {0, {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, models, NULL, NULL}},
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS(table); i++)
+    if ((table[i].only & ~o->flags) == 0)
+      g_option_context_add_main_entries(context, (GOptionEntry[]){table[i].entry, {NULL}},
+                                        GETTEXT_PACKAGE);
+}
+
+static gboolean
+check_count(int *count, const char *option, int max, int fallback, GError **error)
+{
+  if (*count == ABSENT)
+    *count = fallback;
+  else if (*count < 1 || *count > max)
+    return qs_usage_error(error, _("%s takes a number from 1 to %d."), option, max);
+  return TRUE;
+}
+
+static gboolean
+check_values(QsOptions *options, GError **error)
+{
+  if ((options->flags & QS_NEEDS_DATA) && !options->data)
+    return qs_usage_error(error, _("Give the samples with --data."));
+  if ((options->flags & QS_TAKES_OUTPUT) && (!options->output || !*options->output))
+    return qs_usage_error(error, _("Name the file to write with -o."));
+  if (options->fail_on &&
+      !g_strv_contains((const char *const[]){"error", "warning", NULL}, options->fail_on))
+    return qs_usage_error(error, _("--fail-on takes “error” or “warning”, not “%s”."),
+                          options->fail_on);
+  return check_count(&options->n_threads, "--threads", MAX_THREADS, 1, error) &&
+         check_count(&options->n_runs, "--runs", MAX_RUNS, 0, error) &&
+         check_count(&options->n_samples, "--samples", G_MAXINT, 0, error);
+}
+
+gboolean
+qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GError **error)
+{
+  g_autofree char *name = g_strjoin(" ", QS_PROGRAM, usage->name, NULL);
+  g_autoptr(GOptionContext) context = g_option_context_new(_(usage->arguments));
+  g_auto(GStrv) models = NULL;
+
+  *options = (QsOptions){
+      .flags = usage->flags, .n_threads = ABSENT, .n_runs = ABSENT, .n_samples = ABSENT};
+  g_set_prgname(name);
+  g_option_context_set_summary(context, _(usage->summary));
+  add_entries(context, options, &models);
+
+  g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+  g_strv_builder_add(builder, name);
+  g_strv_builder_addv(builder, (const char **)arguments);
+  g_auto(GStrv) words = g_strv_builder_end(builder);
+  if (!g_option_context_parse_strv(context, &words, error))
+    return FALSE;
+
+  if (!models)
+    return qs_usage_error(error, _("Name the model: an .onnx file."));
+  if (models[1])
+    return qs_usage_error(error, _("Only one model is taken, so “%s” is too much."), models[1]);
+  options->model = g_strdup(models[0]);
+  return check_values(options, error);
+}
+
+void
+qs_options_clear(QsOptions *options)
+{
+  g_free(options->model);
+  g_free(options->config);
+  g_free(options->default_precision);
+  g_free(options->target);
+  g_strfreev(options->shapes);
+  g_free(options->data);
+  g_free(options->calibration_data);
+  g_free(options->save_config);
+  g_free(options->output);
+  g_free(options->reference);
+  g_free(options->fail_on);
+}

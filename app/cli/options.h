@@ -1,0 +1,57 @@
+/* The command line's options. */
+#pragma once
+
+#include <glib.h>
+
+#define QS_PROGRAM "quantscope-cli"
+
+/* The options that only some commands take. */
+typedef enum {
+  QS_TAKES_OUTPUT = 1 << 0, /* and needs it */
+  QS_TAKES_ALL = 1 << 1,
+  QS_TAKES_FAIL_ON = 1 << 2,
+  QS_TAKES_NO_FUSE = 1 << 3,
+  QS_TAKES_MEASURING = 1 << 4, /* --reference, --runs and --samples */
+  QS_NEEDS_DATA = 1 << 5,
+  QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
+} QsOptionFlags;
+
+/* Strings are as the user typed them, and NULL when absent. */
+typedef struct {
+  QsOptionFlags flags;
+  char *model;
+  char *config;
+  char *default_precision;
+  char *target;
+  GStrv shapes;
+  char *data;
+  char *calibration_data;
+  char *save_config;
+  int n_threads;
+  gboolean json;
+
+  char *output;
+  char *reference;
+  char *fail_on;
+  int n_runs;    /* 0 when absent */
+  int n_samples; /* 0 when absent */
+  gboolean all;
+  gboolean no_fuse;
+} QsOptions;
+
+typedef struct {
+  const char *name;
+  const char *arguments; /* not yet translated, nor is @summary */
+  const char *summary;
+  QsOptionFlags flags;
+} QsUsage;
+
+/* @arguments: NULL-terminated, after the command's name. Prints the help and exits on --help. */
+gboolean qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments,
+                          GError **error);
+void qs_options_clear(QsOptions *options);
+
+/* Sets a G_OPTION_ERROR. Returns: FALSE */
+gboolean qs_usage_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsOptions, qs_options_clear)

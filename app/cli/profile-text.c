@@ -1,0 +1,209 @@
+#include "app/cli/profile-text.h"
+
+#include "app/cli/findings.h"
+#include "app/cli/table.h"
+#include "app/cli/terminal.h"
+#include "core/graph/ops.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+#define MAX_SHOWN_ROWS 10
+
+/* An item, and the number that it is sorted by, lowest first. */
+typedef struct {
+  gconstpointer item;
+  double key;
+} Ranked;
+
+static int
+compare_ranked(gconstpointer a, gconstpointer b)
+{
+  double x = ((const Ranked *)a)->key, y = ((const Ranked *)b)->key;
+  return (x > y) - (x < y);
+}
+
+static GArray *
+new_ranking(void)
+{
+  return g_array_new(FALSE, FALSE, sizeof(Ranked));
+}
+
+/* Returns: how many to show */
+static guint
+sort_ranking(GArray *ranking, gboolean all)
+{
+  g_array_sort(ranking, compare_ranked);
+  return all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
+}
+
+static void
+print_ranking(const char *heading, const QsTable *table, guint n_shown, guint count)
+{
+  if (count == 0)
+    return;
+  qs_print_heading(heading);
+  qs_table_print(table);
+  if (n_shown < count)
+    qs_print_paragraph("  ", _("… and %u more; --all lists them."), count - n_shown);
+}
+
+static void
+add_sqnr(QsTable *table, double sqnr_db)
+{
+  if (isfinite(sqnr_db))
+    qs_table_add(table, "%.1f", sqnr_db);
+  else
+    qs_table_add(table, "%s", isnan(sqnr_db) ? "-" : sqnr_db > 0 ? _("exact") : _("overflow"));
+}
+
+static void
+add_node(QsTable *table, const QsNode *node, QsPrecision precision)
+{
+  qs_table_add(table, "%s", precision == QS_PRECISION_KEEP ? "-" : qs_precision_name(precision));
+  qs_table_add(table, "%s", node->op);
+  qs_table_add(table, "%s", node->id);
+}
+
+gboolean
+qs_is_calibrated_on_judged(const QsSetup *setup, const QsProfile *profile)
+{
+  return setup->ranges == QS_RANGES_DATA || profile->calibrated == QS_CALIBRATED_ON_JUDGED;
+}
+
+static void
+print_conditions(const QsSetup *setup, const QsProfile *profile)
+{
+  g_autofree char *count = qs_format_samples(profile->n_samples);
+
+  qs_print_fact(_("Target"), "%s", profile->target);
+  qs_print_fact(
+      _("Times"),
+      _("from Quantscope’s own %s kernels, not the target’s; threads: %u, timed runs: %u"),
+      profile->isa, profile->n_threads, profile->n_runs);
+  if (profile->reference)
+    qs_print_fact(_("Accuracy"), _("SQNR against %s"), profile->reference);
+  else
+    qs_print_fact(_("Accuracy"), "%s",
+                  _("SQNR against the source model, run unfused. For the error of a model that is "
+                    "already quantized, give its float model with --reference."));
+
+  if (profile->random_samples)
+    qs_print_fact(_("Samples"),
+                  _("%s of random numbers, which say little about accuracy; give --data."), count);
+  else
+    qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
+  if (qs_is_calibrated_on_judged(setup, profile))
+    qs_print_fact("", "%s",
+                  _("The model was both calibrated and judged on these, which flatters it."));
+}
+
+static void
+print_runs(const QsProfile *profile)
+{
+  const char *const labels[QS_N_RUNS] = {
+      [QS_RUN_UNFUSED] = _("unfused"),
+      [QS_RUN_TARGET] = _("as the target fuses"),
+      [QS_RUN_BUILTIN] = _("fully fused"),
+  };
+  g_autoptr(QsTable) table = qs_table_new("lrrrrrr", _("Run"), _("Total"), _("Integer"), _("Float"),
+                                          _("Convert"), _("Steps"), _("SQNR dB"));
+
+  for (int kind = 0; kind < QS_N_RUNS; kind++) {
+    const QsRunProfile *run = &profile->runs[kind];
+    qs_table_add(table, "%s", labels[kind]);
+    qs_table_add(table, "%.3f", run->latency_ms);
+    for (int work = 0; work < QS_N_WORK_KINDS; work++)
+      qs_table_add(table, "%.3f", run->work_ms[work]);
+    qs_table_add(table, "%u", run->steps->len);
+    add_sqnr(table, run->sqnr_db);
+  }
+  qs_print_heading(profile->random_samples ? _("Runs, in ms (SQNR on random samples)")
+                                           : _("Runs, in ms"));
+  qs_table_print(table);
+}
+
+static void
+print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean all)
+{
+  g_autoptr(GPtrArray) groups = qs_findings_group(inspection);
+  g_autoptr(GArray) ranking = new_ranking();
+  g_autoptr(QsTable) table = qs_table_new("rrll", _("ms"), _("Count"), _("Severity"), _("Finding"));
+
+  for (guint i = 0; i < groups->len; i++) {
+    const QsFindingGroup *group = g_ptr_array_index(groups, i);
+    g_array_append_val(ranking, ((Ranked){group, -qs_profile_cost(profile, group->nodes)}));
+  }
+  guint n_shown = sort_ranking(ranking, all);
+  for (guint i = 0; i < n_shown; i++) {
+    const Ranked *row = &g_array_index(ranking, Ranked, i);
+    const QsFindingGroup *group = row->item;
+    qs_table_add(table, "%.3f", -row->key);
+    qs_table_add(table, "%u", group->findings->len);
+    qs_table_add(table, "%s", qs_severity_label(group->first->severity));
+    qs_table_add(table, "%s", group->first->title);
+  }
+  print_ranking(_("Costliest findings, against the fully fused run"), table, n_shown, ranking->len);
+}
+
+static void
+print_slowest(const QsProfile *profile, gboolean all)
+{
+  g_autoptr(GArray) ranking = new_ranking();
+  g_autoptr(QsTable) table =
+      qs_table_new("rrlll", _("Target"), _("Fused"), _("Ran"), _("Operator"), _("Node"));
+
+  QS_FOR_EACH_NODE (node, profile->model->graph) {
+    double latency_ms = profile->nodes[node->handle].latency_ms[QS_RUN_TARGET];
+    if (latency_ms > 0)
+      g_array_append_val(ranking, ((Ranked){node, -latency_ms}));
+  }
+  guint n_shown = sort_ranking(ranking, all);
+  for (guint i = 0; i < n_shown; i++) {
+    const QsNode *node = g_array_index(ranking, Ranked, i).item;
+    const QsNodeProfile *measured = &profile->nodes[node->handle];
+    qs_table_add(table, "%.3f", measured->latency_ms[QS_RUN_TARGET]);
+    qs_table_add(table, "%.3f", measured->latency_ms[QS_RUN_BUILTIN]);
+    add_node(table, node, measured->ran);
+  }
+  print_ranking(_("Slowest nodes, in ms"), table, n_shown, ranking->len);
+}
+
+static void
+print_least_accurate(const QsProfile *profile, gboolean all)
+{
+  g_autoptr(GArray) ranking = new_ranking();
+  g_autoptr(QsTable) table =
+      qs_table_new("rrlll", _("Own"), _("So far"), _("Set to"), _("Operator"), _("Node"));
+
+  /* A Q or DQ repeats the error of the node that it serves. */
+  QS_FOR_EACH_NODE (node, profile->model->graph) {
+    double own = profile->nodes[node->handle].local_sqnr_db;
+    if (own < INFINITY && !qs_node_has_flag(node, QS_OP_CONVERTS))
+      g_array_append_val(ranking, ((Ranked){node, own}));
+  }
+  guint n_shown = sort_ranking(ranking, all);
+  for (guint i = 0; i < n_shown; i++) {
+    const QsNode *node = g_array_index(ranking, Ranked, i).item;
+    const QsNodeProfile *measured = &profile->nodes[node->handle];
+    add_sqnr(table, measured->local_sqnr_db);
+    add_sqnr(table, measured->sqnr_db);
+    add_node(table, node, measured->precision);
+  }
+  print_ranking(profile->random_samples ? _("Least accurate nodes, SQNR in dB on random samples")
+                                        : _("Least accurate nodes, SQNR in dB"),
+                table, n_shown, ranking->len);
+}
+
+void
+qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection)
+{
+  gboolean all = setup->options->all;
+
+  qs_setup_print(setup);
+  print_conditions(setup, profile);
+  print_runs(profile);
+  print_costs(profile, inspection, all);
+  print_slowest(profile, all);
+  print_least_accurate(profile, all);
+}

@@ -1,0 +1,116 @@
+#include "app/cli/command.h"
+#include "app/cli/findings.h"
+#include "app/cli/profile-text.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+static const char *const work_names[QS_N_WORK_KINDS] = {
+    [QS_WORK_INTEGER] = "integer",
+    [QS_WORK_FLOAT] = "float",
+    [QS_WORK_CONVERSION] = "conversion",
+};
+
+/* A null SQNR may mean no error or the worst, so a flag tells them apart. */
+static void
+add_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sqnr_db)
+{
+  qs_json_number(json, key, sqnr_db);
+  qs_json_boolean(json, overflow_key, sqnr_db == -INFINITY);
+}
+
+static void
+add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
+{
+  const QsRunProfile *run = &profile->runs[kind];
+
+  qs_json_begin_object(json, qs_run_kind_name(kind));
+  qs_json_number(json, "latency_ms", run->latency_ms);
+  add_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
+  qs_json_begin_object(json, "work_ms");
+  for (int work = 0; work < QS_N_WORK_KINDS; work++)
+    qs_json_number(json, work_names[work], run->work_ms[work]);
+  json_builder_end_object(json);
+
+  qs_json_begin_array(json, "steps");
+  for (guint i = 0; i < run->steps->len; i++) {
+    const QsStepProfile *step = &g_array_index(run->steps, QsStepProfile, i);
+    qs_json_begin_object(json, NULL);
+    qs_json_string(json, "op", step->op);
+    qs_json_string(json, "kernel", step->kernel);
+    qs_json_string(json, "work", work_names[step->work]);
+    qs_json_nodes(json, "nodes", profile->model->graph, step->nodes);
+    qs_json_number(json, "latency_ms", step->latency_ms);
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
+  json_builder_end_object(json);
+}
+
+static void
+add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured)
+{
+  qs_json_begin_node(json, node, measured->precision, measured->ran);
+  qs_json_number(json, "latency_ms", measured->latency_ms[QS_RUN_TARGET]);
+  qs_json_number(json, "qdq_ms", measured->qdq_ms[QS_RUN_TARGET]);
+  qs_json_number(json, "unfused_latency_ms", measured->latency_ms[QS_RUN_UNFUSED]);
+  qs_json_number(json, "builtin_latency_ms", measured->latency_ms[QS_RUN_BUILTIN]);
+  add_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
+  add_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
+  qs_json_node(json, "measured_at", node->graph, measured->measured_at);
+  json_builder_end_object(json);
+}
+
+static void
+print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection)
+{
+  g_autoptr(JsonBuilder) json = qs_json_new();
+
+  qs_json_string(json, "target", profile->target);
+  qs_setup_add_json(setup, json);
+  qs_json_string(json, "reference", profile->reference);
+  qs_json_string(json, "isa", profile->isa);
+  qs_json_count(json, "threads", profile->n_threads);
+  qs_json_count(json, "timed_runs", profile->n_runs);
+  qs_json_count(json, "samples", profile->n_samples);
+  qs_json_boolean(json, "random_samples", profile->random_samples);
+  qs_json_boolean(json, "calibrated_on_samples", qs_is_calibrated_on_judged(setup, profile));
+
+  qs_json_begin_object(json, "runs");
+  for (int kind = 0; kind < QS_N_RUNS; kind++)
+    add_run(json, profile, kind);
+  json_builder_end_object(json);
+  qs_json_begin_array(json, "nodes");
+  QS_FOR_EACH_NODE (node, profile->model->graph)
+    add_node(json, node, &profile->nodes[node->handle]);
+  json_builder_end_array(json);
+  qs_findings_add_json(inspection, profile, json);
+  qs_json_print(json);
+}
+
+static QsExitStatus
+measure(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  const QsProfileOptions profile_options = {
+      .reference = setup->reference,
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .n_runs = options->n_runs,
+      .n_threads = options->n_threads,
+  };
+  g_autoptr(QsProfile) profile =
+      qs_profile(setup->model, setup->config, &profile_options, setup->job, error);
+  g_autoptr(QsInspection) inspection =
+      profile ? qs_inspect(setup->model, setup->config, setup->job, error) : NULL;
+  if (!inspection)
+    return QS_EXIT_BAD_INPUT;
+  (options->json ? print_json : qs_profile_print)(setup, profile, inspection);
+  return QS_EXIT_OK;
+}
+
+const QsCommand qs_command_profile = {
+    .usage = {"profile", N_("MODEL"), N_("Measure latency and accuracy, overall and for each node"),
+              QS_TAKES_MEASURING | QS_TAKES_ALL},
+    .run = measure,
+};

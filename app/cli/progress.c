@@ -1,0 +1,90 @@
+#include "app/cli/progress.h"
+
+#include "app/cli/terminal.h"
+#include "core/graph/text.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define INTERVAL_US (G_USEC_PER_SEC / 10)
+/* Fits the narrowest terminal, since a line that wraps cannot be erased. */
+#define STAGE_WIDTH 34
+#define ERASE_LINE "\r\033[K"
+
+static QsJob job;
+static sigset_t watched;
+static int received;
+static gint64 last_shown;
+static gboolean is_shown;
+
+static void
+show_progress(double fraction, const char *stage, gpointer user_data)
+{
+  gint64 now = g_get_monotonic_time();
+  if (now - last_shown < INTERVAL_US)
+    return;
+
+  g_autofree char *printable = qs_text_printable(stage ? stage : "");
+  g_autofree char *text = qs_text_shorten(printable, STAGE_WIDTH);
+  fprintf(stderr, ERASE_LINE "%3.0f%% %s", 100 * CLAMP(fraction, 0, 1), text);
+  last_shown = now;
+  is_shown = TRUE;
+}
+
+void
+qs_progress_clear(void)
+{
+  if (is_shown)
+    fputs(ERASE_LINE, stderr);
+  is_shown = FALSE;
+}
+
+static void
+end_by_signal(int number)
+{
+  pthread_sigmask(SIG_UNBLOCK, &watched, NULL);
+  raise(number);
+}
+
+/* The first signal lets the work stop and remove its temporary files; a second one does not. */
+static gpointer
+watch_signals(gpointer unused)
+{
+  int number = 0;
+  sigwait(&watched, &number);
+  g_atomic_int_set(&received, number);
+  g_cancellable_cancel(job.cancellable);
+  sigwait(&watched, &number);
+  end_by_signal(number);
+  return NULL;
+}
+
+const QsJob *
+qs_progress_start(void)
+{
+  static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+
+  sigemptyset(&watched);
+  for (gsize i = 0; i < G_N_ELEMENTS(numbers); i++) {
+    struct sigaction action;
+    if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+      sigaddset(&watched, numbers[i]);
+  }
+  pthread_sigmask(SIG_BLOCK, &watched, NULL);
+
+  job.cancellable = g_cancellable_new();
+  if (isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0)
+    job.progress = show_progress;
+  last_shown = g_get_monotonic_time();
+  g_thread_unref(g_thread_new("signals", watch_signals, NULL));
+  return &job;
+}
+
+void
+qs_progress_exit_if_cancelled(void)
+{
+  int number = g_atomic_int_get(&received);
+  if (number != 0)
+    end_by_signal(number);
+}

@@ -1,0 +1,251 @@
+#include "app/cli/setup.h"
+
+#include "app/cli/terminal.h"
+#include "core/analysis/calibrate.h"
+#include "core/formats/atomic-file.h"
+#include "core/formats/config-file.h"
+#include "core/formats/onnx.h"
+#include "core/passes/target.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Finds out before the work, not after it, that @path cannot or must not be written.
+ * @replaceable: (nullable): the input that it is a new version of */
+static gboolean
+check_output(const QsOptions *options, const char *path, const char *replaceable, GError **error)
+{
+  const char *inputs[] = {options->model, options->reference, options->config, options->data,
+                          options->calibration_data};
+  if (!path)
+    return TRUE;
+
+  for (gsize i = 0; i < G_N_ELEMENTS(inputs); i++) {
+    if (inputs[i] && inputs[i] != replaceable && qs_is_same_file(inputs[i], path)) {
+      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                  _("“%s” is an input of this command, and would be overwritten."), path);
+      return FALSE;
+    }
+  }
+  g_autoptr(QsAtomicFile) trial = qs_atomic_file_new(path, error);
+  return trial != NULL;
+}
+
+static gboolean
+check_outputs(const QsOptions *options, GError **error)
+{
+  gboolean writes_model = (options->flags & QS_WRITES_MODEL) != 0;
+  if (options->output && g_strcmp0(options->output, options->save_config) == 0)
+    return qs_usage_error(error, _("-o and --save-config name the same file."));
+  return check_output(options, options->output, writes_model ? options->model : NULL, error) &&
+         check_output(options, options->save_config, options->config, error);
+}
+
+static gboolean
+load_config(QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  QsTargetChoice choice;
+
+  setup->config = options->config ? qs_config_read(options->config, error) : qs_config_new();
+  if (!setup->config)
+    return FALSE;
+  if (options->default_precision &&
+      !qs_precision_parse(options->default_precision, &setup->config->default_precision))
+    return qs_usage_error(error, _("--default takes keep, fp32, fp16 or int8, not “%s”."),
+                          options->default_precision);
+
+  if (options->target)
+    qs_config_set_target(setup->config, options->target);
+  if (qs_target_parse(setup->config->target, &choice, error))
+    return TRUE;
+  if (!options->target)
+    g_prefix_error(error, "“%s”: ", options->config);
+  return FALSE;
+}
+
+static QsModel *
+read_model(const QsSetup *setup, const char *path, GError **error)
+{
+  g_autoptr(QsModel) model = qs_onnx_read(path, setup->job, error);
+  for (char **shape = setup->options->shapes; model && shape && *shape; shape++)
+    if (!qs_model_fix_shape(model, *shape, error))
+      return NULL;
+  return g_steal_pointer(&model);
+}
+
+static QsSamples *
+open_samples(const QsSetup *setup, const char *path, GError **error)
+{
+  QsSamples *samples = qs_samples_open(path, setup->model->graph, error);
+  if (samples && qs_samples_reading(samples))
+    qs_print_message("%s: %s", path, qs_samples_reading(samples));
+  return samples;
+}
+
+static gboolean
+load_inputs(QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+
+  setup->model = read_model(setup, options->model, error);
+  if (!setup->model || !qs_config_check(setup->config, setup->model->graph, error))
+    return FALSE;
+  if (options->reference) {
+    setup->reference = read_model(setup, options->reference, error);
+    if (!setup->reference)
+      return FALSE;
+  }
+  setup->samples = options->data ? open_samples(setup, options->data, error) : NULL;
+  return !options->data || setup->samples;
+}
+
+static gboolean
+calibrate(QsSetup *setup, QsSamples *samples, GError **error)
+{
+  g_autoptr(QsCalibration) calibration =
+      qs_calibrate(setup->model, samples, setup->options->n_threads, setup->job, error);
+  if (calibration)
+    qs_config_set_calibration(setup->config, calibration);
+  return calibration != NULL;
+}
+
+/* Returns: (transfer full): a sentence */
+static char *
+explain_missing_ranges(const QsConfig *config)
+{
+  if (config->calibration)
+    return g_strdup_printf(_("The calibration of “%s” was made for another model."), config->path);
+  if (!config->calibration_file)
+    return g_strdup(_("INT8 needs a calibration, and there is none."));
+  g_autofree char *path = qs_config_dup_calibration_path(config, config->path);
+  return g_strdup_printf(_("INT8 needs a calibration, and “%s” does not exist."), path);
+}
+
+static gboolean
+find_ranges(QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+
+  if (options->calibration_data) {
+    g_autoptr(QsSamples) samples = open_samples(setup, options->calibration_data, error);
+    gboolean is_data = options->data && qs_is_same_file(options->data, options->calibration_data);
+    setup->ranges = is_data ? QS_RANGES_DATA : QS_RANGES_CALIBRATION_DATA;
+    return samples && calibrate(setup, samples, error);
+  }
+  if (!qs_needs_calibration(setup->model, setup->config)) {
+    setup->ranges = setup->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
+    return TRUE;
+  }
+  if (!setup->samples) {
+    setup->ranges = QS_RANGES_MISSING;
+    return TRUE;
+  }
+
+  g_autofree char *cause = explain_missing_ranges(setup->config);
+  qs_print_message(_("%s Calibrating on “%s”."), cause, options->data);
+  setup->ranges = QS_RANGES_DATA;
+  return calibrate(setup, setup->samples, error);
+}
+
+gboolean
+qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
+{
+  *setup = (QsSetup){.options = options, .job = job};
+  return load_config(setup, error) && check_outputs(options, error) && load_inputs(setup, error) &&
+         find_ranges(setup, error) &&
+         (!options->save_config || qs_config_write(setup->config, options->save_config, error));
+}
+
+void
+qs_setup_clear(QsSetup *setup)
+{
+  g_clear_pointer(&setup->samples, qs_samples_unref);
+  g_clear_pointer(&setup->config, qs_config_free);
+  g_clear_pointer(&setup->reference, qs_model_unref);
+  g_clear_pointer(&setup->model, qs_model_unref);
+}
+
+gboolean
+qs_setup_need_ranges(const QsSetup *setup, GError **error)
+{
+  if (setup->ranges != QS_RANGES_MISSING)
+    return TRUE;
+  g_autofree char *cause = explain_missing_ranges(setup->config);
+  g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Give samples with --calibration-data."),
+              cause);
+  return FALSE;
+}
+
+static void
+print_calibration(const QsSetup *setup)
+{
+  const QsOptions *options = setup->options;
+
+  if (setup->ranges == QS_RANGES_MISSING) {
+    g_autofree char *cause = explain_missing_ranges(setup->config);
+    qs_print_fact(_("Calibration"), _("%s Made-up ranges stand in; give --calibration-data."),
+                  cause);
+  } else if (setup->ranges != QS_RANGES_NONE) {
+    g_autofree char *count = qs_format_samples(setup->config->calibration->n_samples);
+    if (setup->ranges == QS_RANGES_CONFIG)
+      qs_print_fact(_("Calibration"), _("%s, stored with %s"), count, options->config);
+    else
+      qs_print_fact(_("Calibration"), _("%s from %s"), count,
+                    setup->ranges == QS_RANGES_DATA ? options->data : options->calibration_data);
+  }
+}
+
+void
+qs_setup_print(const QsSetup *setup)
+{
+  const QsModel *model = setup->model;
+  guint n_nodes = model->graph->order->len;
+
+  qs_print_fact(
+      _("Model"),
+      g_dngettext(GETTEXT_PACKAGE, "%s: %u node, opset %lld", "%s: %u nodes, opset %lld", n_nodes),
+      model->path, n_nodes, (long long)qs_graph_opset(model->graph, QS_DOMAIN_ONNX));
+  print_calibration(setup);
+  if (setup->options->save_config)
+    qs_print_fact(_("Config"), _("saved as %s"), setup->options->save_config);
+}
+
+static void
+add_values(JsonBuilder *json, const char *key, const GPtrArray *values)
+{
+  qs_json_begin_array(json, key);
+  for (guint i = 0; i < values->len; i++) {
+    const QsValue *value = g_ptr_array_index(values, i);
+    qs_json_tensor(json, value->name, &value->type);
+  }
+  json_builder_end_array(json);
+}
+
+void
+qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
+{
+  static const char *const sources[] = {
+      [QS_RANGES_NONE] = "none",
+      [QS_RANGES_CONFIG] = "config",
+      [QS_RANGES_CALIBRATION_DATA] = "calibration-data",
+      [QS_RANGES_DATA] = "data",
+      [QS_RANGES_MISSING] = "missing",
+  };
+  const QsGraph *graph = setup->model->graph;
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
+  gboolean has_ranges = setup->ranges != QS_RANGES_NONE && setup->ranges != QS_RANGES_MISSING;
+
+  qs_json_begin_object(json, "model");
+  qs_json_string(json, "path", setup->model->path);
+  qs_json_string(json, "producer", setup->model->producer);
+  qs_json_integer(json, "opset", qs_graph_opset(graph, QS_DOMAIN_ONNX));
+  qs_json_integer(json, "nodes", graph->order->len);
+  add_values(json, "inputs", feeds);
+  add_values(json, "outputs", graph->outputs);
+  json_builder_end_object(json);
+
+  qs_json_begin_object(json, "calibration");
+  qs_json_string(json, "source", sources[setup->ranges]);
+  qs_json_integer(json, "samples", has_ranges ? setup->config->calibration->n_samples : 0);
+  json_builder_end_object(json);
+}

@@ -1,0 +1,40 @@
+/* What every command starts from: the model, the config, the samples and a calibration. */
+#pragma once
+
+#include "app/cli/json.h"
+#include "app/cli/options.h"
+#include "core/formats/samples.h"
+#include "core/graph/config.h"
+#include "core/graph/model.h"
+
+/* Where the ranges for INT8 come from. */
+typedef enum {
+  QS_RANGES_NONE, /* there are none, and none are needed */
+  QS_RANGES_CONFIG,
+  QS_RANGES_CALIBRATION_DATA,
+  QS_RANGES_DATA,
+  QS_RANGES_MISSING,
+} QsRangesSource;
+
+typedef struct {
+  const QsOptions *options;
+  const QsJob *job;
+  QsModel *model;
+  QsModel *reference; /* (nullable) */
+  QsConfig *config;
+  QsSamples *samples; /* (nullable) */
+  QsRangesSource ranges;
+} QsSetup;
+
+/* Reads what the options name, calibrates if it should and can, and saves the config if asked. */
+gboolean qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error);
+void qs_setup_clear(QsSetup *setup);
+
+/* Fails, saying what to do, when the ranges are missing. */
+gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
+
+/* Each describes the model and the calibration. */
+void qs_setup_print(const QsSetup *setup);
+void qs_setup_add_json(const QsSetup *setup, JsonBuilder *json);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSetup, qs_setup_clear)

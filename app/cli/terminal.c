@@ -1,0 +1,143 @@
+#include "app/cli/terminal.h"
+
+#include "app/cli/options.h"
+#include "app/cli/progress.h"
+#include "core/graph/text.h"
+
+#include <glib/gi18n-lib.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#define MIN_WIDTH 40
+#define MAX_PARAGRAPH_WIDTH 100
+#define LABEL_WIDTH 12
+
+char *
+qs_text_vformat(const char *format, va_list arguments)
+{
+  g_autofree char *text = g_strdup_vprintf(format, arguments);
+  return qs_text_printable(text);
+}
+
+guint
+qs_terminal_width(void)
+{
+  struct winsize size = {0};
+  const char *columns = g_getenv("COLUMNS");
+  guint64 width = 0;
+
+  if (!columns || !g_ascii_string_to_unsigned(columns, 10, 1, G_MAXUINT16, &width, NULL))
+    width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+  return width == 0 ? 0 : MAX(width, MIN_WIDTH);
+}
+
+static guint
+character_width(const char *text)
+{
+  gunichar character = g_utf8_get_char(text);
+  return g_unichar_iszerowidth(character) ? 0 : g_unichar_iswide(character) ? 2 : 1;
+}
+
+guint
+qs_text_width(const char *text)
+{
+  guint width = 0;
+  for (; *text; text = g_utf8_next_char(text))
+    width += character_width(text);
+  return width;
+}
+
+char *
+qs_text_shorten(const char *text, guint width)
+{
+  if (qs_text_width(text) <= width)
+    return g_strdup(text);
+
+  const char *head_end = text;
+  const char *tail = text + strlen(text);
+  guint used = 1;
+  for (; used + character_width(head_end) <= width / 3; head_end = g_utf8_next_char(head_end))
+    used += character_width(head_end);
+  for (; used + character_width(g_utf8_prev_char(tail)) <= width; tail = g_utf8_prev_char(tail))
+    used += character_width(g_utf8_prev_char(tail));
+  return g_strdup_printf("%.*s…%s", (int)(head_end - text), text, tail);
+}
+
+void
+qs_print_heading(const char *text)
+{
+  g_autofree char *printable = qs_text_printable(text);
+  gboolean bold = g_log_writer_supports_color(STDOUT_FILENO) && !g_getenv("NO_COLOR");
+  qs_progress_clear();
+  printf("\n%s%s%s\n", bold ? "\033[1m" : "", printable, bold ? "\033[0m" : "");
+}
+
+static void
+print_wrapped(const char *lead, const char *text)
+{
+  g_auto(GStrv) words = g_strsplit(text, " ", -1);
+  guint width = qs_terminal_width();
+  guint limit = width == 0 ? MAX_PARAGRAPH_WIDTH : MIN(width, MAX_PARAGRAPH_WIDTH);
+  guint indent = qs_text_width(lead);
+  guint column = indent;
+
+  qs_progress_clear();
+  fputs(lead, stdout);
+  for (char **word = words; *word; word++) {
+    guint word_width = qs_text_width(*word);
+    if (word != words && column + 1 + word_width > limit) {
+      printf("\n%*s", (int)indent, "");
+      column = indent;
+    } else if (word != words) {
+      putchar(' ');
+      column++;
+    }
+    fputs(*word, stdout);
+    column += word_width;
+  }
+  putchar('\n');
+}
+
+void
+qs_print_paragraph(const char *lead, const char *format, ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = qs_text_vformat(format, arguments);
+  va_end(arguments);
+
+  print_wrapped(lead, text);
+}
+
+void
+qs_print_fact(const char *label, const char *format, ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = qs_text_vformat(format, arguments);
+  va_end(arguments);
+
+  int padding = LABEL_WIDTH - (int)MIN(qs_text_width(label), LABEL_WIDTH);
+  g_autofree char *lead = g_strdup_printf("%s%*s ", label, padding, "");
+  print_wrapped(lead, text);
+}
+
+void
+qs_print_message(const char *format, ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = qs_text_vformat(format, arguments);
+  va_end(arguments);
+
+  qs_progress_clear();
+  fflush(stdout);
+  fprintf(stderr, "%s: %s\n", QS_PROGRAM, text);
+}
+
+char *
+qs_format_samples(guint count)
+{
+  return g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "%u sample", "%u samples", count), count);
+}
