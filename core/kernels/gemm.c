@@ -47,7 +47,7 @@ size_t
 qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
 {
   size_t n_wide = gemm->is_depthwise && gemm->is_integer ? gemm->n_taps * gemm->n_columns : 0;
-  return qs_threads_count(threads) * worker_size(gemm) + n_wide * sizeof(int16_t);
+  return qs_threads_count(threads) * worker_size(gemm) + whole_lines(n_wide * sizeof(int16_t));
 }
 
 static void

@@ -1,0 +1,12 @@
+runtime_test_deps = [runtime_dep, support_dep]
+runtime_fixture = static_library('qs-runtime-fixture', 'fixture.c', dependencies: runtime_test_deps)
+
+foreach name : ['integer', 'plan', 'view']
+  exe = executable(
+    'test-' + name,
+    'test-' + name + '.c',
+    link_with: runtime_fixture,
+    dependencies: runtime_test_deps,
+  )
+  test('runtime-' + name, exe, env: test_env, protocol: 'tap', suite: 'runtime')
+endforeach
