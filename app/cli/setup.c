@@ -183,7 +183,10 @@ print_calibration(const QsSetup *setup)
 
   if (setup->ranges == QS_RANGES_MISSING) {
     g_autofree char *cause = explain_missing_ranges(setup->config);
-    qs_print_fact(_("Calibration"), _("%s Made-up ranges stand in; give --calibration-data."),
+    qs_print_fact(_("Calibration"),
+                  options->flags & QS_TAKES_MEASURING
+                      ? _("%s The random samples stand in; give --calibration-data.")
+                      : _("%s Made-up ranges stand in; give --calibration-data."),
                   cause);
   } else if (setup->ranges != QS_RANGES_NONE) {
     g_autofree char *count = qs_format_samples(setup->config->calibration->n_samples);
