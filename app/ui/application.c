@@ -57,6 +57,7 @@ qs_application_local_command_line(GApplication *application, char ***arguments, 
   g_autoptr(GError) error = NULL;
   const char *problem;
 
+  qs_open_request_clear(request);
   g_option_context_add_main_entries(context, entries, GETTEXT_PACKAGE);
   problem = g_option_context_parse_strv(context, arguments, &error)
                 ? complete_request(request, models, wants_example)

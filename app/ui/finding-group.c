@@ -7,6 +7,8 @@
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 
+#define SHORT_LIST 4
+
 struct _QsFindingGroup {
   AdwBin parent_instance;
   GtkWidget *group_button;
@@ -14,6 +16,7 @@ struct _QsFindingGroup {
   GtkLabel *subtitle;
   GtkLabel *count;
   GtkRevealer *revealer;
+  GtkScrolledWindow *scroller;
   GtkListView *finding_view;
   GtkButton *select_button;
   GtkLabel *lone_message;
@@ -185,6 +188,7 @@ qs_finding_group_class_init(QsFindingGroupClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, subtitle);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, count);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, revealer);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, scroller);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, finding_view);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, select_button);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, lone_message);
@@ -218,6 +222,9 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
   qs_label_take_text(self->subtitle, describe_impact(self));
   qs_label_take_text(self->count, g_strdup_printf("%u", findings->len));
   gtk_widget_set_visible(GTK_WIDGET(self->select_button), findings->len > 1);
+  /* A scroll bar would make a short list taller than its rows. */
+  if (findings->len <= SHORT_LIST)
+    gtk_scrolled_window_set_policy(self->scroller, GTK_POLICY_NEVER, GTK_POLICY_NEVER);
   gtk_accessible_update_property(GTK_ACCESSIBLE(self->group_button), GTK_ACCESSIBLE_PROPERTY_LABEL,
                                  gtk_label_get_text(self->title),
                                  GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,

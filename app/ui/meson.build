@@ -57,10 +57,9 @@ ui_lib = static_library(
     'work.c',
   ),
   dependencies: ui_deps,
-  build_by_default: false,
 )
 
 # The resources are compiled into each program: nothing would pull them out of a library.
 ui_dep = declare_dependency(link_with: ui_lib, sources: ui_resources, dependencies: ui_deps)
 
-quantscope = executable('quantscope', 'main.c', dependencies: ui_dep, build_by_default: false)
+quantscope = executable('quantscope', 'main.c', dependencies: ui_dep, install: true)

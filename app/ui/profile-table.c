@@ -45,10 +45,11 @@ name_of(const Column *column, const QsState *state, QsHandle handle)
 static GtkWidget *
 create_cell(const QsCellType *type)
 {
-  gboolean is_figure = ((const Column *)type)->content >= SHOWS_LATENCY;
-  GtkWidget *label = qs_line_new("", is_figure ? "numeric" : NULL);
+  Content content = ((const Column *)type)->content;
+  GtkWidget *label = qs_line_new("", content >= SHOWS_LATENCY ? "numeric" : NULL);
 
-  gtk_label_set_xalign(GTK_LABEL(label), is_figure ? 1 : 0);
+  gtk_label_set_ellipsize(GTK_LABEL(label),
+                          content == SHOWS_ID ? PANGO_ELLIPSIZE_MIDDLE : PANGO_ELLIPSIZE_END);
   return label;
 }
 

@@ -12,7 +12,7 @@ struct _QsWindow {
   GtkWidget *run_buttons;
   GtkMenuButton *target_button;
   GtkMenuButton *data_button;
-  GtkLabel *reference_label;
+  GtkMenuButton *reference_button;
   GMenu *targets_section;
   GMenu *versions_section;
   AdwToastOverlay *toasts;

@@ -9,7 +9,6 @@
 #include "app/ui/inspector.h"
 #include "app/ui/nodes-pane.h"
 #include "app/ui/profile-pane.h"
-#include "app/ui/widgets.h"
 #include "core/passes/target.h"
 
 G_DEFINE_FINAL_TYPE(QsWindow, qs_window, ADW_TYPE_APPLICATION_WINDOW)
@@ -57,6 +56,16 @@ update_target(QsWindow *self)
   }
 }
 
+/* @path: (nullable) */
+static void
+set_file_tooltip(GtkMenuButton *button, const char *purpose, const char *path)
+{
+  g_autofree char *name = path ? g_filename_display_name(path) : NULL;
+  g_autofree char *text = g_strjoin("\n", purpose, name, NULL);
+
+  gtk_widget_set_tooltip_text(GTK_WIDGET(button), text);
+}
+
 static void
 update_data(QsWindow *self)
 {
@@ -65,14 +74,14 @@ update_data(QsWindow *self)
   g_autofree char *data =
       count > 0 ? g_strdup_printf(ngettext("Data: %u sample", "Data: %u samples", count), count)
                 : g_strdup(_("No Data"));
-  g_autofree char *reference =
-      options->reference ? g_filename_display_basename(options->reference->path) : NULL;
 
   gtk_menu_button_set_label(self->data_button, data);
-  qs_label_take_text(self->reference_label,
-                     /* Translators: %s is the model that accuracy is measured against. */
-                     reference ? g_strdup_printf(_("vs %s"), reference)
-                               : g_strdup(_("No Reference")));
+  gtk_menu_button_set_label(self->reference_button,
+                            options->reference ? _("Reference") : _("No Reference"));
+  set_file_tooltip(self->data_button, _("The samples that calibrate and judge the model"),
+                   options->samples ? qs_samples_path(options->samples) : NULL);
+  set_file_tooltip(self->reference_button, _("The float model that accuracy is measured against"),
+                   options->reference ? options->reference->path : NULL);
 }
 
 void
@@ -158,7 +167,7 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, run_buttons);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, target_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, data_button);
-  gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_label);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, targets_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, versions_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, toasts);

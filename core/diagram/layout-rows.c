@@ -3,7 +3,7 @@
 #include "core/diagram/layout.h"
 
 #define CARD_MARGIN 26.0
-#define LABEL_CHAR_WIDTH 7.0
+#define LABEL_CHAR_WIDTH 7.5
 #define MAX_LABEL_WIDTH 260.0
 /* Room for "bf16", whichever type an edit makes of it. */
 #define DTYPE_CHARS 4

@@ -30,9 +30,9 @@ static const struct {
   double size;
   PangoWeight weight;
 } fonts[N_FONTS] = {
-    [FONT_TITLE] = {14.5, PANGO_WEIGHT_BOLD}, [FONT_FAR_TITLE] = {24, PANGO_WEIGHT_BOLD},
-    [FONT_MINOR] = {12.5, PANGO_WEIGHT_BOLD}, [FONT_SMALL] = {11.5, PANGO_WEIGHT_NORMAL},
-    [FONT_BADGE] = {10.5, PANGO_WEIGHT_BOLD},
+    [FONT_TITLE] = {15, PANGO_WEIGHT_BOLD}, [FONT_FAR_TITLE] = {24, PANGO_WEIGHT_BOLD},
+    [FONT_MINOR] = {13, PANGO_WEIGHT_BOLD}, [FONT_SMALL] = {12, PANGO_WEIGHT_NORMAL},
+    [FONT_BADGE] = {11, PANGO_WEIGHT_BOLD},
 };
 
 typedef struct {
@@ -68,7 +68,8 @@ qs_paint_rounded_path(cairo_t *cr, QsRect rect, double radius)
   cairo_close_path(cr);
 }
 
-/* Metrics are not hinted, so that text keeps its width at every zoom. */
+/* Text is shaped at its size in the view: cairo puts glyphs on whole pixels, which would space
+ * scaled text unevenly. */
 static void
 create_layouts(Painter *painter, const char *family)
 {
@@ -76,16 +77,15 @@ create_layouts(Painter *painter, const char *family)
   PangoFontDescription *description = pango_font_description_new();
   cairo_font_options_t *options = cairo_font_options_create();
 
-  cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
   cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_SLIGHT);
   cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
   pango_cairo_context_set_font_options(context, options);
   cairo_font_options_destroy(options);
-  pango_context_set_round_glyph_positions(context, FALSE);
 
   pango_font_description_set_family(description, family);
   for (Font font = 0; font < N_FONTS; font++) {
-    pango_font_description_set_absolute_size(description, fonts[font].size * PANGO_SCALE);
+    pango_font_description_set_absolute_size(
+        description, MAX(round(fonts[font].size * painter->zoom), 1) * PANGO_SCALE);
     pango_font_description_set_weight(description, fonts[font].weight);
     painter->layouts[font] = pango_layout_new(context);
     pango_layout_set_font_description(painter->layouts[font], description);
@@ -103,22 +103,26 @@ shape_text(Painter *painter, Font font, const char *text, double room)
   int width;
 
   pango_layout_set_text(painter->layouts[font], text, -1);
-  pango_layout_set_width(painter->layouts[font], pango_units_from_double(CLAMP(room, 1, 1000)));
+  pango_layout_set_width(painter->layouts[font],
+                         pango_units_from_double(CLAMP(room, 1, 1000) * painter->zoom));
   pango_layout_get_size(painter->layouts[font], &width, NULL);
-  return pango_units_to_double(width);
+  return pango_units_to_double(width) / painter->zoom;
 }
 
 /* Shows the text last shaped in @font, from @x and centered on @y. */
 static void
 show_text(Painter *painter, Font font, QsColor color, double x, double y)
 {
-  double baseline = round((y + 0.36 * fonts[font].size) * painter->zoom) / painter->zoom;
+  double zoom = painter->zoom;
 
+  cairo_save(painter->cr);
+  cairo_scale(painter->cr, 1 / zoom, 1 / zoom);
   qs_paint_set_color(painter->cr, color, 1);
-  cairo_move_to(painter->cr, x, baseline);
+  cairo_move_to(painter->cr, round(x * zoom), round((y + 0.36 * fonts[font].size) * zoom));
   pango_cairo_show_layout_line(painter->cr,
                                pango_layout_get_line_readonly(painter->layouts[font], 0));
   cairo_new_path(painter->cr);
+  cairo_restore(painter->cr);
   painter->counts.n_texts++;
 }
 
@@ -257,7 +261,7 @@ draw_labels(Painter *painter)
     const QsNetLook *look = &painter->look->nets[g_array_index(nets, guint, i)];
     gboolean is_typed = look->dtype != QS_DTYPE_UNKNOWN;
     g_autofree char *text =
-        g_strjoin(" ", is_typed ? qs_dtype_short_name(look->dtype) : "", net->shape, NULL);
+        g_strjoin("  ", is_typed ? qs_dtype_short_name(look->dtype) : "", net->shape, NULL);
 
     if (qs_rect_touches(net->label, painter->area))
       draw_text(painter, FONT_SMALL, text,
@@ -410,20 +414,20 @@ qs_paint_diagram(cairo_t *cr, const QsLook *look, const QsViewport *viewport,
   cairo_rectangle(cr, 0, 0, viewport->width, viewport->height);
   cairo_fill(cr);
 
+  create_layouts(&painter, font_family);
   cairo_save(cr);
   cairo_scale(cr, zoom, zoom);
   if (cards->len <= MAX_DETAILED)
     draw_edges(&painter);
   if (has_outlines) {
-    create_layouts(&painter, font_family);
     for (guint i = 0; i < cards->len; i++)
       draw_card(&painter, g_array_index(cards, guint, i));
     if (zoom >= QS_READABLE_ZOOM)
       draw_labels(&painter);
-    for (Font font = 0; font < N_FONTS; font++)
-      g_object_unref(painter.layouts[font]);
   }
   cairo_restore(cr);
+  for (Font font = 0; font < N_FONTS; font++)
+    g_object_unref(painter.layouts[font]);
 
   if (!has_outlines)
     painter.counts.n_cards = draw_swatches(cr, look, cards, qs_viewport_area(viewport),

@@ -1,7 +1,8 @@
 #include "core/diagram/viewport.h"
 
 #define MARGIN 16.0
-/* The least zoom that is chosen for the user. */
+/* The least zoom that is chosen for the user: on opening, and to show several nodes. */
+#define HOME_ZOOM 0.9
 #define COMFORTABLE_ZOOM 0.75
 
 QsPoint
@@ -94,7 +95,7 @@ void
 qs_viewport_home(QsViewport *viewport, QsPoint start)
 {
   QsRect room = stage(viewport), bounds = viewport->bounds;
-  double zoom = CLAMP(room.width / MAX(bounds.width, 1), COMFORTABLE_ZOOM, 1);
+  double zoom = CLAMP(room.width / MAX(bounds.width, 1), HOME_ZOOM, 1);
   double slack = (room.width / zoom - bounds.width) / 2, middle = qs_rect_center(bounds).x;
 
   /* Centered on the main path, unless that would cut off what could be shown. */

@@ -1,0 +1,45 @@
+if not has_gui
+  subdir_done()
+endif
+
+xvfb_run = find_program('xvfb-run', required: false)
+if not xvfb_run.found() or not find_program('xdotool', required: false).found()
+  warning('The window is not tested without xvfb-run and xdotool')
+  subdir_done()
+endif
+
+test_window = executable(
+  'test-window',
+  files('driver.c', 'test-window.c'),
+  dependencies: [ui_dep, support_dep],
+)
+
+# Nothing of the desktop that runs the test may reach it, nor the other way round.
+window_env = {
+  'G_TEST_SRCDIR': meson.project_source_root(),
+  'G_TEST_BUILDDIR': meson.project_build_root(),
+  'G_DEBUG': 'fatal-criticals',
+  'GDK_BACKEND': 'x11',
+  'GDK_SCALE': '1',
+  'GSK_RENDERER': 'cairo',
+  'GTK_A11Y': 'none',
+  'GTK_IM_MODULE': 'gtk-im-context-simple',
+  'GSETTINGS_BACKEND': 'memory',
+  'GIO_USE_VFS': 'local',
+  'GIO_USE_VOLUME_MONITOR': 'unix',
+  'DBUS_SESSION_BUS_ADDRESS': 'disabled:',
+  'XDG_CONFIG_HOME': meson.current_build_dir() / 'config',
+  'XDG_DATA_HOME': meson.current_build_dir() / 'data',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions=' + meson.current_source_dir() / 'toolkit.supp',
+}
+
+test(
+  'window',
+  xvfb_run,
+  args: ['-a', '-s', '-screen 0 1440x900x24', test_window],
+  depends: example_files,
+  env: window_env,
+  protocol: 'tap',
+  suite: 'ui',
+  timeout: 300,
+)

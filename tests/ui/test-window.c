@@ -1,0 +1,517 @@
+/* The main job in the real window, on the example. Expected counts and scales were read from the
+ * file with the onnx package, and the SQNR is that of ONNX Runtime without optimizations. */
+#include <math.h>
+
+#include "app/ui/node-list.h"
+#include "core/formats/onnx.h"
+#include "tests/support/builder.h"
+#include "tests/ui/driver.h"
+
+#define STEM "/stem/Relu_output_0"
+#define CONV1 "/residual/Relu_output_0"
+#define CONV2 "/residual/conv2/Conv_output_0"
+#define FLOAT_CONV1 "/residual/conv1/Conv_output_0"
+#define N_OPERATORS 41 /* other than Q, DQ and Constant */
+
+static QsCanvas *
+canvas_of(Driver *driver)
+{
+  return find_widget(driver->window, "canvas");
+}
+
+static QsHandle
+handle_of(Driver *driver, const char *id)
+{
+  const QsNode *node = qs_graph_find_node(driver->state->model->graph, id);
+
+  g_assert_nonnull(node);
+  return node->handle;
+}
+
+static const QsCardLook *
+look_of(Driver *driver, const char *id)
+{
+  guint card = driver->state->diagram->card_of_node[handle_of(driver, id)];
+  return &qs_canvas_get_look(canvas_of(driver))->cards[card];
+}
+
+/* Of the edge that leaves a node. */
+static const QsNetLook *
+net_look_of(Driver *driver, const char *id)
+{
+  const QsDiagram *diagram = driver->state->diagram;
+  guint net = 0;
+
+  while (qs_diagram_net(diagram, net)->card != diagram->card_of_node[handle_of(driver, id)])
+    g_assert_cmpuint(++net, <, diagram->nets->len);
+  return &qs_canvas_get_look(canvas_of(driver))->nets[net];
+}
+
+static QsPoint
+place_of(Driver *driver, QsHandle node)
+{
+  const QsDiagram *diagram = driver->state->diagram;
+  QsRect box = qs_diagram_card(diagram, diagram->card_of_node[node])->box;
+
+  return qs_viewport_to_view(qs_canvas_get_viewport(canvas_of(driver)), qs_rect_center(box));
+}
+
+static void
+click_node(Driver *driver, const char *id, const char *modifier)
+{
+  click_at(canvas_of(driver), place_of(driver, handle_of(driver, id)), GDK_BUTTON_PRIMARY,
+           modifier);
+}
+
+static void
+assert_cursor_is_in_view(Driver *driver)
+{
+  QsPoint place = place_of(driver, driver->state->cursor);
+  g_assert_true(gtk_widget_contains(GTK_WIDGET(canvas_of(driver)), place.x, place.y));
+}
+
+static guint
+count_selected(Driver *driver)
+{
+  return gtk_bitset_get_size(driver->state->selection);
+}
+
+static void
+show_side_page(Driver *driver, const char *name)
+{
+  gtk_stack_set_visible_child_name(find_widget(driver->window, "side_pages"), name);
+  settle(driver);
+}
+
+static void
+set_precision(Driver *driver, const char *button)
+{
+  click_widget(find_widget(driver->window, button));
+  settle(driver);
+}
+
+static void
+assert_shows(Driver *driver, const char *pane, const char *text)
+{
+  if (!shows_text(find_widget(driver->window, pane), text))
+    g_error("%s does not show “%s”", pane, text);
+}
+
+static void
+test_navigate(Driver *driver, gconstpointer data)
+{
+  const QsViewport *viewport;
+  QsPoint before;
+
+  start_app(driver, NULL);
+  click_widget(find_widget(driver->window, "example_button"));
+  settle(driver);
+  viewport = qs_canvas_get_viewport(canvas_of(driver));
+  g_assert_cmpuint(driver->state->diagram->cards->len, ==, N_OPERATORS + 2);
+  g_assert_cmpfloat(viewport->zoom, >=, QS_READABLE_ZOOM);
+  g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_S8);
+
+  click_node(driver, CONV1, NULL);
+  assert_shows(driver, "inspector", CONV1);
+  assert_shows(driver, "inspector", "kernel_shape");
+  assert_shows(driver, "inspector", "s8 1×32×14×14");
+  assert_shows(driver, "inspector", "scale 0.0291 · zero point -128");
+  press(driver, "Down");
+  g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV2));
+
+  before = place_of(driver, driver->state->cursor);
+  drag(canvas_of(driver), (QsPoint){40, 300}, (QsPoint){70, 200}, NULL);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).x, before.x + 30, 1);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).y, before.y - 100, 1);
+
+  before = place_of(driver, driver->state->cursor);
+  click_widget(find_widget(driver->window, "fold_button"));
+  settle(driver);
+  g_assert_cmpuint(driver->state->diagram->cards->len, >, 3 * N_OPERATORS);
+  g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_F32);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).y, before.y, 1);
+
+  press(driver, "ctrl+9");
+  g_assert_true(qs_rect_contains(qs_viewport_area(viewport), driver->state->diagram->bounds));
+  press(driver, "ctrl+0");
+  click_at(canvas_of(driver), (QsPoint){300, 300}, 4, "ctrl");
+  g_assert_cmpfloat_with_epsilon(viewport->zoom, QS_ZOOM_STEP, 1e-9);
+
+  press(driver, "ctrl+f");
+  type_text(driver, "gemm");
+  WAIT_UNTIL(driver->state->cursor == handle_of(driver, "logits_QuantizeLinear_Input"));
+  assert_cursor_is_in_view(driver);
+}
+
+static void
+test_select(Driver *driver, gconstpointer data)
+{
+  GtkSelectionModel *listed;
+  QsPoint last;
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, STEM, NULL);
+  click_node(driver, CONV2, "ctrl");
+  g_assert_cmpuint(count_selected(driver), ==, 2);
+  assert_shows(driver, "inspector", "2 Conv");
+  press(driver, "ctrl+shift+a");
+  g_assert_cmpuint(count_selected(driver), ==, 6);
+  press(driver, "ctrl+a");
+  g_assert_cmpuint(count_selected(driver), ==, N_OPERATORS);
+  press(driver, "Escape");
+  last = place_of(driver, handle_of(driver, CONV2));
+  drag(canvas_of(driver), (QsPoint){30, 30}, last, "shift");
+  g_assert_cmpuint(count_selected(driver), ==, 3);
+
+  show_side_page(driver, "nodes");
+  listed = gtk_list_view_get_model(find_widget(driver->window, "node_view"));
+  g_assert_true(gtk_selection_model_is_selected(listed, 2));
+  g_assert_false(gtk_selection_model_is_selected(listed, 3));
+  click_widget(find_widget(driver->window, "filter_entry"));
+  type_text(driver, "layernorm");
+  WAIT_UNTIL(g_list_model_get_n_items(G_LIST_MODEL(listed)) == 2);
+  click_widget(find_widget(driver->window, "select_listed_button"));
+  g_assert_cmpuint(count_selected(driver), ==, 2);
+  g_assert_true(look_of(driver, "/mlp/norm/LayerNormalization_output_0")->selected);
+  assert_cursor_is_in_view(driver);
+}
+
+static const QsFinding *
+first_finding(Driver *driver, const char *code)
+{
+  const GPtrArray *findings = driver->state->inspection->findings;
+
+  for (guint i = 0; i < findings->len; i++)
+    if (g_str_equal(((QsFinding *)findings->pdata[i])->code, code))
+      return findings->pdata[i];
+  g_error("There is no finding %s", code);
+}
+
+static void
+assert_finding_leads_to_its_nodes(Driver *driver, const char *code)
+{
+  const QsFinding *finding = first_finding(driver, code);
+  GtkWidget *group = gtk_widget_get_first_child(find_widget(driver->window, "groups"));
+
+  while (!shows_text(group, finding->title))
+    group = gtk_widget_get_next_sibling(group);
+  click_widget(find_widget(group, "group_button"));
+  g_assert_cmpuint(count_selected(driver), ==, finding->nodes->len);
+  g_assert_cmpuint(driver->state->cursor, ==, g_array_index(finding->nodes, QsHandle, 0));
+  assert_cursor_is_in_view(driver);
+  assert_shows(driver, "inspector", finding->message);
+}
+
+static void
+test_findings(Driver *driver, gconstpointer data)
+{
+  start_app(driver, "--example", NULL);
+  activate(driver, "win.target", "ort-x64");
+  settle(driver);
+  assert_shows(driver, "findings_pane", "groups do not fuse");
+  g_assert_true(look_of(driver, STEM)->dashed);
+  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "! runs in FP32");
+  g_assert_true(net_look_of(driver, STEM)->flagged);
+  g_assert_nonnull(net_look_of(driver, STEM)->marker);
+  assert_finding_leads_to_its_nodes(driver, "shared-int8-tensor");
+  assert_finding_leads_to_its_nodes(driver, "int8-constant");
+
+  activate(driver, "win.target", "builtin");
+  settle(driver);
+  assert_shows(driver, "findings_pane", "100% of multiply-adds run in INT8");
+  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "3×3, fused");
+  g_assert_false(net_look_of(driver, STEM)->flagged);
+}
+
+static void
+test_edit_save_reopen(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "a & <b>.yaml");
+  g_autoptr(QsConfig) saved = NULL;
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, CONV1, NULL);
+  click_node(driver, CONV2, "ctrl");
+  set_precision(driver, "precision_fp16");
+  g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "FP16");
+  g_assert_cmpint(net_look_of(driver, CONV1)->dtype, ==, QS_DTYPE_F16);
+  click_node(driver, CONV2, NULL);
+  set_precision(driver, "precision_fp32");
+  g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "FP32");
+
+  press(driver, "ctrl+z");
+  press(driver, "ctrl+z");
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "INT8");
+  g_assert_false(shows_text(driver->window, "edited"));
+  g_assert_false(is_enabled(driver, "undo"));
+  press(driver, "ctrl+shift+z");
+  press(driver, "ctrl+shift+z");
+  settle(driver);
+  assert_shows(driver, "window_title", "edited");
+
+  press(driver, "ctrl+s");
+  choose_file(path);
+  settle(driver);
+  assert_shows(driver, "window_title", "a & <b>.yaml");
+  g_assert_false(shows_text(driver->window, "edited"));
+  saved = qs_config_copy(driver->state->config);
+
+  stop_app(driver);
+  start_app(driver, "--example", "--config", path, NULL);
+  g_assert_true(qs_config_equal(driver->state->config, saved));
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
+  g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "FP32");
+  g_assert_cmpstr(look_of(driver, STEM)->badge, ==, "INT8");
+  show_side_page(driver, "config");
+  assert_shows(driver, "config_pane", "1 node");
+}
+
+static void
+test_unsaved_edits(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "kept.yaml");
+  g_autofree char *yaml = NULL;
+
+  start_app(driver, "--example", NULL);
+  activate(driver, "win.default-precision", "fp32");
+  activate(driver, "win.open-example", NULL);
+  answer("Save the Config?", "discard");
+  settle(driver);
+  g_assert_cmpint(driver->state->config->default_precision, ==, QS_PRECISION_KEEP);
+
+  activate(driver, "win.default-precision", "fp16");
+  press(driver, "ctrl+w");
+  answer("Save the Config?", "cancel");
+  g_assert_true(driver->state->is_edited);
+  press(driver, "ctrl+w");
+  answer("Save the Config?", "save");
+  choose_file(path);
+  WAIT_UNTIL(!driver->window);
+  g_assert_true(g_file_get_contents(path, &yaml, NULL, NULL));
+  g_assert_nonnull(strstr(yaml, "default: fp16"));
+}
+
+static void
+test_calibrate_and_export(Driver *driver, gconstpointer data)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *samples = qs_test_example_path("fashion.samples.npz");
+  g_autofree char *config = temporary_path(driver, "int8.yaml");
+  g_autofree char *output = temporary_path(driver, "tuned.onnx");
+  g_autoptr(QsModel) exported = NULL;
+  const QsRange *pixels;
+
+  start_app(driver, model, NULL);
+  assert_shows(driver, "findings_pane", "No Findings");
+  click_node(driver, FLOAT_CONV1, NULL);
+  set_precision(driver, "precision_int8");
+  assert_shows(driver, "activity_bar", "needs samples");
+  g_assert_false(is_enabled(driver, "export"));
+
+  click_widget(find_widget(driver->window, "choose_samples_button"));
+  choose_file(samples);
+  settle(driver);
+  g_assert_false(shows_text(driver->window, "needs samples"));
+  g_assert_cmpuint(driver->state->config->calibration->n_samples, ==, 400);
+  pixels = qs_calibration_find(driver->state->config->calibration, "image");
+  g_assert_cmpfloat(pixels->min, ==, 0);
+  g_assert_cmpfloat(pixels->max, ==, 1);
+
+  /* The calibration is part of the edit, not a step of its own. */
+  press(driver, "ctrl+z");
+  g_assert_false(driver->state->is_edited);
+  press(driver, "ctrl+y");
+  press(driver, "ctrl+s");
+  choose_file(config);
+
+  stop_app(driver);
+  start_app(driver, model, "--config", config, NULL);
+  g_assert_cmpstr(look_of(driver, FLOAT_CONV1)->badge, ==, "INT8");
+  click_widget(find_widget(driver->window, "export_button"));
+  choose_file(output);
+  settle(driver);
+  g_assert_true(shows_text(driver->window, "Exported tuned.onnx"));
+  exported = qs_onnx_read(output, NULL, NULL);
+  g_assert_nonnull(qs_graph_find_node(exported->graph, "logits"));
+  g_assert_cmpuint(qs_test_count_ops(exported->graph, "QuantizeLinear"), ==, 2);
+}
+
+static QsHandle
+row_node(GListModel *rows, guint position)
+{
+  g_autoptr(QsNodeItem) item = g_list_model_get_item(rows, position);
+  return qs_node_item_get_handle(item);
+}
+
+static void
+assert_table_sorts(Driver *driver)
+{
+  GtkColumnView *table = find_widget(driver->window, "table");
+  GListModel *rows = G_LIST_MODEL(gtk_column_view_get_model(table));
+  const QsNodeProfile *nodes = driver->state->profile->nodes;
+  g_autoptr(GPtrArray) labels = list_widgets(table, GTK_TYPE_LABEL);
+
+  g_assert_cmpuint(g_list_model_get_n_items(rows), ==, N_OPERATORS);
+  for (guint i = 1; i < N_OPERATORS; i++) {
+    const QsNodeProfile *above = &nodes[row_node(rows, i - 1)], *below = &nodes[row_node(rows, i)];
+    g_assert_cmpfloat(above->latency_ms[QS_RUN_TARGET] + above->qdq_ms[QS_RUN_TARGET], >=,
+                      below->latency_ms[QS_RUN_TARGET] + below->qdq_ms[QS_RUN_TARGET]);
+  }
+  for (guint i = 0; i < labels->len; i++) {
+    if (g_str_equal(gtk_label_get_text(labels->pdata[i]), "SQNR")) {
+      click_widget(labels->pdata[i]);
+      break;
+    }
+  }
+  for (guint i = 1; i < N_OPERATORS; i++)
+    g_assert_false(nodes[row_node(rows, i - 1)].sqnr_db > nodes[row_node(rows, i)].sqnr_db);
+
+  click_at(table, (QsPoint){40, 36}, GDK_BUTTON_PRIMARY, NULL);
+  g_assert_cmpuint(driver->state->cursor, ==, row_node(rows, 0));
+  assert_cursor_is_in_view(driver);
+}
+
+static void
+test_profile(Driver *driver, gconstpointer data)
+{
+  const QsProfile *profile;
+  QsColor plain;
+
+  start_app(driver, "--example", NULL);
+  activate(driver, "win.target", "ort-x64");
+  settle(driver);
+  click_widget(find_widget(driver->window, "profile_button"));
+  settle(driver);
+  profile = driver->state->profile;
+  for (QsRunKind run = 0; run < QS_N_RUNS; run++) {
+    g_assert_cmpfloat(profile->runs[run].latency_ms, >, 0);
+    g_assert_cmpfloat_with_epsilon(profile->runs[run].sqnr_db, 32.95, 1);
+  }
+  assert_shows(driver, "profile_pane", "As the target fuses");
+  assert_shows(driver, "profile_pane", "against fashion.fp32.onnx · 32 samples");
+  assert_shows(driver, "findings_pane", "Costs");
+  g_assert_true(
+      g_regex_match_simple("^[0-9.]+ ms · [0-9]+ dB$", look_of(driver, STEM)->figures, 0, 0));
+  plain = look_of(driver, STEM)->fill;
+  activate(driver, "graph.coloring", "accumulated-error");
+  g_assert_cmphex(look_of(driver, STEM)->fill, !=, plain);
+  assert_table_sorts(driver);
+  assert_shows(driver, "inspector", "This node alone");
+
+  press(driver, "ctrl+2");
+  settle(driver);
+  assert_shows(driver, "profile_pane", "Outdated");
+  g_assert_false(shows_text(driver->window, "Costs"));
+  press(driver, "ctrl+z");
+  settle(driver);
+  g_assert_false(shows_text(driver->window, "utdated"));
+
+  activate(driver, "win.forget-data", NULL);
+  settle(driver);
+  press(driver, "F5");
+  settle(driver);
+  assert_shows(driver, "profile_pane", "random samples");
+
+  /* Nothing of the old model's results may touch the next one. */
+  press(driver, "ctrl+y");
+  activate(driver, "win.open-example", NULL);
+  answer("Save the Config?", "discard");
+  settle(driver);
+  g_assert_false(shows_text(driver->window, "As the target fuses"));
+}
+
+/* A result arrives through the main loop, which does not run between these steps: so the job is
+ * certain to be unfinished, however fast the machine is. */
+static void
+test_cancel(Driver *driver, gconstpointer data)
+{
+  GtkWidget *cancel;
+
+  start_app(driver, "--example", NULL);
+
+  cancel = find_widget(driver->window, "cancel_button");
+  g_assert_false(gtk_widget_get_mapped(cancel));
+  activate(driver, "win.profile", NULL);
+  g_assert_true(gtk_widget_get_mapped(cancel));
+  g_assert_true(gtk_widget_get_mapped(find_widget(driver->window, "job_progress")));
+  g_assert_false(is_enabled(driver, "profile"));
+  activate(driver, "win.select-all", NULL);
+  assert_shows(driver, "inspector", "41 nodes");
+  g_signal_emit_by_name(cancel, "clicked");
+  g_assert_false(gtk_widget_get_mapped(cancel));
+
+  wait_for_threads(driver);
+  g_assert_null(driver->state->profile);
+
+  activate(driver, "win.profile", NULL);
+  gtk_window_close(GTK_WINDOW(driver->window));
+  g_assert_null(driver->window);
+}
+
+static void
+test_bad_files(Driver *driver, gconstpointer data)
+{
+  g_autofree char *junk = temporary_path(driver, "<junk>.onnx");
+  g_autofree char *config = temporary_path(driver, "other.yaml");
+  g_autofree char *labels = qs_test_example_path("fashion.labels.npy");
+
+  g_assert_true(g_file_set_contents(junk, "not a model", -1, NULL));
+  g_assert_true(g_file_set_contents(config, "version: 1\nnodes:\n  nowhere: fp16\n", -1, NULL));
+  start_app(driver, junk, NULL);
+  answer("<junk>.onnx", "close");
+  g_assert_true(shows_text(driver->window, "Open an ONNX Model"));
+
+  stop_app(driver);
+  start_app(driver, "--example", "--config", config, NULL);
+  answer("nowhere", "close");
+  activate(driver, "win.open-data", NULL);
+  choose_file(labels);
+  answer("fashion.labels.npy", "close");
+  activate(driver, "win.open", NULL);
+  choose_file(junk);
+  answer("<junk>.onnx", "close");
+  settle(driver);
+  assert_shows(driver, "window_title", "fashion.qdq-s8.onnx");
+  assert_shows(driver, "data_button", "400 samples");
+}
+
+static void
+test_small_screen(Driver *driver, gconstpointer data)
+{
+  int width, height;
+
+  start_app(driver, "--example", NULL);
+  activate(driver, "win.profile", NULL);
+  settle(driver);
+  activate(driver, "win.profile", NULL);
+  gtk_widget_measure(GTK_WIDGET(driver->window), GTK_ORIENTATION_HORIZONTAL, -1, &width, NULL, NULL,
+                     NULL);
+  gtk_widget_measure(GTK_WIDGET(driver->window), GTK_ORIENTATION_VERTICAL, 1280, &height, NULL,
+                     NULL, NULL);
+  g_assert_cmpint(width, <=, 1280);
+  g_assert_cmpint(height, <=, 720);
+}
+
+static void
+add_test(const char *name, void (*test)(Driver *, gconstpointer))
+{
+  g_test_add(name, Driver, NULL, driver_set_up, test, driver_tear_down);
+}
+
+int
+main(int argc, char **argv)
+{
+  g_test_init(&argc, &argv, NULL);
+  add_test("/window/navigate", test_navigate);
+  add_test("/window/select", test_select);
+  add_test("/window/findings", test_findings);
+  add_test("/window/edit-save-reopen", test_edit_save_reopen);
+  add_test("/window/unsaved-edits", test_unsaved_edits);
+  add_test("/window/calibrate-and-export", test_calibrate_and_export);
+  add_test("/window/profile", test_profile);
+  add_test("/window/cancel", test_cancel);
+  add_test("/window/bad-files", test_bad_files);
+  add_test("/window/small-screen", test_small_screen);
+  return g_test_run();
+}
