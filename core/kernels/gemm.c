@@ -31,23 +31,29 @@ whole_lines(size_t n_bytes)
   return qs_divide_up(n_bytes, CACHE_LINE) * CACHE_LINE;
 }
 
-/* Depthwise: the sums of a few pixels. Otherwise, for integers: one expanded panel. */
+/* Room for a panel that is packed during the run, and then for its int16 form. */
+static size_t
+weights_size(const QsGemm *gemm)
+{
+  size_t width = gemm->is_depthwise ? gemm->n_columns : qs_gemm_kernels(gemm)->tile_columns;
+  size_t n_bytes = qs_gemm_panel_size(gemm);
+  size_t n_expanded = gemm->is_integer ? n_bytes + gemm->n_taps * width : 0;
+  return whole_lines(n_bytes) + whole_lines(n_expanded * sizeof(int16_t));
+}
+
+/* Depthwise workers share their weights, and each has the sums of a few pixels. */
 static size_t
 worker_size(const QsGemm *gemm)
 {
-  if (gemm->is_depthwise)
-    return whole_lines(QS_DEPTHWISE_ROWS * gemm->n_columns * sizeof(float));
-  if (!gemm->is_integer)
-    return 0;
-  return whole_lines(gemm->n_taps * (gemm->depth + 1) * qs_gemm_kernels(gemm)->tile_columns *
-                     sizeof(int16_t));
+  return gemm->is_depthwise ? whole_lines(QS_DEPTHWISE_ROWS * gemm->n_columns * sizeof(float))
+                            : weights_size(gemm);
 }
 
 size_t
 qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
 {
-  size_t n_wide = gemm->is_depthwise && gemm->is_integer ? gemm->n_taps * gemm->n_columns : 0;
-  return qs_threads_count(threads) * worker_size(gemm) + whole_lines(n_wide * sizeof(int16_t));
+  return qs_threads_count(threads) * worker_size(gemm) +
+         (gemm->is_depthwise ? weights_size(gemm) : 0);
 }
 
 static void
@@ -82,14 +88,44 @@ activate(const QsGemm *gemm, size_t row, size_t n_rows, size_t column, size_t n_
   }
 }
 
+/* Sets the weights of @tile, and where it should prefetch. */
 static void
-expand_panel(const Product *p, const void *panel, const QsSums *sums, int16_t *expanded)
+load_panel(const Product *p, size_t group, size_t panel, char *scratch, QsTile *tile)
 {
   const QsGemm *gemm = p->gemm;
-  int16_t zero_points[QS_MAX_TILE_COLUMNS] = {0};
-  memcpy(zero_points, gemm->weight_zero_points + sums->column, sums->n_columns * sizeof(int16_t));
-  p->kernels->expand(panel, gemm->has_signed_weights, zero_points, gemm->n_taps, gemm->depth,
-                     expanded);
+  size_t width = p->kernels->tile_columns, n_bytes = qs_gemm_panel_size(gemm);
+  size_t column = group * gemm->n_columns + panel * width;
+  size_t n_columns = qs_size_min(width, gemm->n_columns - panel * width);
+
+  if (gemm->packed) {
+    tile->weights = (const char *)gemm->packed + (group * p->n_panels + panel) * n_bytes;
+    tile->ahead = (uintptr_t)tile->weights + n_bytes;
+  } else {
+    size_t next = (column + n_columns) * gemm->weights.column_stride;
+    qs_gemm_pack_panel(gemm, group, panel, scratch);
+    tile->weights = scratch;
+    tile->ahead = (uintptr_t)gemm->weights.data + next * (gemm->is_integer ? 1 : sizeof(float));
+  }
+  if (gemm->is_integer) {
+    int16_t zero_points[QS_MAX_TILE_COLUMNS] = {0};
+    int16_t *expanded = (int16_t *)(scratch + whole_lines(n_bytes));
+    memcpy(zero_points, gemm->weight_zero_points + column, n_columns * sizeof(int16_t));
+    p->kernels->expand(tile->weights, gemm->has_signed_weights, zero_points, gemm->n_taps,
+                       gemm->depth, expanded);
+    tile->weights = expanded;
+  }
+}
+
+/* A tile's rows lie far apart in the output, where the hardware does not foresee them. */
+QS_ALWAYS_INLINE void
+prefetch_results(const QsEpilogue *epilogue, const QsSums *sums)
+{
+  size_t at = sums->row * epilogue->stride + sums->column, size = qs_number_size(epilogue->type);
+  for (size_t r = 0; r < sums->n_rows; r++, at += epilogue->stride) {
+    __builtin_prefetch((const char *)epilogue->output + at * size);
+    if (epilogue->residual)
+      __builtin_prefetch(epilogue->residual + at);
+  }
 }
 
 static void
@@ -98,35 +134,26 @@ multiply_panel(const Product *p, const void *const *starts, size_t row, size_t n
 {
   const QsGemm *gemm = p->gemm;
   size_t height = p->kernels->tile_rows, width = p->kernels->tile_columns;
-  size_t panel_bytes = gemm->n_taps * gemm->depth * width * (gemm->is_integer ? 1 : sizeof(float));
-  const char *packed = (const char *)gemm->weights + (group * p->n_panels + panel) * panel_bytes;
   _Alignas(CACHE_LINE) char buffer[sizeof(float) * QS_MAX_TILE_ROWS * QS_MAX_TILE_COLUMNS];
 
   QsSums sums = {.sums = buffer,
                  .stride = width,
                  .column = group * gemm->n_columns + panel * width,
                  .n_columns = qs_size_min(width, gemm->n_columns - panel * width)};
-  QsTile tile = {.taps = gemm->taps,
-                 .n_taps = gemm->n_taps,
-                 .depth = gemm->depth,
-                 .weights = packed,
-                 .ahead = (uintptr_t)packed + panel_bytes};
-  if (gemm->is_integer) {
-    int16_t *expanded = (int16_t *)(p->scratch + worker * worker_size(gemm));
-    expand_panel(p, packed, &sums, expanded);
-    tile.weights = expanded;
-  }
+  QsTile tile = {.taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth};
+  load_panel(p, group, panel, p->scratch + worker * worker_size(gemm), &tile);
 
   /* A vector of weights holds one float, or two bytes, for each column. */
   size_t four_vectors = 4 * width * (gemm->is_integer ? 2 : sizeof(float));
   size_t n_tiles = qs_divide_up(n_rows, height);
   tile.ahead_step = qs_size_min(CACHE_LINE, qs_divide_up(four_vectors, n_tiles));
-  size_t ahead_per_tile = panel_bytes / four_vectors * tile.ahead_step;
+  size_t ahead_per_tile = qs_gemm_panel_size(gemm) / four_vectors * tile.ahead_step;
 
   for (size_t r = 0; r < n_rows; r += height) {
     tile.rows = starts + r;
     tile.n_rows = sums.n_rows = qs_size_min(height, n_rows - r);
     sums.row = row + r;
+    prefetch_results(&gemm->epilogue, &sums);
     p->kernels->tile(&tile, buffer);
     p->kernels->finish(&gemm->epilogue, &sums);
     tile.ahead += ahead_per_tile;
@@ -166,7 +193,7 @@ filter_pixels(void *context, size_t begin, size_t end, size_t worker)
   const void *starts[MAX_BLOCK_ROWS];
   QsSums sums = {.sums = buffer, .stride = gemm->n_columns, .n_columns = gemm->n_columns};
   QsTile tile = {
-      .taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth, .weights = gemm->weights};
+      .taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth, .weights = gemm->packed};
 
   for (size_t row = begin; row < end; row += MAX_BLOCK_ROWS) {
     size_t n_rows = qs_size_min(MAX_BLOCK_ROWS, end - row);
@@ -187,14 +214,19 @@ run_depthwise(const QsGemm *gemm, char *scratch, QsThreads *threads)
 {
   QsGemm wide = *gemm;
   size_t n_weights = gemm->n_taps * gemm->n_columns;
+  char *shared = scratch + qs_threads_count(threads) * worker_size(gemm);
 
+  if (!gemm->packed) {
+    qs_gemm_pack_panel(gemm, 0, 0, shared);
+    wide.packed = shared;
+  }
   if (gemm->is_integer) {
-    int16_t *weights = (int16_t *)(scratch + qs_threads_count(threads) * worker_size(gemm));
-    gemm->kernels->widen(gemm->weights, gemm->has_signed_weights, 0, weights, n_weights);
+    int16_t *weights = (int16_t *)(shared + whole_lines(n_weights));
+    gemm->kernels->widen(wide.packed, gemm->has_signed_weights, 0, weights, n_weights);
     for (size_t first = 0; first < n_weights; first += wide.n_columns)
       for (size_t c = 0; c < wide.n_columns; c++)
         weights[first + c] -= wide.weight_zero_points[c];
-    wide.weights = weights;
+    wide.packed = weights;
   }
   Product p = {.gemm = &wide, .kernels = qs_gemm_kernels(gemm), .scratch = scratch};
   size_t grain = QS_DEPTHWISE_ROWS * qs_divide_up(MACS_PER_TASK, 16 * n_weights + 1);

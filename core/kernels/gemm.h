@@ -12,6 +12,16 @@ typedef struct {
   size_t stride, line_stride, image_stride;
 } QsRows;
 
+/* Unpacked weights: floats or bytes, with one of the two strides equal to 1. */
+typedef struct {
+  const void *data;
+  size_t depth_stride;
+  size_t column_stride;
+  /* A filter's pixels. Above 1, a column is stored [channel][pixel], as in ONNX, with a depth
+   * stride of 1; the product reads it [pixel][channel]. */
+  size_t n_pixels;
+} QsWeights;
+
 typedef struct {
   const QsKernels *kernels;
   bool is_integer;
@@ -29,7 +39,9 @@ typedef struct {
   size_t n_groups;
   size_t n_columns;
 
-  const void *weights; /* from qs_gemm_pack() */
+  QsWeights weights;
+  /* From qs_gemm_pack(); if NULL, the run packs each panel when it needs it. */
+  const void *packed;
   bool has_signed_weights;
   const int16_t *weight_zero_points; /* for each column */
 
@@ -37,21 +49,14 @@ typedef struct {
   QsUnary activation; /* of a float output, after the epilogue */
 } QsGemm;
 
-/* Unpacked weights: floats or bytes, with one of the two strides equal to 1. */
-typedef struct {
-  const void *data;
-  size_t depth_stride;
-  size_t column_stride;
-  /* A filter's pixels. Above 1, a column is stored [channel][pixel], as in ONNX, with a depth
-   * stride of 1; the product reads it [pixel][channel]. */
-  size_t n_pixels;
-} QsWeights;
-
 const QsGemmKernels *qs_gemm_kernels(const QsGemm *gemm);
 
-/* These three read only the kernels, the kind and the sizes of @gemm. Sizes are in bytes. */
+/* In bytes. These read no data. */
+size_t qs_gemm_panel_size(const QsGemm *gemm);
 size_t qs_gemm_packed_size(const QsGemm *gemm);
 size_t qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads);
-void qs_gemm_pack(const QsGemm *gemm, const QsWeights *weights, void *packed, QsThreads *threads);
+
+void qs_gemm_pack(const QsGemm *gemm, void *packed, QsThreads *threads);
+void qs_gemm_pack_panel(const QsGemm *gemm, size_t group, size_t panel, void *packed);
 
 void qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads);

@@ -5,39 +5,42 @@
 #include <string.h>
 
 enum {
-  DEPTH_BLOCK = 16,
   TRANSPOSE_BLOCK = 64,
   BYTES_PER_TASK = 1 << 16
 };
 
 typedef struct {
-  const QsGemm *gemm;
-  const QsWeights *weights;
-  char *packed;
   size_t size;  /* of an element */
   size_t depth; /* over all taps */
-  size_t width; /* of a panel */
-  size_t panels_per_group;
-} Packing;
+  size_t width;
+} Panel;
 
-static Packing
+static Panel
 describe(const QsGemm *gemm)
 {
-  size_t width = gemm->is_depthwise ? gemm->n_columns : qs_gemm_kernels(gemm)->tile_columns;
-  return (Packing){
-      .gemm = gemm,
-      .size = gemm->is_integer ? 1 : sizeof(float),
-      .depth = gemm->n_taps * (gemm->is_depthwise ? 1 : gemm->depth),
-      .width = width,
-      .panels_per_group = qs_divide_up(gemm->n_columns, width),
-  };
+  size_t size = gemm->is_integer ? 1 : sizeof(float);
+  if (gemm->is_depthwise)
+    return (Panel){size, gemm->n_taps, gemm->n_columns};
+  return (Panel){size, gemm->n_taps * gemm->depth, qs_gemm_kernels(gemm)->tile_columns};
+}
+
+static size_t
+panels_per_group(const QsGemm *gemm)
+{
+  return qs_divide_up(gemm->n_columns, describe(gemm).width);
+}
+
+size_t
+qs_gemm_panel_size(const QsGemm *gemm)
+{
+  Panel panel = describe(gemm);
+  return panel.depth * panel.width * panel.size;
 }
 
 size_t
 qs_gemm_packed_size(const QsGemm *gemm)
 {
-  Packing p = describe(gemm);
-  return gemm->n_groups * p.panels_per_group * p.depth * p.width * p.size;
+  return gemm->n_groups * panels_per_group(gemm) * qs_gemm_panel_size(gemm);
 }
 
 /* Rows of a panel are too short for a call to memcpy to pay. */
@@ -53,20 +56,20 @@ copy_row(char *to, const char *from, size_t n_bytes)
 }
 
 static void
-transpose_filters(const Packing *p, const char *source, size_t n_columns, char *panel)
+transpose_filters(const QsGemm *gemm, const char *source, size_t n_columns, char *packed)
 {
-  size_t n_pixels = p->weights->n_pixels, n_channels = p->depth / n_pixels;
-  size_t row_bytes = p->width * p->size;
-  size_t pixel = 0, channel = 0;
+  Panel p = describe(gemm);
+  size_t n_pixels = gemm->weights.n_pixels, n_channels = p.depth / n_pixels;
+  size_t row_bytes = p.width * p.size, pixel = 0, channel = 0;
   _Alignas(64) char block[sizeof(float) * TRANSPOSE_BLOCK * QS_MAX_TILE_COLUMNS];
 
-  for (size_t first = 0; first < p->depth; first += TRANSPOSE_BLOCK) {
-    size_t count = qs_size_min(TRANSPOSE_BLOCK, p->depth - first);
-    p->gemm->kernels->transpose(p->size, source + first * p->size, p->weights->column_stride, block,
-                                p->width, n_columns, count);
+  for (size_t first = 0; first < p.depth; first += TRANSPOSE_BLOCK) {
+    size_t count = qs_size_min(TRANSPOSE_BLOCK, p.depth - first);
+    gemm->kernels->transpose(p.size, source + first * p.size, gemm->weights.column_stride, block,
+                             p.width, n_columns, count);
     for (size_t k = 0; k < count; k++) {
-      copy_row(panel + (pixel * n_channels + channel) * row_bytes, block + k * row_bytes,
-               n_columns * p->size);
+      copy_row(packed + (pixel * n_channels + channel) * row_bytes, block + k * row_bytes,
+               n_columns * p.size);
       if (++pixel == n_pixels) {
         pixel = 0;
         channel++;
@@ -75,65 +78,45 @@ transpose_filters(const Packing *p, const char *source, size_t n_columns, char *
   }
 }
 
+void
+qs_gemm_pack_panel(const QsGemm *gemm, size_t group, size_t panel, void *packed)
+{
+  Panel p = describe(gemm);
+  QsWeights w = gemm->weights;
+  size_t column = panel * p.width, n_columns = qs_size_min(p.width, gemm->n_columns - column);
+  const char *source =
+      (const char *)w.data + (group * gemm->n_columns + column) * w.column_stride * p.size;
+
+  if (n_columns < p.width)
+    memset(packed, 0, qs_gemm_panel_size(gemm));
+  if (w.depth_stride != 1)
+    for (size_t k = 0; k < p.depth; k++)
+      copy_row((char *)packed + k * p.width * p.size, source + k * w.depth_stride * p.size,
+               n_columns * p.size);
+  else if (w.n_pixels > 1 && w.n_pixels < p.depth)
+    transpose_filters(gemm, source, n_columns, packed);
+  else
+    gemm->kernels->transpose(p.size, source, w.column_stride, packed, p.width, n_columns, p.depth);
+}
+
 typedef struct {
-  const char *source;
+  const QsGemm *gemm;
   char *packed;
-  size_t n_columns;
-} Panel;
-
-static inline Panel
-find_panel(const Packing *p, size_t index)
-{
-  size_t group = index / p->panels_per_group, column = index % p->panels_per_group * p->width;
-  size_t offset = (group * p->gemm->n_columns + column) * p->weights->column_stride;
-  return (Panel){(const char *)p->weights->data + offset * p->size,
-                 p->packed + index * p->depth * p->width * p->size,
-                 qs_size_min(p->width, p->gemm->n_columns - column)};
-}
-
-/* A few rows at a time through all panels, so that the source is read in order. */
-static void
-copy_panels(const Packing *p, size_t begin, size_t end)
-{
-  size_t row_bytes = p->width * p->size, source_bytes = p->weights->depth_stride * p->size;
-  for (size_t first = 0; first < p->depth; first += DEPTH_BLOCK) {
-    size_t last = qs_size_min(first + DEPTH_BLOCK, p->depth);
-    for (size_t index = begin; index < end; index++) {
-      Panel panel = find_panel(p, index);
-      size_t n_bytes = panel.n_columns * p->size;
-      for (size_t k = first; k < last; k++)
-        copy_row(panel.packed + k * row_bytes, panel.source + k * source_bytes, n_bytes);
-    }
-  }
-}
+} Packing;
 
 static void
 pack_panels(void *context, size_t begin, size_t end, size_t worker)
 {
-  const Packing *p = context;
-  bool is_by_column = p->weights->depth_stride == 1;
-
-  for (size_t index = begin; index < end; index++) {
-    Panel panel = find_panel(p, index);
-    if (panel.n_columns < p->width)
-      memset(panel.packed, 0, p->depth * p->width * p->size);
-    if (is_by_column && p->weights->n_pixels > 1 && p->weights->n_pixels < p->depth)
-      transpose_filters(p, panel.source, panel.n_columns, panel.packed);
-    else if (is_by_column)
-      p->gemm->kernels->transpose(p->size, panel.source, p->weights->column_stride, panel.packed,
-                                  p->width, panel.n_columns, p->depth);
-  }
-  if (!is_by_column)
-    copy_panels(p, begin, end);
+  const Packing *packing = context;
+  size_t n_panels = panels_per_group(packing->gemm), size = qs_gemm_panel_size(packing->gemm);
+  for (size_t i = begin; i < end; i++)
+    qs_gemm_pack_panel(packing->gemm, i / n_panels, i % n_panels, packing->packed + i * size);
 }
 
 void
-qs_gemm_pack(const QsGemm *gemm, const QsWeights *weights, void *packed, QsThreads *threads)
+qs_gemm_pack(const QsGemm *gemm, void *packed, QsThreads *threads)
 {
-  Packing p = describe(gemm);
-  p.weights = weights;
-  p.packed = packed;
-  if (p.depth > 0)
-    qs_threads_run(threads, gemm->n_groups * p.panels_per_group,
-                   qs_divide_up(BYTES_PER_TASK, p.depth * p.width * p.size), pack_panels, &p);
+  qs_threads_run(threads, gemm->n_groups * panels_per_group(gemm),
+                 qs_divide_up(BYTES_PER_TASK, qs_gemm_panel_size(gemm) + 1), pack_panels,
+                 &(Packing){gemm, packed});
 }

@@ -112,6 +112,7 @@ qs_plan_run(QsPlan *plan, const GPtrArray *feeds, const QsRunHooks *hooks, const
       if (!observe(hooks, qs_node_output(step->op.node, slot), step->results[slot], error))
         return FALSE;
   }
+  qs_threads_rest(plan->threads);
   plan->has_results = TRUE;
   return TRUE;
 }

@@ -96,6 +96,7 @@ finish_plan(QsPlan *plan, const GPtrArray *outputs, GError **error)
     if (operand && !qs_plan_use(plan, operand, error))
       return FALSE;
   }
+  qs_threads_rest(plan->threads);
   return qs_plan_allocate(plan, error);
 }
 

@@ -24,7 +24,8 @@ typedef struct {
 
 /* Called for each feed, and for each output of a node right after it is computed. It may
  * overwrite the data, and later steps then read that; but never for a value that depends on no
- * feed, which may share memory with a constant. */
+ * feed, which may share memory with a constant. The output of an "alias" step shares memory with
+ * its input. */
 typedef void (*QsObserver)(const QsValue *value, const QsView *view, gpointer user_data);
 
 typedef struct {

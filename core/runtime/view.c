@@ -47,7 +47,16 @@ decode(const QsView *view, QsEncoding encoding, gsize first, gsize count, float 
     kernels->dequantize(&how, find_element(view, first), real, count);
     return;
   }
-  qs_convert(kernels, view->dtype, find_element(view, first), QS_DTYPE_F32, real, count);
+  /* A packed type may start in the middle of a byte. */
+  guint bits = qs_dtype_bits(view->dtype);
+  gsize skipped = first * bits % 8 / bits, n_leading = skipped ? MIN(8 / bits - skipped, count) : 0;
+  if (n_leading) {
+    float byte[8];
+    qs_convert(kernels, view->dtype, find_element(view, first), QS_DTYPE_F32, byte, 8 / bits);
+    memcpy(real, byte + skipped, n_leading * sizeof *real);
+  }
+  qs_convert(kernels, view->dtype, find_element(view, first + n_leading), QS_DTYPE_F32,
+             real + n_leading, count - n_leading);
   if (qs_dtype_is_integer(view->dtype))
     for (gsize i = 0; i < count; i++)
       real[i] = (real[i] - (float)encoding.zero_point) * encoding.scale;

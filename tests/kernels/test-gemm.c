@@ -11,7 +11,6 @@ typedef struct {
 
 typedef struct {
   QsGemm gemm;
-  QsWeights weights;
   gsize n_outputs;
 } Problem;
 
@@ -27,7 +26,7 @@ add_float_operands(Problem *p, gsize n_inputs, gsize n_weights)
   QsEpilogue *e = &p->gemm.epilogue;
 
   p->gemm.input = random_floats(n_inputs, -1, 1);
-  p->weights.data = random_floats(n_weights, -1, 1);
+  p->gemm.weights.data = random_floats(n_weights, -1, 1);
   e->type = QS_NUMBER_F32;
   e->alpha = coin() ? 1 : -0.75f;
   e->bias = coin() ? random_floats(e->stride, -1, 1) : NULL;
@@ -51,7 +50,7 @@ add_integer_operands(Problem *p, gsize n_inputs, gsize n_weights)
   p->gemm.input = input;
   p->gemm.has_signed_weights = coin();
   p->gemm.weight_zero_points = zero_points;
-  p->weights.data = random_bytes(n_weights);
+  p->gemm.weights.data = random_bytes(n_weights);
   for (gsize c = 0; c < e->stride; c++) {
     zero_points[c] = (gint16)byte_value(bytes, p->gemm.has_signed_weights, c);
     bias[c] = g_test_rand_int_range(-20000, 20000);
@@ -74,11 +73,11 @@ new_problem(const QsKernels *kernels, gboolean is_integer, Sizes s)
                .depth = s.depth, .n_groups = s.n_groups, .n_columns = s.n_columns,
                .rows = {s.n_rows, 3, 2, stride, 3 * stride, 6 * stride},
                .epilogue = {.stride = n_columns, .low = coin() ? -1 : -INFINITY, .high = 60}},
-      .weights =
-          coin() ? (QsWeights){NULL, 1, depth, s.n_taps} : (QsWeights){NULL, n_columns, 1, 1},
       .n_outputs = s.n_rows * n_columns,
   };
 
+  p.gemm.weights =
+      coin() ? (QsWeights){NULL, 1, depth, s.n_taps} : (QsWeights){NULL, n_columns, 1, 1};
   for (gsize t = 0; t < s.n_taps; t++)
     taps[t] = t * 5;
   gsize n_inputs = s.n_rows * stride - 1 + taps[s.n_taps - 1];
@@ -98,15 +97,15 @@ naive_sum(const Problem *p, gsize row, gsize column)
   for (gsize t = 0; t < g->n_taps; t++)
     for (gsize k = 0; k < depth; k++) {
       gsize x = first + g->taps[t] + k;
-      gsize w =
-          column * p->weights.column_stride +
-          (p->weights.n_pixels > 1 ? k * g->n_taps + t : (t * depth + k) * p->weights.depth_stride);
+      gsize w = column * p->gemm.weights.column_stride +
+                (p->gemm.weights.n_pixels > 1 ? k * g->n_taps + t
+                                              : (t * depth + k) * p->gemm.weights.depth_stride);
       if (g->is_integer)
-        sum +=
-            ((const gint16 *)g->input)[x] *
-            (byte_value(p->weights.data, g->has_signed_weights, w) - g->weight_zero_points[column]);
+        sum += ((const gint16 *)g->input)[x] *
+               (byte_value(p->gemm.weights.data, g->has_signed_weights, w) -
+                g->weight_zero_points[column]);
       else
-        sum += (double)((const float *)g->input)[x] * ((const float *)p->weights.data)[w];
+        sum += (double)((const float *)g->input)[x] * ((const float *)p->gemm.weights.data)[w];
     }
   return sum;
 }
@@ -140,10 +139,11 @@ check_output(const Problem *p, gsize at)
 static void
 solve_and_check(Problem *p, QsThreads *threads)
 {
-  void *packed = new_buffer(qs_gemm_packed_size(&p->gemm), 1);
-
-  qs_gemm_pack(&p->gemm, &p->weights, packed, threads);
-  p->gemm.weights = packed;
+  if (coin()) {
+    void *packed = new_buffer(qs_gemm_packed_size(&p->gemm), 1);
+    qs_gemm_pack(&p->gemm, packed, threads);
+    p->gemm.packed = packed;
+  }
   qs_gemm_run(&p->gemm, new_buffer(qs_gemm_scratch_size(&p->gemm, threads), 1), threads);
   for (gsize at = 0; at < p->n_outputs; at++)
     check_output(p, at);
@@ -206,7 +206,7 @@ test_no_saturation(const QsKernels *kernels)
 
   for (gsize k = 0; k < DEPTH; k++)
     ((gint16 *)p.gemm.input)[k] = 255;
-  memset((void *)p.weights.data, 0x80, DEPTH);
+  memset((void *)p.gemm.weights.data, 0x80, DEPTH);
   p.gemm.has_signed_weights = TRUE;
   p.gemm.weight_zero_points = (gint16[]){127};
   p.gemm.epilogue.type = QS_NUMBER_S32;

@@ -219,6 +219,21 @@ test_half_sums_in_float(void)
   ASSERT_OUTPUT(graph, 0, 2050, 2048);
 }
 
+/* A is [row][batch][depth], and B [depth][batch][column]. */
+static void
+test_transposed_batches(void)
+{
+  g_autoptr(QsGraph) graph = qs_test_graph_new(17);
+
+  qs_test_constant(graph, "a", QS_DTYPE_F32, QS_SHAPE(2, 2, 2), NUMBERS(1, 2, 3, 4, 5, 6, 7, 8));
+  qs_test_constant(graph, "b", QS_DTYPE_F32, QS_SHAPE(2, 2, 1), NUMBERS(1, 10, 100, 1000));
+  QsNode *node = qs_test_node(graph, "com.microsoft.FusedMatMul", "a b", "y");
+  qs_node_set_attr(node, qs_attr_new_int("transBatchA", 1));
+  qs_node_set_attr(node, qs_attr_new_int("transBatchB", 1));
+  qs_node_output(node, 0)->declared = (QsType){QS_DTYPE_F32, QS_SHAPE(2, 2, 1)};
+  ASSERT_OUTPUT(graph, 0, 201, 605, 4030, 8070);
+}
+
 static void
 test_evaluate(void)
 {
@@ -320,6 +335,7 @@ main(int argc, char **argv)
   g_test_add_func("/plan/threads", test_threads_agree);
   g_test_add_func("/plan/half-overflows", test_half_overflows);
   g_test_add_func("/plan/half-sums-in-float", test_half_sums_in_float);
+  g_test_add_func("/plan/transposed-batches", test_transposed_batches);
   g_test_add_func("/plan/evaluate", test_evaluate);
   g_test_add_func("/plan/wrong-feeds", test_wrong_feeds_and_cancellation);
   g_test_add_func("/plan/refusals", test_refusals);

@@ -35,6 +35,17 @@ test_read_in_both_layouts(void)
 }
 
 static void
+test_read_packed_across_bytes(void)
+{
+  static const float expected[] = {0, 1.5f, 0.5f, 2, 1, 2.5f};
+  guint8 numbers[] = {0x43, 0x65, 0x87};
+  float real[6];
+
+  qs_view_read(&(QsView){QS_DTYPE_U4, &QS_SHAPE(1, 2, 3), FALSE, numbers}, encoding, TRUE, real);
+  g_assert_cmpmem(real, sizeof real, expected, sizeof expected);
+}
+
+static void
 test_write_rounds_as_the_type_does(void)
 {
   static const float real[] = {0.25f, 0.75f, -100, 2049, 1e5f};
@@ -96,6 +107,7 @@ main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/view/read", test_read_in_both_layouts);
+  g_test_add_func("/view/read-packed", test_read_packed_across_bytes);
   g_test_add_func("/view/write", test_write_rounds_as_the_type_does);
   g_test_add_func("/view/compare", test_compare);
   g_test_add_func("/view/range", test_range);

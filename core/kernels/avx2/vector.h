@@ -134,6 +134,9 @@ exponential(__m256 x)
   series = _mm256_fmadd_ps(series, r, splat(1));
   series = _mm256_fmadd_ps(series, r, splat(1));
 
+  /* A plain 0 for masked scores: some CPUs take very long over a product that underflows. */
+  series = _mm256_andnot_ps(_mm256_cmp_ps(x, splat(-104), _CMP_LT_OQ), series);
+
   /* 2^n in two factors, since it need not be a float itself. */
   __m256i bias = _mm256_set1_epi32(127), half = _mm256_srai_epi32(n, 1);
   __m256i first = _mm256_slli_epi32(_mm256_add_epi32(half, bias), 23);

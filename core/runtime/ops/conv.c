@@ -44,11 +44,10 @@ run_conv(QsOp *op)
   Conv *conv = op->state;
 
   qs_product_prepare(&conv->product, op);
-  qs_product_pack(&conv->product, op, 0);
   if (conv->padded)
     qs_threads_run(op->threads, (gsize)op->in[0]->shape.dims[0] * conv->height,
                    qs_divide_up(4 * QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
-  qs_product_run(&conv->product, op, (conv->padded ? conv->padded : op->in[0])->data, 0);
+  qs_product_run(&conv->product, op, (conv->padded ? conv->padded : op->in[0])->data, 0, 0);
 }
 
 static gsize
@@ -129,9 +128,9 @@ bind_conv(QsOp *op)
   gemm->n_groups = gemm->is_depthwise ? 1 : (gsize)n_groups;
   gemm->n_columns = (gsize)n_filters / gemm->n_groups;
   gemm->depth = conv->n_channels / gemm->n_groups;
-  product->weights = (QsWeights){.depth_stride = 1,
-                                 .column_stride = qs_operand_count(product->w, 1, w->rank),
-                                 .n_pixels = qs_operand_count(product->w, 2, w->rank)};
+  gemm->weights = (QsWeights){.depth_stride = 1,
+                              .column_stride = qs_operand_count(product->w, 1, w->rank),
+                              .n_pixels = qs_operand_count(product->w, 2, w->rank)};
   return bind_padding(conv, op) && bind_taps(conv, op) && qs_product_bind(product, op, TRUE);
 }
 

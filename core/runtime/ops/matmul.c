@@ -82,7 +82,6 @@ run_matmul(QsOp *op)
   Matmul *matmul = op->state;
   QsProduct *product = &matmul->product;
   gsize matrix_size = product->gemm.rows.count * product->gemm.n_columns;
-  gint64 packed = -1;
 
   qs_product_prepare(product, op);
   if (product->residual) {
@@ -98,10 +97,8 @@ run_matmul(QsOp *op)
       a_first += rest % matmul->batch.dims[i] * matmul->a_strides[i];
       b_first += rest % matmul->batch.dims[i] * matmul->b_strides[i];
     }
-    if (b_first != packed)
-      qs_product_pack(product, op, (gsize)b_first);
-    packed = b_first;
-    qs_product_run(product, op, (const char *)a->data + (gsize)a_first * qs_operand_size(a), first);
+    qs_product_run(product, op, (const char *)a->data + (gsize)a_first * qs_operand_size(a),
+                   (gsize)b_first, first);
   }
 }
 
@@ -167,8 +164,8 @@ bind_sizes(Matmul *matmul, QsOp *op, Matrices *a, const Matrices *b)
   gemm->n_taps = 1;
   gemm->depth = (gsize)depth;
   gemm->n_columns = (gsize)n_columns;
-  matmul->product.weights.depth_stride = (gsize)b->strides[b_batch.rank];
-  matmul->product.weights.column_stride = (gsize)b->strides[b_batch.rank + 1];
+  gemm->weights.depth_stride = (gsize)b->strides[b_batch.rank];
+  gemm->weights.column_stride = (gsize)b->strides[b_batch.rank + 1];
   return TRUE;
 }
 

@@ -26,8 +26,8 @@ qs_product_init(QsProduct *product, QsOp *op)
       .gemm = {.kernels = op->kernels,
                .is_integer = op->variant != QS_PRODUCT_FLOAT,
                .n_groups = 1,
+               .weights.n_pixels = 1,
                .epilogue.alpha = qs_node_get_float(op->node, "alpha", 1)},
-      .weights.n_pixels = 1,
       .weights_slot = forms[op->variant].w,
       .w = op->in[forms[op->variant].w],
       .w_scale = find_input(op, forms[op->variant].w_scale),
@@ -145,9 +145,9 @@ qs_product_bind_weights(QsProduct *product, QsOp *op, const void *weights)
   if (!bind_epilogue(product, op) ||
       !(packed = qs_op_alloc(op, qs_gemm_packed_size(&product->gemm), 1)))
     return FALSE;
-  product->weights.data = weights;
-  qs_gemm_pack(&product->gemm, &product->weights, packed, op->threads);
-  product->gemm.weights = packed;
+  product->gemm.weights.data = weights;
+  qs_gemm_pack(&product->gemm, packed, op->threads);
+  product->gemm.packed = packed;
   op->in[product->weights_slot] = NULL;
   return TRUE;
 }
@@ -159,11 +159,7 @@ qs_product_bind(QsProduct *product, QsOp *op, gboolean has_one_matrix)
     g_autofree void *weights = qs_op_read_constant(op, product->weights_slot);
     return weights && qs_product_bind_weights(product, op, weights);
   }
-  if (!bind_epilogue(product, op))
-    return FALSE;
-  product->packed =
-      qs_op_add_scratch(op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_packed_size(&product->gemm)));
-  return product->packed != NULL;
+  return bind_epilogue(product, op);
 }
 
 static float
@@ -226,23 +222,15 @@ qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y
 }
 
 void
-qs_product_pack(QsProduct *product, QsOp *op, gsize first)
-{
-  if (!product->packed)
-    return;
-  product->weights.data = (const char *)product->w->data + first * qs_operand_size(product->w);
-  qs_gemm_pack(&product->gemm, &product->weights, product->packed->data, op->threads);
-  product->gemm.weights = product->packed->data;
-}
-
-void
-qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize first)
+qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize w_first, gsize y_first)
 {
   QsGemm *gemm = &product->gemm;
 
   gemm->input = input;
-  gemm->epilogue.output = (char *)op->out[0]->data + first * qs_operand_size(op->out[0]);
+  if (!gemm->packed)
+    gemm->weights.data = (const char *)product->w->data + w_first * qs_operand_size(product->w);
+  gemm->epilogue.output = (char *)op->out[0]->data + y_first * qs_operand_size(op->out[0]);
   if (product->residual)
-    gemm->epilogue.residual = (const float *)product->residual->data + first;
+    gemm->epilogue.residual = (const float *)product->residual->data + y_first;
   qs_gemm_run(gemm, product->scratch->data, op->threads);
 }

@@ -16,7 +16,6 @@ typedef enum {
 typedef struct {
   /* The binder sets the sizes, the rows and the taps, and the weights' strides. */
   QsGemm gemm;
-  QsWeights weights;
 
   /* Each but the weights may be NULL. */
   guint weights_slot;
@@ -26,7 +25,6 @@ typedef struct {
   QsOperand *bias; /* one number for each column; for integers, one for all will do too */
   QsOperand *residual;
 
-  QsOperand *packed; /* scratch, for weights that change */
   QsOperand *scratch;
   gint32 input_zero_point;
   gboolean parameters_are_current;
@@ -48,7 +46,5 @@ void qs_product_prepare(QsProduct *product, QsOp *op);
 /* Copies elements of the first input to where the kernels can read them: as they are if they are
  * floats, else as int16 without their zero point. */
 void qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y, gsize count);
-/* Packs the matrix that starts at element @first of the weights, unless that is done already. */
-void qs_product_pack(QsProduct *product, QsOp *op, gsize first);
-/* Writes the output from its element @first on. */
-void qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize first);
+/* Reads the weights from their element @w_first on, and writes the output from @y_first on. */
+void qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize w_first, gsize y_first);
