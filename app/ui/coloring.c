@@ -100,16 +100,14 @@ write_figures(const Colorist *colorist, const QsCard *card, QsCardLook *look)
   }
 }
 
-/* Returns: (nullable) */
-static const QsFinding *
-find_worst(const QsNodeStatus *status)
+static QsSeverity
+severity_of(const QsNodeStatus *status)
 {
-  const QsFinding *worst = NULL;
+  QsSeverity worst = status->fusion == QS_FUSION_BLOCKED ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE;
 
   for (guint i = 0; status->findings && i < status->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(status->findings, i);
-    if (!worst || finding->severity > worst->severity)
-      worst = finding;
+    worst = MAX(worst, finding->severity);
   }
   return worst;
 }
@@ -147,18 +145,27 @@ tint(const Colorist *colorist, QsCardLook *look, QsColor color, double amount, g
 static QsColor
 fused_color(const QsPalette *palette)
 {
-  return qs_color_mix(palette->theme.card, palette->precisions[QS_PRECISION_INT8], 0.6);
+  return qs_color_mix(palette->theme.card, palette->precisions[QS_PRECISION_INT8], 0.75);
+}
+
+/* Other colourings leave the findings to the overview's edge. */
+static void
+raise_alert(const Colorist *colorist, QsHandle node, QsCardLook *look)
+{
+  QsSeverity severity = severity_of(&colorist->state->inspection->nodes[node]);
+
+  if (severity == QS_SEVERITY_ERROR || (severity == QS_SEVERITY_WARNING && !look->has_alert)) {
+    look->has_alert = TRUE;
+    look->alert_color = colorist->palette->severities[severity];
+  }
 }
 
 static void
 color_by_fusion(const Colorist *colorist, QsHandle node, QsCardLook *look)
 {
   const QsNodeStatus *status = &colorist->state->inspection->nodes[node];
-  const QsFinding *worst = find_worst(status);
-  QsSeverity severity = worst ? worst->severity : QS_SEVERITY_NOTE;
+  QsSeverity severity = severity_of(status);
 
-  if (status->fusion == QS_FUSION_BLOCKED)
-    severity = MAX(severity, QS_SEVERITY_WARNING);
   /* A card shows the worst of the nodes that are folded into it. */
   if (severity > QS_SEVERITY_NOTE && look->prominence <= 1 + severity) {
     tint(colorist, look, colorist->palette->severities[severity], 0.09, 1 + severity);
@@ -269,10 +276,14 @@ qs_coloring_build_look(QsColoring coloring, const QsState *state)
   QsLook *look = qs_look_new(state->diagram, &palette->theme);
   Colorist colorist = {coloring, state, palette, look, find_slowest(state)};
 
-  if (state->inspection && coloring == QS_COLOR_BY_FUSION)
-    QS_FOR_EACH_NODE (node, state->model->graph)
-      if (diagram->card_of_node[node->handle] != QS_NO_CARD)
-        color_by_fusion(&colorist, node->handle, &look->cards[diagram->card_of_node[node->handle]]);
+  for (QsHandle node = 0; state->inspection && node < state->model->graph->nodes->len; node++) {
+    guint card = diagram->card_of_node[node];
+
+    if (card != QS_NO_CARD && coloring == QS_COLOR_BY_FUSION)
+      color_by_fusion(&colorist, node, &look->cards[card]);
+    else if (card != QS_NO_CARD)
+      raise_alert(&colorist, node, &look->cards[card]);
+  }
   for (guint i = 0; i < diagram->cards->len; i++)
     if (qs_diagram_card(diagram, i)->node != QS_NO_HANDLE)
       dress_card(&colorist, qs_diagram_card(diagram, i), &look->cards[i]);

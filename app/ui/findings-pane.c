@@ -51,8 +51,7 @@ show_summary(QsFindingsPane *self, const QsInspection *inspection)
                      inspection->n_groups > 0
                          ? _("All that is quantized runs on integers for this target, and no types "
                              "conflict.")
-                         : _("No types conflict. Select nodes and give them INT8 or FP16 to see "
-                             "what this target makes of it."));
+                         : _("No types conflict. Give nodes INT8 to see what this target fuses."));
 }
 
 /* Returns: (transfer full): of GPtrArray of QsFinding, in the order of their first findings */
@@ -76,12 +75,13 @@ group_by_title(const GPtrArray *findings)
   return groups;
 }
 
-/* Groups that were open stay open. */
+/* Groups that were open stay open, and one that is alone starts so. */
 static void
 show_groups(QsFindingsPane *self, const GPtrArray *findings)
 {
   g_autoptr(GPtrArray) groups = group_by_title(findings);
   g_autoptr(GHashTable) open = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  gboolean is_first = !gtk_widget_get_first_child(GTK_WIDGET(self->groups));
 
   for (GtkWidget *child = gtk_widget_get_first_child(GTK_WIDGET(self->groups)); child;
        child = gtk_widget_get_next_sibling(child))
@@ -91,8 +91,9 @@ show_groups(QsFindingsPane *self, const GPtrArray *findings)
   for (guint i = 0; i < groups->len; i++) {
     QsFindingGroup *group = qs_finding_group_new(qs_pane_get_session(self), groups->pdata[i]);
 
-    qs_finding_group_set_expanded(group,
-                                  g_hash_table_contains(open, qs_finding_group_get_title(group)));
+    qs_finding_group_set_expanded(
+        group, (is_first && groups->len == 1) ||
+                   g_hash_table_contains(open, qs_finding_group_get_title(group)));
     gtk_box_append(self->groups, GTK_WIDGET(group));
   }
 }

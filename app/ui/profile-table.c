@@ -5,6 +5,7 @@
 
 #include "app/ui/format.h"
 #include "app/ui/widgets.h"
+#include "core/graph/text.h"
 
 typedef enum {
   SHOWS_ID,
@@ -49,8 +50,21 @@ create_cell(const QsCellType *type)
   GtkWidget *label = qs_line_new("", content >= SHOWS_LATENCY ? "numeric" : NULL);
 
   gtk_label_set_ellipsize(GTK_LABEL(label),
-                          content == SHOWS_ID ? PANGO_ELLIPSIZE_MIDDLE : PANGO_ELLIPSIZE_END);
+                          content == SHOWS_ID ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
   return label;
+}
+
+/* PyTorch ends every id alike, which would be all that a narrow column shows. */
+static void
+fill_id(GtkWidget *cell, const char *id)
+{
+  static const char ending[] = "_output_0";
+  g_autofree char *text = qs_text_printable(id);
+
+  gtk_widget_set_tooltip_text(cell, text);
+  if (g_str_has_suffix(text, ending) && strlen(text) > strlen(ending))
+    text[strlen(text) - strlen(ending)] = '\0';
+  gtk_label_set_text(GTK_LABEL(cell), text);
 }
 
 static void
@@ -69,7 +83,9 @@ fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandl
 {
   const Column *column = (const Column *)type;
 
-  if (column->content <= SHOWS_OP)
+  if (column->content == SHOWS_ID)
+    fill_id(cell, name_of(column, state, node));
+  else if (column->content == SHOWS_OP)
     qs_label_set_raw_text(GTK_LABEL(cell), name_of(column, state, node));
   else if (column->content == SHOWS_PRECISION)
     fill_precision(cell, &state->profile->nodes[node]);
@@ -86,13 +102,13 @@ fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandl
 
 static const Column columns[] = {
     {CELL, N_("Node"), 100, SHOWS_ID},
-    {CELL, N_("Op"), 74, SHOWS_OP},
-    {CELL, N_("Asked / ran"), 92, SHOWS_PRECISION},
-    {CELL, N_("Unfused"), 78, SHOWS_LATENCY, QS_RUN_UNFUSED},
-    {CELL, N_("Target"), 78, SHOWS_LATENCY, QS_RUN_TARGET},
-    {CELL, N_("Fused"), 78, SHOWS_LATENCY, QS_RUN_BUILTIN},
-    {CELL, N_("SQNR"), 68, SHOWS_SQNR},
-    {CELL, N_("Own"), 68, SHOWS_OWN_SQNR},
+    {CELL, N_("Op"), 66, SHOWS_OP},
+    {CELL, N_("Asked / ran"), 88, SHOWS_PRECISION},
+    {CELL, N_("Unfused"), 72, SHOWS_LATENCY, QS_RUN_UNFUSED},
+    {CELL, N_("Target"), 72, SHOWS_LATENCY, QS_RUN_TARGET},
+    {CELL, N_("Fused"), 72, SHOWS_LATENCY, QS_RUN_BUILTIN},
+    {CELL, N_("SQNR"), 62, SHOWS_SQNR},
+    {CELL, N_("Own"), 62, SHOWS_OWN_SQNR},
 };
 
 typedef struct {

@@ -55,7 +55,8 @@ add_quantization(GtkWidget *row, const QsNode *quantizer, const char *classes)
         classes);
   else if (params.axis >= 0)
     add_line(row, g_strdup_printf(_("per channel along axis %d"), params.axis), classes);
-  add_line(row, g_strdup_printf(_("scale %s · zero point %s"), scale, zero_point), classes);
+  add_line(row, g_strdup_printf(_("scale %s · zero\u00a0point\u00a0%s"), scale, zero_point),
+           classes);
 }
 
 /* Whether one of the node's findings has @root at its root. */

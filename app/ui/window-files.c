@@ -150,7 +150,12 @@ on_reference_chosen(GtkWindow *window, const char *path)
 static void
 on_export_chosen(GtkWindow *window, const char *path)
 {
-  qs_session_export(QS_WINDOW(window)->session, path);
+  /* Not every desktop's chooser keeps the user out of the window meanwhile. */
+  if (QS_WINDOW(window)->state->activity != QS_ACTIVITY_NONE)
+    qs_show_error(window, _("Cannot Export the Model"),
+                  _("Wait for the running job, or cancel it."));
+  else
+    qs_session_export(QS_WINDOW(window)->session, path);
 }
 
 static void

@@ -62,12 +62,13 @@ folds_into_consumer(const Folder *folder, const QsNode *node)
   const QsValue *output = qs_node_output(node, 0);
   gboolean quantizes = qs_node_is_q(node) || qs_node_is_dq(node);
 
-  if (!output || output->is_output || output->uses->len == 0)
+  if (!output || output->is_output)
     return FALSE;
-  if (qs_node_is(node, "Constant") || qs_node_is(node, "Identity") ||
-      (quantizes && folder->diagram->folded))
+  /* Exporters leave many that nothing reads. Those get no card at all. */
+  if (qs_node_is(node, "Constant"))
     return inputs_are_inlined(folder, node, 0);
-  return FALSE;
+  return (qs_node_is(node, "Identity") || (quantizes && folder->diagram->folded)) &&
+         output->uses->len > 0 && inputs_are_inlined(folder, node, 0);
 }
 
 /* A pair that is part of a cycle stays, or its edge could end up with no card to leave. */
@@ -296,7 +297,7 @@ find_hosts(Folder *folder)
 
     if (folder->fates[node->handle] == NODE_IN_EDGE)
       card_of_node[node->handle] = source_state(folder, output)->card;
-    else if (folder->fates[node->handle] == NODE_IN_CONSUMER)
+    else if (folder->fates[node->handle] == NODE_IN_CONSUMER && output->uses->len > 0)
       card_of_node[node->handle] = card_of_node[qs_value_use(output, 0).node->handle];
   }
 }

@@ -386,11 +386,23 @@ draw_swatches(cairo_t *cr, const QsLook *look, const GArray *cards, QsRect area,
   return count;
 }
 
-guint
+void
 qs_paint_overview(cairo_t *cr, const QsLook *look, QsRect frame)
 {
   g_autoptr(GArray) cards = qs_index_list(look->diagram->card_index, look->diagram->bounds);
-  return draw_swatches(cr, look, cards, look->diagram->bounds, frame);
+  QsRect bounds = look->diagram->bounds;
+
+  draw_swatches(cr, look, cards, bounds, frame);
+  for (guint i = 0; i < cards->len; i++) {
+    double share = (qs_diagram_card(look->diagram, i)->box.y - bounds.y) / MAX(bounds.height, 1);
+
+    if (look->cards[i].has_alert) {
+      qs_paint_set_color(cr, look->cards[i].alert_color, 1);
+      cairo_rectangle(cr, round(frame.x + frame.width) + 1, floor(frame.y + share * frame.height),
+                      3, 1);
+      cairo_fill(cr);
+    }
+  }
 }
 
 QsPaintCounts

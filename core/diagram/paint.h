@@ -17,9 +17,9 @@ typedef struct {
 QsPaintCounts qs_paint_diagram(cairo_t *cr, const QsLook *look, const QsViewport *viewport,
                                const char *font_family);
 
-/* Paints a swatch for each card, with the diagram's bounds stretched to fill @frame.
- * Returns: how many were left after merging those on the same pixels */
-guint qs_paint_overview(cairo_t *cr, const QsLook *look, QsRect frame);
+/* Paints a swatch for each card, with the diagram's bounds stretched to fill @frame, and
+ * the alerts to its right. */
+void qs_paint_overview(cairo_t *cr, const QsLook *look, QsRect frame);
 
 void qs_paint_set_color(cairo_t *cr, QsColor color, double alpha);
 void qs_paint_rounded_path(cairo_t *cr, QsRect rect, double radius);

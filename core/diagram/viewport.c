@@ -1,6 +1,8 @@
 #include "core/diagram/viewport.h"
 
 #define MARGIN 16.0
+/* Beyond the right and the bottom, so that they can be pulled out from under the controls. */
+#define END_MARGIN 104.0
 /* The least zoom that is chosen for the user: on opening, and to show several nodes. */
 #define HOME_ZOOM 0.9
 #define COMFORTABLE_ZOOM 0.75
@@ -41,17 +43,26 @@ zoom_to_fit(const QsViewport *viewport, QsRect area)
   return MIN(room.width / MAX(area.width, 1), room.height / MAX(area.height, 1));
 }
 
+/* Along one axis: a long diagram leaves no gap beyond its ends, and a short one stays whole. */
+static double
+limit_origin(double origin, double start, double length, double view_length, double zoom)
+{
+  double at_start = start - MARGIN / zoom;
+  double at_end = start + length - (view_length - END_MARGIN) / zoom;
+
+  return CLAMP(origin, MIN(at_start, at_end), MAX(at_start, at_end));
+}
+
 void
 qs_viewport_pin(QsViewport *viewport, QsPoint in_diagram, QsPoint in_view)
 {
   QsRect bounds = viewport->bounds;
-  QsPoint middle = qs_rect_center(stage(viewport));
-  double x = in_diagram.x + (middle.x - in_view.x) / viewport->zoom;
-  double y = in_diagram.y + (middle.y - in_view.y) / viewport->zoom;
+  double zoom = viewport->zoom;
 
-  /* The middle of the stage stays over the diagram. */
-  viewport->origin.x = CLAMP(x, bounds.x, bounds.x + bounds.width) - middle.x / viewport->zoom;
-  viewport->origin.y = CLAMP(y, bounds.y, bounds.y + bounds.height) - middle.y / viewport->zoom;
+  viewport->origin.x =
+      limit_origin(in_diagram.x - in_view.x / zoom, bounds.x, bounds.width, viewport->width, zoom);
+  viewport->origin.y = limit_origin(in_diagram.y - in_view.y / zoom, bounds.y, bounds.height,
+                                    viewport->height, zoom);
 }
 
 void
@@ -87,8 +98,11 @@ qs_viewport_zoom(QsViewport *viewport, double zoom, QsPoint in_view)
 void
 qs_viewport_fit(QsViewport *viewport)
 {
+  QsPoint middle = qs_rect_center(viewport->bounds);
+
   viewport->zoom = MIN(zoom_to_fit(viewport, viewport->bounds), 1);
-  qs_viewport_center(viewport, qs_rect_center(viewport->bounds));
+  viewport->origin.x = middle.x - viewport->width / 2 / viewport->zoom;
+  viewport->origin.y = middle.y - viewport->height / 2 / viewport->zoom;
 }
 
 void
@@ -96,11 +110,7 @@ qs_viewport_home(QsViewport *viewport, QsPoint start)
 {
   QsRect room = stage(viewport), bounds = viewport->bounds;
   double zoom = CLAMP(room.width / MAX(bounds.width, 1), HOME_ZOOM, 1);
-  double slack = (room.width / zoom - bounds.width) / 2, middle = qs_rect_center(bounds).x;
 
-  /* Centered on the main path, unless that would cut off what could be shown. */
-  if (slack >= -1)
-    start.x = CLAMP(start.x, middle - MAX(slack, 0), middle + MAX(slack, 0));
   if (start.y - bounds.y < room.height / 2)
     start.y = bounds.y;
   viewport->zoom = zoom;

@@ -12,7 +12,7 @@ typedef struct {
   double zoom;    /* view pixels for each of the diagram's */
   double width;   /* of the view */
   double height;
-  QsRect bounds; /* of the diagram, some of which always stays in view */
+  QsRect bounds; /* of the diagram, which cannot be panned out of view */
 } QsViewport;
 
 QsPoint qs_viewport_to_diagram(const QsViewport *viewport, QsPoint in_view);

@@ -108,7 +108,8 @@ assert_file_draws(const char *path)
     g_assert_no_error(error);
     assert_tidy(diagram);
     QS_FOR_EACH_NODE (node, model->graph)
-      g_assert_cmpuint(diagram->card_of_node[node->handle], !=, QS_NO_CARD);
+      if (!qs_node_is(node, "Constant") || qs_node_output(node, 0)->uses->len > 0)
+        g_assert_cmpuint(diagram->card_of_node[node->handle], !=, QS_NO_CARD);
   }
 }
 

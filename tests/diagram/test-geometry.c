@@ -67,6 +67,7 @@ test_zoom_keeps_the_pointer(void)
   QsViewport viewport = tall;
   QsPoint pointer = {420, 100}, before, after;
 
+  viewport.bounds = qs_rect_grow(viewport.bounds, 1000, 0);
   qs_viewport_center(&viewport, (QsPoint){0, 1e7 + 0.4});
   before = qs_viewport_to_diagram(&viewport, pointer);
   g_assert_cmpfloat_with_epsilon(before.y, 1e7 + 0.4 - 200, 1e-6);
@@ -84,7 +85,8 @@ test_diagram_stays_in_view(void)
 
   qs_viewport_home(&viewport, (QsPoint){0, 0});
   g_assert_cmpfloat(viewport.zoom, ==, 1);
-  g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 400);
+  /* As near to the middle as the right margin allows: 800 - 104 - 300. */
+  g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 396);
   qs_viewport_pan(&viewport, 1e6, -1e6);
   g_assert_true(qs_rect_touches(qs_viewport_area(&viewport), viewport.bounds));
   qs_viewport_fit(&viewport);

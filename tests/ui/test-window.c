@@ -115,13 +115,13 @@ test_navigate(Driver *driver, gconstpointer data)
   assert_shows(driver, "inspector", CONV1);
   assert_shows(driver, "inspector", "kernel_shape");
   assert_shows(driver, "inspector", "s8 1×32×14×14");
-  assert_shows(driver, "inspector", "scale 0.0291 · zero point -128");
+  assert_shows(driver, "inspector", "scale 0.0291 · zero\u00a0point\u00a0-128");
   press(driver, "Down");
   g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV2));
 
   before = place_of(driver, driver->state->cursor);
-  drag(canvas_of(driver), (QsPoint){40, 300}, (QsPoint){70, 200}, NULL);
-  g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).x, before.x + 30, 1);
+  drag(canvas_of(driver), (QsPoint){40, 300}, (QsPoint){20, 200}, NULL);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).x, before.x - 20, 1);
   g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).y, before.y - 100, 1);
 
   before = place_of(driver, driver->state->cursor);
