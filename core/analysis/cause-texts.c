@@ -18,8 +18,10 @@ static const struct {
     [QS_CAUSE_INT8_CONSTANT] =
         {"int8-constant", QS_SEVERITY_WARNING, N_("int8 constant beside uint8 activation"),
          N_("The constant “{tensor}” is int8, and an activation beside it is uint8, in the file or "
-            "once ONNX Runtime has converted it. {fused} needs one type throughout, so the {op} "
-            "runs in float. Store the constant as uint8, which keeps every value: add 128 to it "
+            "once ONNX Runtime has converted it. An integer {op} needs one type throughout, so "
+            "this "
+            "one runs in float. Store the constant as uint8, which keeps every value: add 128 to "
+            "it "
             "and to its zero point.")},
     [QS_CAUSE_INT8_AT_BORDER] =
         {"int8-input-or-output", QS_SEVERITY_WARNING, N_("int8 input or output blocks fusion"),

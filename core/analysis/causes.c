@@ -3,8 +3,9 @@
 #include "core/analysis/causes.h"
 
 #include "core/analysis/cause-texts.h"
-#include "core/graph/ops.h"
-#include "core/graph/qdq.h"
+#include "core/passes/group.h"
+
+#define MAX_STRETCH 4
 
 typedef struct {
   QsInspection *inspection;
@@ -105,6 +106,62 @@ explain_decline(const Search *search, const QsNode *node, const QsDecline *decli
   }
 }
 
+/* The longest way from @node to the conversions on one side, in nodes. @lengths has it for the
+ * nodes on that side. */
+static guint
+measure_stretch(const QsNode *node, const guint8 *lengths, gboolean upstream)
+{
+  const GPtrArray *values = upstream ? node->inputs : node->outputs;
+  guint longest = 0;
+
+  for (guint i = 0; i < values->len; i++) {
+    QsValue *value = g_ptr_array_index(values, i);
+    if (!value || !qs_dtype_is_float(value->type.dtype) || qs_value_is_weight(value))
+      continue;
+    if (upstream ? !value->producer : value->is_output)
+      return MAX_STRETCH + 1;
+    if (upstream)
+      longest = MAX(longest, lengths[value->producer->handle]);
+    for (guint j = 0; !upstream && j < value->uses->len; j++)
+      longest = MAX(longest, lengths[qs_value_use(value, j).node->handle]);
+  }
+  return MIN(longest + 1, MAX_STRETCH + 1);
+}
+
+/* A few float nodes between a DQ and a Q, as in DQ → Div → Erf → Q, are a chain that does not fuse
+ * too, though none of them is quantized. A longer stretch is float on purpose. */
+static void
+explain_float_stretches(const Search *search)
+{
+  const QsGraph *source = search->inspection->model->graph;
+  g_autofree guint8 *from_dq = g_new0(guint8, source->nodes->len + 1);
+  g_autofree guint8 *to_q = g_new0(guint8, source->nodes->len + 1);
+  g_autofree guint8 *depends = qs_find_data_dependence(source);
+
+  for (guint i = 0; i < source->order->len; i++) {
+    const QsNode *forward = g_ptr_array_index(source->order, i);
+    const QsNode *backward = g_ptr_array_index(source->order, source->order->len - 1 - i);
+    if (!qs_node_is_dq(forward))
+      from_dq[forward->handle] = (guint8)measure_stretch(forward, from_dq, TRUE);
+    if (!qs_node_is_q(backward))
+      to_q[backward->handle] = (guint8)measure_stretch(backward, to_q, FALSE);
+    /* Floats that come from integers, or end as such, have no conversion on that side. */
+    if (!qs_node_is_dq(forward) && !qs_node_takes_precision(forward))
+      from_dq[forward->handle] = MAX_STRETCH + 1;
+    if (!qs_node_is_q(backward) && !qs_node_takes_precision(backward))
+      to_q[backward->handle] = MAX_STRETCH + 1;
+  }
+
+  QS_FOR_EACH_NODE (node, source) {
+    const QsNodeStatus *status = &search->inspection->nodes[node->handle];
+    if (qs_node_takes_precision(node) && depends[qs_node_output(node, 0)->handle] &&
+        from_dq[node->handle] + to_q[node->handle] <= MAX_STRETCH + 1 && !status->chosen &&
+        status->fusion == QS_FUSION_NONE && g_strcmp0(status->runs_as, "Lookup") != 0 &&
+        !qs_integer_form(node) && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
+      blame(search, node, QS_CAUSE_NO_KERNEL, NULL, NULL);
+  }
+}
+
 void
 qs_find_causes(QsInspection *inspection, const QsGraph *fused, const QsDeclineLog *log)
 {
@@ -125,4 +182,5 @@ qs_find_causes(QsInspection *inspection, const QsGraph *fused, const QsDeclineLo
              is_layer && qs_value_data(qs_node_input(node, 1)))
       blame(&search, node, QS_CAUSE_QUANTIZED_AT_LOAD, NULL, NULL);
   }
+  explain_float_stretches(&search);
 }

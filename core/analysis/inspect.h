@@ -16,6 +16,7 @@ typedef struct {
   QsPrecision precision; /* in the tuned graph; KEEP for Q, DQ and nodes without a float result */
   QsPrecision ran;       /* in the target's graph */
   QsFusion fusion;
+  gboolean chosen;     /* the config sets its precision */
   const char *runs_as; /* (nullable), interned: the operator of the target's graph that has it */
   /* The type that its first output is stored in by the tuned graph: the integer type when it is
    * quantized. */

@@ -25,13 +25,20 @@ static gboolean
 write_outputs(const QsRunner *runner, QsNpzWriter *writer, QsRunReport *report, GError **error)
 {
   const GPtrArray *outputs = runner->graph->outputs;
+  gboolean is_first_sample = report->outputs->len == 0;
 
   for (guint i = 0; i < outputs->len; i++) {
     const QsValue *value = g_ptr_array_index(outputs, i);
+    guint first;
+
+    /* A file may list an output twice. */
+    if (g_ptr_array_find((GPtrArray *)outputs, value, &first) && first < i)
+      continue;
+
     g_autoptr(QsTensor) tensor = qs_plan_dup_output(runner->plan, i, error);
     if (!tensor || !qs_npz_writer_append(writer, value->name, tensor, error))
       return FALSE;
-    if (report->outputs->len == i) {
+    if (is_first_sample) {
       QsRunOutput output = {g_strdup(value->name), {tensor->dtype, tensor->shape}};
       g_ptr_array_add(report->outputs, g_memdup2(&output, sizeof output));
     }

@@ -93,6 +93,7 @@ qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsGraph *fu
     QsNodeStatus *status = &statuses[node->handle];
     status->precision = tuned->precisions[node->handle];
     status->stored_dtype = stored_dtype(node, qs_graph_node(tuned->graph, node->handle));
+    status->chosen = tuned->chosen[node->handle];
     status->macs = qs_node_count_macs(node);
     describe_run(node, carriers[node->handle], status);
   }

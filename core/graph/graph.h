@@ -96,11 +96,13 @@ struct QsGraph {
 };
 
 /* Visits the nodes of the last sort that are still there. The body may add and remove nodes. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @node is a name to declare. */
 #define QS_FOR_EACH_NODE(node, graph)                                                              \
   for (QsNode * node, **node##_next = (QsNode **)(graph)->order->pdata,                            \
                       **node##_end = node##_next ? node##_next + (graph)->order->len : NULL;       \
        node##_next != node##_end && ((node) = *node##_next++);)                                    \
     if (!(node)->removed)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Returns: (transfer full) */
 QsGraph *qs_graph_new(void);

@@ -183,11 +183,16 @@ merge_declared(const QsNode *node, QsValue *value, GPtrArray *problems)
                                  type->dtype, declared->dtype, message});
   }
 
+  QsShape shape = declared->shape;
+  /* Some exporters declare a dimension that they do not know as 0. */
+  for (int i = 0; i < shape.rank; i++)
+    if (shape.dims[i] == 0)
+      shape.dims[i] = QS_DIM_UNKNOWN;
   if (type->shape.rank < 0)
-    type->shape = declared->shape;
-  for (int i = 0; i < type->shape.rank && type->shape.rank == declared->shape.rank; i++)
+    type->shape = shape;
+  for (int i = 0; i < type->shape.rank && type->shape.rank == shape.rank; i++)
     if (type->shape.dims[i] == QS_DIM_UNKNOWN)
-      type->shape.dims[i] = declared->shape.dims[i];
+      type->shape.dims[i] = shape.dims[i];
 }
 
 void

@@ -20,6 +20,14 @@ qs_graph_hide_invalid_nodes(QsGraph *graph)
   return acyclic;
 }
 
+void
+qs_graph_reveal_nodes(QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (!node->info)
+      qs_node_set_op(node, node->domain, node->op);
+}
+
 static gboolean
 run_pass(QsPassContext *context, const QsPass *pass)
 {
@@ -45,10 +53,9 @@ gboolean
 qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, GError **error)
 {
   qs_graph_prune(context->graph);
-  if (!qs_graph_hide_invalid_nodes(context->graph))
-    return TRUE;
 
-  for (const QsStage *stage = stages; stage->passes; stage++) {
+  gboolean acyclic = qs_graph_hide_invalid_nodes(context->graph);
+  for (const QsStage *stage = stages; acyclic && stage->passes; stage++) {
     gboolean changed = TRUE;
     for (guint round = 0; changed && round < stage->max_rounds; round++) {
       changed = FALSE;
@@ -59,5 +66,6 @@ qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, G
       }
     }
   }
+  qs_graph_reveal_nodes(context->graph);
   return TRUE;
 }

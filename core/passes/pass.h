@@ -37,3 +37,5 @@ gboolean qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJo
 /* Makes invalid nodes unknown operators, so that no rule has to expect them.
  * Returns FALSE when the graph has a cycle. */
 gboolean qs_graph_hide_invalid_nodes(QsGraph *graph);
+/* Undoes that, so that inference reports them again. */
+void qs_graph_reveal_nodes(QsGraph *graph);

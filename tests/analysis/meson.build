@@ -1,0 +1,10 @@
+foreach name : ['pipeline']
+  test(
+    name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: [analysis_dep, support_dep]),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'analysis',
+    timeout: 120,
+  )
+endforeach

@@ -1,0 +1,9 @@
+foreach name : ['graph', 'numbers']
+  test(
+    name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: [support_dep]),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'graph',
+  )
+endforeach

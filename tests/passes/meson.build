@@ -1,0 +1,9 @@
+foreach name : ['builtin']
+  test(
+    name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: [passes_dep, runtime_dep, support_dep]),
+    env: test_env,
+    protocol: 'tap',
+    suite: 'passes',
+  )
+endforeach

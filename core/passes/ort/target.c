@@ -18,7 +18,6 @@ static const QsPass read_constants = {"read-constants", read_constant_node};
 
 static const QsPass *const loading[] = {
     &read_constants,
-    &qs_ort_inline_functions,
     &qs_ort_unique_dq,
     NULL,
 };
@@ -35,14 +34,16 @@ static const QsPass *const level_1_first[] =
     LEVEL_1(&qs_pass_share_constants, &qs_pass_merge_common_nodes);
 static const QsPass *const level_1_again[] = LEVEL_1(&qs_pass_merge_common_nodes);
 
+static const QsPass *const partitioning[] = {&qs_ort_inline_functions, NULL};
+
 static const QsPass *const level_2[] = {
     &qs_ort_clamp_into_q, &qs_ort_int8_to_uint8, &qs_ort_select,       &qs_pass_fuse_activation,
     &qs_pass_fuse_gelu,   &qs_pass_matmul_add,   &qs_pass_cancel_dq_q, NULL,
 };
 
 static const QsStage stages[] = {
-    {loading, 1}, {level_1_first, 1}, {level_1_again, MAX_ROUNDS - 1}, {level_2, MAX_ROUNDS},
-    {NULL},
+    {loading, 1},      {level_1_first, 1},    {level_1_again, MAX_ROUNDS - 1},
+    {partitioning, 1}, {level_2, MAX_ROUNDS}, {NULL},
 };
 
 static const guint versions[] = {124, 126, 130, 132, 0};

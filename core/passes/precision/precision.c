@@ -180,6 +180,7 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsCalibrati
   g_autoptr(QsTuned) tuned = g_new0(QsTuned, 1);
   tuned->graph = qs_graph_copy(source);
   tuned->precisions = g_new0(QsPrecision, source->nodes->len + 1);
+  tuned->chosen = g_new0(gboolean, source->nodes->len + 1);
   tuned->findings = g_ptr_array_new_with_free_func((GDestroyNotify)qs_finding_free);
 
   QsTuning tuning = {source, config, calibration, target.target->saturates, tuned, decisions, job};
@@ -187,10 +188,12 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsCalibrati
     return NULL;
   for (QsHandle i = 0; i < source->nodes->len; i++) {
     tuned->precisions[i] = qs_tuning_precision(&tuning, qs_graph_node(source, i));
-    tuned->differs |= decisions[i].wanted != QS_PRECISION_KEEP;
+    tuned->chosen[i] = decisions[i].wanted != QS_PRECISION_KEEP;
+    tuned->differs |= tuned->chosen[i];
   }
   if (tuned->differs && !apply_decisions(&tuning, error))
     return NULL;
+  qs_graph_reveal_nodes(tuned->graph);
   return g_steal_pointer(&tuned);
 }
 
@@ -199,6 +202,7 @@ qs_tuned_free(QsTuned *tuned)
 {
   qs_graph_free(tuned->graph);
   g_free(tuned->precisions);
+  g_free(tuned->chosen);
   g_ptr_array_unref(tuned->findings);
   g_free(tuned);
 }

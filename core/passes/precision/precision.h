@@ -7,6 +7,7 @@
 typedef struct {
   QsGraph *graph;
   QsPrecision *precisions; /* by source handle; KEEP for a node that takes none */
+  gboolean *chosen;        /* likewise: the config sets it */
   GPtrArray *findings;     /* of QsFinding: where a precision that was asked for is not given */
   gboolean differs;        /* the config changes something */
   gboolean uses_ranges;

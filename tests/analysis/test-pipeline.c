@@ -1,0 +1,239 @@
+/* The whole pipeline on real and on damaged models. Under the sanitizers, this is what looks for
+ * memory errors in the passes. */
+#include "tests/support/builder.h"
+
+#include "core/analysis/calibrate.h"
+#include "core/analysis/inspect.h"
+#include "core/analysis/profile.h"
+#include "core/formats/onnx.h"
+#include "core/passes/target.h"
+
+static QsModel *
+read_example(const char *name)
+{
+  g_autofree char *path = qs_test_example_path(name);
+  g_autoptr(GError) error = NULL;
+  QsModel *model = qs_onnx_read(path, NULL, &error);
+
+  g_assert_no_error(error);
+  return model;
+}
+
+static QsSamples *
+open_samples(const QsModel *model)
+{
+  g_autofree char *path = qs_test_example_path("fashion.samples.npz");
+
+  return qs_samples_open(path, model->graph, NULL);
+}
+
+typedef struct {
+  double last_fraction;
+  double cancel_at;
+  GCancellable *cancellable;
+} Watch;
+
+static void
+watch_progress(double fraction, const char *stage, gpointer user_data)
+{
+  Watch *watch = user_data;
+
+  g_assert_cmpfloat(fraction, >=, watch->last_fraction);
+  watch->last_fraction = fraction;
+  if (fraction >= watch->cancel_at)
+    g_cancellable_cancel(watch->cancellable);
+}
+
+static void
+test_profile_reports_and_cancels(void)
+{
+  g_autoptr(QsModel) model = read_example("fashion.qdq-s8.onnx");
+  g_autoptr(QsModel) reference = read_example("fashion.fp32.onnx");
+  g_autoptr(QsSamples) samples = open_samples(model);
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(GCancellable) cancellable = g_cancellable_new();
+  g_autoptr(GError) error = NULL;
+  QsProfileOptions options = {reference, samples, .max_samples = 4, .n_runs = 1};
+  Watch watch = {0, 2, cancellable};
+  QsJob job = {cancellable, watch_progress, &watch};
+
+  g_autoptr(QsProfile) profile = qs_profile(model, config, &options, &job, &error);
+  g_assert_no_error(error);
+  g_assert_cmpfloat(watch.last_fraction, >, 0.9);
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    g_assert_cmpfloat(profile->runs[kind].sqnr_db, >, 25);
+  g_assert_cmpuint(profile->runs[QS_RUN_BUILTIN].steps->len, <,
+                   profile->runs[QS_RUN_TARGET].steps->len);
+
+  watch = (Watch){0, 0.1, cancellable};
+  g_assert_null(qs_profile(model, config, &options, &job, &error));
+  g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+}
+
+static void
+test_calibration_belongs_to_one_file(void)
+{
+  g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
+  g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 2, NULL);
+  g_autoptr(QsCalibration) own = qs_calibrate(model, samples, 1, NULL, NULL);
+  g_autoptr(QsCalibration) foreign = qs_calibration_new("00", 2);
+  g_autoptr(QsConfig) config = qs_config_new();
+
+  g_assert_false(qs_needs_calibration(model, config));
+  config->default_precision = QS_PRECISION_INT8;
+  g_assert_true(qs_needs_calibration(model, config));
+  qs_config_set_calibration(config, own);
+  g_assert_false(qs_needs_calibration(model, config));
+  qs_config_set_calibration(config, foreign);
+  g_assert_true(qs_needs_calibration(model, config));
+}
+
+static guint
+count_errors(QsModel *model, const QsConfig *config)
+{
+  g_autoptr(GError) error = NULL;
+  g_autoptr(QsInspection) inspection = qs_inspect(model, config, NULL, &error);
+  guint count = 0;
+
+  /* Opsets before 10 have no INT8. */
+  if (config->default_precision == QS_PRECISION_INT8 &&
+      g_error_matches(error, QS_ERROR, QS_ERROR_CONFIG))
+    return 0;
+  g_assert_no_error(error);
+  for (guint i = 0; i < inspection->findings->len; i++)
+    count +=
+        ((QsFinding *)g_ptr_array_index(inspection->findings, i))->severity == QS_SEVERITY_ERROR;
+  return count;
+}
+
+static void
+test_public_models_take_every_default(void)
+{
+  g_autofree char *folder = qs_test_wild_dir();
+  g_autoptr(GDir) dir = folder ? g_dir_open(folder, 0, NULL) : NULL;
+
+  for (const char *name; dir && (name = g_dir_read_name(dir));) {
+    if (!g_str_has_suffix(name, ".onnx"))
+      continue;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autoptr(QsModel) model = qs_onnx_read(path, NULL, NULL);
+    g_autoptr(QsConfig) config = qs_config_new();
+    guint n_errors = count_errors(model, config);
+
+    g_test_message("%s", name);
+    for (QsPrecision precision = QS_PRECISION_KEEP; precision <= QS_PRECISION_INT8; precision++) {
+      config->default_precision = precision;
+      qs_config_set_target(config, precision % 2 ? "ort-x64" : "builtin");
+      g_assert_cmpuint(count_errors(model, config), <=, n_errors);
+    }
+  }
+}
+
+static gpointer
+pick(const GPtrArray *array, GRand *random)
+{
+  return g_ptr_array_index(array, g_rand_int_range(random, 0, (gint32)array->len));
+}
+
+static void
+damage(QsGraph *graph, GRand *random)
+{
+  static const char *const ops[] = {"Add",
+                                    "BatchNormalization",
+                                    "Clip",
+                                    "Concat",
+                                    "Conv",
+                                    "DequantizeLinear",
+                                    "Gather",
+                                    "Gemm",
+                                    "MatMul",
+                                    "MaxPool",
+                                    "QuantizeLinear",
+                                    "Relu",
+                                    "Reshape",
+                                    "Shape",
+                                    "Slice",
+                                    "Split",
+                                    "Where",
+                                    "Cast",
+                                    "Identity",
+                                    "Erf"};
+  static const char *const names[] = {"axis",       "group", "transB",
+                                      "block_size", "to",    "output_dtype"};
+  QsNode *node = pick(graph->nodes, random);
+  guint slot = (guint)g_rand_int_range(random, 0, 3);
+
+  switch (g_rand_int_range(random, 0, 6)) {
+  case 0:
+    qs_node_set_op(node, QS_DOMAIN_ONNX, ops[g_rand_int_range(random, 0, G_N_ELEMENTS(ops))]);
+    break;
+  case 1:
+    qs_node_set_input(node, slot, NULL);
+    break;
+  case 2:
+    qs_node_set_attr(node, qs_attr_new_int(names[g_rand_int_range(random, 0, G_N_ELEMENTS(names))],
+                                           g_rand_int_range(random, -3, 5)));
+    break;
+  case 3:
+    if (qs_node_output(node, 0) && !qs_node_output(node, 0)->is_output)
+      qs_graph_add_output(graph, qs_node_output(node, 0));
+    break;
+  case 4:
+    qs_node_set_output(node, slot, slot ? qs_graph_add_unique_value(graph, "extra", "") : NULL);
+    break;
+  default:
+    qs_node_set_input(node, slot, pick(graph->values, random));
+  }
+}
+
+/* Any damage gives findings or an error with a message. */
+static void
+test_damaged_models(void)
+{
+  g_autoptr(QsModel) quantized = read_example("fashion.qdq-s8.onnx");
+  g_autoptr(QsModel) real = read_example("fashion.fp32.onnx");
+  g_autoptr(QsSamples) samples = open_samples(real);
+  guint n_rounds = g_test_thorough() ? 20000 : 120;
+  guint n_refused = 0;
+
+  for (guint seed = 0; seed < n_rounds; seed++) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    g_autoptr(QsModel) model =
+        qs_model_new("damaged.onnx", qs_graph_copy((seed % 3 ? quantized : real)->graph));
+    g_autoptr(QsConfig) config = qs_config_new();
+    g_autoptr(GError) error = NULL;
+
+    g_test_message("seed %u", seed);
+    for (guint i = 0; i <= seed % 2; i++)
+      damage(model->graph, random);
+    qs_graph_finish(model->graph);
+    config->default_precision = (QsPrecision)g_rand_int_range(random, 0, 4);
+    for (const QsTarget *const *target = qs_target_list(); *target; target++) {
+      qs_config_set_target(config, (*target)->name);
+      g_autoptr(QsInspection) inspection = qs_inspect(model, config, NULL, &error);
+      g_assert_true(inspection ? !error : *error->message);
+      g_clear_error(&error);
+    }
+
+    qs_config_set_target(config, NULL);
+    if (config->default_precision == QS_PRECISION_INT8)
+      config->default_precision = QS_PRECISION_KEEP;
+    QsProfileOptions options = {seed % 5 ? NULL : real, samples, .max_samples = 1, .n_runs = 1};
+    g_autoptr(QsProfile) profile = qs_profile(model, config, &options, NULL, &error);
+    g_assert_true(profile ? !error : *error->message);
+    n_refused += !profile;
+  }
+  g_assert_cmpuint(n_refused, >, n_rounds / 10);
+  g_assert_cmpuint(n_refused, <, n_rounds - n_rounds / 10);
+}
+
+int
+main(int argc, char **argv)
+{
+  g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
+  g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);
+  g_test_add_func("/inspect/public-models", test_public_models_take_every_default);
+  g_test_add_func("/pipeline/damaged", test_damaged_models);
+  return g_test_run();
+}

@@ -1,0 +1,62 @@
+"""ONNX Runtime, as the independent judge of predictions and results."""
+
+import collections
+import platform
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+
+on_x86 = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="compares with ONNX Runtime's x86 optimizer"
+)
+TARGET = "ort-x64@" + ort.__version__
+
+
+def _session(model, level, saved_as=""):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = level
+    options.optimized_model_filepath = saved_as
+    options.log_severity_level = 4
+    options.intra_op_num_threads = 1
+    return ort.InferenceSession(
+        str(model) if isinstance(model, Path) else model.SerializeToString(), options
+    )
+
+
+def run(model, feeds, optimized=False):
+    """Unoptimized by default: the optimized integer kernels saturate on some CPUs."""
+    levels = ort.GraphOptimizationLevel
+    session = _session(model, levels.ORT_ENABLE_ALL if optimized else levels.ORT_DISABLE_ALL)
+    names = [output.name for output in session.get_outputs()]
+    return dict(zip(names, session.run(None, feeds), strict=True))
+
+
+def run_each(model, name, samples, optimized=False):
+    """The first output for each sample of a model with one input, joined."""
+    levels = ort.GraphOptimizationLevel
+    session = _session(model, levels.ORT_ENABLE_ALL if optimized else levels.ORT_DISABLE_ALL)
+    return np.concatenate([session.run(None, {name: sample[None]})[0] for sample in samples])
+
+
+def optimized_ops(model):
+    """Counts the operators of the graph at the extended level."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/optimized.onnx"
+        _session(model, ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, path)
+        graph = onnx.load(path, load_external_data=False).graph
+    return collections.Counter(node.op_type for node in graph.node)
+
+
+def quantization_ops(counts):
+    words = ("izeLinear", "QLinear", "QGemm", "Integer", "NBits")
+    return {op: n for op, n in counts.items() if any(word in op for word in words)}
+
+
+def sqnr(actual, expected):
+    expected = np.asarray(expected, np.float64)
+    noise = np.sum((np.asarray(actual, np.float64) - expected) ** 2)
+    return np.inf if noise == 0 else 10 * np.log10(np.sum(expected**2) / noise)

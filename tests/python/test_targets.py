@@ -1,0 +1,143 @@
+"""Predictions against the real ONNX Runtime, and our optimizer against unfused results."""
+
+import numpy as np
+import pytest
+
+import peer
+from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays
+from qdq import Builder, RandomBuilder
+
+BUILTIN = ("--target", "builtin")
+
+
+def predicted(cli, model, *options):
+    return cli.json("inspect", cli.save(model), *options)["predicted"]
+
+
+def assert_predicts_the_peer(cli, model):
+    ours = predicted(cli, model, "--target", peer.TARGET)
+    assert peer.quantization_ops(ours) == peer.quantization_ops(peer.optimized_ops(model))
+
+
+@peer.on_x86
+def test_predicts_every_operator_of_the_example(cli):
+    assert predicted(cli, EXAMPLE_QDQ, "--target", peer.TARGET) == peer.optimized_ops(EXAMPLE_QDQ)
+
+
+@peer.on_x86
+@pytest.mark.parametrize("seed", range(150))
+def test_predicts_random_graphs(cli, seed):
+    assert_predicts_the_peer(cli, RandomBuilder(seed).build())
+
+
+def double_pair(b):
+    return b.pair(b.conv(b.pair(b.pair("x", np.uint8, 0.04), np.uint8, 0.05)), np.uint8)
+
+
+def pair_per_consumer(b):
+    y = b.conv(b.pair("x", np.int8))
+    return b.pair(b.op("Add", b.pair(y, np.int8), b.pair(y, np.int8, 0.07)), np.int8)
+
+
+def relu6(scale):
+    def build(b):
+        bounds = [b.constant(np.float32(n)) for n in (0, 6)]
+        return b.pair(b.op("Clip", b.conv(b.pair("x", np.uint8)), *bounds), np.uint8, scale, 0)
+
+    return build
+
+
+def propagated(b):
+    pooled = b.op("MaxPool", b.conv(b.pair("x", np.uint8)), kernel_shape=[2, 2])
+    flat = b.op("Reshape", b.pair(pooled, np.uint8), b.constant(np.array([4, 25])))
+    return b.pair(b.op("MatMul", flat, b.weights((25, 3))[0]), np.uint8)
+
+
+def weights_only(b):
+    return b.op("MatMul", "x", b.weights((6, 5), axis=1)[0])
+
+
+def float_product(b):
+    return b.op("MatMul", b.pair("x", np.uint8), b.weights((6, 5), axis=1)[0])
+
+
+def masked(b):
+    mask = b.constant(b.random.random((6, 6)) < 0.5)
+    chosen = b.op("Where", mask, b.constant(np.float32(-5)), b.pair("x", np.uint8))
+    return b.pair(chosen, np.uint8)
+
+
+def batch_norm(b):
+    variance = b.constant(np.full(4, 0.8, np.float32))
+    statistics = [b.floats(4, deviation=1), b.floats(4), b.floats(4), variance]
+    normal = b.op("BatchNormalization", b.conv(b.pair("x", np.uint8)), *statistics)
+    return b.pair(b.op("Relu", normal), np.uint8)
+
+
+CASES = {
+    "double pair": double_pair,
+    "pair per consumer": pair_per_consumer,
+    "relu6 that the Q implies": relu6(6 / 255),
+    "relu6 that it does not": relu6(0.024),
+    "propagation": propagated,
+    "weights only": weights_only,
+    "float product": float_product,
+    "where": masked,
+    "batch norm": batch_norm,
+}
+
+
+@peer.on_x86
+@pytest.mark.parametrize("case", CASES)
+def test_predicts_the_supporting_passes(cli, case):
+    builder = Builder()
+    assert_predicts_the_peer(cli, builder.model(CASES[case](builder)))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_builtin_keeps_the_values_of_each_case(cli, case):
+    builder = Builder()
+    output = CASES[case](builder)
+    model, feeds = builder.model(output), builder.feeds()
+    step = builder.encodings[output][1] if output in builder.encodings else 0
+    actual = cli.run_model(model, feeds)[output]
+    np.testing.assert_allclose(actual, peer.run(model, feeds)[output], atol=step + 1e-5)
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_builtin_fuses_random_graphs_and_keeps_their_values(cli, seed):
+    builder = RandomBuilder(seed)
+    model, feeds = builder.build(), builder.feeds()
+    report = cli.json("inspect", cli.save(model), *BUILTIN)
+    assert [f["message"] for f in report["findings"] if f["severity"] != "note"] == []
+
+    # One flipped rounding spreads through later layers; a wrong rewrite moves most elements.
+    (expected,) = peer.run(model, feeds).values()
+    (actual,) = cli.run_model(model, feeds).values()
+    assert np.mean(np.abs(actual - expected) > 1e-5) < 0.1
+
+
+def test_builtin_leaves_no_layer_of_the_example_in_float(cli):
+    ops = predicted(cli, EXAMPLE_QDQ, *BUILTIN)
+    assert not {"Conv", "MatMul", "Gemm", "Add", "Mul", "Softmax"} & ops.keys()
+    assert (ops["QLinearConv"], ops["QLinearAdd"]) == (6, 11)
+
+
+@pytest.mark.parametrize("options", [(), ("--no-fuse",), ("--target", "ort-x64")])
+def test_the_example_runs_as_in_the_peer(cli, options):
+    images = load_arrays(EXAMPLE_SAMPLES)["image"]
+    exact = peer.run_each(EXAMPLE_FLOAT, "image", images)
+    assert peer.sqnr(cli.run_model(EXAMPLE_FLOAT, EXAMPLE_SAMPLES, *options)["logits"], exact) > 70
+
+    ours = peer.sqnr(cli.run_model(EXAMPLE_QDQ, EXAMPLE_SAMPLES, *options)["logits"], exact)
+    assert ours == pytest.approx(
+        peer.sqnr(peer.run_each(EXAMPLE_QDQ, "image", images), exact), abs=1
+    )
+
+
+def test_an_output_listed_twice_is_written_once(cli):
+    builder = Builder()
+    output, feeds = builder.op("Neg", "x"), builder.feeds()
+    np.testing.assert_array_equal(
+        cli.run_model(builder.model(output, output), feeds)[output], -feeds["x"]
+    )
