@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum {
+  ROWS_AHEAD = 32,
   TRANSPOSE_BLOCK = 64,
   BYTES_PER_TASK = 1 << 16
 };
@@ -56,6 +57,16 @@ copy_row(char *to, const char *from, size_t n_bytes)
 }
 
 static void
+copy_rows(Panel p, const char *source, size_t source_bytes, size_t n_bytes, char *packed)
+{
+  for (size_t k = 0; k < p.depth; k++) {
+    if (k + ROWS_AHEAD < p.depth)
+      __builtin_prefetch(source + (k + ROWS_AHEAD) * source_bytes);
+    copy_row(packed + k * p.width * p.size, source + k * source_bytes, n_bytes);
+  }
+}
+
+static void
 transpose_filters(const QsGemm *gemm, const char *source, size_t n_columns, char *packed)
 {
   Panel p = describe(gemm);
@@ -90,9 +101,7 @@ qs_gemm_pack_panel(const QsGemm *gemm, size_t group, size_t panel, void *packed)
   if (n_columns < p.width)
     memset(packed, 0, qs_gemm_panel_size(gemm));
   if (w.depth_stride != 1)
-    for (size_t k = 0; k < p.depth; k++)
-      copy_row((char *)packed + k * p.width * p.size, source + k * w.depth_stride * p.size,
-               n_columns * p.size);
+    copy_rows(p, source, w.depth_stride * p.size, n_columns * p.size, packed);
   else if (w.n_pixels > 1 && w.n_pixels < p.depth)
     transpose_filters(gemm, source, n_columns, packed);
   else

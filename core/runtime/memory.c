@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum {
   HUGE_PAGE = 2 << 20
 };
@@ -150,6 +154,14 @@ qs_plan_allocate(QsPlan *plan, GError **error)
                 _("Running the model needs %s of memory, which is more than there is."), amount);
     return FALSE;
   }
+#ifdef __SANITIZE_ADDRESS__
+  /* Lets the sanitizer see an overrun into the padding that no block ever uses. */
+  ASAN_POISON_MEMORY_REGION(arena, size);
+  for (guint i = 0; i < plan->blocks->len; i++) {
+    const QsBlock *block = g_ptr_array_index(plan->blocks, i);
+    ASAN_UNPOISON_MEMORY_REGION(arena + block->offset, block->size);
+  }
+#endif
   for (guint i = 0; i < plan->operands->len; i++) {
     QsOperand *operand = g_ptr_array_index(plan->operands, i);
     if (operand->block)

@@ -3,19 +3,23 @@
 #include "core/runtime/ops/families.h"
 #include "core/runtime/plan-private.h"
 
+const QsOperator *const qs_operator_families[] = {
+    qs_binary_operators,    qs_conv_operators,
+    qs_gather_operators,    qs_lookup_operators,
+    qs_matmul_operators,    qs_movement_operators,
+    qs_normalize_operators, qs_pool_operators,
+    qs_quantize_operators,  qs_reduce_operators,
+    qs_resample_operators,  qs_shape_operators,
+    qs_unary_operators,     NULL,
+};
+
 static gpointer
 index_operators(gpointer unused)
 {
-  static const QsOperator *const families[] = {
-      qs_binary_operators,   qs_conv_operators,     qs_gather_operators,    qs_lookup_operators,
-      qs_matmul_operators,   qs_movement_operators, qs_normalize_operators, qs_pool_operators,
-      qs_quantize_operators, qs_reduce_operators,   qs_resample_operators,  qs_shape_operators,
-      qs_unary_operators,
-  };
   GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
-  for (guint i = 0; i < G_N_ELEMENTS(families); i++)
-    for (const QsOperator *row = families[i]; row->name; row++)
+  for (guint i = 0; qs_operator_families[i]; i++)
+    for (const QsOperator *row = qs_operator_families[i]; row->name; row++)
       g_hash_table_insert(index, (gpointer)row->name, (gpointer)row);
   return index;
 }

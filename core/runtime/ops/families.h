@@ -16,3 +16,6 @@ extern const QsOperator qs_reduce_operators[];
 extern const QsOperator qs_resample_operators[];
 extern const QsOperator qs_shape_operators[];
 extern const QsOperator qs_unary_operators[];
+
+/* All of them; NULL-terminated. */
+extern const QsOperator *const qs_operator_families[];
