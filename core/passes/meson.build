@@ -1,45 +1,19 @@
-passes_lib = static_library(
-  'qs-passes',
-  files(
-    'builtin/conv-add.c',
-    'builtin/lookup.c',
-    'builtin/movement.c',
-    'builtin/select.c',
-    'builtin/target.c',
-    'common/cancel-dq-q.c',
-    'common/fold-constants.c',
-    'common/fold-into-conv.c',
-    'common/fuse-activation.c',
-    'common/fuse-gelu.c',
-    'common/matmul-add.c',
-    'common/merge-common.c',
-    'common/remove-no-ops.c',
-    'decline.c',
-    'edit.c',
-    'group-fuse.c',
-    'group.c',
-    'ort/clamps.c',
-    'ort/double-qdq.c',
-    'ort/inline-functions.c',
-    'ort/int8-to-uint8.c',
-    'ort/propagate-qdq.c',
-    'ort/quantize-weights.c',
-    'ort/select-movement.c',
-    'ort/select-nbits.c',
-    'ort/select.c',
-    'ort/target.c',
-    'ort/unique-dq.c',
-    'ort/where-dummy-dq.c',
-    'pass.c',
-    'precision/constants.c',
-    'precision/decide.c',
-    'precision/precision.c',
-    'precision/quantize.c',
-    'precision/retype.c',
-    'precision/unquantize.c',
-    'target.c',
-  ),
-  dependencies: graph_dep,
+passes_sources = files(
+  'decline.c',
+  'edit.c',
+  'group-fuse.c',
+  'group.c',
+  'pass.c',
+  'target.c',
 )
 
+subdir('builtin')
+subdir('common')
+subdir('forms')
+subdir('openvino')
+subdir('ort')
+subdir('precision')
+subdir('repairs')
+
+passes_lib = static_library('qs-passes', passes_sources, dependencies: graph_dep)
 passes_dep = declare_dependency(link_with: passes_lib, dependencies: graph_dep)

@@ -7,6 +7,18 @@
 #define QS_ORT_WIDER_NBITS 126
 #define QS_ORT_STRICTER_SELECTORS 130
 
+#define QS_ORT_MAX_ROUNDS 10
+
+/* What happens before nodes are given to providers, and so what every provider sees. */
+#define QS_ORT_BASIC_STAGES                                                                        \
+  {qs_ort_loading, 1}, {qs_ort_level_1_first, 1},                                                  \
+  {                                                                                                \
+    qs_ort_level_1_again, QS_ORT_MAX_ROUNDS - 1                                                    \
+  }
+extern const QsPass *const qs_ort_loading[];
+extern const QsPass *const qs_ort_level_1_first[];
+extern const QsPass *const qs_ort_level_1_again[];
+
 extern const QsPass qs_ort_inline_functions;
 extern const QsPass qs_ort_unique_dq;
 extern const QsPass qs_ort_relu_clip;

@@ -5,8 +5,6 @@
 
 #include <glib/gi18n-lib.h>
 
-#define MAX_ROUNDS 10
-
 /* Constant nodes are initializers to ONNX Runtime from the moment that it reads the file. */
 static gboolean
 read_constant_node(QsPassContext *context, QsNode *node)
@@ -16,7 +14,7 @@ read_constant_node(QsPassContext *context, QsNode *node)
 
 static const QsPass read_constants = {"read-constants", read_constant_node};
 
-static const QsPass *const loading[] = {
+const QsPass *const qs_ort_loading[] = {
     &read_constants,
     &qs_ort_unique_dq,
     NULL,
@@ -30,9 +28,9 @@ static const QsPass *const loading[] = {
         &qs_ort_quantize_weights, &qs_ort_unique_dq, &qs_ort_where_dummy_dq, NULL                  \
   }
 
-static const QsPass *const level_1_first[] =
+const QsPass *const qs_ort_level_1_first[] =
     LEVEL_1(&qs_pass_share_constants, &qs_pass_merge_common_nodes);
-static const QsPass *const level_1_again[] = LEVEL_1(&qs_pass_merge_common_nodes);
+const QsPass *const qs_ort_level_1_again[] = LEVEL_1(&qs_pass_merge_common_nodes);
 
 static const QsPass *const partitioning[] = {&qs_ort_inline_functions, NULL};
 
@@ -42,8 +40,10 @@ static const QsPass *const level_2[] = {
 };
 
 static const QsStage stages[] = {
-    {loading, 1},      {level_1_first, 1},    {level_1_again, MAX_ROUNDS - 1},
-    {partitioning, 1}, {level_2, MAX_ROUNDS}, {NULL},
+    QS_ORT_BASIC_STAGES,
+    {partitioning, 1},
+    {level_2, QS_ORT_MAX_ROUNDS},
+    {NULL},
 };
 
 static const guint versions[] = {124, 126, 130, 132, 0};

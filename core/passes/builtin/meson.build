@@ -1,0 +1,7 @@
+passes_sources += files(
+  'conv-add.c',
+  'lookup.c',
+  'movement.c',
+  'select.c',
+  'target.c',
+)

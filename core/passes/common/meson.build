@@ -1,0 +1,10 @@
+passes_sources += files(
+  'cancel-dq-q.c',
+  'fold-constants.c',
+  'fold-into-conv.c',
+  'fuse-activation.c',
+  'fuse-gelu.c',
+  'matmul-add.c',
+  'merge-common.c',
+  'remove-no-ops.c',
+)

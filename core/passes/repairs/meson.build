@@ -1,0 +1,2 @@
+passes_sources += files(
+)
