@@ -101,7 +101,7 @@ static gboolean
 broadcast_strides(QsLoop *loop, const QsOp *op, QsOperand *const *operands)
 {
   qs_loop_init(loop, &operands[0]->shape, operands);
-  for (guint k = 1; k < loop->n_operands; k++) {
+  for (guint k = 1; operands[k]; k++) {
     const QsShape *shape = &operands[k]->shape;
     int missing = loop->rank - shape->rank;
     if (missing < 0 && operands[k]->count != 1)
@@ -128,7 +128,7 @@ walk_range(void *context, size_t begin, size_t end, size_t worker)
   const Walk *walk = context;
   const QsLoop *loop = walk->loop;
   int last = loop->rank - 1;
-  gint64 index[QS_MAX_RANK] = {0}, sizes[QS_LOOP_OPERANDS];
+  gint64 index[QS_MAX_RANK] = {0}, sizes[QS_LOOP_OPERANDS] = {0};
   QsRow row = {0};
 
   gint64 rest = (gint64)begin;

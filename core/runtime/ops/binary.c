@@ -94,12 +94,13 @@ apply_integers(int kind, gint64 a, gint64 b)
     return MIN(a, b);
   case QS_BINARY_MAX:
     return MAX(a, b);
-  case POW:
-    return integer_power(a, b);
-  default: {
+  case MOD:
+  case FMOD: {
     gint64 rest = b == -1 ? 0 : a % b;
     return kind == MOD && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
   }
+  default:
+    return integer_power(a, b);
   }
 }
 

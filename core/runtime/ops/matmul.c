@@ -261,9 +261,7 @@ read_nbits(QsOp *op, Nbits *n)
     if (tensors[i] && !qs_tensor_data(tensors[i], op->error))
       return FALSE;
   }
-  n->bits = (gsize)qs_node_get_int(op->node, "bits", 4);
-  n->block_size = (gsize)qs_node_get_int(op->node, "block_size", 0);
-  if ((n->bits != 2 && n->bits != 4 && n->bits != 8) || n->block_size == 0 || n->block_size % 4 ||
+  if ((n->bits != 2 && n->bits != 4 && n->bits != 8) || n->block_size % 4 ||
       n->block_size > G_MAXINT16)
     return qs_op_unsupported(op, _("there is no kernel for its bit width or its block size"));
 
@@ -289,12 +287,13 @@ bind_nbits(QsOp *op)
   QsProduct *product = &matmul->product;
   gint64 depth = qs_node_get_int(op->node, "K", 0), n_columns = qs_node_get_int(op->node, "N", 0);
   Matrices a = describe(op, op->in[0], TRUE), b = {QS_SHAPE(depth, n_columns), {1, depth}};
-  Nbits nbits = {(gsize)n_columns, (gsize)depth};
+  Nbits nbits = {(gsize)n_columns, (gsize)depth, (gsize)qs_node_get_int(op->node, "bits", 4),
+                 (gsize)qs_node_get_int(op->node, "block_size", 0)};
 
   qs_product_init(product, op);
   product->bias = op->in[NBITS_BIAS];
   product->residual = NULL;
-  if (qs_shape_count(&b.shape) <= 0)
+  if (qs_shape_count(&b.shape) <= 0 || nbits.block_size == 0)
     return qs_op_invalid(op);
   if (!bind_sizes(matmul, op, &a, &b) || !read_nbits(op, &nbits))
     return FALSE;

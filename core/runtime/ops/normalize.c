@@ -7,6 +7,7 @@
 static void
 run_rows(QsOp *op, gsize row_length, QsWorkFunc *work)
 {
+  g_assert(row_length > 0);
   qs_threads_run(op->threads, op->out[0]->count / row_length, qs_divide_up(QS_GRAIN, row_length),
                  work, op);
 }
