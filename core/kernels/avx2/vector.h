@@ -8,7 +8,13 @@
 #include <math.h>
 #include <string.h>
 
+/* For loops of a constant length over registers. Given a count, clang would unroll before it has
+ * inlined the length, and leave the registers in memory. */
+#ifdef __clang__
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#else
 #define UNROLLED _Pragma("GCC unroll 16")
+#endif
 
 QS_ALWAYS_INLINE __m256
 splat(float x)
