@@ -209,10 +209,32 @@ read_nodes(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **err
 }
 
 static gboolean
+read_repairs(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "repairs", error);
+  for (guint i = 0; entries && i < entries->len; i++) {
+    const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
+    g_autoptr(GPtrArray) items = qs_yaml_items(yaml, entry->value, entry->key, error);
+    if (!items)
+      return FALSE;
+
+    for (guint j = 0; j < items->len; j++) {
+      const char *tensor = qs_yaml_text(yaml, g_ptr_array_index(items, j), entry->key, error);
+      if (!tensor)
+        return FALSE;
+      QsRepairChoice *repair = qs_config_add_repair(config, entry->key, tensor);
+      if (repair)
+        repair->line = qs_yaml_line(g_ptr_array_index(items, j));
+    }
+  }
+  return entries != NULL;
+}
+
+static gboolean
 read_config(QsYaml *yaml, QsConfig *config, GError **error)
 {
   static const char *const keys[] = {"version", "target", "default", "calibration",
-                                     "rules",   "nodes",  NULL};
+                                     "rules",   "nodes",  "repairs", NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -239,6 +261,7 @@ read_config(QsYaml *yaml, QsConfig *config, GError **error)
                                                             &config->default_precision, error)) &&
          read_rules(yaml, find_value(entries, "rules"), config, error) &&
          read_nodes(yaml, find_value(entries, "nodes"), config, error) &&
+         read_repairs(yaml, find_value(entries, "repairs"), config, error) &&
          read_calibration(yaml, find_value(entries, "calibration"), config, error);
 }
 

@@ -150,6 +150,27 @@ put_rule(yaml_emitter_t *emitter, const QsRule *rule)
 }
 
 static void
+put_repairs(yaml_emitter_t *emitter, const GPtrArray *repairs)
+{
+  g_autoptr(GHashTable) written = g_hash_table_new(g_str_hash, g_str_equal);
+
+  begin_mapping(emitter, "repairs");
+  for (guint i = 0; i < repairs->len; i++) {
+    char *kind = ((QsRepairChoice *)g_ptr_array_index(repairs, i))->kind;
+    if (!g_hash_table_add(written, kind))
+      continue;
+    begin_list(emitter, kind, YAML_BLOCK_SEQUENCE_STYLE);
+    for (guint j = i; j < repairs->len; j++) {
+      const QsRepairChoice *repair = g_ptr_array_index(repairs, j);
+      if (g_str_equal(repair->kind, kind))
+        put_text(emitter, repair->tensor);
+    }
+    end_list(emitter);
+  }
+  end_mapping(emitter);
+}
+
+static void
 put_config(yaml_emitter_t *emitter, const QsConfig *config, const char *path)
 {
   put_text(emitter, "version");
@@ -179,6 +200,8 @@ put_config(yaml_emitter_t *emitter, const QsConfig *config, const char *path)
     }
     end_mapping(emitter);
   }
+  if (config->repairs->len > 0)
+    put_repairs(emitter, config->repairs);
 }
 
 char *

@@ -90,9 +90,8 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
   return n_chosen;
 }
 
-G_GNUC_PRINTF(4, 5)
-static gboolean
-fail_at(const QsConfig *config, guint line, GError **error, const char *format, ...)
+gboolean
+qs_config_fail(const QsConfig *config, guint line, GError **error, const char *format, ...)
 {
   va_list arguments;
 
@@ -133,8 +132,8 @@ check_rule(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GEr
 
   const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";
   g_autofree char *suggestion = suggest(graph, text, !rule->match);
-  return fail_at(config, rule->line, error, _("The rule for “%s” matches no node%s"), text,
-                 suggestion);
+  return qs_config_fail(config, rule->line, error, _("The rule for “%s” matches no node%s"), text,
+                        suggestion);
 }
 
 static gboolean
@@ -145,13 +144,13 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *
 
   if (!node) {
     g_autofree char *suggestion = suggest(graph, choice->id, FALSE);
-    return fail_at(config, choice->line, error, _("The model has no node “%s”%s"), choice->id,
-                   suggestion);
+    return qs_config_fail(config, choice->line, error, _("The model has no node “%s”%s"),
+                          choice->id, suggestion);
   }
   if (choice->precision != QS_PRECISION_KEEP && !qs_node_takes_precision(node))
-    return fail_at(config, choice->line, error,
-                   _("“%s” cannot be %s: this %s is not a computation on floats"), choice->id,
-                   qs_precision_name(choice->precision), node->op);
+    return qs_config_fail(config, choice->line, error,
+                          _("“%s” cannot be %s: this %s is not a computation on floats"),
+                          choice->id, qs_precision_name(choice->precision), node->op);
   return TRUE;
 }
 

@@ -47,6 +47,31 @@ free_choice(gpointer data)
   g_free(choice);
 }
 
+static void
+free_repair(gpointer data)
+{
+  QsRepairChoice *repair = data;
+
+  g_free(repair->kind);
+  g_free(repair->tensor);
+  g_free(repair);
+}
+
+static guint
+hash_repair(gconstpointer key)
+{
+  return g_str_hash(((const QsRepairChoice *)key)->tensor);
+}
+
+static gboolean
+repairs_equal(gconstpointer first, gconstpointer second)
+{
+  const QsRepairChoice *a = first;
+  const QsRepairChoice *b = second;
+
+  return g_str_equal(a->kind, b->kind) && g_str_equal(a->tensor, b->tensor);
+}
+
 QsConfig *
 qs_config_new(void)
 {
@@ -54,6 +79,8 @@ qs_config_new(void)
 
   config->rules = g_ptr_array_new_with_free_func(free_rule);
   config->nodes = g_ptr_array_new_with_free_func(free_choice);
+  config->repairs = g_ptr_array_new_with_free_func(free_repair);
+  config->repair_set = g_hash_table_new(hash_repair, repairs_equal);
   config->nodes_by_id = g_hash_table_new(g_str_hash, g_str_equal);
   return config;
 }
@@ -77,6 +104,10 @@ qs_config_copy(const QsConfig *config)
     const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
     qs_config_set_node(copy, choice->id, choice->precision)->line = choice->line;
   }
+  for (guint i = 0; i < config->repairs->len; i++) {
+    const QsRepairChoice *repair = g_ptr_array_index(config->repairs, i);
+    qs_config_add_repair(copy, repair->kind, repair->tensor)->line = repair->line;
+  }
   return copy;
 }
 
@@ -88,6 +119,8 @@ qs_config_free(QsConfig *config)
   g_free(config->calibration_file);
   g_clear_pointer(&config->calibration, qs_calibration_unref);
   g_hash_table_unref(config->nodes_by_id);
+  g_hash_table_unref(config->repair_set);
+  g_ptr_array_unref(config->repairs);
   g_ptr_array_unref(config->rules);
   g_ptr_array_unref(config->nodes);
   g_free(config);
@@ -108,9 +141,12 @@ qs_config_equal(const QsConfig *a, const QsConfig *b)
 {
   if (g_strcmp0(a->target, b->target) != 0 || a->default_precision != b->default_precision ||
       a->rules->len != b->rules->len || a->nodes->len != b->nodes->len ||
-      !qs_calibration_equal(a->calibration, b->calibration))
+      a->repairs->len != b->repairs->len || !qs_calibration_equal(a->calibration, b->calibration))
     return FALSE;
 
+  for (guint i = 0; i < a->repairs->len; i++)
+    if (!g_hash_table_contains(b->repair_set, g_ptr_array_index(a->repairs, i)))
+      return FALSE;
   for (guint i = 0; i < a->rules->len; i++)
     if (!rules_equal(g_ptr_array_index(a->rules, i), g_ptr_array_index(b->rules, i)))
       return FALSE;
@@ -177,5 +213,30 @@ qs_config_unset_node(QsConfig *config, const char *id)
   if (choice) {
     g_hash_table_remove(config->nodes_by_id, id);
     g_ptr_array_remove(config->nodes, choice);
+  }
+}
+
+QsRepairChoice *
+qs_config_add_repair(QsConfig *config, const char *kind, const char *tensor)
+{
+  if (g_hash_table_contains(config->repair_set, &(QsRepairChoice){(char *)kind, (char *)tensor}))
+    return NULL;
+
+  QsRepairChoice *repair = g_new(QsRepairChoice, 1);
+  *repair = (QsRepairChoice){g_strdup(kind), g_strdup(tensor)};
+  g_ptr_array_add(config->repairs, repair);
+  g_hash_table_add(config->repair_set, repair);
+  return repair;
+}
+
+void
+qs_config_remove_repair(QsConfig *config, const char *kind, const char *tensor)
+{
+  QsRepairChoice *repair =
+      g_hash_table_lookup(config->repair_set, &(QsRepairChoice){(char *)kind, (char *)tensor});
+
+  if (repair) {
+    g_hash_table_remove(config->repair_set, repair);
+    g_ptr_array_remove(config->repairs, repair);
   }
 }

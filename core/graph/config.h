@@ -32,6 +32,13 @@ typedef struct {
   guint line;
 } QsNodeChoice;
 
+/* An accepted repair; see QsRepair. */
+typedef struct {
+  char *kind;
+  char *tensor;
+  guint line;
+} QsRepairChoice;
+
 typedef struct {
   char *path;   /* (nullable): the file that it came from, for messages */
   char *target; /* (nullable): NULL for the default */
@@ -40,7 +47,9 @@ typedef struct {
   GPtrArray *nodes;           /* of QsNodeChoice, in the user's order; they win over rules */
   QsCalibration *calibration; /* (nullable), owned */
   char *calibration_file;     /* (nullable): as written in the config, relative to it */
+  GPtrArray *repairs;         /* of QsRepairChoice */
   GHashTable *nodes_by_id;
+  GHashTable *repair_set;
 } QsConfig;
 
 /* Each returns: (transfer full) */
@@ -59,6 +68,14 @@ QsRule *qs_config_add_rule(QsConfig *config, const char *const *ops, const char 
                            QsPrecision precision);
 QsNodeChoice *qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision);
 void qs_config_unset_node(QsConfig *config, const char *id);
+
+/* Returns: (nullable) (transfer none): NULL if it was there already */
+QsRepairChoice *qs_config_add_repair(QsConfig *config, const char *kind, const char *tensor);
+void qs_config_remove_repair(QsConfig *config, const char *kind, const char *tensor);
+
+/* Sets a QS_ERROR_CONFIG that names the config's file and @line, if it has them. Returns: FALSE */
+gboolean qs_config_fail(const QsConfig *config, guint line, GError **error, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
 
 typedef enum {
   QS_CHOSEN_BY_DEFAULT,

@@ -8,6 +8,13 @@ qs_severity_name(QsSeverity severity)
   return names[severity];
 }
 
+void
+qs_repair_free(QsRepair *repair)
+{
+  g_free(repair->tensor);
+  g_free(repair);
+}
+
 QsFinding *
 qs_finding_new(const char *code, QsSeverity severity, const char *title)
 {
@@ -17,6 +24,7 @@ qs_finding_new(const char *code, QsSeverity severity, const char *title)
   finding->severity = severity;
   finding->title = g_strdup(title);
   finding->nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  finding->repairs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_repair_free);
   finding->tensor = QS_NO_HANDLE;
   return finding;
 }
@@ -28,6 +36,7 @@ qs_finding_free(QsFinding *finding)
   g_free(finding->message);
   g_free(finding->edge_label);
   g_array_unref(finding->nodes);
+  g_ptr_array_unref(finding->repairs);
   g_free(finding);
 }
 

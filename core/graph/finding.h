@@ -12,6 +12,19 @@ typedef enum {
 /* "note", "warning", "error" */
 const char *qs_severity_name(QsSeverity severity);
 
+/* A change that mends a finding. Accepting it is qs_config_add_repair() with the first two. */
+typedef struct {
+  const char *kind;    /* static and stable: "uint8" */
+  char *tensor;        /* its name in the source graph */
+  const char *summary; /* translated, static: "Store as uint8" */
+  gboolean exact;      /* keeps every value, as ONNX defines them */
+  gboolean slower;     /* costs speed */
+  /* The SQNR of the constant that it changes; NAN if it is exact, or changes no constant. */
+  double loss_db;
+} QsRepair;
+
+void qs_repair_free(QsRepair *repair);
+
 /* Handles are of the source graph. Strings are plain text that may quote names from the model. */
 typedef struct {
   const char *code; /* static and stable: "shared-int8-tensor" */
@@ -22,8 +35,9 @@ typedef struct {
   /* The value at the root of it, or QS_NO_HANDLE. It marks every edge that carries a value with
    * the same qs_value_skip_qdq(). */
   QsHandle tensor;
-  char *edge_label; /* (nullable): "s8 ≠ u8", for those edges */
-  guint64 macs;     /* multiply-adds of @nodes */
+  char *edge_label;   /* (nullable): "s8 ≠ u8", for those edges */
+  guint64 macs;       /* multiply-adds of @nodes */
+  GPtrArray *repairs; /* of QsRepair: alternatives, the usual one first; may be empty */
 } QsFinding;
 
 /* Returns: (transfer full) */

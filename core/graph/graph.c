@@ -144,6 +144,15 @@ qs_graph_set_opset(QsGraph *graph, const char *domain, gint64 version)
     g_array_append_val(graph->opsets, added);
 }
 
+void
+qs_graph_remove_opset(QsGraph *graph, const char *domain)
+{
+  const QsOpset *opset = find_opset(graph, qs_domain_intern(domain));
+
+  if (opset)
+    g_array_remove_index(graph->opsets, (guint)(opset - &g_array_index(graph->opsets, QsOpset, 0)));
+}
+
 QsValue *
 qs_graph_find_value(const QsGraph *graph, const char *name)
 {

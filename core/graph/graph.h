@@ -113,6 +113,7 @@ void qs_graph_free(QsGraph *graph);
 /* 0 when @domain is not imported. "ai.onnx" and "" are the same domain. */
 gint64 qs_graph_opset(const QsGraph *graph, const char *domain);
 void qs_graph_set_opset(QsGraph *graph, const char *domain, gint64 version);
+void qs_graph_remove_opset(QsGraph *graph, const char *domain);
 
 static inline QsNode *
 qs_graph_node(const QsGraph *graph, QsHandle handle)

@@ -129,6 +129,18 @@ qs_node_convert_constant(const QsNode *node, QsTensor *data)
 }
 
 QsTensor *
+qs_value_dup_integers(const QsValue *value)
+{
+  const QsNode *q = value->producer;
+
+  if (qs_value_data(value))
+    return qs_tensor_ref(qs_value_data(value));
+  if (!qs_node_is_q(q) || !qs_value_data(qs_node_input(q, 0)))
+    return NULL;
+  return qs_node_convert_constant(q, qs_value_data(qs_node_input(q, 0)));
+}
+
+QsTensor *
 qs_value_dup_real_weight(QsValue *value)
 {
   const QsNode *dq = qs_value_dq(value);
@@ -139,13 +151,6 @@ qs_value_dup_real_weight(QsValue *value)
                                                   : NULL;
   }
 
-  const QsValue *integers = qs_node_input(dq, 0);
-  if (qs_value_data(integers))
-    return qs_node_convert_constant(dq, qs_value_data(integers));
-
-  const QsNode *q = integers->producer;
-  if (!qs_node_is_q(q) || !qs_value_data(qs_node_input(q, 0)))
-    return NULL;
-  g_autoptr(QsTensor) quantized = qs_node_convert_constant(q, qs_value_data(qs_node_input(q, 0)));
-  return quantized ? qs_node_convert_constant(dq, quantized) : NULL;
+  g_autoptr(QsTensor) integers = qs_value_dup_integers(qs_node_input(dq, 0));
+  return integers ? qs_node_convert_constant(dq, integers) : NULL;
 }

@@ -31,6 +31,9 @@ QsValue *qs_value_skip_qdq(QsValue *value);
 /* Whether @value is an initializer or Constant, or one behind Q and DQ nodes. */
 gboolean qs_value_is_weight(QsValue *value);
 
+/* The data of a DQ's constant input, or of a Q of a constant, computed on first use.
+ * Returns: (nullable) (transfer full) */
+QsTensor *qs_value_dup_integers(const QsValue *value);
 /* The float32 numbers of a weight: its data, through its Q and DQ nodes, computed on first use.
  * Returns: (nullable) (transfer full): NULL when it is not such a constant */
 QsTensor *qs_value_dup_real_weight(QsValue *value);

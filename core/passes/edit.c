@@ -243,3 +243,18 @@ qs_find_data_dependence(const QsGraph *graph)
   }
   return depends;
 }
+
+gboolean
+qs_q_implies_clamp(const QsNode *q, const QsNode *clamp)
+{
+  QsEncoding encoding;
+  float low, high;
+
+  if (!qs_node_get_encoding(q, &encoding) || !qs_has_scalar_params(q) ||
+      !qs_node_get_clamp(clamp, &low, &high))
+    return FALSE;
+
+  QsDtype dtype = qs_node_quantized_dtype(q);
+  return rintf(low / encoding.scale) + (double)encoding.zero_point <= (double)qs_dtype_min(dtype) &&
+         rintf(high / encoding.scale) + (double)encoding.zero_point >= (double)qs_dtype_max(dtype);
+}

@@ -63,3 +63,6 @@ int qs_output_channel_axis(const QsNode *layer);
 /* Whether each value's numbers depend on the samples, and not only on their shapes.
  * Returns: (transfer full): by handle */
 guint8 *qs_find_data_dependence(const QsGraph *graph);
+
+/* Whether @q gives the same integers without the Relu or Clip @clamp. Both may be NULL. */
+gboolean qs_q_implies_clamp(const QsNode *q, const QsNode *clamp);

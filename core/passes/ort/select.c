@@ -1,24 +1,6 @@
 /* QDQSelectorActionTransformer: the groups that become integer operators. */
 #include "core/passes/ort/ort.h"
 
-#include <math.h>
-
-/* Whether the Q gives the same integers without the Relu or Clip before it. */
-static gboolean
-clamp_is_redundant(const QsGroup *group)
-{
-  QsEncoding encoding;
-  float low, high;
-
-  if (!qs_node_get_encoding(group->q, &encoding) || !qs_has_scalar_params(group->q) ||
-      !qs_node_get_clamp(group->clamp, &low, &high))
-    return FALSE;
-
-  QsDtype dtype = qs_node_quantized_dtype(group->q);
-  return rintf(low / encoding.scale) + (double)encoding.zero_point <= (double)qs_dtype_min(dtype) &&
-         rintf(high / encoding.scale) + (double)encoding.zero_point >= (double)qs_dtype_max(dtype);
-}
-
 static gboolean
 check_clamp(QsGroup *group)
 {
@@ -27,7 +9,7 @@ check_clamp(QsGroup *group)
     group->clamp = NULL;
     group->result = qs_node_output(group->node, 0);
   }
-  if (!group->clamp || clamp_is_redundant(group))
+  if (!group->clamp || qs_q_implies_clamp(group->q, group->clamp))
     return TRUE;
   return qs_group_decline(group, QS_DECLINE_CLAMP, group->result);
 }

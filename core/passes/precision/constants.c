@@ -205,10 +205,11 @@ qs_quantize_weights(QsNode *layer, gboolean limit_pairs, GError **error)
   return TRUE;
 }
 
-gboolean
-qs_quantize_bias(QsNode *layer, GError **error)
+/* The scale of a layer's products, one or one for each channel. Returns: (nullable) (transfer full)
+ */
+static QsTensor *
+make_bias_scales(const QsNode *layer)
 {
-  QsValue *old = qs_node_input(layer, 2);
   QsQuantParams weights;
   QsEncoding input;
 
@@ -217,28 +218,66 @@ qs_quantize_bias(QsNode *layer, GError **error)
       !qs_node_get_quant_params(qs_value_dq(qs_node_input(layer, 1)), &weights) ||
       weights.block_size > 0 ||
       (weights.axis >= 0 && weights.axis != qs_output_channel_axis(layer)))
-    return TRUE;
+    return NULL;
 
-  g_autoptr(QsTensor) real = load_real_weight(old, error);
-  if (!real)
-    return FALSE;
+  const QsShape *shape = &qs_node_input(layer, 2)->type.shape;
+  QsTensor *scales =
+      qs_tensor_new_from_data(QS_DTYPE_F32, weights.axis < 0 ? &QS_SHAPE_SCALAR : shape, NULL);
+  for (gsize i = 0; i < scales->count; i++)
+    qs_tensor_set(scales, i, usable_scale(input.scale * (float)qs_tensor_get(weights.scale, i)));
+  return scales;
+}
 
+static QsTensor *
+round_bias(const QsTensor *real, const QsTensor *scales)
+{
   QsTensor *integers = qs_tensor_new_from_data(QS_DTYPE_S32, &real->shape, NULL);
-  QsTensor *scales = qs_tensor_new_from_data(
-      QS_DTYPE_F32, weights.axis < 0 ? &QS_SHAPE_SCALAR : &real->shape, NULL);
-  for (gsize i = 0; i < real->count; i++) {
-    gsize index = weights.axis < 0 ? 0 : i;
-    float scale = usable_scale(input.scale * (float)qs_tensor_get(weights.scale, index));
-    qs_tensor_set(scales, index, scale);
-    qs_tensor_set(integers, i, (float)qs_tensor_get(real, i) / scale);
-  }
 
+  for (gsize i = 0; i < real->count; i++)
+    qs_tensor_set(integers, i,
+                  (float)qs_tensor_get(real, i) / (float)qs_tensor_get(scales, i % scales->count));
+  return integers;
+}
+
+double
+qs_measure_bias_rounding(const QsNode *layer)
+{
+  g_autoptr(QsTensor) scales = make_bias_scales(layer);
+  g_autoptr(QsTensor) real = scales ? load_real_weight(qs_node_input(layer, 2), NULL) : NULL;
+  double signal = 0, noise = 0;
+
+  if (!real)
+    return NAN;
+
+  g_autoptr(QsTensor) integers = round_bias(real, scales);
+  for (gsize i = 0; i < real->count; i++) {
+    float rounded =
+        (float)qs_tensor_get(integers, i) * (float)qs_tensor_get(scales, i % scales->count);
+    signal += pow(qs_tensor_get(real, i), 2);
+    noise += pow(qs_tensor_get(real, i) - rounded, 2);
+  }
+  return noise == 0 ? INFINITY : 10 * log10(signal / noise);
+}
+
+gboolean
+qs_quantize_bias(QsNode *layer, GError **error)
+{
   QsGraph *graph = layer->graph;
+  QsValue *old = qs_node_input(layer, 2);
+  g_autoptr(QsTensor) scales = make_bias_scales(layer);
+  g_autoptr(QsTensor) real = scales ? load_real_weight(old, error) : NULL;
+
+  if (!real)
+    return scales == NULL;
+
   QsValue *result = qs_add_twin(graph, old, "_dequantized");
-  QsValue *inputs[] = {qs_graph_add_constant(graph, old->name, "_quantized", integers),
-                       qs_graph_add_constant(graph, old->name, "_scale", scales), NULL};
+  QsValue *inputs[] = {qs_add_twin(graph, old, "_quantized"),
+                       qs_graph_add_constant(graph, old->name, "_scale", qs_tensor_ref(scales)),
+                       NULL};
+  qs_value_set_initializer(inputs[0], round_bias(real, scales));
+
   QsNode *dq = qs_add_op(layer, "DequantizeLinear", inputs, result);
-  if (weights.axis >= 0)
+  if (scales->shape.rank > 0)
     qs_node_set_attr(dq, qs_attr_new_int("axis", 0));
   qs_node_infer(dq, NULL);
   qs_replace_input(layer, 2, result);

@@ -1,6 +1,7 @@
 #include "core/passes/precision/precision-private.h"
 
 #include "core/passes/group.h"
+#include "core/passes/repairs/repairs.h"
 #include "core/passes/target.h"
 
 /* Exporters leave a Transpose or two between a weight's DQ and its layer. */
@@ -192,6 +193,9 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsCalibrati
     tuned->differs |= tuned->chosen[i];
   }
   if (tuned->differs && !apply_decisions(&tuning, error))
+    return NULL;
+  tuned->differs |= config->repairs->len > 0;
+  if (!qs_apply_repairs(source, tuned->graph, config, error))
     return NULL;
   qs_graph_reveal_nodes(tuned->graph);
   return g_steal_pointer(&tuned);

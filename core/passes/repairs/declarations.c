@@ -1,0 +1,92 @@
+/* Repairs that say the same thing in a way that runtimes understand. */
+#include "core/passes/repairs/repair-kind.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+check_declared_type(const QsRepairSite *site, QsRepair *offer)
+{
+  const QsValue *tensor = site->tensor;
+
+  return tensor->producer && tensor->declared.dtype != QS_DTYPE_UNKNOWN &&
+         tensor->declared.dtype != tensor->type.dtype;
+}
+
+static gboolean
+declare_type(const QsRepairSite *site, GError **error)
+{
+  site->tensor->declared.dtype = site->tensor->type.dtype;
+  return TRUE;
+}
+
+static gboolean
+has_vague_params(const QsNode *conversion)
+{
+  QsQuantParams params;
+
+  if (!qs_node_get_quant_params(conversion, &params) || !qs_dtype_is_integer(params.dtype))
+    return FALSE;
+  return !qs_value_constant(qs_node_input(conversion, 1)) ||
+         !qs_value_constant(qs_node_input(conversion, 2)) ||
+         (qs_node_is_q(conversion) && qs_node_attr(conversion, "output_dtype"));
+}
+
+static void
+spell_params_out(QsNode *conversion)
+{
+  const QsValue *scale = qs_node_input(conversion, 1);
+
+  for (guint slot = 1; slot <= 2; slot++) {
+    QsValue *param = qs_node_input(conversion, slot);
+    if (qs_value_constant(param))
+      continue;
+    QsTensor *tensor = param ? qs_tensor_ref(qs_value_data(param))
+                             : qs_tensor_new_from_data(qs_node_quantized_dtype(conversion),
+                                                       &scale->type.shape, NULL);
+    qs_node_set_input(conversion, slot,
+                      qs_graph_add_constant(conversion->graph, scale->name,
+                                            slot == 1 ? "_constant" : "_zero_point", tensor));
+  }
+  if (qs_node_is_q(conversion))
+    qs_node_remove_attr(conversion, "output_dtype");
+}
+
+static gboolean
+check_zero_point(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, has_vague_params);
+}
+
+static gboolean
+write_zero_point(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, has_vague_params, spell_params_out);
+}
+
+static gboolean
+check_dilations(const QsRepairSite *site, QsRepair *offer)
+{
+  const QsNode *pool = site->tensor->producer;
+  gsize count;
+  const gint64 *dilations =
+      qs_node_is(pool, "AveragePool") ? qs_node_get_ints(pool, "dilations", &count) : NULL;
+
+  for (gsize i = 0; dilations && i < count; i++)
+    if (dilations[i] != 1)
+      return FALSE;
+  return dilations != NULL;
+}
+
+static gboolean
+drop_dilations(const QsRepairSite *site, GError **error)
+{
+  qs_node_remove_attr(site->tensor->producer, "dilations");
+  return TRUE;
+}
+
+const QsRepairKind qs_repair_declared_type = {"declared-type", N_("Correct the declared type"),
+                                              check_declared_type, declare_type};
+const QsRepairKind qs_repair_zero_point = {"zero-point", N_("Write the zero point as a constant"),
+                                           check_zero_point, write_zero_point};
+const QsRepairKind qs_repair_drop_dilations = {"drop-dilations", N_("Remove the dilations of 1"),
+                                               check_dilations, drop_dilations};

@@ -1,0 +1,160 @@
+/* Repairs that take away conversions which the graph does not need. */
+#include "core/passes/repairs/repair-kind.h"
+
+#include <glib/gi18n-lib.h>
+
+/* The integers that @q would only make again. Returns: (nullable) */
+static QsValue *
+find_same_integers(const QsNode *q)
+{
+  if (!qs_node_is_q(q) || qs_value_escapes(qs_node_output(q, 0)))
+    return NULL;
+
+  const QsValue *input = qs_node_input(q, 0);
+  if (qs_value_dq(input) && qs_same_params(qs_value_dq(input), q))
+    return qs_node_input(qs_value_dq(input), 0);
+  for (guint i = 0; i < input->uses->len && qs_value_use(input, i).node != q; i++) {
+    QsUse use = qs_value_use(input, i);
+    if (use.slot == 0 && qs_node_is_q(use.node) && qs_same_params(use.node, q))
+      return qs_node_output(use.node, 0);
+  }
+  return NULL;
+}
+
+gboolean
+qs_q_is_redundant(const QsNode *q)
+{
+  return find_same_integers(q) != NULL;
+}
+
+static void
+merge(QsNode *q)
+{
+  qs_forward(qs_node_output(q, 0), find_same_integers(q));
+}
+
+static gboolean
+check_merge(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, qs_q_is_redundant);
+}
+
+static gboolean
+apply_merge(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, qs_q_is_redundant, merge);
+}
+
+static QsValue *
+float_side(const QsNode *conversion)
+{
+  return qs_node_is_q(conversion) ? qs_node_input(conversion, 0) : qs_node_output(conversion, 0);
+}
+
+static gboolean
+has_shape_reader(const QsNode *conversion)
+{
+  const QsValue *floats = float_side(conversion);
+
+  for (guint i = 0; i < floats->uses->len; i++)
+    if (qs_node_is(qs_value_use(floats, i).node, "Shape"))
+      return qs_has_scalar_params(conversion);
+  return FALSE;
+}
+
+static void
+move_shape_readers(QsNode *conversion)
+{
+  QsValue *floats = float_side(conversion);
+  QsValue *integers =
+      qs_node_is_q(conversion) ? qs_node_output(conversion, 0) : qs_node_input(conversion, 0);
+
+  for (guint i = floats->uses->len; i-- > 0;)
+    if (qs_node_is(qs_value_use(floats, i).node, "Shape"))
+      qs_node_set_input(qs_value_use(floats, i).node, qs_value_use(floats, i).slot, integers);
+  qs_value_release(floats);
+}
+
+static gboolean
+check_shapes(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, has_shape_reader);
+}
+
+static gboolean
+apply_shapes(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, has_shape_reader, move_shape_readers);
+}
+
+static gboolean
+follows_idle_clamp(const QsNode *q)
+{
+  const QsValue *input = qs_node_input(q, 0);
+
+  return qs_node_is_q(q) && qs_value_only_consumer(input) && qs_q_implies_clamp(q, input->producer);
+}
+
+static void
+skip_clamp(QsNode *q)
+{
+  const QsNode *clamp = qs_node_input(q, 0)->producer;
+
+  qs_node_add_origins(q, clamp);
+  qs_replace_input(q, 0, qs_node_input(clamp, 0));
+}
+
+static gboolean
+check_clamp(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, follows_idle_clamp);
+}
+
+static gboolean
+apply_clamp(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, follows_idle_clamp, skip_clamp);
+}
+
+static gboolean
+ends_pair(const QsNode *dq)
+{
+  const QsNode *q = qs_node_is_dq(dq) ? qs_node_input(dq, 0)->producer : NULL;
+
+  return qs_node_is_q(q) && qs_node_input(q, 0)->type.dtype == qs_node_output(dq, 0)->type.dtype;
+}
+
+static void
+skip_pair(QsNode *dq)
+{
+  QsValue *real = qs_node_input(qs_node_input(dq, 0)->producer, 0);
+  QsValue *output = qs_node_output(dq, 0);
+
+  if (qs_forward(output, real))
+    return;
+  QsValue *orphan = qs_detach_from_producer(output, "_replaced");
+  qs_add_op(dq, "Identity", (QsValue *[]){real, NULL}, output);
+  qs_value_release(orphan);
+}
+
+static gboolean
+check_float(const QsRepairSite *site, QsRepair *offer)
+{
+  offer->exact = FALSE;
+  return qs_site_has(site, ends_pair);
+}
+
+static gboolean
+apply_float(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, ends_pair, skip_pair);
+}
+
+const QsRepairKind qs_repair_merge_pairs = {"merge-pairs", N_("Merge the equal Q/DQ pairs"),
+                                            check_merge, apply_merge};
+const QsRepairKind qs_repair_shape_of_integers = {
+    "shape-of-integers", N_("Take the shape from the integers"), check_shapes, apply_shapes};
+const QsRepairKind qs_repair_drop_clamp = {
+    "drop-clamp", N_("Remove the Relu or Clip that its Q implies"), check_clamp, apply_clamp};
+const QsRepairKind qs_repair_float = {"float", N_("Leave this tensor in float"), check_float,
+                                      apply_float};

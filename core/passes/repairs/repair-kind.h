@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/passes/edit.h"
+#include "core/passes/repairs/repairs.h"
+
+/* A tensor of the source, as the tuned graph has it. */
+typedef struct {
+  QsValue *tensor;
+  GPtrArray *conversions; /* of QsNode: the Qs and DQs of its numbers, producers first */
+} QsRepairSite;
+
+typedef struct {
+  const char *name;
+  const char *summary; /* not yet translated */
+  /* Whether it would change @site. @offer starts out as exact and free, and is corrected. */
+  gboolean (*check)(const QsRepairSite *site, QsRepair *offer);
+  /* Called only where @check holds. */
+  gboolean (*apply)(const QsRepairSite *site, GError **error);
+} QsRepairKind;
+
+/* Whether any conversion of @site that is still there meets @test. */
+gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion));
+/* Calls @edit on each of those. Returns: TRUE */
+gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
+                      void (*edit)(QsNode *conversion));
+
+extern const QsRepairKind qs_repair_declared_type;
+extern const QsRepairKind qs_repair_float;
+extern const QsRepairKind qs_repair_merge_pairs;
+extern const QsRepairKind qs_repair_shape_of_integers;
+extern const QsRepairKind qs_repair_transpose_weights;
+extern const QsRepairKind qs_repair_drop_clamp;
+extern const QsRepairKind qs_repair_drop_dilations;
+extern const QsRepairKind qs_repair_zero_point;
+extern const QsRepairKind qs_repair_uint8;
+extern const QsRepairKind qs_repair_bias_scale;

@@ -1,0 +1,168 @@
+#include "core/passes/repairs/repair-kind.h"
+
+#include "core/passes/pass.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+/* In the order in which they are applied, whatever the config's. */
+static const QsRepairKind *const kinds[] = {
+    &qs_repair_declared_type,     &qs_repair_float,      &qs_repair_merge_pairs,
+    &qs_repair_shape_of_integers, &qs_repair_drop_clamp, &qs_repair_drop_dilations,
+    &qs_repair_zero_point,        &qs_repair_uint8,      &qs_repair_transpose_weights,
+    &qs_repair_bias_scale,
+};
+
+struct QsRepairer {
+  const QsGraph *source;
+  const QsGraph *graph;
+  GHashTable *conversions; /* source value to GPtrArray of QsNode */
+  GPtrArray *none;
+};
+
+gboolean
+qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion))
+{
+  for (guint i = 0; i < site->conversions->len; i++) {
+    const QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && test(node))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
+qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
+             void (*edit)(QsNode *conversion))
+{
+  for (guint i = 0; i < site->conversions->len; i++) {
+    QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && test(node))
+      edit(node);
+  }
+  return TRUE;
+}
+
+QsRepairer *
+qs_repairer_new(const QsGraph *source, const QsGraph *graph)
+{
+  QsRepairer *repairer = g_new(QsRepairer, 1);
+
+  *repairer = (QsRepairer){
+      source, graph, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
+      g_ptr_array_new()};
+  QS_FOR_EACH_NODE (node, graph) {
+    QsValue *origin = qs_node_is_q(node) || qs_node_is_dq(node)
+                          ? qs_graph_value(source, qs_node_input(node, 0)->origin)
+                          : NULL;
+    if (!origin)
+      continue;
+
+    QsValue *root = qs_value_skip_qdq(origin);
+    if (!g_hash_table_contains(repairer->conversions, root))
+      g_hash_table_insert(repairer->conversions, root, g_ptr_array_new());
+    g_ptr_array_add(g_hash_table_lookup(repairer->conversions, root), node);
+  }
+  return repairer;
+}
+
+void
+qs_repairer_free(QsRepairer *repairer)
+{
+  g_hash_table_unref(repairer->conversions);
+  g_ptr_array_unref(repairer->none);
+  g_free(repairer);
+}
+
+static QsRepairSite
+find_site(const QsRepairer *repairer, const QsValue *tensor)
+{
+  GPtrArray *conversions = g_hash_table_lookup(repairer->conversions, tensor);
+
+  return (QsRepairSite){qs_graph_value(repairer->graph, tensor->handle),
+                        conversions ? conversions : repairer->none};
+}
+
+static const QsRepairKind *
+find_kind(const char *name)
+{
+  for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
+    if (g_str_equal(kinds[i]->name, name))
+      return kinds[i];
+  return NULL;
+}
+
+void
+qs_repairer_offer(const QsRepairer *repairer, const char *name, QsFinding *finding)
+{
+  const QsRepairKind *kind = find_kind(name);
+  const QsValue *tensor = qs_graph_value(repairer->source, finding->tensor);
+
+  g_return_if_fail(kind != NULL);
+
+  /* A config could not tell two tensors of one name apart. */
+  if (!tensor || qs_graph_find_value(repairer->source, tensor->name) != tensor)
+    return;
+
+  QsRepairSite site = find_site(repairer, tensor);
+  QsRepair offer = {kind->name, NULL, _(kind->summary), .exact = TRUE, .loss_db = NAN};
+  if (kind->check(&site, &offer)) {
+    offer.tensor = g_strdup(tensor->name);
+    g_ptr_array_add(finding->repairs, g_memdup2(&offer, sizeof offer));
+  }
+}
+
+static gboolean
+check_choice(const QsGraph *source, const QsConfig *config, const QsRepairChoice *choice,
+             GError **error)
+{
+  if (!find_kind(choice->kind)) {
+    const char *names[G_N_ELEMENTS(kinds) + 1] = {NULL};
+    for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
+      names[i] = kinds[i]->name;
+    g_autofree char *list = g_strjoinv(", ", (char **)names);
+    return qs_config_fail(config, choice->line, error,
+                          _("There is no repair “%s”; the repairs are %s"), choice->kind, list);
+  }
+  return qs_graph_find_value(source, choice->tensor) ||
+         qs_config_fail(config, choice->line, error, _("The model has no tensor “%s”"),
+                        choice->tensor);
+}
+
+static gboolean
+apply_kind(const QsGraph *source, QsGraph *graph, const QsConfig *config, const QsRepairKind *kind,
+           GError **error)
+{
+  g_autoptr(QsRepairer) repairer = NULL;
+
+  for (guint i = 0; i < config->repairs->len; i++) {
+    const QsRepairChoice *choice = g_ptr_array_index(config->repairs, i);
+    if (!g_str_equal(choice->kind, kind->name))
+      continue;
+    if (!repairer && !qs_graph_hide_invalid_nodes(graph))
+      return TRUE;
+    if (!repairer)
+      repairer = qs_repairer_new(source, graph);
+
+    QsRepairSite site = find_site(repairer, qs_graph_find_value(source, choice->tensor));
+    if (kind->check(&site, &(QsRepair){NULL}) && !kind->apply(&site, error))
+      return FALSE;
+  }
+  if (repairer) {
+    qs_graph_sort(graph);
+    g_ptr_array_unref(qs_graph_infer(graph));
+  }
+  return TRUE;
+}
+
+gboolean
+qs_apply_repairs(const QsGraph *source, QsGraph *graph, const QsConfig *config, GError **error)
+{
+  for (guint i = 0; i < config->repairs->len; i++)
+    if (!check_choice(source, config, g_ptr_array_index(config->repairs, i), error))
+      return FALSE;
+  for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
+    if (!apply_kind(source, graph, config, kinds[i], error))
+      return FALSE;
+  return TRUE;
+}

@@ -1,0 +1,27 @@
+/* Repairs: edits of the tuned graph, each named by a kind and a tensor of the source. */
+#pragma once
+
+#include "core/graph/config.h"
+#include "core/graph/finding.h"
+
+/* Applies the config's repairs to @graph, which is derived from @source. One that finds nothing
+ * to do, as after a change of precisions, does nothing. Fails on an unknown kind or tensor. */
+gboolean qs_apply_repairs(const QsGraph *source, QsGraph *graph, const QsConfig *config,
+                          GError **error);
+
+/* Says which repairs a tuned graph could take. It borrows both graphs. */
+typedef struct QsRepairer QsRepairer;
+
+/* Returns: (transfer full) */
+QsRepairer *qs_repairer_new(const QsGraph *source, const QsGraph *graph);
+void qs_repairer_free(QsRepairer *repairer);
+
+/* Adds the repair @kind to @finding, if it would change the finding's tensor. */
+void qs_repairer_offer(const QsRepairer *repairer, const char *kind, QsFinding *finding);
+
+/* Whether another Q, or the DQ before this one, has the same integers already. */
+gboolean qs_q_is_redundant(const QsNode *q);
+/* Whether @dq gives 8-bit weights to a Transpose alone. */
+gboolean qs_dq_feeds_transpose(const QsNode *dq);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRepairer, qs_repairer_free)
