@@ -188,14 +188,15 @@ qs_session_save_config(QsSession *self, const char *path)
   g_autoptr(GError) error = NULL;
   g_autofree char *name = g_filename_display_basename(path);
   g_autofree char *notice = g_strdup_printf(_("Saved %s"), name);
-  g_autofree char *old_path = NULL;
+  char *kept_path;
 
   if (!qs_config_write(self->state.config, path, &error)) {
     g_signal_emit(self, signals[SIGNAL_FAILED], 0, _("Cannot Save the Config"), error->message);
     return FALSE;
   }
-  old_path = g_steal_pointer(&self->state.config_path); /* which @path may be */
-  self->state.config_path = g_strdup(path);
+  kept_path = g_strdup(path); /* which may be the one freed next */
+  g_free(self->state.config_path);
+  self->state.config_path = kept_path;
   qs_history_mark_saved(self->history);
   qs_session_emit_changed(self, QS_CHANGE_CONFIG);
   qs_session_emit_notice(self, notice);

@@ -92,6 +92,18 @@ qs_window_update_profile_pane(QsWindow *self)
 }
 
 static void
+show_page(QsWindow *self, const char *name)
+{
+  if (g_str_equal(gtk_stack_get_visible_child_name(self->pages), name))
+    return;
+  /* Left to move the focus by itself, GTK 4.8 may keep a reference to the hidden page. */
+  gtk_window_set_focus(GTK_WINDOW(self), NULL);
+  gtk_stack_set_visible_child_name(self->pages, name);
+  if (g_str_equal(name, "model"))
+    qs_graph_pane_focus(self->graph_pane);
+}
+
+static void
 on_changed(QsWindow *self, guint changes)
 {
   const QsState *state = self->state;
@@ -108,10 +120,8 @@ on_changed(QsWindow *self, guint changes)
   qs_window_update_profile_pane(self);
   gtk_widget_set_visible(self->setup_buttons, state->model != NULL);
   gtk_widget_set_visible(self->run_buttons, state->model != NULL);
-  gtk_stack_set_visible_child_name(self->pages, state->is_opening ? "opening" : page);
+  show_page(self, state->is_opening ? "opening" : page);
   qs_window_update_actions(self, changes);
-  if (changes & QS_CHANGE_MODEL)
-    qs_graph_pane_focus(self->graph_pane);
 }
 
 static void

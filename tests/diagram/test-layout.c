@@ -2,6 +2,15 @@
 #include "tests/diagram/checks.h"
 #include "tests/support/builder.h"
 
+/* Read by LeakSanitizer. Fontconfig keeps its configuration behind offsets, not pointers. */
+const char *__lsan_default_suppressions(void);
+
+const char *
+__lsan_default_suppressions(void)
+{
+  return "leak:libfontconfig.so";
+}
+
 static QsGraph *
 start_graph(void)
 {

@@ -78,7 +78,8 @@ start_app(Driver *driver, ...)
                FALSE, "gtk-recent-files-enabled", FALSE, NULL);
   g_set_weak_pointer(&driver->window,
                      gtk_application_get_windows(GTK_APPLICATION(application))->data);
-  driver->state = qs_session_get_state(qs_window_get_session(driver->window));
+  g_set_weak_pointer(&driver->session, qs_window_get_session(driver->window));
+  driver->state = qs_session_get_state(driver->session);
   WAIT_UNTIL(gtk_widget_get_mapped(GTK_WIDGET(driver->window)));
   settle(driver);
 }
@@ -95,7 +96,7 @@ stop_app(Driver *driver)
 {
   if (driver->window)
     gtk_window_destroy(GTK_WINDOW(driver->window));
-  WAIT_UNTIL(!driver->window);
+  WAIT_UNTIL(!driver->window && !driver->session);
   wait_for_threads(driver);
 }
 
@@ -322,12 +323,12 @@ choose_file(const char *path)
 void
 answer(const char *text, const char *response)
 {
-  g_autoptr(GtkWindow) held = NULL;
+
   AdwMessageDialog *dialog;
   g_autoptr(GPtrArray) buttons = NULL;
 
   WAIT_UNTIL((dialog = find_open_window(ADW_TYPE_MESSAGE_DIALOG)));
-  held = g_object_ref(GTK_WINDOW(dialog));
+  g_object_ref(dialog);
   draw_frame(GTK_WIDGET(dialog));
   g_assert_true(shows_text(dialog, text));
   buttons = list_widgets(dialog, GTK_TYPE_BUTTON);
@@ -340,4 +341,5 @@ answer(const char *text, const char *response)
     }
   }
   WAIT_UNTIL(!gtk_widget_get_mapped(GTK_WIDGET(dialog)));
+  g_object_unref(dialog);
 }

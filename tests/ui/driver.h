@@ -7,7 +7,8 @@
 
 typedef struct {
 
-  QsWindow *window; /* NULL once it is closed */
+  QsWindow *window;   /* NULL once it is closed */
+  QsSession *session; /* NULL once it is finalized */
   const QsState *state;
   char *folder; /* temporary */
 } Driver;

@@ -503,15 +503,15 @@ int
 main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
-  add_test("/window/navigate", test_navigate);
-  add_test("/window/select", test_select);
-  add_test("/window/findings", test_findings);
-  add_test("/window/edit-save-reopen", test_edit_save_reopen);
-  add_test("/window/unsaved-edits", test_unsaved_edits);
-  add_test("/window/calibrate-and-export", test_calibrate_and_export);
-  add_test("/window/profile", test_profile);
-  add_test("/window/cancel", test_cancel);
-  add_test("/window/bad-files", test_bad_files);
-  add_test("/window/small-screen", test_small_screen);
+  add_test("/view/navigate", test_navigate);
+  add_test("/view/select", test_select);
+  add_test("/view/findings", test_findings);
+  add_test("/edit/edit-save-reopen", test_edit_save_reopen);
+  add_test("/edit/unsaved-edits", test_unsaved_edits);
+  add_test("/jobs/calibrate-and-export", test_calibrate_and_export);
+  add_test("/jobs/profile", test_profile);
+  add_test("/jobs/cancel", test_cancel);
+  add_test("/files/bad-files", test_bad_files);
+  add_test("/view/small-screen", test_small_screen);
   return g_test_run();
 }
