@@ -1,4 +1,4 @@
-foreach name : ['builtin']
+foreach name : ['builtin', 'openvino']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [passes_dep, runtime_dep, support_dep]),

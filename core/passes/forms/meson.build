@@ -1,0 +1,5 @@
+passes_sources += files(
+  'layout.c',
+  'to-operators.c',
+  'to-qdq.c',
+)

@@ -1,0 +1,7 @@
+passes_sources += files(
+  'folded-clamps.c',
+  'rules.c',
+  'strip.c',
+  'target.c',
+  'units.c',
+)

@@ -1,0 +1,12 @@
+/* The two ways to write a quantized model. Each conversion changes the nodes that it converts, and
+ * nothing else; it leaves the graph sorted and inferred. docs/export-forms.md has the rules. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+/* Turns integer operators into DQ → operator → Q of the standard domain. Fails on one that has no
+ * such form, and then leaves @graph half converted. */
+gboolean qs_graph_to_qdq_form(QsGraph *graph, GError **error);
+
+/* Turns groups into the integer operators that ONNX Runtime loads and computes rightly. */
+void qs_graph_to_operator_form(QsGraph *graph);

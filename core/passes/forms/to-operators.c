@@ -1,0 +1,148 @@
+/* QDQ groups into integer operators, within what ONNX Runtime's CPU kernels take. */
+#include "core/passes/forms/forms.h"
+
+#include "core/passes/forms/layout.h"
+#include "core/passes/group.h"
+
+#include <math.h>
+
+#define FIRST_QUANTIZED_OPSET 10
+/* A few roundings of float32. */
+#define SCALE_TOLERANCE 1e-6
+
+static gboolean
+signedness_fits(const QsGroup *group)
+{
+  QsDtype dtype = qs_group_integers(group, group->first)->type.dtype;
+
+  /* uint8 activations take weights of either type. */
+  if (!qs_group_has_weights(group) || dtype == QS_DTYPE_S8)
+    for (guint slot = group->first; slot < group->end; slot++)
+      if (qs_group_integers(group, slot)->type.dtype != dtype)
+        return FALSE;
+  return !group->q || qs_node_quantized_dtype(group->q) == dtype;
+}
+
+static gboolean
+is_uniform(const QsTensor *tensor)
+{
+  for (gsize i = 1; tensor && i < tensor->count; i++)
+    if (qs_tensor_get_int(tensor, i) != qs_tensor_get_int(tensor, 0))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+weights_and_bias_fit(const QsGroup *group)
+{
+  const QsNode *node = group->node;
+  const QsValue *bias = qs_node_input(node, 2);
+  QsQuantParams weights;
+
+  if (!qs_node_get_quant_params(qs_group_dq(group, 1), &weights))
+    return FALSE;
+  if (group->form->form == QS_FORM_CONV
+          ? !is_uniform(weights.zero_point)
+          : weights.axis >= 0 && qs_node_input(node, 1)->type.shape.rank != 2)
+    return FALSE;
+
+  /* QGemm adds its bias to the products before it scales them by alpha. */
+  return !bias || (bias->type.shape.rank == 1 &&
+                   qs_node_get_float(node, "alpha", 1) == qs_node_get_float(node, "beta", 1) &&
+                   qs_group_has_integer_bias(group, 0, SCALE_TOLERANCE));
+}
+
+static gboolean
+pool_fits(const QsNode *pool)
+{
+  gsize count;
+  const gint64 *dilations = qs_node_get_ints(pool, "dilations", &count);
+
+  for (gsize i = 0; i < count; i++)
+    if (dilations[i] != 1)
+      return FALSE;
+  /* The integer kernel would count what a last window has beyond the padding. */
+  return !qs_node_get_int(pool, "ceil_mode", 0) || !qs_node_get_int(pool, "count_include_pad", 0);
+}
+
+/* The kernel multiplies by floor(1 / scale). */
+static gboolean
+softmax_fits(const QsNode *q)
+{
+  float scale = (float)qs_scalar_of(qs_node_input(q, 1));
+
+  return fabs(floorf(1 / scale) * (double)scale - 1) <= SCALE_TOLERANCE;
+}
+
+static gboolean
+group_fits(QsGroup *group)
+{
+  QsForm form = group->form->form;
+  gboolean may_give_floats = form == QS_FORM_MATMUL || form == QS_FORM_GEMM;
+
+  if (group->clamp && !(group->q && qs_q_implies_clamp(group->q, group->clamp))) {
+    group->clamp = group->q = NULL;
+    group->result = qs_node_output(group->node, 0);
+  }
+  if (!qs_group_check_inputs(group) || (!may_give_floats && !qs_group_check_output(group)) ||
+      !qs_group_check_widths(group) || !qs_group_check_params(group) || !signedness_fits(group))
+    return FALSE;
+  if (qs_group_has_weights(group))
+    return weights_and_bias_fit(group);
+  if (qs_node_is(group->node, "AveragePool"))
+    return pool_fits(group->node);
+  return !qs_node_is(group->node, "Softmax") || softmax_fits(group->q);
+}
+
+/* Our runtime takes more than the published operators do. */
+static void
+make_published_form(QsNode *node)
+{
+  const QsLayout *layout = qs_find_layout(node);
+
+  for (guint i = 0; i < qs_layout_count_operands(layout, node); i++) {
+    guint slot = qs_layout_slot(layout, i, QS_PART_ZERO_POINT);
+    const QsValue *data = qs_node_input(node, qs_layout_slot(layout, i, QS_PART_DATA));
+    const QsValue *scale = qs_node_input(node, qs_layout_slot(layout, i, QS_PART_SCALE));
+    if (!qs_node_input(node, slot))
+      qs_node_set_input(node, slot, qs_add_zero_point(node->graph, scale, data->type.dtype));
+  }
+
+  guint n_inputs = node->inputs->len;
+  while (!qs_node_input(node, n_inputs - 1))
+    n_inputs--;
+  qs_node_set_inputs(node, (QsValue **)node->inputs->pdata, n_inputs);
+
+  qs_node_remove_attr(node, "clamp_min");
+  qs_node_remove_attr(node, "clamp_max");
+  if (qs_node_is(node, "QLinearAveragePool"))
+    qs_node_remove_attr(node, "dilations");
+  if (qs_node_opset(node) == 0)
+    qs_graph_set_opset(node->graph, node->domain, 1);
+}
+
+static void
+convert(QsNode *node)
+{
+  g_auto(QsGroup) group = {NULL};
+
+  if (!qs_integer_form(node) || !qs_group_init(&group, node) || !group_fits(&group))
+    return;
+
+  gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
+  qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
+  make_published_form(node);
+}
+
+void
+qs_graph_to_operator_form(QsGraph *graph)
+{
+  if (qs_graph_hide_invalid_nodes(graph) &&
+      qs_graph_opset(graph, QS_DOMAIN_ONNX) >= FIRST_QUANTIZED_OPSET) {
+    QS_FOR_EACH_NODE (node, graph)
+      convert(node);
+  }
+  qs_graph_sort(graph);
+  qs_graph_reveal_nodes(graph);
+  g_ptr_array_unref(qs_graph_infer(graph));
+}
