@@ -32,8 +32,11 @@ qs_activity_bar_update(QsPane *pane, const QsState *state, guint changes)
 
   gtk_widget_set_visible(self->job_row, is_busy);
   if (is_busy) {
-    gtk_label_set_text(self->job_title, _(titles[state->activity]));
-    qs_label_set_raw_text(self->job_stage, state->stage ? state->stage : "");
+    const char *title = _(titles[state->activity]);
+    gboolean has_stage = state->stage && !g_str_equal(state->stage, title);
+
+    gtk_label_set_text(self->job_title, title);
+    qs_label_set_raw_text(self->job_stage, has_stage ? state->stage : "");
     gtk_progress_bar_set_fraction(self->job_progress, state->progress);
   }
 

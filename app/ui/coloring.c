@@ -337,8 +337,8 @@ qs_coloring_fill_legend(QsColoring coloring, const QsState *state, GtkBox *legen
   if (coloring == QS_COLOR_BY_FUSION) {
     gtk_box_append(legend, qs_legend_entry_new(fused_color(palette), _("Fused")));
     gtk_box_append(legend, qs_legend_entry_new(palette->theme.border, _("Float")));
-    gtk_box_append(legend, qs_legend_entry_new(palette->severities[QS_SEVERITY_WARNING],
-                                               _("Unfused or warning")));
+    gtk_box_append(legend,
+                   qs_legend_entry_new(palette->severities[QS_SEVERITY_WARNING], _("Warning")));
     gtk_box_append(legend, qs_legend_entry_new(palette->severities[QS_SEVERITY_ERROR], _("Error")));
   } else if (coloring == QS_COLOR_BY_PRECISION) {
     for (QsPrecision precision = QS_PRECISION_FP32; precision <= QS_PRECISION_INT8; precision++)

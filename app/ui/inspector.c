@@ -6,6 +6,7 @@
 #include "app/ui/format.h"
 #include "app/ui/value-row.h"
 #include "app/ui/widgets.h"
+#include "core/graph/qdq.h"
 
 /* A section that has more says how many it leaves out. */
 #define MAX_ROWS 24
@@ -52,11 +53,38 @@ add_remainder(GtkBox *card, guint total)
   gtk_box_append(card, qs_line_new(text, "dim"));
 }
 
-/* Of a selection, one finding for each title. */
+/* Returns: (transfer none) */
+static GtkBox *
+add_finding_card(QsInspector *self, const QsFinding *finding)
+{
+  g_autofree char *classes =
+      g_strconcat("sheet finding severity-", qs_severity_name(finding->severity), NULL);
+  GtkWidget *card = qs_box_new(GTK_ORIENTATION_VERTICAL, 6, classes);
+
+  gtk_box_append(GTK_BOX(card), qs_paragraph_new(finding->title, "strong tinted"));
+  gtk_box_append(GTK_BOX(card), qs_paragraph_new(finding->message, NULL));
+  gtk_box_append(self->sections, card);
+  return GTK_BOX(card);
+}
+
+/* Findings with one title differ in little but their tensor. */
+static void
+add_similar_finding(GtkBox *card, const QsGraph *graph, const QsFinding *finding)
+{
+  QsValue *tensor = qs_graph_value(graph, finding->tensor);
+  g_autofree char *text =
+      tensor ? g_strdup_printf(_("Also at “%s”."), qs_value_skip_qdq(tensor)->name) : NULL;
+  g_autofree char *message = g_utf8_make_valid(finding->message, -1);
+
+  gtk_box_append(card, qs_paragraph_new(tensor ? text : message, tensor ? "dim" : NULL));
+  gtk_widget_set_tooltip_text(gtk_widget_get_last_child(GTK_WIDGET(card)), message);
+}
+
+/* A card for each title. */
 static void
 add_findings(QsInspector *self, const QsState *state, const GArray *nodes)
 {
-  g_autoptr(GHashTable) titles = g_hash_table_new(g_str_hash, g_str_equal);
+  g_autoptr(GHashTable) cards = g_hash_table_new(g_str_hash, g_str_equal);
 
   for (guint i = 0; state->inspection && i < nodes->len; i++) {
     const GPtrArray *findings =
@@ -64,16 +92,12 @@ add_findings(QsInspector *self, const QsState *state, const GArray *nodes)
 
     for (guint j = 0; findings && j < MIN(findings->len, MAX_ROWS); j++) {
       const QsFinding *finding = g_ptr_array_index(findings, j);
-      g_autofree char *classes = NULL;
-      GtkWidget *card;
+      GtkBox *card = g_hash_table_lookup(cards, finding->title);
 
-      if (!g_hash_table_add(titles, finding->title) && nodes->len > 1)
-        continue;
-      classes = g_strconcat("sheet finding severity-", qs_severity_name(finding->severity), NULL);
-      card = qs_box_new(GTK_ORIENTATION_VERTICAL, 6, classes);
-      gtk_box_append(GTK_BOX(card), qs_paragraph_new(finding->title, "strong tinted"));
-      gtk_box_append(GTK_BOX(card), qs_paragraph_new(finding->message, NULL));
-      gtk_box_append(self->sections, card);
+      if (!card)
+        g_hash_table_insert(cards, finding->title, add_finding_card(self, finding));
+      else if (nodes->len == 1)
+        add_similar_finding(card, state->model->graph, finding);
     }
   }
 }

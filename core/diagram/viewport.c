@@ -1,8 +1,8 @@
 #include "core/diagram/viewport.h"
 
 #define MARGIN 16.0
-/* Beyond the right and the bottom, so that they can be pulled out from under the controls. */
-#define END_MARGIN 104.0
+/* More beyond the right and the bottom, so that they can be pulled out from under the controls. */
+#define END_MARGIN 88.0
 /* The least zoom that is chosen for the user: on opening, and to show several nodes. */
 #define HOME_ZOOM 0.9
 #define COMFORTABLE_ZOOM 0.75
@@ -48,9 +48,9 @@ static double
 limit_origin(double origin, double start, double length, double view_length, double zoom)
 {
   double at_start = start - MARGIN / zoom;
-  double at_end = start + length - (view_length - END_MARGIN) / zoom;
+  double at_end = start + length - (view_length - MARGIN) / zoom;
 
-  return CLAMP(origin, MIN(at_start, at_end), MAX(at_start, at_end));
+  return CLAMP(origin, MIN(at_start, at_end), MAX(at_start, at_end + END_MARGIN / zoom));
 }
 
 void

@@ -85,8 +85,8 @@ test_diagram_stays_in_view(void)
 
   qs_viewport_home(&viewport, (QsPoint){0, 0});
   g_assert_cmpfloat(viewport.zoom, ==, 1);
-  /* As near to the middle as the right margin allows: 800 - 104 - 300. */
-  g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 396);
+
+  g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 400);
   qs_viewport_pan(&viewport, 1e6, -1e6);
   g_assert_true(qs_rect_touches(qs_viewport_area(&viewport), viewport.bounds));
   qs_viewport_fit(&viewport);
