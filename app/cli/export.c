@@ -5,12 +5,22 @@
 #include <glib/gi18n-lib.h>
 #include <glib/gstdio.h>
 
+static gboolean
+write_model(const QsSetup *setup, const char *path, GError **error)
+{
+  QsExportForm form;
+
+  if (!setup->options->form)
+    return qs_export(setup->model, setup->config, path, setup->job, error);
+  return qs_export_form_parse(setup->options->form, &form, error) &&
+         qs_export_as(setup->model, setup->config, form, path, setup->job, error);
+}
+
 static QsExitStatus
 export_model(const QsSetup *setup, GError **error)
 {
   const char *path = setup->options->output;
-  if (!qs_setup_need_ranges(setup, error) ||
-      !qs_export(setup->model, setup->config, path, setup->job, error))
+  if (!qs_setup_need_ranges(setup, error) || !write_model(setup, path, error))
     return QS_EXIT_BAD_INPUT;
 
   GStatBuf status;

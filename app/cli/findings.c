@@ -64,6 +64,11 @@ print_finding(const QsGraph *graph, const QsFinding *finding, gboolean all)
   if (count > 0)
     qs_print_paragraph("    ", g_dngettext(GETTEXT_PACKAGE, "Node: %s", "Nodes: %s", count),
                        ids->str);
+  for (guint i = 0; i < finding->repairs->len; i++) {
+    const QsRepair *repair = g_ptr_array_index(finding->repairs, i);
+    g_autofree char *effect = qs_repair_describe_effect(repair);
+    qs_print_paragraph("    ", _("Repair: %s (%s) [%s]"), repair->summary, effect, repair->kind);
+  }
 }
 
 static void
@@ -90,6 +95,23 @@ qs_findings_print(const QsInspection *inspection, gboolean all)
     print_group(inspection->model->graph, g_ptr_array_index(groups, i), all);
 }
 
+/* @repair: (nullable) */
+static void
+add_repair(JsonBuilder *json, const char *key, const QsRepair *repair)
+{
+  if (!repair) {
+    qs_json_string(json, key, NULL);
+    return;
+  }
+  qs_json_begin_object(json, key);
+  qs_json_string(json, "kind", repair->kind);
+  qs_json_string(json, "summary", repair->summary);
+  qs_json_boolean(json, "exact", repair->exact);
+  qs_json_boolean(json, "slower", repair->slower);
+  qs_json_number(json, "loss_db", repair->loss_db);
+  json_builder_end_object(json);
+}
+
 void
 qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, JsonBuilder *json)
 {
@@ -108,7 +130,12 @@ qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, J
     qs_json_nodes(json, "nodes", graph, finding->nodes);
     qs_json_string(json, "tensor", tensor ? tensor->name : NULL);
     qs_json_count(json, "macs", finding->macs);
-    qs_json_string(json, "repair", NULL);
+    add_repair(json, "repair",
+               finding->repairs->len > 0 ? g_ptr_array_index(finding->repairs, 0) : NULL);
+    qs_json_begin_array(json, "other_repairs");
+    for (guint j = 1; j < finding->repairs->len; j++)
+      add_repair(json, NULL, g_ptr_array_index(finding->repairs, j));
+    json_builder_end_array(json);
     if (profile)
       qs_json_number(json, "cost_ms", qs_profile_cost(profile, finding->nodes));
     json_builder_end_object(json);

@@ -120,7 +120,7 @@ static QsExitStatus
 inspect(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  g_autoptr(QsInspection) inspection = qs_inspect(setup->model, setup->config, setup->job, error);
+  g_autoptr(QsInspection) inspection = qs_setup_inspect(setup, 0, error);
   if (!inspection)
     return QS_EXIT_BAD_INPUT;
 

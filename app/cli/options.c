@@ -28,6 +28,8 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
     GOptionEntry entry;
   } table[] = {
       {QS_TAKES_OUTPUT, {"output", 'o', 0, TEXT, &o->output, N_("The file to write"), N_("FILE")}},
+      {QS_WRITES_MODEL,
+       {"form", 0, 0, TEXT, &o->form, N_("keep, qdq, operators or target"), N_("FORM")}},
       {0, {"data", 0, 0, TEXT, &o->data, N_("Samples: an .npz, an .npy or a folder"), N_("PATH")}},
       {QS_TAKES_MEASURING,
        {"reference", 0, 0, TEXT, &o->reference, N_("Measure accuracy against this model"),
@@ -58,6 +60,9 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {0,
        {"save-config", 0, 0, TEXT, &o->save_config, N_("Save the config and its calibration"),
         N_("FILE")}},
+      {0,
+       {"repair", 0, 0, G_OPTION_ARG_NONE, &o->repair,
+        N_("Apply every exact repair that costs no speed"), NULL}},
       {0, {"threads", 0, 0, G_OPTION_ARG_INT, &o->n_threads, N_("Threads to use (1)"), "N"}},
       {QS_TAKES_ALL,
        {"all", 0, 0, G_OPTION_ARG_NONE, &o->all, N_("List everything, not only the top"), NULL}},
@@ -137,6 +142,7 @@ qs_options_clear(QsOptions *options)
   g_free(options->calibration_data);
   g_free(options->save_config);
   g_free(options->output);
+  g_free(options->form);
   g_free(options->reference);
   g_free(options->fail_on);
 }

@@ -28,9 +28,11 @@ typedef struct {
   char *calibration_data;
   char *save_config;
   int n_threads;
+  gboolean repair;
   gboolean json;
 
   char *output;
+  char *form;
   char *reference;
   char *fail_on;
   int n_runs;    /* 0 when absent */

@@ -102,7 +102,9 @@ measure(const QsSetup *setup, GError **error)
   g_autoptr(QsProfile) profile =
       qs_profile(setup->model, setup->config, &profile_options, setup->job, error);
   g_autoptr(QsInspection) inspection =
-      profile ? qs_inspect(setup->model, setup->config, setup->job, error) : NULL;
+      profile
+          ? qs_setup_inspect(setup, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE), error)
+          : NULL;
   if (!inspection)
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_profile_print)(setup, profile, inspection);

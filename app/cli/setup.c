@@ -2,6 +2,7 @@
 
 #include "app/cli/terminal.h"
 #include "core/analysis/calibrate.h"
+#include "core/analysis/repair.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
@@ -147,12 +148,27 @@ find_ranges(QsSetup *setup, GError **error)
   return calibrate(setup, setup->samples, error);
 }
 
+static gboolean
+repair(QsSetup *setup, GError **error)
+{
+  if (!setup->options->repair)
+    return TRUE;
+
+  QsConfig *repaired =
+      qs_repair_all(setup->model, setup->config, &setup->n_repairs_added, setup->job, error);
+  if (!repaired)
+    return FALSE;
+  qs_config_free(setup->config);
+  setup->config = repaired;
+  return TRUE;
+}
+
 gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
   *setup = (QsSetup){.options = options, .job = job};
   return load_config(setup, error) && check_outputs(options, error) && load_inputs(setup, error) &&
-         find_ranges(setup, error) &&
+         find_ranges(setup, error) && repair(setup, error) &&
          (!options->save_config || qs_config_write(setup->config, options->save_config, error));
 }
 
@@ -209,6 +225,9 @@ qs_setup_print(const QsSetup *setup)
       g_dngettext(GETTEXT_PACKAGE, "%s: %u node, opset %lld", "%s: %u nodes, opset %lld", n_nodes),
       model->path, n_nodes, (long long)qs_graph_opset(model->graph, QS_DOMAIN_ONNX));
   print_calibration(setup);
+  if (setup->options->repair || setup->config->repairs->len > 0)
+    qs_print_fact(_("Repairs"), _("%u applied, of which %u are new"), setup->config->repairs->len,
+                  setup->n_repairs_added);
   if (setup->options->save_config)
     qs_print_fact(_("Config"), _("saved as %s"), setup->options->save_config);
 }
@@ -251,4 +270,14 @@ qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
   qs_json_string(json, "source", sources[setup->ranges]);
   qs_json_integer(json, "samples", has_ranges ? setup->config->calibration->n_samples : 0);
   json_builder_end_object(json);
+  qs_json_count(json, "repairs", setup->config->repairs->len);
+}
+
+QsInspection *
+qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error)
+{
+  QsInspectData data = {setup->samples, max_samples, setup->options->n_threads};
+
+  return qs_inspect_with_data(setup->model, setup->config, setup->samples ? &data : NULL,
+                              setup->job, error);
 }

@@ -3,6 +3,7 @@
 
 #include "app/cli/json.h"
 #include "app/cli/options.h"
+#include "core/analysis/inspect.h"
 #include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
@@ -24,6 +25,7 @@ typedef struct {
   QsConfig *config;
   QsSamples *samples; /* (nullable) */
   QsRangesSource ranges;
+  guint n_repairs_added;
 } QsSetup;
 
 /* Reads what the options name, calibrates if it should and can, and saves the config if asked. */
@@ -32,6 +34,9 @@ void qs_setup_clear(QsSetup *setup);
 
 /* Fails, saying what to do, when the ranges are missing. */
 gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
+
+/* Inspects the model, on the samples too if there are any. Returns: (transfer full) */
+QsInspection *qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error);
 
 /* Each describes the model and the calibration. */
 void qs_setup_print(const QsSetup *setup);

@@ -65,8 +65,6 @@ QsCalibration *
 qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const QsJob *job,
              GError **error)
 {
-  guint n_samples = qs_samples_count(samples);
-
   if (!qs_job_report(job, 0, _("Calibrating"), error))
     return NULL;
 
@@ -75,14 +73,10 @@ qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const Qs
   if (!hash)
     return NULL;
 
-  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, n_samples);
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, qs_samples_count(samples));
   QsRunHooks hooks = {observe_range, calibration};
-  for (guint i = 0; i < n_samples; i++) {
-    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
-    if (!feeds || !qs_runner_run(runner, feeds, &hooks, job, error) ||
-        !qs_job_report(job, (i + 1.0) / n_samples, _("Calibrating"), error))
-      return NULL;
-  }
-  return add_folded_ranges(calibration, runner, error) ? g_steal_pointer(&calibration) : NULL;
+  if (!qs_runner_run_samples(runner, samples, 0, &hooks, _("Calibrating"), job, error) ||
+      !add_folded_ranges(calibration, runner, error))
+    return NULL;
+  return g_steal_pointer(&calibration);
 }

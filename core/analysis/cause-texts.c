@@ -1,5 +1,7 @@
 #include "core/analysis/cause-texts.h"
 
+#include "core/graph/qdq.h"
+
 #include <glib/gi18n-lib.h>
 
 /* Texts have placeholders in braces, so that each can use the facts that it needs. */
@@ -97,6 +99,106 @@ static const struct {
          N_("The target makes a {fused} without looking at the scales of “{tensor}”, and then "
             "fails or gives wrong values. An activation needs one positive scale; weights need "
             "one, or one per output channel. A DequantizeLinear without an axis means axis 1.")},
+    [QS_CAUSE_STRIPPED] =
+        {"qdq-stripped", QS_SEVERITY_NOTE, N_("Q and DQ are stripped"),
+         N_("The target removes the Q and DQ of “{tensor}”, so the {op} beside it runs in "
+            "float, and the tensor is neither rounded nor clamped. It keeps 8-bit pairs around "
+            "Conv, MatMul and Add.")},
+    [QS_CAUSE_STRIPPED_CLAMP] =
+        {"stripped-activation", QS_SEVERITY_WARNING, N_("Stripping removes a Relu or Clip"),
+         N_("The Q of “{tensor}” cuts off negative numbers, which is how quantizers write "
+            "a Relu or Clip behind a {op}. The target removes that Q, so negative numbers pass, "
+            "and the results change. Quantize again and keep the activation as a node "
+            "(QDQKeepRemovableActivations in ONNX Runtime's quantizer).")},
+    [QS_CAUSE_DANGLING_CLAMP] =
+        {"clamp-breaks-load", QS_SEVERITY_ERROR, N_("Relu or Clip breaks loading"),
+         N_("The Q of “{tensor}” makes the Relu or Clip before it needless. ONNX Runtime fuses the "
+            "{op} on that ground, but fails to remove the clamp, as its zero point is omitted or "
+            "its range is a hair too wide; the model then does not load. Remove the Relu or "
+            "Clip.")},
+    [QS_CAUSE_OUTPUT_DTYPE] =
+        {"output-dtype-breaks-load", QS_SEVERITY_ERROR, N_("output_dtype breaks loading"),
+         N_("The Q of “{tensor}” is int8 by its output_dtype attribute. ONNX Runtime gives it a "
+            "uint8 zero point all the same, and the model then does not load. Drop the attribute, "
+            "and write an int8 zero point.")},
+    [QS_CAUSE_DILATIONS] =
+        {"dilations-break-load", QS_SEVERITY_ERROR, N_("Dilations break loading"),
+         N_("The AveragePool that makes “{tensor}” has a dilations attribute. ONNX Runtime copies "
+            "it to a QLinearAveragePool, which has none, and the model then does not load. Remove "
+            "the attribute, or set the node to FP32.")},
+    [QS_CAUSE_NEGATIVE_SCALE] =
+        {"negative-scale-argmax", QS_SEVERITY_ERROR, N_("Negative scale reverses ArgMax"),
+         N_("“{tensor}” has a negative scale, so its integers are in the reverse order of its "
+            "values. ONNX Runtime takes the ArgMax of the integers, which is the wrong index. "
+            "Quantize with a positive scale.")},
+    [QS_CAUSE_SOFTMAX_SCALE] = {"softmax-scale", QS_SEVERITY_ERROR,
+                                N_("Softmax scale gives wrong values"),
+                                N_("The inverse of the scale of “{tensor}” is not a whole number. "
+                                   "ONNX Runtime rounds it down in QLinearSoftmax, so every output "
+                                   "is too small by more than 1%. Use a scale such as 1/256.")},
+    [QS_CAUSE_INTEGER_RESIZE] =
+        {"integer-resize", QS_SEVERITY_ERROR, N_("Resize interpolates integers"),
+         N_("This release of ONNX Runtime drops the Q and DQ around the Resize that makes "
+            "“{tensor}”, though it interpolates, and results are off by up to one step. Set the "
+            "node to FP32, or use release 1.30 or later.")},
+    [QS_CAUSE_WEIGHT_ZERO_POINTS] =
+        {"weight-zero-points", QS_SEVERITY_ERROR, N_("Weight zero points break the run"),
+         N_("The zero points of “{tensor}” differ between channels. This release of ONNX Runtime "
+            "makes a QLinearConv, whose kernel then refuses them. Quantize weights symmetrically, "
+            "or use release 1.30 or later.")},
+    [QS_CAUSE_EXACT_MODE] = {"exact-mode-zero-point", QS_SEVERITY_NOTE,
+                             N_("Wrong values in exact mode"),
+                             N_("“{tensor}” has a scale per channel and no zero point. With "
+                                "session.x64quantprecision set, this release of ONNX Runtime "
+                                "computes wrong values from it. Write the zero point out.")},
+    [QS_CAUSE_HALF_RUNS_WIDE] =
+        {"fp16-runs-as-fp32", QS_SEVERITY_NOTE, N_("FP16 nodes run in FP32"),
+         N_("The target has no FP16 kernels for these nodes. Their weights are stored in FP16, but "
+            "it adds Casts and computes in FP32, without rounding between such nodes. So they are "
+            "no faster here, and an overflow that real FP16 would have stays hidden; the builtin "
+            "target shows it.")},
+    [QS_CAUSE_REDUNDANT_PAIR] =
+        {"redundant-qdq", QS_SEVERITY_NOTE, N_("Needless Q/DQ pair"),
+         N_("“{tensor}” is quantized twice with the same scale and zero point. One Q would do, and "
+            "a second one can keep its producer from fusing.")},
+    [QS_CAUSE_DQ_FOR_SHAPE] = {"dq-for-shape", QS_SEVERITY_NOTE,
+                               N_("Dequantized only for its shape"),
+                               N_("In every run, “{tensor}” is dequantized for a Shape, which "
+                                  "reads no values. Let the Shape read the integers.")},
+    [QS_CAUSE_TRANSPOSED_WEIGHTS] =
+        {"transposed-weights", QS_SEVERITY_NOTE, N_("Transpose behind quantized weights"),
+         N_("The weights “{tensor}” are transposed after their DQ. Not every runtime looks through "
+            "that. Store them transposed.")},
+    [QS_CAUSE_WEIGHT_AXIS] =
+        {"weight-scale-axis", QS_SEVERITY_WARNING, N_("Weight scales are not by output channel"),
+         N_("The scales of “{tensor}” do not lie on the axis of its output channels, which is axis "
+            "0 for Conv, axis 1 for ConvTranspose, and the columns for a matrix product. A "
+            "DequantizeLinear without an axis means axis 1. It is computed as written, but no "
+            "integer kernel can do so, and it is rarely what was meant.")},
+    [QS_CAUSE_BIAS_AT_LIMIT] =
+        {"bias-at-limit", QS_SEVERITY_ERROR, N_("Bias does not fit int32"),
+         N_("The bias “{tensor}” is at the limit of int32, so it was clipped when it was "
+            "quantized, and adding the products can overflow. The scale of the weights is too "
+            "small for it; quantize again with a wider one.")},
+    [QS_CAUSE_MASK_SCALE] =
+        {"mask-in-scale", QS_SEVERITY_ERROR, N_("A mask has erased the scores"),
+         N_("The range of “{tensor}” was taken from the huge negative numbers of an attention "
+            "mask. One step is larger than any real score, so the Softmax behind it sees them all "
+            "as equal. Leave this tensor in float.")},
+    [QS_CAUSE_DYNAMIC_CONV] =
+        {"dynamic-convolution", QS_SEVERITY_WARNING, N_("Dynamically quantized convolution"),
+         N_("“{tensor}” is measured and quantized in every run, for a ConvInteger. That is often "
+            "slower than float. Quantize convolutions statically, with calibrated ranges.")},
+    [QS_CAUSE_CONCAT_RANGES] =
+        {"concat-ranges", QS_SEVERITY_WARNING, N_("Concat erases a small input"),
+         N_("“{tensor}” joins inputs of very different size under one scale, and the smallest "
+            "keeps almost none of its precision, though the error of the whole looks tiny. Leave "
+            "this tensor in float.")},
+    [QS_CAUSE_HALF_OVERFLOW] =
+        {"fp16-overflow", QS_SEVERITY_ERROR, N_("FP16 overflows"),
+         N_("The {op} that makes “{tensor}” is the first node whose result passes 65504 on these "
+            "samples. In real FP16 it becomes infinite; a target that computes in FP32 hides that. "
+            "Set this node to FP32, with those after it until the values are small again.")},
     [QS_CAUSE_QUANTIZED_AT_LOAD] =
         {"quantized-at-load", QS_SEVERITY_WARNING, N_("Float layer is quantized at load"),
          N_("This {op} has float weights, but stands between a DQ and a Q, so the target quantizes "
@@ -129,4 +231,17 @@ qs_cause_explain(QsCause cause, const QsCauseFacts *facts)
   if (cause <= QS_CAUSE_MIXED_SIGNEDNESS)
     finding->edge_label = g_strdup("s8 ≠ u8");
   return finding;
+}
+
+void
+qs_cause_report(QsCause cause, const QsGraph *source, const QsNode *node, const QsValue *value,
+                GPtrArray *findings)
+{
+  QsValue *origin = qs_graph_value(source, value->origin);
+  const QsValue *root = origin ? qs_value_skip_qdq(origin) : value;
+  QsFinding *finding = qs_cause_explain(cause, &(QsCauseFacts){root->name, .op = node->op});
+
+  finding->tensor = origin ? root->handle : QS_NO_HANDLE;
+  qs_finding_add_node(finding, qs_node_main_origin(node));
+  g_ptr_array_add(findings, finding);
 }

@@ -22,7 +22,27 @@ typedef enum {
   QS_CAUSE_NO_KERNEL,
   QS_CAUSE_WRONG_BIAS,
   QS_CAUSE_WRONG_PARAMS,
+  QS_CAUSE_DANGLING_CLAMP,
+  QS_CAUSE_OUTPUT_DTYPE,
+  QS_CAUSE_DILATIONS,
+  QS_CAUSE_NEGATIVE_SCALE,
+  QS_CAUSE_SOFTMAX_SCALE,
+  QS_CAUSE_INTEGER_RESIZE,
+  QS_CAUSE_WEIGHT_ZERO_POINTS,
+  QS_CAUSE_EXACT_MODE,
+  QS_CAUSE_HALF_RUNS_WIDE,
+  QS_CAUSE_REDUNDANT_PAIR,
+  QS_CAUSE_DQ_FOR_SHAPE,
+  QS_CAUSE_TRANSPOSED_WEIGHTS,
+  QS_CAUSE_WEIGHT_AXIS,
+  QS_CAUSE_BIAS_AT_LIMIT,
+  QS_CAUSE_MASK_SCALE,
+  QS_CAUSE_DYNAMIC_CONV,
+  QS_CAUSE_CONCAT_RANGES,
+  QS_CAUSE_HALF_OVERFLOW,
   QS_CAUSE_QUANTIZED_AT_LOAD,
+  QS_CAUSE_STRIPPED,
+  QS_CAUSE_STRIPPED_CLAMP,
 } QsCause;
 
 typedef struct {
@@ -32,6 +52,10 @@ typedef struct {
   const char *op;       /* of the first node that it affects */
   const char *fused_op; /* (nullable) */
 } QsCauseFacts;
+
+/* Adds a finding about one tensor and one node of a tuned graph. */
+void qs_cause_report(QsCause cause, const QsGraph *source, const QsNode *node, const QsValue *value,
+                     GPtrArray *findings);
 
 /* Returns: (transfer full): a finding with its texts, and no nodes yet */
 QsFinding *qs_cause_explain(QsCause cause, const QsCauseFacts *facts);

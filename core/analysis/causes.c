@@ -47,10 +47,10 @@ find_cause(const Search *search, const QsDecline *decline, const QsValue *culpri
       [QS_DECLINE_PARAMS_DIFFER] = QS_CAUSE_PARAMS_DIFFER,
       [QS_DECLINE_HALF_SCALES] = QS_CAUSE_HALF_SCALES,
       [QS_DECLINE_ATTRIBUTES] = QS_CAUSE_ATTRIBUTES,
+      [QS_DECLINE_STRIPPED] = QS_CAUSE_STRIPPED,
+      [QS_DECLINE_STRIPPED_CLAMP] = QS_CAUSE_STRIPPED_CLAMP,
   };
 
-  if (decline->overlooked)
-    return decline->reason == QS_DECLINE_BIAS ? QS_CAUSE_WRONG_BIAS : QS_CAUSE_WRONG_PARAMS;
   if (decline->reason == QS_DECLINE_SIGNEDNESS && culprit)
     return why_int8(search, culprit);
   return plain[decline->reason];
@@ -103,6 +103,48 @@ explain_decline(const Search *search, const QsNode *node, const QsDecline *decli
             ? qs_graph_value(search->fused, g_array_index(decline->culprits, QsHandle, i))
             : NULL;
     blame(search, node, find_cause(search, decline, culprit), culprit, decline->fused_op);
+  }
+}
+
+static void
+explain_oversights(const Search *search)
+{
+  static const QsCause causes[] = {
+      [QS_OVERSIGHT_PARAMS] = QS_CAUSE_WRONG_PARAMS,
+      [QS_OVERSIGHT_BIAS] = QS_CAUSE_WRONG_BIAS,
+      [QS_OVERSIGHT_CLAMP] = QS_CAUSE_DANGLING_CLAMP,
+      [QS_OVERSIGHT_OUTPUT_DTYPE] = QS_CAUSE_OUTPUT_DTYPE,
+      [QS_OVERSIGHT_DILATIONS] = QS_CAUSE_DILATIONS,
+      [QS_OVERSIGHT_NEGATIVE_SCALE] = QS_CAUSE_NEGATIVE_SCALE,
+      [QS_OVERSIGHT_SOFTMAX_SCALE] = QS_CAUSE_SOFTMAX_SCALE,
+      [QS_OVERSIGHT_RESIZE] = QS_CAUSE_INTEGER_RESIZE,
+      [QS_OVERSIGHT_ZERO_POINTS] = QS_CAUSE_WEIGHT_ZERO_POINTS,
+      [QS_OVERSIGHT_EXACT_MODE] = QS_CAUSE_EXACT_MODE,
+  };
+  const GArray *oversights = qs_decline_log_oversights(search->log);
+
+  for (guint i = 0; i < oversights->len; i++) {
+    const QsOversight *oversight = &g_array_index(oversights, QsOversight, i);
+    const QsNode *node = qs_graph_node(search->inspection->model->graph, oversight->node);
+    blame(search, node, causes[oversight->kind], qs_graph_value(search->fused, oversight->culprit),
+          search->inspection->nodes[node->handle].runs_as);
+  }
+}
+
+static void
+explain_widened_halves(const Search *search)
+{
+  QsFinding *finding = NULL;
+
+  QS_FOR_EACH_NODE (node, search->inspection->model->graph) {
+    const QsNodeStatus *status = &search->inspection->nodes[node->handle];
+    if (status->precision != QS_PRECISION_FP16 || status->ran != QS_PRECISION_FP32)
+      continue;
+    if (!finding) {
+      finding = qs_cause_explain(QS_CAUSE_HALF_RUNS_WIDE, &(QsCauseFacts){"", .op = node->op});
+      g_ptr_array_add(search->inspection->findings, finding);
+    }
+    g_array_append_vals(finding->nodes, &node->handle, 1);
   }
 }
 
@@ -163,7 +205,8 @@ explain_float_stretches(const Search *search)
 }
 
 void
-qs_find_causes(QsInspection *inspection, const QsGraph *fused, const QsDeclineLog *log)
+qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *fused,
+               const QsDeclineLog *log)
 {
   g_autoptr(GHashTable) by_root = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   Search search = {inspection, fused, log, by_root};
@@ -176,11 +219,14 @@ qs_find_causes(QsInspection *inspection, const QsGraph *fused, const QsDeclineLo
     if (status->fusion == QS_FUSION_BLOCKED && !decline)
       blame(&search, node, QS_CAUSE_NO_KERNEL, NULL, NULL);
     else if (status->fusion == QS_FUSION_BLOCKED ||
-             (status->fusion == QS_FUSION_FUSED && decline && decline->overlooked))
+             (decline && decline->reason == QS_DECLINE_STRIPPED_CLAMP))
       explain_decline(&search, node, decline);
     else if (status->fusion == QS_FUSION_FUSED && status->precision != QS_PRECISION_INT8 &&
              is_layer && qs_value_data(qs_node_input(node, 1)))
       blame(&search, node, QS_CAUSE_QUANTIZED_AT_LOAD, NULL, NULL);
   }
-  explain_float_stretches(&search);
+  if (!target->keeps_qdq)
+    explain_float_stretches(&search);
+  explain_oversights(&search);
+  explain_widened_halves(&search);
 }

@@ -1,7 +1,10 @@
 #include "core/analysis/inspect.h"
 
 #include "core/analysis/causes.h"
+#include "core/analysis/data-checks.h"
 #include "core/analysis/faults.h"
+#include "core/analysis/pitfalls.h"
+#include "core/analysis/repair.h"
 #include "core/analysis/status.h"
 #include "core/analysis/tuned-model.h"
 #include "core/passes/target.h"
@@ -99,6 +102,13 @@ name_target(QsInspection *inspection, const QsTargetChoice *target)
 QsInspection *
 qs_inspect(QsModel *model, const QsConfig *config, const QsJob *job, GError **error)
 {
+  return qs_inspect_with_data(model, config, NULL, job, error);
+}
+
+QsInspection *
+qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData *data,
+                     const QsJob *job, GError **error)
+{
   g_autoptr(QsDeclineLog) log = qs_decline_log_new();
   QsTargetChoice target;
 
@@ -111,18 +121,24 @@ qs_inspect(QsModel *model, const QsConfig *config, const QsJob *job, GError **er
   if (!fused)
     return NULL;
 
-  QsInspection *inspection = g_atomic_rc_box_new0(QsInspection);
+  g_autoptr(QsInspection) inspection = g_atomic_rc_box_new0(QsInspection);
   inspection->model = qs_model_ref(model);
   inspection->findings = g_ptr_array_ref(tuned->findings);
-  inspection->nodes = qs_describe_nodes(model->graph, tuned, fused);
+  inspection->nodes = qs_describe_nodes(model->graph, tuned, target.target, fused);
   inspection->predicted = count_ops(fused);
   inspection->needs_calibration = tuned->needs_calibration;
   name_target(inspection, &target);
   sum_up(inspection);
   qs_find_faults(tuned->graph, inspection->findings);
-  qs_find_causes(inspection, fused, log);
+  qs_find_causes(inspection, target.target, fused, log);
+  qs_find_pitfalls(model->graph, tuned->graph, fused, inspection->findings);
+  /* With made-up scales, a run would show nothing real. */
+  if (data && !tuned->needs_calibration &&
+      !qs_check_on_data(model, tuned->graph, data, inspection->findings, job, error))
+    return NULL;
+  qs_offer_repairs(model->graph, tuned->graph, inspection->findings);
   rank_and_link_findings(inspection);
-  return inspection;
+  return g_steal_pointer(&inspection);
 }
 
 QsInspection *

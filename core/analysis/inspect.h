@@ -1,6 +1,7 @@
 /* What a target will make of a model under a config, without running it. */
 #pragma once
 
+#include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/finding.h"
 #include "core/graph/model.h"
@@ -48,6 +49,22 @@ typedef struct {
 
 /* Fails only on a config that does not fit, or on cancellation. Returns: (transfer full) */
 QsInspection *qs_inspect(QsModel *model, const QsConfig *config, const QsJob *job, GError **error);
+
+/* A profile looks for the findings that need data on its first few samples. */
+#define QS_SAMPLES_CHECKED_BY_PROFILE 4
+
+typedef struct {
+  QsSamples *samples;
+  guint max_samples; /* 0 for all */
+  guint n_threads;
+} QsInspectData;
+
+/* The same, and runs the model on samples for what only data shows: saturation that happens,
+ * FP16 overflow, inputs that a Concat erases. Fails also where the model cannot run.
+ * @data: (nullable). Returns: (transfer full) */
+QsInspection *qs_inspect_with_data(QsModel *model, const QsConfig *config,
+                                   const QsInspectData *data, const QsJob *job, GError **error);
+
 QsInspection *qs_inspection_ref(QsInspection *inspection);
 void qs_inspection_unref(QsInspection *inspection);
 

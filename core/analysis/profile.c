@@ -144,9 +144,11 @@ make_runners(QsProfiling *profiling, const QsTuned *tuned, const QsTargetChoice 
 }
 
 static void
-copy_precisions(QsProfile *profile, const QsTuned *tuned, const QsGraph *fused)
+copy_precisions(QsProfile *profile, const QsTuned *tuned, const QsTarget *target,
+                const QsGraph *fused)
 {
-  g_autofree QsNodeStatus *statuses = qs_describe_nodes(profile->model->graph, tuned, fused);
+  g_autofree QsNodeStatus *statuses =
+      qs_describe_nodes(profile->model->graph, tuned, target, fused);
 
   for (guint i = 0; i < profile->model->graph->nodes->len; i++) {
     profile->nodes[i].precision = statuses[i].precision;
@@ -172,7 +174,7 @@ measure(QsProfile *profile, const QsConfig *config, const QsTargetChoice *target
   QsProfiling profiling = {profile, samples, tuned->precisions};
   if (!make_runners(&profiling, tuned, target, reference, owned, job, error))
     return FALSE;
-  copy_precisions(profile, tuned, profiling.runners[QS_RUN_TARGET]->graph);
+  copy_precisions(profile, tuned, target->target, profiling.runners[QS_RUN_TARGET]->graph);
 
   double start = profile->calibrated == QS_CALIBRATED_ON_JUDGED ? calibrating / total : 0;
   double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);

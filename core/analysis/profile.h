@@ -73,6 +73,7 @@ typedef struct {
   guint n_runs;
   guint n_samples;
   gboolean random_samples;
+  gboolean emulate_saturation;
   QsCalibrated calibrated;
   QsRunProfile runs[QS_N_RUNS];
   QsNodeProfile *nodes; /* by source handle */
@@ -84,6 +85,7 @@ typedef struct {
   guint max_samples;  /* judge on the first so many; 0 for all */
   guint n_runs;       /* timed runs of each kind; 0 for as many as suit the model's size */
   guint n_threads;
+  gboolean emulate_saturation; /* in the target's run */
 } QsProfileOptions;
 
 /* Where qs_needs_calibration(), calibrates on the samples first. Returns: (transfer full) */

@@ -8,6 +8,8 @@ typedef struct {
   const char *target; /* (nullable): whose graph to run; NULL for "builtin" */
   gboolean unfused;   /* run the tuned graph with only its constants folded */
   guint n_threads;
+  /* Clamp pair sums as AVX2 does. The target is then "ort-x64" unless another is named. */
+  gboolean emulate_saturation;
 } QsRunOptions;
 
 typedef struct {

@@ -140,3 +140,19 @@ qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
   return qs_runner_prepare(runner, feeds, job, error) &&
          (qs_plan_run(runner->plan, feeds, hooks, job, error) || blame_model(runner, error));
 }
+
+gboolean
+qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
+                      const QsRunHooks *hooks, const char *stage, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  guint count = MIN(qs_samples_count(samples), max_samples ? max_samples : G_MAXUINT);
+
+  for (guint i = 0; i < count; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !qs_runner_run(runner, feeds, hooks, job, error) ||
+        !qs_job_report(job, (i + 1.0) / count, stage, error))
+      return FALSE;
+  }
+  return TRUE;
+}

@@ -1,6 +1,7 @@
 /* A target's graph, planned for the shapes of each sample as it comes. */
 #pragma once
 
+#include "core/formats/samples.h"
 #include "core/graph/model.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
@@ -25,5 +26,10 @@ gboolean qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob
 /* Prepares, and runs. @hooks: (nullable) */
 gboolean qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
                        const QsJob *job, GError **error);
+
+/* Runs each of the first @max_samples (0 for all), and reports progress under @stage. */
+gboolean qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
+                               const QsRunHooks *hooks, const char *stage, const QsJob *job,
+                               GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRunner, qs_runner_free)

@@ -40,15 +40,24 @@ qs_runs_on_integers(const QsNode *node)
          qs_dtype_bits(output->type.dtype) <= 16;
 }
 
+/* Data movement between a DQ and a layer passes floats on, unless it has a pair of its own. */
+static gboolean
+has_its_conversions(const QsNode *node)
+{
+  return qs_node_apparent_precision(node) == QS_PRECISION_INT8 &&
+         (!qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) ||
+          qs_value_dq(qs_node_input(node, 0)));
+}
+
 static QsPrecision
-precision_of_run(const QsNode *carrier, QsPrecision precision)
+precision_of_run(const QsTarget *target, const QsNode *carrier, QsPrecision precision)
 {
   const QsValue *output = qs_node_output(carrier, 0);
 
   /* A table holds exactly what the nodes would have computed. */
   if (precision == QS_PRECISION_KEEP || qs_node_is(carrier, "Lookup"))
     return precision;
-  if (qs_runs_on_integers(carrier))
+  if (qs_runs_on_integers(carrier) || (target->keeps_qdq && has_its_conversions(carrier)))
     return QS_PRECISION_INT8;
   return output && output->type.dtype == QS_DTYPE_F16 ? QS_PRECISION_FP16 : QS_PRECISION_FP32;
 }
@@ -65,7 +74,8 @@ stored_dtype(const QsNode *source_node, const QsNode *tuned_node)
 }
 
 static void
-describe_run(const QsNode *node, const QsNode *carrier, QsNodeStatus *status)
+describe_run(const QsNode *node, const QsTarget *target, const QsNode *carrier,
+             QsNodeStatus *status)
 {
   if (!carrier || (qs_node_has_flag(carrier, QS_OP_CONVERTS) && carrier->op != node->op)) {
     status->fusion = QS_FUSION_REMOVED;
@@ -74,7 +84,7 @@ describe_run(const QsNode *node, const QsNode *carrier, QsNodeStatus *status)
   }
 
   status->runs_as = carrier->op;
-  status->ran = precision_of_run(carrier, status->precision);
+  status->ran = precision_of_run(target, carrier, status->precision);
   if (status->ran == QS_PRECISION_INT8)
     status->fusion = QS_FUSION_FUSED;
   else if (status->precision == QS_PRECISION_INT8)
@@ -84,7 +94,8 @@ describe_run(const QsNode *node, const QsNode *carrier, QsNodeStatus *status)
 }
 
 QsNodeStatus *
-qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsGraph *fused)
+qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsTarget *target,
+                  const QsGraph *fused)
 {
   g_autofree const QsNode **carriers = qs_find_carriers(source, fused);
   QsNodeStatus *statuses = g_new0(QsNodeStatus, source->nodes->len + 1);
@@ -95,7 +106,7 @@ qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsGraph *fu
     status->stored_dtype = stored_dtype(node, qs_graph_node(tuned->graph, node->handle));
     status->chosen = tuned->chosen[node->handle];
     status->macs = qs_node_count_macs(node);
-    describe_run(node, carriers[node->handle], status);
+    describe_run(node, target, carriers[node->handle], status);
   }
   return statuses;
 }

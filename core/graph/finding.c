@@ -1,5 +1,8 @@
 #include "core/graph/finding.h"
 
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
 const char *
 qs_severity_name(QsSeverity severity)
 {
@@ -13,6 +16,16 @@ qs_repair_free(QsRepair *repair)
 {
   g_free(repair->tensor);
   g_free(repair);
+}
+
+char *
+qs_repair_describe_effect(const QsRepair *repair)
+{
+  if (repair->exact)
+    return g_strdup(repair->slower ? _("same values, slower") : _("same values"));
+  if (isnan(repair->loss_db))
+    return g_strdup(_("changes values"));
+  return g_strdup_printf(_("lossy: keeps %.1f dB"), repair->loss_db);
 }
 
 QsFinding *
@@ -48,4 +61,15 @@ qs_finding_add_node(QsFinding *finding, QsHandle node)
       return;
   if (node != QS_NO_HANDLE)
     g_array_append_val(finding->nodes, node);
+}
+
+const QsRepair *
+qs_finding_harmless_repair(const QsFinding *finding)
+{
+  for (guint i = 0; i < finding->repairs->len; i++) {
+    const QsRepair *repair = g_ptr_array_index(finding->repairs, i);
+    if (repair->exact && !repair->slower)
+      return repair;
+  }
+  return NULL;
 }

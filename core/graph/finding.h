@@ -24,6 +24,8 @@ typedef struct {
 } QsRepair;
 
 void qs_repair_free(QsRepair *repair);
+/* Returns: (transfer full): "same values", or what is lost */
+char *qs_repair_describe_effect(const QsRepair *repair);
 
 /* Handles are of the source graph. Strings are plain text that may quote names from the model. */
 typedef struct {
@@ -45,5 +47,8 @@ QsFinding *qs_finding_new(const char *code, QsSeverity severity, const char *tit
 void qs_finding_free(QsFinding *finding);
 /* Adds @node unless it is there already. */
 void qs_finding_add_node(QsFinding *finding, QsHandle node);
+
+/* The first repair that is exact and costs no speed. Returns: (nullable) (transfer none) */
+const QsRepair *qs_finding_harmless_repair(const QsFinding *finding);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsFinding, qs_finding_free)

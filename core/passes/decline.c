@@ -3,6 +3,7 @@
 struct QsDeclineLog {
   GHashTable *declines; /* source node handle to QsDecline */
   GHashTable *kept;     /* value handle to QsKeptReason */
+  GArray *oversights;
 };
 
 static void
@@ -21,6 +22,7 @@ qs_decline_log_new(void)
 
   log->declines = g_hash_table_new_full(NULL, NULL, NULL, free_decline);
   log->kept = g_hash_table_new(NULL, NULL);
+  log->oversights = g_array_new(FALSE, FALSE, sizeof(QsOversight));
   return log;
 }
 
@@ -29,6 +31,7 @@ qs_decline_log_free(QsDeclineLog *log)
 {
   g_hash_table_unref(log->declines);
   g_hash_table_unref(log->kept);
+  g_array_unref(log->oversights);
   g_free(log);
 }
 
@@ -60,4 +63,19 @@ QsKeptReason
 qs_decline_log_why_int8(const QsDeclineLog *log, const QsValue *value)
 {
   return GPOINTER_TO_UINT(g_hash_table_lookup(log->kept, GUINT_TO_POINTER(value->handle)));
+}
+
+void
+qs_decline_log_add_oversight(QsDeclineLog *log, QsOversightKind kind, const QsNode *node,
+                             const QsValue *culprit)
+{
+  if (log)
+    g_array_append_vals(log->oversights,
+                        &(QsOversight){kind, qs_node_main_origin(node), culprit->handle}, 1);
+}
+
+const GArray *
+qs_decline_log_oversights(const QsDeclineLog *log)
+{
+  return log->oversights;
 }

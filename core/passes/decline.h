@@ -16,6 +16,8 @@ typedef enum {
   QS_DECLINE_PARAMS_DIFFER, /* data movement between a DQ and a Q that disagree */
   QS_DECLINE_HALF_SCALES,
   QS_DECLINE_ATTRIBUTES,
+  QS_DECLINE_STRIPPED,       /* the target removes the culprit's Q and DQ */
+  QS_DECLINE_STRIPPED_CLAMP, /* and with them a Relu or Clip that was folded into the Q */
   QS_N_DECLINES,
 } QsDeclineReason;
 
@@ -23,8 +25,6 @@ typedef struct {
   QsDeclineReason reason;
   const char *fused_op; /* (nullable), static: what it would have become; NULL for data movement */
   GArray *culprits;     /* of QsHandle: values of the rewritten graph */
-  /* The target fuses the node in spite of @reason, and so fails or computes wrong values. */
-  gboolean overlooked;
 } QsDecline;
 
 /* Why an int8 activation was not turned into uint8. */
@@ -34,6 +34,26 @@ typedef enum {
   QS_KEPT_VISIBLE, /* it is an output of the model, or is read as integers */
   QS_KEPT_ZERO_POINT,
 } QsKeptReason;
+
+/* What a target overlooks in a rewrite, so that the result fails or is wrong. */
+typedef enum {
+  QS_OVERSIGHT_PARAMS,
+  QS_OVERSIGHT_BIAS,
+  QS_OVERSIGHT_CLAMP,
+  QS_OVERSIGHT_OUTPUT_DTYPE,
+  QS_OVERSIGHT_DILATIONS,
+  QS_OVERSIGHT_NEGATIVE_SCALE,
+  QS_OVERSIGHT_SOFTMAX_SCALE,
+  QS_OVERSIGHT_RESIZE,
+  QS_OVERSIGHT_ZERO_POINTS,
+  QS_OVERSIGHT_EXACT_MODE,
+} QsOversightKind;
+
+typedef struct {
+  QsOversightKind kind;
+  QsHandle node;    /* of the source */
+  QsHandle culprit; /* a value of the rewritten graph */
+} QsOversight;
 
 typedef struct QsDeclineLog QsDeclineLog;
 
@@ -50,5 +70,11 @@ const QsDecline *qs_decline_log_find(const QsDeclineLog *log, QsHandle source_no
 /* @log: (nullable) */
 void qs_decline_log_keep_int8(QsDeclineLog *log, const QsValue *value, QsKeptReason reason);
 QsKeptReason qs_decline_log_why_int8(const QsDeclineLog *log, const QsValue *value);
+
+/* @log: (nullable) */
+void qs_decline_log_add_oversight(QsDeclineLog *log, QsOversightKind kind, const QsNode *node,
+                                  const QsValue *culprit);
+/* Returns: (transfer none): of QsOversight */
+const GArray *qs_decline_log_oversights(const QsDeclineLog *log);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsDeclineLog, qs_decline_log_free)

@@ -12,6 +12,7 @@ typedef struct {
   guint version;        /* of the target: 100 * major + minor */
   QsEvaluator evaluate; /* (nullable) */
   QsDeclineLog *log;    /* (nullable) */
+  gboolean is_arm;      /* the target is for 64-bit Arm, not x86 */
 } QsPassContext;
 
 /* Has one of its two functions; each returns whether it changed the graph. They start on a sorted,

@@ -1,5 +1,6 @@
 #include "core/passes/target.h"
 
+#include "core/graph/qdq.h"
 #include "core/passes/common/common.h"
 
 #include <glib/gi18n-lib.h>
@@ -12,7 +13,18 @@ const QsTarget qs_target_unfused = {"unfused", N_("Unfused"), .stages = unfused_
 const QsTarget *const *
 qs_target_list(void)
 {
-  static const QsTarget *const targets[] = {&qs_target_ort_x64, &qs_target_builtin, NULL};
+  static const QsTarget *const targets[] = {
+#if defined(__aarch64__)
+    &qs_target_ort_arm64,
+    &qs_target_ort_x64,
+#else
+    &qs_target_ort_x64,
+    &qs_target_ort_arm64,
+#endif
+    &qs_target_openvino_npu,
+    &qs_target_builtin,
+    NULL
+  };
 
   return targets;
 }
@@ -88,13 +100,24 @@ qs_target_choice_to_string(const QsTargetChoice *choice)
                          choice->version % 100);
 }
 
+static gboolean
+has_qdq(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_q(node) || qs_node_is_dq(node))
+      return TRUE;
+  return FALSE;
+}
+
 QsGraph *
 qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator evaluate,
                 QsDeclineLog *log, const QsJob *job, GError **error)
 {
   g_autoptr(QsGraph) result = qs_graph_copy(graph);
-  QsPassContext context = {result, choice->version, evaluate, log};
+  QsPassContext context = {result, choice->version, evaluate, log, choice->target->is_arm};
 
+  if (choice->target->keeps_qdq && !has_qdq(graph))
+    return g_steal_pointer(&result);
   return qs_run_stages(&context, choice->target->stages, job, error) ? g_steal_pointer(&result)
                                                                      : NULL;
 }

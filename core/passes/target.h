@@ -12,6 +12,10 @@ typedef struct {
   const QsStage *stages;
   /* Its kernels add pairs of uint8 × int8 products in int16, which large weights overflow. */
   gboolean saturates;
+  gboolean is_arm;
+  /* Its result is standard ONNX, in which the Q and DQ nodes tell a compiler what to run in
+   * integers. It leaves a graph without any as it is. */
+  gboolean keeps_qdq;
 } QsTarget;
 
 /* Returns: (transfer none): NULL-terminated; the default is first */
@@ -34,6 +38,8 @@ QsGraph *qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsE
                          QsDeclineLog *log, const QsJob *job, GError **error);
 
 extern const QsTarget qs_target_ort_x64;
+extern const QsTarget qs_target_ort_arm64;
+extern const QsTarget qs_target_openvino_npu;
 extern const QsTarget qs_target_builtin;
 /* Not a runtime: folds constants, their DQs too, and fuses nothing. */
 extern const QsTarget qs_target_unfused;

@@ -14,12 +14,15 @@ on_x86 = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="compares with ONNX Runtime's x86 optimizer"
 )
 TARGET = "ort-x64@" + ort.__version__
+ARM_TARGET = "ort-arm64@" + ort.__version__
 
 
-def _session(model, level, saved_as=""):
+def _session(model, level, saved_as="", arm=False):
     options = ort.SessionOptions()
     options.graph_optimization_level = level
     options.optimized_model_filepath = saved_as
+    # With this, the x86 build decides as the Arm one does.
+    options.add_session_config_entry("session.qdqisint8allowed", str(int(arm)))
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     return ort.InferenceSession(
@@ -42,11 +45,11 @@ def run_each(model, name, samples, optimized=False):
     return np.concatenate([session.run(None, {name: sample[None]})[0] for sample in samples])
 
 
-def optimized_ops(model):
+def optimized_ops(model, arm=False):
     """Counts the operators of the graph at the extended level."""
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/optimized.onnx"
-        _session(model, ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, path)
+        _session(model, ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, path, arm)
         graph = onnx.load(path, load_external_data=False).graph
     return collections.Counter(node.op_type for node in graph.node)
 

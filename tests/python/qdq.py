@@ -29,11 +29,13 @@ class Builder:
         self.nodes.append(helper.make_node(op, inputs, [name], **attributes))
         return name
 
-    def pair(self, value, dtype, scale=0.05, zero_point=None):
+    def pair(self, value, dtype, scale=0.05, zero_point=None, implicit=False):
         """Q and DQ. The zero point is in the middle of the range, unless it is given."""
         if zero_point is None:
             zero_point = 131 if dtype == np.uint8 else 3
-        params = [self.constant(np.float32(scale)), self.constant(dtype(zero_point))]
+        params = [self.constant(np.float32(scale))]
+        if not implicit:
+            params.append(self.constant(dtype(zero_point)))
         integers = self.op("QuantizeLinear", value, *params)
         result = self.op("DequantizeLinear", integers, *params)
         self.encodings[result] = (dtype, scale, zero_point)
@@ -42,8 +44,13 @@ class Builder:
     def dequantized(self, integers, scale, zero_point=0, name=None, **attributes):
         scale = np.asarray(scale, np.float32)
         params = [scale, np.full(scale.shape, zero_point, integers.dtype)]
+        if zero_point == 0 and self.omits_zero_point():
+            params.pop()
         inputs = [self.constant(integers, name), *map(self.constant, params)]
         return self.op("DequantizeLinear", *inputs, **attributes)
+
+    def omits_zero_point(self):
+        return False
 
     def weights(self, shape, dtype=np.int8, axis=None):
         """Returns the name and the scale."""
@@ -84,13 +91,20 @@ class RandomBuilder(Builder):
     def pick(self, *choices):
         return choices[self.random.integers(len(choices))]
 
+    def omits_zero_point(self):
+        return self.random.random() < 0.2
+
     def dtype(self):
         return np.int8 if self.random.random() < self.int8_share else np.uint8
 
     def rounded(self, value, from_zero=False):
         dtype = self.dtype()
         zero_point = np.iinfo(dtype).min if from_zero else None
-        return self.pair(value, dtype, round(self.random.uniform(0.04, 0.08), 4), zero_point)
+        scale = round(self.random.uniform(0.04, 0.08), 4)
+        # Behind a Relu, an omitted zero point keeps the peer from loading the model.
+        if dtype == np.uint8 and not value.startswith("relu") and self.random.random() < 0.1:
+            return self.pair(value, dtype, scale, 0, implicit=True)
+        return self.pair(value, dtype, scale, zero_point)
 
     def clamped(self, value):
         if self.random.random() < 0.7:

@@ -180,7 +180,7 @@ def test_inspect_json(cli: Cli) -> None:
         assert set(finding["nodes"]) <= set(ids)
         assert finding["title"]
         assert finding["message"]
-        assert finding["repair"] is None
+        assert finding["repair"] is None or {"exact", "summary"} <= finding["repair"].keys()
 
 
 def test_inspect_text(cli: Cli) -> None:

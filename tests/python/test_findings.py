@@ -128,7 +128,10 @@ def test_a_bias_scale_is_judged_by_version(cli):
 def test_scales_on_the_input_channels_are_an_error(cli):
     b = Builder()
     model = b.model(b.pair(b.conv(b.pair("x", np.uint8), axis=1, bias=False), np.uint8))
-    assert [f["code"] for f in findings(cli, model)] == ["wrong-quantization-axis"]
+    assert [f["code"] for f in findings(cli, model)] == [
+        "wrong-quantization-axis",
+        "weight-scale-axis",
+    ]
 
 
 def test_a_float_layer_between_pairs_is_reported(cli):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import peer
-from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays
+from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays, wild_names
 from qdq import Builder, RandomBuilder
 
 BUILTIN = ("--target", "builtin")
@@ -17,6 +17,8 @@ def predicted(cli, model, *options):
 def assert_predicts_the_peer(cli, model):
     ours = predicted(cli, model, "--target", peer.TARGET)
     assert peer.quantization_ops(ours) == peer.quantization_ops(peer.optimized_ops(model))
+    ours = predicted(cli, model, "--target", peer.ARM_TARGET)
+    assert peer.quantization_ops(ours) == peer.quantization_ops(peer.optimized_ops(model, arm=True))
 
 
 @peer.on_x86
@@ -28,6 +30,12 @@ def test_predicts_every_operator_of_the_example(cli):
 @pytest.mark.parametrize("seed", range(150))
 def test_predicts_random_graphs(cli, seed):
     assert_predicts_the_peer(cli, RandomBuilder(seed).build())
+
+
+@peer.on_x86
+@pytest.mark.parametrize("name", wild_names("qdq_*.onnx"))
+def test_predicts_public_models(cli, wild, name):
+    assert_predicts_the_peer(cli, wild / name)
 
 
 def double_pair(b):
@@ -74,7 +82,20 @@ def batch_norm(b):
     return b.pair(b.op("Relu", normal), np.uint8)
 
 
+def by_channel(op, n_inputs, **attributes):
+    def build(b):
+        params = [b.constant(np.float32([0.04, 0.05, 0.06, 0.07])), b.constant(np.full(4, 9, "B"))]
+        x = b.op("DequantizeLinear", b.op("QuantizeLinear", "x", *params), *params)
+        return b.pair(b.op(op, *[x] * n_inputs, **attributes), np.uint8)
+
+    return build
+
+
 CASES = {
+    "softmax by channel": by_channel("Softmax", 1),
+    "product by channel": by_channel("Mul", 2),
+    "concat by channel": by_channel("Concat", 2, axis=1),
+    "transpose by channel": by_channel("Transpose", 1),
     "double pair": double_pair,
     "pair per consumer": pair_per_consumer,
     "relu6 that the Q implies": relu6(6 / 255),
@@ -141,3 +162,12 @@ def test_an_output_listed_twice_is_written_once(cli):
     np.testing.assert_array_equal(
         cli.run_model(builder.model(output, output), feeds)[output], -feeds["x"]
     )
+
+
+def test_an_output_may_be_a_constant(cli):
+    b = Builder()
+    model, feeds = (
+        b.model(b.op("Neg", "x"), b.op("Abs", b.constant(np.float32([-2])), name="c")),
+        b.feeds(),
+    )
+    assert cli.run_model(model, feeds)["c"].tolist() == [2]

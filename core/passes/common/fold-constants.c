@@ -19,7 +19,7 @@ outputs_can_be_constants(const QsNode *node)
   for (guint i = 0; i < node->outputs->len; i++) {
     const QsValue *output = qs_node_output(node, i);
     gint64 count = output ? qs_shape_count(&output->type.shape) : 0;
-    if (count < 0 || (output && output->is_output) ||
+    if (count < 0 ||
         (output && (guint64)count * qs_dtype_bits(output->type.dtype) / 8 > QS_MAX_FOLDED_BYTES))
       return FALSE;
   }

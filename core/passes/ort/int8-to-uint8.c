@@ -23,7 +23,7 @@ find_obstacle(const QsPassContext *context, const QsNode *q)
 static gboolean
 convert_pair(QsPassContext *context, QsNode *q)
 {
-  if (!qs_node_is_q(q) || qs_node_quantized_dtype(q) != QS_DTYPE_S8)
+  if (context->is_arm || !qs_node_is_q(q) || qs_node_quantized_dtype(q) != QS_DTYPE_S8)
     return FALSE;
 
   QsValue *integers = qs_node_output(q, 0);
@@ -37,6 +37,8 @@ convert_pair(QsPassContext *context, QsNode *q)
       qs_tensor_new_scalar(QS_DTYPE_U8, qs_scalar_of(qs_node_input(q, 2)) + 128));
   qs_node_set_input(q, 2, zero_point);
   qs_node_set_input(qs_value_only_consumer(integers), 2, zero_point);
+  if (qs_node_get_int(q, "output_dtype", 0) != 0)
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_OUTPUT_DTYPE, q, integers);
   qs_node_remove_attr(q, "output_dtype");
   return TRUE;
 }

@@ -6,6 +6,9 @@
 /* The first known releases with the changes of March and of June 2026. */
 #define QS_ORT_WIDER_NBITS 126
 #define QS_ORT_STRICTER_SELECTORS 130
+/* The first that loads every group with a needless clamp, and the first that looks at axes. */
+#define QS_ORT_REMOVES_CLAMPS 131
+#define QS_ORT_CHECKS_AXES 132
 
 #define QS_ORT_MAX_ROUNDS 10
 
@@ -29,6 +32,12 @@ extern const QsPass qs_ort_where_dummy_dq;
 extern const QsPass qs_ort_clamp_into_q;
 extern const QsPass qs_ort_int8_to_uint8;
 extern const QsPass qs_ort_select;
+extern const QsPass qs_ort_transposes;
+extern const QsPass qs_ort_insert_casts;
+
+gboolean qs_ort_lacks_half_kernel(const QsPassContext *context, const QsNode *node);
+/* Logs what will go wrong with a group that is about to be fused. */
+void qs_ort_note_oversights(const QsPassContext *context, QsGroup *group);
 
 /* "The same parameters", for ONNX Runtime: both zero points are written out too. */
 gboolean qs_ort_same_params(const QsNode *a, const QsNode *b);

@@ -86,13 +86,16 @@ read_integers(const QsGroup *group)
 }
 
 static gboolean
-select_arg_max(const QsGroup *group)
+select_arg_max(const QsPassContext *context, const QsGroup *group)
 {
   const QsNode *dq = qs_group_dq(group, 0);
 
   if (!dq || !qs_dtype_is_8bit(qs_node_quantized_dtype(dq)) || !qs_node_input(dq, 2) ||
       !qs_has_scalar_params(dq))
     return FALSE;
+  if (qs_scalar_of(qs_node_input(dq, 1)) < 0)
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_NEGATIVE_SCALE, group->node,
+                                 qs_node_input(dq, 0));
   read_integers(group);
   return TRUE;
 }
@@ -104,7 +107,7 @@ qs_ort_select_movement(const QsPassContext *context, QsGroup *group)
   const Selector *selector = find_selector(context, node);
 
   if (qs_node_is(node, "ArgMax"))
-    return select_arg_max(group);
+    return select_arg_max(context, group);
   if (!selector)
     return FALSE;
   if (!check_movement(context, group, selector)) {
@@ -112,6 +115,8 @@ qs_ort_select_movement(const QsPassContext *context, QsGroup *group)
     return FALSE;
   }
 
+  if (qs_node_is(node, "Resize") && !qs_resize_moves_data(node))
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_RESIZE, node, group->result);
   read_integers(group);
   if (group->clamp)
     qs_absorb(node, group->clamp);

@@ -27,12 +27,13 @@ blame_int8(QsGroup *group, const QsValue *value)
 }
 
 static gboolean
-check_weighted_signedness(QsGroup *group)
+check_weighted_signedness(const QsPassContext *context, QsGroup *group)
 {
   const QsValue *input = qs_group_integers(group, 0);
   const QsValue *output = group->q ? qs_node_output(group->q, 0) : NULL;
-  /* Of the three, only Gemm has int8 activations on x86. */
-  gboolean int8_runs = group->form->form == QS_FORM_GEMM && is_int8(qs_group_integers(group, 1));
+  /* On x86, only Gemm takes int8 activations. */
+  gboolean int8_runs = (context->is_arm || group->form->form == QS_FORM_GEMM) &&
+                       is_int8(qs_group_integers(group, 1));
 
   if ((!is_int8(input) || int8_runs) && (!output || is_int8(input) == is_int8(output)))
     return TRUE;
@@ -96,6 +97,29 @@ check_gemm_params(QsGroup *group)
 }
 
 static gboolean
+looks_at_axes(const QsGroup *group)
+{
+  QsForm form = group->form->form;
+
+  return group->q && form != QS_FORM_CONV && form != QS_FORM_GEMM &&
+         (form != QS_FORM_UNARY || qs_node_is(group->node, "Softmax"));
+}
+
+static gboolean
+check_axes(QsGroup *group)
+{
+  for (guint slot = group->first; slot < group->end; slot++) {
+    QsQuantParams params;
+    gboolean is_weights = slot == 1 && qs_group_has_weights(group);
+    if (qs_node_get_quant_params(qs_group_dq(group, slot), &params) && params.axis >= 0 &&
+        (!is_weights || params.axis != qs_output_channel_axis(group->node)))
+      return qs_group_decline(group, QS_DECLINE_PARAMS, qs_group_integers(group, slot));
+  }
+  return qs_shape_count(&qs_node_input(group->q, 1)->type.shape) <= 1 ||
+         qs_group_decline(group, QS_DECLINE_PARAMS, qs_node_output(group->q, 0));
+}
+
+static gboolean
 check_group(const QsPassContext *context, QsGroup *group)
 {
   QsForm form = group->form->form;
@@ -105,35 +129,14 @@ check_group(const QsPassContext *context, QsGroup *group)
   if (!qs_group_check_inputs(group) || (!may_give_floats && !qs_group_check_output(group)) ||
       !qs_group_check_widths(group))
     return FALSE;
+  if (context->version >= QS_ORT_CHECKS_AXES && looks_at_axes(group) && !check_axes(group))
+    return FALSE;
   if (!qs_group_has_weights(group))
     return check_one_signedness(group);
   if (form == QS_FORM_GEMM && context->version >= QS_ORT_STRICTER_SELECTORS &&
       !check_gemm_params(group))
     return FALSE;
-  return check_bias(context, group) && check_weighted_signedness(group);
-}
-
-static gboolean
-has_constant_params(const QsNode *conversion)
-{
-  return !conversion ||
-         (qs_value_data(qs_node_input(conversion, 1)) &&
-          (!qs_node_input(conversion, 2) || qs_value_data(qs_node_input(conversion, 2))));
-}
-
-/* The selectors do not look at axes or at every bias scale, though the kernels depend on them. */
-static void
-log_what_is_overlooked(const QsPassContext *context, QsGroup *group)
-{
-  gboolean checkable = has_constant_params(group->q);
-
-  for (guint slot = 0; slot < group->node->inputs->len; slot++)
-    checkable &= has_constant_params(qs_group_dq(group, slot));
-  if (checkable && qs_group_check_params(group) && qs_group_has_weights(group) &&
-      !qs_group_has_integer_bias(group, 0, 0.01))
-    qs_group_decline(group, QS_DECLINE_BIAS, qs_node_input(group->node, 2));
-  group->decline.overlooked = group->decline.reason != QS_DECLINE_NONE;
-  qs_group_log(group, context);
+  return check_bias(context, group) && check_weighted_signedness(context, group);
 }
 
 static gboolean
@@ -154,7 +157,7 @@ select_group(QsPassContext *context, QsNode *node)
     return FALSE;
   }
 
-  log_what_is_overlooked(context, &group);
+  qs_ort_note_oversights(context, &group);
   gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
   qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
   return TRUE;

@@ -1,4 +1,5 @@
 passes_sources += files(
+  'casts.c',
   'constants.c',
   'decide.c',
   'precision.c',

@@ -1,105 +1,6 @@
-/* A tensor is cast once for all the consumers of the other type, and never there and back. */
 #include "core/passes/precision/precision-private.h"
 
-#include <math.h>
-
-/* A constant beyond this stands for "as low as it gets", as in a mask. */
-#define SENTINEL 1e30
-#define HALF_MAX 65504.0
-
-static void
-add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype)
-{
-  QsNode *cast = qs_add_op(owner, "Cast", (QsValue *[]){input, NULL}, output);
-
-  qs_node_set_attr(cast, qs_attr_new_int("to", dtype));
-  qs_node_infer(cast, NULL);
-}
-
-static const char *
-suffix_of(QsDtype dtype)
-{
-  return dtype == QS_DTYPE_F16 ? "_fp16" : "_fp32";
-}
-
-/* Ordinary numbers overflow, so that the overflow shows. A sentinel stays finite, since a mask
- * multiplies it by zero. */
-static gboolean
-load_halves(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
-{
-  g_autoptr(QsTensor) source = qs_tensor_dup_loaded(user_data, error);
-
-  if (!source)
-    return FALSE;
-
-  const float *numbers = qs_tensor_data(source, NULL);
-  for (gsize i = 0; i < tensor->count; i++) {
-    gboolean is_sentinel = fabsf(numbers[i]) > SENTINEL && isfinite(numbers[i]);
-    ((guint16 *)data)[i] =
-        qs_half_from_float(is_sentinel ? copysignf(HALF_MAX, numbers[i]) : numbers[i]);
-  }
-  return TRUE;
-}
-
-static QsTensor *
-convert_constant(QsTensor *constant, QsDtype dtype, GError **error)
-{
-  if (dtype != QS_DTYPE_F16)
-    return qs_tensor_convert(constant, dtype, error);
-  return qs_tensor_new_lazy(dtype, &constant->shape, load_halves, qs_tensor_ref(constant),
-                            (GDestroyNotify)qs_tensor_unref, error);
-}
-
-/* @twins: each value to the same in the other type */
-static QsValue *
-convert(const QsNode *reader, QsValue *value, QsDtype dtype, GHashTable *twins, GError **error)
-{
-  QsValue *twin = g_hash_table_lookup(twins, value);
-
-  if (twin)
-    return twin;
-  if (qs_node_is(value->producer, "Cast") && qs_node_input(value->producer, 0)->type.dtype == dtype)
-    return qs_node_input(value->producer, 0);
-
-  twin = qs_add_twin(reader->graph, value, suffix_of(dtype));
-  g_hash_table_insert(twins, value, twin);
-  if (!qs_value_constant(value)) {
-    add_cast(reader, value, twin, dtype);
-    return twin;
-  }
-
-  QsTensor *converted = convert_constant(qs_value_constant(value), dtype, error);
-  if (converted)
-    qs_value_set_initializer(twin, converted);
-  return converted ? twin : NULL;
-}
-
-static gboolean
-retype(QsNode *node, QsDtype dtype, GHashTable *twins, GError **error)
-{
-  QsDtype old_dtype = qs_node_output(node, 0)->type.dtype;
-
-  for (guint slot = 0; slot < node->inputs->len; slot++) {
-    QsValue *input = qs_node_input(node, slot);
-    if (!input || input->type.dtype != old_dtype || !qs_node_input_follows_precision(node, slot))
-      continue;
-    QsValue *converted = convert(node, input, dtype, twins, error);
-    if (!converted)
-      return FALSE;
-    qs_replace_input(node, slot, converted);
-  }
-
-  qs_node_infer(node, NULL);
-  for (guint slot = 0; slot < node->outputs->len; slot++) {
-    QsValue *output = qs_node_output(node, slot);
-    /* A normalization's statistics are float32 whatever its input is. */
-    gboolean is_statistic =
-        slot > 0 && slot < 3 && g_str_has_suffix(node->op, "LayerNormalization");
-    if (output && output->type.dtype == dtype && !is_statistic)
-      add_cast(node, qs_detach_from_producer(output, suffix_of(dtype)), output, old_dtype);
-  }
-  return TRUE;
-}
+#include "core/passes/precision/casts.h"
 
 gboolean
 qs_tuning_retype(QsTuning *tuning, GError **error)
@@ -113,7 +14,7 @@ qs_tuning_retype(QsTuning *tuning, GError **error)
     QsDtype dtype = wanted == QS_PRECISION_FP16 ? QS_DTYPE_F16 : QS_DTYPE_F32;
 
     if (wanted != QS_PRECISION_KEEP && qs_node_takes_precision(node) &&
-        qs_node_output(node, 0)->type.dtype != dtype && !retype(node, dtype, twins, error))
+        qs_node_output(node, 0)->type.dtype != dtype && !qs_retype_node(node, dtype, twins, error))
       return FALSE;
   }
   return TRUE;

@@ -1,0 +1,18 @@
+/* Which nodes a target's uint8 x int8 kernels get wrong on AVX2, and the cure. */
+#pragma once
+
+#include "core/analysis/inspect.h"
+
+#define QS_SATURATION_CODE "avx2-saturation"
+
+typedef enum {
+  QS_CURE_UINT8,   /* keeps the values; slower */
+  QS_CURE_RESCALE, /* keeps the speed; rounds the weights anew */
+} QsSaturationCure;
+
+/* Accepts @cure for each node that can saturate or, with @data, that does.
+ * @data: (nullable). @n_added: (out) (optional)
+ * Returns: (transfer full): a copy of @config with those repairs */
+QsConfig *qs_cure_saturation(QsModel *model, const QsConfig *config, QsSaturationCure cure,
+                             const QsInspectData *data, guint *n_added, const QsJob *job,
+                             GError **error);

@@ -1,0 +1,8 @@
+#pragma once
+
+#include "core/passes/edit.h"
+
+/* Makes a node that takes a precision compute in @dtype, float32 or float16, between Casts. Visit
+ * producers first: a tensor is then cast once for all its consumers, and never there and back.
+ * @twins: starts empty, and remembers each value's form in the other type */
+gboolean qs_retype_node(QsNode *node, QsDtype dtype, GHashTable *twins, GError **error);
