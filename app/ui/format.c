@@ -20,7 +20,8 @@ qs_format_db(double db, int decimals)
     return g_strdup(QS_NO_FIGURE);
   if (isinf(db))
     return g_strdup(db > 0 ? _("exact") : _("overflow"));
-  return g_strdup_printf(_("%.*f dB"), decimals, db);
+  /* Not "-0.0". */
+  return g_strdup_printf(_("%.*f dB"), decimals, fabs(db) <= 0.5 * pow(10, -decimals) ? 0 : db);
 }
 
 char *
