@@ -3,6 +3,7 @@
 #include "app/cli/findings.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "core/analysis/repair.h"
 #include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>
@@ -147,6 +148,17 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
 }
 
 static void
+print_saving(const QsProfile *profile, const QsInspection *inspection)
+{
+  double saving_ms = qs_estimate_repair_saving(inspection, profile);
+
+  if (saving_ms > 0)
+    qs_print_paragraph(
+        "  ", _("--repair would save about %.0f%% of the target’s time, and keep every value."),
+        100 * saving_ms / profile->runs[QS_RUN_TARGET].latency_ms);
+}
+
+static void
 print_slowest(const QsProfile *profile, gboolean all)
 {
   g_autoptr(GArray) ranking = new_ranking();
@@ -204,6 +216,7 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
   print_conditions(setup, profile);
   print_runs(profile);
   print_costs(profile, inspection, all);
+  print_saving(profile, inspection);
   print_slowest(profile, all);
   print_least_accurate(profile, all);
 }

@@ -1,6 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/findings.h"
 #include "app/cli/profile-text.h"
+#include "core/analysis/repair.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -68,6 +69,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
 
   qs_json_string(json, "target", profile->target);
   qs_setup_add_json(setup, json);
+  qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "reference", profile->reference);
   qs_json_string(json, "isa", profile->isa);
   qs_json_count(json, "threads", profile->n_threads);
@@ -85,6 +87,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
     add_node(json, node, &profile->nodes[node->handle]);
   json_builder_end_array(json);
   qs_findings_add_json(inspection, profile, json);
+  qs_json_number(json, "repair_saving_ms", qs_estimate_repair_saving(inspection, profile));
   qs_json_print(json);
 }
 
@@ -98,6 +101,7 @@ measure(const QsSetup *setup, GError **error)
       .max_samples = options->n_samples,
       .n_runs = options->n_runs,
       .n_threads = options->n_threads,
+      .emulate_saturation = options->emulate != NULL,
   };
   g_autoptr(QsProfile) profile =
       qs_profile(setup->model, setup->config, &profile_options, setup->job, error);
@@ -113,6 +117,6 @@ measure(const QsSetup *setup, GError **error)
 
 const QsCommand qs_command_profile = {
     .usage = {"profile", N_("MODEL"), N_("Measure latency and accuracy, overall and for each node"),
-              QS_TAKES_MEASURING | QS_TAKES_ALL},
+              QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL},
     .run = measure,
 };

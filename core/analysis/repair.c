@@ -12,6 +12,7 @@ static const struct {
   const char *code;
   const char *kinds[3];
 } cures[] = {
+    {"avx2-saturation", {"uint8-weights", "rescale-weights"}},
     {"bias-form", {"bias-scale"}},
     {"clamp-breaks-load", {"drop-clamp"}},
     {"concat-ranges", {"float"}},
@@ -77,4 +78,17 @@ qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJo
   if (n_added)
     *n_added = repaired->repairs->len - config->repairs->len;
   return g_steal_pointer(&repaired);
+}
+
+double
+qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profile)
+{
+  g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+
+  for (guint i = 0; i < inspection->findings->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(inspection->findings, i);
+    if (qs_finding_harmless_repair(finding))
+      g_array_append_vals(nodes, finding->nodes->data, finding->nodes->len);
+  }
+  return qs_profile_cost(profile, nodes);
 }

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "core/analysis/inspect.h"
+#include "core/analysis/profile.h"
 
 /* Accepts every repair that keeps the model's values and costs no speed, also those whose findings
  * appear only once others are mended. @n_added: (out) (optional)
  * Returns: (transfer full): a copy of @config with them */
 QsConfig *qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJob *job,
                         GError **error);
+
+/* The milliseconds of the target's run that qs_repair_all() would save, going by the cost of the
+ * findings that it mends. */
+double qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profile);
 
 /* Gives each of @findings the repairs that would mend it in the graph @tuned. */
 void qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *findings);

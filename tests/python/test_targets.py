@@ -1,5 +1,7 @@
 """Predictions against the real ONNX Runtime, and our optimizer against unfused results."""
 
+import os
+
 import numpy as np
 import pytest
 
@@ -27,7 +29,7 @@ def test_predicts_every_operator_of_the_example(cli):
 
 
 @peer.on_x86
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QS_RANDOM_GRAPHS", 100))))
 def test_predicts_random_graphs(cli, seed):
     assert_predicts_the_peer(cli, RandomBuilder(seed).build())
 

@@ -20,8 +20,12 @@ def session_options(*, optimize: bool, threads: int) -> ort.SessionOptions:
     return options
 
 
-def open_session(model: Path, *, optimize: bool, threads: int = 1) -> ort.InferenceSession:
+def open_session(
+    model: Path, *, optimize: bool, threads: int = 1, exact: bool = False
+) -> ort.InferenceSession:
+    """With `exact`, weights become uint8, whose kernels do not saturate."""
     options = session_options(optimize=optimize, threads=threads)
+    options.add_session_config_entry("session.x64quantprecision", str(int(exact)))
     return ort.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])
 
 

@@ -10,12 +10,18 @@ from pathlib import Path
 
 import onnxruntime as ort
 
-from qstools.bench import accuracy, latency, profiling
+from qstools.bench import accuracy, latency, prediction, profiling, repairs
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
 from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
 
-SECTIONS = {"latency": latency.report, "accuracy": accuracy.report, "profiling": profiling.report}
+SECTIONS = {
+    "latency": latency.report,
+    "accuracy": accuracy.report,
+    "profiling": profiling.report,
+    "prediction": prediction.report,
+    "repairs": repairs.report,
+}
 
 
 def positive(text: str) -> int:

@@ -16,7 +16,7 @@ WARM_UP_RUNS = 2
 OUR_RUNS = ("unfused", "target", "builtin")
 
 
-def _time_ort(session: ort.InferenceSession, sample: Samples, runs: int) -> float:
+def time_ort(session: ort.InferenceSession, sample: Samples, runs: int) -> float:
     seconds = []
     for _ in range(WARM_UP_RUNS + runs):
         start = time.perf_counter()
@@ -34,7 +34,7 @@ def _measure(bench: Bench, model: Path, sample: Samples, sample_file: Path) -> d
     for _ in range(bench.rounds):
         # The session ends with its turn, since its idle threads spin and would slow ours.
         session = open_session(model, optimize=True, threads=bench.threads)
-        times = {"ort": _time_ort(session, sample, bench.runs)}
+        times = {"ort": time_ort(session, sample, bench.runs)}
         del session
         runs = json.loads(run_command(command))["runs"]
         rounds.append(times | {name: runs[name]["latency_ms"] for name in OUR_RUNS})
