@@ -37,7 +37,7 @@ refuse(const QsNode *node, const char *cause, GError **error)
 static gboolean
 is_single(const QsValue *param)
 {
-  return !param || param->type.shape.rank < 0 || qs_shape_count(&param->type.shape) == 1;
+  return param->type.shape.rank < 0 || qs_shape_count(&param->type.shape) == 1;
 }
 
 static gint64
@@ -50,7 +50,7 @@ needed_opset(QsDtype dtype, const QsValue *scale)
   return is_single(scale) ? OPSET_FOR_8_BITS : OPSET_FOR_AXIS;
 }
 
-/* Gives a constant with one number the @shape. Returns any other @param (nullable) as it is. */
+/* Gives a constant with one number the @shape. Returns any other @param as it is. */
 static QsValue *
 spread(QsGraph *graph, QsValue *param, const QsShape *shape)
 {
@@ -70,12 +70,13 @@ spread(QsGraph *graph, QsValue *param, const QsShape *shape)
 static gboolean
 align_params(const QsNode *node, Operand *operand, GError **error)
 {
-  QsShape shape = !is_single(operand->scale)        ? operand->scale->type.shape
-                  : !is_single(operand->zero_point) ? operand->zero_point->type.shape
-                                                    : QS_SHAPE_SCALAR;
+  const QsValue *longer =
+      operand->zero_point && is_single(operand->scale) ? operand->zero_point : operand->scale;
+  QsShape shape = is_single(longer) ? QS_SHAPE_SCALAR : longer->type.shape;
 
   operand->scale = spread(node->graph, operand->scale, &shape);
-  operand->zero_point = spread(node->graph, operand->zero_point, &shape);
+  if (operand->zero_point)
+    operand->zero_point = spread(node->graph, operand->zero_point, &shape);
   if (shape.rank > (operand->axis != NO_AXIS) ||
       (operand->zero_point && is_single(operand->scale) != is_single(operand->zero_point)))
     return refuse(node, _("DequantizeLinear cannot take scales or zero points of that shape."),
@@ -128,7 +129,8 @@ get_operand(const QsNode *node, const QsLayout *layout, guint index)
       NO_AXIS,
   };
 
-  if (operand.data && g_str_equal(layout->op, "MatMul"))
+  g_assert(operand.data && operand.scale);
+  if (g_str_equal(layout->op, "MatMul"))
     operand.axis = axis_from_end(operand.data, index == 0 ? -2 : -1);
   else if (index == 1 && g_str_equal(layout->op, "Gemm"))
     operand.axis = !qs_node_get_int(node, "transB", 0);
@@ -214,6 +216,7 @@ finish_output(QsNode *node, const QsLayout *layout, GError **error)
   QsValue *output = qs_node_output(node, 0);
   QsValue *addend = layout->by_kind ? qs_node_input(node, layout->bias) : NULL;
 
+  g_assert(output);
   if (addend)
     qs_add_op(node, "Add", (QsValue *[]){qs_detach_from_producer(output, "_product"), addend, NULL},
               output);
@@ -271,7 +274,8 @@ static gboolean
 is_complete(const QsNode *node, const QsLayout *layout)
 {
   for (guint i = 0; i < qs_layout_count_operands(layout, node); i++)
-    if (!get_operand(node, layout, i).data || !get_operand(node, layout, i).scale)
+    if (!qs_node_input(node, qs_layout_slot(layout, i, QS_PART_DATA)) ||
+        !qs_node_input(node, qs_layout_slot(layout, i, QS_PART_SCALE)))
       return FALSE;
   return qs_node_output(node, 0) && (node->info || !qs_op_lookup(node->domain, node->op));
 }

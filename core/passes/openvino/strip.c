@@ -100,7 +100,9 @@ strip(QsPassContext *context)
   gboolean changed = merge_duplicates(context->graph, verdicts);
 
   QS_FOR_EACH_NODE (dq, context->graph) {
-    const QsNode *q = qs_node_is_dq(dq) ? qs_node_input(dq, 0)->producer : NULL;
+    if (!qs_node_is_dq(dq))
+      continue;
+    const QsNode *q = qs_node_input(dq, 0)->producer;
     if (!qs_node_is_q(q) || (verdicts[q->handle].keep && verdicts[dq->handle].keep))
       continue;
     if (qs_q_stands_for_clamp(q))
