@@ -27,6 +27,12 @@ void qs_repair_free(QsRepair *repair);
 /* Returns: (transfer full): "same values", or what is lost */
 char *qs_repair_describe_effect(const QsRepair *repair);
 
+typedef struct {
+  double wrong_share;    /* of the node's outputs; 0 where no saturation was measured */
+  double largest_error;  /* in steps if the output is an integer */
+  double output_sqnr_db; /* of the model with all its saturation, against the exact result */
+} QsSaturationFigures;
+
 /* Handles are of the source graph. Strings are plain text that may quote names from the model. */
 typedef struct {
   const char *code; /* static and stable: "shared-int8-tensor" */
@@ -40,6 +46,7 @@ typedef struct {
   char *edge_label;   /* (nullable): "s8 ≠ u8", for those edges */
   guint64 macs;       /* multiply-adds of @nodes */
   GPtrArray *repairs; /* of QsRepair: alternatives, the usual one first; may be empty */
+  QsSaturationFigures saturation;
 } QsFinding;
 
 /* Returns: (transfer full) */

@@ -23,7 +23,8 @@ void qs_infer_fail_shapes(QsInference *inference, const QsShape *a, const QsShap
 int qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback);
 /* Broadcasts input @slot into the first output's shape. */
 void qs_infer_broadcast_input(QsInference *inference, guint slot);
-/* The type that the zero point in @slot gives a quantized output. */
+/* The type that the zero point in @slot gives a quantized output; without one, that of an
+ * 8-bit input, or else uint8. */
 QsDtype qs_infer_quantized_dtype(const QsInference *inference, guint slot);
 /* Appends a dimension; fails past QS_MAX_RANK. */
 void qs_infer_append(QsInference *inference, QsShape *shape, gint64 dim);

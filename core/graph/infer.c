@@ -91,8 +91,11 @@ QsDtype
 qs_infer_quantized_dtype(const QsInference *inference, guint slot)
 {
   const QsValue *zero_point = qs_node_input(inference->node, slot);
+  QsDtype input = qs_infer_input(inference, 0)->dtype;
 
-  return zero_point ? zero_point->type.dtype : QS_DTYPE_U8;
+  if (zero_point)
+    return zero_point->type.dtype;
+  return qs_dtype_is_8bit(input) ? input : QS_DTYPE_U8;
 }
 
 void

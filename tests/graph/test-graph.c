@@ -116,6 +116,18 @@ test_a_declared_zero_is_no_size(void)
 }
 
 static void
+test_an_omitted_zero_point_keeps_the_input_type(void)
+{
+  g_autoptr(QsGraph) graph = qs_test_graph_new(17);
+
+  qs_test_input(graph, "x", QS_DTYPE_S8, QS_SHAPE(2));
+  qs_test_scalar(graph, "s", QS_DTYPE_F32, 1);
+  qs_test_node(graph, "com.microsoft.QLinearAdd", "x s - x s - s", "y");
+  qs_test_finish(graph, "y");
+  assert_type(graph, "y", "s8 2");
+}
+
+static void
 test_problems(void)
 {
   static const struct {
@@ -212,6 +224,7 @@ main(int argc, char **argv)
   g_test_add_func("/infer/symbolic", test_follows_symbolic_shape_arithmetic);
   g_test_add_func("/infer/windows", test_windows);
   g_test_add_func("/infer/declared-zero", test_a_declared_zero_is_no_size);
+  g_test_add_func("/infer/omitted-zero-point", test_an_omitted_zero_point_keeps_the_input_type);
   g_test_add_func("/infer/problems", test_problems);
   g_test_add_func("/config/precedence", test_config_precedence);
   g_test_add_func("/config/choosing", test_choosing_and_taking_back);
