@@ -88,8 +88,8 @@ activate(const QsGemm *gemm, size_t row, size_t n_rows, size_t column, size_t n_
   }
 }
 
-/* Sets the weights of @tile, and where it should prefetch. */
-static void
+/* Sets the weights of @tile, and where it should prefetch. Returns the packed panel. */
+static const void *
 load_panel(const Product *p, size_t group, size_t panel, char *scratch, QsTile *tile)
 {
   const QsGemm *gemm = p->gemm;
@@ -106,14 +106,16 @@ load_panel(const Product *p, size_t group, size_t panel, char *scratch, QsTile *
     tile->weights = scratch;
     tile->ahead = (uintptr_t)gemm->weights.data + next * (gemm->is_integer ? 1 : sizeof(float));
   }
+  const void *packed = tile->weights;
   if (gemm->is_integer) {
     int16_t zero_points[QS_MAX_TILE_COLUMNS] = {0};
     int16_t *expanded = (int16_t *)(scratch + whole_lines(n_bytes));
     memcpy(zero_points, gemm->weight_zero_points + column, n_columns * sizeof(int16_t));
-    p->kernels->expand(tile->weights, gemm->has_signed_weights, zero_points, gemm->n_taps,
-                       gemm->depth, expanded);
+    p->kernels->expand(packed, gemm->has_signed_weights, zero_points, gemm->n_taps, gemm->depth,
+                       expanded);
     tile->weights = expanded;
   }
+  return packed;
 }
 
 /* A tile's rows lie far apart in the output, where the hardware does not foresee them. */
@@ -141,7 +143,8 @@ multiply_panel(const Product *p, const void *const *starts, size_t row, size_t n
                  .column = group * gemm->n_columns + panel * width,
                  .n_columns = qs_size_min(width, gemm->n_columns - panel * width)};
   QsTile tile = {.taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth};
-  load_panel(p, group, panel, p->scratch + worker * worker_size(gemm), &tile);
+  const void *packed = load_panel(p, group, panel, p->scratch + worker * worker_size(gemm), &tile);
+  QsStoredPanel stored = {packed, width, gemm->input_zero_point};
 
   /* A vector of weights holds one float, or two bytes, for each column. */
   size_t four_vectors = 4 * width * (gemm->is_integer ? 2 : sizeof(float));
@@ -155,6 +158,10 @@ multiply_panel(const Product *p, const void *const *starts, size_t row, size_t n
     sums.row = row + r;
     prefetch_results(&gemm->epilogue, &sums);
     p->kernels->tile(&tile, buffer);
+    if (gemm->saturates && gemm->has_signed_weights)
+      p->kernels->saturate(&tile, &stored, (void *)buffer);
+    else if (gemm->saturates)
+      qs_saturate_swapped(&tile, &stored, gemm->weights.n_pixels, (void *)buffer);
     p->kernels->finish(&gemm->epilogue, &sums);
     tile.ahead += ahead_per_tile;
   }

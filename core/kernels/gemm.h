@@ -44,6 +44,9 @@ typedef struct {
   const void *packed;
   bool has_signed_weights;
   const int16_t *weight_zero_points; /* for each column */
+  /* Emulates AVX2's pair saturation; only for inputs and weights of unlike sign, not depthwise. */
+  bool saturates;
+  int32_t input_zero_point; /* which widen() took away */
 
   QsEpilogue epilogue;
   QsUnary activation; /* of a float output, after the epilogue */

@@ -195,6 +195,21 @@ typedef void QsTileFunc(const QsTile *tile, void *sums);
 typedef void QsExpandFunc(const void *panel, bool is_signed, const int16_t *zero_points,
                           size_t n_taps, size_t depth, int16_t *expanded);
 
+/* A packed panel of int8 weights, [depth][@width], and what was taken from the uint8 inputs. */
+typedef struct {
+  const int8_t *weights;
+  size_t width; /* the set's tile_columns */
+  int32_t input_zero_point;
+} QsStoredPanel;
+
+/* Takes from an integer tile's exact @sums what vpmaddubsw loses, which clamps each two
+ * neighbouring products of the stored numbers to int16. */
+typedef void QsSaturateFunc(const QsTile *tile, const QsStoredPanel *panel, int32_t *sums);
+/* The same for int8 inputs and uint8 weights, paired in the order [channel][pixel]. It is rare, so
+ * all sets share it. */
+void qs_saturate_swapped(const QsTile *tile, const QsStoredPanel *panel, size_t n_pixels,
+                         int32_t *sums);
+
 /* From sums to results. Arrays have an entry for each column. */
 typedef struct {
   void *output;
@@ -227,7 +242,8 @@ typedef struct {
   const char *name;
   size_t tile_rows, tile_columns;
   QsTileFunc *tile;
-  QsExpandFunc *expand; /* for integers */
+  QsExpandFunc *expand; /* these two are for integers */
+  QsSaturateFunc *saturate;
   QsTileFunc *depthwise;
   QsFinishFunc *finish;
 } QsGemmKernels;

@@ -10,6 +10,7 @@ runtime_lib = static_library(
     'op.c',
     'operators.c',
     'ops/binary.c',
+    'ops/conv-transpose.c',
     'ops/conv.c',
     'ops/gather.c',
     'ops/lookup.c',

@@ -4,13 +4,11 @@
 #include "core/runtime/plan-private.h"
 
 const QsOperator *const qs_operator_families[] = {
-    qs_binary_operators,    qs_conv_operators,
-    qs_gather_operators,    qs_lookup_operators,
-    qs_matmul_operators,    qs_movement_operators,
-    qs_normalize_operators, qs_pool_operators,
-    qs_quantize_operators,  qs_reduce_operators,
-    qs_resample_operators,  qs_shape_operators,
-    qs_unary_operators,     NULL,
+    qs_binary_operators,   qs_conv_operators,      qs_conv_transpose_operators,
+    qs_gather_operators,   qs_lookup_operators,    qs_matmul_operators,
+    qs_movement_operators, qs_normalize_operators, qs_pool_operators,
+    qs_quantize_operators, qs_reduce_operators,    qs_resample_operators,
+    qs_shape_operators,    qs_unary_operators,     NULL,
 };
 
 static gpointer

@@ -215,6 +215,71 @@ test_no_saturation(const QsKernels *kernels)
   solve_and_check(&p, NULL);
 }
 
+/* The model of vpmaddubsw: pairs of stored numbers are clamped, and zero points corrected later. */
+static gint32
+saturating_sum(const QsGemm *g, gsize row, gsize column)
+{
+  const gint16 *input = (const gint16 *)g->input + row * g->rows.stride;
+  gsize depth = g->n_taps * g->depth;
+  gint32 sum = 0, pair = 0;
+
+  for (gsize i = 0; i < depth; i++) {
+    gsize tap = g->has_signed_weights ? i / g->depth : i % g->n_taps;
+    gsize channel = g->has_signed_weights ? i % g->depth : i / g->n_taps;
+    int x = input[g->taps[tap] + channel] + g->input_zero_point;
+    int w = byte_value(g->weights.data, g->has_signed_weights,
+                       column * depth + channel * g->n_taps + tap);
+    int w_zero = g->weight_zero_points[column];
+    pair += x * w;
+    sum += g->input_zero_point * (w_zero - w) - w_zero * x;
+    if (i % 2 == 1 || i + 1 == depth) {
+      sum += CLAMP(pair, G_MININT16, G_MAXINT16);
+      pair = 0;
+    }
+  }
+  return sum;
+}
+
+/* Returns: how many results differ from the exact ones */
+static guint
+check_saturation(const QsKernels *kernels, Sizes s)
+{
+  Problem p = new_problem(kernels, TRUE, s);
+  QsGemm *g = &p.gemm;
+  gsize n_inputs = s.n_rows * g->rows.stride - 1 + g->taps[s.n_taps - 1];
+  gint32 *sums = new_buffer(p.n_outputs, sizeof *sums);
+  guint n_wrong = 0;
+
+  g->saturates = TRUE;
+  g->input_zero_point = byte_value(random_bytes(1), !g->has_signed_weights, 0);
+  kernels->widen(random_bytes(n_inputs), !g->has_signed_weights, g->input_zero_point,
+                 (gint16 *)g->input, n_inputs);
+  g->weights = (QsWeights){g->weights.data, 1, s.n_taps * s.depth, s.n_taps};
+  g->epilogue.type = QS_NUMBER_S32;
+  g->epilogue.output = sums;
+  qs_gemm_run(g, new_buffer(qs_gemm_scratch_size(g, NULL), 1), NULL);
+  for (gsize at = 0; at < p.n_outputs; at++) {
+    gsize row = at / s.n_columns, column = at % s.n_columns;
+    gint32 sum = sums[at] - g->epilogue.integer_bias[column];
+    g_assert_cmpint(sum, ==, saturating_sum(g, row, column));
+    n_wrong += sum != naive_sum(&p, row, column);
+  }
+  free_buffers();
+  return n_wrong;
+}
+
+static void
+test_emulated_saturation(const QsKernels *kernels)
+{
+  guint n_wrong = 0;
+
+  for (gsize n_rows = 1; n_rows <= 13; n_rows += 3)
+    for (gsize w = 0; w < G_N_ELEMENTS(widths); w++)
+      for (gsize depth = 1; depth <= 9; depth++)
+        n_wrong += check_saturation(kernels, (Sizes){n_rows, widths[w], depth, coin() ? 1 : 3, 1});
+  g_assert_cmpuint(n_wrong, >, 1000);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -223,5 +288,6 @@ main(int argc, char **argv)
   add_kernel_test("gemm/depthwise", test_depthwise);
   add_kernel_test("gemm/blocks-and-threads", test_blocks_and_threads);
   add_kernel_test("gemm/no-saturation", test_no_saturation);
+  add_kernel_test("gemm/emulated-saturation", test_emulated_saturation);
   return g_test_run();
 }

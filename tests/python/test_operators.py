@@ -377,12 +377,35 @@ def other_cases() -> list[Case]:
     ]
 
 
+def conv_transpose_cases() -> list[Case]:
+    x, w = floats(2, 6, 5, 4), floats(6, 5, 3, 2)
+    windows: list[dict[str, Any]] = [
+        {},
+        {"strides": [2, 3], "pads": [1, 0, 2, 1]},
+        {"strides": [2, 2], "dilations": [2, 3], "output_padding": [1, 0]},
+        {"strides": [2, 2], "output_shape": [10, 7]},
+        {"strides": [3, 3], "output_shape": [16, 12]},
+        {"strides": [2, 2], "output_shape": [10, 7], "auto_pad": "SAME_UPPER"},
+        {"strides": [2, 1], "auto_pad": "SAME_UPPER"},
+        {"strides": [2, 1], "auto_pad": "SAME_LOWER"},
+        {"strides": [2, 2], "auto_pad": "VALID"},
+    ]
+    return [
+        *(case("ConvTranspose", x, Const(w), Const(floats(5)), **window) for window in windows),
+        case("ConvTranspose", x, w, floats(15), group=3, strides=[2, 2]),
+        case("ConvTranspose", x, Const(floats(6, 1, 4, 4)), group=6, strides=[2, 2], pads=[1] * 4),
+        case("ConvTranspose", x, Const(floats(6, 1, 1, 1))),
+        case("ConvTranspose", floats(1, 3, 19), floats(3, 7, 5), strides=[3], pads=[2, 1]),
+    ]
+
+
 CASES = [
     *elementwise_cases(),
     *conversion_cases(),
     *product_cases(),
     *layer_cases(),
     *other_cases(),
+    *conv_transpose_cases(),
     *(
         c
         for x in (floats(*IMAGE), integers(np.int8, *IMAGE), integers(np.uint8, *IMAGE))

@@ -12,6 +12,7 @@ QsTileFunc qs_float_tile_avx2, qs_integer_tile_avx2;
 QsTileFunc qs_float_depthwise_avx2, qs_integer_depthwise_avx2;
 QsFinishFunc qs_float_finish_avx2, qs_integer_finish_avx2;
 QsExpandFunc qs_expand_avx2;
+QsSaturateFunc qs_saturate_avx2;
 QsWidenFunc qs_widen_avx2;
 QsUnaryFunc qs_unary_avx2;
 QsBinaryFunc qs_binary_avx2;

@@ -18,6 +18,7 @@ const QsKernels qs_kernels_avx2 = {
             .tile_columns = QS_AVX2_TILE_COLUMNS,
             .tile = qs_integer_tile_avx2,
             .expand = qs_expand_avx2,
+            .saturate = qs_saturate_avx2,
             .depthwise = qs_integer_depthwise_avx2,
             .finish = qs_integer_finish_avx2,
         },

@@ -18,6 +18,7 @@ const QsKernels qs_kernels_scalar = {
             .tile_columns = QS_SCALAR_TILE_COLUMNS,
             .tile = qs_integer_tile_scalar,
             .expand = qs_expand_scalar,
+            .saturate = qs_saturate_scalar,
             .depthwise = qs_integer_depthwise_scalar,
             .finish = qs_integer_finish_scalar,
         },

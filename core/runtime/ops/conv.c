@@ -124,7 +124,8 @@ bind_conv(QsOp *op)
 
   conv->n_channels = (gsize)n_channels;
   gemm->epilogue.alpha = 1;
-  gemm->is_depthwise = n_groups > 1 && n_groups == n_channels && n_groups == n_filters;
+  gemm->is_depthwise =
+      !gemm->saturates && n_groups > 1 && n_groups == n_channels && n_groups == n_filters;
   gemm->n_groups = gemm->is_depthwise ? 1 : (gsize)n_groups;
   gemm->n_columns = (gsize)n_filters / gemm->n_groups;
   gemm->depth = conv->n_channels / gemm->n_groups;

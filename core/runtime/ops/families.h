@@ -5,6 +5,7 @@
 
 extern const QsOperator qs_binary_operators[];
 extern const QsOperator qs_conv_operators[];
+extern const QsOperator qs_conv_transpose_operators[];
 extern const QsOperator qs_gather_operators[];
 extern const QsOperator qs_lookup_operators[];
 extern const QsOperator qs_matmul_operators[];

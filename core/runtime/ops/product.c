@@ -1,5 +1,6 @@
 #include "core/runtime/ops/product.h"
 
+#include "core/passes/ort/saturation.h"
 #include "core/runtime/convert.h"
 
 #include <math.h>
@@ -39,6 +40,8 @@ qs_product_init(QsProduct *product, QsOp *op)
       .bias = find_input(op, forms[op->variant].bias),
       .residual = find_input(op, forms[op->variant].residual),
   };
+  product->gemm.saturates = product->gemm.is_integer && op->in[0]->dtype != product->w->dtype &&
+                            qs_node_get_int(op->node, QS_ATTR_SATURATES, 0);
 }
 
 static gboolean
@@ -196,7 +199,7 @@ qs_product_prepare(QsProduct *p, QsOp *op)
 
   QsEncoding y = {read_float(p->y_scale, 0, 1), read_integer(p->y_zero_point, 0)};
   float x_scale = epilogue->alpha * read_float(p->x_scale, 0, 1);
-  p->input_zero_point = read_integer(p->x_zero_point, 0);
+  p->gemm.input_zero_point = read_integer(p->x_zero_point, 0);
   if (p->y_scale)
     epilogue->rounding = qs_op_get_rounding(op, op->out[0]->dtype, y);
   for (gsize c = 0; c < epilogue->stride; c++) {
@@ -216,7 +219,8 @@ void
 qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y, gsize count)
 {
   if (product->gemm.is_integer)
-    op->kernels->widen(x, op->in[0]->dtype == QS_DTYPE_S8, product->input_zero_point, y, count);
+    op->kernels->widen(x, op->in[0]->dtype == QS_DTYPE_S8, product->gemm.input_zero_point, y,
+                       count);
   else
     memcpy(y, x, count * sizeof(float));
 }

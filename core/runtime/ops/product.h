@@ -26,7 +26,6 @@ typedef struct {
   QsOperand *residual;
 
   QsOperand *scratch;
-  gint32 input_zero_point;
   gboolean parameters_are_current;
   gint16 *zero_points; /* these four have an entry for each column */
   gint32 *integer_bias;

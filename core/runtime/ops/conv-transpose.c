@@ -1,0 +1,167 @@
+/* Transposed convolutions. A product gives what each input pixel adds through each tap of each
+ * filter, and the lines of the output then collect that. */
+#include "core/graph/geometry.h"
+#include "core/kernels/gemm.h"
+#include "core/runtime/ops/families.h"
+#include "core/runtime/ops/window.h"
+
+#include <math.h>
+
+typedef struct {
+  QsGemm gemm; /* of one group in one image */
+  QsWindow2d window;
+  gsize n_groups, n_filters; /* the filters of a group */
+  QsOperand *parts;          /* [input pixel][filter][tap] */
+  QsOperand *scratch;
+  gsize image, group; /* that the run is at */
+} ConvTranspose;
+
+static void
+add_line(const ConvTranspose *conv, const float *parts, float *line)
+{
+  const QsWindowAxis *across = &conv->window.x;
+  gsize n_taps = conv->window.y.kernel * across->kernel;
+
+  for (gsize i = 0; i < across->input; i++, parts += conv->gemm.n_columns)
+    for (gsize tap = 0; tap < across->kernel; tap++) {
+      gsize x = i * across->stride + tap * across->dilation;
+      if (x < across->pad_begin || x - across->pad_begin >= across->output)
+        continue;
+      float *pixel = line + (x - across->pad_begin) * conv->n_groups * conv->n_filters;
+      for (gsize f = 0; f < conv->n_filters; f++)
+        pixel[f] += parts[f * n_taps + tap];
+    }
+}
+
+static void
+collect_lines(void *context, size_t begin, size_t end, size_t worker)
+{
+  const QsOp *op = context;
+  const ConvTranspose *conv = op->state;
+  const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
+  gsize n_channels = conv->n_groups * conv->n_filters, first = conv->group * conv->n_filters;
+  const float *bias = op->in[2] ? op->in[2]->data : NULL;
+
+  for (gsize y = begin; y < end; y++) {
+    float *line = (float *)op->out[0]->data +
+                  (conv->image * down->output + y) * across->output * n_channels + first;
+    for (gsize x = 0; x < across->output; x++)
+      for (gsize f = 0; f < conv->n_filters; f++)
+        line[x * n_channels + f] = bias ? bias[first + f] : 0;
+
+    for (gsize tap = 0; tap < down->kernel && tap * down->dilation <= y + down->pad_begin; tap++) {
+      gsize corner = y + down->pad_begin - tap * down->dilation, row = corner / down->stride;
+      if (corner % down->stride == 0 && row < down->input)
+        add_line(conv,
+                 (const float *)conv->parts->data + row * across->input * conv->gemm.n_columns +
+                     tap * across->kernel,
+                 line);
+    }
+  }
+}
+
+static void
+run_conv_transpose(QsOp *op)
+{
+  ConvTranspose *conv = op->state;
+  QsGemm *gemm = &conv->gemm;
+  gsize grain = qs_divide_up(QS_GRAIN, conv->window.x.input * gemm->n_columns);
+
+  gemm->epilogue.output = conv->parts->data;
+  for (conv->image = 0; conv->image < (gsize)op->in[0]->shape.dims[0]; conv->image++)
+    for (conv->group = 0; conv->group < conv->n_groups; conv->group++) {
+      gemm->input = (const float *)op->in[0]->data +
+                    conv->image * gemm->rows.count * gemm->rows.stride + conv->group * gemm->depth;
+      gemm->weights.data =
+          (const float *)op->in[1]->data + conv->group * gemm->depth * gemm->n_columns;
+      qs_gemm_run(gemm, conv->scratch->data, op->threads);
+      qs_threads_run(op->threads, conv->window.y.output, grain, collect_lines, op);
+    }
+}
+
+/* Where the output's size is given, the padding is whatever is left over. */
+static gint64
+find_pad_begin(const QsOp *op, const QsWindow *window, int axis)
+{
+  const char *auto_pad = qs_node_get_string(op->node, "auto_pad", "");
+  gsize n_sizes, n_extras;
+  const gint64 *extras = qs_node_get_ints(op->node, "output_padding", &n_extras);
+
+  qs_node_get_ints(op->node, "output_shape", &n_sizes);
+  if (n_sizes < (gsize)window->rank && !g_str_has_prefix(auto_pad, "SAME"))
+    return window->pad_begin[axis];
+
+  gint64 extra = (gsize)axis < n_extras ? CLAMP(extras[axis], 0, G_MAXINT32) : 0;
+  gint64 reach = (op->in[0]->shape.dims[axis + 2] - 1) * window->stride[axis] +
+                 (window->kernel[axis] - 1) * window->dilation[axis] + 1 + extra;
+  gint64 total = MAX(reach - op->out[0]->shape.dims[axis + 2], 0);
+  return g_str_equal(auto_pad, "SAME_UPPER") ? total / 2 : total - total / 2;
+}
+
+static gboolean
+bind_window(const QsOp *op, QsWindow2d *window)
+{
+  const QsShape *x = &op->in[0]->shape, *w = &op->in[1]->shape, *y = &op->out[0]->shape;
+  QsWindow source;
+
+  if (x->rank > 4)
+    return qs_op_unsupported(op, _("it has more than two spatial dimensions"));
+  if (x->rank != y->rank || x->rank != w->rank || op->in[0]->count == 0 || op->in[1]->count == 0 ||
+      !qs_node_get_window(op->node, x, w, &source) || x->dims[0] != y->dims[0])
+    return qs_op_invalid(op);
+
+  window->y = (QsWindowAxis){1, 1, 1, 1, 1};
+  for (int i = 0; i < source.rank; i++)
+    *(i == source.rank - 1 ? &window->x : &window->y) = (QsWindowAxis){
+        (gsize)x->dims[i + 2],   (gsize)y->dims[i + 2],     (gsize)source.kernel[i],
+        (gsize)source.stride[i], (gsize)source.dilation[i], (gsize)find_pad_begin(op, &source, i),
+    };
+  return TRUE;
+}
+
+static gboolean
+bind_conv_transpose(QsOp *op)
+{
+  static const size_t first_element = 0;
+  ConvTranspose *conv = qs_op_start(op, "conv_transpose_", run_conv_transpose, sizeof *conv);
+  const QsShape *w = &op->in[1]->shape;
+  gint64 n_groups = qs_node_get_int(op->node, "group", 1);
+
+  if (!bind_window(op, &conv->window))
+    return FALSE;
+  gint64 n_inputs = op->in[0]->shape.dims[1], n_outputs = op->out[0]->shape.dims[1];
+  if (n_groups < 1 || n_inputs % n_groups || w->dims[0] != n_inputs ||
+      w->dims[1] * n_groups != n_outputs || (op->in[2] && op->in[2]->count != (gsize)n_outputs))
+    return qs_op_invalid(op);
+
+  gsize n_pixels = conv->window.y.input * conv->window.x.input;
+  gsize n_columns = qs_operand_count(op->in[1], 1, w->rank);
+  conv->n_groups = (gsize)n_groups;
+  conv->n_filters = (gsize)w->dims[1];
+  conv->gemm = (QsGemm){
+      .kernels = op->kernels,
+      .rows = {n_pixels, .width = n_pixels, .height = 1, .stride = (gsize)n_inputs},
+      .taps = &first_element,
+      .n_taps = 1,
+      .depth = (gsize)(n_inputs / n_groups),
+      .n_groups = 1,
+      .n_columns = n_columns,
+      .weights = {.depth_stride = n_columns, .column_stride = 1, .n_pixels = 1},
+      .epilogue = {.stride = n_columns,
+                   .type = QS_NUMBER_F32,
+                   .low = -INFINITY,
+                   .high = INFINITY,
+                   .alpha = 1},
+  };
+  conv->parts = qs_op_add_scratch(op, QS_DTYPE_F32, QS_SHAPE((gint64)n_pixels, (gint64)n_columns));
+  if (!conv->parts)
+    return FALSE;
+  conv->scratch = qs_op_add_scratch(
+      op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_scratch_size(&conv->gemm, op->threads)));
+  return conv->scratch != NULL;
+}
+
+const QsOperator qs_conv_transpose_operators[] = {
+    {"ConvTranspose", bind_conv_transpose, "f^ f f? > f", QS_LAYOUT_IMAGE},
+    {NULL},
+};
