@@ -112,6 +112,18 @@ add_repair(JsonBuilder *json, const char *key, const QsRepair *repair)
   json_builder_end_object(json);
 }
 
+static void
+add_saturation(JsonBuilder *json, const QsSaturationFigures *figures)
+{
+  if (figures->wrong_share == 0)
+    return;
+  qs_json_begin_object(json, "saturation");
+  qs_json_number(json, "wrong_share", figures->wrong_share);
+  qs_json_number(json, "largest_error", figures->largest_error);
+  qs_json_number(json, "output_sqnr_db", figures->output_sqnr_db);
+  json_builder_end_object(json);
+}
+
 void
 qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, JsonBuilder *json)
 {
@@ -130,6 +142,7 @@ qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, J
     qs_json_nodes(json, "nodes", graph, finding->nodes);
     qs_json_string(json, "tensor", tensor ? tensor->name : NULL);
     qs_json_count(json, "macs", finding->macs);
+    add_saturation(json, &finding->saturation);
     add_repair(json, "repair",
                finding->repairs->len > 0 ? g_ptr_array_index(finding->repairs, 0) : NULL);
     qs_json_begin_array(json, "other_repairs");

@@ -11,6 +11,7 @@ executable(
     'profile.c',
     'progress.c',
     'run.c',
+    'saturation.c',
     'setup.c',
     'table.c',
     'terminal.c',

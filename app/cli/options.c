@@ -30,6 +30,12 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {QS_TAKES_OUTPUT, {"output", 'o', 0, TEXT, &o->output, N_("The file to write"), N_("FILE")}},
       {QS_WRITES_MODEL,
        {"form", 0, 0, TEXT, &o->form, N_("keep, qdq, operators or target"), N_("FORM")}},
+      {QS_WRITES_MODEL,
+       {"saturation", 0, 0, TEXT, &o->saturation, N_("Cure the nodes that saturate on AVX2"),
+        "uint8|rescale"}},
+      {QS_TAKES_EMULATE,
+       {"emulate", 0, 0, TEXT, &o->emulate, N_("Reproduce a fault of ONNX Runtime"),
+        "avx2-saturation"}},
       {0, {"data", 0, 0, TEXT, &o->data, N_("Samples: an .npz, an .npy or a folder"), N_("PATH")}},
       {QS_TAKES_MEASURING,
        {"reference", 0, 0, TEXT, &o->reference, N_("Measure accuracy against this model"),
@@ -97,6 +103,13 @@ check_values(QsOptions *options, GError **error)
       !g_strv_contains((const char *const[]){"error", "warning", NULL}, options->fail_on))
     return qs_usage_error(error, _("--fail-on takes “error” or “warning”, not “%s”."),
                           options->fail_on);
+  if (options->saturation &&
+      !g_strv_contains((const char *const[]){"uint8", "rescale", NULL}, options->saturation))
+    return qs_usage_error(error, _("--saturation takes “uint8” or “rescale”, not “%s”."),
+                          options->saturation);
+  if (options->emulate && !g_str_equal(options->emulate, "avx2-saturation"))
+    return qs_usage_error(error, _("--emulate takes “avx2-saturation”, not “%s”."),
+                          options->emulate);
   return check_count(&options->n_threads, "--threads", MAX_THREADS, 1, error) &&
          check_count(&options->n_runs, "--runs", MAX_RUNS, 0, error) &&
          check_count(&options->n_samples, "--samples", G_MAXINT, 0, error);
@@ -143,6 +156,8 @@ qs_options_clear(QsOptions *options)
   g_free(options->save_config);
   g_free(options->output);
   g_free(options->form);
+  g_free(options->saturation);
+  g_free(options->emulate);
   g_free(options->reference);
   g_free(options->fail_on);
 }

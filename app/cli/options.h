@@ -14,6 +14,7 @@ typedef enum {
   QS_TAKES_MEASURING = 1 << 4, /* --reference, --runs and --samples */
   QS_NEEDS_DATA = 1 << 5,
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
+  QS_TAKES_EMULATE = 1 << 7,
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -33,6 +34,8 @@ typedef struct {
 
   char *output;
   char *form;
+  char *saturation;
+  char *emulate;
   char *reference;
   char *fail_on;
   int n_runs;    /* 0 when absent */

@@ -33,6 +33,7 @@ print_json(const QsSetup *setup, const QsRunReport *report)
 
   qs_json_string(json, "target", report->target);
   qs_setup_add_json(setup, json);
+  qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "output", setup->options->output);
   qs_json_count(json, "samples", report->n_samples);
   qs_json_boolean(json, "stacked", qs_samples_are_stacked(setup->samples));
@@ -54,6 +55,7 @@ run(const QsSetup *setup, GError **error)
       .target = options->target,
       .unfused = options->no_fuse,
       .n_threads = options->n_threads,
+      .emulate_saturation = options->emulate != NULL,
   };
   g_autoptr(QsRunReport) report = qs_run(setup->model, setup->config, setup->samples, &run_options,
                                          options->output, setup->job, error);
@@ -66,6 +68,6 @@ run(const QsSetup *setup, GError **error)
 const QsCommand qs_command_run = {
     .usage = {"run", N_("MODEL --data PATH -o OUT.npz"),
               N_("Run the model on samples, and save its outputs"),
-              QS_TAKES_OUTPUT | QS_TAKES_NO_FUSE | QS_NEEDS_DATA},
+              QS_TAKES_OUTPUT | QS_TAKES_NO_FUSE | QS_TAKES_EMULATE | QS_NEEDS_DATA},
     .run = run,
 };

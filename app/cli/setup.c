@@ -1,5 +1,6 @@
 #include "app/cli/setup.h"
 
+#include "app/cli/saturation.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/calibrate.h"
 #include "core/analysis/repair.h"
@@ -168,7 +169,8 @@ qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError
 {
   *setup = (QsSetup){.options = options, .job = job};
   return load_config(setup, error) && check_outputs(options, error) && load_inputs(setup, error) &&
-         find_ranges(setup, error) && repair(setup, error) &&
+         find_ranges(setup, error) && qs_setup_count_saturation(setup, error) &&
+         repair(setup, error) && qs_setup_cure_saturation(setup, error) &&
          (!options->save_config || qs_config_write(setup->config, options->save_config, error));
 }
 
@@ -228,6 +230,9 @@ qs_setup_print(const QsSetup *setup)
   if (setup->options->repair || setup->config->repairs->len > 0)
     qs_print_fact(_("Repairs"), _("%u applied, of which %u are new"), setup->config->repairs->len,
                   setup->n_repairs_added);
+  qs_saturation_print(setup);
+  if (setup->options->emulate)
+    qs_print_fact(_("Emulating"), _("saturation on AVX2 without VNNI"));
   if (setup->options->save_config)
     qs_print_fact(_("Config"), _("saved as %s"), setup->options->save_config);
 }

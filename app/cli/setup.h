@@ -26,6 +26,9 @@ typedef struct {
   QsSamples *samples; /* (nullable) */
   QsRangesSource ranges;
   guint n_repairs_added;
+  /* For an export: nodes that can saturate, before and after the new repairs. */
+  guint n_saturating_before, n_saturating;
+  guint n_cures;
 } QsSetup;
 
 /* Reads what the options name, calibrates if it should and can, and saves the config if asked. */

@@ -5,6 +5,7 @@
 #include "core/analysis/faults.h"
 #include "core/analysis/pitfalls.h"
 #include "core/analysis/repair.h"
+#include "core/analysis/saturation.h"
 #include "core/analysis/status.h"
 #include "core/analysis/tuned-model.h"
 #include "core/passes/target.h"
@@ -135,6 +136,10 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   /* With made-up scales, a run would show nothing real. */
   if (data && !tuned->needs_calibration &&
       !qs_check_on_data(model, tuned->graph, data, inspection->findings, job, error))
+    return NULL;
+  if (target.target->saturates &&
+      !qs_find_saturation(model, fused, tuned->needs_calibration ? NULL : data,
+                          inspection->findings, job, error))
     return NULL;
   qs_offer_repairs(model->graph, tuned->graph, inspection->findings);
   rank_and_link_findings(inspection);

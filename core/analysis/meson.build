@@ -20,6 +20,8 @@ analysis_lib = static_library(
     'repair.c',
     'run.c',
     'runner.c',
+    'saturation-check.c',
+    'saturation.c',
     'status.c',
     'tuned-model.c',
   ),

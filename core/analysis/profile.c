@@ -3,6 +3,7 @@
 #include "core/analysis/calibrate.h"
 #include "core/analysis/status.h"
 #include "core/analysis/tuned-model.h"
+#include "core/passes/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -53,6 +54,7 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
   profile->isa = qs_runtime_isa(NULL);
   profile->n_threads = MAX(options->n_threads, 1);
   profile->n_runs = options->n_runs;
+  profile->emulate_saturation = options->emulate_saturation;
   profile->n_samples = options->max_samples ? MIN(options->max_samples, n_samples) : n_samples;
   profile->random_samples = qs_samples_path(samples) == NULL;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
@@ -120,7 +122,8 @@ make_runners(QsProfiling *profiling, const QsTuned *tuned, const QsTargetChoice 
   guint n_threads = profiling->profile->n_threads;
 
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    if (kind == QS_RUN_BUILTIN && target->target == &qs_target_builtin) {
+    if (kind == QS_RUN_BUILTIN && target->target == &qs_target_builtin &&
+        !profiling->profile->emulate_saturation) {
       profiling->runners[kind] = profiling->runners[QS_RUN_TARGET];
       continue;
     }
@@ -130,6 +133,8 @@ make_runners(QsProfiling *profiling, const QsTuned *tuned, const QsTargetChoice 
       return FALSE;
     g_ptr_array_add(owned, profiling->runners[kind]);
   }
+  if (profiling->profile->emulate_saturation)
+    qs_graph_mark_saturation(profiling->runners[QS_RUN_TARGET]->graph);
 
   if (!reference && !tuned->differs) {
     profiling->reference = profiling->runners[QS_RUN_UNFUSED];

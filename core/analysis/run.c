@@ -3,6 +3,7 @@
 #include "core/analysis/runner.h"
 #include "core/analysis/tuned-model.h"
 #include "core/formats/npz-writer.h"
+#include "core/passes/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -75,8 +76,10 @@ qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
        const QsRunOptions *options, const char *path, const QsJob *job, GError **error)
 {
   QsTargetChoice target = {&qs_target_builtin};
+  const char *name =
+      !options->target && options->emulate_saturation ? qs_target_ort_x64.name : options->target;
 
-  if (options->target && !qs_target_parse(options->target, &target, error))
+  if (name && !qs_target_parse(name, &target, error))
     return NULL;
   if (options->unfused)
     target = (QsTargetChoice){&qs_target_unfused};
@@ -88,6 +91,8 @@ qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
       runner ? qs_npz_writer_new(path, qs_samples_are_stacked(samples), error) : NULL;
   if (!writer)
     return NULL;
+  if (options->emulate_saturation)
+    qs_graph_mark_saturation(runner->graph);
 
   g_autoptr(QsRunReport) report = g_new0(QsRunReport, 1);
   report->target = qs_target_choice_to_string(&target);

@@ -16,3 +16,11 @@ typedef enum {
 QsConfig *qs_cure_saturation(QsModel *model, const QsConfig *config, QsSaturationCure cure,
                              const QsInspectData *data, guint *n_added, const QsJob *job,
                              GError **error);
+
+/* How many nodes can saturate on the config's target. */
+gboolean qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *count,
+                                   const QsJob *job, GError **error);
+
+/* Adds the findings for @fused, the graph of a target that saturates. @data: (nullable) */
+gboolean qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
+                            GPtrArray *findings, const QsJob *job, GError **error);

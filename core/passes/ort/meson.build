@@ -7,6 +7,7 @@ passes_sources += files(
   'oversights.c',
   'propagate-qdq.c',
   'quantize-weights.c',
+  'saturation.c',
   'select-movement.c',
   'select-nbits.c',
   'select.c',

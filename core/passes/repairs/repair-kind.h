@@ -24,6 +24,10 @@ gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *co
 gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
                       void (*edit)(QsNode *conversion));
 
+/* A constant that holds the int8 @tensor (transfer full) plus 128, as uint8. */
+QsValue *qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix,
+                        QsTensor *tensor);
+
 extern const QsRepairKind qs_repair_declared_type;
 extern const QsRepairKind qs_repair_float;
 extern const QsRepairKind qs_repair_merge_pairs;
@@ -33,4 +37,6 @@ extern const QsRepairKind qs_repair_drop_clamp;
 extern const QsRepairKind qs_repair_drop_dilations;
 extern const QsRepairKind qs_repair_zero_point;
 extern const QsRepairKind qs_repair_uint8;
+extern const QsRepairKind qs_repair_uint8_weights;
+extern const QsRepairKind qs_repair_rescale_weights;
 extern const QsRepairKind qs_repair_bias_scale;

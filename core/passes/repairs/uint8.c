@@ -13,9 +13,8 @@ load_shifted(const QsTensor *tensor, void *data, gpointer user_data, GError **er
   return TRUE;
 }
 
-/* @tensor: (transfer full) */
-static QsValue *
-add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix, QsTensor *tensor)
+QsValue *
+qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix, QsTensor *tensor)
 {
   QsValue *value = qs_add_twin(graph, named_after, suffix);
 
@@ -43,7 +42,7 @@ shift_zero_point(QsNode *conversion)
       old ? qs_tensor_ref(old) : qs_tensor_new_from_data(QS_DTYPE_S8, &scale->type.shape, NULL);
 
   qs_replace_input(conversion, 2,
-                   add_shifted(conversion->graph, scale, "_uint8_zero_point", zero_point));
+                   qs_add_shifted(conversion->graph, scale, "_uint8_zero_point", zero_point));
   if (qs_node_is_q(conversion))
     qs_node_remove_attr(conversion, "output_dtype");
 }
@@ -87,7 +86,7 @@ shift_constant(QsNode *dq)
 {
   QsValue *constant = qs_node_input(dq, 0);
   QsValue *shifted =
-      add_shifted(dq->graph, constant, "_uint8", qs_tensor_ref(qs_value_constant(constant)));
+      qs_add_shifted(dq->graph, constant, "_uint8", qs_tensor_ref(qs_value_constant(constant)));
 
   for (guint i = constant->uses->len; i-- > 0;) {
     QsUse use = qs_value_use(constant, i);
