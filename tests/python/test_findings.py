@@ -139,7 +139,7 @@ def test_scales_on_the_input_channels_are_an_error(cli):
 def test_a_float_layer_between_pairs_is_reported(cli):
     b = Builder()
     model = b.model(b.pair(b.op("Conv", b.pair("x", np.uint8), b.floats(4, 4, 1, 1)), np.uint8))
-    assert [f["code"] for f in findings(cli, model)] == ["quantized-at-load"]
+    assert [f["code"] for f in findings(cli, model)] == ["quantized-at-load", "avx2-saturation"]
 
 
 @pytest.mark.parametrize("scale", [0, np.nan, np.inf])
@@ -176,7 +176,7 @@ def test_an_invalid_node_is_named_as_such(cli):
 
 def test_the_example_has_both_main_causes(cli):
     warnings = {f["code"] for f in findings(cli, EXAMPLE_QDQ) if f["severity"] != "note"}
-    assert warnings == {"shared-int8-tensor", "int8-constant"}
+    assert warnings == {"shared-int8-tensor", "int8-constant", "avx2-saturation"}
     assert findings(cli, EXAMPLE_FLOAT) == []
 
 

@@ -18,8 +18,8 @@ multiplies_by(const QsNode *node, const QsValue *weights)
 {
   const QsProductSlots *slots = qs_product_slots(node);
 
-  if (!slots || qs_node_input(node, slots->weights) != weights || !qs_value_constant(weights) ||
-      weights->type.dtype != QS_DTYPE_S8)
+  if (!slots || weights->type.dtype != QS_DTYPE_S8 || !qs_value_constant(weights) ||
+      qs_node_input(node, slots->weights) != weights)
     return FALSE;
 
   const QsValue *zero_point = qs_node_input(node, slots->zero_point);
@@ -286,7 +286,7 @@ add_constants(const Rescaling *r, const QsValue *old, QsValue *inputs[3])
   QsShape shape = r->by_channel ? QS_SHAPE((gint64)r->layout.n_channels) : QS_SHAPE_SCALAR;
   QsTensor *scale = qs_tensor_new_from_data(QS_DTYPE_F32, &shape, NULL);
 
-  for (gsize c = 0; c < scale->count; c++)
+  for (gsize c = 0; c < MIN(scale->count, r->layout.n_channels); c++)
     qs_tensor_set(scale, c, of_channel(r->scale, c) * r->factors[c]);
   inputs[0] = qs_add_twin(graph, old, "_rescaled");
   qs_value_set_initializer(inputs[0], make_weights(r));
