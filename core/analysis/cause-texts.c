@@ -36,6 +36,11 @@ static const struct {
             "into uint8 only if its Q and DQ have the same single, constant zero point. Write the "
             "zero point out, do not list it as an input of the model, or store the tensor as "
             "uint8.")},
+    [QS_CAUSE_INT8_WHERE] =
+        {"int8-where", QS_SEVERITY_WARNING, N_("int8 around a Where blocks fusion"),
+         N_("“{tensor}” is int8, so ONNX Runtime stores the scalar branch of the Where beside it "
+            "as int8 too. It then turns the activations into uint8, but not that scalar, and the "
+            "Where runs in float. Store its input and output as uint8, which keeps every value.")},
     [QS_CAUSE_MIXED_SIGNEDNESS] =
         {"mixed-signedness", QS_SEVERITY_WARNING, N_("int8 tensor blocks fusion"),
          N_("“{tensor}” is int8 where the target needs uint8, so the {op} runs in float. Store it "
@@ -118,9 +123,10 @@ static const struct {
             "Clip.")},
     [QS_CAUSE_OUTPUT_DTYPE] =
         {"output-dtype-breaks-load", QS_SEVERITY_ERROR, N_("output_dtype breaks loading"),
-         N_("The Q of “{tensor}” is int8 by its output_dtype attribute. ONNX Runtime gives it a "
-            "uint8 zero point all the same, and the model then does not load. Drop the attribute, "
-            "and write an int8 zero point.")},
+         N_("A Q of “{tensor}” is int8 by its output_dtype attribute: in the file or, from opset "
+            "21, because ONNX Runtime copies the pair across data movement. It then gives that Q a "
+            "uint8 zero point, and the model does not load. Write an int8 zero point in place of "
+            "the attribute, or store the tensor as uint8.")},
     [QS_CAUSE_DILATIONS] =
         {"dilations-break-load", QS_SEVERITY_ERROR, N_("Dilations break loading"),
          N_("The AveragePool that makes “{tensor}” has a dilations attribute. ONNX Runtime copies "

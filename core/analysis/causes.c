@@ -37,6 +37,7 @@ find_cause(const Search *search, const QsDecline *decline, const QsValue *culpri
   static const QsCause plain[QS_N_DECLINES] = {
       [QS_DECLINE_NONE] = QS_CAUSE_NO_KERNEL,
       [QS_DECLINE_SIGNEDNESS] = QS_CAUSE_MIXED_SIGNEDNESS,
+      [QS_DECLINE_WHERE_SCALAR] = QS_CAUSE_INT8_WHERE,
       [QS_DECLINE_WIDTH] = QS_CAUSE_WIDTH,
       [QS_DECLINE_FLOAT_INPUT] = QS_CAUSE_FLOAT_INPUT,
       [QS_DECLINE_FLOAT_OUTPUT] = QS_CAUSE_FLOAT_OUTPUT,
@@ -126,7 +127,9 @@ explain_oversights(const Search *search)
   for (guint i = 0; i < oversights->len; i++) {
     const QsOversight *oversight = &g_array_index(oversights, QsOversight, i);
     const QsNode *node = qs_graph_node(search->inspection->model->graph, oversight->node);
-    blame(search, node, causes[oversight->kind], qs_graph_value(search->fused, oversight->culprit),
+    /* A Q that the target copied from a DQ has no tensor of its own in the file. */
+    QsHandle culprit = qs_node_is_dq(node) ? qs_node_input(node, 0)->handle : oversight->culprit;
+    blame(search, node, causes[oversight->kind], qs_graph_value(search->fused, culprit),
           search->inspection->nodes[node->handle].runs_as);
   }
 }

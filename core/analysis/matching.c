@@ -38,38 +38,67 @@ find_maker(const QsValue *value, const QsNode *like)
 {
   const QsNode *maker = value->producer;
 
-  for (guint i = 0; i < 2 && is_clamp_or_norm(maker) && maker->op != like->op; i++)
+  for (guint i = 0; i < 2 && maker && is_clamp_or_norm(maker) && maker->op != like->op; i++)
     maker = qs_node_input(maker, 0) ? qs_node_input(maker, 0)->producer : NULL;
   return maker;
 }
 
 static gboolean
-could_be_same(const QsValue *value, const QsValue *other)
+reads_the_same(const Matcher *matcher, const QsNode *node, const QsNode *other)
+{
+  for (guint i = 0; i < node->inputs->len; i++) {
+    const QsValue *input = qs_node_input(node, i);
+    QsHandle match = input ? matcher->matches[input->handle] : QS_NO_HANDLE;
+    if (match != QS_NO_HANDLE && !qs_value_is_weight(qs_node_input(node, i)) &&
+        !g_ptr_array_find(other->inputs, qs_graph_value(matcher->reference, match), NULL))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* "123", "input.4", "onnx::Conv_123": exporters hand these out anew each time. */
+static gboolean
+is_numbered(const char *name)
+{
+  return *name && g_ascii_isdigit(name[strlen(name) - 1]) && !strchr(name, '/');
+}
+
+static gboolean
+could_be_same(const Matcher *matcher, const QsValue *value, const QsValue *other)
 {
   if (!other || !qs_shape_compatible(&value->type.shape, &other->type.shape))
     return FALSE;
-  /* Exporters number their tensors anew each time, so a number alone proves nothing. */
-  if (value->name[strspn(value->name, "0123456789")] != '\0')
+  if (!is_numbered(value->name))
     return TRUE;
 
   const QsNode *maker = find_maker(other, value->producer);
-  return maker && maker->op == value->producer->op;
+  return maker && maker->op == value->producer->op &&
+         reads_the_same(matcher, value->producer, maker);
 }
 
 /* Quantizers leave a tensor's name on it, or move it to its DQ, as they must for an output. */
 static const QsValue *
 match_by_name(const Matcher *matcher, const QsValue *value)
 {
+  static const char *const suffixes[] = {"_quantized", "_QuantizeLinear_Output"};
   const QsValue *named = qs_graph_find_value(matcher->reference, value->name);
   const QsNode *q = qs_any_q(value);
   const QsValue *integers = q ? qs_node_output(q, 0) : NULL;
 
-  for (guint i = 0; integers && !could_be_same(value, named) && i < integers->uses->len; i++) {
+  /* In operator form, only the integers are left. */
+  for (guint i = 0; !named && i < G_N_ELEMENTS(suffixes); i++) {
+    if (!g_str_has_suffix(value->name, suffixes[i]))
+      continue;
+    g_autofree char *stem = g_strndup(value->name, strlen(value->name) - strlen(suffixes[i]));
+    named = qs_graph_find_value(matcher->reference, stem);
+  }
+  for (guint i = 0; integers && !could_be_same(matcher, value, named) && i < integers->uses->len;
+       i++) {
     const QsNode *dq = qs_value_use(integers, i).node;
     if (qs_node_is_dq(dq))
       named = qs_graph_find_value(matcher->reference, qs_node_output(dq, 0)->name);
   }
-  return could_be_same(value, named) ? named : NULL;
+  return could_be_same(matcher, value, named) ? named : NULL;
 }
 
 static double
@@ -89,19 +118,6 @@ compare_weights(const QsNode *a, const QsNode *b)
     their_norm += pow(qs_tensor_get(theirs, i), 2);
   }
   return product > 0 ? product / sqrt(our_norm * their_norm) : 0;
-}
-
-static gboolean
-reads_the_same(const Matcher *matcher, const QsNode *node, const QsNode *other)
-{
-  for (guint i = 0; i < node->inputs->len; i++) {
-    const QsValue *input = qs_node_input(node, i);
-    QsHandle match = input ? matcher->matches[input->handle] : QS_NO_HANDLE;
-    if (match != QS_NO_HANDLE && !qs_value_is_weight(qs_node_input(node, i)) &&
-        !g_ptr_array_find(other->inputs, qs_graph_value(matcher->reference, match), NULL))
-      return FALSE;
-  }
-  return TRUE;
 }
 
 /* The same operator on the same inputs; among several, the one with the most similar weights. */
@@ -186,7 +202,8 @@ match_conversion(const Matcher *matcher, const QsNode *node)
       qs_graph_value(matcher->reference, matcher->matches[qs_node_input(node, 0)->handle]);
 
   /* A reference may be quantized too. */
-  if (named && named->producer && named->producer->op == node->op && could_be_same(output, named))
+  if (named && named->producer && named->producer->op == node->op &&
+      could_be_same(matcher, output, named))
     match = named;
   else if (match && qs_node_is_q(node))
     match = pass_implied_clamp(node, match);
@@ -228,7 +245,7 @@ qs_match_tensors(const QsGraph *source, const QsGraph *reference)
 
   match_feeds(&matcher, source);
   QS_FOR_EACH_NODE (node, source) {
-    if (qs_node_is_q(node) || qs_node_is_dq(node)) {
+    if (qs_node_is_q(node) || qs_node_is_dq(node) || qs_node_passes_integers(node)) {
       match_conversion(&matcher, node);
       continue;
     }

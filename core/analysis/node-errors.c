@@ -4,6 +4,7 @@
 #include "core/analysis/probes.h"
 #include "core/analysis/status.h"
 #include "core/graph/ops.h"
+#include "core/graph/qdq.h"
 
 #include <math.h>
 
@@ -19,6 +20,9 @@ typedef struct {
   QsEncoding encoding;
   Expected *expected; /* NULL where the value is not probed */
   QsHandle node;
+  /* The float form of a probed result, which no node of the narrow type reads. In the run for own
+   * errors it gets the reference too, or float nodes would be charged with that rounding. */
+  Expected *exact;
 } Tap;
 
 typedef struct {
@@ -35,6 +39,38 @@ struct QsNodeErrors {
   Sums *sums;         /* by source node */
   QsTensor *scratch;  /* (nullable) */
 };
+
+static gboolean
+is_read_as(const QsValue *value, const QsPrecision *precisions, QsPrecision precision)
+{
+  for (guint i = 0; i < value->uses->len; i++) {
+    QsHandle reader = qs_node_main_origin(qs_value_use(value, i).node);
+    if (reader != QS_NO_HANDLE && precisions[reader] == precision &&
+        !qs_node_is_q(qs_value_use(value, i).node))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static void
+mark_widened_forms(QsNodeErrors *errors, const QsPrecision *precisions)
+{
+  QS_FOR_EACH_NODE (node, errors->runner->graph) {
+    const QsValue *input = qs_node_input(node, 0);
+    const QsValue *output = qs_node_output(node, 0);
+    gboolean widens = qs_node_is_dq(node) ||
+                      (qs_node_is(node, "Cast") && input && input->type.dtype == QS_DTYPE_F16);
+    if (!widens || !output || output->type.dtype != QS_DTYPE_F32 ||
+        is_read_as(output, precisions, qs_node_is_dq(node) ? QS_PRECISION_INT8 : QS_PRECISION_FP16))
+      continue;
+
+    /* A float node's result is probed before the Q that others need. */
+    const Tap *tap = &errors->taps[input->handle];
+    if (!tap->expected && qs_node_is_q(input->producer))
+      tap = &errors->taps[qs_node_input(input->producer, 0)->handle];
+    errors->taps[output->handle].exact = tap->expected;
+  }
+}
 
 QsNodeErrors *
 qs_node_errors_new(const QsRunner *runner, const QsPrecision *precisions, const QsRunner *reference)
@@ -62,6 +98,7 @@ qs_node_errors_new(const QsRunner *runner, const QsPrecision *precisions, const 
     tap->expected->wanted = TRUE;
     tap->node = probe->node;
   }
+  mark_widened_forms(errors, precisions);
   return errors;
 }
 
@@ -134,11 +171,12 @@ measure_local(const QsValue *value, const QsView *view, gpointer user_data)
 {
   QsNodeErrors *errors = user_data;
   const Tap *tap = &errors->taps[value->handle];
-  const float *reference = lay_out_like(errors, tap->expected, view);
+  const float *reference = lay_out_like(errors, tap->expected ? tap->expected : tap->exact, view);
 
   if (!reference)
     return;
-  qs_view_compare(view, tap->encoding, reference, &errors->sums[tap->node].local);
+  if (tap->expected)
+    qs_view_compare(view, tap->encoding, reference, &errors->sums[tap->node].local);
   qs_view_write(view, tap->encoding, reference);
 }
 

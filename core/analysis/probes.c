@@ -4,6 +4,21 @@
 
 #include <math.h>
 
+/* For an integer operator that the file has already. */
+static void
+read_output_encoding(const QsNode *node, QsEncoding *encoding)
+{
+  for (guint slot = 0; slot < node->inputs->len; slot++) {
+    g_autofree char *name = qs_node_dup_input_name(node, slot);
+    if (g_strv_contains((const char *[]){"y_scale", "Y_scale", "C_scale", "z_scale", NULL}, name) &&
+        qs_node_input(node, slot)) {
+      double zero_point = qs_scalar_of(qs_node_input(node, slot + 1));
+      *encoding = (QsEncoding){(float)qs_scalar_of(qs_node_input(node, slot)),
+                               isnan(zero_point) ? 0 : (gint32)zero_point};
+    }
+  }
+}
+
 gboolean
 qs_value_find_encoding(const QsValue *value, QsEncoding *encoding)
 {
@@ -12,6 +27,8 @@ qs_value_find_encoding(const QsValue *value, QsEncoding *encoding)
   *encoding = value->encoding;
   if (dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16)
     return TRUE;
+  if (encoding->scale == 0 && qs_node_has_flag(value->producer, QS_OP_INTEGER))
+    read_output_encoding(value->producer, encoding);
   if (qs_node_is_q(value->producer) && !qs_node_get_encoding(value->producer, encoding))
     return FALSE;
   return qs_dtype_is_integer(dtype) && qs_dtype_bits(dtype) >= 8 && qs_dtype_bits(dtype) <= 16 &&

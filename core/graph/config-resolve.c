@@ -147,6 +147,11 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *
     return qs_config_fail(config, choice->line, error, _("The model has no node “%s”%s"),
                           choice->id, suggestion);
   }
+  if (choice->precision != QS_PRECISION_KEEP && qs_node_has_flag(node, QS_OP_INTEGER))
+    return qs_config_fail(
+        config, choice->line, error,
+        _("“%s” is a %s, whose precision is fixed; export the model in QDQ form to change it"),
+        choice->id, node->op);
   if (choice->precision != QS_PRECISION_KEEP && !qs_node_takes_precision(node))
     return qs_config_fail(config, choice->line, error,
                           _("“%s” cannot be %s: this %s is not a computation on floats"),

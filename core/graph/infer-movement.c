@@ -178,7 +178,7 @@ qs_infer_pad(QsInference *inference)
 {
   QsShape output = qs_infer_input(inference, 0)->shape;
   gint64 pads[2 * QS_MAX_RANK];
-  int axes[QS_MAX_RANK];
+  int axes[QS_MAX_RANK] = {0};
   int n_axes = list_axes(inference->node, 3, &output, axes);
 
   keep_rank(inference);
@@ -209,7 +209,7 @@ qs_infer_resize(QsInference *inference)
   const QsTensor *scales = qs_value_data(qs_node_input(node, node->inputs->len == 2 ? 1 : 2));
   const QsAttr *old_scales = qs_node_attr(node, "scales");
   QsShape output = qs_infer_input(inference, 0)->shape;
-  int axes[QS_MAX_RANK];
+  int axes[QS_MAX_RANK] = {0};
   int n_axes = list_axes(node, G_MAXUINT, &output, axes);
   QsElements sizes;
 

@@ -22,7 +22,7 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_ONNX, "Cast", qs_infer_cast, "input", QS_OP_CONVERTS},
     {QS_DOMAIN_ONNX, "CastLike", qs_infer_cast, "input target_type", QS_OP_CONVERTS},
     {QS_DOMAIN_ONNX, "Ceil", qs_infer_same, "=X", QS_OP_UNARY},
-    {QS_DOMAIN_ONNX, "Celu", qs_infer_same, "=X", QS_OP_UNARY},
+    {QS_DOMAIN_ONNX, "Celu", qs_infer_same, "=X", QS_OP_UNARY | QS_OP_FIXED_TYPE},
     {QS_DOMAIN_ONNX, "Clip", qs_infer_same, "=input =min? =max?"},
     {QS_DOMAIN_ONNX, "Concat", qs_infer_concat, "=input*"},
     {QS_DOMAIN_ONNX, "Constant", qs_infer_constant, "", QS_OP_FIXED_TYPE},

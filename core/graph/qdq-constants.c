@@ -85,8 +85,8 @@ load_conversion(const QsTensor *tensor, void *data, gpointer user_data, GError *
   const Conversion *conversion = user_data;
   const QsQuantParams *params = &conversion->params;
   g_autoptr(QsTensor) source = qs_tensor_dup_loaded(conversion->data, error);
-  g_autofree float *scales = g_new(float, params->scale->count);
-  g_autofree double *zero_points = g_new(double, params->scale->count);
+  g_autofree float *scales = g_new0(float, params->scale->count);
+  g_autofree double *zero_points = g_new0(double, params->scale->count);
 
   if (!source)
     return FALSE;

@@ -91,14 +91,29 @@ qs_value_dq(const QsValue *value)
   return value && qs_node_is_dq(value->producer) ? value->producer : NULL;
 }
 
+gboolean
+qs_node_passes_integers(const QsNode *node)
+{
+  if (!qs_node_is(node, "Cast") && !qs_node_is(node, "Identity"))
+    return FALSE;
+
+  const QsValue *input = qs_node_input(node, 0);
+  const QsValue *output = qs_node_output(node, 0);
+  return input && output && qs_node_is_q(input->producer) &&
+         input->type.dtype == output->type.dtype;
+}
+
 QsValue *
 qs_value_skip_qdq(QsValue *value)
 {
+  const QsNode *node = value->producer;
+
   /* The bound is for a cycle of Q and DQ nodes. */
-  for (guint n = 0; qs_node_is_q(value->producer) || qs_node_is_dq(value->producer); n++) {
-    if (n > value->producer->graph->nodes->len)
+  for (guint n = 0; node && n <= node->graph->nodes->len; n++) {
+    if (!qs_node_is_q(node) && !qs_node_is_dq(node) && !qs_node_passes_integers(node))
       break;
-    value = qs_node_input(value->producer, 0);
+    value = qs_node_input(node, 0);
+    node = value->producer;
   }
   return value;
 }

@@ -26,7 +26,9 @@ QsDtype qs_node_quantized_dtype(const QsNode *node);
 
 /* The DQ that makes @value (nullable). Returns: (nullable) */
 QsNode *qs_value_dq(const QsValue *value);
-/* Follows Q and DQ nodes upstream, to the value that was first quantized. */
+/* Whether @node (nullable) is the idle Cast or Identity that PyTorch exports behind a Q. */
+gboolean qs_node_passes_integers(const QsNode *node);
+/* Follows those, and Q and DQ nodes, upstream, to the value that was first quantized. */
 QsValue *qs_value_skip_qdq(QsValue *value);
 /* Whether @value is an initializer or Constant, or one behind Q and DQ nodes. */
 gboolean qs_value_is_weight(QsValue *value);

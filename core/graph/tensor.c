@@ -93,11 +93,10 @@ qs_tensor_new_lazy(QsDtype dtype, const QsShape *shape, QsTensorLoader loader, g
 QsTensor *
 qs_tensor_new_from_data(QsDtype dtype, const QsShape *shape, const void *data)
 {
-  g_autoptr(GError) error = NULL;
-  QsTensor *tensor = qs_tensor_new(dtype, shape, &error);
+  QsTensor *tensor = qs_tensor_new(dtype, shape, NULL);
 
   if (!tensor)
-    g_error("%s", error->message);
+    g_error("Cannot allocate a tensor");
   if (data)
     memcpy(qs_tensor_edit(tensor), data, tensor->n_bytes);
   return tensor;

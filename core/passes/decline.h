@@ -6,6 +6,7 @@
 typedef enum {
   QS_DECLINE_NONE,
   QS_DECLINE_SIGNEDNESS,    /* the culprits are the int8 values that stand in the way */
+  QS_DECLINE_WHERE_SCALAR,  /* the target made a scalar int8 like the culprits, then them uint8 */
   QS_DECLINE_WIDTH,         /* the culprit is not 8 bits wide */
   QS_DECLINE_FLOAT_INPUT,   /* the culprit does not come from a DQ */
   QS_DECLINE_FLOAT_OUTPUT,  /* the culprit does not go to a Q */

@@ -164,3 +164,56 @@ def test_the_default_leaves_shape_arithmetic_exact(cli):
     for default in ("int8", "fp16"):
         path = export(cli, model, feeds, default=default)
         assert cli.run_model(path, feeds)["y"].shape == (1, 4, 2097, 6)
+
+
+@pytest.mark.parametrize(("low", "high"), [(-1, 1), (0, 1)])
+def test_a_folded_clip_comes_back(cli, low, high):
+    b = Builder()
+    doubled = b.op("Mul", b.pair("x", np.uint8, 0.25), b.constant(np.float32(2)), name="y")
+    output = b.pair(doubled, np.uint8, (high - low) / 255, 128 if low else 0)
+    feeds = b.feeds()
+    path = export(cli, b.model(output), feeds, nodes={"y": "fp32"})
+    np.testing.assert_allclose(peer.run(path, feeds)[output], np.clip(2 * feeds["x"], low, high))
+
+
+def test_fp32_looks_through_the_casts_that_pytorch_exports(cli):
+    b = Builder()
+
+    def pair(value):
+        params = [b.constant(np.float32(0.03)), b.constant(np.uint8(128))]
+        integers = b.op("Cast", b.op("QuantizeLinear", value, *params), to=onnx.TensorProto.UINT8)
+        return b.op("DequantizeLinear", integers, *params)
+
+    assert ops(export(cli, b.model(pair(b.op("Tanh", pair("x")))), b.feeds(), default="fp32")) == [
+        "Tanh"
+    ]
+
+
+@pytest.mark.parametrize("default", ["fp16", "int8"])
+@pytest.mark.parametrize("lowest", [-100, -1e4, -1e9, -3.4e38])
+def test_masks_survive(cli, default, lowest):
+    b = Builder(shape=(1, 3))
+    mask = b.op(
+        "Mul",
+        b.op("Floor", b.op("Div", "x", b.constant(np.float32(3)))),
+        b.constant(np.float32(lowest)),
+    )
+    model, feeds = (
+        b.model(b.op("Softmax", b.op("Add", "x", mask), name="y")),
+        {"x": np.float32([[2, 0, 3]])},
+    )
+    actual = cli.run_model(export(cli, model, feeds, default=default), feeds)["y"]
+    np.testing.assert_allclose(actual, [[0.881, 0.119, 0]], atol=2e-3)
+
+
+@peer.on_x86
+def test_float_data_movement_behind_int8_loads_at_opset_21(cli):
+    b = Builder()
+    flat = b.op(
+        "Reshape",
+        b.pair(b.op("Sigmoid", b.pair("x", np.int8)), np.int8),
+        b.constant(np.array([144])),
+        name="flat",
+    )
+    model = b.model(b.op("Tanh", b.pair(flat, np.int8)), opset=21)
+    assert peer.optimized_ops(export(cli, model, b.feeds(), nodes={"flat": "fp32"}))["Reshape"] == 1

@@ -76,7 +76,7 @@ def test_own_error_singles_out_the_coarse_node(cli):
     assert nodes["node1"]["local_sqnr_db"] == pytest.approx(
         peer.sqnr(rounded(rounded(x, 0.03), 1), x), abs=0.01
     )
-    assert nodes["last"]["local_sqnr_db"] == pytest.approx(peer.sqnr(rounded(x, 0.03), x), abs=0.01)
+    assert nodes["last"]["local_sqnr_db"] is None, "a float node adds no error of its own"
     assert nodes["last"]["sqnr_db"] == pytest.approx(nodes["node1"]["sqnr_db"], abs=0.2)
 
 
@@ -96,3 +96,29 @@ def test_node_times_are_the_steps_of_the_predicted_graph(cli):
     )
     for op, count in peer.quantization_ops(cli.json("inspect", EXAMPLE_QDQ)["predicted"]).items():
         assert sum(step["op"] == op for step in steps) == count
+
+
+def test_renumbered_tensors_are_not_matched_by_name(cli):
+    def model(first, second):
+        b = Builder()
+        hidden = b.op(
+            "Conv",
+            b.op("Conv", "x", b.floats(4, 4, 1, 1), name=first),
+            b.floats(4, 4, 1, 1),
+            name=second,
+        )
+        return b.model(b.op("Neg", hidden, name="y"))
+
+    reference = cli.save(model("input.4", "input.8"), "reference.onnx")
+    nodes = profile(cli, model("input.1", "input.4"), Builder().feeds(), "--reference", reference)[
+        "nodes"
+    ]
+    assert [(n["measured_at"], n["sqnr_db"]) for n in nodes] == [(n["id"], None) for n in nodes]
+
+
+def test_operator_form_has_errors_for_each_node(cli):
+    path = cli.export(EXAMPLE_QDQ, "--form", "operators")
+    options = ({"image": IMAGES}, "--reference", EXAMPLE_FLOAT, "--target", "builtin")
+    layers = [n for n in profile(cli, path, *options)["nodes"] if n["op"] == "QLinearConv"]
+    assert len(layers) == 6
+    assert all(n["sqnr_db"] > 20 for n in layers)

@@ -93,6 +93,10 @@ def output_dtype_and_zero_point(b):
     return b.op("Tanh", typed_pair(b, "x", True))
 
 
+def copied_int8_pair(b):
+    return b.op("Tanh", b.op("Reshape", b.pair("x", np.int8), b.constant(np.array([144]))))
+
+
 def dilated_pool(b):
     pool = b.op("AveragePool", b.pair("x", U8), kernel_shape=[2, 2], dilations=[1, 1])
     return b.pair(pool, U8)
@@ -106,6 +110,7 @@ def dilated_pool(b):
         (clip_a_hair_too_narrow, "clamp-breaks-load"),
         (output_dtype_alone, "output-dtype-breaks-load"),
         (output_dtype_and_zero_point, "output-dtype-breaks-load"),
+        (copied_int8_pair, "output-dtype-breaks-load"),
         (dilated_pool, "dilations-break-load"),
     ],
 )
@@ -228,6 +233,11 @@ def constant_behind_q(b):
     return b.pair(b.op("Add", b.pair("x", U8), b.pair(b.floats(6), np.int8)), U8)
 
 
+def int8_where(b):
+    mask = b.constant(b.random.random((6, 6)) < 0.5)
+    return b.pair(b.op("Where", mask, b.constant(np.float32(-5)), b.pair("x", np.int8)), np.int8)
+
+
 def implicit_pool(b):
     pool = b.op("MaxPool", b.pair("x", U8, 0.05, 0, implicit=True), kernel_shape=[2, 2])
     return b.pair(b.op("Sigmoid", b.pair(pool, U8, 0.05, 0, implicit=True)), U8)
@@ -235,7 +245,8 @@ def implicit_pool(b):
 
 @peer.on_x86
 @pytest.mark.parametrize(
-    "build", [pair_for_each_consumer, transposed_weights, constant_behind_q, implicit_pool]
+    "build",
+    [pair_for_each_consumer, transposed_weights, constant_behind_q, int8_where, implicit_pool],
 )
 def test_a_repair_leaves_only_the_outer_conversions(cli, build):
     builder = Builder()
@@ -332,3 +343,11 @@ def test_a_dynamic_convolution(cli):
     inputs, outputs = [tensor_info("x", [1, 1, 2, 2])], [tensor_info("y", None, np.int32)]
     model = make_model(nodes, inputs, outputs, {"w": np.ones((1, 1, 1, 1), U8)})
     assert codes(cli, model) == ["dynamic-convolution"]
+
+
+def test_leaving_a_tensor_in_float_restores_its_relu(cli):
+    b = Builder()
+    output = b.pair(b.op("Neg", "x", name="y"), U8, 0.013, 0)
+    path = accept(cli, b.model(output), {"repair": {"kind": "float"}, "tensor": "y"})
+    feeds = b.feeds()
+    np.testing.assert_array_equal(peer.run(path, feeds)[output], np.maximum(-feeds["x"], 0))

@@ -320,7 +320,6 @@ def test_our_own_int8_is_free_of_it(cli):
     assert findings(cli, cli.export(EXAMPLE_FLOAT, "--target", "builtin", *options)) != []
 
 
-@pytest.mark.xfail(strict=True, reason="the quantizer counts pairs across the matrices of a batch")
 def test_our_own_batched_weights_of_odd_depth_are_free_of_it(cli):
     b = Builder(shape=(3, 4, 5))
     weights = np.zeros((3, 5, 2), F32)

@@ -42,6 +42,9 @@ add_pair_behind(const QsNode *dq, const QsNode *mover)
   if (qs_any_q(output))
     return NULL;
   qs_add_pair_like(dq, dq, qs_detach_from_producer(output, "_propagated"), output);
+  if (qs_node_opset(dq) >= 21)
+    qs_node_set_attr(qs_node_input(output->producer, 0)->producer,
+                     qs_attr_new_int("output_dtype", qs_node_quantized_dtype(dq)));
   return output;
 }
 

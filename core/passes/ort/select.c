@@ -51,6 +51,12 @@ check_one_signedness(QsGroup *group)
     mixed |= is_int8(qs_group_integers(group, slot)) != is_int8(output);
   if (!mixed)
     return TRUE;
+  for (guint slot = 1; group->form->form == QS_FORM_WHERE && slot <= 2; slot++) {
+    if (qs_group_integers(group, slot)->origin == QS_NO_HANDLE) {
+      qs_group_decline(group, QS_DECLINE_WHERE_SCALAR, qs_group_integers(group, 3 - slot));
+      return qs_group_decline(group, QS_DECLINE_WHERE_SCALAR, output);
+    }
+  }
   for (guint slot = group->first; slot < group->end; slot++)
     blame_int8(group, qs_group_integers(group, slot));
   return blame_int8(group, output);

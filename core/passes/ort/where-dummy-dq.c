@@ -42,9 +42,7 @@ add_dummy_dq(QsPassContext *context, QsNode *where)
       isnan(qs_scalar_of(constant)))
     return FALSE;
 
-  QsValue *dequantized = add_dq_of(where, dtype, (float)qs_scalar_of(constant));
-  qs_node_input(dequantized->producer, 0)->origin = constant->origin;
-  qs_replace_input(where, slot, dequantized);
+  qs_replace_input(where, slot, add_dq_of(where, dtype, (float)qs_scalar_of(constant)));
   return TRUE;
 }
 

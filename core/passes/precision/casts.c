@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-/* A constant beyond this stands for "as low as it gets", as in a mask. */
-#define SENTINEL 1e30
-#define HALF_MAX 65504.0
+/* A constant below this stands for "as low as it gets", as in a mask. */
+#define SENTINEL (-1e8f)
+#define HALF_MAX 65504.0f
 
 static void
 add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype)
@@ -33,9 +33,8 @@ load_halves(const QsTensor *tensor, void *data, gpointer user_data, GError **err
 
   const float *numbers = qs_tensor_data(source, NULL);
   for (gsize i = 0; i < tensor->count; i++) {
-    gboolean is_sentinel = fabsf(numbers[i]) > SENTINEL && isfinite(numbers[i]);
-    ((guint16 *)data)[i] =
-        qs_half_from_float(is_sentinel ? copysignf(HALF_MAX, numbers[i]) : numbers[i]);
+    gboolean is_sentinel = numbers[i] < SENTINEL && isfinite(numbers[i]);
+    ((guint16 *)data)[i] = qs_half_from_float(is_sentinel ? -HALF_MAX : numbers[i]);
   }
   return TRUE;
 }
@@ -62,12 +61,12 @@ convert(const QsNode *reader, QsValue *value, QsDtype dtype, GHashTable *twins, 
 
   twin = qs_add_twin(reader->graph, value, suffix_of(dtype));
   g_hash_table_insert(twins, value, twin);
-  if (!qs_value_constant(value)) {
+  if (!qs_value_data(value)) {
     add_cast(reader, value, twin, dtype);
     return twin;
   }
 
-  QsTensor *converted = convert_constant(qs_value_constant(value), dtype, error);
+  QsTensor *converted = convert_constant(qs_value_data(value), dtype, error);
   if (converted)
     qs_value_set_initializer(twin, converted);
   return converted ? twin : NULL;

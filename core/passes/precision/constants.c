@@ -100,6 +100,7 @@ typedef struct {
   gsize channels;
   gsize inner;
   gsize positions;
+  gsize rows; /* of each matrix in outer, which is summed on its own */
 } WeightLayout;
 
 static WeightLayout
@@ -108,12 +109,13 @@ lay_out_weights(const QsNode *layer, const QsShape *shape)
   int axis = qs_output_channel_axis(layer);
 
   if (axis < 0)
-    return (WeightLayout){(gsize)qs_shape_count(shape), 1, 1, 1};
+    return (WeightLayout){(gsize)qs_shape_count(shape), 1, 1, 1, (gsize)qs_shape_count(shape)};
   return (WeightLayout){
       (gsize)qs_shape_count_range(shape, 0, axis),
       (gsize)shape->dims[axis],
       (gsize)qs_shape_count_range(shape, axis + 1, shape->rank),
       qs_node_is(layer, "Conv") ? (gsize)qs_shape_count_range(shape, 2, shape->rank) : 1,
+      axis > 0 ? (gsize)shape->dims[axis - 1] : 1,
   };
 }
 
@@ -126,7 +128,7 @@ find_peaks(const float *weights, const WeightLayout *layout, gboolean limit_pair
 
   for (gsize outer = 0; outer < layout->outer; outer++) {
     for (gsize channel = 0; channel < layout->channels; channel++, weights += layout->inner) {
-      gsize index = outer * layout->inner;
+      gsize index = outer % layout->rows * layout->inner;
       for (gsize position = 0; position < layout->positions; position++) {
         for (gsize i = 0; i < depth; i++, index++) {
           float weight = weights[i * layout->positions + position];

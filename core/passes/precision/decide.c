@@ -8,8 +8,13 @@
 
 #include <glib/gi18n-lib.h>
 
-/* No activation is this low; an attention mask is, and 256 steps over it leave nothing else. */
-#define MASK_THRESHOLD (-9999.0f)
+/* A range that reaches far below zero and hardly above it is an attention mask's, and 256 steps
+ * over it leave nothing else. */
+static gboolean
+looks_like_mask(float min, float max)
+{
+  return min <= -50 && -min > 8 * max;
+}
 
 static gboolean
 is_activation(QsValue *value)
@@ -32,11 +37,11 @@ find_unfit_value(const QsTuning *tuning, const QsNode *node, gboolean *is_mask)
     if (is_activation(value) && tuning->calibration) {
       const QsRange *range = qs_tuning_range(tuning, value);
       *is_mask = range != NULL;
-      if (!range || range->min <= MASK_THRESHOLD)
+      if (!range || looks_like_mask(range->min, range->max))
         return value;
     } else if (qs_value_data(value) &&
                !qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) &&
-               qs_measure_constant(value, &min, &max, NULL) && min <= MASK_THRESHOLD) {
+               qs_measure_constant(value, &min, &max, NULL) && looks_like_mask(min, max)) {
       *is_mask = TRUE;
       return value;
     }

@@ -2,6 +2,7 @@ passes_sources += files(
   'casts.c',
   'constants.c',
   'decide.c',
+  'folded-clamp.c',
   'precision.c',
   'quantize.c',
   'retype.c',

@@ -123,6 +123,17 @@ sits_between_dq_and_q(const QsNode *node)
   return qs_integer_form(node) && is_quantized(node);
 }
 
+/* From opset 21, ONNX Runtime copies an int8 pair across data movement in a form that it then
+ * fails to load. */
+static gboolean
+would_break_loading(const QsNode *node)
+{
+  const QsNode *dq = qs_value_dq(qs_node_input(node, 0));
+
+  return dq && qs_passes_numbers_on(node) && qs_node_quantized_dtype(dq) == QS_DTYPE_S8 &&
+         qs_node_opset(node) >= 21;
+}
+
 /* A float node between quantized neighbours looks like a quantized one, and optimizers treat it
  * so. A Sum of one term in front of it changes no number, and no optimizer looks through it. */
 static void
@@ -131,7 +142,8 @@ shield_float_nodes(const QsTuning *tuning)
   QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
     QsPrecision precision = qs_tuning_precision(tuning, node);
     if (!node->info || (precision != QS_PRECISION_FP32 && precision != QS_PRECISION_FP16) ||
-        !sits_between_dq_and_q(node))
+        !(sits_between_dq_and_q(node) ||
+          (would_break_loading(node) && tuning->tuned->chosen[node->handle])))
       continue;
     if (qs_tuning_decision(tuning, node).wanted == QS_PRECISION_KEEP &&
         sits_between_dq_and_q(qs_graph_node(tuning->source, node->handle)))

@@ -1,9 +1,7 @@
 /* A Q/DQ pair stays for as long as its producer or a consumer is INT8. */
 #include "core/passes/precision/precision-private.h"
 
-#include <math.h>
-
-#define RELU6_LIMIT 6.0f
+#include "core/passes/precision/folded-clamp.h"
 
 static gboolean
 is_raised(const QsTuning *tuning, const QsNode *node)
@@ -55,44 +53,6 @@ find_non_negative(const QsGraph *graph)
   return non_negative;
 }
 
-static void
-add_relu6(const QsNode *owner, QsValue *input, QsValue *output)
-{
-  QsValue *inputs[4] = {input};
-
-  for (guint i = 1; qs_node_opset(owner) >= 11 && i <= 2; i++)
-    inputs[i] =
-        qs_graph_add_constant(owner->graph, output->name, i == 1 ? "_min" : "_max",
-                              qs_tensor_new_scalar(input->type.dtype, i == 1 ? 0 : RELU6_LIMIT));
-
-  QsNode *clip = qs_add_op(owner, "Clip", inputs, output);
-  if (!inputs[1]) {
-    qs_node_set_attr(clip, qs_attr_new_float("min", 0));
-    qs_node_set_attr(clip, qs_attr_new_float("max", RELU6_LIMIT));
-  }
-}
-
-/* Quantizers drop a Relu before a Q whose range starts at zero, and a Relu6 likewise. Without the
- * Q it has to be there again; where there was none, it changes nothing. */
-static void
-restore_clamp(QsNode *q, const guint8 *non_negative)
-{
-  QsValue *input = qs_node_input(q, 0);
-  float low, high;
-
-  qs_get_real_range(q, &low, &high);
-  if (low != 0 || !(high > 0) || !input->producer || non_negative[input->origin])
-    return;
-
-  QsValue *clamped = qs_add_twin(q->graph, input, "_clamped");
-  clamped->origin = qs_node_output(q, 0)->origin;
-  if (fabsf(high - RELU6_LIMIT) < 1e-3f * RELU6_LIMIT)
-    add_relu6(input->producer, input, clamped);
-  else
-    qs_add_op(input->producer, "Relu", (QsValue *[]){input, NULL}, clamped);
-  qs_node_set_input(q, 0, clamped);
-}
-
 /* Appends the uses of a DQ's output that no longer need the pair. */
 static void
 list_bypasses(const QsTuning *tuning, const QsValue *dequantized, gboolean producer_raised,
@@ -142,7 +102,7 @@ bypass_pair(const QsTuning *tuning, QsNode *q, const guint8 *non_negative)
   if (uses->len == 0 && !output)
     return;
 
-  restore_clamp(q, non_negative);
+  qs_restore_folded_clamp(q, non_negative[qs_node_input(q, 0)->origin]);
   QsValue *real = qs_node_input(q, 0);
   for (guint i = 0; i < uses->len; i++)
     qs_replace_input(g_array_index(uses, QsUse, i).node, g_array_index(uses, QsUse, i).slot, real);
@@ -194,7 +154,9 @@ qs_tuning_unquantize(QsTuning *tuning, GError **error)
   g_autoptr(GHashTable) restored = g_hash_table_new(NULL, NULL);
 
   QS_FOR_EACH_NODE (node, graph) {
-    if (node->info)
+    if (qs_node_passes_integers(node))
+      qs_forward(qs_node_output(node, 0), qs_node_input(node, 0));
+    else if (node->info)
       quantize_before_raised_clamp(tuning, node);
     if (is_raised(tuning, node) && !restore_weights(node, restored, error))
       return FALSE;

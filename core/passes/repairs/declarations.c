@@ -34,7 +34,7 @@ has_vague_params(const QsNode *conversion)
 static void
 spell_params_out(QsNode *conversion)
 {
-  const QsValue *scale = qs_node_input(conversion, 1);
+  const QsValue *scale = g_ptr_array_index(conversion->inputs, 1);
 
   for (guint slot = 1; slot <= 2; slot++) {
     QsValue *param = qs_node_input(conversion, slot);

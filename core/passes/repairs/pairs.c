@@ -1,6 +1,8 @@
 /* Repairs that take away conversions which the graph does not need. */
 #include "core/passes/repairs/repair-kind.h"
 
+#include "core/passes/precision/folded-clamp.h"
+
 #include <glib/gi18n-lib.h>
 
 /* The integers that @q would only make again. Returns: (nullable) */
@@ -127,9 +129,11 @@ ends_pair(const QsNode *dq)
 static void
 skip_pair(QsNode *dq)
 {
-  QsValue *real = qs_node_input(qs_node_input(dq, 0)->producer, 0);
+  QsNode *q = qs_node_input(dq, 0)->producer;
   QsValue *output = qs_node_output(dq, 0);
 
+  qs_restore_folded_clamp(q, qs_node_has_flag(qs_node_input(q, 0)->producer, QS_OP_NON_NEGATIVE));
+  QsValue *real = qs_node_input(q, 0);
   if (qs_forward(output, real))
     return;
   QsValue *orphan = qs_detach_from_producer(output, "_replaced");
