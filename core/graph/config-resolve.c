@@ -154,8 +154,8 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *
         choice->id, node->op);
   if (choice->precision != QS_PRECISION_KEEP && !qs_node_takes_precision(node))
     return qs_config_fail(config, choice->line, error,
-                          _("“%s” cannot be %s: this %s is not a computation on floats"),
-                          choice->id, qs_precision_name(choice->precision), node->op);
+                          _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
+                          qs_precision_name(choice->precision), node->op);
   return TRUE;
 }
 

@@ -170,7 +170,12 @@ qs_node_output(const QsNode *node, guint slot)
 }
 
 /* Whether @node (nullable) is the known operator @op, of any domain that has it. */
-gboolean qs_node_is(const QsNode *node, const char *op);
+static inline gboolean
+qs_node_is(const QsNode *node, const char *op)
+{
+  return node && node->info && strcmp(node->op, op) == 0;
+}
+
 /* The version of the node's domain. */
 gint64 qs_node_opset(const QsNode *node);
 

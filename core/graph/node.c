@@ -16,12 +16,6 @@ qs_node_free(QsNode *node)
   g_free(node);
 }
 
-gboolean
-qs_node_is(const QsNode *node, const char *op)
-{
-  return node && node->info && strcmp(node->op, op) == 0;
-}
-
 gint64
 qs_node_opset(const QsNode *node)
 {
