@@ -124,14 +124,31 @@ add_saturation(JsonBuilder *json, const QsSaturationFigures *figures)
   json_builder_end_object(json);
 }
 
+static int
+compare_costs(gconstpointer first, gconstpointer second, gpointer profile)
+{
+  const QsFinding *a = *(QsFinding *const *)first;
+  const QsFinding *b = *(QsFinding *const *)second;
+
+  if (a->severity != b->severity)
+    return (int)b->severity - (int)a->severity;
+
+  double difference = qs_profile_cost(profile, b->nodes) - qs_profile_cost(profile, a->nodes);
+  return (difference > 0) - (difference < 0);
+}
+
 void
 qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, JsonBuilder *json)
 {
   const QsGraph *graph = inspection->model->graph;
+  g_autoptr(GPtrArray) findings = g_ptr_array_new();
 
+  g_ptr_array_extend(findings, inspection->findings, NULL, NULL);
+  if (profile)
+    g_ptr_array_sort_with_data(findings, compare_costs, (gpointer)profile);
   qs_json_begin_array(json, "findings");
-  for (guint i = 0; i < inspection->findings->len; i++) {
-    const QsFinding *finding = g_ptr_array_index(inspection->findings, i);
+  for (guint i = 0; i < findings->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(findings, i);
     const QsValue *tensor = qs_graph_value(graph, finding->tensor);
 
     qs_json_begin_object(json, NULL);

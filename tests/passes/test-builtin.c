@@ -118,6 +118,21 @@ test_relu_becomes_a_clamp_at_the_zero_point(void)
 }
 
 static void
+test_a_layer_without_a_q_gives_floats(void)
+{
+  g_autoptr(QsGraph) graph = start(QS_DTYPE_U8, QS_SHAPE(1, 1, 2), 0.5, 0);
+
+  add_weights(graph, QS_DTYPE_S8, QS_SHAPE(1, 1, 1), (double[]){2}, 1, 0);
+  qs_test_node(graph, "Conv", "x w", "conv");
+  qs_test_node(graph, "Sigmoid", "conv", "gate");
+  qs_test_node(graph, "Mul", "conv gate", "y");
+  qs_test_finish(graph, "y");
+
+  g_autoptr(QsGraph) fused = assert_becomes(graph, "QLinearConv Sigmoid Mul");
+  assert_result(fused, (double[]){0, 1}, (double[]){0, 0.7310586});
+}
+
+static void
 test_a_bias_with_its_own_scale_keeps_its_value(void)
 {
   g_autoptr(QsGraph) graph = start(QS_DTYPE_U8, QS_SHAPE(1, 1, 1), 0.25, 0);
@@ -263,6 +278,7 @@ main(int argc, char **argv)
   g_test_add_func("/builtin/signedness", test_any_signedness_fuses);
   g_test_add_func("/builtin/exact-sums", test_sums_do_not_saturate);
   g_test_add_func("/builtin/relu", test_relu_becomes_a_clamp_at_the_zero_point);
+  g_test_add_func("/builtin/float-output", test_a_layer_without_a_q_gives_floats);
   g_test_add_func("/builtin/bias-scale", test_a_bias_with_its_own_scale_keeps_its_value);
   g_test_add_func("/builtin/wrong-axis", test_scales_on_input_channels_stay_as_written);
   g_test_add_func("/builtin/batch-norm", test_batch_norm_folds_into_the_scales);

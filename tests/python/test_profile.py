@@ -122,3 +122,10 @@ def test_operator_form_has_errors_for_each_node(cli):
     layers = [n for n in profile(cli, path, *options)["nodes"] if n["op"] == "QLinearConv"]
     assert len(layers) == 6
     assert all(n["sqnr_db"] > 20 for n in layers)
+
+
+def test_findings_are_ranked_by_cost(cli):
+    found = profile(cli, EXAMPLE_QDQ, {"image": IMAGES})["findings"]
+    costs = [finding["cost_ms"] for finding in found if finding["severity"] == "warning"]
+    assert len(costs) > 10
+    assert costs == sorted(costs, reverse=True)
