@@ -25,6 +25,7 @@ qs_activity_bar_update(QsPane *pane, const QsState *state, guint changes)
       [QS_ACTIVITY_CALIBRATING] = N_("Calibrating"),
       [QS_ACTIVITY_PROFILING] = N_("Profiling"),
       [QS_ACTIVITY_EXPORTING] = N_("Exporting"),
+      [QS_ACTIVITY_PREVIEWING] = N_("Trying the repairs"),
   };
   QsActivityBar *self = QS_ACTIVITY_BAR(pane);
   gboolean is_busy = state->activity != QS_ACTIVITY_NONE;

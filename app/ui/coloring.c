@@ -8,6 +8,7 @@
 #include "app/ui/widgets.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
+#include "core/passes/edit.h"
 
 /* The ends of the error scale. */
 #define HARMLESS_DB 50.0
@@ -228,6 +229,8 @@ retype_nets(const Colorist *colorist)
       if (reader != QS_NO_HANDLE && (statuses[reader].precision == QS_PRECISION_FP32 ||
                                      statuses[reader].precision == QS_PRECISION_FP16))
         *dtype = value->type.dtype;
+      else if (qs_only_q(value) && qs_dtype_is_integer(*dtype))
+        *dtype = statuses[qs_only_q(value)->handle].stored_dtype;
     } else if (qs_node_output(value->producer, 0) == value &&
                statuses[value->producer->handle].stored_dtype != QS_DTYPE_UNKNOWN) {
       *dtype = statuses[value->producer->handle].stored_dtype;

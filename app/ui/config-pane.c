@@ -3,12 +3,14 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/format.h"
+#include "app/ui/repair-list.h"
 #include "app/ui/widgets.h"
 #include "core/formats/config-file.h"
 
 struct _QsConfigPane {
   QsPane parent_instance;
   GtkBox *choices;
+  GtkBox *repairs;
   GtkLabel *calibration_label;
   GtkTextView *yaml_view;
 };
@@ -54,19 +56,6 @@ forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
 }
 
 static GtkWidget *
-create_choice_button(const char *icon, const char *label, const char *action, QsPrecision precision)
-{
-  GtkWidget *button = gtk_button_new_from_icon_name(icon);
-
-  gtk_widget_add_css_class(button, "flat");
-  gtk_widget_set_tooltip_text(button, label);
-  gtk_accessible_update_property(GTK_ACCESSIBLE(button), GTK_ACCESSIBLE_PROPERTY_LABEL, label, -1);
-  gtk_actionable_set_action_target(GTK_ACTIONABLE(button), "u", precision);
-  gtk_actionable_set_action_name(GTK_ACTIONABLE(button), action);
-  return button;
-}
-
-static GtkWidget *
 create_choice_row(QsPrecision precision, guint n_nodes)
 {
   GtkBox *row = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8));
@@ -80,10 +69,10 @@ create_choice_row(QsPrecision precision, guint n_nodes)
   gtk_widget_set_hexpand(label, TRUE);
   gtk_box_append(row, badge);
   gtk_box_append(row, label);
-  gtk_box_append(row, create_choice_button("find-location-symbolic", _("Select These Nodes"),
-                                           "choices.select", precision));
-  gtk_box_append(row, create_choice_button("user-trash-symbolic", _("Remove These Choices"),
-                                           "choices.forget", precision));
+  gtk_box_append(row, qs_icon_button_new("find-location-symbolic", _("Select These Nodes"),
+                                         "choices.select", g_variant_new_uint32(precision)));
+  gtk_box_append(row, qs_icon_button_new("user-trash-symbolic", _("Remove These Choices"),
+                                         "choices.forget", g_variant_new_uint32(precision)));
   return GTK_WIDGET(row);
 }
 
@@ -136,6 +125,7 @@ qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
 
     gtk_text_buffer_set_text(gtk_text_view_get_buffer(self->yaml_view), text, -1);
     show_choices(self, state);
+    qs_show_accepted_repairs(self->repairs, state->config);
   }
 }
 
@@ -149,6 +139,7 @@ qs_config_pane_class_init(QsConfigPaneClass *klass)
   gtk_widget_class_install_action(widget_class, "choices.forget", "u", forget_chosen);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("config-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, choices);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, repairs);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, calibration_label);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, yaml_view);
 }

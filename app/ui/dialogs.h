@@ -21,5 +21,10 @@ void qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc 
 /* Calls @answered unless the user cancels. */
 void qs_ask_to_save(GtkWindow *parent, void (*answered)(GtkWindow *parent, gboolean save));
 
+/* Invokes @apply, as a handler of the dialog's response, unless the user cancels.
+ * @details, @apply: floating */
+void qs_ask_to_apply(GtkWindow *parent, const char *heading, const char *body, GtkWidget *details,
+                     GClosure *apply);
+
 void qs_show_error(GtkWindow *parent, const char *heading, const char *message);
 void qs_show_about(GtkWindow *parent);

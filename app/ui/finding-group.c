@@ -1,13 +1,16 @@
 #include "app/ui/finding-group.h"
 
 #include <glib/gi18n.h>
+#include <math.h>
 
 #include "app/ui/format.h"
+#include "app/ui/repair-buttons.h"
 #include "app/ui/widgets.h"
+#include "core/analysis/saturation.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 
-#define SHORT_LIST 4
+#define SHORT_LIST 5
 
 struct _QsFindingGroup {
   AdwBin parent_instance;
@@ -20,14 +23,36 @@ struct _QsFindingGroup {
   GtkListView *finding_view;
   GtkButton *select_button;
   GtkLabel *lone_message;
+  GtkBox *repair_buttons;
 
   QsSession *session;
   QsInspection *inspection; /* owns the findings */
   GPtrArray *findings;
   GtkBitset *nodes; /* of all of them */
+  double cost_ms;   /* 0 unless it is measured, and due to a lack of fusion */
 };
 
 G_DEFINE_FINAL_TYPE(QsFindingGroup, qs_finding_group, ADW_TYPE_BIN)
+
+GPtrArray *
+qs_group_findings(const GPtrArray *findings)
+{
+  GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
+    GPtrArray *group = g_hash_table_lookup(by_title, finding->title);
+
+    if (!group) {
+      group = g_ptr_array_new();
+      g_ptr_array_add(groups, group);
+      g_hash_table_insert(by_title, finding->title, group);
+    }
+    g_ptr_array_add(group, finding);
+  }
+  return groups;
+}
 
 static const QsFinding *
 finding_at(QsFindingGroup *self, guint position)
@@ -110,6 +135,7 @@ qs_finding_group_set_expanded(QsFindingGroup *self, gboolean expanded)
       gtk_string_list_take(names, name_finding(self, finding_at(self, i)));
     model = GTK_SELECTION_MODEL(gtk_no_selection_new(G_LIST_MODEL(names)));
     gtk_list_view_set_model(self->finding_view, model);
+    qs_append_repair_buttons(self->repair_buttons, self->findings, TRUE);
   }
   gtk_revealer_set_reveal_child(self->revealer, expanded);
   gtk_accessible_update_state(GTK_ACCESSIBLE(self->group_button), GTK_ACCESSIBLE_STATE_EXPANDED,
@@ -136,32 +162,72 @@ qs_finding_group_follow_selection(QsFindingGroup *self)
       gtk_bitset_contains(self->nodes, qs_session_get_state(self->session)->cursor));
 }
 
-static char *
-describe_impact(QsFindingGroup *self)
+int
+qs_finding_group_compare(QsFindingGroup *a, QsFindingGroup *b)
+{
+  int by_severity = (int)finding_at(b, 0)->severity - (int)finding_at(a, 0)->severity;
+  return by_severity != 0 ? by_severity : (a->cost_ms < b->cost_ms) - (a->cost_ms > b->cost_ms);
+}
+
+static gboolean
+is_about_saturation(QsFindingGroup *self)
+{
+  return g_str_equal(finding_at(self, 0)->code, QS_SATURATION_CODE);
+}
+
+static double
+measure_cost(QsFindingGroup *self)
 {
   const QsState *state = qs_session_get_state(self->session);
   g_autoptr(GArray) nodes = qs_list_handles(self->nodes);
-  g_autofree char *count = qs_format_node_count(nodes->len);
-  g_autofree char *figure = NULL;
-  gboolean is_profiled = state->profile && !state->profile_is_stale, has_blocked = FALSE;
-  double cost = is_profiled ? qs_profile_cost(state->profile, nodes) : 0;
-  guint64 macs = 0;
 
-  for (guint i = 0; i < nodes->len; i++) {
-    const QsNodeStatus *status = &self->inspection->nodes[g_array_index(nodes, QsHandle, i)];
-    macs += status->macs;
-    has_blocked |= status->fusion == QS_FUSION_BLOCKED;
+  if (!state->profile || state->profile_is_stale || is_about_saturation(self))
+    return 0;
+  for (guint i = 0; i < nodes->len; i++)
+    if (self->inspection->nodes[g_array_index(nodes, QsHandle, i)].fusion == QS_FUSION_BLOCKED)
+      return qs_profile_cost(state->profile, nodes);
+  return 0;
+}
+
+static char *
+describe_impact(QsFindingGroup *self)
+{
+  double percent = 0;
+
+  for (guint i = 0; i < self->findings->len; i++)
+    percent = MAX(percent, 100 * finding_at(self, i)->saturation.wrong_share);
+  if (percent > 0)
+    return g_strdup_printf(self->findings->len > 1 ? _("Up to %.*f%% of outputs wrong")
+                                                   : _("%.*f%% of outputs wrong"),
+                           percent >= 10 ? 0 : MAX(1, (int)-floor(log10(percent))), percent);
+  if (self->cost_ms > 0) {
+    g_autofree char *time = qs_format_ms(self->cost_ms);
+    /* Translators: %s is a time. */
+    return g_strdup_printf(_("Costs %s"), time);
   }
-  if (has_blocked && cost > 0) {
-    figure = qs_format_ms(cost);
-    /* Translators: a time, and a number of nodes. */
-    return g_strdup_printf(_("Costs %s · %s"), figure, count);
+  if (gtk_bitset_is_empty(self->nodes))
+    return g_strdup(_("The whole model"));
+  return qs_format_node_count(gtk_bitset_get_size(self->nodes));
+}
+
+/* Exact, if each finding that has repairs has an exact one. Returns: (nullable) */
+static const char *
+describe_repairs(QsFindingGroup *self)
+{
+  const char *text = NULL;
+
+  for (guint i = 0; i < self->findings->len; i++) {
+    const GPtrArray *repairs = finding_at(self, i)->repairs;
+    gboolean has_exact = FALSE;
+
+    for (guint j = 0; j < repairs->len; j++)
+      has_exact |= ((const QsRepair *)repairs->pdata[j])->exact;
+    if (has_exact)
+      text = _("exact repair");
+    else if (repairs->len > 0)
+      return _("lossy repair");
   }
-  if (macs == 0)
-    return nodes->len > 0 ? g_steal_pointer(&count) : g_strdup(_("The whole model"));
-  figure = qs_format_share(macs, self->inspection->macs);
-  /* Translators: a number of nodes, and a percentage. */
-  return g_strdup_printf(_("%s · %s of multiply-adds"), count, figure);
+  return text;
 }
 
 static void
@@ -192,6 +258,7 @@ qs_finding_group_class_init(QsFindingGroupClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, finding_view);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, select_button);
   gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, lone_message);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingGroup, repair_buttons);
   gtk_widget_class_bind_template_callback(widget_class, on_clicked);
   gtk_widget_class_bind_template_callback(widget_class, on_finding_activated);
   gtk_widget_class_bind_template_callback(widget_class, on_select_all);
@@ -209,17 +276,22 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
 {
   QsFindingGroup *self = g_object_new(QS_TYPE_FINDING_GROUP, NULL);
   g_autofree char *severity = NULL;
+  g_autofree char *impact = NULL;
 
   self->session = g_object_ref(session);
   self->inspection = qs_inspection_ref(qs_session_get_state(session)->inspection);
   self->findings = g_ptr_array_ref(findings);
   for (guint i = 0; i < findings->len; i++)
     add_nodes(self, finding_at(self, i), self->nodes);
+  self->cost_ms = measure_cost(self);
 
+  impact = describe_impact(self);
   severity = g_strconcat("severity-", qs_severity_name(finding_at(self, 0)->severity), NULL);
   gtk_widget_add_css_class(GTK_WIDGET(self), severity);
   qs_label_set_raw_text(self->title, qs_finding_group_get_title(self));
-  qs_label_take_text(self->subtitle, describe_impact(self));
+  qs_label_take_text(self->subtitle,
+                     g_strjoin(finding_at(self, 0)->saturation.wrong_share > 0 ? "\n" : " · ",
+                               impact, describe_repairs(self), NULL));
   qs_label_take_text(self->count, g_strdup_printf("%u", findings->len));
   gtk_widget_set_visible(GTK_WIDGET(self->select_button), findings->len > 1);
   /* A scroll bar would make a short list taller than its rows. */

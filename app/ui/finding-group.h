@@ -6,9 +6,14 @@
 #define QS_TYPE_FINDING_GROUP (qs_finding_group_get_type())
 G_DECLARE_FINAL_TYPE(QsFindingGroup, qs_finding_group, QS, FINDING_GROUP, AdwBin)
 
+/* Returns: (transfer full): of GPtrArray of QsFinding, by title, in the order of @findings */
+GPtrArray *qs_group_findings(const GPtrArray *findings);
+
 /* @findings: of QsFinding, at least one, from the session's inspection. Returns: floating */
 QsFindingGroup *qs_finding_group_new(QsSession *session, GPtrArray *findings);
 
+/* The more severe first, then the one with the higher measured cost. */
+int qs_finding_group_compare(QsFindingGroup *a, QsFindingGroup *b);
 const char *qs_finding_group_get_title(QsFindingGroup *self);
 gboolean qs_finding_group_get_expanded(QsFindingGroup *self);
 void qs_finding_group_set_expanded(QsFindingGroup *self, gboolean expanded);

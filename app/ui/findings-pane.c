@@ -5,6 +5,7 @@
 #include "app/ui/finding-group.h"
 #include "app/ui/format.h"
 #include "app/ui/widgets.h"
+#include "core/analysis/repair.h"
 
 struct _QsFindingsPane {
   QsPane parent_instance;
@@ -13,6 +14,8 @@ struct _QsFindingsPane {
   GtkLabel *blocked_label;
   GtkLabel *target_note;
   GtkBox *groups;
+  GtkButton *repair_all_button;
+  GtkLabel *saving_label;
   GtkWidget *empty_state;
   GtkLabel *empty_hint;
 };
@@ -54,32 +57,19 @@ show_summary(QsFindingsPane *self, const QsInspection *inspection)
                          : _("No types conflict. Give nodes INT8 to see what this target fuses."));
 }
 
-/* Returns: (transfer full): of GPtrArray of QsFinding, in the order of their first findings */
-static GPtrArray *
-group_by_title(const GPtrArray *findings)
+static int
+compare_groups(gconstpointer first, gconstpointer second)
 {
-  GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-  g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
-
-  for (guint i = 0; i < findings->len; i++) {
-    QsFinding *finding = g_ptr_array_index(findings, i);
-    GPtrArray *group = g_hash_table_lookup(by_title, finding->title);
-
-    if (!group) {
-      group = g_ptr_array_new();
-      g_ptr_array_add(groups, group);
-      g_hash_table_insert(by_title, finding->title, group);
-    }
-    g_ptr_array_add(group, finding);
-  }
-  return groups;
+  return qs_finding_group_compare(*(QsFindingGroup *const *)first,
+                                  *(QsFindingGroup *const *)second);
 }
 
 /* Groups that were open stay open, and one that is alone starts so. */
 static void
 show_groups(QsFindingsPane *self, const GPtrArray *findings)
 {
-  g_autoptr(GPtrArray) groups = group_by_title(findings);
+  g_autoptr(GPtrArray) groups = qs_group_findings(findings);
+  g_autoptr(GPtrArray) cards = g_ptr_array_new();
   g_autoptr(GHashTable) open = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   gboolean is_first = !gtk_widget_get_first_child(GTK_WIDGET(self->groups));
 
@@ -88,14 +78,51 @@ show_groups(QsFindingsPane *self, const GPtrArray *findings)
     if (qs_finding_group_get_expanded(QS_FINDING_GROUP(child)))
       g_hash_table_add(open, g_strdup(qs_finding_group_get_title(QS_FINDING_GROUP(child))));
   qs_box_clear(self->groups);
-  for (guint i = 0; i < groups->len; i++) {
-    QsFindingGroup *group = qs_finding_group_new(qs_pane_get_session(self), groups->pdata[i]);
+  for (guint i = 0; i < groups->len; i++)
+    g_ptr_array_add(cards, qs_finding_group_new(qs_pane_get_session(self), groups->pdata[i]));
+  g_ptr_array_sort(cards, compare_groups);
+  for (guint i = 0; i < cards->len; i++) {
+    QsFindingGroup *group = g_ptr_array_index(cards, i);
 
     qs_finding_group_set_expanded(
         group, (is_first && groups->len == 1) ||
                    g_hash_table_contains(open, qs_finding_group_get_title(group)));
     gtk_box_append(self->groups, GTK_WIDGET(group));
   }
+}
+
+/* Several findings may offer the same one. */
+static guint
+count_harmless_repairs(const GPtrArray *findings)
+{
+  g_autoptr(QsConfig) distinct = qs_config_new();
+
+  for (guint i = 0; i < findings->len; i++) {
+    const QsRepair *repair = qs_finding_harmless_repair(g_ptr_array_index(findings, i));
+    if (repair)
+      qs_config_add_repair(distinct, repair->kind, repair->tensor);
+  }
+  return distinct->repairs->len;
+}
+
+static void
+show_repair_all(QsFindingsPane *self, const QsState *state)
+{
+  guint count = state->inspection ? count_harmless_repairs(state->inspection->findings) : 0;
+  double saving_ms = count > 0 && state->profile && !state->profile_is_stale
+                         ? qs_estimate_repair_saving(state->inspection, state->profile)
+                         : 0;
+  g_autofree char *label =
+      g_strdup_printf(ngettext("Apply %u Exact Repair…", "Apply %u Exact Repairs…", count), count);
+
+  gtk_button_set_label(self->repair_all_button, label);
+  gtk_widget_set_visible(GTK_WIDGET(self->repair_all_button), count > 0);
+  gtk_widget_set_visible(GTK_WIDGET(self->saving_label), saving_ms > 0);
+  if (saving_ms > 0)
+    qs_label_take_text(
+        self->saving_label,
+        g_strdup_printf(_("Saves about %.0f%% of the target’s time"),
+                        100 * saving_ms / state->profile->runs[QS_RUN_TARGET].latency_ms));
 }
 
 static void
@@ -120,12 +147,14 @@ qs_findings_pane_update(QsPane *pane, const QsState *state, guint changes)
 
   if (changes & QS_CHANGE_MODEL)
     qs_box_clear(self->groups);
-  if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE))
+  if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE)) {
     show_inspection(self, state->inspection);
-  else if (changes & QS_CHANGE_SELECTION)
+    show_repair_all(self, state);
+  } else if (changes & QS_CHANGE_SELECTION) {
     for (GtkWidget *child = gtk_widget_get_first_child(GTK_WIDGET(self->groups)); child;
          child = gtk_widget_get_next_sibling(child))
       qs_finding_group_follow_selection(QS_FINDING_GROUP(child));
+  }
 }
 
 static void
@@ -140,6 +169,8 @@ qs_findings_pane_class_init(QsFindingsPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, blocked_label);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, target_note);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, groups);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, repair_all_button);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, saving_label);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, empty_state);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, empty_hint);
 }

@@ -3,7 +3,9 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
+#include "app/ui/finding-group.h"
 #include "app/ui/format.h"
+#include "app/ui/repair-buttons.h"
 #include "app/ui/value-row.h"
 #include "app/ui/widgets.h"
 #include "core/graph/qdq.h"
@@ -80,25 +82,40 @@ add_similar_finding(GtkBox *card, const QsGraph *graph, const QsFinding *finding
   gtk_widget_set_tooltip_text(gtk_widget_get_last_child(GTK_WIDGET(card)), message);
 }
 
-/* A card for each title. */
+static void
+add_similar_count(GtkBox *card, guint count)
+{
+  g_autofree char *text =
+      g_strdup_printf(ngettext("And %u more like it.", "And %u more like it.", count), count);
+  gtk_box_append(card, qs_paragraph_new(text, "dim"));
+}
+
+/* A card for each title, whose buttons mend all the findings that it stands for. */
 static void
 add_findings(QsInspector *self, const QsState *state, const GArray *nodes)
 {
-  g_autoptr(GHashTable) cards = g_hash_table_new(g_str_hash, g_str_equal);
+  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+  g_autoptr(GPtrArray) findings = g_ptr_array_new();
+  g_autoptr(GPtrArray) groups = NULL;
 
   for (guint i = 0; state->inspection && i < nodes->len; i++) {
-    const GPtrArray *findings =
-        state->inspection->nodes[g_array_index(nodes, QsHandle, i)].findings;
+    const GPtrArray *own = state->inspection->nodes[g_array_index(nodes, QsHandle, i)].findings;
 
-    for (guint j = 0; findings && j < MIN(findings->len, MAX_ROWS); j++) {
-      const QsFinding *finding = g_ptr_array_index(findings, j);
-      GtkBox *card = g_hash_table_lookup(cards, finding->title);
+    for (guint j = 0; own && j < own->len; j++)
+      if (g_hash_table_add(seen, own->pdata[j]))
+        g_ptr_array_add(findings, own->pdata[j]);
+  }
+  groups = qs_group_findings(findings);
+  for (guint i = 0; i < groups->len; i++) {
+    const GPtrArray *group = g_ptr_array_index(groups, i);
+    GtkBox *card = add_finding_card(self, group->pdata[0]);
 
-      if (!card)
-        g_hash_table_insert(cards, finding->title, add_finding_card(self, finding));
-      else if (nodes->len == 1)
-        add_similar_finding(card, state->model->graph, finding);
-    }
+    if (nodes->len == 1)
+      for (guint j = 1; j < MIN(group->len, MAX_ROWS); j++)
+        add_similar_finding(card, state->model->graph, group->pdata[j]);
+    else if (group->len > 1)
+      add_similar_count(card, group->len - 1);
+    qs_append_repair_buttons(card, group, FALSE);
   }
 }
 
@@ -171,7 +188,8 @@ static void
 add_node_values(QsInspector *self, const QsState *state, const QsNode *node, gboolean inputs)
 {
   const GPtrArray *values = inputs ? node->inputs : node->outputs;
-  gboolean is_changed = qs_config_resolve(state->config, node, NULL) != QS_PRECISION_KEEP;
+  gboolean is_changed = qs_config_resolve(state->config, node, NULL) != QS_PRECISION_KEEP ||
+                        state->config->repairs->len > 0;
   const char *title = inputs ? _("Inputs") : _("Outputs");
   const char *changed_title = inputs ? _("Inputs in the File") : _("Outputs in the File");
   GtkBox *card = values->len > 0 ? add_section(self, is_changed ? changed_title : title, 12) : NULL;

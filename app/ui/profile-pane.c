@@ -137,7 +137,10 @@ describe_accuracy(const QsState *state)
   guint count = profile->n_samples;
   g_autofree char *reference = profile->reference ? g_filename_display_basename(profile->reference)
                                                   : g_strdup(_("the file as it is, run unfused"));
-  g_autofree char *against = g_strdup_printf(_("SQNR is against %s"), reference);
+  g_autofree char *against = g_strdup_printf(
+      profile->emulate_saturation ? _("AVX2 saturation is emulated · SQNR is against %s")
+                                  : _("SQNR is against %s"),
+      reference);
   g_autofree char *samples =
       profile->random_samples
           ? g_strdup_printf(ngettext("%u random sample: choose data for real accuracy",

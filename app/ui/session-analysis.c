@@ -4,7 +4,6 @@
 #include <glib/gi18n.h>
 
 #include "core/analysis/calibrate.h"
-#include "core/analysis/export.h"
 
 static gpointer
 inspect(const QsWorkInput *input, const QsJob *job, GError **error)
@@ -12,11 +11,19 @@ inspect(const QsWorkInput *input, const QsJob *job, GError **error)
   return qs_inspect(input->model, input->config, job, error);
 }
 
+/* Whether the findings on the profile's samples are about the model as it is now. */
+static gboolean
+is_checked(QsSession *self)
+{
+  return self->checked && self->profiled.options.samples == self->state.options.samples &&
+         qs_config_equal(self->profiled.config, self->state.config);
+}
+
 static guint
 accept_inspection(QsSession *self, const QsWorkInput *input, gpointer inspection)
 {
   g_clear_pointer(&self->state.inspection, qs_inspection_unref);
-  self->state.inspection = qs_inspection_ref(inspection);
+  self->state.inspection = qs_inspection_ref(is_checked(self) ? self->checked : inspection);
   return QS_CHANGE_INSPECTION;
 }
 
@@ -91,35 +98,54 @@ qs_session_calibrate_if_needed(QsSession *self)
   return 0;
 }
 
-static void
-start_activity(QsSession *self, const QsWorkType *type, const char *path)
-{
-  g_return_if_fail(self->state.activity == QS_ACTIVITY_NONE);
-
-  qs_session_start(self, type, path);
-  qs_session_emit_changed(self, 0);
-}
-
 void
 qs_session_calibrate(QsSession *self)
 {
   self->may_calibrate = FALSE;
-  start_activity(self, &calibrate_work, NULL);
+  qs_session_start_activity(self, &calibrate_work, (QsWorkInput){0});
 }
+
+typedef struct {
+  QsProfile *profile;
+  QsInspection *checked; /* NULL on random samples, which show nothing real */
+} Measurement;
+
+static void
+free_measurement(Measurement *measurement)
+{
+  g_clear_pointer(&measurement->profile, qs_profile_unref);
+  g_clear_pointer(&measurement->checked, qs_inspection_unref);
+  g_free(measurement);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measurement, free_measurement)
 
 static gpointer
 profile(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return qs_profile(input->model, input->config, &input->options, job, error);
+  g_autoptr(Measurement) measurement = g_new0(Measurement, 1);
+  QsInspectData data = {input->options.samples, QS_SAMPLES_CHECKED_BY_PROFILE,
+                        input->options.n_threads};
+
+  measurement->profile = qs_profile(input->model, input->config, &input->options, job, error);
+  if (!measurement->profile)
+    return NULL;
+  if (!data.samples)
+    return g_steal_pointer(&measurement);
+  measurement->checked = qs_inspect_with_data(input->model, input->config, &data, job, error);
+  return measurement->checked ? g_steal_pointer(&measurement) : NULL;
 }
 
 static guint
 accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
 {
   QsState *state = &self->state;
+  Measurement *measurement = result;
 
   g_clear_pointer(&state->profile, qs_profile_unref);
-  state->profile = qs_profile_ref(result);
+  g_clear_pointer(&self->checked, qs_inspection_unref);
+  state->profile = g_steal_pointer(&measurement->profile);
+  self->checked = g_steal_pointer(&measurement->checked);
   state->profile_judged_calibration =
       state->profile->calibrated == QS_CALIBRATED_ON_JUDGED ||
       (state->profile->calibrated == QS_CALIBRATED_BEFORE &&
@@ -127,14 +153,14 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
        qs_calibration_equal(input->config->calibration, self->calibration));
   qs_work_input_clear(&self->profiled);
   qs_work_input_copy(input, &self->profiled);
-  return QS_CHANGE_PROFILE;
+  return QS_CHANGE_PROFILE | (is_checked(self) ? accept_inspection(self, input, self->checked) : 0);
 }
 
 static const QsWorkType profile_work = {
     .slot = QS_SLOT_ACTIVITY,
     .activity = QS_ACTIVITY_PROFILING,
     .run = profile,
-    .free_result = (GDestroyNotify)qs_profile_unref,
+    .free_result = (GDestroyNotify)free_measurement,
     .accept = accept_profile,
     .failure = N_("Cannot Profile the Model"),
 };
@@ -142,13 +168,13 @@ static const QsWorkType profile_work = {
 void
 qs_session_profile(QsSession *self)
 {
-  start_activity(self, &profile_work, NULL);
+  qs_session_start_activity(self, &profile_work, (QsWorkInput){0});
 }
 
 static gpointer
 write_model(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  qs_export(input->model, input->config, input->path, job, error);
+  qs_export_as(input->model, input->config, input->form, input->path, job, error);
   return NULL;
 }
 
@@ -171,9 +197,9 @@ static const QsWorkType export_work = {
 };
 
 void
-qs_session_export(QsSession *self, const char *path)
+qs_session_export(QsSession *self, const char *path, QsExportForm form)
 {
-  start_activity(self, &export_work, path);
+  qs_session_start_activity(self, &export_work, (QsWorkInput){.path = (char *)path, .form = form});
 }
 
 void

@@ -48,6 +48,7 @@ forget_model(QsSession *self)
   g_clear_pointer(&state->options.reference, qs_model_unref);
   g_clear_pointer(&state->profile, qs_profile_unref);
   g_clear_pointer(&self->calibration, qs_calibration_unref);
+  g_clear_pointer(&self->checked, qs_inspection_unref);
   qs_work_input_clear(&self->profiled);
   gtk_bitset_remove_all(state->selection);
   state->cursor = QS_NO_HANDLE;
@@ -134,6 +135,8 @@ accept_samples(QsSession *self, const QsWorkInput *input, gpointer samples)
   self->may_calibrate = TRUE;
   if (self->state.activity == QS_ACTIVITY_CALIBRATING)
     qs_session_abandon(self, QS_SLOT_ACTIVITY);
+  if (self->checked && self->state.inspection == self->checked)
+    qs_session_inspect(self);
   if (samples && qs_samples_reading(samples))
     qs_session_emit_notice(self, qs_samples_reading(samples));
   return QS_CHANGE_OPTIONS;

@@ -36,6 +36,7 @@ struct _QsSession {
 
   QsOpenRequest to_follow; /* the files to read once the model is open */
   QsWorkInput profiled;    /* what the profile was made of */
+  QsInspection *checked;   /* (nullable): the findings on its samples */
   /* (nullable): from the current samples. It serves any config, so it outlives an undo. */
   QsCalibration *calibration;
   /* Unset by each calibration, so that one that fails or is cancelled is not retried unasked. */
@@ -47,6 +48,8 @@ void qs_session_emit_changed(QsSession *self, guint changes);
 void qs_session_emit_notice(QsSession *self, const char *text);
 /* Gives the work the state as it is now. @path: (nullable) */
 void qs_session_start(QsSession *self, const QsWorkType *type, const char *path);
+/* The same for an activity, of which none may be running. @input: what the state does not hold */
+void qs_session_start_activity(QsSession *self, const QsWorkType *type, QsWorkInput input);
 void qs_session_abandon(QsSession *self, QsSlot slot);
 /* To be called when the history's current config is another. Returns: what changed */
 guint qs_session_follow_config(QsSession *self);

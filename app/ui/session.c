@@ -12,6 +12,7 @@ enum {
   SIGNAL_CHANGED,
   SIGNAL_FAILED,
   SIGNAL_NOTICE,
+  SIGNAL_PREVIEWED,
   N_SIGNALS,
 };
 
@@ -27,7 +28,8 @@ is_profile_stale(QsSession *self)
   return self->state.profile &&
          (!qs_config_equal(self->profiled.config, self->state.config) ||
           then->samples != now->samples || then->reference != now->reference ||
-          then->max_samples != now->max_samples || then->n_threads != now->n_threads);
+          then->max_samples != now->max_samples || then->n_threads != now->n_threads ||
+          then->emulate_saturation != now->emulate_saturation);
 }
 
 static gboolean
@@ -107,13 +109,15 @@ on_work_done(QsWork *work, gpointer result, const GError *error, gpointer data)
     g_signal_emit(self, signals[SIGNAL_FAILED], 0, _(type->failure), error->message);
 }
 
-void
-qs_session_start(QsSession *self, const QsWorkType *type, const char *path)
+static void
+start(QsSession *self, const QsWorkType *type, QsWorkInput input)
 {
   QsState *state = &self->state;
-  QsWorkInput input = {(char *)path, state->model, (QsConfig *)state->config, state->options,
-                       state->folded};
 
+  input.model = state->model;
+  input.config = (QsConfig *)state->config;
+  input.options = state->options;
+  input.folded = state->folded;
   qs_session_abandon(self, type->slot);
   self->work_types[type->slot] = type;
   self->works[type->slot] = qs_work_start(&input, type->run, type->free_result, on_work_done, self);
@@ -121,6 +125,21 @@ qs_session_start(QsSession *self, const QsWorkType *type, const char *path)
     state->activity = type->activity;
     self->progress_timer = g_timeout_add(PROGRESS_INTERVAL_MS, poll_progress, self);
   }
+}
+
+void
+qs_session_start(QsSession *self, const QsWorkType *type, const char *path)
+{
+  start(self, type, (QsWorkInput){.path = (char *)path});
+}
+
+void
+qs_session_start_activity(QsSession *self, const QsWorkType *type, QsWorkInput input)
+{
+  g_return_if_fail(self->state.activity == QS_ACTIVITY_NONE);
+
+  start(self, type, input);
+  qs_session_emit_changed(self, 0);
 }
 
 void
@@ -144,10 +163,19 @@ qs_session_set_threads(QsSession *self, guint n_threads)
   qs_session_emit_changed(self, QS_CHANGE_OPTIONS);
 }
 
+void
+qs_session_set_emulation(QsSession *self, gboolean emulate_saturation)
+{
+  self->state.options.emulate_saturation = emulate_saturation;
+  qs_session_emit_changed(self, QS_CHANGE_OPTIONS);
+}
+
 guint
 qs_session_follow_config(QsSession *self)
 {
   self->state.config = qs_history_current(self->history);
+  if (self->state.activity == QS_ACTIVITY_PREVIEWING)
+    qs_session_abandon(self, QS_SLOT_ACTIVITY);
   qs_session_inspect(self);
   return QS_CHANGE_CONFIG;
 }
@@ -269,6 +297,7 @@ qs_session_finalize(GObject *object)
   g_clear_pointer(&state->options.samples, qs_samples_unref);
   g_clear_pointer(&state->options.reference, qs_model_unref);
   g_clear_pointer(&state->profile, qs_profile_unref);
+  g_clear_pointer(&self->checked, qs_inspection_unref);
   g_clear_pointer(&self->history, qs_history_free);
   g_clear_pointer(&self->calibration, qs_calibration_unref);
   gtk_bitset_unref(state->selection);
@@ -290,6 +319,8 @@ qs_session_class_init(QsSessionClass *klass)
                                         G_TYPE_NONE, 2, G_TYPE_STRING, G_TYPE_STRING);
   signals[SIGNAL_NOTICE] = g_signal_new("notice", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL,
                                         G_TYPE_NONE, 1, G_TYPE_STRING);
+  signals[SIGNAL_PREVIEWED] = g_signal_new("previewed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL,
+                                           NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
 }
 
 static void

@@ -3,11 +3,13 @@
  *
  *   changed (guint changes)                           of QsChange
  *   failed (const char *heading, const char *message)
- *   notice (const char *text)                         something went well */
+ *   notice (const char *text)                         something went well
+ *   previewed (QsPreview *preview)                    repairs await an answer */
 #pragma once
 
 #include <gtk/gtk.h>
 
+#include "core/analysis/export.h"
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
 #include "core/diagram/diagram.h"
@@ -32,6 +34,7 @@ typedef enum {
   QS_ACTIVITY_CALIBRATING,
   QS_ACTIVITY_PROFILING,
   QS_ACTIVITY_EXPORTING,
+  QS_ACTIVITY_PREVIEWING,
 } QsActivity;
 
 /* Pointers may be NULL; but model, diagram and config come together. */
@@ -61,6 +64,21 @@ typedef struct {
   double progress;
   char *stage;
 } QsState;
+
+/* What repairs would change. Reference-counted. */
+typedef struct {
+  QsConfig *config; /* whose last n_added repairs they are */
+  guint n_added;
+  QsInspection *before;
+  QsInspection *after;
+  gboolean is_exact;
+  gboolean is_slower;
+  double worst_loss_db; /* NAN if no constant changes */
+} QsPreview;
+
+QsPreview *qs_preview_ref(QsPreview *preview);
+void qs_preview_unref(QsPreview *preview);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsPreview, qs_preview_unref)
 
 /* Paths. All but the model may be NULL. */
 typedef struct {
@@ -93,11 +111,14 @@ void qs_session_open_reference(QsSession *self, const char *path);
 void qs_session_set_folded(QsSession *self, gboolean folded);
 void qs_session_set_max_samples(QsSession *self, guint max_samples);
 void qs_session_set_threads(QsSession *self, guint n_threads);
+void qs_session_set_emulation(QsSession *self, gboolean emulate_saturation);
 
 /* Makes @config (transfer full) a step that can be undone, unless it changes nothing. */
 void qs_session_edit(QsSession *self, QsConfig *config);
 /* Gives @precision to those of @nodes that can take one. */
 void qs_session_choose(QsSession *self, const GtkBitset *nodes, QsPrecision precision);
+/* Accepts its repairs, as one step. */
+void qs_session_apply_preview(QsSession *self, const QsPreview *preview);
 /* @steps: -1 to undo, 1 to redo */
 void qs_session_step_history(QsSession *self, int steps);
 gboolean qs_session_save_config(QsSession *self, const char *path);
@@ -105,7 +126,10 @@ gboolean qs_session_save_config(QsSession *self, const char *path);
 /* Each needs QS_ACTIVITY_NONE. */
 void qs_session_calibrate(QsSession *self);
 void qs_session_profile(QsSession *self);
-void qs_session_export(QsSession *self, const char *path);
+void qs_session_export(QsSession *self, const char *path, QsExportForm form);
+/* Ends in "previewed", unless the config changes first.
+ * @candidate: (nullable): the config with more repairs; NULL for all that are harmless */
+void qs_session_preview(QsSession *self, const QsConfig *candidate);
 void qs_session_cancel(QsSession *self);
 
 /* @cursor: one of @nodes; anything else stands for the first */

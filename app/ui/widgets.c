@@ -74,6 +74,19 @@ qs_fact_new(const char *key, const char *value)
   return row;
 }
 
+GtkWidget *
+qs_icon_button_new(const char *icon, const char *label, const char *action, GVariant *target)
+{
+  GtkWidget *button = gtk_button_new_from_icon_name(icon);
+
+  gtk_widget_add_css_class(button, "flat");
+  gtk_widget_set_tooltip_text(button, label);
+  gtk_accessible_update_property(GTK_ACCESSIBLE(button), GTK_ACCESSIBLE_PROPERTY_LABEL, label, -1);
+  gtk_actionable_set_action_target_value(GTK_ACTIONABLE(button), target);
+  gtk_actionable_set_action_name(GTK_ACTIONABLE(button), action);
+  return button;
+}
+
 static void
 draw_swatch(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer color)
 {

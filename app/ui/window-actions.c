@@ -2,6 +2,7 @@
 #include "app/ui/window-private.h"
 
 #include "app/ui/dialogs.h"
+#include "app/ui/repair-buttons.h"
 #include "core/passes/target.h"
 
 static QsSession *
@@ -53,6 +54,50 @@ choose_target(GSimpleAction *action, GVariant *name, gpointer window)
   qs_session_edit(session_of(window), config);
 }
 
+/* Returns: (transfer full): the config with or without @repairs */
+static QsConfig *
+change_repairs(gpointer window, GVariant *repairs, gboolean adds)
+{
+  QsConfig *config = copy_config(window);
+
+  for (gsize i = 0; i < g_variant_n_children(repairs); i++) {
+    g_autofree char *kind = NULL;
+    g_autofree char *tensor = NULL;
+
+    g_variant_get_child(repairs, i, QS_REPAIR_FORMAT, &kind, &tensor);
+    if (adds)
+      qs_config_add_repair(config, kind, tensor);
+    else
+      qs_config_remove_repair(config, kind, tensor);
+  }
+  return config;
+}
+
+static void
+repair(GSimpleAction *action, GVariant *repairs, gpointer window)
+{
+  qs_session_edit(session_of(window), change_repairs(window, repairs, TRUE));
+}
+
+static void
+remove_repairs(GSimpleAction *action, GVariant *repairs, gpointer window)
+{
+  qs_session_edit(session_of(window), change_repairs(window, repairs, FALSE));
+}
+
+static void
+preview_repairs(GSimpleAction *action, GVariant *repairs, gpointer window)
+{
+  g_autoptr(QsConfig) candidate = change_repairs(window, repairs, TRUE);
+  qs_session_preview(session_of(window), candidate);
+}
+
+static void
+repair_all(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  qs_session_preview(session_of(window), NULL);
+}
+
 static void
 undo(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
@@ -98,6 +143,13 @@ toggle_all_cores(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
   gboolean uses_one = QS_WINDOW(window)->state->options.n_threads == 1;
   qs_session_set_threads(session_of(window), uses_one ? g_get_num_processors() : 1);
+}
+
+static void
+toggle_emulation(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  qs_session_set_emulation(session_of(window),
+                           !QS_WINDOW(window)->state->options.emulate_saturation);
 }
 
 static void
@@ -151,6 +203,10 @@ qs_window_add_actions(QsWindow *self)
       {"default-precision", choose_default, "s", "''"},
       {"target", choose_target, "s", "''"},
       {"target-version", choose_target, "s", "''"},
+      {"repair", repair, QS_REPAIRS_TYPE},
+      {"remove-repairs", remove_repairs, QS_REPAIRS_TYPE},
+      {"preview-repairs", preview_repairs, QS_REPAIRS_TYPE},
+      {"repair-all", repair_all},
       {"undo", undo},
       {"redo", redo},
       {"select-all", select_all},
@@ -158,6 +214,7 @@ qs_window_add_actions(QsWindow *self)
       {"fold", toggle_folding, NULL, "true"},
       {"show-profile", toggle_profile_pane, NULL, "false"},
       {"all-cores", toggle_all_cores, NULL, "false"},
+      {"emulate-saturation", toggle_emulation, NULL, "false"},
       {"max-samples", limit_samples, "i", "0"},
       {"forget-data", forget_data},
       {"forget-reference", forget_reference},
@@ -230,7 +287,7 @@ qs_window_update_actions(QsWindow *self, guint changes)
   static const char *const needing_model[] = {
       "default-precision", "target",      "target-version", "select-all", "fold",
       "open-config",       "save-config", "save-config-as", "open-data",  "open-data-folder",
-      "open-reference",    "max-samples",
+      "open-reference",    "max-samples", "remove-repairs",
   };
   const QsState *state = self->state;
   gboolean has_model = state->model && !state->is_opening;
@@ -249,6 +306,12 @@ qs_window_update_actions(QsWindow *self, guint changes)
          is_ready && state->options.samples && (is_uncalibrated || state->config->calibration));
   enable(self, "profile", is_ready);
   enable(self, "export", is_ready && !is_uncalibrated);
+  enable(self, "export-as", is_ready && !is_uncalibrated);
+  enable(self, "export-stripped",
+         is_ready && !is_uncalibrated && qs_window_can_export_target(self));
+  enable(self, "repair", has_model && !state->is_settling);
+  enable(self, "preview-repairs", is_ready && state->inspection);
+  enable(self, "repair-all", is_ready && state->inspection);
   enable(self, "cancel", state->activity != QS_ACTIVITY_NONE);
   enable(self, "show-profile", state->profile != NULL);
   enable(self, "all-cores", g_get_num_processors() > 1);
@@ -256,6 +319,7 @@ qs_window_update_actions(QsWindow *self, guint changes)
   set_state(self, "fold", g_variant_new_boolean(state->folded));
   set_state(self, "show-profile", g_variant_new_boolean(state->profile && !self->hides_profile));
   set_state(self, "all-cores", g_variant_new_boolean(state->options.n_threads > 1));
+  set_state(self, "emulate-saturation", g_variant_new_boolean(state->options.emulate_saturation));
   set_state(self, "max-samples", g_variant_new_int32((gint32)state->options.max_samples));
   if (!state->model)
     enable(self, "precision", FALSE);

@@ -5,6 +5,7 @@
 
 #include "app/ui/dialogs.h"
 #include "app/ui/example.h"
+#include "core/passes/target.h"
 
 typedef struct {
   const char *name;
@@ -155,7 +156,7 @@ on_export_chosen(GtkWindow *window, const char *path)
     qs_show_error(window, _("Cannot Export the Model"),
                   _("Wait for the running job, or cancel it."));
   else
-    qs_session_export(QS_WINDOW(window)->session, path);
+    qs_session_export(QS_WINDOW(window)->session, path, QS_WINDOW(window)->export_form);
 }
 
 static void
@@ -210,12 +211,44 @@ save_config_as(GSimpleAction *action, GVariant *parameter, gpointer self)
   save_as(self);
 }
 
+gboolean
+qs_window_can_export_target(QsWindow *self)
+{
+  QsTargetChoice choice;
+  return qs_target_parse(self->state->config->target, &choice, NULL) && choice.target->keeps_qdq;
+}
+
+static void
+choose_export(QsWindow *self, QsExportForm form)
+{
+  static const struct {
+    const char *title;
+    const char *ending;
+  } forms[] = {
+      [QS_EXPORT_KEEP] = {N_("Export the Tuned Model"), ".tuned.onnx"},
+      [QS_EXPORT_QDQ] = {N_("Export with Q/DQ Only"), ".qdq.onnx"},
+      [QS_EXPORT_OPERATORS] = {N_("Export in Operator Form"), ".operators.onnx"},
+      [QS_EXPORT_TARGET] = {N_("Export the Stripped Model"), ".stripped.onnx"},
+  };
+  g_autofree char *name = suggest_name(self, forms[form].ending);
+
+  self->export_form = form;
+  choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _(forms[form].title), &models, name, on_export_chosen);
+}
+
 static void
 export_model(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  g_autofree char *name = suggest_name(self, ".tuned.onnx");
-  choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Export the Tuned Model"), &models, name,
-         on_export_chosen);
+  choose_export(self, qs_window_can_export_target(self) ? QS_EXPORT_TARGET : QS_EXPORT_KEEP);
+}
+
+static void
+export_as(GSimpleAction *action, GVariant *name, gpointer self)
+{
+  QsExportForm form;
+
+  if (qs_export_form_parse(g_variant_get_string(name, NULL), &form, NULL))
+    choose_export(self, form);
 }
 
 static gboolean
@@ -255,6 +288,8 @@ qs_window_add_file_actions(QsWindow *self)
       {"save-config", save_config},
       {"save-config-as", save_config_as},
       {"export", export_model},
+      {"export-as", export_as, "s"},
+      {"export-stripped", export_model},
   };
   GtkDropTarget *drop = gtk_drop_target_new(G_TYPE_FILE, GDK_ACTION_COPY);
 

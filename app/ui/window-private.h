@@ -31,6 +31,7 @@ struct _QsWindow {
   /* What the user set out to do before being asked to save, and with which file. */
   QsWindowFunc after_saving;
   char *pending_path;
+  QsExportForm export_form; /* while its file is being chosen */
 };
 
 /* window-actions.c */
@@ -40,6 +41,8 @@ void qs_window_update_actions(QsWindow *self, guint changes);
 
 /* window-files.c */
 void qs_window_add_file_actions(QsWindow *self);
+/* Whether the graph that the target makes is standard ONNX, and so can be exported. */
+gboolean qs_window_can_export_target(QsWindow *self);
 /* Calls @next now, or once the user has saved or given up the edits; never if they cancel. */
 void qs_window_guard_edits(QsWindow *self, QsWindowFunc next);
 

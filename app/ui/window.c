@@ -8,6 +8,7 @@
 #include "app/ui/findings-pane.h"
 #include "app/ui/inspector.h"
 #include "app/ui/nodes-pane.h"
+#include "app/ui/preview-dialog.h"
 #include "app/ui/profile-pane.h"
 #include "core/passes/target.h"
 
@@ -205,6 +206,8 @@ connect_session(QsWindow *self)
   g_signal_connect_object(self->session, "failed", G_CALLBACK(qs_show_error), self,
                           G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "notice", G_CALLBACK(on_notice), self, G_CONNECT_SWAPPED);
+  g_signal_connect_object(self->session, "previewed", G_CALLBACK(qs_show_preview), self,
+                          G_CONNECT_SWAPPED);
   for (gsize i = 0; i < G_N_ELEMENTS(panes); i++)
     qs_pane_set_session(panes[i], self->session);
 }

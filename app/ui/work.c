@@ -25,6 +25,8 @@ qs_work_input_copy(const QsWorkInput *input, QsWorkInput *copy)
     qs_model_ref(input->model);
   if (input->config)
     copy->config = qs_config_copy(input->config);
+  if (input->candidate)
+    copy->candidate = qs_config_copy(input->candidate);
   if (input->options.reference)
     qs_model_ref(input->options.reference);
   if (input->options.samples)
@@ -37,6 +39,7 @@ qs_work_input_clear(QsWorkInput *input)
   g_clear_pointer(&input->path, g_free);
   g_clear_pointer(&input->model, qs_model_unref);
   g_clear_pointer(&input->config, qs_config_free);
+  g_clear_pointer(&input->candidate, qs_config_free);
   g_clear_pointer(&input->options.reference, qs_model_unref);
   g_clear_pointer(&input->options.samples, qs_samples_unref);
 }

@@ -1,6 +1,7 @@
 /* One call into the core, on a thread of its own. */
 #pragma once
 
+#include "core/analysis/export.h"
 #include "core/analysis/profile.h"
 
 typedef struct QsWork QsWork;
@@ -13,6 +14,8 @@ typedef struct {
   QsConfig *config;
   QsProfileOptions options;
   gboolean folded;
+  QsConfig *candidate; /* the config with repairs to try */
+  QsExportForm form;
 } QsWorkInput;
 
 /* Runs on the thread. Returns: (nullable) (transfer full) */

@@ -10,7 +10,7 @@ endif
 
 test_window = executable(
   'test-window',
-  files('driver.c', 'test-window.c'),
+  files('driver.c', 'steps.c', 'test-repairs.c', 'test-window.c'),
   dependencies: [ui_dep, support_dep],
 )
 
@@ -35,7 +35,7 @@ window_env = {
   'LSAN_OPTIONS': 'detect_leaks=0',
 }
 
-foreach group : ['view', 'edit', 'jobs', 'files']
+foreach group : ['view', 'edit', 'jobs', 'files', 'repairs']
   test(
     'window-' + group,
     xvfb_run,

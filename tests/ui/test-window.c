@@ -5,97 +5,7 @@
 #include "app/ui/node-list.h"
 #include "core/formats/onnx.h"
 #include "tests/support/builder.h"
-#include "tests/ui/driver.h"
-
-#define STEM "/stem/Relu_output_0"
-#define CONV1 "/residual/Relu_output_0"
-#define CONV2 "/residual/conv2/Conv_output_0"
-#define FLOAT_CONV1 "/residual/conv1/Conv_output_0"
-#define N_OPERATORS 41 /* other than Q, DQ and Constant */
-
-static QsCanvas *
-canvas_of(Driver *driver)
-{
-  return find_widget(driver->window, "canvas");
-}
-
-static QsHandle
-handle_of(Driver *driver, const char *id)
-{
-  const QsNode *node = qs_graph_find_node(driver->state->model->graph, id);
-
-  g_assert_nonnull(node);
-  return node->handle;
-}
-
-static const QsCardLook *
-look_of(Driver *driver, const char *id)
-{
-  guint card = driver->state->diagram->card_of_node[handle_of(driver, id)];
-  return &qs_canvas_get_look(canvas_of(driver))->cards[card];
-}
-
-/* Of the edge that leaves a node. */
-static const QsNetLook *
-net_look_of(Driver *driver, const char *id)
-{
-  const QsDiagram *diagram = driver->state->diagram;
-  guint net = 0;
-
-  while (qs_diagram_net(diagram, net)->card != diagram->card_of_node[handle_of(driver, id)])
-    g_assert_cmpuint(++net, <, diagram->nets->len);
-  return &qs_canvas_get_look(canvas_of(driver))->nets[net];
-}
-
-static QsPoint
-place_of(Driver *driver, QsHandle node)
-{
-  const QsDiagram *diagram = driver->state->diagram;
-  QsRect box = qs_diagram_card(diagram, diagram->card_of_node[node])->box;
-
-  return qs_viewport_to_view(qs_canvas_get_viewport(canvas_of(driver)), qs_rect_center(box));
-}
-
-static void
-click_node(Driver *driver, const char *id, const char *modifier)
-{
-  click_at(canvas_of(driver), place_of(driver, handle_of(driver, id)), GDK_BUTTON_PRIMARY,
-           modifier);
-}
-
-static void
-assert_cursor_is_in_view(Driver *driver)
-{
-  QsPoint place = place_of(driver, driver->state->cursor);
-  g_assert_true(gtk_widget_contains(GTK_WIDGET(canvas_of(driver)), place.x, place.y));
-}
-
-static guint
-count_selected(Driver *driver)
-{
-  return gtk_bitset_get_size(driver->state->selection);
-}
-
-static void
-show_side_page(Driver *driver, const char *name)
-{
-  gtk_stack_set_visible_child_name(find_widget(driver->window, "side_pages"), name);
-  settle(driver);
-}
-
-static void
-set_precision(Driver *driver, const char *button)
-{
-  click_widget(find_widget(driver->window, button));
-  settle(driver);
-}
-
-static void
-assert_shows(Driver *driver, const char *pane, const char *text)
-{
-  if (!shows_text(find_widget(driver->window, pane), text))
-    g_error("%s does not show “%s”", pane, text);
-}
+#include "tests/ui/steps.h"
 
 static void
 test_navigate(Driver *driver, gconstpointer data)
@@ -176,26 +86,12 @@ test_select(Driver *driver, gconstpointer data)
   assert_cursor_is_in_view(driver);
 }
 
-static const QsFinding *
-first_finding(Driver *driver, const char *code)
-{
-  const GPtrArray *findings = driver->state->inspection->findings;
-
-  for (guint i = 0; i < findings->len; i++)
-    if (g_str_equal(((QsFinding *)findings->pdata[i])->code, code))
-      return findings->pdata[i];
-  g_error("There is no finding %s", code);
-}
-
 static void
 assert_finding_leads_to_its_nodes(Driver *driver, const char *code)
 {
   const QsFinding *finding = first_finding(driver, code);
-  GtkWidget *group = gtk_widget_get_first_child(find_widget(driver->window, "groups"));
 
-  while (!shows_text(group, finding->title))
-    group = gtk_widget_get_next_sibling(group);
-  click_widget(find_widget(group, "group_button"));
+  click_widget(find_widget(group_of(driver, code), "group_button"));
   g_assert_cmpuint(count_selected(driver), ==, finding->nodes->len);
   g_assert_cmpuint(driver->state->cursor, ==, g_array_index(finding->nodes, QsHandle, 0));
   assert_cursor_is_in_view(driver);
@@ -493,12 +389,6 @@ test_small_screen(Driver *driver, gconstpointer data)
   g_assert_cmpint(height, <=, 720);
 }
 
-static void
-add_test(const char *name, void (*test)(Driver *, gconstpointer))
-{
-  g_test_add(name, Driver, NULL, driver_set_up, test, driver_tear_down);
-}
-
 int
 main(int argc, char **argv)
 {
@@ -513,5 +403,6 @@ main(int argc, char **argv)
   add_test("/jobs/cancel", test_cancel);
   add_test("/files/bad-files", test_bad_files);
   add_test("/view/small-screen", test_small_screen);
+  add_repair_tests();
   return g_test_run();
 }

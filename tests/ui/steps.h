@@ -1,0 +1,28 @@
+/* What the tests of the window share. Nodes are named by their ids. */
+#pragma once
+
+#include "tests/ui/driver.h"
+
+/* Of the example. */
+#define STEM "/stem/Relu_output_0"
+#define CONV1 "/residual/Relu_output_0"
+#define CONV2 "/residual/conv2/Conv_output_0"
+#define FLOAT_CONV1 "/residual/conv1/Conv_output_0"
+#define N_OPERATORS 41 /* other than Q, DQ and Constant */
+
+QsCanvas *canvas_of(Driver *driver);
+QsHandle handle_of(Driver *driver, const char *id);
+const QsCardLook *look_of(Driver *driver, const char *id);
+const QsNetLook *net_look_of(Driver *driver, const char *id);
+QsPoint place_of(Driver *driver, QsHandle node);
+void click_node(Driver *driver, const char *id, const char *modifier);
+void assert_cursor_is_in_view(Driver *driver);
+guint count_selected(Driver *driver);
+void show_side_page(Driver *driver, const char *name);
+void set_precision(Driver *driver, const char *button);
+void assert_shows(Driver *driver, const char *pane, const char *text);
+const QsFinding *first_finding(Driver *driver, const char *code);
+GtkWidget *group_of(Driver *driver, const char *code);
+void add_test(const char *name, void (*test)(Driver *, gconstpointer));
+
+void add_repair_tests(void);

@@ -1,0 +1,201 @@
+/* Repairs, saturation and the forms of export in the real window, on the example. */
+#include "core/analysis/repair.h"
+#include "core/analysis/saturation.h"
+#include "core/formats/onnx.h"
+#include "tests/support/builder.h"
+#include "tests/ui/steps.h"
+
+static GtkWidget *
+find_labelled(gpointer root, GType type, const char *text)
+{
+  g_autoptr(GPtrArray) widgets = list_widgets(root, type);
+
+  for (guint i = 0; i < widgets->len; i++)
+    if (shows_text(widgets->pdata[i], text))
+      return widgets->pdata[i];
+  g_error("There is no %s with “%s”", g_type_name(type), text);
+}
+
+static void
+click_button(Driver *driver, gpointer root, const char *text)
+{
+  settle(driver);
+  click_widget(find_labelled(root, GTK_TYPE_BUTTON, text));
+  settle(driver);
+}
+
+static guint
+count_repairs(Driver *driver)
+{
+  return driver->state->config->repairs->len;
+}
+
+static void
+step_history(Driver *driver, const char *keys)
+{
+  press(driver, keys);
+  settle(driver);
+}
+
+static void
+test_one_card(Driver *driver, gconstpointer data)
+{
+  g_autoptr(GPtrArray) buttons = NULL;
+  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, STEM, NULL);
+  click_button(driver, find_widget(driver->window, "inspector"),
+               "Store as uint8 (same\u00a0values)");
+  g_assert_cmpuint(count_repairs(driver), ==, 1);
+  g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_U8);
+  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "3×3, fused");
+  step_history(driver, "ctrl+z");
+  g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_S8);
+
+  gtk_bitset_add(nodes, handle_of(driver, STEM));
+  gtk_bitset_add(nodes, handle_of(driver, "/separable/Add_output_0"));
+  qs_session_select(driver->session, nodes, QS_NO_HANDLE, TRUE);
+  assert_shows(driver, "inspector", "And 1 more like it");
+  click_button(driver, find_widget(driver->window, "inspector"), "Store as uint8");
+  g_assert_cmpuint(count_repairs(driver), ==, 2);
+  g_assert_false(look_of(driver, "/separable/Add_output_0")->dashed);
+
+  show_side_page(driver, "config");
+  click_widget(find_labelled(find_widget(driver->window, "repairs"), GTK_TYPE_EXPANDER, "uint8"));
+  settle(driver);
+  buttons = list_widgets(find_widget(driver->window, "repairs"), GTK_TYPE_BUTTON);
+  g_assert_cmpuint(buttons->len, ==, 3);
+  click_widget(buttons->pdata[2]);
+  settle(driver);
+  assert_shows(driver, "repairs", "1 tensor");
+  assert_shows(driver, "repairs", "_output_0");
+  g_ptr_array_unref(buttons);
+  buttons = list_widgets(find_widget(driver->window, "repairs"), GTK_TYPE_BUTTON);
+  click_widget(buttons->pdata[0]);
+  g_assert_cmpuint(count_repairs(driver), ==, 0);
+}
+
+static void
+test_all_with_preview(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "repaired.yaml");
+  g_autoptr(QsConfig) saved = NULL;
+  g_autofree char *change = NULL;
+  GtkWidget *repair_all;
+
+  start_app(driver, "--example", NULL);
+  repair_all = find_widget(driver->window, "repair_all_button");
+  assert_shows(driver, "groups", "exact\u00a0repair");
+  click_widget(repair_all);
+  answer("49% → 100%", "cancel");
+  g_assert_false(driver->state->can_undo);
+
+  /* The main loop does not run between these, so the edit overtakes the preview. */
+  activate(driver, "win.repair-all", NULL);
+  activate(driver, "win.default-precision", "fp32");
+  g_assert_cmpint(driver->state->activity, ==, QS_ACTIVITY_NONE);
+  step_history(driver, "ctrl+z");
+
+  change = g_strdup_printf("%u → ", driver->state->inspection->n_blocked);
+  click_widget(repair_all);
+  answer(change, "apply");
+  settle(driver);
+  assert_shows(driver, "findings_pane", "100% of multiply-adds run in INT8");
+  g_assert_false(gtk_widget_get_mapped(repair_all));
+  step_history(driver, "ctrl+z");
+  g_assert_cmpuint(count_repairs(driver), ==, 0);
+  step_history(driver, "ctrl+y");
+  press(driver, "ctrl+s");
+  choose_file(path);
+  saved = qs_config_copy(driver->state->config);
+
+  stop_app(driver);
+  start_app(driver, "--example", "--config", path, NULL);
+  g_assert_true(qs_config_equal(driver->state->config, saved));
+  g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_U8);
+  assert_shows(driver, "findings_pane", "100% of multiply-adds run in INT8");
+}
+
+static double
+profile_sqnr(Driver *driver)
+{
+  press(driver, "F5");
+  settle(driver);
+  return driver->state->profile->runs[QS_RUN_TARGET].sqnr_db;
+}
+
+static void
+test_saturation(Driver *driver, gconstpointer data)
+{
+  GtkWidget *group;
+  double exact_db;
+
+  start_app(driver, "--example", NULL);
+  assert_shows(driver, "groups", "Can saturate on AVX2");
+  exact_db = profile_sqnr(driver);
+  group = group_of(driver, QS_SATURATION_CODE);
+  g_assert_null(gtk_widget_get_prev_sibling(group));
+  g_assert_true(shows_text(group, "% of outputs wrong"));
+  g_assert_false(shows_text(group, "Costs"));
+  g_assert_cmpint(shows_text(driver->window, "Saves about"), ==,
+                  qs_estimate_repair_saving(driver->state->inspection, driver->state->profile) > 0);
+
+  activate(driver, "win.emulate-saturation", NULL);
+  assert_shows(driver, "profile_pane", "Outdated");
+  g_assert_false(shows_text(driver->window, "emulated"));
+  g_assert_cmpfloat(profile_sqnr(driver), <, exact_db);
+  assert_shows(driver, "profile_pane", "AVX2 saturation is emulated");
+
+  click_widget(find_widget(group_of(driver, QS_SATURATION_CODE), "group_button"));
+  click_button(driver, group_of(driver, QS_SATURATION_CODE), "Rescale the weights");
+  answer("Worst SQNR", "apply");
+  settle(driver);
+  g_assert_cmpstr(((QsRepairChoice *)driver->state->config->repairs->pdata[0])->kind, ==,
+                  "rescale-weights");
+  g_assert_false(shows_text(driver->window, "outputs wrong"));
+  step_history(driver, "ctrl+z");
+  assert_shows(driver, "groups", "outputs wrong");
+  activate(driver, "win.forget-data", NULL);
+  settle(driver);
+  assert_shows(driver, "groups", "Can saturate on AVX2");
+}
+
+static guint
+count_exported(Driver *driver, const char *action, const char *form, const char *op)
+{
+  g_autofree char *name = g_strconcat(form ? form : "stripped", ".onnx", NULL);
+  g_autofree char *path = temporary_path(driver, name);
+  g_autoptr(QsModel) exported = NULL;
+
+  activate(driver, action, form);
+  choose_file(path);
+  settle(driver);
+  exported = qs_onnx_read(path, NULL, NULL);
+  g_assert_nonnull(exported);
+  return qs_test_count_ops(exported->graph, op);
+}
+
+static void
+test_export_forms(Driver *driver, gconstpointer data)
+{
+  start_app(driver, "--example", NULL);
+  g_assert_false(is_enabled(driver, "export-stripped"));
+  g_assert_cmpuint(count_exported(driver, "win.export-as", "qdq", "QLinearConv"), ==, 0);
+  g_assert_cmpuint(count_exported(driver, "win.export-as", "operators", "QLinearConv"), ==, 6);
+
+  activate(driver, "win.target", "openvino-npu");
+  settle(driver);
+  assert_shows(driver, "target_button", "OpenVINO");
+  g_assert_cmpuint(count_exported(driver, "win.export-stripped", NULL, "QuantizeLinear"), <,
+                   qs_test_count_ops(driver->state->model->graph, "QuantizeLinear"));
+}
+
+void
+add_repair_tests(void)
+{
+  add_test("/repairs/one-card", test_one_card);
+  add_test("/repairs/all-with-preview", test_all_with_preview);
+  add_test("/repairs/saturation", test_saturation);
+  add_test("/files/export-forms", test_export_forms);
+}
