@@ -122,8 +122,12 @@ qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
   if (changes & QS_CHANGE_CONFIG) {
     g_autofree char *yaml = qs_config_to_yaml(state->config, state->config_path);
     g_autofree char *text = g_utf8_make_valid(yaml, -1);
+    GtkTextBuffer *buffer = gtk_text_view_get_buffer(self->yaml_view);
+    GtkTextIter start;
 
-    gtk_text_buffer_set_text(gtk_text_view_get_buffer(self->yaml_view), text, -1);
+    gtk_text_buffer_set_text(buffer, "", 0);
+    gtk_text_buffer_get_start_iter(buffer, &start);
+    gtk_text_buffer_insert_with_tags_by_name(buffer, &start, text, -1, "verbatim", NULL);
     show_choices(self, state);
     qs_show_accepted_repairs(self->repairs, state->config);
   }
@@ -148,4 +152,7 @@ static void
 qs_config_pane_init(QsConfigPane *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  /* A hyphen at a line break would look like part of a name. */
+  gtk_text_buffer_create_tag(gtk_text_view_get_buffer(self->yaml_view), "verbatim",
+                             "insert-hyphens", FALSE, NULL);
 }

@@ -223,11 +223,21 @@ describe_repairs(QsFindingGroup *self)
     for (guint j = 0; j < repairs->len; j++)
       has_exact |= ((const QsRepair *)repairs->pdata[j])->exact;
     if (has_exact)
-      text = _("exact repair");
+      text = qs_finding_harmless_repair(finding_at(self, i)) ? _("exact repair")
+                                                             : _("exact repair, slower");
     else if (repairs->len > 0)
       return _("lossy repair");
   }
   return text;
+}
+
+static char *
+compose_subtitle(QsFindingGroup *self)
+{
+  g_autofree char *impact = describe_impact(self);
+  gboolean is_long = finding_at(self, 0)->saturation.wrong_share > 0;
+
+  return g_strjoin(is_long ? "\n" : " · ", impact, describe_repairs(self), NULL);
 }
 
 static void
@@ -276,7 +286,7 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
 {
   QsFindingGroup *self = g_object_new(QS_TYPE_FINDING_GROUP, NULL);
   g_autofree char *severity = NULL;
-  g_autofree char *impact = NULL;
+  g_autofree char *subtitle = NULL;
 
   self->session = g_object_ref(session);
   self->inspection = qs_inspection_ref(qs_session_get_state(session)->inspection);
@@ -285,13 +295,11 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
     add_nodes(self, finding_at(self, i), self->nodes);
   self->cost_ms = measure_cost(self);
 
-  impact = describe_impact(self);
+  subtitle = compose_subtitle(self);
   severity = g_strconcat("severity-", qs_severity_name(finding_at(self, 0)->severity), NULL);
   gtk_widget_add_css_class(GTK_WIDGET(self), severity);
   qs_label_set_raw_text(self->title, qs_finding_group_get_title(self));
-  qs_label_take_text(self->subtitle,
-                     g_strjoin(finding_at(self, 0)->saturation.wrong_share > 0 ? "\n" : " · ",
-                               impact, describe_repairs(self), NULL));
+  gtk_label_set_text(self->subtitle, subtitle);
   qs_label_take_text(self->count, g_strdup_printf("%u", findings->len));
   gtk_widget_set_visible(GTK_WIDGET(self->select_button), findings->len > 1);
   /* A scroll bar would make a short list taller than its rows. */

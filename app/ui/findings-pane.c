@@ -118,7 +118,7 @@ show_repair_all(QsFindingsPane *self, const QsState *state)
   gtk_button_set_label(self->repair_all_button, label);
   gtk_widget_set_visible(GTK_WIDGET(self->repair_all_button), count > 0);
   gtk_widget_set_visible(GTK_WIDGET(self->saving_label), saving_ms > 0);
-  if (saving_ms > 0)
+  if (state->profile && saving_ms > 0)
     qs_label_take_text(
         self->saving_label,
         g_strdup_printf(_("Saves about %.0f%% of the target’s time"),

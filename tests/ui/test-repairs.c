@@ -136,7 +136,7 @@ test_saturation(Driver *driver, gconstpointer data)
   exact_db = profile_sqnr(driver);
   group = group_of(driver, QS_SATURATION_CODE);
   g_assert_null(gtk_widget_get_prev_sibling(group));
-  g_assert_true(shows_text(group, "% of outputs wrong"));
+  g_assert_true(shows_text(group, "% of outputs wrong\nexact"));
   g_assert_false(shows_text(group, "Costs"));
   g_assert_cmpint(shows_text(driver->window, "Saves about"), ==,
                   qs_estimate_repair_saving(driver->state->inspection, driver->state->profile) > 0);
