@@ -82,7 +82,7 @@ find_served_node(const QsGraph *source, const QsNode *step)
   const QsNode *before = qs_value_skip_qdq(qs_node_input(step, 0))->producer;
   const QsNode *after = step;
 
-  while (is_qdq(after))
+  while (after && is_qdq(after))
     after =
         qs_node_output(after, 0)->uses->len ? qs_value_use(qs_node_output(after, 0), 0).node : NULL;
 

@@ -77,6 +77,6 @@ qs_ort_note_oversights(const QsPassContext *context, QsGroup *group)
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_DILATIONS, node, group->result);
   if (qs_node_is(node, "Conv"))
     note_weight_zero_points(context, group);
-  if (qs_node_is(node, "Softmax"))
+  if (group->q && qs_node_is(node, "Softmax"))
     note_softmax_scale(context, group);
 }
