@@ -11,8 +11,9 @@ complete_group(QsPassContext *context, QsNode *node)
   int permutation[QS_MAX_RANK];
   QsQuantParams params;
 
-  if (!qs_node_get_quant_params(dq, &params) || !qs_value_only_consumer(qs_node_output(dq, 0)) ||
-      qs_any_q(output) || !qs_dtype_is_integer(params.dtype) || qs_dtype_bits(params.dtype) > 16 ||
+  if (!dq || !qs_node_get_quant_params(dq, &params) ||
+      !qs_value_only_consumer(qs_node_output(dq, 0)) || qs_any_q(output) ||
+      !qs_dtype_is_integer(params.dtype) || qs_dtype_bits(params.dtype) > 16 ||
       params.block_size > 0 || (params.axis >= 0 && qs_value_constant(qs_node_input(dq, 0))))
     return FALSE;
 

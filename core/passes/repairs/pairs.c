@@ -123,7 +123,8 @@ ends_pair(const QsNode *dq)
 {
   const QsNode *q = qs_node_is_dq(dq) ? qs_node_input(dq, 0)->producer : NULL;
 
-  return qs_node_is_q(q) && qs_node_input(q, 0)->type.dtype == qs_node_output(dq, 0)->type.dtype;
+  return q && qs_node_is_q(q) &&
+         qs_node_input(q, 0)->type.dtype == qs_node_output(dq, 0)->type.dtype;
 }
 
 static void
