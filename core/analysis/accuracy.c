@@ -103,8 +103,32 @@ judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
   return TRUE;
 }
 
+/* The runs of which only the outputs are judged. They need nothing from the others, and nothing is
+ * timed yet, so they go on a thread of their own. */
+typedef struct {
+  const QsProfiling *profiling;
+  const GPtrArray *feeds;
+  QsJob job;
+} PlainRuns;
+
+/* Returns: (nullable): a GError */
+static gpointer
+do_plain_runs(gpointer data)
+{
+  const PlainRuns *runs = data;
+  const QsProfiling *profiling = runs->profiling;
+  GError *error = NULL;
+
+  for (QsRunKind kind = 0; !error && kind < QS_N_RUNS; kind++) {
+    QsRunner *runner = profiling->runners[kind];
+    if (runner != profiling->runners[QS_RUN_TARGET] && runner != profiling->reference)
+      qs_runner_run(runner, runs->feeds, NULL, &runs->job, &error);
+  }
+  return error;
+}
+
 static gboolean
-judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
+do_observed_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
   const QsProfiling *profiling = judging->profiling;
   QsRunner *target = profiling->runners[QS_RUN_TARGET];
@@ -113,20 +137,27 @@ judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, G
   QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
   g_autoptr(GPtrArray) reference_feeds = adapt_feeds(profiling, feeds, error);
 
-  if (!reference_feeds ||
-      !qs_runner_run(profiling->reference, reference_feeds, &keep, job, error) ||
-      !qs_runner_run(target, feeds, &local, job, error) ||
-      !qs_runner_run(target, feeds, &accumulated, job, error))
-    return FALSE;
+  return reference_feeds &&
+         qs_runner_run(profiling->reference, reference_feeds, &keep, job, error) &&
+         qs_runner_run(target, feeds, &local, job, error) &&
+         qs_runner_run(target, feeds, &accumulated, job, error);
+}
 
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    QsRunner *runner = profiling->runners[kind];
-    gboolean has_run = runner == target || runner == profiling->reference;
-    if ((!has_run && !qs_runner_run(runner, feeds, NULL, job, error)) ||
-        !judge_outputs(judging, kind, error))
-      return FALSE;
+static gboolean
+judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  PlainRuns plain = {judging->profiling, feeds, {job ? job->cancellable : NULL}};
+  GThread *thread = g_thread_new("plain-runs", do_plain_runs, &plain);
+  gboolean succeeded = do_observed_runs(judging, feeds, job, error);
+  g_autoptr(GError) plain_error = g_thread_join(thread);
+
+  if (succeeded && plain_error) {
+    g_propagate_error(error, g_steal_pointer(&plain_error));
+    return FALSE;
   }
-  return TRUE;
+  for (QsRunKind kind = 0; succeeded && kind < QS_N_RUNS; kind++)
+    succeeded = judge_outputs(judging, kind, error);
+  return succeeded;
 }
 
 gboolean

@@ -10,7 +10,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define N_TURNS 3
+#define MIN_TURNS 3
+#define RUNS_PER_TURN 3
 /* Unless the user says how many runs, the three kinds together get about this long. */
 #define BUDGET_MS 2000.0
 #define MIN_RUNS 6
@@ -167,10 +168,12 @@ static gboolean
 take_turns(const QsProfiling *profiling, const GPtrArray *feeds, Timings *timings, const QsJob *job,
            GError **error)
 {
-  for (guint i = 0; i < N_TURNS * QS_N_RUNS; i++) {
+  guint n_turns = MAX(profiling->profile->n_runs / RUNS_PER_TURN, MIN_TURNS);
+
+  for (guint i = 0; i < n_turns * QS_N_RUNS; i++) {
     QsRunKind kind = i % QS_N_RUNS;
-    guint n_runs = (profiling->profile->n_runs + i / QS_N_RUNS) / N_TURNS;
-    if (!qs_job_report(job, (double)i / (N_TURNS * QS_N_RUNS), _("Timing"), error) ||
+    guint n_runs = (profiling->profile->n_runs + i / QS_N_RUNS) / n_turns;
+    if (!qs_job_report(job, (double)i / (n_turns * QS_N_RUNS), _("Timing"), error) ||
         (first_with_same_runner(profiling, kind) == kind &&
          !time_turn(profiling->runners[kind], feeds, n_runs, &timings[kind], job, error)))
       return FALSE;
