@@ -37,8 +37,8 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
        {"emulate", 0, 0, TEXT, &o->emulate, N_("Reproduce a fault of ONNX Runtime"),
         "avx2-saturation"}},
       {0, {"data", 0, 0, TEXT, &o->data, N_("Samples: an .npz, an .npy or a folder"), N_("PATH")}},
-      {QS_TAKES_MEASURING,
-       {"reference", 0, 0, TEXT, &o->reference, N_("Measure accuracy against this model"),
+      {0,
+       {"reference", 0, 0, TEXT, &o->reference, N_("The float model, for accuracy and weights"),
         N_("MODEL")}},
       {QS_TAKES_MEASURING,
        {"samples", 0, 0, G_OPTION_ARG_INT, &o->n_samples,
@@ -53,7 +53,7 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {0, {"config", 0, 0, TEXT, &o->config, N_("The precision config"), N_("FILE")}},
       {0,
        {"default", 0, 0, TEXT, &o->default_precision,
-        N_("For other nodes: keep, fp32, fp16 or int8"), N_("PRECISION")}},
+        N_("For other nodes: keep, fp32, fp16, int8 or int8-dynamic"), N_("PRECISION")}},
       {0,
        {"target", 0, 0, TEXT, &o->target, N_("The runtime, such as ort-x64 or builtin"),
         N_("TARGET")}},
@@ -80,6 +80,29 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
     if ((table[i].only & ~o->flags) == 0)
       g_option_context_add_main_entries(context, (GOptionEntry[]){table[i].entry, {NULL}},
                                         GETTEXT_PACKAGE);
+}
+
+static gboolean
+take_quantizer_option(const char *flag, const char *text, gpointer options, GError **error)
+{
+  g_autoptr(GError) cause = NULL;
+  QS_FOR_EACH_QUANT_OPTION (option)
+    if (g_str_equal(flag + strlen("--"), option->flag) &&
+        !qs_quant_option_parse(option, text, &((QsOptions *)options)->quantizer, &cause))
+      return qs_usage_error(error, "%s: %s", flag, cause->message);
+  return TRUE;
+}
+
+static void
+add_quantizer_entries(GOptionContext *context)
+{
+  QS_FOR_EACH_QUANT_OPTION (option) {
+    const GOptionEntry entry = {option->flag,           0,
+                                G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
+                                take_quantizer_option,  option->help,
+                                option->values};
+    g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {NULL}}, GETTEXT_PACKAGE);
+  }
 }
 
 static gboolean
@@ -126,7 +149,9 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
       .flags = usage->flags, .n_threads = ABSENT, .n_runs = ABSENT, .n_samples = ABSENT};
   g_set_prgname(name);
   g_option_context_set_summary(context, _(usage->summary));
+  g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
   add_entries(context, options, &models);
+  add_quantizer_entries(context);
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_strv_builder_add(builder, name);

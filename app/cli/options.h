@@ -1,7 +1,7 @@
 /* The command line's options. */
 #pragma once
 
-#include <glib.h>
+#include "core/graph/quant-options.h"
 
 #define QS_PROGRAM "quantscope-cli"
 
@@ -11,7 +11,7 @@ typedef enum {
   QS_TAKES_ALL = 1 << 1,
   QS_TAKES_FAIL_ON = 1 << 2,
   QS_TAKES_NO_FUSE = 1 << 3,
-  QS_TAKES_MEASURING = 1 << 4, /* --reference, --runs and --samples */
+  QS_TAKES_MEASURING = 1 << 4, /* --runs and --samples */
   QS_NEEDS_DATA = 1 << 5,
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
   QS_TAKES_EMULATE = 1 << 7,
@@ -28,6 +28,7 @@ typedef struct {
   char *data;
   char *calibration_data;
   char *save_config;
+  QsQuantOptions quantizer;
   int n_threads;
   gboolean repair;
   gboolean json;

@@ -7,6 +7,7 @@
 #include "core/formats/atomic-file.h"
 #include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
+#include "core/formats/paths.h"
 #include "core/passes/target.h"
 
 #include <glib/gi18n-lib.h>
@@ -14,10 +15,11 @@
 /* Finds out before the work, not after it, that @path cannot or must not be written.
  * @replaceable: (nullable): the input that it is a new version of */
 static gboolean
-check_output(const QsOptions *options, const char *path, const char *replaceable, GError **error)
+check_output(const QsSetup *setup, const char *path, const char *replaceable, GError **error)
 {
-  const char *inputs[] = {options->model, options->reference, options->config, options->data,
-                          options->calibration_data};
+  const QsOptions *options = setup->options;
+  const char *inputs[] = {options->model,  options->reference, setup->config->reference,
+                          options->config, options->data,      options->calibration_data};
   if (!path)
     return TRUE;
 
@@ -33,13 +35,14 @@ check_output(const QsOptions *options, const char *path, const char *replaceable
 }
 
 static gboolean
-check_outputs(const QsOptions *options, GError **error)
+check_outputs(const QsSetup *setup, GError **error)
 {
+  const QsOptions *options = setup->options;
   gboolean writes_model = (options->flags & QS_WRITES_MODEL) != 0;
   if (options->output && g_strcmp0(options->output, options->save_config) == 0)
     return qs_usage_error(error, _("-o and --save-config name the same file."));
-  return check_output(options, options->output, writes_model ? options->model : NULL, error) &&
-         check_output(options, options->save_config, options->config, error);
+  return check_output(setup, options->output, writes_model ? options->model : NULL, error) &&
+         check_output(setup, options->save_config, options->config, error);
 }
 
 static gboolean
@@ -53,9 +56,11 @@ load_config(QsSetup *setup, GError **error)
     return FALSE;
   if (options->default_precision &&
       !qs_precision_parse(options->default_precision, &setup->config->default_precision))
-    return qs_usage_error(error, _("--default takes keep, fp32, fp16 or int8, not “%s”."),
+    return qs_usage_error(error,
+                          _("--default takes keep, fp32, fp16, int8 or int8-dynamic, not “%s”."),
                           options->default_precision);
 
+  qs_quant_options_merge(&setup->config->options, &options->quantizer);
   if (options->target)
     qs_config_set_target(setup->config, options->target);
   if (qs_target_parse(setup->config->target, &choice, error))
@@ -85,6 +90,22 @@ open_samples(const QsSetup *setup, const char *path, GError **error)
 }
 
 static gboolean
+load_reference(QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  const char *path = options->reference ? options->reference : setup->config->reference;
+  if (!path)
+    return TRUE;
+
+  setup->reference = read_model(setup, path, error);
+  if (!setup->reference && !options->reference)
+    g_prefix_error(error, _("The reference of “%s”: "), options->config);
+  g_autofree char *absolute = qs_path_resolve(".", path);
+  qs_config_set_reference(setup->config, absolute, setup->reference);
+  return setup->reference != NULL;
+}
+
+static gboolean
 load_inputs(QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
@@ -92,11 +113,8 @@ load_inputs(QsSetup *setup, GError **error)
   setup->model = read_model(setup, options->model, error);
   if (!setup->model || !qs_config_check(setup->config, setup->model->graph, error))
     return FALSE;
-  if (options->reference) {
-    setup->reference = read_model(setup, options->reference, error);
-    if (!setup->reference)
-      return FALSE;
-  }
+  if (!load_reference(setup, error))
+    return FALSE;
   setup->samples = options->data ? open_samples(setup, options->data, error) : NULL;
   return !options->data || setup->samples;
 }
@@ -168,7 +186,7 @@ gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
   *setup = (QsSetup){.options = options, .job = job};
-  return load_config(setup, error) && check_outputs(options, error) && load_inputs(setup, error) &&
+  return load_config(setup, error) && check_outputs(setup, error) && load_inputs(setup, error) &&
          find_ranges(setup, error) && qs_setup_count_saturation(setup, error) &&
          repair(setup, error) && qs_setup_cure_saturation(setup, error) &&
          (!options->save_config || qs_config_write(setup->config, options->save_config, error));

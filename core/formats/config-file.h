@@ -4,8 +4,6 @@
 #include "core/graph/config.h"
 #include "core/graph/job.h"
 
-#define QS_CALIBRATION_METHOD "minmax"
-
 /* Reads the calibration too, if the config names one and that file exists. Returns: (transfer full)
  */
 QsConfig *qs_config_read(const char *path, GError **error);

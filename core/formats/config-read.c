@@ -1,5 +1,6 @@
 #include "core/formats/calibration-file.h"
 #include "core/formats/config-file.h"
+#include "core/formats/paths.h"
 #include "core/formats/yaml-reader.h"
 #include "core/graph/text.h"
 
@@ -65,10 +66,12 @@ read_precision(QsYaml *yaml, const QsYamlEntry *entry, QsPrecision *precision, G
     return FALSE;
   if (!*text)
     return qs_yaml_fail(yaml, entry->line, error,
-                        _("“%s” needs a precision: keep, fp32, fp16 or int8."), entry->key);
+                        _("“%s” needs a precision: keep, fp32, fp16, int8 or int8-dynamic."),
+                        entry->key);
   return qs_precision_parse(text, precision) ||
          qs_yaml_fail(yaml, entry->line, error,
-                      _("“%s” is not a precision. Use keep, fp32, fp16 or int8."), text);
+                      _("“%s” is not a precision. Use keep, fp32, fp16, int8 or int8-dynamic."),
+                      text);
 }
 
 static gboolean
@@ -89,25 +92,44 @@ read_version(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
                       text, QS_CONFIG_VERSION);
 }
 
+/* Reads the options of @section (NULL for all), and refuses keys that are not in @other_keys. */
 static gboolean
-check_method(QsYaml *yaml, const GArray *entries, GError **error)
+read_options(QsYaml *yaml, const GArray *entries, const char *section,
+             const char *const *other_keys, QsQuantOptions *options, GError **error)
 {
-  const char *method = NULL;
-  if (!read_optional_text(yaml, entries, "method", &method, error))
-    return FALSE;
-  return !method || g_ascii_strcasecmp(method, QS_CALIBRATION_METHOD) == 0 ||
-         qs_yaml_fail(yaml, find_entry(entries, "method")->line, error,
-                      _("The calibration method “%s” is not supported. Use “%s”."), method,
-                      QS_CALIBRATION_METHOD);
+  g_autoptr(GPtrArray) keys = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+  for (const char *const *key = other_keys; key && *key; key++)
+    g_ptr_array_add(keys, (char *)*key);
+
+  QS_FOR_EACH_QUANT_OPTION (option) {
+    g_autoptr(GError) cause = NULL;
+    const char *text = NULL;
+    if (section && !g_str_equal(section, option->section))
+      continue;
+    g_ptr_array_add(keys, (char *)option->key);
+    if (!read_optional_text(yaml, entries, option->key, &text, error))
+      return FALSE;
+    if (text && !qs_quant_option_parse(option, text, options, &cause))
+      return qs_yaml_fail(yaml, find_entry(entries, option->key)->line, error, "%s",
+                          cause->message);
+  }
+  return check_keys(yaml, entries, (const char *const *)keys->pdata, error);
+}
+
+static gboolean
+read_quantizer(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "quantizer", error);
+  return entries && read_options(yaml, entries, "quantizer", NULL, &config->options, error);
 }
 
 static gboolean
 read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
 {
-  static const char *const keys[] = {"method", "file", NULL};
+  static const char *const keys[] = {"file", NULL};
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "calibration", error);
   const char *file = NULL;
-  if (!entries || !check_keys(yaml, entries, keys, error) || !check_method(yaml, entries, error) ||
+  if (!entries || !read_options(yaml, entries, "calibration", keys, &config->options, error) ||
       !read_optional_text(yaml, entries, "file", &file, error))
     return FALSE;
   if (!file || !*file)
@@ -161,7 +183,8 @@ read_rule(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **erro
   static const char *const keys[] = {"op", "match", "precision", NULL};
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "rules", error);
   const char *match = NULL;
-  if (!entries || !check_keys(yaml, entries, keys, error) ||
+  QsQuantOptions options = {0};
+  if (!entries || !read_options(yaml, entries, NULL, keys, &options, error) ||
       !read_optional_text(yaml, entries, "match", &match, error))
     return FALSE;
 
@@ -176,11 +199,15 @@ read_rule(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **erro
 
   const QsYamlEntry *precision_entry = find_entry(entries, "precision");
   QsPrecision precision = QS_PRECISION_KEEP;
-  if (!precision_entry)
+  if (!precision_entry && qs_quant_options_are_unset(&options))
     return qs_yaml_fail(yaml, qs_yaml_line(node), error, _("This rule has no “precision”."));
-  if (!read_precision(yaml, precision_entry, &precision, error))
+  if (precision_entry && !read_precision(yaml, precision_entry, &precision, error))
     return FALSE;
-  qs_config_add_rule(config, (const char *const *)ops, match, precision)->line = qs_yaml_line(node);
+
+  QsRule *rule = qs_config_add_rule(config, (const char *const *)ops, match, precision);
+  rule->line = qs_yaml_line(node);
+  rule->options = options;
+  rule->only_options = !precision_entry;
   return TRUE;
 }
 
@@ -194,17 +221,34 @@ read_rules(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **err
   return items != NULL;
 }
 
+/* Takes “id: int8” or “id: {precision: int8, method: mse}”. */
+static gboolean
+read_node(QsYaml *yaml, const QsYamlEntry *entry, QsConfig *config, GError **error)
+{
+  static const char *const keys[] = {"precision", NULL};
+  QsNodeChoice *choice = qs_config_set_node(config, entry->key, QS_PRECISION_KEEP);
+  choice->line = entry->line;
+  if (entry->value->type != YAML_MAPPING_NODE)
+    return read_precision(yaml, entry, &choice->precision, error);
+
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, entry->value, entry->key, error);
+  if (!entries || !read_options(yaml, entries, NULL, keys, &choice->options, error))
+    return FALSE;
+  const QsYamlEntry *precision = find_entry(entries, "precision");
+  choice->only_options = !precision;
+  if (precision)
+    return read_precision(yaml, precision, &choice->precision, error);
+  return !qs_quant_options_are_unset(&choice->options) ||
+         qs_yaml_fail(yaml, entry->line, error, _("“%s” has no “precision”."), entry->key);
+}
+
 static gboolean
 read_nodes(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
 {
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "nodes", error);
-  for (guint i = 0; entries && i < entries->len; i++) {
-    const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
-    QsPrecision precision = QS_PRECISION_KEEP;
-    if (!read_precision(yaml, entry, &precision, error))
+  for (guint i = 0; entries && i < entries->len; i++)
+    if (!read_node(yaml, &g_array_index(entries, QsYamlEntry, i), config, error))
       return FALSE;
-    qs_config_set_node(config, entry->key, precision)->line = entry->line;
-  }
   return entries != NULL;
 }
 
@@ -233,8 +277,8 @@ read_repairs(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
 static gboolean
 read_config(QsYaml *yaml, QsConfig *config, GError **error)
 {
-  static const char *const keys[] = {"version", "target", "default", "calibration",
-                                     "rules",   "nodes",  "repairs", NULL};
+  static const char *const keys[] = {"version",   "target", "reference", "default", "calibration",
+                                     "quantizer", "rules",  "nodes",     "repairs", NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -254,11 +298,16 @@ read_config(QsYaml *yaml, QsConfig *config, GError **error)
                         QS_CONFIG_VERSION);
 
   const char *target = NULL;
-  if (!read_optional_text(yaml, entries, "target", &target, error))
+  const char *reference = NULL;
+  if (!read_optional_text(yaml, entries, "target", &target, error) ||
+      !read_optional_text(yaml, entries, "reference", &reference, error))
     return FALSE;
+  if (reference && *reference)
+    config->reference = qs_path_resolve(config->path, reference);
   qs_config_set_target(config, target);
   return (!find_value(entries, "default") || read_precision(yaml, find_entry(entries, "default"),
                                                             &config->default_precision, error)) &&
+         read_quantizer(yaml, find_value(entries, "quantizer"), config, error) &&
          read_rules(yaml, find_value(entries, "rules"), config, error) &&
          read_nodes(yaml, find_value(entries, "nodes"), config, error) &&
          read_repairs(yaml, find_value(entries, "repairs"), config, error) &&

@@ -1,5 +1,6 @@
 #include "core/formats/calibration-file.h"
 #include "core/formats/config-file.h"
+#include "core/formats/paths.h"
 #include "core/formats/yaml-reader.h"
 
 #define DEFAULT_STEM "precision"
@@ -133,6 +134,38 @@ end_list(yaml_emitter_t *emitter)
   emit(emitter, &event, yaml_sequence_end_event_initialize(&event));
 }
 
+/* @section: (nullable): NULL for all. Returns: how many are set. @emitter: (nullable) */
+static guint
+put_options(yaml_emitter_t *emitter, const QsQuantOptions *options, const char *section)
+{
+  guint n_set = 0;
+  QS_FOR_EACH_QUANT_OPTION (option) {
+    g_autofree char *text = qs_quant_option_format(option, options);
+    if (!text || (section && !g_str_equal(section, option->section)))
+      continue;
+    n_set++;
+    if (emitter) {
+      put_text(emitter, option->key);
+      put_scalar(emitter, NULL, text, YAML_PLAIN_SCALAR_STYLE);
+    }
+  }
+  return n_set;
+}
+
+static void
+put_choice(yaml_emitter_t *emitter, const QsNodeChoice *choice)
+{
+  if (qs_quant_options_are_unset(&choice->options)) {
+    put_pair(emitter, choice->id, qs_precision_name(choice->precision));
+    return;
+  }
+  begin_mapping(emitter, choice->id);
+  if (!choice->only_options)
+    put_pair(emitter, "precision", qs_precision_name(choice->precision));
+  put_options(emitter, &choice->options, NULL);
+  end_mapping(emitter);
+}
+
 static void
 put_rule(yaml_emitter_t *emitter, const QsRule *rule)
 {
@@ -145,7 +178,9 @@ put_rule(yaml_emitter_t *emitter, const QsRule *rule)
   }
   if (rule->match)
     put_pair(emitter, "match", rule->match);
-  put_pair(emitter, "precision", qs_precision_name(rule->precision));
+  if (!rule->only_options)
+    put_pair(emitter, "precision", qs_precision_name(rule->precision));
+  put_options(emitter, &rule->options, NULL);
   end_mapping(emitter);
 }
 
@@ -177,13 +212,23 @@ put_config(yaml_emitter_t *emitter, const QsConfig *config, const char *path)
   put_scalar(emitter, NULL, G_STRINGIFY(QS_CONFIG_VERSION), YAML_PLAIN_SCALAR_STYLE);
   if (config->target)
     put_pair(emitter, "target", config->target);
+  if (config->reference) {
+    g_autofree char *text = qs_path_relate(path ? path : DEFAULT_STEM, config->reference);
+    put_pair(emitter, "reference", text);
+  }
   put_pair(emitter, "default", qs_precision_name(config->default_precision));
 
-  if (names_calibration(config, path)) {
+  if (names_calibration(config, path) || put_options(NULL, &config->options, "calibration")) {
     g_autofree char *name = dup_calibration_name(config, path);
     begin_mapping(emitter, "calibration");
-    put_pair(emitter, "method", QS_CALIBRATION_METHOD);
-    put_pair(emitter, "file", name);
+    put_options(emitter, &config->options, "calibration");
+    if (names_calibration(config, path))
+      put_pair(emitter, "file", name);
+    end_mapping(emitter);
+  }
+  if (put_options(NULL, &config->options, "quantizer")) {
+    begin_mapping(emitter, "quantizer");
+    put_options(emitter, &config->options, "quantizer");
     end_mapping(emitter);
   }
   if (config->rules->len > 0) {
@@ -194,10 +239,8 @@ put_config(yaml_emitter_t *emitter, const QsConfig *config, const char *path)
   }
   if (config->nodes->len > 0) {
     begin_mapping(emitter, "nodes");
-    for (guint i = 0; i < config->nodes->len; i++) {
-      const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
-      put_pair(emitter, choice->id, qs_precision_name(choice->precision));
-    }
+    for (guint i = 0; i < config->nodes->len; i++)
+      put_choice(emitter, g_ptr_array_index(config->nodes, i));
     end_mapping(emitter);
   }
   if (config->repairs->len > 0)

@@ -30,6 +30,7 @@ formats_lib = static_library(
     'onnx-tensor.c',
     'onnx-type.c',
     'onnx-write.c',
+    'paths.c',
     'protobuf.c',
     'sample-reader.c',
     'samples-find.c',

@@ -25,9 +25,11 @@ rule_covers(const QsRule *rule, const QsNode *node)
 static const QsRule *
 last_covering_rule(const QsConfig *config, const QsNode *node)
 {
-  for (guint i = config->rules->len; i-- > 0;)
-    if (rule_covers(g_ptr_array_index(config->rules, i), node))
-      return g_ptr_array_index(config->rules, i);
+  for (guint i = config->rules->len; i-- > 0;) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (!rule->only_options && rule_covers(rule, node))
+      return rule;
+  }
   return NULL;
 }
 
@@ -35,11 +37,29 @@ QsPrecision
 qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by)
 {
   const QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, node->id);
+  if (choice && choice->only_options)
+    choice = NULL;
   const QsRule *rule = choice ? NULL : last_covering_rule(config, node);
 
   if (by)
     *by = choice ? QS_CHOSEN_BY_NAME : rule ? QS_CHOSEN_BY_RULE : QS_CHOSEN_BY_DEFAULT;
   return choice ? choice->precision : rule ? rule->precision : config->default_precision;
+}
+
+QsQuantOptions
+qs_config_resolve_options(const QsConfig *config, const QsNode *node)
+{
+  const QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, node->id);
+  QsQuantOptions options = config->options;
+
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (!qs_quant_options_are_unset(&rule->options) && rule_covers(rule, node))
+      qs_quant_options_merge(&options, &rule->options);
+  }
+  if (choice)
+    qs_quant_options_merge(&options, &choice->options);
+  return options;
 }
 
 static gboolean
@@ -81,7 +101,7 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
     /* A name counts for more than the default, which quantizes only where that pays. */
     const QsRule *rule = last_covering_rule(config, node);
     QsPrecision otherwise = rule ? rule->precision : config->default_precision;
-    if (otherwise == precision && precision != QS_PRECISION_INT8)
+    if (otherwise == precision && precision < QS_PRECISION_INT8)
       qs_config_unset_node(config, node->id);
     else
       qs_config_set_node(config, node->id, precision);

@@ -3,7 +3,7 @@
 const char *
 qs_precision_name(QsPrecision precision)
 {
-  static const char *const names[] = {"keep", "fp32", "fp16", "int8"};
+  static const char *const names[] = {"keep", "fp32", "fp16", "int8", "int8-dynamic"};
 
   return names[precision];
 }
@@ -16,6 +16,7 @@ qs_precision_parse(const char *text, QsPrecision *precision)
       [QS_PRECISION_FP32] = {"fp32", "float32", "f32", "float", "single"},
       [QS_PRECISION_FP16] = {"fp16", "float16", "f16", "half"},
       [QS_PRECISION_INT8] = {"int8", "i8"},
+      [QS_PRECISION_DYNAMIC] = {"int8-dynamic", "int8_dynamic", "dynamic", "dynamic-int8"},
   };
   g_autofree char *lower = g_ascii_strdown(text, -1);
 
@@ -93,16 +94,24 @@ qs_config_copy(const QsConfig *config)
   copy->path = g_strdup(config->path);
   copy->target = g_strdup(config->target);
   copy->default_precision = config->default_precision;
+  copy->options = config->options;
+  qs_config_set_reference(copy, config->reference, config->reference_model);
   copy->calibration_file = g_strdup(config->calibration_file);
   qs_config_set_calibration(copy, config->calibration);
   for (guint i = 0; i < config->rules->len; i++) {
     const QsRule *rule = g_ptr_array_index(config->rules, i);
-    qs_config_add_rule(copy, (const char *const *)rule->ops, rule->match, rule->precision)->line =
-        rule->line;
+    QsRule *twin =
+        qs_config_add_rule(copy, (const char *const *)rule->ops, rule->match, rule->precision);
+    twin->line = rule->line;
+    twin->options = rule->options;
+    twin->only_options = rule->only_options;
   }
   for (guint i = 0; i < config->nodes->len; i++) {
     const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
-    qs_config_set_node(copy, choice->id, choice->precision)->line = choice->line;
+    QsNodeChoice *twin = qs_config_set_node(copy, choice->id, choice->precision);
+    twin->line = choice->line;
+    twin->options = choice->options;
+    twin->only_options = choice->only_options;
   }
   for (guint i = 0; i < config->repairs->len; i++) {
     const QsRepairChoice *repair = g_ptr_array_index(config->repairs, i);
@@ -116,6 +125,7 @@ qs_config_free(QsConfig *config)
 {
   g_free(config->path);
   g_free(config->target);
+  qs_config_set_reference(config, NULL, NULL);
   g_free(config->calibration_file);
   g_clear_pointer(&config->calibration, qs_calibration_unref);
   g_hash_table_unref(config->nodes_by_id);
@@ -129,7 +139,8 @@ qs_config_free(QsConfig *config)
 static gboolean
 rules_equal(const QsRule *a, const QsRule *b)
 {
-  if (a->precision != b->precision || g_strcmp0(a->match, b->match) != 0)
+  if (a->precision != b->precision || a->only_options != b->only_options ||
+      g_strcmp0(a->match, b->match) != 0 || !qs_quant_options_equal(&a->options, &b->options))
     return FALSE;
   if (!a->ops || !b->ops)
     return a->ops == b->ops;
@@ -140,8 +151,10 @@ gboolean
 qs_config_equal(const QsConfig *a, const QsConfig *b)
 {
   if (g_strcmp0(a->target, b->target) != 0 || a->default_precision != b->default_precision ||
-      a->rules->len != b->rules->len || a->nodes->len != b->nodes->len ||
-      a->repairs->len != b->repairs->len || !qs_calibration_equal(a->calibration, b->calibration))
+      g_strcmp0(a->reference, b->reference) != 0 ||
+      !qs_quant_options_equal(&a->options, &b->options) || a->rules->len != b->rules->len ||
+      a->nodes->len != b->nodes->len || a->repairs->len != b->repairs->len ||
+      !qs_calibration_equal(a->calibration, b->calibration))
     return FALSE;
 
   for (guint i = 0; i < a->repairs->len; i++)
@@ -153,7 +166,9 @@ qs_config_equal(const QsConfig *a, const QsConfig *b)
   for (guint i = 0; i < a->nodes->len; i++) {
     const QsNodeChoice *choice = g_ptr_array_index(a->nodes, i);
     const QsNodeChoice *other = g_hash_table_lookup(b->nodes_by_id, choice->id);
-    if (!other || other->precision != choice->precision)
+    if (!other || other->precision != choice->precision ||
+        other->only_options != choice->only_options ||
+        !qs_quant_options_equal(&other->options, &choice->options))
       return FALSE;
   }
   return TRUE;
@@ -166,6 +181,19 @@ qs_config_set_target(QsConfig *config, const char *target)
 
   g_free(config->target);
   config->target = copy;
+}
+
+void
+qs_config_set_reference(QsConfig *config, const char *path, QsModel *model)
+{
+  char *copy = g_strdup(path);
+
+  if (model)
+    qs_model_ref(model);
+  g_free(config->reference);
+  g_clear_pointer(&config->reference_model, qs_model_unref);
+  config->reference = copy;
+  config->reference_model = model;
 }
 
 void
@@ -202,6 +230,7 @@ qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision)
     g_hash_table_insert(config->nodes_by_id, choice->id, choice);
   }
   choice->precision = precision;
+  choice->only_options = FALSE;
   return choice;
 }
 
@@ -210,10 +239,27 @@ qs_config_unset_node(QsConfig *config, const char *id)
 {
   QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, id);
 
-  if (choice) {
+  if (!choice)
+    return;
+  choice->precision = QS_PRECISION_KEEP;
+  choice->only_options = TRUE;
+  if (qs_quant_options_are_unset(&choice->options)) {
     g_hash_table_remove(config->nodes_by_id, id);
     g_ptr_array_remove(config->nodes, choice);
   }
+}
+
+void
+qs_config_set_node_options(QsConfig *config, const char *id, const QsQuantOptions *options)
+{
+  QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, id);
+  gboolean has_precision = choice && !choice->only_options;
+
+  if (!choice)
+    choice = qs_config_set_node(config, id, QS_PRECISION_KEEP);
+  choice->options = *options;
+  if (!has_precision)
+    qs_config_unset_node(config, id);
 }
 
 QsRepairChoice *

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "core/graph/calibration.h"
-#include "core/graph/graph.h"
+#include "core/graph/model.h"
+#include "core/graph/quant-options.h"
 
 #define QS_CONFIG_VERSION 1
 
@@ -11,9 +12,10 @@ typedef enum {
   QS_PRECISION_FP32,
   QS_PRECISION_FP16,
   QS_PRECISION_INT8,
+  QS_PRECISION_DYNAMIC, /* INT8 whose activation ranges are found in each run */
 } QsPrecision;
 
-/* "keep", "fp32", "fp16", "int8" */
+/* "keep", "fp32", "fp16", "int8", "int8-dynamic" */
 const char *qs_precision_name(QsPrecision precision);
 /* Takes those in any case, and "float32", "float16", "half" and the like. */
 gboolean qs_precision_parse(const char *text, QsPrecision *precision);
@@ -24,12 +26,16 @@ typedef struct {
   char *match; /* (nullable): a glob on the id or the name */
   QsPrecision precision;
   guint line; /* in the config's file, or 0 */
+  QsQuantOptions options;
+  gboolean only_options; /* it names no precision */
 } QsRule;
 
 typedef struct {
   char *id;
   QsPrecision precision;
   guint line;
+  QsQuantOptions options;
+  gboolean only_options;
 } QsNodeChoice;
 
 /* An accepted repair; see QsRepair. */
@@ -40,9 +46,12 @@ typedef struct {
 } QsRepairChoice;
 
 typedef struct {
-  char *path;   /* (nullable): the file that it came from, for messages */
-  char *target; /* (nullable): NULL for the default */
+  char *path;               /* (nullable): the file that it came from, for messages */
+  char *target;             /* (nullable): NULL for the default */
+  char *reference;          /* (nullable): the absolute path of the float model */
+  QsModel *reference_model; /* (nullable), owned: that file, once a program has read it */
   QsPrecision default_precision;
+  QsQuantOptions options;     /* for the whole model */
   GPtrArray *rules;           /* of QsRule; a later one wins */
   GPtrArray *nodes;           /* of QsNodeChoice, in the user's order; they win over rules */
   QsCalibration *calibration; /* (nullable), owned */
@@ -61,13 +70,18 @@ void qs_config_free(QsConfig *config);
 gboolean qs_config_equal(const QsConfig *a, const QsConfig *b);
 
 void qs_config_set_target(QsConfig *config, const char *target);
+/* @path: (nullable): absolute; see qs_path_resolve(). @model: (nullable) (transfer none) */
+void qs_config_set_reference(QsConfig *config, const char *path, QsModel *model);
 /* @calibration: (nullable) (transfer none) */
 void qs_config_set_calibration(QsConfig *config, QsCalibration *calibration);
 /* Each returns: (transfer none) */
 QsRule *qs_config_add_rule(QsConfig *config, const char *const *ops, const char *match,
                            QsPrecision precision);
 QsNodeChoice *qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision);
+/* Takes away the node's own precision; its options stay. */
 void qs_config_unset_node(QsConfig *config, const char *id);
+/* Replaces the node's own options; its precision stays. */
+void qs_config_set_node_options(QsConfig *config, const char *id, const QsQuantOptions *options);
 
 /* Returns: (nullable) (transfer none): NULL if it was there already */
 QsRepairChoice *qs_config_add_repair(QsConfig *config, const char *kind, const char *tensor);
@@ -85,6 +99,9 @@ typedef enum {
 
 /* What the config asks for a source node. @by: (out) (optional) */
 QsPrecision qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by);
+
+/* Each option from the node's entry, else the last rule that sets it, else the whole model's. */
+QsQuantOptions qs_config_resolve_options(const QsConfig *config, const QsNode *node);
 
 /* What a click on a precision does: each of the source @nodes (of QsHandle) that can take one
  * then resolves to @precision, with no entry that changes nothing. Returns: how many could. */

@@ -23,6 +23,7 @@ graph_lib = static_library(
     'order.c',
     'qdq-constants.c',
     'qdq.c',
+    'quant-options.c',
     'shape.c',
     'tensor.c',
     'text.c',

@@ -50,6 +50,7 @@ make_config(void)
   qs_config_set_calibration(config, calibration);
   qs_config_set_target(config, "ort-x64@1.24");
   config->default_precision = QS_PRECISION_INT8;
+  config->options.method = QS_METHOD_MINMAX;
   qs_config_add_rule(config, (const char *[]){"Softmax", "LayerNormalization", NULL}, NULL,
                      QS_PRECISION_FP32);
   qs_config_add_rule(config, NULL, "/layer4/*", QS_PRECISION_FP16);
@@ -118,6 +119,42 @@ test_spellings(void)
 }
 
 static void
+test_options(void)
+{
+  g_autoptr(QsConfig) config = read_config(scratch_write(
+      "a/p.yaml",
+      "version: 1\nreference: ../float.onnx\ncalibration: {method: Percentile, percentile: 99.9}\n"
+      "quantizer: {per_channel: yes, smoothing: on}\n"
+      "rules:\n- {op: Conv, precision: int8-dynamic}\n- {op: Conv, smoothing: off, method: "
+      "entropy}\n"
+      "nodes:\n  a: {method: mse, per_channel: false}\n  b: {precision: fp16}\n",
+      -1));
+  const QsNode a = {.id = (char *)"a", .op = "Conv"};
+  const QsNode b = {.id = (char *)"b", .op = "Gemm"};
+  QsQuantOptions of_a = qs_config_resolve_options(config, &a);
+  QsQuantOptions of_b = qs_config_resolve_options(config, &b);
+
+  g_assert_cmpint(qs_config_resolve(config, &a, NULL), ==, QS_PRECISION_DYNAMIC);
+  g_assert_cmpint(qs_config_resolve(config, &b, NULL), ==, QS_PRECISION_FP16);
+  g_assert_true(qs_quant_options_equal(&of_a, &(QsQuantOptions){.method = QS_METHOD_MSE,
+                                                                .percentile = 99.9,
+                                                                .per_channel = QS_SWITCH_OFF,
+                                                                .smoothing = QS_SMOOTHING_OFF}));
+  g_assert_true(qs_quant_options_equal(&of_b, &(QsQuantOptions){.method = QS_METHOD_PERCENTILE,
+                                                                .percentile = 99.9,
+                                                                .per_channel = QS_SWITCH_ON,
+                                                                .smoothing = 0.5}));
+
+  g_autoptr(QsConfig) copy = qs_config_copy(config);
+  const char *path = write_config(copy, "b/c/p.yaml");
+  g_autofree char *text = qs_config_to_yaml(copy, path);
+  expect_config(path, config);
+  g_assert_nonnull(strstr(text, "../../float.onnx"));
+  qs_config_set_node_options(copy, "a", &(QsQuantOptions){0});
+  g_assert_cmpuint(copy->nodes->len, ==, 1);
+}
+
+static void
 test_mistakes(void)
 {
   expect_rejected("", "1: *version: 1");
@@ -127,8 +164,11 @@ test_mistakes(void)
   expect_rejected("version: 1\ndefualt: int8\n", "2: *“defualt”*“default”");
   expect_rejected("version: 1\ndefault: int4\n", "2: “int4” is not a precision");
   expect_rejected("version: 1\ndefault: [int8]\n", "2: *single value");
-  expect_rejected("version: 1\ncalibration:\n  method: entropy\n",
-                  "3: *“entropy” is not supported");
+  expect_rejected("version: 1\ncalibration:\n  method: median\n",
+                  "3: *one of minmax, *not “median”");
+  expect_rejected("version: 1\ncalibration:\n  percentile: 0.999\n", "3: *above 50 and up to 100");
+  expect_rejected("version: 1\nquantizer:\n  perchannel: no\n", "3: *“per_channel”");
+  expect_rejected("version: 1\nnodes:\n  a: {}\n", "3: “a” has no “precision”");
   expect_rejected("version: 1\nrules:\n- ops: Add\n  precision: fp16\n", "3: *“ops”*“op”");
   expect_rejected("version: 1\nrules:\n- op: Add\n- precision: fp16\n", "3: *no “precision”");
   expect_rejected("version: 1\nrules:\n- op:\n  precision: fp16\n", "3: *one operator");
@@ -234,6 +274,7 @@ main(int argc, char **argv)
   g_test_add_func("/config/version-1", test_version_1);
   g_test_add_func("/config/round-trip", test_round_trip);
   g_test_add_func("/config/spellings", test_spellings);
+  g_test_add_func("/config/options", test_options);
   g_test_add_func("/config/mistakes", test_mistakes);
   g_test_add_func("/config/bounds", test_bounds);
   g_test_add_func("/config/save-as", test_save_as);
