@@ -133,3 +133,22 @@ qs_half_from_float(float value)
   guint32 rounded = bits + 0xfff + ((bits >> 13) & 1);
   return sign | (guint16)((rounded >> 13) - ((127 - 15) << 10));
 }
+
+float
+qs_bfloat_to_float(guint16 bfloat)
+{
+  guint32 bits = (guint32)bfloat << 16;
+  float value;
+
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+guint16
+qs_bfloat_from_float(float value)
+{
+  guint32 bits;
+
+  memcpy(&bits, &value, sizeof bits);
+  return isnan(value) ? 0x7fc0 : (guint16)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
+}

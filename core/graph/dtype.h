@@ -56,3 +56,5 @@ gint64 qs_dtype_max(QsDtype dtype);
 float qs_half_to_float(guint16 half);
 /* Rounds half to even; overflows to infinity. */
 guint16 qs_half_from_float(float value);
+float qs_bfloat_to_float(guint16 bfloat);
+guint16 qs_bfloat_from_float(float value);

@@ -1,6 +1,8 @@
 /* Q and DQ applied to weights, when the weights are first needed. */
 #include "core/graph/qdq.h"
 
+#include "core/graph/minifloat.h"
+
 #include <math.h>
 
 typedef struct {
@@ -34,12 +36,13 @@ quantize_run(const Run *run, QsDtype from, const void *source, QsDtype to, void 
 {
   double low = (double)qs_dtype_min(to);
   double high = (double)qs_dtype_max(to);
-  gboolean is_8bit = qs_dtype_is_8bit(to);
+  gboolean is_8bit = qs_dtype_is_8bit(to), is_float = qs_dtype_is_float(to);
 
   for (gsize i = run->first, p = 0; i < run->first + run->count; i++, p += run->param_step) {
     float real =
         from == QS_DTYPE_F32 ? ((const float *)source)[i] : (float)qs_element_get(from, source, i);
-    double number = rintf(real / run->scales[p]) + run->zero_points[p];
+    float ratio = real / run->scales[p];
+    double number = (is_float ? ratio : rintf(ratio)) + run->zero_points[p];
     if (is_8bit)
       ((guint8 *)result)[i] = (guint8)(int)(number > low ? MIN(number, high) : low);
     else
@@ -51,9 +54,9 @@ static void
 dequantize_run(const Run *run, QsDtype from, const void *source, float *result)
 {
   for (gsize i = run->first, p = 0; i < run->first + run->count; i++, p += run->param_step) {
-    gint64 integer =
-        from == QS_DTYPE_S8 ? ((const gint8 *)source)[i] : qs_element_get_int(from, source, i);
-    result[i] = (float)((double)integer - run->zero_points[p]) * run->scales[p];
+    double stored =
+        from == QS_DTYPE_S8 ? ((const gint8 *)source)[i] : qs_element_get(from, source, i);
+    result[i] = (float)(stored - run->zero_points[p]) * run->scales[p];
   }
 }
 
@@ -90,6 +93,8 @@ load_conversion(const QsTensor *tensor, void *data, gpointer user_data, GError *
 
   if (!source)
     return FALSE;
+  if (qs_dtype_bits(tensor->dtype) < 8)
+    memset(data, 0, tensor->n_bytes);
   for (gsize i = 0; i < params->scale->count; i++) {
     scales[i] = (float)qs_tensor_get(params->scale, i);
     zero_points[i] = params->zero_point ? qs_tensor_get(params->zero_point, i) : 0;
@@ -107,16 +112,23 @@ load_conversion(const QsTensor *tensor, void *data, gpointer user_data, GError *
   return TRUE;
 }
 
+static gboolean
+can_convert(const QsNode *node, const QsQuantParams *params)
+{
+  gboolean is_integer = qs_dtype_is_integer(params->dtype) && qs_dtype_bits(params->dtype) <= 32;
+
+  return (is_integer || qs_dtype_is_minifloat(params->dtype)) && qs_node_rounds_plainly(node) &&
+         !isnan(qs_tensor_get(params->scale, 0)) &&
+         (!params->zero_point || params->zero_point->dtype == params->dtype);
+}
+
 QsTensor *
 qs_node_convert_constant(const QsNode *node, QsTensor *data)
 {
   Conversion conversion = {.data = data, .quantizes = qs_node_is_q(node)};
   QsQuantParams *params = &conversion.params;
 
-  if (!qs_node_get_quant_params(node, params) || !qs_dtype_is_integer(params->dtype) ||
-      qs_dtype_bits(params->dtype) > 32 || isnan(qs_tensor_get(params->scale, 0)) ||
-      (params->zero_point && params->zero_point->dtype != params->dtype) ||
-      (conversion.quantizes && qs_dtype_bits(params->dtype) < 8))
+  if (!qs_node_get_quant_params(node, params) || !can_convert(node, params))
     return NULL;
 
   qs_tensor_ref(data);

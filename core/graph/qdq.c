@@ -73,12 +73,23 @@ qs_node_get_quant_params(const QsNode *node, QsQuantParams *params)
 }
 
 gboolean
+qs_node_rounds_plainly(const QsNode *node)
+{
+  QsDtype precision = qs_dtype_from_code(qs_node_get_int(node, "precision", 0));
+
+  return precision != QS_DTYPE_F16 && precision != QS_DTYPE_BF16 &&
+         (qs_node_get_int(node, "saturate", 1) ||
+          qs_dtype_is_integer(qs_node_quantized_dtype(node)));
+}
+
+gboolean
 qs_node_get_encoding(const QsNode *node, QsEncoding *encoding)
 {
   QsQuantParams params;
 
   if (!qs_node_get_quant_params(node, &params) || params.axis >= 0 ||
-      params.scale->dtype != QS_DTYPE_F32 || !qs_dtype_is_integer(params.dtype))
+      params.scale->dtype != QS_DTYPE_F32 || !qs_dtype_is_integer(params.dtype) ||
+      !qs_node_rounds_plainly(node))
     return FALSE;
   encoding->scale = (float)qs_tensor_get(params.scale, 0);
   encoding->zero_point = params.zero_point ? (gint32)qs_tensor_get_int(params.zero_point, 0) : 0;

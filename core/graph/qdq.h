@@ -18,7 +18,9 @@ typedef struct {
 /* Returns FALSE unless @node (nullable) is a Q or DQ whose parameters are constant and fit its
  * data. */
 gboolean qs_node_get_quant_params(const QsNode *node, QsQuantParams *params);
-/* The same for one float32 scale and an integer type. */
+/* FALSE for a Q that divides in a 16-bit type, or that overflows and does not saturate. */
+gboolean qs_node_rounds_plainly(const QsNode *node);
+/* qs_node_get_quant_params() for one float32 scale and an integer type. */
 gboolean qs_node_get_encoding(const QsNode *node, QsEncoding *encoding);
 
 /* The integer type of a Q's output or a DQ's input. */

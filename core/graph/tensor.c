@@ -172,102 +172,6 @@ qs_tensor_edit(QsTensor *tensor)
   return ((RealTensor *)tensor)->data;
 }
 
-static gint64
-get_packed(QsDtype dtype, const guint8 *data, gsize index)
-{
-  guint bits = qs_dtype_bits(dtype);
-  gint64 number = (data[index * bits / 8] >> (index * bits % 8)) & ((1u << bits) - 1);
-
-  return number > qs_dtype_max(dtype) ? number - (1 << bits) : number;
-}
-
-gint64
-qs_element_get_int(QsDtype dtype, const void *data, gsize index)
-{
-  switch (dtype) {
-  case QS_DTYPE_BOOL:
-  case QS_DTYPE_U8:
-    return ((const guint8 *)data)[index];
-  case QS_DTYPE_S8:
-    return ((const gint8 *)data)[index];
-  case QS_DTYPE_U16:
-    return ((const guint16 *)data)[index];
-  case QS_DTYPE_S16:
-    return ((const gint16 *)data)[index];
-  case QS_DTYPE_U32:
-    return ((const guint32 *)data)[index];
-  case QS_DTYPE_S32:
-    return ((const gint32 *)data)[index];
-  case QS_DTYPE_U64:
-  case QS_DTYPE_S64:
-    return ((const gint64 *)data)[index];
-  default:
-    return qs_dtype_is_integer(dtype) ? get_packed(dtype, data, index) : 0;
-  }
-}
-
-double
-qs_element_get(QsDtype dtype, const void *data, gsize index)
-{
-  switch (dtype) {
-  case QS_DTYPE_F32:
-    return ((const float *)data)[index];
-  case QS_DTYPE_F64:
-    return ((const double *)data)[index];
-  case QS_DTYPE_F16:
-    return qs_half_to_float(((const guint16 *)data)[index]);
-  case QS_DTYPE_BF16: {
-    guint32 bits = (guint32)((const guint16 *)data)[index] << 16;
-    float number;
-    memcpy(&number, &bits, sizeof number);
-    return number;
-  }
-  case QS_DTYPE_U64:
-    return (double)((const guint64 *)data)[index];
-  default:
-    if (dtype == QS_DTYPE_BOOL || qs_dtype_is_integer(dtype))
-      return (double)qs_element_get_int(dtype, data, index);
-    return NAN;
-  }
-}
-
-static gint64
-round_and_saturate(double value, QsDtype dtype)
-{
-  if (!(value > (double)qs_dtype_min(dtype)))
-    return qs_dtype_min(dtype);
-  return value >= (double)qs_dtype_max(dtype) ? qs_dtype_max(dtype) : llrint(value);
-}
-
-static guint16
-bfloat_from_float(float value)
-{
-  guint32 bits;
-
-  memcpy(&bits, &value, sizeof bits);
-  return isnan(value) ? 0x7fc0 : (guint16)((bits + 0x7fff + ((bits >> 16) & 1)) >> 16);
-}
-
-void
-qs_element_set(QsDtype dtype, void *data, gsize index, double value)
-{
-  if (dtype == QS_DTYPE_F32) {
-    ((float *)data)[index] = (float)value;
-  } else if (dtype == QS_DTYPE_F64) {
-    ((double *)data)[index] = value;
-  } else if (dtype == QS_DTYPE_F16) {
-    ((guint16 *)data)[index] = qs_half_from_float((float)value);
-  } else if (dtype == QS_DTYPE_BF16) {
-    ((guint16 *)data)[index] = bfloat_from_float((float)value);
-  } else if (dtype == QS_DTYPE_BOOL) {
-    ((guint8 *)data)[index] = value != 0;
-  } else if (qs_dtype_is_integer(dtype)) {
-    gint64 little_endian = GINT64_TO_LE(round_and_saturate(value, dtype));
-    gsize size = qs_dtype_bits(dtype) / 8;
-    memcpy((guint8 *)data + index * size, &little_endian, size);
-  }
-}
-
 double
 qs_tensor_get(const QsTensor *tensor, gsize index)
 {
@@ -281,12 +185,7 @@ qs_tensor_get_int(const QsTensor *tensor, gsize index)
 {
   const void *data = index < tensor->count ? qs_tensor_data(tensor, NULL) : NULL;
 
-  if (!data)
-    return 0;
-  if (!qs_dtype_is_float(tensor->dtype))
-    return qs_element_get_int(tensor->dtype, data, index);
-  double number = qs_element_get(tensor->dtype, data, index);
-  return isnan(number) ? 0 : round_and_saturate(trunc(number), QS_DTYPE_S64);
+  return data ? qs_element_get_int(tensor->dtype, data, index) : 0;
 }
 
 void

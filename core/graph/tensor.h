@@ -46,11 +46,11 @@ QsTensor *qs_tensor_dup_loaded(const QsTensor *tensor, GError **error);
 /* The data of a tensor that the caller has just made and not yet shared. */
 void *qs_tensor_edit(QsTensor *tensor);
 
-/* One element of a loaded tensor; NaN or 0 for types without a plain number (strings, complex,
- * float8 and float4). */
+/* One element of a loaded tensor; NaN or 0 for types without a plain number (strings and
+ * complex numbers). */
 double qs_tensor_get(const QsTensor *tensor, gsize index);
 gint64 qs_tensor_get_int(const QsTensor *tensor, gsize index);
-/* For whole-byte types. Integers round half to even and saturate. */
+/* Rounds half to even. Integers, and floats of 8 bits and fewer, saturate. */
 void qs_tensor_set(QsTensor *tensor, gsize index, double value);
 
 /* The same three on bare data. */

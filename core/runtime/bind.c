@@ -26,26 +26,6 @@ read_slot(const char *text, guint index)
   }
 }
 
-/* The type that the operator sees; unknown if it takes no @dtype in such a slot. */
-static QsDtype
-working_type(char kind, QsDtype dtype)
-{
-  guint bits = qs_dtype_bits(dtype);
-  gboolean is_float = dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16 || dtype == QS_DTYPE_BF16;
-  gboolean is_whole =
-      dtype == QS_DTYPE_BOOL || (qs_dtype_is_integer(dtype) && bits >= 8 && dtype != QS_DTYPE_U64);
-
-  if (is_float && (kind == 'f' || kind == 'n' || kind == 'r'))
-    return QS_DTYPE_F32;
-  if (is_whole && (kind == 'i' || kind == 'n'))
-    return QS_DTYPE_S64;
-  if (((kind == 'q' || kind == 'r') && qs_dtype_is_8bit(dtype)) ||
-      (kind == 'b' && dtype == QS_DTYPE_BOOL) || (kind == 'a' && bits >= 8 && bits <= 64) ||
-      (kind == 'p' && bits > 0 && bits <= 64))
-    return dtype;
-  return QS_DTYPE_UNKNOWN;
-}
-
 static gboolean
 check_slot(const QsOp *op, Slot slot, const QsValue *value)
 {
@@ -58,7 +38,7 @@ check_slot(const QsOp *op, Slot slot, const QsValue *value)
 
   g_autofree char *name = NULL, *reason = NULL;
   gboolean is_static = qs_shape_is_static(&value->type.shape);
-  if (slot.kind && is_static && working_type(slot.kind, value->type.dtype))
+  if (slot.kind && is_static && qs_working_type(slot.kind, value->type.dtype))
     return !slot.same_type || (first && first->type.dtype == value->type.dtype) ||
            qs_op_invalid(op);
 
@@ -253,7 +233,7 @@ widen_input(QsPlanStep *step, guint slot, char kind)
 {
   QsOp *op = &step->op;
   QsOperand *x = op->in[slot];
-  QsDtype dtype = working_type(kind, x->dtype);
+  QsDtype dtype = qs_working_type(kind, x->dtype);
 
   if (dtype == x->dtype)
     return TRUE;
@@ -276,7 +256,7 @@ add_output(QsPlanStep *step, guint slot, char kind, gboolean channels_last)
 {
   QsOp *op = &step->op;
   const QsValue *value = qs_node_output(op->node, slot);
-  QsDtype dtype = working_type(kind, value->type.dtype);
+  QsDtype dtype = qs_working_type(kind, value->type.dtype);
   QsOperand *y = new_operand(op, value->type.dtype, &value->type.shape, channels_last);
 
   if (!y)

@@ -1,6 +1,8 @@
 /* Most pairs of types meet in int64 or in double, a block at a time. */
 #include "core/runtime/convert.h"
 
+#include "core/graph/tensor.h"
+
 #include <math.h>
 
 enum {
@@ -13,16 +15,10 @@ is_whole(QsDtype dtype)
   return dtype == QS_DTYPE_BOOL || qs_dtype_is_integer(dtype);
 }
 
-static gboolean
-is_number(QsDtype dtype)
-{
-  return is_whole(dtype) || (qs_dtype_is_float(dtype) && qs_dtype_bits(dtype) >= 16);
-}
-
 gboolean
 qs_can_convert(QsDtype from, QsDtype to)
 {
-  return is_number(from) && is_number(to) && qs_dtype_bits(to) >= 8;
+  return (is_whole(from) || qs_dtype_is_float(from)) && (is_whole(to) || qs_dtype_is_float(to));
 }
 
 gboolean
@@ -85,7 +81,12 @@ store_integers(const gint64 *x, QsDtype dtype, void *y, gsize count)
 {
   guint bits = qs_dtype_bits(dtype);
 
-  if (dtype == QS_DTYPE_BOOL)
+  if (bits < 8) {
+    guint8 bytes[BLOCK];
+    for (gsize i = 0; i < count; i++)
+      bytes[i] = (guint8)x[i];
+    qs_pack_bytes(bytes, dtype, y, count);
+  } else if (dtype == QS_DTYPE_BOOL)
     STORE_AS(guint8, x[i] != 0);
   else if (bits == 8)
     STORE_AS(guint8, x[i]);
@@ -95,23 +96,6 @@ store_integers(const gint64 *x, QsDtype dtype, void *y, gsize count)
     STORE_AS(guint32, x[i]);
   else
     memcpy(y, x, count * sizeof *x);
-}
-
-static float
-from_bfloat(guint16 bfloat)
-{
-  guint32 bits = (guint32)bfloat << 16;
-  float value;
-  memcpy(&value, &bits, sizeof value);
-  return value;
-}
-
-static guint16
-to_bfloat(float value)
-{
-  guint32 bits;
-  memcpy(&bits, &value, sizeof bits);
-  return isnan(value) ? 0x7fc0 : (guint16)((bits + 0x7fff + (bits >> 16 & 1)) >> 16);
 }
 
 static void
@@ -128,21 +112,22 @@ load_reals(QsDtype dtype, const void *x, double *y, gsize count)
     load_integers(dtype, x, integers, count);
     STORE_AS(double, integers[i]);
   } else {
-    const guint16 *bits = x;
-    STORE_AS(double, dtype == QS_DTYPE_F16 ? qs_half_to_float(bits[i]) : from_bfloat(bits[i]));
+    STORE_AS(double, qs_element_get(dtype, x, i));
   }
 }
 
-static gint64
-cut_fraction(double x)
+gint64
+qs_cut_fraction(double x, QsDtype dtype)
 {
   if (isnan(x))
     return 0;
+  if (dtype == QS_DTYPE_U64 && x >= 0x1p63)
+    return (gint64)(x >= 0x1p64 ? G_MAXUINT64 : (guint64)x);
   return x >= 0x1p63 ? G_MAXINT64 : x <= -0x1p63 ? G_MININT64 : (gint64)x;
 }
 
 static void
-store_reals(const double *x, QsDtype dtype, void *y, gsize count)
+store_reals(const double *x, QsDtype dtype, QsMinifloatRules rules, void *y, gsize count)
 {
   if (dtype == QS_DTYPE_F32) {
     STORE_AS(float, x[i]);
@@ -151,29 +136,36 @@ store_reals(const double *x, QsDtype dtype, void *y, gsize count)
   } else if (is_whole(dtype)) {
     gint64 integers[BLOCK];
     for (gsize i = 0; i < count; i++)
-      integers[i] = dtype == QS_DTYPE_BOOL ? x[i] != 0 : cut_fraction(x[i]);
+      integers[i] = dtype == QS_DTYPE_BOOL ? x[i] != 0 : qs_cut_fraction(x[i], dtype);
     store_integers(integers, dtype, y, count);
+  } else if (qs_dtype_is_minifloat(dtype)) {
+    guint8 codes[BLOCK];
+    for (gsize i = 0; i < count; i++)
+      codes[i] = qs_minifloat_encode(dtype, x[i], rules);
+    qs_pack_bytes(codes, dtype, y, count);
   } else {
-    STORE_AS(guint16, (dtype == QS_DTYPE_F16 ? qs_half_from_float : to_bfloat)((float)x[i]));
+    STORE_AS(guint16,
+             (dtype == QS_DTYPE_F16 ? qs_half_from_float : qs_bfloat_from_float)((float)x[i]));
   }
 }
 
-static void
-convert_blocks(QsDtype from, const char *x, QsDtype to, char *y, gsize count)
+void
+qs_convert_by_rules(QsDtype from, const void *x, QsDtype to, QsMinifloatRules rules, void *y,
+                    gsize count)
 {
   gint64 integers[BLOCK];
   double reals[BLOCK];
 
   for (gsize done = 0; done < count; done += BLOCK) {
     gsize length = MIN(BLOCK, count - done);
-    const char *source = x + done * qs_dtype_bits(from) / 8;
-    char *target = y + done * qs_dtype_bits(to) / 8;
+    const char *source = (const char *)x + done * qs_dtype_bits(from) / 8;
+    char *target = (char *)y + done * qs_dtype_bits(to) / 8;
     if (is_whole(from) && is_whole(to)) {
       load_integers(from, source, integers, length);
       store_integers(integers, to, target, length);
     } else {
       load_reals(from, source, reals, length);
-      store_reals(reals, to, target, length);
+      store_reals(reals, to, rules, target, length);
     }
   }
 }
@@ -186,7 +178,7 @@ qs_convert(const QsKernels *kernels, QsDtype from, const void *x, QsDtype to, vo
   if (count == 0)
     return;
   if (from == to)
-    memcpy(y, x, count * qs_dtype_bits(to) / 8);
+    memcpy(y, x, qs_divide_up(count * qs_dtype_bits(to), 8));
   else if (from == QS_DTYPE_F16 && to == QS_DTYPE_F32)
     kernels->from_half(x, y, count);
   else if (from == QS_DTYPE_F32 && to == QS_DTYPE_F16)
@@ -194,7 +186,7 @@ qs_convert(const QsKernels *kernels, QsDtype from, const void *x, QsDtype to, vo
   else if (to == QS_DTYPE_F32 && qs_dtype_to_number_type(from, &unit.type))
     kernels->dequantize(&unit, x, y, count);
   else
-    convert_blocks(from, x, to, y, count);
+    qs_convert_by_rules(from, x, to, (QsMinifloatRules){0}, y, count);
 }
 
 void

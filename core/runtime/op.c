@@ -3,6 +3,26 @@
 
 #include <math.h>
 
+QsDtype
+qs_working_type(char kind, QsDtype dtype)
+{
+  guint bits = qs_dtype_bits(dtype);
+  gboolean is_float = qs_dtype_is_float(dtype) && bits >= 8;
+  gboolean is_whole = dtype == QS_DTYPE_BOOL || (qs_dtype_is_integer(dtype) && bits >= 8);
+
+  if (dtype == QS_DTYPE_F64 && (kind == 'd' || kind == 'w'))
+    return dtype;
+  if ((is_float && strchr("fdnwr", kind)) || ((is_float || is_whole) && kind == 'x'))
+    return QS_DTYPE_F32;
+  if (is_whole && strchr("inw", kind))
+    return QS_DTYPE_S64;
+  if (((kind == 'q' || kind == 'r') && qs_dtype_is_8bit(dtype)) ||
+      (kind == 'b' && dtype == QS_DTYPE_BOOL) || (kind == 'a' && bits >= 8 && bits <= 64) ||
+      (kind == 'p' && bits > 0 && bits <= 64))
+    return dtype;
+  return QS_DTYPE_UNKNOWN;
+}
+
 void
 qs_node_set_error(const QsNode *node, GError **error, QsError code, const char *reason)
 {
@@ -74,6 +94,28 @@ qs_op_get_axis(const QsOp *op, const QsOperand *operand, gint64 fallback)
   return axis;
 }
 
+int
+qs_op_get_choice(const QsOp *op, const char *name, const char *choices)
+{
+  const char *value = qs_node_get_string(op->node, name, NULL);
+  g_auto(GStrv) words = g_strsplit(choices, " ", -1);
+
+  for (int i = 0; words[i]; i++)
+    if (!value || g_str_equal(value, words[i]))
+      return i;
+
+  g_autofree char *printable = qs_text_printable(value);
+  g_autofree char *reason = g_strdup_printf(_("its %s, “%s”, is unknown"), name, printable);
+  qs_node_set_error(op->node, op->error, QS_ERROR_MODEL, reason);
+  return -1;
+}
+
+gboolean
+qs_op_keeps_shape(const QsOp *op)
+{
+  return qs_shape_equal(&op->in[0]->shape, &op->out[0]->shape) || qs_op_invalid(op);
+}
+
 QsRounding
 qs_op_get_rounding(const QsOp *op, QsDtype dtype, QsEncoding encoding)
 {
@@ -89,6 +131,12 @@ qs_op_get_rounding(const QsOp *op, QsDtype dtype, QsEncoding encoding)
   float high = rintf(MAX(first, last)) + (float)encoding.zero_point;
   return (QsRounding){encoding.zero_point, (gint32)CLAMP(low, rounding.low, rounding.high),
                       (gint32)CLAMP(high, rounding.low, rounding.high)};
+}
+
+gboolean
+qs_op_is_uint64(const QsOp *op, guint slot)
+{
+  return qs_node_input(op->node, slot)->type.dtype == QS_DTYPE_U64;
 }
 
 gsize

@@ -48,8 +48,11 @@ typedef struct {
    * converts to and from those on the right within the step.
    *
    *   f  a float type                 float32
-   *   i  an integer type or bool      int64
+   *   i  an integer type or bool      int64, with the bits of a uint64
    *   n  either of those
+   *   d  as f, but float64 stays
+   *   w  d or i
+   *   x  f or i                       float32
    *   q  int8 or uint8
    *   r  f or q
    *   b  bool
@@ -61,7 +64,12 @@ typedef struct {
   const char *signature;
   QsLayout layout;
   int variant; /* for the binder */
+  /* (nullable): makes this the row for some forms of an operator; its plain row has the rest. */
+  gboolean (*applies)(const QsNode *node);
 } QsOperator;
+
+/* The type that an operator sees for a letter of its signature; unknown if it takes no @dtype. */
+QsDtype qs_working_type(char kind, QsDtype dtype);
 
 struct QsOp {
   const QsNode *node;
@@ -108,10 +116,18 @@ void *qs_op_read_constant(QsOp *op, guint slot);
 gboolean qs_op_get_encoding(QsOp *op, guint slot, QsDtype dtype, QsEncoding *encoding);
 /* The node's "axis" attribute as an index into @operand's shape; -1 after failing. */
 int qs_op_get_axis(const QsOp *op, const QsOperand *operand, gint64 fallback);
+/* The place of the string attribute @name among @choices, which are separated by spaces and start
+ * with the default; -1 after failing. */
+int qs_op_get_choice(const QsOp *op, const char *name, const char *choices);
+/* Fails unless the first output has the first input's shape. */
+gboolean qs_op_keeps_shape(const QsOp *op);
 /* How @op's results become integers of type @dtype, within its clamp_min and clamp_max. */
 QsRounding qs_op_get_rounding(const QsOp *op, QsDtype dtype, QsEncoding encoding);
 /* The function that the operator @name stands for, with ONNX's default parameters. */
 gboolean qs_unary_from_name(const char *name, QsUnary *unary);
+
+/* Whether the int64 numbers of the input in @slot stand for unsigned ones. */
+gboolean qs_op_is_uint64(const QsOp *op, guint slot);
 
 /* Bytes of an element. */
 static inline gsize

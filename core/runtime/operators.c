@@ -3,32 +3,69 @@
 #include "core/runtime/ops/families.h"
 #include "core/runtime/plan-private.h"
 
+/* clang-format off */
 const QsOperator *const qs_operator_families[] = {
-    qs_binary_operators,   qs_conv_operators,      qs_conv_transpose_operators,
-    qs_gather_operators,   qs_lookup_operators,    qs_matmul_operators,
-    qs_movement_operators, qs_normalize_operators, qs_pool_operators,
-    qs_quantize_operators, qs_reduce_operators,    qs_resample_operators,
-    qs_shape_operators,    qs_unary_operators,     NULL,
+    qs_binary_operators,
+    qs_cast_operators,
+    qs_conv_operators,
+    qs_conv_transpose_operators,
+    qs_dynamic_operators,
+    qs_gather_operators,
+    qs_lookup_operators,
+    qs_matmul_operators,
+    qs_movement_operators,
+    qs_normalize_operators,
+    qs_pool_operators,
+    qs_quantize_operators,
+    qs_reduce_operators,
+    qs_resample_operators,
+    qs_shape_operators,
+    qs_unary_operators,
+    NULL,
 };
+/* clang-format on */
 
+/* From a name to the list of its rows, the plain one last. */
 static gpointer
 index_operators(gpointer unused)
 {
   GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
 
   for (guint i = 0; qs_operator_families[i]; i++)
-    for (const QsOperator *row = qs_operator_families[i]; row->name; row++)
-      g_hash_table_insert(index, (gpointer)row->name, (gpointer)row);
+    for (const QsOperator *row = qs_operator_families[i]; row->name; row++) {
+      GSList *rows = g_hash_table_lookup(index, row->name);
+      rows = (row->applies ? g_slist_prepend : g_slist_append)(rows, (gpointer)row);
+      g_hash_table_insert(index, (gpointer)row->name, rows);
+    }
   return index;
+}
+
+static GSList *
+list_rows(const char *name)
+{
+  static GOnce once = G_ONCE_INIT;
+
+  return g_hash_table_lookup(g_once(&once, index_operators, NULL), name);
 }
 
 const QsOperator *
 qs_operator_find(const QsNode *node)
 {
-  static GOnce once = G_ONCE_INIT;
+  /* The graph's table has checked the domain. */
+  for (GSList *item = node->info ? list_rows(node->op) : NULL; item; item = item->next) {
+    const QsOperator *row = item->data;
+    if (!row->applies || row->applies(node))
+      return row;
+  }
+  return NULL;
+}
 
-  /* The graph's table has checked the domain; a name that is in two means the same in both. */
-  return node->info ? g_hash_table_lookup(g_once(&once, index_operators, NULL), node->op) : NULL;
+const QsOperator *
+qs_operator_find_plain(const char *name)
+{
+  GSList *last = g_slist_last(list_rows(name));
+
+  return last ? last->data : NULL;
 }
 
 gboolean

@@ -224,6 +224,13 @@ def product_cases() -> list[Case]:
             integers(np.uint8, 5),
         ),
         *(
+            case("com.microsoft.DynamicQuantizeMatMul", x, Const(integers(np.uint8, 8, 5)), *rest)
+            for rest in [
+                (scalar(0.02),),
+                (Const(positive(5)), Const(integers(np.uint8, 5)), Const(floats(5))),
+            ]
+        ),
+        *(
             case(
                 "com.microsoft.MatMulNBits",
                 floats(2, 3, 40),

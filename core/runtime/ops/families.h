@@ -4,8 +4,10 @@
 #include "core/runtime/op.h"
 
 extern const QsOperator qs_binary_operators[];
+extern const QsOperator qs_cast_operators[];
 extern const QsOperator qs_conv_operators[];
 extern const QsOperator qs_conv_transpose_operators[];
+extern const QsOperator qs_dynamic_operators[];
 extern const QsOperator qs_gather_operators[];
 extern const QsOperator qs_lookup_operators[];
 extern const QsOperator qs_matmul_operators[];
@@ -20,3 +22,6 @@ extern const QsOperator qs_unary_operators[];
 
 /* All of them; NULL-terminated. */
 extern const QsOperator *const qs_operator_families[];
+
+/* The row of @name that has no condition. Returns: (nullable) */
+const QsOperator *qs_operator_find_plain(const char *name);

@@ -12,12 +12,6 @@ run_rows(QsOp *op, gsize row_length, QsWorkFunc *work)
                  work, op);
 }
 
-static gboolean
-keeps_shape(const QsOp *op)
-{
-  return qs_shape_equal(&op->in[0]->shape, &op->out[0]->shape) || qs_op_invalid(op);
-}
-
 static const float *
 floats_of(const QsOperand *operand)
 {
@@ -122,7 +116,7 @@ bind_softmax(QsOp *op)
   gint64 opset = is_quantized ? qs_node_get_int(op->node, "opset", 13) : qs_node_opset(op->node);
   int axis = qs_op_get_axis(op, op->in[0], opset < 13 && !is_quantized ? 1 : -1);
 
-  if (axis < 0 || !keeps_shape(op))
+  if (axis < 0 || !qs_op_keeps_shape(op))
     return FALSE;
   softmax->axis = qs_operand_view_axis(op->in[0], axis);
   if (opset < 13) {
@@ -216,7 +210,7 @@ bind_layer_norm(QsOp *op)
   gboolean has_skip = op->variant == WITH_SKIP;
   int axis = qs_op_get_axis(op, x, -1);
 
-  if (axis < 0 || !keeps_shape(op))
+  if (axis < 0 || !qs_op_keeps_shape(op))
     return FALSE;
   norm->length = qs_operand_count(x, axis, x->shape.rank);
   norm->epsilon = qs_node_get_float(op->node, "epsilon", has_skip ? 1e-12f : 1e-5f);
@@ -315,7 +309,7 @@ bind_channel_norm(QsOp *op)
 
   if (qs_node_get_int(op->node, "training_mode", 0))
     return qs_op_unsupported(op, _("it is in training mode"));
-  if (!keeps_shape(op))
+  if (!qs_op_keeps_shape(op))
     return FALSE;
   norm->channels = x->shape.rank < 2 ? (QsAxisView){1, 1, x->count} : qs_operand_view_axis(x, 1);
   norm->epsilon = qs_node_get_float(op->node, "epsilon", 1e-5f);

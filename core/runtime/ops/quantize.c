@@ -1,4 +1,4 @@
-/* QuantizeLinear, DequantizeLinear and Cast. */
+/* QuantizeLinear and DequantizeLinear. */
 #include "core/runtime/convert.h"
 #include "core/runtime/ops/families.h"
 
@@ -19,6 +19,10 @@ typedef struct {
   gsize block_size;
   gint32 *zero_points;
   gboolean zero_points_are_current;
+
+  /* For the forms that the kernels lack: a float type, or a division in a narrow one. */
+  QsDtype precision;
+  QsMinifloatRules rules;
 } Quantizer;
 
 /* The elements from @first on that one call can do; sets @how's step. Returns: their parameter */
@@ -36,6 +40,66 @@ find_run(const Quantizer *q, gsize first, gsize *count, QsQuantization *how)
   how->step = inner > 1;
   *count = how->step ? inner - within : MIN(q->block_size - index % q->block_size, length - index);
   return (outer * qs_divide_up(length, q->block_size) + index / q->block_size) * inner + within;
+}
+
+static float
+round_to(QsDtype dtype, float value)
+{
+  double stored = 0;
+
+  qs_element_set(dtype, &stored, 0, value);
+  return (float)qs_element_get(dtype, &stored, 0);
+}
+
+static void
+convert_element(const QsOp *op, gsize index, gsize parameter)
+{
+  const Quantizer *q = op->state;
+  const QsOperand *zero_points = op->in[2], *stored = q->integers;
+  float *real = (float *)q->real->data + index;
+  float scale = ((const float *)op->in[1]->data)[parameter];
+  float zero_point = zero_points ? (float)qs_element_get(zero_points->dtype, zero_points->data,
+                                                         parameter % zero_points->count)
+                                 : 0;
+
+  if (op->variant == DEQUANTIZE) {
+    *real = ((float)qs_element_get(stored->dtype, stored->data, index) - zero_point) * scale;
+    return;
+  }
+  float ratio =
+      round_to(q->precision, round_to(q->precision, *real) / round_to(q->precision, scale));
+  if (qs_dtype_is_integer(stored->dtype))
+    qs_element_set(stored->dtype, stored->data, index, rintf(ratio) + zero_point);
+  else if (qs_dtype_bits(stored->dtype) == 8)
+    ((guint8 *)stored->data)[index] =
+        qs_minifloat_encode(stored->dtype, ratio + zero_point, q->rules);
+  else
+    qs_element_set(stored->dtype, stored->data, index, ratio + zero_point);
+}
+
+static void
+convert_range(void *context, size_t begin, size_t end, size_t worker)
+{
+  const QsOp *op = context;
+  QsQuantization how;
+
+  for (gsize count; begin < end; begin += count) {
+    gsize parameter = find_run(op->state, begin, &count, &how);
+    count = MIN(count, end - begin);
+    for (gsize i = 0; i < count; i++)
+      convert_element(op, begin + i, parameter + i * how.step);
+  }
+}
+
+static void
+run_general(QsOp *op)
+{
+  const QsOperand *y = op->out[0];
+
+  /* Packed elements are set one by one, which leaves the last byte's spare bits alone. */
+  if (qs_dtype_bits(y->dtype) < 8)
+    memset(y->data, 0, qs_divide_up(y->count * qs_dtype_bits(y->dtype), 8));
+  qs_threads_run(op->threads, y->count, QS_GRAIN, convert_range, op);
 }
 
 static void
@@ -106,15 +170,24 @@ static gboolean
 bind_quantizer(QsOp *op)
 {
   gboolean quantizes = op->variant == QUANTIZE;
-  Quantizer *q = qs_op_start(op, quantizes ? "quantize_" : "dequantize_", run_quantizer, sizeof *q);
+  QsOperand *integers = quantizes ? op->out[0] : op->in[0];
   const QsOperand *zero_point = op->in[2];
+  QsDtype dtype = integers->dtype;
+  QsDtype precision = qs_dtype_from_code(qs_node_get_int(op->node, "precision", 0));
+  gboolean divides_narrowly = precision == QS_DTYPE_F16 || precision == QS_DTYPE_BF16;
+  gboolean is_general = qs_dtype_is_minifloat(dtype) || (quantizes && divides_narrowly);
+  const char *kernel = quantizes ? "quantize_" : "dequantize_";
+  Quantizer *q = is_general ? qs_op_start(op, "convert", run_general, sizeof *q)
+                            : qs_op_start(op, kernel, run_quantizer, sizeof *q);
 
   q->real = quantizes ? op->in[0] : op->out[0];
-  q->integers = quantizes ? op->out[0] : op->in[0];
-  QsDtype dtype = q->integers->dtype;
+  q->integers = integers;
+  q->precision = divides_narrowly ? precision : QS_DTYPE_F32;
+  q->rules.overflows = !qs_node_get_int(op->node, "saturate", 1);
   gboolean is_packed = qs_dtype_bits(dtype) < 8;
-  if (!qs_dtype_is_integer(dtype) || (quantizes && qs_dtype_bits(dtype) > 16) ||
-      !qs_dtype_to_number_type(is_packed ? QS_DTYPE_S8 : dtype, &q->how.type)) {
+  if (!qs_dtype_is_minifloat(dtype) &&
+      (!qs_dtype_is_integer(dtype) || (quantizes && qs_dtype_bits(dtype) > 16) ||
+       !qs_dtype_to_number_type(is_packed ? QS_DTYPE_S8 : dtype, &q->how.type))) {
     g_autofree char *reason =
         g_strdup_printf(_("there is no kernel for the type %s"), qs_dtype_name(dtype));
     return qs_op_unsupported(op, reason);
@@ -123,78 +196,19 @@ bind_quantizer(QsOp *op)
       (zero_point && (zero_point->dtype != dtype ||
                       (zero_point->count != op->in[1]->count && zero_point->count != 1))))
     return qs_op_invalid(op);
+  if (!bind_granularity(q, op))
+    return FALSE;
+  if (is_general)
+    return TRUE;
 
   q->how.low = (gint32)qs_dtype_min(dtype);
   q->how.high = (gint32)qs_dtype_max(dtype);
-  return bind_granularity(q, op) &&
-         (q->zero_points = qs_op_alloc(op, op->in[1]->count, sizeof(gint32))) &&
+  return (q->zero_points = qs_op_alloc(op, op->in[1]->count, sizeof(gint32))) &&
          (!is_packed || (q->unpacked = qs_op_add_scratch(op, QS_DTYPE_S8, q->real->shape)));
 }
 
-static void
-run_dynamic_quantize(QsOp *op)
-{
-  const QsOperand *x = op->in[0];
-  float range[2] = {0, 0};
-
-  op->kernels->range(x->data, x->count, range);
-  float scale = range[0] == range[1] ? 1 : (range[1] - range[0]) / G_MAXUINT8;
-  gint32 zero_point = (gint32)rintf(fminf(fmaxf(-range[0] / scale, 0), G_MAXUINT8));
-  QsQuantization how = {QS_NUMBER_U8, &scale, &zero_point, .high = G_MAXUINT8};
-
-  op->kernels->quantize(&how, x->data, op->out[0]->data, x->count);
-  if (op->out[1])
-    *(float *)op->out[1]->data = scale;
-  if (op->out[2])
-    *(guint8 *)op->out[2]->data = (guint8)zero_point;
-}
-
-static gboolean
-bind_dynamic_quantize(QsOp *op)
-{
-  qs_op_start(op, "dynamic_quantize_", run_dynamic_quantize, 0);
-  return (qs_shape_equal(&op->in[0]->shape, &op->out[0]->shape) &&
-          (!op->out[1] || op->out[1]->count == 1) && (!op->out[2] || op->out[2]->count == 1)) ||
-         qs_op_invalid(op);
-}
-
-static void
-cast_range(void *context, size_t begin, size_t end, size_t worker)
-{
-  const QsOp *op = context;
-  const QsOperand *x = op->in[0], *y = op->out[0];
-
-  qs_convert(op->kernels, x->dtype, (const char *)x->data + begin * qs_dtype_bits(x->dtype) / 8,
-             y->dtype, (char *)y->data + begin * qs_operand_size(y), end - begin);
-}
-
-static void
-run_cast(QsOp *op)
-{
-  qs_threads_run(op->threads, op->out[0]->count, QS_GRAIN, cast_range, op);
-}
-
-static gboolean
-bind_cast(QsOp *op)
-{
-  const QsOperand *x = op->in[0], *y = op->out[0];
-
-  if (x->dtype == y->dtype)
-    return qs_op_alias(op);
-  if (!qs_can_convert(x->dtype, y->dtype)) {
-    g_autofree char *reason = g_strdup_printf(_("there is no conversion from %s to %s"),
-                                              qs_dtype_name(x->dtype), qs_dtype_name(y->dtype));
-    return qs_op_unsupported(op, reason);
-  }
-  qs_op_start(op, "cast_", run_cast, 0);
-  return qs_shape_equal(&x->shape, &y->shape) || qs_op_invalid(op);
-}
-
 const QsOperator qs_quantize_operators[] = {
-    {"QuantizeLinear", bind_quantizer, "f f p? > p", QS_LAYOUT_SHARED, QUANTIZE},
+    {"QuantizeLinear", bind_quantizer, "x x p? > p", QS_LAYOUT_SHARED, QUANTIZE},
     {"DequantizeLinear", bind_quantizer, "p f p? > f", QS_LAYOUT_SHARED, DEQUANTIZE},
-    {"DynamicQuantizeLinear", bind_dynamic_quantize, "f > q f? q?", QS_LAYOUT_SHARED},
-    {"Cast", bind_cast, "p > p", QS_LAYOUT_SHARED},
-    {"CastLike", bind_cast, "p - > p", QS_LAYOUT_SHARED},
     {NULL},
 };
