@@ -3,8 +3,6 @@
 
 #include <glib/gi18n-lib.h>
 
-#define MAX_DESCRIBED_STRINGS 8
-
 static void collect_captures(const Onnx__Attribute *attr, GPtrArray *captures);
 
 static void
@@ -64,17 +62,16 @@ collect_captures(const Onnx__Attribute *attr, GPtrArray *captures)
     collect_graph_captures(attr->graphs[i], captures);
 }
 
-static char *
-describe_strings(const Onnx__Attribute *proto)
+/* They stay in @proto too, since a C string ends at a NUL byte. */
+static QsAttr *
+new_strings(const Onnx__Attribute *proto, const char *name)
 {
-  GString *text = g_string_new("[");
-  for (gsize i = 0; i < MIN(proto->n_strings, MAX_DESCRIBED_STRINGS); i++) {
-    if (i > 0)
-      g_string_append(text, ", ");
-    g_string_append_len(text, (const char *)proto->strings[i].data, (gssize)proto->strings[i].len);
-  }
-  g_string_append(text, proto->n_strings > MAX_DESCRIBED_STRINGS ? ", …]" : "]");
-  return g_string_free(text, FALSE);
+  g_auto(GStrv) strings = g_new0(char *, proto->n_strings + 1);
+
+  for (gsize i = 0; i < proto->n_strings; i++)
+    strings[i] =
+        g_strndup(qs_protobuf_text((const char *)proto->strings[i].data), proto->strings[i].len);
+  return qs_attr_new_strings(name, (const char *const *)strings);
 }
 
 static char *
@@ -84,8 +81,6 @@ describe(const Onnx__Attribute *proto)
     return g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "a subgraph of %zu node",
                                        "a subgraph of %zu nodes", proto->g->n_node),
                            proto->g->n_node);
-  if (proto->n_strings > 0 || proto->type == ONNX__ATTRIBUTE__KIND__STRINGS)
-    return describe_strings(proto);
   if (proto->n_graphs > 0)
     return g_strdup(_("a list of subgraphs"));
   if (proto->n_tensors > 0 || proto->n_sparse_tensors > 0)
@@ -106,6 +101,8 @@ find_kind(const Onnx__Attribute *proto)
     return proto->has_f ? ONNX__ATTRIBUTE__KIND__FLOAT : ONNX__ATTRIBUTE__KIND__INT;
   if (proto->n_floats > 0 || proto->n_ints > 0)
     return proto->n_floats > 0 ? ONNX__ATTRIBUTE__KIND__FLOATS : ONNX__ATTRIBUTE__KIND__INTS;
+  if (proto->n_strings > 0)
+    return ONNX__ATTRIBUTE__KIND__STRINGS;
   return proto->has_s ? ONNX__ATTRIBUTE__KIND__STRING : ONNX__ATTRIBUTE__KIND__UNDEFINED;
 }
 
@@ -131,6 +128,8 @@ take_value(Onnx__Attribute *proto, const char *name, QsTensor *tensor)
   case ONNX__ATTRIBUTE__KIND__INTS:
     proto->n_ints = 0;
     return qs_attr_new_ints(name, was.ints, was.n_ints);
+  case ONNX__ATTRIBUTE__KIND__STRINGS:
+    return new_strings(proto, name);
   case ONNX__ATTRIBUTE__KIND__TENSOR:
     if (protobuf_c_message_get_packed_size(&proto->t->base) == 0)
       proto->t = NULL;

@@ -133,7 +133,10 @@ fill_attribute(Onnx__Attribute *proto, const QsAttr *attr)
   case QS_ATTR_TENSOR:
     proto->type = ONNX__ATTRIBUTE__KIND__TENSOR;
     break;
-  case QS_ATTR_OPAQUE:
+  case QS_ATTR_STRINGS:
+    proto->type = ONNX__ATTRIBUTE__KIND__STRINGS;
+    break;
+  default:
     break;
   }
 }
@@ -149,6 +152,13 @@ put_attribute(Encoder *encoder, const QsAttr *attr)
 
   fill_attribute(proto, attr);
   qs_protobuf_append(encoder->out->bytes, &proto->base);
+  /* Strings from a file are in @proto. */
+  for (gsize i = 0; attr->strings && proto->n_strings == 0 && i < attr->count; i++) {
+    guint length = (guint)strlen(attr->strings[i]);
+    qs_protobuf_append_head(encoder->out->bytes, QS_FIELD_ATTRIBUTE_STRINGS,
+                            PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, length);
+    g_byte_array_append(encoder->out->bytes, (const guint8 *)attr->strings[i], length);
+  }
   if (attr->kind == QS_ATTR_TENSOR)
     put_tensor(encoder, QS_FIELD_ATTRIBUTE_TENSOR, attr->tensor, rest ? rest : &nothing);
   end_message(encoder, mark, QS_FIELD_NODE_ATTRIBUTE);

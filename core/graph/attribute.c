@@ -1,5 +1,9 @@
 #include "core/graph/attribute.h"
 
+#include "core/graph/graph.h"
+
+#include <glib/gi18n-lib.h>
+
 #define MAX_SHOWN_ELEMENTS 16
 
 static QsAttr *
@@ -72,6 +76,53 @@ qs_attr_new_tensor(const char *name, QsTensor *tensor)
 }
 
 QsAttr *
+qs_attr_new_strings(const char *name, const char *const *values)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_STRINGS);
+
+  attr->strings = g_strdupv((char **)values);
+  attr->count = g_strv_length(attr->strings);
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_graph(const char *name, QsGraph *graph)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_GRAPH);
+
+  attr->graph = graph;
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_reference(const char *name, const char *referent)
+{
+  QsAttr *attr = attr_new(name, QS_ATTR_REFERENCE);
+
+  attr->string = g_strdup(referent);
+  return attr;
+}
+
+QsAttr *
+qs_attr_new_like(const char *name, const QsAttr *attr)
+{
+  QsAttr *like = attr_new(name, attr->kind);
+
+  like->integer = attr->integer;
+  like->real = attr->real;
+  like->count = attr->count;
+  like->string = attr->kind == QS_ATTR_STRING ? g_memdup2(attr->string, attr->count + 1)
+                                              : g_strdup(attr->string);
+  like->ints = g_memdup2(attr->ints, attr->count * sizeof *attr->ints);
+  like->floats = g_memdup2(attr->floats, attr->count * sizeof *attr->floats);
+  like->strings = g_strdupv(attr->strings);
+  like->tensor = attr->tensor ? qs_tensor_ref(attr->tensor) : NULL;
+  like->graph = attr->graph ? qs_graph_copy(attr->graph) : NULL;
+  like->extra = attr->extra ? g_bytes_ref(attr->extra) : NULL;
+  return like;
+}
+
+QsAttr *
 qs_attr_new_opaque(const char *name, const char *description, GBytes *encoded)
 {
   QsAttr *attr = attr_new(name, QS_ATTR_OPAQUE);
@@ -96,7 +147,9 @@ clear_attr(gpointer data)
   g_free(attr->string);
   g_free(attr->ints);
   g_free(attr->floats);
+  g_strfreev(attr->strings);
   qs_tensor_unref(attr->tensor);
+  g_clear_pointer(&attr->graph, qs_graph_free);
   g_bytes_unref(attr->extra);
 }
 
@@ -131,6 +184,12 @@ qs_attr_equal(const QsAttr *a, const QsAttr *b)
     return same_bytes(a->floats, b->floats, a->count * sizeof *a->floats);
   case QS_ATTR_TENSOR:
     return qs_tensor_equal(a->tensor, b->tensor);
+  case QS_ATTR_STRINGS:
+    return g_strv_equal((const char *const *)a->strings, (const char *const *)b->strings);
+  case QS_ATTR_GRAPH:
+    return a == b;
+  case QS_ATTR_REFERENCE:
+    return g_str_equal(a->string, b->string);
   default:
     return a->extra && b->extra && g_bytes_equal(a->extra, b->extra);
   }
@@ -142,6 +201,17 @@ numbers_to_string(QsDtype dtype, QsShape shape, const void *numbers)
   g_autoptr(QsTensor) tensor = qs_tensor_new_from_data(dtype, &shape, numbers);
 
   return qs_tensor_to_string(tensor, MAX_SHOWN_ELEMENTS);
+}
+
+static char *
+strings_to_string(const QsAttr *attr)
+{
+  GString *text = g_string_new("[");
+
+  for (gsize i = 0; i < MIN(attr->count, MAX_SHOWN_ELEMENTS); i++)
+    g_string_append_printf(text, "%s%s", i > 0 ? ", " : "", attr->strings[i]);
+  g_string_append(text, attr->count > MAX_SHOWN_ELEMENTS ? ", …]" : "]");
+  return g_string_free(text, FALSE);
 }
 
 char *
@@ -160,6 +230,14 @@ qs_attr_to_string(const QsAttr *attr)
     if (attr->tensor->count <= MAX_SHOWN_ELEMENTS)
       return qs_tensor_to_string(attr->tensor, MAX_SHOWN_ELEMENTS);
     return qs_type_to_string(&(QsType){attr->tensor->dtype, attr->tensor->shape});
+  case QS_ATTR_STRINGS:
+    return strings_to_string(attr);
+  case QS_ATTR_GRAPH:
+    return g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "a subgraph of %u node",
+                                       "a subgraph of %u nodes", attr->graph->order->len),
+                           attr->graph->order->len);
+  case QS_ATTR_REFERENCE:
+    return g_strconcat("@", attr->string, NULL);
   default:
     return g_strdup(attr->string);
   }

@@ -10,7 +10,11 @@ typedef enum {
   QS_ATTR_INTS,
   QS_ATTR_FLOATS,
   QS_ATTR_TENSOR,
-  /* Subgraphs, string lists and the like: all of it is in @extra, and @string describes it. */
+  QS_ATTR_STRINGS,
+  QS_ATTR_GRAPH,
+  /* In a function: stands for the caller's attribute that @string names. */
+  QS_ATTR_REFERENCE,
+  /* Lists of tensors, types and the like: all of it is in @extra, and @string describes it. */
   QS_ATTR_OPAQUE,
 } QsAttrKind;
 
@@ -22,9 +26,11 @@ typedef struct {
   char *string; /* NUL-terminated; @count bytes for QS_ATTR_STRING */
   gint64 *ints;
   float *floats;
+  char **strings; /* NULL-terminated */
   gsize count;
   QsTensor *tensor;
-  GBytes *extra; /* (nullable): the file's fields that we do not model, still encoded */
+  struct QsGraph *graph; /* not inferred; see body.h */
+  GBytes *extra;         /* (nullable): the file's fields that we do not model, still encoded */
 } QsAttr;
 
 /* Each returns: (transfer full). Arguments are copied or referenced. */
@@ -35,6 +41,13 @@ QsAttr *qs_attr_new_string(const char *name, const char *value, gssize length);
 QsAttr *qs_attr_new_ints(const char *name, const gint64 *values, gsize count);
 QsAttr *qs_attr_new_floats(const char *name, const float *values, gsize count);
 QsAttr *qs_attr_new_tensor(const char *name, QsTensor *tensor);
+/* @values: NULL-terminated */
+QsAttr *qs_attr_new_strings(const char *name, const char *const *values);
+/* @graph: (transfer full) */
+QsAttr *qs_attr_new_graph(const char *name, struct QsGraph *graph);
+QsAttr *qs_attr_new_reference(const char *name, const char *referent);
+/* The value of @attr under another name. */
+QsAttr *qs_attr_new_like(const char *name, const QsAttr *attr);
 QsAttr *qs_attr_new_opaque(const char *name, const char *description, GBytes *encoded);
 
 QsAttr *qs_attr_ref(QsAttr *attr);

@@ -20,6 +20,7 @@ typedef struct QsGraph QsGraph;
 typedef struct QsNode QsNode;
 typedef struct QsOpInfo QsOpInfo;
 typedef struct QsElements QsElements;
+typedef struct QsFunction QsFunction;
 
 /* The slot of a value that a subgraph of the node reads by name. */
 #define QS_SLOT_CAPTURED G_MAXUINT
@@ -57,6 +58,7 @@ typedef struct {
   /* (nullable), owned: the file's fields that we do not model, still encoded. */
   GBytes *info_extra;
   GBytes *initializer_extra;
+  GBytes *sparse; /* the whole initializer, if the file has it as a sparse tensor */
 } QsValue;
 
 struct QsNode {
@@ -67,6 +69,7 @@ struct QsNode {
   const char *op;       /* interned */
   const char *domain;   /* interned */
   const QsOpInfo *info; /* (nullable): NULL for an operator that we do not know */
+  QsFunction *function; /* (nullable), owned: the local function that it calls; see body.h */
   GPtrArray *inputs;    /* of QsValue; NULL where one is omitted */
   GPtrArray *outputs;   /* likewise */
   GPtrArray *captures;  /* of QsValue: read by its subgraphs */
@@ -84,13 +87,16 @@ typedef struct {
 struct QsGraph {
   char *name;
   gint64 ir_version;
-  GArray *opsets;     /* of QsOpset */
-  GPtrArray *nodes;   /* of QsNode, by handle, with the removed ones */
-  GPtrArray *values;  /* of QsValue, by handle */
-  GPtrArray *order;   /* of QsNode, producers first, as of the last qs_graph_sort() */
-  GPtrArray *inputs;  /* of QsValue, with those that have an initializer */
-  GPtrArray *outputs; /* of QsValue */
-  GBytes *extra;      /* (nullable), owned */
+  GArray *opsets;       /* of QsOpset */
+  GPtrArray *nodes;     /* of QsNode, by handle, with the removed ones */
+  GPtrArray *values;    /* of QsValue, by handle */
+  GPtrArray *order;     /* of QsNode, producers first, as of the last qs_graph_sort() */
+  GPtrArray *inputs;    /* of QsValue, with those that have an initializer */
+  GPtrArray *outputs;   /* of QsValue */
+  guint n_captures;     /* of a subgraph: the last inputs are outer values, read by name */
+  char *scope;          /* (nullable): of a subgraph or function, what its ids start with */
+  GPtrArray *functions; /* (nullable), shared: of GBytes, the model's local functions, encoded */
+  GBytes *extra;        /* (nullable), owned */
   GHashTable *values_by_name;
   GHashTable *nodes_by_id;
 };
@@ -169,11 +175,26 @@ qs_node_output(const QsNode *node, guint slot)
   return slot < node->outputs->len ? g_ptr_array_index(node->outputs, slot) : NULL;
 }
 
+/* What a node reads: its inputs, and then its captures. */
+static inline guint
+qs_node_n_reads(const QsNode *node)
+{
+  return node->inputs->len + node->captures->len;
+}
+
+static inline QsValue *
+qs_node_read(const QsNode *node, guint index)
+{
+  if (index < node->inputs->len || index >= qs_node_n_reads(node))
+    return qs_node_input(node, index);
+  return g_ptr_array_index(node->captures, index - node->inputs->len);
+}
+
 /* Whether @node (nullable) is the known operator @op, of any domain that has it. */
 static inline gboolean
 qs_node_is(const QsNode *node, const char *op)
 {
-  return node && node->info && strcmp(node->op, op) == 0;
+  return node && node->info && !node->function && strcmp(node->op, op) == 0;
 }
 
 /* The version of the node's domain. */
@@ -199,6 +220,7 @@ float qs_node_get_float(const QsNode *node, const char *name, float fallback);
 const char *qs_node_get_string(const QsNode *node, const char *name, const char *fallback);
 /* Returns: (nullable) (transfer none), with @count 0 when absent */
 const gint64 *qs_node_get_ints(const QsNode *node, const char *name, gsize *count);
+const char *const *qs_node_get_strings(const QsNode *node, const char *name, gsize *count);
 /* @attr: (transfer full): replaces one of the same name */
 void qs_node_set_attr(QsNode *node, QsAttr *attr);
 void qs_node_remove_attr(QsNode *node, const char *name);
@@ -212,6 +234,9 @@ qs_value_use(const QsValue *value, guint index)
 
 /* @tensor: (transfer full). Sets the type too. */
 void qs_value_set_initializer(QsValue *value, QsTensor *tensor);
+
+/* Replaces what inference learnt of the content. @tensor: (nullable) (transfer full) */
+void qs_value_set_known(QsValue *value, QsTensor *tensor);
 
 /* The content that @value (nullable) has unless it is fed: an initializer, or a Constant node's
  * tensor. It may not be loaded yet. Returns: (nullable) (transfer none) */

@@ -14,6 +14,12 @@ free_problem(gpointer data)
   g_free(problem);
 }
 
+GPtrArray *
+qs_problem_list_new(void)
+{
+  return g_ptr_array_new_with_free_func(free_problem);
+}
+
 /* @problem's message is taken over. */
 static void
 report(GPtrArray *problems, QsProblem problem)
@@ -256,7 +262,7 @@ find_input_from_later(const QsNode *node, const guint8 *inferred)
 GPtrArray *
 qs_graph_infer(QsGraph *graph)
 {
-  GPtrArray *problems = g_ptr_array_new_with_free_func(free_problem);
+  GPtrArray *problems = qs_problem_list_new();
   g_autofree guint8 *inferred = g_new0(guint8, graph->nodes->len + 1);
 
   type_sources(graph, problems);

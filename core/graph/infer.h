@@ -19,6 +19,9 @@ typedef struct {
   char *message;
 } QsProblem;
 
+/* Returns: (transfer full): an empty list of QsProblem */
+GPtrArray *qs_problem_list_new(void);
+
 /* Sets value->type throughout a sorted graph. What cannot be inferred takes the declared type,
  * or stays unknown. Returns: (transfer full): of QsProblem; empty for a sound graph */
 GPtrArray *qs_graph_infer(QsGraph *graph);

@@ -171,6 +171,15 @@ qs_node_get_ints(const QsNode *node, const char *name, gsize *count)
   return attr ? attr->ints : NULL;
 }
 
+const char *const *
+qs_node_get_strings(const QsNode *node, const char *name, gsize *count)
+{
+  const QsAttr *attr = attr_of_kind(node, name, QS_ATTR_STRINGS);
+
+  *count = attr ? attr->count : 0;
+  return attr ? (const char *const *)attr->strings : NULL;
+}
+
 void
 qs_node_set_attr(QsNode *node, QsAttr *attr)
 {

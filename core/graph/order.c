@@ -12,20 +12,6 @@ typedef struct {
   guint next_read;
 } Frame;
 
-static guint
-count_reads(const QsNode *node)
-{
-  return node->inputs->len + node->captures->len;
-}
-
-static QsValue *
-get_read(const QsNode *node, guint index)
-{
-  if (index < node->inputs->len)
-    return qs_node_input(node, index);
-  return g_ptr_array_index(node->captures, index - node->inputs->len);
-}
-
 /* Appends @root to @order, after all that it depends on. Returns FALSE on meeting a cycle. */
 static gboolean
 visit(QsNode *root, guint8 *visits, GArray *stack, GPtrArray *order)
@@ -39,14 +25,14 @@ visit(QsNode *root, guint8 *visits, GArray *stack, GPtrArray *order)
 
   while (stack->len > 0) {
     Frame *frame = &g_array_index(stack, Frame, stack->len - 1);
-    if (frame->next_read == count_reads(frame->node)) {
+    if (frame->next_read == qs_node_n_reads(frame->node)) {
       visits[frame->node->handle] = DONE;
       g_ptr_array_add(order, frame->node);
       g_array_set_size(stack, stack->len - 1);
       continue;
     }
 
-    const QsValue *read = get_read(frame->node, frame->next_read++);
+    const QsValue *read = qs_node_read(frame->node, frame->next_read++);
     QsNode *producer = read ? read->producer : NULL;
     if (producer && visits[producer->handle] == OPEN) {
       acyclic = FALSE;
@@ -129,9 +115,9 @@ qs_value_release(QsValue *value)
     drop_unused_initializer(next);
     if (!producer || !has_no_used_output(producer))
       continue;
-    for (guint i = 0; i < count_reads(producer); i++)
-      if (get_read(producer, i))
-        g_ptr_array_add(pending, get_read(producer, i));
+    for (guint i = 0; i < qs_node_n_reads(producer); i++)
+      if (qs_node_read(producer, i))
+        g_ptr_array_add(pending, qs_node_read(producer, i));
     qs_node_remove(producer);
   }
 }

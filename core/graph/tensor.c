@@ -13,6 +13,7 @@ typedef struct {
   QsTensorLoader loader;
   gpointer user_data;
   GDestroyNotify destroy;
+  GData *memos;
 } RealTensor;
 
 static void
@@ -20,6 +21,7 @@ clear_tensor(gpointer data)
 {
   RealTensor *real = data;
 
+  g_datalist_clear(&real->memos);
   if (real->destroy)
     real->destroy(real->user_data);
   free(real->data);
@@ -228,6 +230,22 @@ qs_tensor_convert(QsTensor *tensor, QsDtype dtype, GError **error)
     return qs_tensor_ref(tensor);
   return qs_tensor_new_lazy(dtype, &tensor->shape, load_converted, qs_tensor_ref(tensor),
                             (GDestroyNotify)qs_tensor_unref, error);
+}
+
+gpointer
+qs_tensor_get_memo(const QsTensor *tensor, const char *key)
+{
+  return g_datalist_id_get_data(&((RealTensor *)tensor)->memos, g_quark_try_string(key));
+}
+
+gpointer
+qs_tensor_add_memo(const QsTensor *tensor, const char *key, gpointer data, GDestroyNotify destroy)
+{
+  if (g_datalist_id_replace_data(&((RealTensor *)tensor)->memos, g_quark_from_string(key), NULL,
+                                 data, destroy, NULL))
+    return data;
+  destroy(data);
+  return qs_tensor_get_memo(tensor, key);
 }
 
 gboolean

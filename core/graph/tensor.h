@@ -61,6 +61,14 @@ void qs_element_set(QsDtype dtype, void *data, gsize index, double value);
 /* The same numbers in another whole-byte type, converted on first use. Returns: (transfer full) */
 QsTensor *qs_tensor_convert(QsTensor *tensor, QsDtype dtype, GError **error);
 
+/* What was derived from the tensor, such as its packed form, and lives as long as it does.
+ * Returns: (nullable) (transfer none) */
+gpointer qs_tensor_get_memo(const QsTensor *tensor, const char *key);
+/* Destroys @data if another thread has stored @key first. Returns: (transfer none): what is stored
+ */
+gpointer qs_tensor_add_memo(const QsTensor *tensor, const char *key, gpointer data,
+                            GDestroyNotify destroy);
+
 /* Same type, shape and bytes. A tensor that cannot be loaded equals only itself. */
 gboolean qs_tensor_equal(const QsTensor *a, const QsTensor *b);
 

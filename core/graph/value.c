@@ -46,6 +46,13 @@ qs_value_set_initializer(QsValue *value, QsTensor *tensor)
   value->type = (QsType){tensor->dtype, tensor->shape};
 }
 
+void
+qs_value_set_known(QsValue *value, QsTensor *tensor)
+{
+  qs_value_forget_content(value);
+  value->known = tensor;
+}
+
 QsTensor *
 qs_value_data(const QsValue *value)
 {

@@ -5,9 +5,11 @@
 gboolean
 qs_graph_hide_invalid_nodes(QsGraph *graph)
 {
-  g_autoptr(GPtrArray) problems = qs_graph_infer(graph);
   gboolean acyclic = TRUE;
 
+  /* A node that is hidden for lack of a first output still gives the others their types. */
+  qs_graph_reveal_nodes(graph);
+  g_autoptr(GPtrArray) problems = qs_graph_infer(graph);
   for (guint i = 0; i < problems->len; i++) {
     const QsProblem *problem = g_ptr_array_index(problems, i);
     acyclic &= problem->kind != QS_PROBLEM_CYCLE;

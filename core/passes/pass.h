@@ -13,6 +13,7 @@ typedef struct {
   QsEvaluator evaluate; /* (nullable) */
   QsDeclineLog *log;    /* (nullable) */
   gboolean is_arm;      /* the target is for 64-bit Arm, not x86 */
+  guint options;        /* of the target: a bit for each of its options that is set */
 } QsPassContext;
 
 /* Has one of its two functions; each returns whether it changed the graph. They start on a sorted,

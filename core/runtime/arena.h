@@ -9,6 +9,7 @@ typedef struct QsBlock {
   gsize size;
   guint first_step, last_step; /* both use it */
   gsize offset;                /* the result */
+  void *borrowed;              /* (nullable): memory elsewhere, for a block that is not placed */
 } QsBlock;
 
 /* @blocks: of QsBlock, in the order of their first steps. Returns: the arena's size */

@@ -4,86 +4,18 @@
 #include "core/runtime/convert.h"
 #include "core/runtime/loop.h"
 #include "core/runtime/plan-private.h"
-
-/* One entry of a signature. */
-typedef struct {
-  char kind; /* 0 past the end */
-  gboolean same_type, optional, is_image;
-} Slot;
-
-static Slot
-read_slot(const char *text, guint index)
-{
-  for (;; index--) {
-    text += strspn(text, " ");
-    if (*text == '>' || *text == '\0')
-      return (Slot){.optional = TRUE};
-    gsize length = strcspn(text, " ");
-    if (index == 0 || memchr(text, '*', length))
-      return (Slot){*text, memchr(text, '=', length) != NULL, memchr(text, '?', length) != NULL,
-                    memchr(text, '^', length) != NULL};
-    text += length;
-  }
-}
-
-static gboolean
-check_slot(const QsOp *op, Slot slot, const QsValue *value)
-{
-  const QsValue *first = qs_node_input(op->node, 0);
-
-  if (!value)
-    return slot.optional || qs_op_invalid(op);
-  if (slot.kind == '-')
-    return TRUE;
-
-  g_autofree char *name = NULL, *reason = NULL;
-  gboolean is_static = qs_shape_is_static(&value->type.shape);
-  if (slot.kind && is_static && qs_working_type(slot.kind, value->type.dtype))
-    return !slot.same_type || (first && first->type.dtype == value->type.dtype) ||
-           qs_op_invalid(op);
-
-  name = qs_text_printable(value->name);
-  if (!slot.kind)
-    reason = g_strdup_printf(_("there is no kernel for the form that has “%s”"), name);
-  else if (!is_static)
-    reason = g_strdup_printf(_("the shape of “%s” is not known before the run"), name);
-  else
-    reason = g_strdup_printf(_("there is no kernel for “%s” of type %s"), name,
-                             qs_dtype_name(value->type.dtype));
-  return qs_op_unsupported(op, reason);
-}
-
-static const char *
-output_signature(const QsOperator *row)
-{
-  return strchr(row->signature, '>') + 1;
-}
-
-static gboolean
-check_signature(const QsOp *op, const QsOperator *row)
-{
-  /* A repeating slot is required once, and for as far as the node's inputs go. */
-  gboolean repeats = strchr(row->signature, '*') != NULL;
-
-  for (guint i = 0; i < MAX(op->n_in, repeats ? 1 : QS_MIN_SLOTS); i++)
-    if (!check_slot(op, read_slot(row->signature, i), qs_node_input(op->node, i)))
-      return FALSE;
-  for (guint i = 0; i < MAX(op->n_out, 1); i++)
-    if (!check_slot(op, read_slot(output_signature(row), i), qs_node_output(op->node, i)))
-      return FALSE;
-  return TRUE;
-}
+#include "core/runtime/signature.h"
 
 static QsPlanStep *
 new_step(QsPlan *plan, const QsNode *node, GError **error)
 {
   QsPlanStep *step = qs_plan_new_record(plan, sizeof *step);
-  guint n_in = node->inputs->len, n_out = node->outputs->len;
+  guint n_in = qs_node_n_reads(node), n_out = node->outputs->len;
 
   step->info.node = node;
   step->op = (QsOp){
       .node = node,
-      .kernels = plan->kernels,
+      .kernels = qs_node_get_int(node, QS_ATTR_SCALAR, 0) ? qs_kernels_available(0) : plan->kernels,
       .threads = plan->threads,
       .in = qs_plan_new_record(plan, MAX(n_in, QS_MIN_SLOTS) * sizeof(QsOperand *)),
       .out = qs_plan_new_record(plan, MAX(n_out, QS_MIN_SLOTS) * sizeof(QsOperand *)),
@@ -101,6 +33,7 @@ append_step(QsPlan *plan, QsPlanStep *step)
 {
   step->info.kernel = step->op.kernel;
   step->op.error = NULL;
+  step->index = plan->steps->len;
   g_ptr_array_add(plan->steps, step);
 }
 
@@ -187,15 +120,26 @@ shares_channels_last(const QsOp *op, const QsType *result)
   return found && qs_dtype_bits(result->dtype) >= 8;
 }
 
+static const QsType *
+find_first_result(const QsNode *node)
+{
+  static const QsType none = {QS_DTYPE_UNKNOWN, {QS_RANK_UNKNOWN}};
+
+  for (guint i = 0; i < node->outputs->len; i++)
+    if (qs_node_output(node, i))
+      return &qs_node_output(node, i)->type;
+  return &none;
+}
+
 /* Sets op->in, after any steps that change layouts. */
 static gboolean
 arrange_inputs(QsOp *op, const QsOperator *row, gboolean *channels_last)
 {
-  const QsType *result = &qs_node_output(op->node, 0)->type;
+  const QsType *result = find_first_result(op->node);
 
   for (guint i = 0; i < op->n_in; i++) {
-    const QsValue *value = qs_node_input(op->node, i);
-    if (value && read_slot(row->signature, i).kind != '-' &&
+    const QsValue *value = qs_node_read(op->node, i);
+    if (value && qs_operator_input(row, i).is_operand &&
         !(op->in[i] = qs_plan_find_operand(op->plan, value, op->error)))
       return FALSE;
   }
@@ -205,7 +149,7 @@ arrange_inputs(QsOp *op, const QsOperator *row, gboolean *channels_last)
   for (guint i = 0; i < op->n_in && row->layout != QS_LAYOUT_STRIDED; i++) {
     if (!op->in[i])
       continue;
-    gboolean follows = row->layout == QS_LAYOUT_IMAGE ? read_slot(row->signature, i).is_image
+    gboolean follows = row->layout == QS_LAYOUT_IMAGE ? qs_operator_input(row, i).is_image
                                                       : op->in[i]->shape.rank == result->shape.rank;
     op->in[i] =
         qs_plan_arrange(op->plan, op->node, op->in[i], *channels_last && follows, op->error);
@@ -251,13 +195,20 @@ widen_input(QsPlanStep *step, guint slot, char kind)
   return !x->tensor || x->wide->tensor;
 }
 
+static QsOperand *
+new_result(QsOp *op, QsDtype dtype, const QsShape *shape, gboolean channels_last)
+{
+  return qs_shape_is_static(shape) ? new_operand(op, dtype, shape, channels_last)
+                                   : qs_plan_new_open_operand(op->plan, dtype);
+}
+
 static gboolean
 add_output(QsPlanStep *step, guint slot, char kind, gboolean channels_last)
 {
   QsOp *op = &step->op;
   const QsValue *value = qs_node_output(op->node, slot);
   QsDtype dtype = qs_working_type(kind, value->type.dtype);
-  QsOperand *y = new_operand(op, value->type.dtype, &value->type.shape, channels_last);
+  QsOperand *y = new_result(op, value->type.dtype, &value->type.shape, channels_last);
 
   if (!y)
     return FALSE;
@@ -265,7 +216,7 @@ add_output(QsPlanStep *step, guint slot, char kind, gboolean channels_last)
   op->out[slot] = step->results[slot] = y;
   if (dtype == y->dtype)
     return TRUE;
-  op->out[slot] = new_operand(op, dtype, &y->shape, channels_last);
+  op->out[slot] = new_result(op, dtype, &value->type.shape, channels_last);
   step->narrowings[step->n_narrowings++] = (QsConversion){op->out[slot], y};
   return op->out[slot] != NULL;
 }
@@ -304,7 +255,7 @@ qs_plan_add_node(QsPlan *plan, const QsNode *node, GError **error)
 
   if (!row)
     return qs_op_unsupported(op, _("there is no kernel for this operator"));
-  if (!check_signature(op, row) || !arrange_inputs(op, row, &channels_last))
+  if (!qs_op_check_signature(op, row) || !arrange_inputs(op, row, &channels_last))
     return FALSE;
 
   op->variant = row->variant;
@@ -312,13 +263,13 @@ qs_plan_add_node(QsPlan *plan, const QsNode *node, GError **error)
   step->narrowings = qs_plan_new_record(plan, op->n_out * sizeof(QsConversion));
   step->results = qs_plan_new_record(plan, op->n_out * sizeof(QsOperand *));
   for (guint i = 0; i < op->n_in; i++)
-    if (op->in[i] && !widen_input(step, i, read_slot(row->signature, i).kind))
+    if (op->in[i] && !widen_input(step, i, qs_operator_input(row, i).kind))
       return FALSE;
   for (guint i = 0; i < op->n_out; i++) {
     if (qs_node_output(node, i) &&
-        !add_output(step, i, read_slot(output_signature(row), i).kind, channels_last))
+        !add_output(step, i, qs_operator_output(row, i).kind, channels_last))
       return FALSE;
-    has_work |= op->out[i] && op->out[i]->count > 0;
+    has_work |= op->out[i] && (op->out[i]->count > 0 || qs_operator_output(row, i).is_open);
   }
 
   if ((has_work && !row->bind(op)) || !reserve_operands(step))

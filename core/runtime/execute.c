@@ -1,6 +1,6 @@
 #include "core/graph/text.h"
 #include "core/runtime/convert.h"
-#include "core/runtime/plan-private.h"
+#include "core/runtime/phase.h"
 
 #include <time.h>
 
@@ -19,7 +19,7 @@ observe(const QsRunHooks *hooks, const QsValue *value, const QsOperand *operand,
   if (!hooks->observer || !operand)
     return TRUE;
 
-  QsView view = {operand->dtype, &value->type.shape, operand->channels_last, operand->data};
+  QsView view = {operand->dtype, &operand->shape, operand->channels_last, operand->data};
   if (operand->tensor && !(view.data = (void *)qs_tensor_data(operand->tensor, error)))
     return FALSE;
   hooks->observer(value, &view, hooks->user_data);
@@ -76,13 +76,44 @@ run_step(QsPlanStep *step, GError **error)
 
   convert_all(op->kernels, step->widenings, step->n_widenings);
   op->fault = NULL;
+  op->error = &op->plan->failure;
   if (op->run)
     op->run(op);
+  if (op->plan->failure) {
+    g_propagate_error(error, g_steal_pointer(&op->plan->failure));
+    return FALSE;
+  }
   if (op->fault) {
     qs_node_set_error(op->node, error, QS_ERROR_DATA, op->fault);
     return FALSE;
   }
   convert_all(op->kernels, step->narrowings, step->n_narrowings);
+  return TRUE;
+}
+
+gboolean
+qs_plan_run_steps(const QsPlan *plan, QsPlan *phase, const QsRunHooks *hooks, GError **error)
+{
+  phase->job = plan->job;
+  for (guint i = 0; i < phase->steps->len; i++) {
+    QsPlanStep *step = g_ptr_array_index(phase->steps, i);
+    if (!qs_job_check(plan->job, error))
+      return FALSE;
+
+    double start = hooks->step_ms ? now_ms() : 0;
+    if (!run_step(step, error))
+      return FALSE;
+    if (hooks->step_ms)
+      hooks->step_ms[step->index] += now_ms() - start;
+    if (!hooks->observer || !step->results)
+      continue;
+
+    /* A later phase is planned on a copy of the graph. */
+    const QsNode *node = qs_plan_step(plan, step->index)->node;
+    for (guint slot = 0; slot < step->op.n_out; slot++)
+      if (!observe(hooks, qs_node_output(node, slot), step->results[slot], error))
+        return FALSE;
+  }
   return TRUE;
 }
 
@@ -93,28 +124,15 @@ qs_plan_run(QsPlan *plan, const GPtrArray *feeds, const QsRunHooks *hooks, const
   static const QsRunHooks no_hooks;
 
   hooks = hooks ? hooks : &no_hooks;
-  plan->has_results = FALSE;
-  if (!copy_feeds(plan, feeds, hooks, error))
-    return FALSE;
-
-  for (guint i = 0; i < plan->steps->len; i++) {
-    QsPlanStep *step = g_ptr_array_index(plan->steps, i);
-    if (!qs_job_check(job, error))
-      return FALSE;
-
-    double start = hooks->step_ms ? now_ms() : 0;
-    if (!run_step(step, error))
-      return FALSE;
-    if (hooks->step_ms)
-      hooks->step_ms[i] = now_ms() - start;
-
-    for (guint slot = 0; step->results && slot < step->op.n_out; slot++)
-      if (!observe(hooks, qs_node_output(step->op.node, slot), step->results[slot], error))
-        return FALSE;
-  }
-  qs_threads_rest(plan->threads);
-  plan->has_results = TRUE;
-  return TRUE;
+  if (hooks->step_ms)
+    memset(hooks->step_ms, 0, qs_plan_n_steps(plan) * sizeof *hooks->step_ms);
+  plan->job = job;
+  plan->has_results = copy_feeds(plan, feeds, hooks, error) &&
+                      qs_plan_run_steps(plan, plan, hooks, error) &&
+                      (!plan->sequel || qs_sequel_run(plan, hooks, error));
+  if (!plan->parent)
+    qs_threads_rest(plan->threads);
+  return plan->has_results;
 }
 
 QsTensor *

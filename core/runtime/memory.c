@@ -21,6 +21,33 @@ qs_plan_new_record(QsPlan *plan, gsize size)
   return record;
 }
 
+typedef struct {
+  gpointer data;
+  GDestroyNotify destroy;
+} Cleanup;
+
+void
+qs_plan_keep(QsPlan *plan, gpointer data, GDestroyNotify destroy)
+{
+  if (!plan->cleanups)
+    plan->cleanups = g_array_new(FALSE, FALSE, sizeof(Cleanup));
+  g_array_append_vals(plan->cleanups, &(Cleanup){data, destroy}, 1);
+}
+
+void
+qs_plan_release_memory(QsPlan *plan)
+{
+  for (guint i = 0; plan->cleanups && i < plan->cleanups->len; i++) {
+    const Cleanup *cleanup = &g_array_index(plan->cleanups, Cleanup, i);
+    cleanup->destroy(cleanup->data);
+  }
+  g_clear_pointer(&plan->cleanups, g_array_unref);
+  g_ptr_array_unref(plan->operands);
+  g_ptr_array_unref(plan->blocks);
+  g_ptr_array_unref(plan->records);
+  g_ptr_array_unref(plan->buffers);
+}
+
 static void *
 new_buffer(QsPlan *plan, gsize size)
 {
@@ -55,13 +82,22 @@ qs_op_alloc(QsOp *op, gsize count, gsize size)
   return buffer ? memset(buffer, 0, n_bytes) : out_of_memory(op);
 }
 
+/* Returns: -1 unless a tensor may have such a type and shape */
+static gint64
+count_elements(QsDtype dtype, const QsShape *shape)
+{
+  gint64 count = qs_shape_count(shape);
+  guint bits = qs_dtype_bits(dtype);
+
+  return bits == 0 || (guint64)count > QS_MAX_TENSOR_BYTES * 8 / bits ? -1 : count;
+}
+
 QsOperand *
 qs_plan_new_operand(QsPlan *plan, const QsType *type, gboolean channels_last)
 {
-  gint64 count = qs_shape_count(&type->shape);
-  guint bits = qs_dtype_bits(type->dtype);
+  gint64 count = count_elements(type->dtype, &type->shape);
 
-  if (count < 0 || bits == 0 || (guint64)count > QS_MAX_TENSOR_BYTES * 8 / bits)
+  if (count < 0)
     return NULL;
 
   QsOperand *operand = g_new(QsOperand, 1);
@@ -71,9 +107,66 @@ qs_plan_new_operand(QsPlan *plan, const QsType *type, gboolean channels_last)
   return operand;
 }
 
+QsOperand *
+qs_plan_new_open_operand(QsPlan *plan, QsDtype dtype)
+{
+  QsOperand *operand = g_new(QsOperand, 1);
+
+  *operand = (QsOperand){dtype, QS_SHAPE(0), .is_open = TRUE};
+  g_ptr_array_add(plan->operands, operand);
+  return operand;
+}
+
+QsOperand *
+qs_plan_borrow(QsPlan *plan, const QsOperand *source)
+{
+  QsOperand *operand =
+      qs_plan_new_operand(plan, &(QsType){source->dtype, source->shape}, source->channels_last);
+
+  if (source->tensor) {
+    operand->tensor = qs_tensor_ref(source->tensor);
+  } else {
+    operand->block = qs_plan_new_record(plan, sizeof(QsBlock));
+    operand->block->borrowed = source->data;
+  }
+  return operand;
+}
+
+static gboolean
+set_shape(const QsOp *op, QsOperand *operand, const QsShape *shape)
+{
+  gint64 count = count_elements(operand->dtype, shape);
+
+  if (!operand->is_open)
+    return qs_shape_equal(&operand->shape, shape) || qs_op_invalid(op);
+  if (count < 0)
+    return qs_op_unsupported(op, _("one of its tensors is too large"));
+
+  operand->shape = *shape;
+  operand->count = (gsize)count;
+  gsize size = MAX(qs_operand_n_bytes(operand), 1);
+  if (size <= operand->capacity)
+    return TRUE;
+  g_clear_pointer(&operand->data, free);
+  operand->capacity = posix_memalign(&operand->data, QS_ALIGNMENT, size) == 0 ? size : 0;
+  return operand->capacity > 0 || out_of_memory(op);
+}
+
+void *
+qs_op_size_output(QsOp *op, guint slot, const QsShape *shape)
+{
+  const QsPlanStep *step = G_STRUCT_MEMBER_P(op, -G_STRUCT_OFFSET(QsPlanStep, op));
+
+  return set_shape(op, op->out[slot], shape) && set_shape(op, step->results[slot], shape)
+             ? op->out[slot]->data
+             : NULL;
+}
+
 void
 qs_operand_free(QsOperand *operand)
 {
+  if (operand->is_open)
+    free(operand->data);
   g_clear_pointer(&operand->tensor, qs_tensor_unref);
   g_free(operand);
 }
@@ -87,7 +180,7 @@ qs_operand_n_bytes(const QsOperand *operand)
 void
 qs_plan_reserve(QsPlan *plan, QsOperand *operand)
 {
-  if (operand->tensor)
+  if (operand->tensor || operand->is_open)
     return;
   if (!operand->block) {
     operand->block = qs_plan_new_record(plan, sizeof(QsBlock));
@@ -165,7 +258,8 @@ qs_plan_allocate(QsPlan *plan, GError **error)
   for (guint i = 0; i < plan->operands->len; i++) {
     QsOperand *operand = g_ptr_array_index(plan->operands, i);
     if (operand->block)
-      operand->data = arena + operand->block->offset;
+      operand->data =
+          operand->block->borrowed ? operand->block->borrowed : arena + operand->block->offset;
   }
   return TRUE;
 }

@@ -30,8 +30,10 @@ struct QsOperand {
 
   /* The planner's. */
   QsBlock *block;
-  QsOperand *twin; /* the same value in the other layout */
-  QsOperand *wide; /* a constant in the type that operators compute in */
+  gboolean is_open; /* each run gives it a shape, and memory of its own */
+  gsize capacity;   /* of that memory, in bytes */
+  QsOperand *twin;  /* the same value in the other layout */
+  QsOperand *wide;  /* a constant in the type that operators compute in */
 };
 
 typedef enum {
@@ -58,9 +60,13 @@ typedef struct {
    *   b  bool
    *   a  any type of 1, 2, 4 or 8 bytes
    *   p  those, or one that is packed several to a byte
-   *   -  not read during the run, and so NULL in op->in
+   *   -  read while planning, with qs_value_data() or qs_value_get_ints(); NULL in op->in
+   *   _  only its type and shape matter; NULL in op->in
    *
-   * After a letter: "=" has the first input's type, "?" is optional, "*" repeats, "^" see above. */
+   * After a letter: "=" has the first input's type, "?" is optional, "*" repeats, "^" see above.
+   * "!" is a constant to the binder. Where that or a "-" is fed or computed, the node is planned
+   * during the run, and again whenever the content changes. "~" marks an output whose shape only
+   * the run can tell; see qs_op_size_output(). */
   const char *signature;
   QsLayout layout;
   int variant; /* for the binder */
@@ -107,6 +113,9 @@ void *qs_op_alloc(QsOp *op, gsize count, gsize size);
 void *qs_op_start(QsOp *op, const char *kernel, void (*run)(QsOp *op), gsize state_size);
 /* Plain memory for the duration of the step. Returns: (nullable) (transfer none) */
 QsOperand *qs_op_add_scratch(QsOp *op, QsDtype dtype, QsShape shape);
+/* For the run: gives the output in @slot, which is there and marked "~", its shape and count.
+ * Returns: (nullable) (transfer none): its data, to be filled; NULL when the run has failed */
+void *qs_op_size_output(QsOp *op, guint slot, const QsShape *shape);
 /* Makes the first output another name for the first input. */
 gboolean qs_op_alias(QsOp *op);
 

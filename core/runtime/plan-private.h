@@ -19,9 +19,13 @@ typedef struct {
   QsConversion *narrowings; /* after it */
   guint n_narrowings;
   QsOperand **results; /* for each of the node's outputs; NULL in a layout change */
+  guint index;         /* of the public step that it is, or is part of */
 } QsPlanStep;
 
+typedef struct QsSequel QsSequel;
+
 struct QsPlan {
+  const QsPlan *parent; /* (nullable): whose threads it uses */
   const QsKernels *kernels;
   QsThreads *threads;
   GPtrArray *steps;    /* of QsPlanStep */
@@ -32,8 +36,22 @@ struct QsPlan {
   GPtrArray *blocks;   /* of QsBlock */
   GPtrArray *records;  /* small allocations */
   GPtrArray *buffers;  /* large, aligned ones */
+  GArray *cleanups;    /* what qs_plan_keep() was given */
+  QsSequel *sequel;    /* (nullable): the nodes that are planned during the run */
   gboolean has_results;
+
+  /* During a run. */
+  const QsJob *job;
+  GError *failure; /* (nullable): set by a step, in place of op->fault */
 };
+
+/* Without steps, on the kernels and threads of @parent. Returns: (transfer full) */
+QsPlan *qs_plan_new_child(const QsPlan *parent);
+/* Plans all of @graph in an empty plan. */
+gboolean qs_plan_add_graph(QsPlan *plan, const QsGraph *graph, const QsJob *job, GError **error);
+/* Runs the steps of @phase, which is @plan or a part of its sequel. */
+gboolean qs_plan_run_steps(const QsPlan *plan, QsPlan *phase, const QsRunHooks *hooks,
+                           GError **error);
 
 /* qs_plan_new() on a given kernel set. */
 QsPlan *qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels, guint n_threads,
@@ -56,6 +74,14 @@ QsOperand *qs_plan_arrange(QsPlan *plan, const QsNode *node, QsOperand *operand,
 
 /* Zeroed, and freed with the plan. */
 void *qs_plan_new_record(QsPlan *plan, gsize size);
+/* Calls @destroy on @data when the plan is freed, before its records go. */
+void qs_plan_keep(QsPlan *plan, gpointer data, GDestroyNotify destroy);
+/* Frees all that the plan has allocated or keeps. */
+void qs_plan_release_memory(QsPlan *plan);
+/* An operand that each run gives its shape. Returns: (transfer none) */
+QsOperand *qs_plan_new_open_operand(QsPlan *plan, QsDtype dtype);
+/* An operand in the memory of @source, which is another plan's. Returns: (transfer none) */
+QsOperand *qs_plan_borrow(QsPlan *plan, const QsOperand *source);
 /* Without memory so far. Returns: (nullable) (transfer none): NULL unless @type is static and of
  * a size that a tensor may have */
 QsOperand *qs_plan_new_operand(QsPlan *plan, const QsType *type, gboolean channels_last);

@@ -1,5 +1,5 @@
 #include "core/graph/text.h"
-#include "core/runtime/plan-private.h"
+#include "core/runtime/phase.h"
 
 #include <stdlib.h>
 
@@ -21,13 +21,13 @@ qs_runtime_isa(GError **error)
 }
 
 static QsPlan *
-new_empty_plan(const QsKernels *kernels, guint n_threads)
+new_empty_plan(const QsKernels *kernels, QsThreads *threads)
 {
   QsPlan *plan = g_new(QsPlan, 1);
 
   *plan = (QsPlan){
       .kernels = kernels,
-      .threads = qs_threads_new(n_threads),
+      .threads = threads,
       .steps = g_ptr_array_new(),
       .feeds = g_ptr_array_new(),
       .outputs = g_ptr_array_new(),
@@ -40,20 +40,28 @@ new_empty_plan(const QsKernels *kernels, guint n_threads)
   return plan;
 }
 
+QsPlan *
+qs_plan_new_child(const QsPlan *parent)
+{
+  QsPlan *plan = new_empty_plan(parent->kernels, parent->threads);
+
+  plan->parent = parent;
+  return plan;
+}
+
 void
 qs_plan_free(QsPlan *plan)
 {
   if (!plan)
     return;
-  qs_threads_free(plan->threads);
+  g_clear_pointer(&plan->sequel, qs_sequel_free);
+  qs_plan_release_memory(plan);
+  if (!plan->parent)
+    qs_threads_free(plan->threads);
   g_ptr_array_unref(plan->steps);
   g_ptr_array_unref(plan->feeds);
   g_ptr_array_unref(plan->outputs);
   g_hash_table_unref(plan->values);
-  g_ptr_array_unref(plan->operands);
-  g_ptr_array_unref(plan->blocks);
-  g_ptr_array_unref(plan->records);
-  g_ptr_array_unref(plan->buffers);
   g_free(plan);
 }
 
@@ -79,40 +87,29 @@ add_feeds(QsPlan *plan, const QsGraph *graph, GError **error)
   return TRUE;
 }
 
-/* @outputs: of QsValue, or NULL */
-static gboolean
-finish_plan(QsPlan *plan, const GPtrArray *outputs, GError **error)
+gboolean
+qs_plan_add_graph(QsPlan *plan, const QsGraph *graph, const QsJob *job, GError **error)
 {
-  for (guint i = 0; i < outputs->len; i++) {
-    const QsValue *value = g_ptr_array_index(outputs, i);
-    QsOperand *operand = NULL;
-    if (value && (!(operand = qs_plan_find_operand(plan, value, error)) ||
-                  !(operand = qs_plan_arrange(plan, value->producer, operand, FALSE, error))))
-      return FALSE;
-    g_ptr_array_add(plan->outputs, operand);
-  }
-  for (guint i = 0; i < outputs->len; i++) {
-    QsOperand *operand = g_ptr_array_index(plan->outputs, i);
-    if (operand && !qs_plan_use(plan, operand, error))
-      return FALSE;
-  }
-  qs_threads_rest(plan->threads);
-  return qs_plan_allocate(plan, error);
+  g_autoptr(GPtrArray) nodes = qs_schedule(graph);
+  g_autoptr(QsPhase) phase = qs_phase_new(plan, plan, graph);
+
+  if (!add_feeds(plan, graph, error) || !qs_phase_add_nodes(phase, nodes, job, error))
+    return FALSE;
+  if (phase->waiting->len > 0)
+    plan->sequel = qs_sequel_new(phase, graph);
+  return qs_phase_finish(phase, graph->outputs, error);
 }
 
 QsPlan *
 qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels, guint n_threads,
                          const QsJob *job, GError **error)
 {
-  g_autoptr(QsPlan) plan = new_empty_plan(kernels, n_threads);
-  g_autoptr(GPtrArray) nodes = qs_schedule(graph);
+  g_autoptr(QsPlan) plan = new_empty_plan(kernels, qs_threads_new(n_threads));
 
-  if (!qs_runtime_check(graph, error) || !add_feeds(plan, graph, error))
+  if (!qs_runtime_check(graph, error) || !qs_plan_add_graph(plan, graph, job, error))
     return NULL;
-  for (guint i = 0; i < nodes->len; i++)
-    if (!qs_job_check(job, error) || !qs_plan_add_node(plan, g_ptr_array_index(nodes, i), error))
-      return NULL;
-  return finish_plan(plan, graph->outputs, error) ? g_steal_pointer(&plan) : NULL;
+  qs_threads_rest(plan->threads);
+  return g_steal_pointer(&plan);
 }
 
 QsPlan *
@@ -126,14 +123,16 @@ qs_plan_new(const QsGraph *graph, guint n_threads, const QsJob *job, GError **er
 guint
 qs_plan_n_steps(const QsPlan *plan)
 {
-  return plan->steps->len;
+  return plan->steps->len + (plan->sequel ? plan->sequel->steps->len : 0);
 }
 
 const QsStep *
 qs_plan_step(const QsPlan *plan, guint index)
 {
-  g_return_val_if_fail(index < plan->steps->len, NULL);
+  g_return_val_if_fail(index < qs_plan_n_steps(plan), NULL);
 
+  if (index >= plan->steps->len)
+    return &g_array_index(plan->sequel->steps, QsStep, index - plan->steps->len);
   return &((const QsPlanStep *)g_ptr_array_index(plan->steps, index))->info;
 }
 
@@ -150,10 +149,11 @@ qs_runtime_evaluate(const QsNode *node, GError **error)
   if (!qs_runtime_isa(error))
     return NULL;
 
-  g_autoptr(QsPlan) plan = new_empty_plan(qs_kernels_get(), 1);
+  g_autoptr(QsPlan) plan = new_empty_plan(qs_kernels_get(), NULL);
   g_autoptr(GPtrArray) no_feeds = g_ptr_array_new();
   g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func(free_result);
-  if (!qs_plan_add_node(plan, node, error) || !finish_plan(plan, node->outputs, error) ||
+  QsPhase phase = {.root = plan, .plan = plan};
+  if (!qs_plan_add_node(plan, node, error) || !qs_phase_finish(&phase, node->outputs, error) ||
       !qs_plan_run(plan, no_feeds, NULL, NULL, error))
     return NULL;
 

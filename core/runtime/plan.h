@@ -1,23 +1,30 @@
 /* A graph bound to kernels, with packed weights and planned memory, ready to run.
  *
  * The plan runs the graph as it is: it fuses and folds nothing, so what is timed is what the
- * passes left. It only chooses layouts, and adds the steps that change them. */
+ * passes left. It only chooses layouts, and adds the steps that change them.
+ *
+ * A node whose shapes or arguments depend on data is planned during the run, once they are known,
+ * and again when they change. It is still one step, and observers see its outputs. */
 #pragma once
 
 #include "core/graph/graph.h"
+
+/* A node with this integer attribute set to 1 runs on the scalar kernels. */
+#define QS_ATTR_SCALAR "quantscope.scalar"
 
 typedef struct QsPlan QsPlan;
 
 typedef struct {
   const QsNode *node; /* for a layout change: the node that needed it */
   gboolean changes_layout;
-  const char *kernel; /* "qgemm_6x16_avx2"; owned by the plan */
+  /* "qgemm_6x16_avx2"; static or interned. A node that is planned during the run has it after. */
+  const char *kernel;
 } QsStep;
 
 /* A value in a running plan. */
 typedef struct {
   QsDtype dtype;
-  const QsShape *shape;   /* as in the graph */
+  const QsShape *shape;   /* as in ONNX; known even where the value's type lacks it */
   gboolean channels_last; /* axis 1 is stored innermost */
   void *data;
 } QsView;
@@ -40,8 +47,8 @@ gboolean qs_runtime_has_kernel(const QsNode *node);
 /* The kernel set in use: "avx2", "scalar". Fails when QS_ISA names one that cannot run here. */
 const char *qs_runtime_isa(GError **error);
 
-/* @graph: sorted and inferred without problems; it must outlive the plan. A value without a
- * static shape is an error. Values with an initializer are constants.
+/* @graph: sorted and inferred without problems; it must outlive the plan. Its feeds
+ * must have static shapes. Values with an initializer are constants.
  * Returns: (transfer full) */
 QsPlan *qs_plan_new(const QsGraph *graph, guint n_threads, const QsJob *job, GError **error);
 void qs_plan_free(QsPlan *plan);

@@ -46,6 +46,6 @@ bind_cast(QsOp *op)
 
 const QsOperator qs_cast_operators[] = {
     {"Cast", bind_cast, "p > p", QS_LAYOUT_SHARED},
-    {"CastLike", bind_cast, "p - > p", QS_LAYOUT_SHARED},
+    {"CastLike", bind_cast, "p _ > p", QS_LAYOUT_SHARED},
     {NULL},
 };
