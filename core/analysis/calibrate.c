@@ -1,9 +1,10 @@
 #include "core/analysis/calibrate.h"
 
 #include "core/analysis/runner.h"
+#include "core/analysis/statistics.h"
 #include "core/analysis/tuned-model.h"
 #include "core/passes/precision/constants.h"
-#include "core/runtime/view.h"
+#include "core/passes/precision/filters.h"
 
 #include <float.h>
 #include <glib/gi18n-lib.h>
@@ -11,7 +12,7 @@
 gboolean
 qs_needs_calibration(const QsModel *model, const QsConfig *config)
 {
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, NULL, NULL);
+  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
 
   return tuned && tuned->needs_calibration;
 }
@@ -22,23 +23,41 @@ can_be_quantized(const QsValue *value)
   return value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16;
 }
 
-static void
-add_range(QsCalibration *calibration, const QsValue *value, float min, float max)
+typedef struct {
+  const QsGraph *source;
+  GPtrArray *statistics; /* of QsStatistics, by source handle; NULL until the value is seen */
+} Observer;
+
+/* The axis that the layers with weights sum @value over, counted from the end if it is negative;
+ * QS_NO_CHANNELS unless there are such layers, and they agree. */
+static int
+find_channel_axis(const QsValue *value)
 {
-  if (min <= max)
-    qs_calibration_add(calibration, value->name, CLAMP(min, -FLT_MAX, FLT_MAX),
-                       CLAMP(max, -FLT_MAX, FLT_MAX));
+  int axis = QS_NO_CHANNELS;
+
+  for (guint i = 0; i < value->uses->len; i++) {
+    QsUse use = qs_value_use(value, i);
+    int own = use.slot == 0 ? qs_input_channel_axis(use.node) : QS_NO_CHANNELS;
+    if (own != QS_NO_CHANNELS && axis != QS_NO_CHANNELS && own != axis)
+      return QS_NO_CHANNELS;
+    axis = own != QS_NO_CHANNELS ? own : axis;
+  }
+  return axis;
 }
 
 static void
-observe_range(const QsValue *value, const QsView *view, gpointer calibration)
+observe(const QsValue *value, const QsView *view, gpointer user_data)
 {
-  float min, max;
+  const Observer *observer = user_data;
+  const QsValue *original = qs_graph_value(observer->source, value->handle);
 
-  if (!can_be_quantized(value))
+  if (!original || !can_be_quantized(value))
     return;
-  qs_view_range(view, &min, &max);
-  add_range(calibration, value, min, max);
+
+  gpointer *statistics = &observer->statistics->pdata[value->handle];
+  if (!*statistics)
+    *statistics = qs_statistics_new(find_channel_axis(original));
+  qs_statistics_add(*statistics, view);
 }
 
 /* What the source computes from constants alone is folded, so no run shows it. */
@@ -52,11 +71,12 @@ add_folded_ranges(QsCalibration *calibration, const QsRunner *runner, GError **e
     float min, max;
 
     if (!value->initializer || !can_be_quantized(value) ||
-        qs_value_is_weight(qs_graph_value(source, i)))
+        qs_value_is_weight(qs_graph_value(source, i)) ||
+        qs_calibration_find(calibration, value->name))
       continue;
     if (!qs_measure_constant(value, &min, &max, error))
       return FALSE;
-    add_range(calibration, value, min, max);
+    qs_calibration_add(calibration, value->name, MAX(min, -FLT_MAX), MIN(max, FLT_MAX));
   }
   return TRUE;
 }
@@ -73,10 +93,16 @@ qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const Qs
   if (!hash)
     return NULL;
 
-  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, qs_samples_count(samples));
-  QsRunHooks hooks = {observe_range, calibration};
-  if (!qs_runner_run_samples(runner, samples, 0, &hooks, _("Calibrating"), job, error) ||
-      !add_folded_ranges(calibration, runner, error))
+  g_autoptr(GPtrArray) statistics =
+      g_ptr_array_new_with_free_func((GDestroyNotify)qs_statistics_free);
+  g_ptr_array_set_size(statistics, (gint)model->graph->values->len);
+  QsRunHooks hooks = {observe, &(Observer){model->graph, statistics}};
+  if (!qs_runner_run_samples(runner, samples, 0, &hooks, _("Calibrating"), job, error))
     return NULL;
-  return g_steal_pointer(&calibration);
+
+  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, qs_samples_count(samples));
+  for (guint i = 0; i < statistics->len; i++)
+    if (statistics->pdata[i])
+      qs_statistics_store(statistics->pdata[i], calibration, qs_graph_value(model->graph, i)->name);
+  return add_folded_ranges(calibration, runner, error) ? g_steal_pointer(&calibration) : NULL;
 }

@@ -8,7 +8,7 @@
  * another model. */
 gboolean qs_needs_calibration(const QsModel *model, const QsConfig *config);
 
-/* Runs the source model, and takes the minimum and maximum of every float tensor; so the result
- * serves any later choice of precisions. Returns: (transfer full) */
+/* Runs the source model, and takes the statistics of every float tensor; so the result serves any
+ * later choice of precisions, methods and options. Returns: (transfer full) */
 QsCalibration *qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads,
                             const QsJob *job, GError **error);

@@ -22,6 +22,7 @@ analysis_lib = static_library(
     'runner.c',
     'saturation-check.c',
     'saturation.c',
+    'statistics.c',
     'status.c',
     'tuned-model.c',
   ),

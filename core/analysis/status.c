@@ -57,6 +57,8 @@ precision_of_run(const QsTarget *target, const QsNode *carrier, QsPrecision prec
   /* A table holds exactly what the nodes would have computed. */
   if (precision == QS_PRECISION_KEEP || qs_node_is(carrier, "Lookup"))
     return precision;
+  if (precision == QS_PRECISION_DYNAMIC && qs_runs_on_integers(carrier))
+    return precision;
   if (qs_runs_on_integers(carrier) || (target->keeps_qdq && has_its_conversions(carrier)))
     return QS_PRECISION_INT8;
   return output && output->type.dtype == QS_DTYPE_F16 ? QS_PRECISION_FP16 : QS_PRECISION_FP32;
@@ -85,7 +87,7 @@ describe_run(const QsNode *node, const QsTarget *target, const QsNode *carrier,
 
   status->runs_as = carrier->op;
   status->ran = precision_of_run(target, carrier, status->precision);
-  if (status->ran == QS_PRECISION_INT8)
+  if (status->ran == QS_PRECISION_INT8 || status->ran == QS_PRECISION_DYNAMIC)
     status->fusion = QS_FUSION_FUSED;
   else if (status->precision == QS_PRECISION_INT8)
     status->fusion = QS_FUSION_BLOCKED;

@@ -1,19 +1,34 @@
 #include "core/analysis/tuned-model.h"
 
+#include "core/runtime/plan.h"
+
 #include <glib/gi18n-lib.h>
+
+static QsTuned *
+apply(const QsModel *model, const QsConfig *config, gboolean is_sketch, const QsJob *job,
+      GError **error)
+{
+  QsTuningAids aids = {config->calibration, qs_runtime_evaluate, is_sketch};
+  g_autofree char *hash = aids.calibration ? qs_model_dup_hash(model, error) : NULL;
+
+  if (aids.calibration && !hash)
+    return NULL;
+  if (aids.calibration && !g_str_equal(hash, aids.calibration->model_hash))
+    aids.calibration = NULL;
+  return qs_apply_config(model->graph, config, &aids, job, error);
+}
 
 QsTuned *
 qs_model_apply_config(const QsModel *model, const QsConfig *config, const QsJob *job,
                       GError **error)
 {
-  const QsCalibration *calibration = config->calibration;
-  g_autofree char *hash = calibration ? qs_model_dup_hash(model, error) : NULL;
+  return apply(model, config, FALSE, job, error);
+}
 
-  if (calibration && !hash)
-    return NULL;
-  if (calibration && !g_str_equal(hash, calibration->model_hash))
-    calibration = NULL;
-  return qs_apply_config(model->graph, config, calibration, job, error);
+QsTuned *
+qs_model_sketch_config(const QsModel *model, const QsConfig *config, GError **error)
+{
+  return apply(model, config, TRUE, NULL, error);
 }
 
 QsTuned *
@@ -24,7 +39,12 @@ qs_model_apply_calibrated(const QsModel *model, const QsConfig *config, const Qs
 
   if (!tuned || !tuned->needs_calibration)
     return g_steal_pointer(&tuned);
-  if (config->calibration)
+  if (tuned->lacks_statistics)
+    g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED,
+                _("The config's calibration holds only minimums and maximums, and its options need "
+                  "more; calibrate %s again on samples"),
+                model->path);
+  else if (config->calibration)
     g_set_error(
         error, QS_ERROR, QS_ERROR_UNCALIBRATED,
         _("The config's calibration is of another file than %s; calibrate again on samples"),

@@ -4,8 +4,11 @@
 #include "core/formats/npz-writer.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
-#define VERSION 1
+#define VERSION 2
+#define HISTOGRAM_SIZE (2 * QS_HISTOGRAM_BINS)
+#define CHANNEL_SIZE (sizeof(QsChannelStats) / sizeof(float))
 
 enum {
   ARRAY_VERSION,
@@ -13,6 +16,10 @@ enum {
   ARRAY_SAMPLES,
   ARRAY_NAMES,
   ARRAY_RANGES,
+  /* Version 1 ends here. */
+  ARRAY_PARTS,
+  ARRAY_HISTOGRAMS,
+  ARRAY_CHANNELS,
   N_ARRAYS,
 };
 
@@ -26,6 +33,9 @@ static const struct {
     [ARRAY_SAMPLES] = {"samples", QS_DTYPE_S64, 0},
     [ARRAY_NAMES] = {"names", QS_DTYPE_U8, 1},
     [ARRAY_RANGES] = {"ranges", QS_DTYPE_F32, 2},
+    [ARRAY_PARTS] = {"parts", QS_DTYPE_S64, 2},
+    [ARRAY_HISTOGRAMS] = {"histograms", QS_DTYPE_F32, 2},
+    [ARRAY_CHANNELS] = {"channels", QS_DTYPE_F32, 2},
 };
 
 static gboolean
@@ -62,6 +72,17 @@ check_version(const char *path, const QsTensor *version, GError **error)
 }
 
 static gboolean
+is_table(const QsTensor *tensor, gint64 n_columns)
+{
+  const float *numbers = qs_tensor_data(tensor, NULL);
+
+  for (gsize i = 0; i < tensor->count; i++)
+    if (!isfinite(numbers[i]))
+      return FALSE;
+  return tensor->shape.dims[1] == n_columns;
+}
+
+static gboolean
 add_ranges(QsCalibration *calibration, const char *path, QsTensor *names, QsTensor *ranges,
            GError **error)
 {
@@ -69,10 +90,12 @@ add_ranges(QsCalibration *calibration, const char *path, QsTensor *names, QsTens
   const float *numbers = qs_tensor_edit(ranges);
   gsize used = 0;
 
-  if (ranges->shape.dims[1] != 2)
+  if (!is_table(ranges, 2))
     return reject(path, ARRAY_RANGES, error);
   for (gsize i = 0; i < ranges->count; i += 2) {
     if (used == names->count || !memchr(text + used, 0, names->count - used))
+      return reject(path, ARRAY_NAMES, error);
+    if (qs_calibration_find(calibration, text + used))
       return reject(path, ARRAY_NAMES, error);
     qs_calibration_add(calibration, text + used, numbers[i], numbers[i + 1]);
     used += strlen(text + used) + 1;
@@ -80,16 +103,55 @@ add_ranges(QsCalibration *calibration, const char *path, QsTensor *names, QsTens
   return used == names->count || reject(path, ARRAY_NAMES, error);
 }
 
+/* Each range takes as many rows of the histograms and of the channels as its parts say. */
+static gboolean
+add_statistics(QsCalibration *calibration, const char *path, QsTensor *const *tensors,
+               GError **error)
+{
+  const QsTensor *parts = tensors[ARRAY_PARTS];
+  const float *histogram = qs_tensor_edit(tensors[ARRAY_HISTOGRAMS]);
+  const QsChannelStats *channels = qs_tensor_edit(tensors[ARRAY_CHANNELS]);
+  gint64 histograms_left = tensors[ARRAY_HISTOGRAMS]->shape.dims[0];
+  gint64 channels_left = tensors[ARRAY_CHANNELS]->shape.dims[0];
+
+  if (!is_table(tensors[ARRAY_HISTOGRAMS], HISTOGRAM_SIZE))
+    return reject(path, ARRAY_HISTOGRAMS, error);
+  if (!is_table(tensors[ARRAY_CHANNELS], CHANNEL_SIZE))
+    return reject(path, ARRAY_CHANNELS, error);
+  if (!qs_shape_equal(&parts->shape, &tensors[ARRAY_RANGES]->shape))
+    return reject(path, ARRAY_PARTS, error);
+
+  for (gsize i = 0; i < calibration->ranges->len; i++) {
+    QsRange *range = g_ptr_array_index(calibration->ranges, i);
+    gint64 n_histograms = qs_tensor_get_int(parts, 2 * i);
+    gint64 n_channels = qs_tensor_get_int(parts, 2 * i + 1);
+    if (n_histograms < 0 || n_histograms > MIN(histograms_left, 1) || n_channels < 0 ||
+        n_channels > channels_left)
+      return reject(path, ARRAY_PARTS, error);
+
+    range->histogram = g_memdup2(histogram, (gsize)n_histograms * HISTOGRAM_SIZE * sizeof(float));
+    range->channels = g_memdup2(channels, (gsize)n_channels * sizeof *channels);
+    range->n_channels = (gsize)n_channels;
+    histogram += n_histograms * HISTOGRAM_SIZE;
+    histograms_left -= n_histograms;
+    channels += n_channels;
+    channels_left -= n_channels;
+  }
+  return TRUE;
+}
+
 QsCalibration *
 qs_calibration_read(const char *path, GError **error)
 {
   g_autoptr(GPtrArray) arrays = qs_array_list_new();
   g_autoptr(GPtrArray) owner = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-  QsTensor *tensors[N_ARRAYS];
+  QsTensor *tensors[N_ARRAYS] = {NULL};
 
   if (!qs_array_list(path, arrays, error))
     return NULL;
   for (int i = 0; i < N_ARRAYS; i++) {
+    if (i == ARRAY_PARTS && qs_tensor_get_int(tensors[ARRAY_VERSION], 0) < 2)
+      break;
     tensors[i] = read_array(path, arrays, i, error);
     if (!tensors[i])
       return NULL;
@@ -102,9 +164,11 @@ qs_calibration_read(const char *path, GError **error)
   g_autofree char *hash = g_strndup(qs_tensor_edit(hash_bytes), hash_bytes->count);
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new(hash, (guint)qs_tensor_get_int(tensors[ARRAY_SAMPLES], 0));
-  return add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error)
-             ? g_steal_pointer(&calibration)
-             : NULL;
+  calibration->has_only_extremes = tensors[ARRAY_PARTS] == NULL;
+  if (!add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error) ||
+      (tensors[ARRAY_PARTS] && !add_statistics(calibration, path, tensors, error)))
+    return NULL;
+  return g_steal_pointer(&calibration);
 }
 
 static gboolean
@@ -112,6 +176,28 @@ append(QsNpzWriter *writer, int index, QsShape shape, const void *data, GError *
 {
   g_autoptr(QsTensor) tensor = qs_tensor_new_from_data(layout[index].dtype, &shape, data);
   return qs_npz_writer_append(writer, layout[index].name, tensor, error);
+}
+
+static gboolean
+append_statistics(QsNpzWriter *writer, const QsCalibration *calibration, GError **error)
+{
+  gsize count = calibration->ranges->len;
+  g_autofree gint64 *parts = g_new(gint64, 2 * count + 1);
+  g_autoptr(GArray) histograms = g_array_new(FALSE, FALSE, HISTOGRAM_SIZE * sizeof(float));
+  g_autoptr(GArray) channels = g_array_new(FALSE, FALSE, sizeof(QsChannelStats));
+
+  for (gsize i = 0; i < count; i++) {
+    const QsRange *range = g_ptr_array_index(calibration->ranges, i);
+    parts[2 * i] = range->histogram != NULL;
+    parts[2 * i + 1] = (gint64)range->n_channels;
+    g_array_append_vals(histograms, range->histogram, range->histogram != NULL);
+    g_array_append_vals(channels, range->channels, (guint)range->n_channels);
+  }
+  return append(writer, ARRAY_PARTS, QS_SHAPE(count, 2), parts, error) &&
+         append(writer, ARRAY_HISTOGRAMS, QS_SHAPE(histograms->len, HISTOGRAM_SIZE),
+                histograms->data, error) &&
+         append(writer, ARRAY_CHANNELS, QS_SHAPE(channels->len, CHANNEL_SIZE), channels->data,
+                error);
 }
 
 QsAtomicFile *
@@ -128,12 +214,14 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
   }
 
   const char *hash = calibration->model_hash;
+  gint64 version = calibration->has_only_extremes ? 1 : VERSION;
   g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, FALSE, error);
   gboolean ok =
-      writer && append(writer, ARRAY_VERSION, QS_SHAPE_SCALAR, &(gint64){VERSION}, error) &&
+      writer && append(writer, ARRAY_VERSION, QS_SHAPE_SCALAR, &version, error) &&
       append(writer, ARRAY_MODEL_HASH, QS_SHAPE(strlen(hash)), hash, error) &&
       append(writer, ARRAY_SAMPLES, QS_SHAPE_SCALAR, &(gint64){calibration->n_samples}, error) &&
       append(writer, ARRAY_NAMES, QS_SHAPE(names->len), names->str, error) &&
-      append(writer, ARRAY_RANGES, QS_SHAPE(count, 2), ranges, error);
+      append(writer, ARRAY_RANGES, QS_SHAPE(count, 2), ranges, error) &&
+      (calibration->has_only_extremes || append_statistics(writer, calibration, error));
   return ok ? qs_npz_writer_prepare(writer, error) : NULL;
 }

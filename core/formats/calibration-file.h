@@ -1,4 +1,4 @@
-/* A calibration as an .npz; docs/config.md lists its arrays. */
+/* A calibration as an .npz; docs/quantizer.md lists its arrays. */
 #pragma once
 
 #include "core/formats/atomic-file.h"

@@ -6,6 +6,8 @@ free_range(gpointer data)
   QsRange *range = data;
 
   g_free(range->tensor);
+  g_free(range->histogram);
+  g_free(range->channels);
   g_free(range);
 }
 
@@ -18,6 +20,7 @@ qs_calibration_new(const char *model_hash, guint n_samples)
   calibration->n_samples = n_samples;
   calibration->ranges = g_ptr_array_new_with_free_func(free_range);
   calibration->ranges_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+  calibration->memo = qs_memo_new();
   return calibration;
 }
 
@@ -33,6 +36,7 @@ clear_calibration(gpointer data)
   QsCalibration *calibration = data;
 
   g_free(calibration->model_hash);
+  qs_memo_free(calibration->memo);
   g_hash_table_unref(calibration->ranges_by_name);
   g_ptr_array_unref(calibration->ranges);
 }
@@ -43,7 +47,7 @@ qs_calibration_unref(QsCalibration *calibration)
   g_atomic_rc_box_release_full(calibration, clear_calibration);
 }
 
-void
+QsRange *
 qs_calibration_add(QsCalibration *calibration, const char *tensor, float min, float max)
 {
   QsRange *range = g_hash_table_lookup(calibration->ranges_by_name, tensor);
@@ -56,12 +60,27 @@ qs_calibration_add(QsCalibration *calibration, const char *tensor, float min, fl
   }
   range->min = MIN(range->min, min);
   range->max = MAX(range->max, max);
+  return range;
 }
 
 const QsRange *
 qs_calibration_find(const QsCalibration *calibration, const char *tensor)
 {
   return g_hash_table_lookup(calibration->ranges_by_name, tensor);
+}
+
+static gboolean
+same_bytes(const void *a, const void *b, gsize size)
+{
+  return a && b ? memcmp(a, b, size) == 0 : a == b;
+}
+
+static gboolean
+ranges_equal(const QsRange *a, const QsRange *b)
+{
+  return a->min == b->min && a->max == b->max && a->n_channels == b->n_channels &&
+         same_bytes(a->histogram, b->histogram, 2 * QS_HISTOGRAM_BINS * sizeof(float)) &&
+         same_bytes(a->channels, b->channels, a->n_channels * sizeof(QsChannelStats));
 }
 
 gboolean
@@ -76,7 +95,7 @@ qs_calibration_equal(const QsCalibration *a, const QsCalibration *b)
   for (guint i = 0; i < a->ranges->len; i++) {
     const QsRange *range = g_ptr_array_index(a->ranges, i);
     const QsRange *other = qs_calibration_find(b, range->tensor);
-    if (!other || other->min != range->min || other->max != range->max)
+    if (!other || !ranges_equal(range, other))
       return FALSE;
   }
   return TRUE;

@@ -18,6 +18,8 @@ graph_lib = static_library(
     'job.c',
     'minifloat.c',
     'model.c',
+    'memo.c',
+  'model.c',
     'node.c',
     'numbers.c',
     'op-table.c',

@@ -4,19 +4,24 @@
 
 #include "core/passes/edit.h"
 
+/* @scale, or 1 in place of one that is zero, subnormal, infinite or NaN. */
+float qs_usable_scale(double scale);
+/* The float32 numbers of a weight, loaded. Returns: (transfer full) */
+QsTensor *qs_load_real_weight(QsValue *value, GError **error);
+
 /* The encoding of @dtype that covers @min, @max and zero. Its scale is always usable. */
 QsEncoding qs_encoding_for_range(float min, float max, QsDtype dtype);
 
 /* The smallest and largest of a float constant's numbers. */
 gboolean qs_measure_constant(QsValue *value, float *min, float *max, GError **error);
 
-/* One scale and zero point for the whole of input @slot. */
+/* One scale and zero point for the whole of input @slot, which can be read. */
+void qs_encode_constant(QsNode *node, guint slot, QsDtype dtype, QsEncoding encoding);
+/* The same with the encoding that covers its numbers. */
 gboolean qs_quantize_constant(QsNode *node, guint slot, QsDtype dtype, GError **error);
 
-/* A layer's weights, as symmetric int8 with a scale for each output channel where the opset
- * allows. The input must come from its DQ already: scales are widened until the bias fits int32.
- * @limit_pairs: widen them too until no pair of products can overflow int16. */
-gboolean qs_quantize_weights(QsNode *layer, gboolean limit_pairs, GError **error);
+/* @scales: one, or one for each number. Returns: (transfer full): int32 */
+QsTensor *qs_round_bias(const QsTensor *real, const QsTensor *scales);
 
 /* A layer's bias, as int32 with the scale of the products. Input and weights come from DQs.
  * Leaves a bias alone that is not one number for each output channel. */

@@ -1,144 +1,186 @@
-/* Which precision each node gets. A name is always obeyed; a rule or the default gives way where
- * it would break the model, and says so. */
+/* Which precision each node gets. A name is always obeyed, or is an error; a rule or the default
+ * gives way where it would break the model, and says so. */
 #include "core/passes/precision/precision-private.h"
 
 #include "core/passes/common/common.h"
-#include "core/passes/group.h"
-#include "core/passes/precision/constants.h"
 
 #include <glib/gi18n-lib.h>
 
-/* A range that reaches far below zero and hardly above it is an attention mask's, and 256 steps
- * over it leave nothing else. */
+#define OPSET_FOR_INT8 10
+#define OPSET_FOR_DYNAMIC 11
+#define MAX_FOLDING_STEPS 6
+
+/* A Q can do the work of a clamp whose bounds are known, and leave room for zero. */
 static gboolean
-looks_like_mask(float min, float max)
+q_can_stand_for(const QsNode *clamp)
 {
-  return min <= -50 && -min > 8 * max;
+  float low, high;
+
+  return qs_node_get_clamp(clamp, &low, &high) && low <= 0 && high >= 0 && low < high;
 }
 
-static gboolean
-is_activation(QsValue *value)
+/* The node that a clamp, a BatchNormalization or the Add of a bias belongs to.
+ * Returns: (nullable) */
+static QsNode *
+find_leader(const QsNode *node)
 {
-  return value && qs_dtype_is_float(value->type.dtype) && !qs_value_is_weight(value);
-}
-
-/* Returns: (nullable): an input or output that cannot be quantized well, with the reason */
-static const QsValue *
-find_unfit_value(const QsTuning *tuning, const QsNode *node, gboolean *is_mask)
-{
-  for (guint i = 0; i < node->inputs->len + node->outputs->len; i++) {
-    gboolean is_input = i < node->inputs->len;
-    QsValue *value =
-        is_input ? qs_node_input(node, i) : qs_node_output(node, i - node->inputs->len);
-    float min = 0, max;
-
-    if (!value || (is_input && !qs_node_input_has_main_type(node, i)))
+  for (guint slot = 0; slot < MIN(node->inputs->len, 2); slot++) {
+    QsNode *before = qs_node_input(node, slot) ? qs_node_input(node, slot)->producer : NULL;
+    if (!before || !before->info)
       continue;
-    if (is_activation(value) && tuning->calibration) {
-      const QsRange *range = qs_tuning_range(tuning, value);
-      *is_mask = range != NULL;
-      if (!range || looks_like_mask(range->min, range->max))
-        return value;
-    } else if (qs_value_data(value) &&
-               !qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) &&
-               qs_measure_constant(value, &min, &max, NULL) && looks_like_mask(min, max)) {
-      *is_mask = TRUE;
-      return value;
-    }
+    if (qs_following_clamp(before) == node || qs_following_bias(before) == node ||
+        (qs_node_is(before, "Conv") && slot == 0 &&
+         qs_only_consumer_if(qs_node_output(before, 0), "BatchNormalization") == node))
+      return before;
   }
   return NULL;
 }
 
 static gboolean
-can_be_quantized(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
+join_int8_leader(QsTuning *tuning, const QsNode *node, QsNode *leader)
 {
-  gboolean is_mask = FALSE;
-  const QsValue *unfit = find_unfit_value(tuning, node, &is_mask);
-
-  if (!unfit || (is_mask && by == QS_CHOSEN_BY_NAME))
-    return TRUE;
-
-  QsFinding *finding = qs_finding_new(
-      "kept-float", by == QS_CHOSEN_BY_NAME ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE,
-      is_mask ? _("Kept in float beside a mask") : _("Kept in float, without a range"));
-  if (is_mask)
-    finding->message = g_strdup_printf(
-        _("This %s is not quantized: “%s” holds huge negative numbers, as an attention mask does, "
-          "and 8 bits over that range would erase all the others. Set the node itself to INT8 to "
-          "quantize it anyway."),
-        node->op, unfit->name);
-  else
-    finding->message = g_strdup_printf(
-        _("This %s is not quantized: calibration gave no range for “%s”, which the model does not "
-          "compute in a run."),
-        node->op, unfit->name);
-  qs_finding_add_node(finding, node->handle);
-  g_ptr_array_add(tuning->tuned->findings, finding);
-  return FALSE;
-}
-
-static const QsNode *
-producer_of_data(const QsNode *node)
-{
-  return qs_node_input(node, 0) ? qs_value_skip_qdq(qs_node_input(node, 0))->producer : NULL;
-}
-
-/* The default quantizes what has an integer kernel, and what only hands such integers on. */
-static gboolean
-int8_pays(const QsTuning *tuning, const QsNode *node)
-{
-  if (qs_passes_numbers_on(node))
-    return qs_tuning_precision(tuning, producer_of_data(node)) == QS_PRECISION_INT8;
-  return qs_integer_form(node) && !qs_node_is(node, "Where");
-}
-
-/* The node that a clamp or BatchNormalization directly follows. Returns: (nullable) */
-static const QsNode *
-find_leader(const QsNode *node)
-{
-  const QsNode *before = qs_node_input(node, 0) ? qs_node_input(node, 0)->producer : NULL;
-
   if (qs_node_is(node, "BatchNormalization"))
-    return qs_node_is(before, "Conv") && qs_value_only_consumer(qs_node_output(before, 0)) ? before
-                                                                                           : NULL;
-  return before && before->info && qs_following_clamp(before) == node ? before : NULL;
+    return qs_fold_batch_norm(leader, FALSE);
+
+  gboolean joins = qs_node_is(node, "Add") ? !tuning->target->keeps_qdq
+                                           : q_can_stand_for(node) && !qs_passes_numbers_on(leader);
+  tuning->decisions[node->handle].joins_layer = joins;
+  return joins;
+}
+
+static gboolean
+adds_integer_bias(const QsNode *node, const QsNode *leader)
+{
+  const QsNode *dq =
+      qs_node_is(node, "Add") ? qs_value_dq(qs_other_input(node, qs_node_output(leader, 0))) : NULL;
+
+  return dq && qs_node_quantized_dtype(dq) == QS_DTYPE_S32;
 }
 
 /* Unless the user singles it out, such a node goes into and out of INT8 with its leader. */
 static gboolean
 follow_leader(QsTuning *tuning, const QsNode *node, QsPrecision asked, QsChosenBy by)
 {
-  QsDecision leader = qs_tuning_decision(tuning, find_leader(node));
+  QsNode *leader = find_leader(node);
+  QsPrecision led = qs_tuning_decision(tuning, leader).wanted;
   QsDecision *decision = &tuning->decisions[node->handle];
   gboolean singled_out = by != QS_CHOSEN_BY_DEFAULT && asked != QS_PRECISION_KEEP;
 
-  if (leader.wanted == QS_PRECISION_KEEP || (singled_out && asked != leader.wanted))
+  if (led == QS_PRECISION_KEEP || (singled_out && asked != led))
     return FALSE;
-  if (leader.wanted != QS_PRECISION_INT8 && decision->in_file != QS_PRECISION_INT8)
+  if (led == QS_PRECISION_INT8 ? !join_int8_leader(tuning, node, leader)
+                               : led != QS_PRECISION_DYNAMIC &&
+                                     decision->in_file != QS_PRECISION_INT8 &&
+                                     !adds_integer_bias(node, leader))
     return FALSE;
-  if (leader.wanted == QS_PRECISION_INT8 && qs_node_is(node, "BatchNormalization") &&
-      !qs_fold_batch_norm(qs_graph_node(node->graph, find_leader(node)->handle), FALSE))
-    return FALSE;
-  decision->wanted = leader.wanted;
+  decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
   return TRUE;
 }
 
-static void
-decide(QsTuning *tuning, const QsNode *node, gboolean depends_on_data)
+static gboolean
+is_chosen_outright(const QsNode *node)
+{
+  return qs_node_is(node, "Conv") ||
+         ((qs_node_is(node, "MatMul") || qs_node_is(node, "Gemm")) &&
+          (qs_has_weights(node) || qs_value_is_weight(qs_node_input(node, 0))));
+}
+
+static gboolean
+default_covers(const QsTuning *tuning, const QsNode *node, QsPrecision asked, const guint8 *feeders)
+{
+  if (asked == QS_PRECISION_DYNAMIC)
+    return qs_has_weights(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
+  return asked != QS_PRECISION_INT8 || is_chosen_outright(node) ||
+         qs_tuning_int8_pays(tuning, node, feeders);
+}
+
+/* @feeders: (nullable): not yet known while the layers are decided */
+static gboolean
+decide(QsTuning *tuning, const QsNode *node, const guint8 *depends, const guint8 *feeders,
+       GError **error)
 {
   QsDecision *decision = &tuning->decisions[node->handle];
   QsChosenBy by;
-  QsPrecision asked = qs_config_resolve(tuning->config, node, &by);
+  QsPrecision asked = qs_tuning_asked(tuning, node, &by);
 
-  /* Shape arithmetic must stay exact, and work on weights alone is done once, at load. */
-  if ((!depends_on_data && by != QS_CHOSEN_BY_NAME) || follow_leader(tuning, node, asked, by))
-    return;
-  if (asked != QS_PRECISION_INT8)
+  if (!depends[qs_node_output(node, 0)->handle] && by != QS_CHOSEN_BY_NAME)
+    return by == QS_CHOSEN_BY_DEFAULT || asked == QS_PRECISION_KEEP || asked == decision->in_file ||
+           qs_tuning_refuse(tuning, node,
+                            _("It computes on shapes or constants alone, which is done once and "
+                              "must stay exact."),
+                            error);
+  if (follow_leader(tuning, node, asked, by) || asked == QS_PRECISION_KEEP ||
+      (asked == QS_PRECISION_INT8 && decision->in_file == QS_PRECISION_INT8) ||
+      (by == QS_CHOSEN_BY_DEFAULT && !default_covers(tuning, node, asked, feeders)))
+    return TRUE;
+
+  const char *obstacle = qs_tuning_find_obstacle(tuning, node, asked);
+  if (obstacle && asked != decision->in_file)
+    return qs_tuning_refuse(tuning, node, obstacle, error);
+  if (asked != QS_PRECISION_INT8 || qs_tuning_check_int8(tuning, node, by))
     decision->wanted = asked;
-  else if (decision->in_file != QS_PRECISION_INT8 &&
-           (by != QS_CHOSEN_BY_DEFAULT || int8_pays(tuning, node)) &&
-           can_be_quantized(tuning, node, by))
-    decision->wanted = QS_PRECISION_INT8;
+  return TRUE;
+}
+
+static gboolean
+check_opset(const QsTuning *tuning, GError **error)
+{
+  gint64 opset = qs_graph_opset(tuning->tuned->graph, QS_DOMAIN_ONNX);
+
+  QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
+    gboolean is_dynamic = qs_tuning_decision(tuning, node).wanted == QS_PRECISION_DYNAMIC;
+    int needed = is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8;
+    if (qs_tuning_quantizes(tuning, node) && opset < needed) {
+      g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
+                  _("INT8 needs %s, which came with opset %d; this model has opset %d. Export it "
+                    "with a newer opset"),
+                  is_dynamic ? "DynamicQuantizeLinear" : "QuantizeLinear", needed, (int)opset);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static gboolean
+is_to_decide(const QsTuning *tuning, const QsNode *node)
+{
+  return node->info && node->handle < tuning->source->nodes->len && qs_node_takes_precision(node);
+}
+
+/* Turns the nodes between constants and @value into the constant that they compute. */
+static void
+fold_into_constant(const QsTuning *tuning, const QsValue *value, guint n_steps)
+{
+  QsNode *node = value ? value->producer : NULL;
+
+  if (!node || !node->info || n_steps == 0 || qs_value_data(value) || qs_node_is(node, "Shape") ||
+      qs_node_is_dq(node))
+    return;
+  for (guint slot = 0; slot < node->inputs->len; slot++)
+    fold_into_constant(tuning, qs_node_input(node, slot), n_steps - 1);
+  qs_pass_fold_constants.rewrite(
+      &(QsPassContext){node->graph, .evaluate = tuning->aids.evaluate}, node);
+}
+
+/* Exporters leave weights behind a Transpose, a Cast or the arithmetic of weight normalization. */
+static void
+uncover_weights(const QsTuning *tuning, const guint8 *depends)
+{
+  QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
+    QsPrecision asked = qs_node_is_float_layer(node) ? qs_tuning_asked(tuning, node, NULL) : 0;
+    if ((asked != QS_PRECISION_INT8 && asked != QS_PRECISION_DYNAMIC) ||
+        asked == tuning->decisions[node->handle].in_file ||
+        !depends[qs_node_output(node, 0)->handle])
+      continue;
+
+    const QsNode *add = qs_only_consumer_if(qs_node_output(node, 0), "Add");
+    const QsValue *constants[] = {qs_node_input(node, 0), qs_node_input(node, 1),
+                                  qs_node_input(node, 2),
+                                  add ? qs_other_input(add, qs_node_output(node, 0)) : NULL};
+    for (guint i = 0; i < G_N_ELEMENTS(constants); i++)
+      if (constants[i] && !depends[constants[i]->handle])
+        fold_into_constant(tuning, constants[i], MAX_FOLDING_STEPS);
+  }
 }
 
 gboolean
@@ -150,19 +192,18 @@ qs_tuning_decide(QsTuning *tuning, GError **error)
   QS_FOR_EACH_NODE (node, graph)
     if (node->info)
       tuning->decisions[node->handle].in_file = qs_node_apparent_precision(node);
+  uncover_weights(tuning, depends);
 
-  QS_FOR_EACH_NODE (node, graph) {
-    if (!node->info || !qs_node_takes_precision(node))
-      continue;
-    decide(tuning, node, depends[qs_node_output(node, 0)->handle]);
-    if (tuning->decisions[node->handle].wanted == QS_PRECISION_INT8 &&
-        qs_graph_opset(graph, QS_DOMAIN_ONNX) < 10) {
-      g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                  _("INT8 needs QuantizeLinear, which came with opset 10; this model has opset %d. "
-                    "Export it with a newer opset"),
-                  (int)qs_graph_opset(graph, QS_DOMAIN_ONNX));
+  QS_FOR_EACH_NODE (node, graph)
+    if (is_to_decide(tuning, node) &&
+        (is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
+        !decide(tuning, node, depends, NULL, error))
       return FALSE;
-    }
-  }
-  return TRUE;
+
+  g_autofree guint8 *feeders = qs_tuning_find_layer_feeders(tuning);
+  QS_FOR_EACH_NODE (node, graph)
+    if (is_to_decide(tuning, node) && !is_chosen_outright(node) &&
+        !qs_node_is(node, "BatchNormalization") && !decide(tuning, node, depends, feeders, error))
+      return FALSE;
+  return check_opset(tuning, error);
 }

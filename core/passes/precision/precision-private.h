@@ -1,35 +1,122 @@
-/* The steps from a config to the tuned graph, in their order. */
+/* The steps from a config to the tuned graph, in their order, and what they share. */
 #pragma once
 
-#include "core/passes/edit.h"
+#include "core/passes/precision/filters.h"
+#include "core/passes/precision/methods.h"
 #include "core/passes/precision/precision.h"
+#include "core/passes/target.h"
 
 typedef struct {
   QsPrecision in_file;
-  QsPrecision wanted; /* KEEP where the config leaves the node alone */
+  QsPrecision wanted;  /* KEEP where the config leaves the node alone */
+  gboolean joins_layer; /* it is the bias Add or the clamp of the INT8 node before it */
+  /* (nullable): a layer's input comes, or its output must go, divided by these, channel by channel */
+  QsTensor *input_factors;
+  QsTensor *output_factors;
 } QsDecision;
 
 typedef struct {
   const QsGraph *source;
   const QsConfig *config;
-  const QsCalibration *calibration; /* (nullable) */
-  gboolean limit_weight_pairs;
+  QsTuningAids aids;
+  const QsTarget *target;
   QsTuned *tuned;
   QsDecision *decisions; /* by source handle */
+  GHashTable *intervals; /* a value whose channels are rescaled, to its QsInterval */
   const QsJob *job;
 } QsTuning;
 
-/* @node (nullable) is of the tuned graph. Both are KEEP for one that is not from the source. */
+/* tuning.c */
+
+/* @node (nullable) is of the tuned graph. All is unset for one that is not from the source. */
 QsDecision qs_tuning_decision(const QsTuning *tuning, const QsNode *node);
 /* The precision that @node (nullable) ends up with. */
 QsPrecision qs_tuning_precision(const QsTuning *tuning, const QsNode *node);
+/* Whether this config makes @node (nullable) INT8, static or dynamic. */
+gboolean qs_tuning_quantizes(const QsTuning *tuning, const QsNode *node);
+/* What the config says of the source node that @node stands for. */
+QsPrecision qs_tuning_asked(const QsTuning *tuning, const QsNode *node, QsChosenBy *by);
+QsQuantOptions qs_tuning_options(const QsTuning *tuning, const QsNode *node);
 /* Returns: (nullable) */
 const QsRange *qs_tuning_range(const QsTuning *tuning, const QsValue *value);
+/* Says that an option which the config sets cannot do without a full calibration. */
+void qs_tuning_require_statistics(const QsTuning *tuning);
+/* Returns: (nullable) */
+QsMemo *qs_tuning_memo(const QsTuning *tuning);
+/* Starts the recipe of something that depends on a layer's weights.
+ * Returns: (nullable): the constant of the source that they are made of */
+QsTensor *qs_tuning_name_weights(const QsTuning *tuning, const QsNode *layer, GString *recipe);
+/* Adds @node to the finding with this message, which is made if need be. */
+void qs_tuning_report(const QsTuning *tuning, const QsNode *node, const char *code,
+                      QsSeverity severity, const char *title, const char *format, ...)
+    G_GNUC_PRINTF(6, 7);
+/* @node cannot have the precision that is asked for: an error if it is named, a note for a rule.
+ * Returns: FALSE for the error */
+gboolean qs_tuning_refuse(const QsTuning *tuning, const QsNode *node, const char *cause,
+                          GError **error);
+
+/* patterns.c */
 
 /* The Relu or Clip that is the only consumer of the node's output. Returns: (nullable) */
 QsNode *qs_following_clamp(const QsNode *node);
+/* The Add of one constant for each column that alone reads a MatMul. Returns: (nullable) */
+QsNode *qs_following_bias(const QsNode *node);
 /* Whether the node's output only holds numbers of its first input. */
 gboolean qs_passes_numbers_on(const QsNode *node);
+/* Whether @value (nullable) is a DQ's output, perhaps moved about. */
+gboolean qs_comes_from_dq(const QsValue *value);
+/* Whether a convolution or matrix product has constant weights as its second input. */
+gboolean qs_has_weights(const QsNode *node);
+
+/* hazards.c */
+
+/* Whether @value, with these extremes, holds the huge negative numbers of an attention mask. */
+gboolean qs_holds_mask(const QsValue *value, float min, float max);
+/* The least number to keep of such a tensor: it still hides all that it stands beside. */
+float qs_mask_floor(float min, float max);
+gboolean qs_is_dilated(const QsNode *node);
+/* Whether INT8 would leave @node in working order; if not, a finding says why. */
+gboolean qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by);
+/* Why @node cannot have @precision at all. Returns: (nullable): translated */
+const char *qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node,
+                                    QsPrecision precision);
+
+/* placement.c */
+
+/* Whether the integer kernel of an INT8 @node, with what joins it, ends in floats. */
+gboolean qs_tuning_gives_floats(const QsTuning *tuning, const QsNode *node);
+/* Whether each node's result can reach an INT8 layer without leaving integers.
+ * Returns: (transfer full): by handle */
+guint8 *qs_tuning_find_layer_feeders(const QsTuning *tuning);
+/* Whether the default quantizes @node, which is no layer with weights. */
+gboolean qs_tuning_int8_pays(const QsTuning *tuning, const QsNode *node, const guint8 *feeders);
+
+/* encodings.c */
+
+/* What 8 bits should cover of the activation @value, by the options of @owner. */
+QsInterval qs_tuning_interval(const QsTuning *tuning, const QsNode *owner, const QsValue *value);
+QsEncoding qs_tuning_encoding(const QsTuning *tuning, const QsNode *owner, const QsValue *value);
+/* Whether the encoding of @value drops numbers that its readers have no use for. */
+gboolean qs_tuning_drops_useless(const QsTuning *tuning, const QsValue *value);
+
+/* layers.c and dynamic.c: for a layer with weights. A static one's input comes from its DQ. */
+
+enum {
+  QS_ROUNDED_WEIGHTS,
+  QS_ROUNDED_SCALES,
+  QS_ROUNDED_ZERO_POINTS,
+  QS_ROUNDED_BIAS,        /* (nullable): int32, or float32 for a dynamic layer */
+  QS_ROUNDED_BIAS_SCALES, /* (nullable) */
+};
+
+/* The bias that is one constant for each output channel, or one for all. Returns: (nullable) */
+QsValue *qs_find_layer_bias(const QsTuning *tuning, const QsNode *layer);
+/* A dynamic layer's weights come as a plain matrix. Returns: (transfer full): of QsTensor */
+GPtrArray *qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GError **error);
+gboolean qs_tuning_quantize_layer(const QsTuning *tuning, QsNode *layer, GError **error);
+gboolean qs_tuning_make_dynamic(const QsTuning *tuning, QsNode *layer, GError **error);
+
+/* The steps. */
 
 /* decide.c: fills in the decisions. */
 gboolean qs_tuning_decide(QsTuning *tuning, GError **error);
@@ -37,5 +124,9 @@ gboolean qs_tuning_decide(QsTuning *tuning, GError **error);
 gboolean qs_tuning_unquantize(QsTuning *tuning, GError **error);
 /* retype.c: gives each node its float type, with Casts at the borders. */
 gboolean qs_tuning_retype(QsTuning *tuning, GError **error);
+/* balance.c: evens out the channels of the INT8 layers' inputs. */
+gboolean qs_tuning_balance(QsTuning *tuning, GError **error);
 /* quantize.c: puts Q and DQ around the nodes that are to be INT8. */
 gboolean qs_tuning_quantize(QsTuning *tuning, GError **error);
+/* shield.c: keeps optimizers from giving a node another precision. */
+gboolean qs_tuning_shield(QsTuning *tuning, GError **error);

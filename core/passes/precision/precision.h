@@ -3,6 +3,7 @@
 
 #include "core/graph/config.h"
 #include "core/graph/finding.h"
+#include "core/passes/pass.h"
 
 typedef struct {
   QsGraph *graph;
@@ -13,12 +14,20 @@ typedef struct {
   gboolean uses_ranges;
   /* Ranges were needed and there were none. The graph has the right form, and made-up scales. */
   gboolean needs_calibration;
+  gboolean lacks_statistics; /* that is because an option needs more than the extremes */
 } QsTuned;
 
-/* @calibration: (nullable): stands in for the config's, which may be of another model.
- * Returns: (transfer full) */
-QsTuned *qs_apply_config(const QsGraph *source, const QsConfig *config,
-                         const QsCalibration *calibration, const QsJob *job, GError **error);
+typedef struct {
+  /* (nullable): stands in for the config's, which may be of another model. Configs that share one
+   * also share the tensors of their weights, which are then worked out once. */
+  const QsCalibration *calibration;
+  QsEvaluator evaluate; /* for weights that the model computes from constants */
+  gboolean is_sketch;   /* the graph is not wanted, so weights need not be rounded */
+} QsTuningAids;
+
+/* Returns: (transfer full) */
+QsTuned *qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
+                         const QsJob *job, GError **error);
 void qs_tuned_free(QsTuned *tuned);
 
 /* The precision that the Q, DQ and types around @node give it. */

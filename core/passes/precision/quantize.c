@@ -4,8 +4,6 @@
 #include "core/passes/group.h"
 #include "core/passes/precision/constants.h"
 
-#include <math.h>
-
 static gboolean
 is_usable(const QsNode *conversion)
 {
@@ -28,27 +26,10 @@ find_pair(const QsValue *value)
   return NULL;
 }
 
-static QsEncoding
-choose_encoding(const QsTuning *tuning, const QsValue *value)
-{
-  const QsRange *range = qs_tuning_range(tuning, value);
-
-  tuning->tuned->uses_ranges = TRUE;
-  if (!range) {
-    tuning->tuned->needs_calibration |= tuning->calibration == NULL;
-    return qs_encoding_for_range(0, 1, QS_DTYPE_U8);
-  }
-  /* ONNX Runtime's integer Softmax is right only when the scale's inverse is whole. */
-  if (qs_node_is(value->producer, "Softmax") && range->max > 0 && range->max <= 1)
-    return (QsEncoding){exp2f(ceilf(log2f(fmaxf(range->max, 0x1p-16f)))) / 256, 0};
-  return qs_encoding_for_range(range->min, range->max, QS_DTYPE_U8);
-}
-
 static void
-add_pair(const QsTuning *tuning, const QsNode *owner, QsValue *value, QsValue *result)
+add_pair(const QsNode *owner, QsEncoding encoding, QsValue *value, QsValue *result)
 {
   QsGraph *graph = owner->graph;
-  QsEncoding encoding = choose_encoding(tuning, value);
   QsValue *integers = qs_add_twin(graph, value, "_quantized");
   QsValue *inputs[] = {
       value,
@@ -70,35 +51,47 @@ quantize_activation(const QsTuning *tuning, QsNode *node, guint slot)
 
   if (!rounded) {
     rounded = qs_add_twin(node->graph, input, "_dequantized");
-    add_pair(tuning, node, input, rounded);
+    add_pair(node, qs_tuning_encoding(tuning, node, input), input, rounded);
   }
   qs_node_set_input(node, slot, rounded);
 }
 
+/* A mask's numbers are brought as near as they can come and still hide what they hid. */
 static gboolean
-is_stored_in_8_bits(const QsValue *weight)
+quantize_constant(const QsTuning *tuning, QsNode *node, guint slot, GError **error)
 {
-  return qs_value_dq(weight) && qs_dtype_is_8bit(qs_node_quantized_dtype(qs_value_dq(weight)));
+  QsValue *constant = qs_node_input(node, slot);
+  const QsNode *dq = qs_value_dq(constant);
+  float min, max;
+
+  if (tuning->aids.is_sketch || (is_usable(dq) && qs_node_quantized_dtype(dq) == QS_DTYPE_U8))
+    return TRUE;
+  if (!qs_measure_constant(constant, &min, &max, error))
+    return FALSE;
+  if (!qs_node_is_float_layer(node) && qs_holds_mask(constant, min, max))
+    min = qs_mask_floor(min, max);
+  qs_encode_constant(node, slot, QS_DTYPE_U8, qs_encoding_for_range(min, max, QS_DTYPE_U8));
+  return TRUE;
 }
 
 static gboolean
 quantize_inputs(const QsTuning *tuning, QsNode *node, GError **error)
 {
-  gboolean is_layer = qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+  gboolean is_layer = qs_node_is_float_layer(node), has_weights = qs_has_weights(node);
   /* Without an integer kernel, a constant gains nothing from being rounded. */
   gboolean rounds_constants = is_layer || qs_integer_form(node) || qs_passes_numbers_on(node);
 
-  for (guint slot = 0; slot < (is_layer ? 2 : node->inputs->len); slot++) {
+  for (guint slot = 0; slot < (has_weights ? 1 : is_layer ? 2 : node->inputs->len); slot++) {
     QsValue *input = qs_node_input(node, slot);
     if (!input || !qs_node_input_has_main_type(node, slot))
       continue;
     if (!qs_value_is_weight(input))
       quantize_activation(tuning, node, slot);
-    else if (rounds_constants && !is_stored_in_8_bits(input) &&
-             !(is_layer && slot == 1 ? qs_quantize_weights(node, tuning->limit_weight_pairs, error)
-                                     : qs_quantize_constant(node, slot, QS_DTYPE_U8, error)))
+    else if (rounds_constants && !quantize_constant(tuning, node, slot, error))
       return FALSE;
   }
+  if (has_weights)
+    return qs_tuning_quantize_layer(tuning, node, error);
   return !is_layer || qs_quantize_bias(node, error);
 }
 
@@ -115,48 +108,54 @@ quantize_output(const QsTuning *tuning, const QsNode *node, QsValue *output)
       if (!qs_node_is_q(use.node) && use.slot != QS_SLOT_CAPTURED)
         qs_node_set_input(use.node, use.slot, rounded);
     }
+  } else if (is_usable(input_dq) && !qs_only_q(output)) {
+    qs_add_pair_like(input_dq, node, qs_detach_from_producer(output, "_unquantized"), output);
   } else if (!qs_only_q(output)) {
-    QsValue *real = qs_detach_from_producer(output, "_unquantized");
-    if (is_usable(input_dq))
-      qs_add_pair_like(input_dq, node, real, output);
-    else
-      add_pair(tuning, node, real, output);
+    QsEncoding encoding = qs_tuning_encoding(tuning, node, output);
+    /* It is then no longer the source's tensor, and is not measured against that. */
+    if (qs_tuning_drops_useless(tuning, output))
+      output->origin = QS_NO_HANDLE;
+    add_pair(node, encoding, qs_detach_from_producer(output, "_unquantized"), output);
   }
 }
 
-static gboolean
-is_newly_int8(const QsTuning *tuning, const QsNode *node)
+/* ONNX Runtime's integer pool fails to load with the attribute, even where it says nothing. */
+static void
+drop_idle_dilations(QsNode *node)
 {
-  return qs_tuning_decision(tuning, node).wanted == QS_PRECISION_INT8;
+  if (qs_node_is(node, "AveragePool") && !qs_is_dilated(node))
+    qs_node_remove_attr(node, "dilations");
 }
 
-/* An integer product can give floats, so the model's last layer need not round its results. */
 static gboolean
-gives_final_floats(const QsNode *node, const QsValue *output)
+quantize_node(const QsTuning *tuning, QsNode *node, GError **error)
 {
-  return qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES) && output->is_output &&
-         output->uses->len == 0;
+  drop_idle_dilations(node);
+  if (!qs_tuning_decision(tuning, node).joins_layer && !quantize_inputs(tuning, node, error))
+    return FALSE;
+  if (qs_tuning_decision(tuning, qs_value_only_consumer(qs_node_output(node, 0))).joins_layer ||
+      qs_tuning_gives_floats(tuning, node))
+    return TRUE;
+
+  for (guint slot = 0; slot < node->outputs->len; slot++) {
+    QsValue *output = qs_node_output(node, slot);
+    if (output && output->type.dtype == QS_DTYPE_F32)
+      quantize_output(tuning, node, output);
+  }
+  return TRUE;
 }
 
 gboolean
 qs_tuning_quantize(QsTuning *tuning, GError **error)
 {
   QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
-    if (!is_newly_int8(tuning, node))
+    if (!qs_tuning_quantizes(tuning, node))
       continue;
 
-    const QsNode *before = qs_node_input(node, 0)->producer;
-    gboolean ends_group = is_newly_int8(tuning, before) && qs_following_clamp(before) == node;
-    if (!qs_job_check(tuning->job, error) || (!ends_group && !quantize_inputs(tuning, node, error)))
+    gboolean is_dynamic = qs_tuning_precision(tuning, node) == QS_PRECISION_DYNAMIC;
+    if (!qs_job_check(tuning->job, error) ||
+        !(is_dynamic ? qs_tuning_make_dynamic : quantize_node)(tuning, node, error))
       return FALSE;
-    if (is_newly_int8(tuning, qs_following_clamp(node)))
-      continue;
-
-    for (guint slot = 0; slot < node->outputs->len; slot++) {
-      QsValue *output = qs_node_output(node, slot);
-      if (output && output->type.dtype == QS_DTYPE_F32 && !gives_final_floats(node, output))
-        quantize_output(tuning, node, output);
-    }
   }
   return TRUE;
 }

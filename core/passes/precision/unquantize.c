@@ -8,7 +8,7 @@ is_raised(const QsTuning *tuning, const QsNode *node)
 {
   QsPrecision wanted = qs_tuning_decision(tuning, node).wanted;
 
-  return wanted == QS_PRECISION_FP32 || wanted == QS_PRECISION_FP16;
+  return wanted != QS_PRECISION_KEEP && wanted != QS_PRECISION_INT8;
 }
 
 static gboolean

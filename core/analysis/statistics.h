@@ -1,0 +1,19 @@
+/* The statistics of one tensor, streamed: their size does not grow with the number of samples. */
+#pragma once
+
+#include "core/graph/calibration.h"
+#include "core/runtime/plan.h"
+
+typedef struct QsStatistics QsStatistics;
+
+/* @channel_axis: as qs_input_channel_axis() gives it. Returns: (transfer full) */
+QsStatistics *qs_statistics_new(int channel_axis);
+/* @statistics: (nullable) */
+void qs_statistics_free(QsStatistics *statistics);
+
+/* @view: float32 or float16 */
+void qs_statistics_add(QsStatistics *statistics, const QsView *view);
+
+/* Adds a range for @tensor, unless it never held a number. */
+void qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration,
+                         const char *tensor);

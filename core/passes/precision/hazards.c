@@ -1,0 +1,228 @@
+/* Where a precision would break a node, or cannot be had. */
+#include "core/passes/precision/precision-private.h"
+
+#include "core/passes/group.h"
+#include "core/passes/precision/constants.h"
+
+#include <glib/gi18n-lib.h>
+
+/* How far a mask is followed to its Softmax, and a zero to its Log or Div. */
+#define MAX_MASK_STEPS 8
+#define MAX_ZERO_STEPS 3
+/* A score this far below another has no share in a Softmax. */
+#define HIDING_DISTANCE 20
+
+static gboolean
+is_one_of(const QsNode *node, const char *const *ops)
+{
+  return node->info && g_strv_contains(ops, node->op);
+}
+
+static gboolean
+reaches_softmax(const QsValue *value, guint n_steps)
+{
+  static const char *const carriers[] = {"Add", "Cast", "Concat", "DequantizeLinear", "Div",  "Max",
+                                         "Min", "Mul",  "Sub",    "QuantizeLinear",   "Where", NULL};
+
+  for (guint i = 0; value && i < value->uses->len; i++) {
+    const QsNode *node = qs_value_use(value, i).node;
+    if (qs_node_is(node, "Softmax") || qs_node_is(node, "LogSoftmax") ||
+        (n_steps > 0 && (is_one_of(node, carriers) || qs_passes_numbers_on(node)) &&
+         reaches_softmax(qs_node_output(node, 0), n_steps - 1)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
+qs_holds_mask(const QsValue *value, float min, float max)
+{
+  if (min > -50 || -min <= 8 * max || qs_node_is_float_layer(value->producer))
+    return FALSE;
+  return min < -1e8f || reaches_softmax(value, MAX_MASK_STEPS);
+}
+
+float
+qs_mask_floor(float min, float max)
+{
+  /* A bare mask has two numbers, so its step may be wide. Scores lie about evenly around 0. */
+  return MAX(min, max > 0 ? -3 * max - HIDING_DISTANCE : -255);
+}
+
+/* The node that a zero in @value would make infinite. Returns: (nullable) */
+static const QsNode *
+find_pole(const QsValue *value, guint n_steps)
+{
+  static const char *const poles[] = {"Log", "Reciprocal", NULL};
+  static const char *const keep_zero[] = {"Abs", "Cast", "Mul", "Neg", "Pow", "Relu", "Sqrt", NULL};
+
+  for (guint i = 0; value && i < value->uses->len; i++) {
+    QsUse use = qs_value_use(value, i);
+    const QsNode *node = use.node;
+    if (is_one_of(node, poles) || (qs_node_is(node, "Div") && use.slot == 1) ||
+        (qs_node_is(node, "Pow") && use.slot == 0 && qs_scalar_of(qs_node_input(node, 1)) < 0))
+      return node;
+
+    const QsNode *pole = n_steps > 0 && (is_one_of(node, keep_zero) || qs_passes_numbers_on(node))
+                             ? find_pole(qs_node_output(node, 0), n_steps - 1)
+                             : NULL;
+    if (pole)
+      return pole;
+  }
+  return NULL;
+}
+
+/* Samples to come may hold smaller numbers than these did. */
+static gboolean
+may_round_to_zero(const QsRange *range)
+{
+  return range->min < range->max / 64 && range->max > range->min / 64;
+}
+
+static gboolean
+check_pole(const QsTuning *tuning, const QsNode *node, const QsValue *value, const QsNode *pole,
+           QsChosenBy by)
+{
+  const QsRange *range = pole ? qs_tuning_range(tuning, value) : NULL;
+
+  if (!pole || (range && !may_round_to_zero(range)))
+    return TRUE;
+  if (by == QS_CHOSEN_BY_NAME)
+    qs_tuning_report(tuning, node, "rounds-to-zero", QS_SEVERITY_WARNING,
+                     _("INT8 may give infinities"),
+                     _("In 8 bits, the small numbers of “%s” become 0, of which a %s makes an "
+                       "infinity. Leave this %s in float."),
+                     value->name, pole->op, node->op);
+  else
+    qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_NOTE,
+                     _("Kept in float, as a 0 would give infinities"),
+                     _("This %s is not quantized: in 8 bits, the small numbers of “%s” would "
+                       "become 0, of which a %s makes an infinity. Set the node itself to INT8 to "
+                       "quantize it anyway."),
+                     node->op, value->name, pole->op);
+  return by == QS_CHOSEN_BY_NAME;
+}
+
+static gboolean
+check_poles(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
+{
+  const QsValue *output = qs_node_output(node, 0);
+
+  for (guint slot = 0; slot < node->inputs->len; slot++) {
+    QsValue *input = qs_node_input(node, slot);
+    if (input && find_pole(input, 0) == node && !qs_value_is_weight(input) &&
+        !check_pole(tuning, node, input, node, by))
+      return FALSE;
+  }
+  return qs_tuning_gives_floats(tuning, node) ||
+         check_pole(tuning, node, output, find_pole(output, MAX_ZERO_STEPS), by);
+}
+
+static gboolean
+check_value(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
+{
+  const QsRange *range = qs_tuning_range(tuning, value);
+  float min = range ? range->min : 0, max = range ? range->max : 0;
+
+  if (!qs_dtype_is_float(value->type.dtype))
+    return TRUE;
+  if (!range && tuning->aids.calibration && !qs_value_is_weight(value) && !qs_value_dq(value)) {
+    qs_tuning_report(tuning, node, "kept-float",
+                     by == QS_CHOSEN_BY_NAME ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE,
+                     _("Kept in float, without a range"),
+                     _("This %s is not quantized: calibration gave no range for “%s”, which the "
+                       "model does not compute in a run."),
+                     node->op, value->name);
+    return FALSE;
+  }
+  if (by == QS_CHOSEN_BY_NAME)
+    return TRUE;
+  if (qs_value_data(value) && !qs_node_is_float_layer(node))
+    qs_measure_constant(value, &min, &max, NULL);
+  if (!qs_holds_mask(value, min, max))
+    return TRUE;
+  qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_NOTE, _("Kept in float beside a mask"),
+                   _("This %s is not quantized: “%s” holds huge negative numbers, as an attention "
+                     "mask does, which do not fit in 8 bits beside the others. Set the node itself "
+                     "to INT8 to quantize it with the mask cut short."),
+                   node->op, value->name);
+  return FALSE;
+}
+
+gboolean
+qs_is_dilated(const QsNode *node)
+{
+  gsize count;
+  const gint64 *dilations = qs_node_get_ints(node, "dilations", &count);
+
+  for (gsize i = 0; i < count; i++)
+    if (dilations[i] != 1)
+      return TRUE;
+  return FALSE;
+}
+
+/* Integer kernels take one constant for each channel as a bias, and no factors beside it. */
+static gboolean
+check_bias(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
+{
+  if (by == QS_CHOSEN_BY_NAME || !qs_node_is_float_layer(node) || !qs_node_input(node, 2) ||
+      (qs_find_layer_bias(tuning, node) &&
+       (qs_has_weights(node) ||
+        (qs_node_get_float(node, "alpha", 1) == 1 && qs_node_get_float(node, "beta", 1) == 1))))
+    return TRUE;
+  qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_NOTE, _("Kept in float for its bias"),
+                   _("This %s is not quantized: an integer kernel can add only one constant for "
+                     "each output channel, and “%s” is not that."),
+                   node->op, qs_node_input(node, 2)->name);
+  return FALSE;
+}
+
+gboolean
+qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
+{
+  for (guint slot = 0; slot < node->inputs->len; slot++)
+    if (qs_node_input(node, slot) && qs_node_input_has_main_type(node, slot) &&
+        !check_value(tuning, node, qs_node_input(node, slot), by))
+      return FALSE;
+  for (guint slot = 0; slot < node->outputs->len && !qs_tuning_gives_floats(tuning, node); slot++)
+    if (qs_node_output(node, slot) && !check_value(tuning, node, qs_node_output(node, slot), by))
+      return FALSE;
+  return check_bias(tuning, node, by) && check_poles(tuning, node, by);
+}
+
+static gboolean
+is_onnx_runtime(const QsTarget *target)
+{
+  return target == &qs_target_ort_x64 || target == &qs_target_ort_arm64;
+}
+
+static gboolean
+can_be_dynamic(const QsNode *node)
+{
+  QsFilters filters;
+
+  if (qs_has_weights(node) && !qs_filters_init(&filters, node))
+    return FALSE;
+  return qs_node_is(node, "MatMul") ||
+         (qs_node_is(node, "Gemm") && qs_has_weights(node) && !qs_node_get_int(node, "transA", 0));
+}
+
+const char *
+qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node, QsPrecision precision)
+{
+  static const char *const scatters[] = {"ScatterElements", "ScatterND", NULL};
+  QsFilters filters;
+
+  if (precision == QS_PRECISION_DYNAMIC && !can_be_dynamic(node))
+    return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
+  if (precision == QS_PRECISION_INT8 && qs_has_weights(node) && !qs_filters_init(&filters, node))
+    return _("Its weights are empty, or do not fit it.");
+  if (precision == QS_PRECISION_INT8 && qs_node_is(node, "AveragePool") && qs_is_dilated(node) &&
+      is_onnx_runtime(tuning->target))
+    return _("ONNX Runtime fails to load a quantized AveragePool with dilations.");
+  if (precision == QS_PRECISION_FP16 && is_one_of(node, scatters) &&
+      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") &&
+      is_onnx_runtime(tuning->target))
+    return _("ONNX Runtime cannot scatter FP16 numbers with a reduction.");
+  return NULL;
+}

@@ -1,0 +1,102 @@
+/* Where INT8 pays. Layers with weights gain from it, and are chosen outright. Any other node only
+ * saves conversions, and so follows where integers come in and an INT8 layer lies downstream. That
+ * keeps a convolutional network in integers from end to end. In a transformer it leaves the
+ * residual stream and the attention in float, whose outliers 8 bits cannot hold. */
+#include "core/passes/precision/precision-private.h"
+
+#include "core/passes/group.h"
+
+gboolean
+qs_tuning_gives_floats(const QsTuning *tuning, const QsNode *node)
+{
+  gboolean is_product = qs_node_is(node, "MatMul") || qs_node_is(node, "Gemm") ||
+                        (qs_node_is(node, "Add") && qs_tuning_decision(tuning, node).joins_layer);
+
+  if (!is_product)
+    return FALSE;
+
+  const QsValue *output = qs_node_output(node, 0);
+  if (tuning->target->keeps_qdq)
+    return output->is_output && output->uses->len == 0;
+  /* ONNX Runtime fuses nothing that ends in a bare clamp. */
+  return !qs_following_clamp(node);
+}
+
+static gboolean
+is_int8_layer(const QsTuning *tuning, const QsNode *node)
+{
+  return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) &&
+         qs_tuning_precision(tuning, node) == QS_PRECISION_INT8;
+}
+
+static gboolean
+could_hand_integers_on(const QsTuning *tuning, const QsNode *node)
+{
+  if (qs_node_is_q(node) || qs_node_is_dq(node) || qs_node_passes_integers(node))
+    return TRUE;
+  return (qs_integer_form(node) || qs_passes_numbers_on(node) || qs_node_is(node, "Relu") ||
+          qs_node_is(node, "Clip")) &&
+         !qs_has_weights(node) && qs_tuning_asked(tuning, node, NULL) == QS_PRECISION_INT8;
+}
+
+guint8 *
+qs_tuning_find_layer_feeders(const QsTuning *tuning)
+{
+  const QsGraph *graph = tuning->tuned->graph;
+  guint8 *feeders = g_new0(guint8, graph->nodes->len + 1);
+
+  for (guint i = graph->order->len; i-- > 0;) {
+    const QsNode *node = g_ptr_array_index(graph->order, i);
+    if (node->removed || !(is_int8_layer(tuning, node) ||
+                           (feeders[node->handle] && could_hand_integers_on(tuning, node))))
+      continue;
+    for (guint slot = 0; slot < node->inputs->len; slot++) {
+      const QsValue *input = qs_node_input(node, slot);
+      if (input && input->producer && qs_node_input_has_main_type(node, slot))
+        feeders[input->producer->handle] = TRUE;
+      if (slot == 0 && input && input->producer && qs_node_has_flag(node, QS_OP_CONVERTS))
+        feeders[input->producer->handle] = TRUE;
+    }
+  }
+  return feeders;
+}
+
+static gboolean
+is_made_as_integers(const QsTuning *tuning, QsValue *value)
+{
+  const QsNode *producer = qs_value_skip_qdq(value)->producer;
+
+  return qs_tuning_precision(tuning, producer) == QS_PRECISION_INT8 &&
+         (qs_value_dq(value) || !qs_tuning_gives_floats(tuning, producer));
+}
+
+static gboolean
+is_quantized_anyway(const QsTuning *tuning, const QsValue *value)
+{
+  for (guint i = 0; i < value->uses->len; i++)
+    if (is_int8_layer(tuning, qs_value_use(value, i).node))
+      return TRUE;
+  return FALSE;
+}
+
+gboolean
+qs_tuning_int8_pays(const QsTuning *tuning, const QsNode *node, const guint8 *feeders)
+{
+  gboolean any_integers = FALSE;
+
+  if (qs_passes_numbers_on(node))
+    return is_made_as_integers(tuning, qs_node_input(node, 0));
+  if (!qs_integer_form(node) || qs_node_is(node, "Where") || !feeders[node->handle])
+    return FALSE;
+
+  for (guint slot = 0; slot < node->inputs->len; slot++) {
+    QsValue *input = qs_node_input(node, slot);
+    if (!input || qs_value_is_weight(input))
+      continue;
+    if (is_made_as_integers(tuning, input))
+      any_integers = TRUE;
+    else if (!is_quantized_anyway(tuning, input))
+      return FALSE;
+  }
+  return any_integers;
+}

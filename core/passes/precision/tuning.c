@@ -1,0 +1,130 @@
+#include "core/passes/precision/precision-private.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Weights lie behind a DQ and a Q, and a few nodes that move or cast them. */
+#define MAX_STEPS_TO_CONSTANT 16
+
+QsDecision
+qs_tuning_decision(const QsTuning *tuning, const QsNode *node)
+{
+  if (!node || node->handle >= tuning->source->nodes->len)
+    return (QsDecision){QS_PRECISION_KEEP, QS_PRECISION_KEEP};
+  return tuning->decisions[node->handle];
+}
+
+QsPrecision
+qs_tuning_precision(const QsTuning *tuning, const QsNode *node)
+{
+  QsDecision decision = qs_tuning_decision(tuning, node);
+
+  return decision.wanted != QS_PRECISION_KEEP ? decision.wanted : decision.in_file;
+}
+
+gboolean
+qs_tuning_quantizes(const QsTuning *tuning, const QsNode *node)
+{
+  QsPrecision wanted = qs_tuning_decision(tuning, node).wanted;
+
+  return wanted == QS_PRECISION_INT8 || wanted == QS_PRECISION_DYNAMIC;
+}
+
+static const QsNode *
+source_node(const QsTuning *tuning, const QsNode *node)
+{
+  return qs_graph_node(tuning->source, qs_node_main_origin(node));
+}
+
+QsPrecision
+qs_tuning_asked(const QsTuning *tuning, const QsNode *node, QsChosenBy *by)
+{
+  return qs_config_resolve(tuning->config, source_node(tuning, node), by);
+}
+
+QsQuantOptions
+qs_tuning_options(const QsTuning *tuning, const QsNode *node)
+{
+  return qs_config_resolve_options(tuning->config, source_node(tuning, node));
+}
+
+const QsRange *
+qs_tuning_range(const QsTuning *tuning, const QsValue *value)
+{
+  const QsValue *origin = qs_graph_value(tuning->source, value->origin);
+  const QsCalibration *calibration = tuning->aids.calibration;
+
+  return origin && calibration ? qs_calibration_find(calibration, origin->name) : NULL;
+}
+
+void
+qs_tuning_require_statistics(const QsTuning *tuning)
+{
+  const QsCalibration *calibration = tuning->aids.calibration;
+
+  tuning->tuned->uses_ranges = TRUE;
+  tuning->tuned->lacks_statistics |= calibration && calibration->has_only_extremes;
+  tuning->tuned->needs_calibration |= !calibration || calibration->has_only_extremes;
+}
+
+QsMemo *
+qs_tuning_memo(const QsTuning *tuning)
+{
+  return tuning->aids.calibration ? tuning->aids.calibration->memo : NULL;
+}
+
+QsTensor *
+qs_tuning_name_weights(const QsTuning *tuning, const QsNode *layer, GString *recipe)
+{
+  const QsValue *value = qs_node_input(source_node(tuning, layer), 1);
+  const char *reference = tuning->config->reference_model ? tuning->config->reference : NULL;
+
+  /* The name tells whether they were folded, widened or restored. */
+  g_string_append_printf(recipe, "%u\n%s\n%s\n", layer->handle, qs_node_input(layer, 1)->name,
+                         reference ? reference : "");
+  for (guint i = 0; i < MAX_STEPS_TO_CONSTANT && value && value->producer && !qs_value_data(value);
+       i++)
+    value = qs_node_input(value->producer, 0);
+  return qs_value_data(value);
+}
+
+void
+qs_tuning_report(const QsTuning *tuning, const QsNode *node, const char *code, QsSeverity severity,
+                 const char *title, const char *format, ...)
+{
+  GPtrArray *findings = tuning->tuned->findings;
+  QsFinding *finding = NULL;
+  va_list arguments;
+
+  va_start(arguments, format);
+  g_autofree char *message = g_strdup_vprintf(format, arguments);
+  va_end(arguments);
+
+  for (guint i = 0; i < findings->len && !finding; i++) {
+    QsFinding *other = g_ptr_array_index(findings, i);
+    finding = other->severity == severity && g_str_equal(other->message, message) ? other : NULL;
+  }
+  if (!finding) {
+    finding = qs_finding_new(code, severity, title);
+    finding->message = g_steal_pointer(&message);
+    g_ptr_array_add(findings, finding);
+  }
+  qs_finding_add_node(finding, qs_node_main_origin(node));
+}
+
+gboolean
+qs_tuning_refuse(const QsTuning *tuning, const QsNode *node, const char *cause, GError **error)
+{
+  const QsNode *original = source_node(tuning, node);
+  QsChosenBy by;
+  const char *precision = qs_precision_name(qs_tuning_asked(tuning, node, &by));
+
+  if (by == QS_CHOSEN_BY_NAME) {
+    const QsNodeChoice *choice = g_hash_table_lookup(tuning->config->nodes_by_id, original->id);
+    return qs_config_fail(tuning->config, choice->line, error, _("The %s “%s” cannot be %s. %s"),
+                          original->op, original->id, precision, cause);
+  }
+  qs_tuning_report(tuning, node, "precision-not-taken", QS_SEVERITY_NOTE,
+                   _("Keeps its precision"), _("This %s keeps its precision, and is not %s. %s"),
+                   original->op, precision, cause);
+  return TRUE;
+}
