@@ -43,7 +43,10 @@ def tunable_ids(model):
 @peer.on_x86
 def test_int8_fuses_in_the_peer_and_does_not_saturate(cli):
     path = export(cli, EXAMPLE_FLOAT, {"image": IMAGES}, default="int8")
-    assert not {"Conv", "MatMul", "Gemm", "Add", "Mul"} & peer.optimized_ops(path).keys()
+    fused = peer.optimized_ops(path)
+    # All layers with weights, and the one Add that lies between two of them.
+    assert (fused["QLinearConv"], fused["QGemm"], fused["QLinearAdd"]) == (6, 7, 1)
+    assert not {"Conv", "Gemm"} & fused.keys()
     assert cli.json("inspect", path, "--fail-on", "warning")
     assert example_sqnr(path) > example_sqnr(EXAMPLE_QDQ) - 1
     assert example_sqnr(path, optimized=True) == pytest.approx(example_sqnr(path), abs=1)

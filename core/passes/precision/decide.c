@@ -110,9 +110,13 @@ decide(QsTuning *tuning, const QsNode *node, const guint8 *depends, const guint8
                               "must stay exact."),
                             error);
   if (follow_leader(tuning, node, asked, by) || asked == QS_PRECISION_KEEP ||
-      (asked == QS_PRECISION_INT8 && decision->in_file == QS_PRECISION_INT8) ||
-      (by == QS_CHOSEN_BY_DEFAULT && !default_covers(tuning, node, asked, feeders)))
+      (asked == QS_PRECISION_INT8 && decision->in_file == QS_PRECISION_INT8))
     return TRUE;
+  if (by == QS_CHOSEN_BY_DEFAULT && !default_covers(tuning, node, asked, feeders)) {
+    if (asked == QS_PRECISION_INT8)
+      qs_tuning_note_mask(tuning, node);
+    return TRUE;
+  }
 
   const char *obstacle = qs_tuning_find_obstacle(tuning, node, asked);
   if (obstacle && asked != decision->in_file)

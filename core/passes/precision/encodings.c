@@ -6,7 +6,6 @@
 #include <float.h>
 #include <math.h>
 
-#define DEFAULT_METHOD QS_METHOD_MSE
 #define DEFAULT_PERCENTILE 99.999
 #define EVERYTHING ((QsInterval){-INFINITY, INFINITY})
 
@@ -64,6 +63,17 @@ qs_tuning_drops_useless(const QsTuning *tuning, const QsValue *value)
   return range && (range->min < useful.low || range->max > useful.high);
 }
 
+/* A feature map can spare its rare peaks. A transformer's carry meaning, and the largest outputs
+ * are the ones that users look at. */
+static gboolean
+outliers_matter(const QsValue *value)
+{
+  for (guint i = 0; i < value->uses->len; i++)
+    if (qs_node_has_flag(qs_value_use(value, i).node, QS_OP_MULTIPLIES_MATRICES))
+      return TRUE;
+  return value->is_output;
+}
+
 static QsInterval
 recall_interval(const QsTuning *tuning, const QsRange *range, QsInterval useful,
                 QsCalibrationMethod method, double percentile)
@@ -102,9 +112,8 @@ qs_tuning_interval(const QsTuning *tuning, const QsNode *owner, const QsValue *v
   const QsValue *original = qs_graph_value(tuning->source, value->origin);
   if (qs_holds_mask(original, range->min, range->max))
     return (QsInterval){qs_mask_floor(range->min, range->max), MAX(range->max, 0)};
-  /* The largest outputs are the ones that users look at. */
   if (!options.method)
-    options.method = original->is_output ? QS_METHOD_MINMAX : DEFAULT_METHOD;
+    options.method = outliers_matter(original) ? QS_METHOD_MINMAX : QS_METHOD_MSE;
   return recall_interval(tuning, range, find_useful_interval(value), options.method,
                          options.percentile ? options.percentile : DEFAULT_PERCENTILE);
 }

@@ -118,15 +118,30 @@ check_poles(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
          check_pole(tuning, node, output, find_pole(output, MAX_ZERO_STEPS), by);
 }
 
-static gboolean
-check_value(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
-{
-  const QsRange *range = qs_tuning_range(tuning, value);
-  float min = range ? range->min : 0, max = range ? range->max : 0;
+typedef gboolean (*ValueCheck)(const QsTuning *tuning, const QsNode *node, QsValue *value,
+                               QsChosenBy by);
 
-  if (!qs_dtype_is_float(value->type.dtype))
-    return TRUE;
-  if (!range && tuning->aids.calibration && !qs_value_is_weight(value) && !qs_value_dq(value)) {
+/* Checks each tensor that an INT8 @node would have rounded. */
+static gboolean
+check_values(const QsTuning *tuning, const QsNode *node, ValueCheck check, QsChosenBy by)
+{
+  guint n_inputs = node->inputs->len;
+  guint n_outputs = qs_tuning_gives_floats(tuning, node) ? 0 : node->outputs->len;
+
+  for (guint i = 0; i < n_inputs + n_outputs; i++) {
+    QsValue *value = i < n_inputs ? qs_node_input(node, i) : qs_node_output(node, i - n_inputs);
+    if (value && qs_dtype_is_float(value->type.dtype) &&
+        (i >= n_inputs || qs_node_input_has_main_type(node, i)) && !check(tuning, node, value, by))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+check_range(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
+{
+  if (tuning->aids.calibration && !qs_tuning_range(tuning, value) && !qs_value_is_weight(value) &&
+      !qs_value_dq(value)) {
     qs_tuning_report(tuning, node, "kept-float",
                      by == QS_CHOSEN_BY_NAME ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE,
                      _("Kept in float, without a range"),
@@ -135,9 +150,19 @@ check_value(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosen
                      node->op, value->name);
     return FALSE;
   }
+  return TRUE;
+}
+
+static gboolean
+check_mask(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
+{
+  const QsRange *range = qs_tuning_range(tuning, value);
+  float min = range ? range->min : 0, max = range ? range->max : 0;
+
   if (by == QS_CHOSEN_BY_NAME)
     return TRUE;
-  if (qs_value_data(value) && !qs_node_is_float_layer(node))
+  if (qs_value_data(value) && !qs_node_is_float_layer(node) &&
+      reaches_softmax(value, MAX_MASK_STEPS))
     qs_measure_constant(value, &min, &max, NULL);
   if (!qs_holds_mask(value, min, max))
     return TRUE;
@@ -147,6 +172,13 @@ check_value(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosen
                      "to INT8 to quantize it with the mask cut short."),
                    node->op, value->name);
   return FALSE;
+}
+
+void
+qs_tuning_note_mask(const QsTuning *tuning, const QsNode *node)
+{
+  if (qs_integer_form(node))
+    check_values(tuning, node, check_mask, QS_CHOSEN_BY_DEFAULT);
 }
 
 gboolean
@@ -180,14 +212,7 @@ check_bias(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 gboolean
 qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 {
-  for (guint slot = 0; slot < node->inputs->len; slot++)
-    if (qs_node_input(node, slot) && qs_node_input_has_main_type(node, slot) &&
-        !check_value(tuning, node, qs_node_input(node, slot), by))
-      return FALSE;
-  for (guint slot = 0; slot < node->outputs->len && !qs_tuning_gives_floats(tuning, node); slot++)
-    if (qs_node_output(node, slot) && !check_value(tuning, node, qs_node_output(node, slot), by))
-      return FALSE;
-  return check_bias(tuning, node, by) && check_poles(tuning, node, by);
+  return check_values(tuning, node, check_range, by) && check_values(tuning, node, check_mask, by) && check_bias(tuning, node, by) && check_poles(tuning, node, by);
 }
 
 static gboolean

@@ -77,6 +77,8 @@ float qs_mask_floor(float min, float max);
 gboolean qs_is_dilated(const QsNode *node);
 /* Whether INT8 would leave @node in working order; if not, a finding says why. */
 gboolean qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by);
+/* The same finding, for a node beside a mask that the default passes over anyway. */
+void qs_tuning_note_mask(const QsTuning *tuning, const QsNode *node);
 /* Why @node cannot have @precision at all. Returns: (nullable): translated */
 const char *qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node,
                                     QsPrecision precision);
