@@ -225,7 +225,8 @@ qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *
              (decline && decline->reason == QS_DECLINE_STRIPPED_CLAMP))
       explain_decline(&search, node, decline);
     else if (status->fusion == QS_FUSION_FUSED && status->precision != QS_PRECISION_INT8 &&
-             status->precision != QS_PRECISION_DYNAMIC && is_layer && qs_value_data(qs_node_input(node, 1)))
+             status->precision != QS_PRECISION_DYNAMIC && is_layer &&
+             qs_value_data(qs_node_input(node, 1)))
       blame(&search, node, QS_CAUSE_QUANTIZED_AT_LOAD, NULL, NULL);
   }
   if (!target->keeps_qdq)

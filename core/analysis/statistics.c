@@ -167,8 +167,8 @@ init_channels(Channels *c, gsize count)
   float *floats = g_new0(float, 4 * count);
   double *doubles = g_new0(double, 2 * count);
 
-  *c = (Channels){floats,  floats + count,  floats + 2 * count, floats + 3 * count,
-                  doubles, doubles + count, count};
+  *c = (Channels){floats,          floats + count, floats + 2 * count, floats + 3 * count, doubles,
+                  doubles + count, count};
   for (gsize i = 0; i < count; i++) {
     c->min[i] = INFINITY;
     c->max[i] = -INFINITY;
@@ -246,8 +246,9 @@ qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration, 
 
   /* Tensors that share a name share their extremes, and nothing else. */
   gboolean is_repeat = qs_calibration_find(calibration, tensor) != NULL;
-  QsRange *range = qs_calibration_add(calibration, tensor, CLAMP(statistics->min, -FLT_MAX, FLT_MAX),
-                                      CLAMP(statistics->max, -FLT_MAX, FLT_MAX));
+  QsRange *range =
+      qs_calibration_add(calibration, tensor, CLAMP(statistics->min, -FLT_MAX, FLT_MAX),
+                         CLAMP(statistics->max, -FLT_MAX, FLT_MAX));
   if (is_repeat) {
     g_clear_pointer(&range->histogram, g_free);
     g_clear_pointer(&range->channels, g_free);

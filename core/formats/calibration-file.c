@@ -6,7 +6,7 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-#define VERSION 2
+#define VERSION 1
 #define HISTOGRAM_SIZE (2 * QS_HISTOGRAM_BINS)
 #define CHANNEL_SIZE (sizeof(QsChannelStats) / sizeof(float))
 
@@ -16,7 +16,7 @@ enum {
   ARRAY_SAMPLES,
   ARRAY_NAMES,
   ARRAY_RANGES,
-  /* Version 1 ends here. */
+  /* A file may end here. */
   ARRAY_PARTS,
   ARRAY_HISTOGRAMS,
   ARRAY_CHANNELS,
@@ -150,7 +150,7 @@ qs_calibration_read(const char *path, GError **error)
   if (!qs_array_list(path, arrays, error))
     return NULL;
   for (int i = 0; i < N_ARRAYS; i++) {
-    if (i == ARRAY_PARTS && qs_tensor_get_int(tensors[ARRAY_VERSION], 0) < 2)
+    if (i == ARRAY_PARTS && !qs_array_find(arrays, layout[i].name))
       break;
     tensors[i] = read_array(path, arrays, i, error);
     if (!tensors[i])
@@ -214,10 +214,9 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
   }
 
   const char *hash = calibration->model_hash;
-  gint64 version = calibration->has_only_extremes ? 1 : VERSION;
   g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, FALSE, error);
   gboolean ok =
-      writer && append(writer, ARRAY_VERSION, QS_SHAPE_SCALAR, &version, error) &&
+      writer && append(writer, ARRAY_VERSION, QS_SHAPE_SCALAR, &(gint64){VERSION}, error) &&
       append(writer, ARRAY_MODEL_HASH, QS_SHAPE(strlen(hash)), hash, error) &&
       append(writer, ARRAY_SAMPLES, QS_SHAPE_SCALAR, &(gint64){calibration->n_samples}, error) &&
       append(writer, ARRAY_NAMES, QS_SHAPE(names->len), names->str, error) &&

@@ -6,7 +6,8 @@
 
 /* A histogram counts magnitudes, the positive numbers' first and then the negative ones'. Bins lie
  * on a float's exponent and first five bits, so they never need to be split. The last bin of each
- * half holds the tensor's peak, and the first one all that is 2^16 times smaller, with the zeros. */
+ * half holds the tensor's peak, and the first one all that is 2^16 times smaller, with the zeros.
+ */
 #define QS_HISTOGRAM_BINS 512
 #define QS_HISTOGRAM_SHIFT 18
 
@@ -42,7 +43,7 @@ typedef struct {
   guint n_samples;
   GPtrArray *ranges; /* of QsRange, in the order added */
   GHashTable *ranges_by_name;
-  gboolean has_only_extremes; /* it is from a file of version 1 */
+  gboolean has_only_extremes; /* its file has no histograms and channels */
   QsMemo *memo;               /* what the quantizer has worked out with it */
 } QsCalibration;
 

@@ -217,8 +217,8 @@ smooth(const QsTuning *tuning, const QsNode *layer, QsBalancing *balancing, GErr
 static gboolean
 is_rounded_already(const QsTuning *tuning, const QsValue *value)
 {
-  return qs_value_dq(value) || (is_static(tuning, value->producer) &&
-                                !qs_tuning_gives_floats(tuning, value->producer));
+  return qs_value_dq(value) ||
+         (is_static(tuning, value->producer) && !qs_tuning_gives_floats(tuning, value->producer));
 }
 
 static gboolean

@@ -68,10 +68,10 @@ follow_leader(QsTuning *tuning, const QsNode *node, QsPrecision asked, QsChosenB
 
   if (led == QS_PRECISION_KEEP || (singled_out && asked != led))
     return FALSE;
-  if (led == QS_PRECISION_INT8 ? !join_int8_leader(tuning, node, leader)
-                               : led != QS_PRECISION_DYNAMIC &&
-                                     decision->in_file != QS_PRECISION_INT8 &&
-                                     !adds_integer_bias(node, leader))
+  if (led == QS_PRECISION_INT8
+          ? !join_int8_leader(tuning, node, leader)
+          : led != QS_PRECISION_DYNAMIC && decision->in_file != QS_PRECISION_INT8 &&
+                !adds_integer_bias(node, leader))
     return FALSE;
   decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
   return TRUE;
@@ -162,8 +162,8 @@ fold_into_constant(const QsTuning *tuning, const QsValue *value, guint n_steps)
     return;
   for (guint slot = 0; slot < node->inputs->len; slot++)
     fold_into_constant(tuning, qs_node_input(node, slot), n_steps - 1);
-  qs_pass_fold_constants.rewrite(
-      &(QsPassContext){node->graph, .evaluate = tuning->aids.evaluate}, node);
+  qs_pass_fold_constants.rewrite(&(QsPassContext){node->graph, .evaluate = tuning->aids.evaluate},
+                                 node);
 }
 
 /* Exporters leave weights behind a Transpose, a Cast or the arithmetic of weight normalization. */

@@ -43,7 +43,7 @@ add_weights(const float *restrict weights, gsize count, float *restrict peaks,
 static void
 measure_weights(Channels *c, const QsFilters *filters, const float *weights)
 {
-  g_autofree float *block = g_new(float, QS_FILTER_BLOCK * qs_filters_length(filters));
+  g_autofree float *block = g_new(float, QS_FILTER_BLOCK *qs_filters_length(filters));
 
   for (gsize first = 0; first < filters->count; first += QS_FILTER_BLOCK) {
     gsize n_rows = qs_filters_read(filters, weights, first, block) * filters->n_taps;
@@ -69,7 +69,7 @@ measure_filters(const QsNode *layer, float *peaks, GError **error)
     return weights != NULL;
 
   gsize length = qs_filters_length(&filters);
-  g_autofree float *block = g_new(float, QS_FILTER_BLOCK * length);
+  g_autofree float *block = g_new(float, QS_FILTER_BLOCK *length);
   for (gsize first = 0; first < filters.count; first += QS_FILTER_BLOCK) {
     gsize count = qs_filters_read(&filters, qs_tensor_data(weights, NULL), first, block);
     for (gsize n = 0; n < count; n++)
@@ -92,8 +92,8 @@ measure(Channels *c, const QsBalancing *balancing, GError **error)
 {
   for (gsize i = 0; i < c->count; i++) {
     const QsChannelStats *stats = &balancing->range->channels[i];
-    c->peaks[i] = MAX(MIN(stats->max, balancing->interval.high),
-                      -MAX(stats->min, balancing->interval.low));
+    c->peaks[i] =
+        MAX(MIN(stats->max, balancing->interval.high), -MAX(stats->min, balancing->interval.low));
     c->energy[i] = MAX(stats->mean_square - stats->mean * stats->mean, 0);
   }
   if (balancing->producer && !measure_filters(balancing->producer, c->peaks, error))
@@ -122,9 +122,9 @@ make_factors(const Channels *c, double alpha)
   float *factors = qs_tensor_edit(tensor);
 
   for (gsize i = 0; i < c->count; i++)
-    factors[i] = alpha > 0 ? qs_usable_scale(pow(c->peaks[i], alpha) /
-                                             pow(c->weight_peaks[i], 1 - alpha))
-                           : 1;
+    factors[i] = alpha > 0
+                     ? qs_usable_scale(pow(c->peaks[i], alpha) / pow(c->weight_peaks[i], 1 - alpha))
+                     : 1;
   float largest = qs_find_peak(factors, NULL, c->count);
   for (gsize i = 0; i < c->count; i++)
     factors[i] /= largest;
@@ -163,7 +163,7 @@ estimate_weight_noise(const Channels *c, const QsFilters *filters, const float *
 {
   gsize length = qs_filters_length(filters);
   gsize stride = filters->n_groups > 1 ? 1 : MAX(filters->count / MEASURED_FILTERS, 1);
-  g_autofree float *block = g_new(float, QS_FILTER_BLOCK * length);
+  g_autofree float *block = g_new(float, QS_FILTER_BLOCK *length);
   g_autofree double *energies = g_new0(double, candidates->len * filters->n_groups);
 
   for (guint k = 0; k < candidates->len; k++) {

@@ -21,8 +21,9 @@ is_one_of(const QsNode *node, const char *const *ops)
 static gboolean
 reaches_softmax(const QsValue *value, guint n_steps)
 {
-  static const char *const carriers[] = {"Add", "Cast", "Concat", "DequantizeLinear", "Div",  "Max",
-                                         "Min", "Mul",  "Sub",    "QuantizeLinear",   "Where", NULL};
+  static const char *const carriers[] = {
+      "Add", "Cast", "Concat", "DequantizeLinear", "Div",   "Max",
+      "Min", "Mul",  "Sub",    "QuantizeLinear",   "Where", NULL};
 
   for (guint i = 0; value && i < value->uses->len; i++) {
     const QsNode *node = qs_value_use(value, i).node;
@@ -212,7 +213,9 @@ check_bias(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 gboolean
 qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 {
-  return check_values(tuning, node, check_range, by) && check_values(tuning, node, check_mask, by) && check_bias(tuning, node, by) && check_poles(tuning, node, by);
+  return check_values(tuning, node, check_range, by) &&
+         check_values(tuning, node, check_mask, by) && check_bias(tuning, node, by) &&
+         check_poles(tuning, node, by);
 }
 
 static gboolean

@@ -5,8 +5,9 @@
 static gboolean
 apply_decisions(QsTuning *tuning, GError **error)
 {
-  gboolean (*const steps[])(QsTuning *, GError **) = {
-      qs_tuning_unquantize, qs_tuning_retype, qs_tuning_balance, qs_tuning_quantize, qs_tuning_shield};
+  gboolean (*const steps[])(QsTuning *, GError **) = {qs_tuning_unquantize, qs_tuning_retype,
+                                                      qs_tuning_balance, qs_tuning_quantize,
+                                                      qs_tuning_shield};
   QsGraph *graph = tuning->tuned->graph;
 
   for (guint i = 0; i < G_N_ELEMENTS(steps); i++) {
@@ -36,9 +37,8 @@ publish_decisions(const QsTuning *tuning)
   QsTuned *tuned = tuning->tuned;
 
   QS_FOR_EACH_NODE (node, tuning->source) {
-    tuned->precisions[node->handle] = adds_bias_in_float(tuning, node)
-                                          ? QS_PRECISION_FP32
-                                          : qs_tuning_precision(tuning, node);
+    tuned->precisions[node->handle] =
+        adds_bias_in_float(tuning, node) ? QS_PRECISION_FP32 : qs_tuning_precision(tuning, node);
     tuned->chosen[node->handle] = tuning->decisions[node->handle].wanted != QS_PRECISION_KEEP;
     tuned->differs |= tuned->chosen[node->handle];
   }

@@ -91,7 +91,8 @@ shield_float_result(const QsTuning *tuning, const QsNode *node)
                            qs_other_input(add, result)->type.shape.rank <= 2;
 
   if (would_be_gemm || (qs_any_q(result) && !qs_only_q(result)))
-    qs_add_op(node, "Sum", (QsValue *[]){qs_detach_from_producer(result, "_product"), NULL}, result);
+    qs_add_op(node, "Sum", (QsValue *[]){qs_detach_from_producer(result, "_product"), NULL},
+              result);
 }
 
 gboolean

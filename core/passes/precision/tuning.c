@@ -123,8 +123,8 @@ qs_tuning_refuse(const QsTuning *tuning, const QsNode *node, const char *cause, 
     return qs_config_fail(tuning->config, choice->line, error, _("The %s “%s” cannot be %s. %s"),
                           original->op, original->id, precision, cause);
   }
-  qs_tuning_report(tuning, node, "precision-not-taken", QS_SEVERITY_NOTE,
-                   _("Keeps its precision"), _("This %s keeps its precision, and is not %s. %s"),
-                   original->op, precision, cause);
+  qs_tuning_report(tuning, node, "precision-not-taken", QS_SEVERITY_NOTE, _("Keeps its precision"),
+                   _("This %s keeps its precision, and is not %s. %s"), original->op, precision,
+                   cause);
   return TRUE;
 }
