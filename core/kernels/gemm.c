@@ -1,170 +1,131 @@
 /* A block of rows meets one panel of weights after another. The panel stays in cache for all the
  * block's tiles, which meanwhile prefetch the next one. */
-#include "core/kernels/gemm.h"
-
-#include <string.h>
-
-enum {
-  MAX_BLOCK_ROWS = 256,
-  CACHE_LINE = 64,
-  MACS_PER_TASK = 1 << 18,
-};
+#include "core/kernels/gemm-private.h"
 
 typedef struct {
   const QsGemm *gemm;
-  const QsGemmKernels *kernels;
+  const QsGemmSteps *steps;
   char *scratch;
+  size_t n_rows; /* in all */
   size_t block_rows;
   size_t n_blocks;
   size_t n_panels; /* of a group */
+  size_t panel_size;
+  /* A worker has a QsRowBlock, the method's room, and then perhaps a panel to pack into. */
+  size_t worker_size;
 } Product;
 
-const QsGemmKernels *
-qs_gemm_kernels(const QsGemm *gemm)
+const QsGemmSteps *
+qs_gemm_steps(const QsGemm *gemm)
 {
-  return gemm->is_integer ? &gemm->kernels->integer_gemm : &gemm->kernels->float_gemm;
+  if (gemm->method == QS_GEMM_PLAIN)
+    return &qs_plain_steps;
+  return gemm->method == QS_GEMM_BYTES ? &qs_byte_steps : &qs_winograd_steps;
 }
 
-static size_t
-whole_lines(size_t n_bytes)
+QsGemmMethod
+qs_gemm_choose(const QsGemm *gemm, bool is_packed)
 {
-  return qs_divide_up(n_bytes, CACHE_LINE) * CACHE_LINE;
+  const QsProductKernels *products = &gemm->kernels->products;
+
+  if (!gemm->is_integer || gemm->is_depthwise || gemm->depth == 0)
+    return QS_GEMM_PLAIN;
+  if (gemm->saturates)
+    return gemm->has_signed_weights ? QS_GEMM_BYTES : QS_GEMM_PLAIN;
+  if (products->bytes.multiply)
+    return QS_GEMM_BYTES;
+  /* Unsigned weights need not lie around 128, and so may have any amount of excess. */
+  return products->multiply_excess && is_packed && gemm->has_signed_weights ? QS_GEMM_BYTES
+                                                                            : QS_GEMM_PLAIN;
 }
 
-/* Room for a panel that is packed during the run, and then for its int16 form. */
-static size_t
-weights_size(const QsGemm *gemm)
+const QsMultiplier *
+qs_gemm_multiplier(const QsGemm *gemm)
 {
-  size_t width = gemm->is_depthwise ? gemm->n_columns : qs_gemm_kernels(gemm)->tile_columns;
-  size_t n_bytes = qs_gemm_panel_size(gemm);
-  size_t n_expanded = gemm->is_integer ? n_bytes + gemm->n_taps * width : 0;
-  return whole_lines(n_bytes) + whole_lines(n_expanded * sizeof(int16_t));
-}
+  const QsProductKernels *products = &gemm->kernels->products;
 
-/* Depthwise workers share their weights, and each has the sums of a few pixels. */
-static size_t
-worker_size(const QsGemm *gemm)
-{
-  return gemm->is_depthwise ? whole_lines(QS_DEPTHWISE_ROWS * gemm->n_columns * sizeof(float))
-                            : weights_size(gemm);
+  if (gemm->method == QS_GEMM_BYTES)
+    return products->bytes.multiply && !gemm->saturates ? &products->bytes
+                                                        : &products->clamped_bytes;
+  if (gemm->method == QS_GEMM_PLAIN && gemm->has_half_weights)
+    return &products->halves;
+  return &qs_gemm_kernels(gemm)->dense;
 }
 
 size_t
-qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
+qs_gemm_input_size(const QsGemm *gemm)
 {
-  return qs_threads_count(threads) * worker_size(gemm) +
-         (gemm->is_depthwise ? weights_size(gemm) : 0);
+  return !gemm->is_integer ? sizeof(float) : gemm->method == QS_GEMM_BYTES ? 1 : sizeof(int16_t);
 }
 
-static void
-locate_rows(const QsGemm *gemm, size_t group, size_t first, size_t count, const void **starts)
+void
+qs_locate_rows(const QsGemm *gemm, QsRowBlock *block)
 {
-  const QsRows *rows = &gemm->rows;
-  size_t size = gemm->is_integer ? sizeof(int16_t) : sizeof(float);
-  size_t x = first % rows->width, line = first / rows->width;
-  size_t y = line % rows->height, image = line / rows->height;
+  QsRows rows = gemm->rows;
+  size_t size = qs_gemm_input_size(gemm), line = block->first / rows.width;
+  const char *input = (const char *)gemm->input + block->group * gemm->depth * size;
 
-  for (size_t i = 0; i < count; i++) {
-    size_t offset = image * rows->image_stride + y * rows->line_stride + x * rows->stride;
-    starts[i] = (const char *)gemm->input + (offset + group * gemm->depth) * size;
-    if (++x < rows->width)
-      continue;
-    x = 0;
-    if (++y == rows->height) {
-      y = 0;
-      image++;
-    }
+  for (size_t i = 0, x = block->first % rows.width; i < block->n_rows; line++, x = 0) {
+    size_t offset = line / rows.height * rows.image_stride + line % rows.height * rows.line_stride;
+    for (size_t end = qs_size_min(block->n_rows, i + rows.width - x); i < end; i++, x++)
+      block->starts[i] = input + (offset + x * rows.stride) * size;
   }
 }
 
-static void
-activate(const QsGemm *gemm, size_t row, size_t n_rows, size_t column, size_t n_columns)
+void
+qs_spread_prefetch(const QsGemm *gemm, QsBlockProduct *product, size_t n_steps, size_t n_bytes)
 {
+  size_t n_tiles = qs_divide_up(product->n_rows, qs_gemm_multiplier(gemm)->tile_rows);
+
+  product->ahead_step =
+      qs_size_min(QS_CACHE_LINE, qs_divide_up(n_bytes, n_tiles * n_steps / 4 + 1));
+}
+
+void
+qs_gemm_activate(const QsGemm *gemm, size_t row, size_t n_rows, size_t column, size_t n_columns)
+{
+  size_t stride = gemm->epilogue.stride;
+  float *y = (float *)gemm->epilogue.output;
+
   if (gemm->activation.kind == QS_UNARY_IDENTITY)
     return;
-  for (size_t r = row; r < row + n_rows; r++) {
-    float *y = (float *)gemm->epilogue.output + r * gemm->epilogue.stride + column;
-    gemm->kernels->unary(&gemm->activation, y, y, n_columns);
-  }
-}
-
-/* Sets the weights of @tile, and where it should prefetch. Returns the packed panel. */
-static const void *
-load_panel(const Product *p, size_t group, size_t panel, char *scratch, QsTile *tile)
-{
-  const QsGemm *gemm = p->gemm;
-  size_t width = p->kernels->tile_columns, n_bytes = qs_gemm_panel_size(gemm);
-  size_t column = group * gemm->n_columns + panel * width;
-  size_t n_columns = qs_size_min(width, gemm->n_columns - panel * width);
-
-  if (gemm->packed) {
-    tile->weights = (const char *)gemm->packed + (group * p->n_panels + panel) * n_bytes;
-    tile->ahead = (uintptr_t)tile->weights + n_bytes;
-  } else {
-    size_t next = (column + n_columns) * gemm->weights.column_stride;
-    qs_gemm_pack_panel(gemm, group, panel, scratch);
-    tile->weights = scratch;
-    tile->ahead = (uintptr_t)gemm->weights.data + next * (gemm->is_integer ? 1 : sizeof(float));
-  }
-  const void *packed = tile->weights;
-  if (gemm->is_integer) {
-    int16_t zero_points[QS_MAX_TILE_COLUMNS] = {0};
-    int16_t *expanded = (int16_t *)(scratch + whole_lines(n_bytes));
-    memcpy(zero_points, gemm->weight_zero_points + column, n_columns * sizeof(int16_t));
-    p->kernels->expand(packed, gemm->has_signed_weights, zero_points, gemm->n_taps, gemm->depth,
-                       expanded);
-    tile->weights = expanded;
-  }
-  return packed;
-}
-
-/* A tile's rows lie far apart in the output, where the hardware does not foresee them. */
-QS_ALWAYS_INLINE void
-prefetch_results(const QsEpilogue *epilogue, const QsSums *sums)
-{
-  size_t at = sums->row * epilogue->stride + sums->column, size = qs_number_size(epilogue->type);
-  for (size_t r = 0; r < sums->n_rows; r++, at += epilogue->stride) {
-    __builtin_prefetch((const char *)epilogue->output + at * size);
-    if (epilogue->residual)
-      __builtin_prefetch(epilogue->residual + at);
-  }
+  y += row * stride + column;
+  if (n_columns == stride)
+    gemm->kernels->unary(&gemm->activation, y, y, n_rows * stride);
+  else
+    for (size_t r = 0; r < n_rows; r++)
+      gemm->kernels->unary(&gemm->activation, y + r * stride, y + r * stride, n_columns);
 }
 
 static void
-multiply_panel(const Product *p, const void *const *starts, size_t row, size_t n_rows, size_t group,
-               size_t panel, size_t worker)
+multiply_panel(const Product *p, const QsRowBlock *block, size_t panel)
 {
   const QsGemm *gemm = p->gemm;
-  size_t height = p->kernels->tile_rows, width = p->kernels->tile_columns;
-  _Alignas(CACHE_LINE) char buffer[sizeof(float) * QS_MAX_TILE_ROWS * QS_MAX_TILE_COLUMNS];
+  size_t width = gemm->kernels->products.width;
+  QsBlockProduct product = {
+      .rows = block->starts,
+      .n_rows = block->n_rows,
+      .taps = gemm->taps,
+      .n_taps = gemm->n_taps,
+      .depth = gemm->depth,
+      .row = block->first,
+      .column = block->group * gemm->n_columns + panel * width,
+      .n_columns = qs_size_min(width, gemm->n_columns - panel * width),
+      .epilogue = &gemm->epilogue,
+  };
 
-  QsSums sums = {.sums = buffer,
-                 .stride = width,
-                 .column = group * gemm->n_columns + panel * width,
-                 .n_columns = qs_size_min(width, gemm->n_columns - panel * width)};
-  QsTile tile = {.taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth};
-  const void *packed = load_panel(p, group, panel, p->scratch + worker * worker_size(gemm), &tile);
-  QsStoredPanel stored = {packed, width, gemm->input_zero_point};
-
-  /* A vector of weights holds one float, or two bytes, for each column. */
-  size_t four_vectors = 4 * width * (gemm->is_integer ? 2 : sizeof(float));
-  size_t n_tiles = qs_divide_up(n_rows, height);
-  tile.ahead_step = qs_size_min(CACHE_LINE, qs_divide_up(four_vectors, n_tiles));
-  size_t ahead_per_tile = qs_gemm_panel_size(gemm) / four_vectors * tile.ahead_step;
-
-  for (size_t r = 0; r < n_rows; r += height) {
-    tile.rows = starts + r;
-    tile.n_rows = sums.n_rows = qs_size_min(height, n_rows - r);
-    sums.row = row + r;
-    prefetch_results(&gemm->epilogue, &sums);
-    p->kernels->tile(&tile, buffer);
-    if (gemm->saturates && gemm->has_signed_weights)
-      p->kernels->saturate(&tile, &stored, (void *)buffer);
-    else if (gemm->saturates)
-      qs_saturate_swapped(&tile, &stored, gemm->weights.n_pixels, (void *)buffer);
-    p->kernels->finish(&gemm->epilogue, &sums);
-    tile.ahead += ahead_per_tile;
+  if (gemm->packed) {
+    product.weights =
+        (const char *)gemm->packed + (block->group * p->n_panels + panel) * p->panel_size;
+    product.ahead = (uintptr_t)product.weights + p->panel_size;
+  } else {
+    char *packed = (char *)block + p->worker_size - qs_whole_lines(p->panel_size);
+    size_t next = (product.column + product.n_columns) * gemm->weights.column_stride;
+    p->steps->pack(gemm, block->group, panel, packed);
+    product.weights = packed;
+    product.ahead = (uintptr_t)gemm->weights.data + next * (gemm->is_integer ? 1 : sizeof(float));
   }
+  p->steps->multiply(gemm, block, panel, &product);
 }
 
 /* Work items are numbered [group][block][panel]. */
@@ -173,71 +134,55 @@ multiply_panels(void *context, size_t begin, size_t end, size_t worker)
 {
   const Product *p = context;
   const QsGemm *gemm = p->gemm;
-  size_t width = p->kernels->tile_columns;
-  const void *starts[MAX_BLOCK_ROWS];
+  size_t width = gemm->kernels->products.width;
+  QsRowBlock *block = (QsRowBlock *)(p->scratch + worker * p->worker_size);
 
   while (begin < end) {
     size_t first = begin % p->n_panels, last = qs_size_min(p->n_panels, first + end - begin);
-    size_t row = begin / p->n_panels % p->n_blocks * p->block_rows;
-    size_t group = begin / p->n_panels / p->n_blocks;
-    size_t n_rows = qs_size_min(p->block_rows, gemm->rows.count - row);
-
-    locate_rows(gemm, group, row, n_rows, starts);
+    if (block->index != begin / p->n_panels) {
+      block->index = begin / p->n_panels;
+      block->group = block->index / p->n_blocks;
+      block->first = block->index % p->n_blocks * p->block_rows;
+      block->n_rows = qs_size_min(p->block_rows, p->n_rows - block->first);
+      p->steps->load(gemm, block);
+    }
     for (size_t panel = first; panel < last; panel++)
-      multiply_panel(p, starts, row, n_rows, group, panel, worker);
-    activate(gemm, row, n_rows, group * gemm->n_columns + first * width,
-             qs_size_min(last * width, gemm->n_columns) - first * width);
+      multiply_panel(p, block, panel);
+    if (qs_gemm_tile_side(gemm) == 1)
+      qs_gemm_activate(gemm, block->first, block->n_rows,
+                       block->group * gemm->n_columns + first * width,
+                       qs_size_min(last * width, gemm->n_columns) - first * width);
     begin += last - first;
   }
 }
 
-static void
-filter_pixels(void *context, size_t begin, size_t end, size_t worker)
+static Product
+divide_work(const QsGemm *gemm)
 {
-  const Product *p = context;
-  const QsGemm *gemm = p->gemm;
-  void *buffer = p->scratch + worker * worker_size(gemm);
-  const void *starts[MAX_BLOCK_ROWS];
-  QsSums sums = {.sums = buffer, .stride = gemm->n_columns, .n_columns = gemm->n_columns};
-  QsTile tile = {
-      .taps = gemm->taps, .n_taps = gemm->n_taps, .depth = gemm->depth, .weights = gemm->packed};
+  const QsRows *rows = &gemm->rows;
+  size_t side = qs_gemm_tile_side(gemm), height = qs_gemm_multiplier(gemm)->tile_rows;
+  Product p = {gemm, qs_gemm_steps(gemm), .n_rows = rows->count, .n_panels = qs_gemm_n_panels(gemm),
+               .panel_size = qs_gemm_panel_size(gemm)};
 
-  for (size_t row = begin; row < end; row += MAX_BLOCK_ROWS) {
-    size_t n_rows = qs_size_min(MAX_BLOCK_ROWS, end - row);
-    locate_rows(gemm, 0, row, n_rows, starts);
-    for (size_t r = 0; r < n_rows; r += QS_DEPTHWISE_ROWS) {
-      tile.rows = starts + r;
-      tile.n_rows = sums.n_rows = qs_size_min(QS_DEPTHWISE_ROWS, n_rows - r);
-      sums.row = row + r;
-      p->kernels->depthwise(&tile, buffer);
-      p->kernels->finish(&gemm->epilogue, &sums);
-      activate(gemm, sums.row, sums.n_rows, 0, gemm->n_columns);
-    }
-  }
+  if (side > 1)
+    p.n_rows = qs_count_tiles(rows, side);
+  size_t n_tiles = qs_divide_up(p.n_rows, height);
+  size_t n_blocks = qs_divide_up(n_tiles, p.steps->block_rows(gemm) / height);
+  p.block_rows = height * qs_divide_up(n_tiles, n_blocks);
+  p.n_blocks = qs_divide_up(p.n_rows, p.block_rows);
+  p.worker_size = qs_whole_lines(sizeof(QsRowBlock)) +
+                  qs_whole_lines(p.steps->room_size(gemm, p.block_rows)) +
+                  (gemm->packed ? 0 : qs_whole_lines(p.panel_size));
+  return p;
 }
 
-static void
-run_depthwise(const QsGemm *gemm, char *scratch, QsThreads *threads)
+size_t
+qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
 {
-  QsGemm wide = *gemm;
-  size_t n_weights = gemm->n_taps * gemm->n_columns;
-  char *shared = scratch + qs_threads_count(threads) * worker_size(gemm);
-
-  if (!gemm->packed) {
-    qs_gemm_pack_panel(gemm, 0, 0, shared);
-    wide.packed = shared;
-  }
-  if (gemm->is_integer) {
-    int16_t *weights = (int16_t *)(shared + whole_lines(n_weights));
-    gemm->kernels->widen(wide.packed, gemm->has_signed_weights, 0, weights, n_weights);
-    for (size_t first = 0; first < n_weights; first += wide.n_columns)
-      for (size_t c = 0; c < wide.n_columns; c++)
-        weights[first + c] -= wide.weight_zero_points[c];
-    wide.packed = weights;
-  }
-  Product p = {.gemm = &wide, .kernels = qs_gemm_kernels(gemm), .scratch = scratch};
-  size_t grain = QS_DEPTHWISE_ROWS * qs_divide_up(MACS_PER_TASK, 16 * n_weights + 1);
-  qs_threads_run(threads, gemm->rows.count, grain, filter_pixels, &p);
+  if (gemm->rows.count == 0 || gemm->n_columns == 0)
+    return 0;
+  return gemm->is_depthwise ? qs_depthwise_scratch_size(gemm)
+                            : qs_threads_count(threads) * divide_work(gemm).worker_size;
 }
 
 void
@@ -246,18 +191,18 @@ qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
   if (gemm->rows.count == 0 || gemm->n_columns == 0)
     return;
   if (gemm->is_depthwise) {
-    run_depthwise(gemm, scratch, threads);
+    qs_depthwise_run(gemm, scratch, threads);
     return;
   }
 
-  Product p = {.gemm = gemm, .kernels = qs_gemm_kernels(gemm), .scratch = scratch};
-  size_t height = p.kernels->tile_rows, width = p.kernels->tile_columns;
-  size_t n_tiles = qs_divide_up(gemm->rows.count, height);
-  p.block_rows = height * qs_divide_up(n_tiles, qs_divide_up(n_tiles, MAX_BLOCK_ROWS / height));
-  p.n_blocks = qs_divide_up(gemm->rows.count, p.block_rows);
-  p.n_panels = qs_divide_up(gemm->n_columns, width);
-
-  size_t macs = p.block_rows * width * gemm->n_taps * gemm->depth;
+  Product p = divide_work(gemm);
+  p.scratch = scratch;
+  for (size_t worker = 0; worker < qs_threads_count(threads); worker++) {
+    QsRowBlock *block = (QsRowBlock *)(p.scratch + worker * p.worker_size);
+    block->index = SIZE_MAX;
+    block->room = (char *)block + qs_whole_lines(sizeof *block);
+  }
+  size_t macs = p.block_rows * gemm->kernels->products.width * gemm->n_taps * gemm->depth;
   qs_threads_run(threads, gemm->n_groups * p.n_blocks * p.n_panels,
-                 qs_divide_up(MACS_PER_TASK, macs + 1), multiply_panels, &p);
+                 qs_divide_up(QS_MACS_PER_TASK, macs + 1), multiply_panels, &p);
 }

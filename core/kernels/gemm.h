@@ -12,7 +12,7 @@ typedef struct {
   size_t stride, line_stride, image_stride;
 } QsRows;
 
-/* Unpacked weights: floats or bytes, with one of the two strides equal to 1. */
+/* Unpacked weights: floats, float16 or bytes, with one of the two strides equal to 1. */
 typedef struct {
   const void *data;
   size_t depth_stride;
@@ -22,16 +22,25 @@ typedef struct {
   size_t n_pixels;
 } QsWeights;
 
+typedef enum {
+  QS_GEMM_PLAIN,      /* integers are widened to int16 */
+  QS_GEMM_BYTES,      /* integers are multiplied as they are stored */
+  QS_GEMM_WINOGRAD_2, /* 3x3 filters, on tiles of 2x2 outputs */
+  QS_GEMM_WINOGRAD_4,
+} QsGemmMethod;
+
 typedef struct {
   const QsKernels *kernels;
   bool is_integer;
   /* Column c then sums over element c of each tap: one group, and @depth equals @n_columns. */
   bool is_depthwise;
+  QsGemmMethod method;
 
-  /* Floats, or int16 from the set's widen() with one spare element at the end. */
+  /* Floats; bytes for QS_GEMM_BYTES; else int16 from the set's widen(), with one spare element at
+   * the end. For Winograd's method, the images are padded for a whole number of tiles. */
   const void *input;
   QsRows rows;
-  const size_t *taps; /* as in QsTile */
+  const size_t *taps; /* as in QsBlockProduct */
   size_t n_taps;
   size_t depth;
 
@@ -42,24 +51,38 @@ typedef struct {
   QsWeights weights;
   /* From qs_gemm_pack(); if NULL, the run packs each panel when it needs it. */
   const void *packed;
-  bool has_signed_weights;
+  const void *excess;    /* from qs_gemm_move_excess() */
+  bool has_half_weights; /* not for a depthwise product */
+
+  bool has_signed_input, has_signed_weights;
+  int32_t input_zero_point;
   const int16_t *weight_zero_points; /* for each column */
   /* Emulates AVX2's pair saturation; only for inputs and weights of unlike sign, not depthwise. */
   bool saturates;
-  int32_t input_zero_point; /* which widen() took away */
 
   QsEpilogue epilogue;
   QsUnary activation; /* of a float output, after the epilogue */
 } QsGemm;
 
-const QsGemmKernels *qs_gemm_kernels(const QsGemm *gemm);
+/* The fastest method but for Winograd's. @is_packed: whether qs_gemm_pack() will be called */
+QsGemmMethod qs_gemm_choose(const QsGemm *gemm, bool is_packed);
+/* The same for a packed 3x3 convolution with one group, strides and dilations of 1, and, if it is
+ * of integers, int8 weights without zero points. */
+QsGemmMethod qs_gemm_choose_for_3x3(const QsGemm *gemm);
+/* The outputs along one side of the method's tile: 1 unless it is Winograd's. */
+size_t qs_gemm_tile_side(const QsGemm *gemm);
+const QsMultiplier *qs_gemm_multiplier(const QsGemm *gemm);
 
 /* In bytes. These read no data. */
-size_t qs_gemm_panel_size(const QsGemm *gemm);
+size_t qs_gemm_input_size(const QsGemm *gemm); /* of an element */
 size_t qs_gemm_packed_size(const QsGemm *gemm);
 size_t qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads);
 
-void qs_gemm_pack(const QsGemm *gemm, void *packed, QsThreads *threads);
-void qs_gemm_pack_panel(const QsGemm *gemm, size_t group, size_t panel, void *packed);
+/* Fails only for integer weights too large for QS_GEMM_WINOGRAD_4; the smaller tile takes any. */
+bool qs_gemm_pack(const QsGemm *gemm, void *packed, QsThreads *threads);
+/* Unless this is 0, the packed weights give exact results only after qs_gemm_move_excess(). */
+size_t qs_gemm_excess_size(const QsGemm *gemm, const void *packed);
+void qs_gemm_move_excess(const QsGemm *gemm, void *packed, void *excess);
 
+/* @scratch: 64-byte aligned */
 void qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads);

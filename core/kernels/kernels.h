@@ -8,13 +8,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* An emulated set, in the tests, is worth less compile time. */
+#ifdef QS_EMULATED
+#define QS_ALWAYS_INLINE static inline
+#else
 #define QS_ALWAYS_INLINE static inline __attribute__((always_inline))
+#endif
 
-/* No kernel set has a larger tile. */
-#define QS_MAX_TILE_ROWS 16
-#define QS_MAX_TILE_COLUMNS 64
-/* The pixels that a depthwise kernel computes in one call. */
-#define QS_DEPTHWISE_ROWS 4
+/* No kernel set has a wider panel of weights. */
+#define QS_MAX_WIDTH 32
 
 typedef enum {
   QS_NUMBER_U8,
@@ -41,6 +43,12 @@ static inline size_t
 qs_divide_up(size_t a, size_t b)
 {
   return (a + b - 1) / b;
+}
+
+static inline size_t
+qs_round_up(size_t a, size_t b)
+{
+  return qs_divide_up(a, b) * b;
 }
 
 /* Element-wise work. The output may be an input of the same size. */
@@ -170,45 +178,7 @@ typedef void QsPoolFunc(const QsPatch *patch, void *y);
 typedef void QsTransposeFunc(size_t size, const void *x, size_t x_stride, void *y, size_t y_stride,
                              size_t n_rows, size_t n_columns);
 
-/* Matrix products; gemm.h drives these. Inputs are float, or int16 without a zero point. */
-
-/* Row r of the left matrix is @n_taps runs of @depth elements, from rows[r] + taps[t]. An integer
- * kernel may read one element past a run of odd length, and multiplies it by 0. */
-typedef struct {
-  const void *const *rows;
-  size_t n_rows;
-  const size_t *taps;
-  size_t n_taps;
-  size_t depth;
-  const void *weights;
-  /* A hint: memory to prefetch, @ahead_step bytes for every four vectors of weights. */
-  uintptr_t ahead;
-  size_t ahead_step;
-} QsTile;
-
-/* Writes sums[row][column], float or int32. A depthwise kernel has @depth columns, which sum over
- * the taps alone, with weights[tap][column] of the input's type. */
-typedef void QsTileFunc(const QsTile *tile, void *sums);
-
-/* Turns a packed panel of 8-bit weights into what the set's integer tile reads: at most one int16
- * for each weight, after rounding @depth up to even. @zero_points: one for each column. */
-typedef void QsExpandFunc(const void *panel, bool is_signed, const int16_t *zero_points,
-                          size_t n_taps, size_t depth, int16_t *expanded);
-
-/* A packed panel of int8 weights, [depth][@width], and what was taken from the uint8 inputs. */
-typedef struct {
-  const int8_t *weights;
-  size_t width; /* the set's tile_columns */
-  int32_t input_zero_point;
-} QsStoredPanel;
-
-/* Takes from an integer tile's exact @sums what vpmaddubsw loses, which clamps each two
- * neighbouring products of the stored numbers to int16. */
-typedef void QsSaturateFunc(const QsTile *tile, const QsStoredPanel *panel, int32_t *sums);
-/* The same for int8 inputs and uint8 weights, paired in the order [channel][pixel]. It is rare, so
- * all sets share it. */
-void qs_saturate_swapped(const QsTile *tile, const QsStoredPanel *panel, size_t n_pixels,
-                         int32_t *sums);
+/* Matrix products; gemm.h drives these. */
 
 /* From sums to results. Arrays have an entry for each column. */
 typedef struct {
@@ -238,20 +208,106 @@ typedef struct {
 
 typedef void QsFinishFunc(const QsEpilogue *epilogue, const QsSums *sums);
 
+/* Rows of the left matrix, and one panel of weights. Row r is @n_taps runs of @depth elements, from
+ * rows[r] + taps[t]. A run of bytes has a multiple of four. A kernel may read one element past a
+ * run of int16 of odd length, and multiplies it by 0. */
 typedef struct {
-  const char *name;
-  size_t tile_rows, tile_columns;
-  QsTileFunc *tile;
-  QsExpandFunc *expand; /* these two are for integers */
-  QsSaturateFunc *saturate;
-  QsTileFunc *depthwise;
+  const void *const *rows;
+  size_t n_rows;
+  const size_t *taps;
+  size_t n_taps;
+  size_t depth;
+  const void *weights;
+
+  /* Integer sums begin at start[r * start_stride + c] + row_factors[r] * column_factors[c], for
+   * all the panel's columns. Either term may be NULL. */
+  const int32_t *start;
+  size_t start_stride;
+  const int32_t *row_factors, *column_factors;
+
+  /* The place in the epilogue's output. Without an epilogue, sums[r][c] get the whole panel's. */
+  size_t row, column, n_columns;
+  const QsEpilogue *epilogue;
+  void *sums;
+
+  /* A hint: memory to prefetch, @ahead_step bytes for every four rows of the panel. */
+  uintptr_t ahead;
+  size_t ahead_step;
+} QsBlockProduct;
+
+/* A depthwise kernel has @depth columns, which sum over the taps alone, with weights[tap][column]
+ * of the input's type. It needs an epilogue, and takes no start. */
+typedef void QsMultiplyFunc(const QsBlockProduct *block);
+
+typedef struct {
+  QsMultiplyFunc *multiply;
+  size_t tile_rows; /* that it computes at once */
+} QsMultiplier;
+
+/* These two take 8-bit weights as [depth][column], and give a column's neighbours along the depth
+ * four bytes in common. This one makes int16 without the @zero_points of the columns, and rounds
+ * each tap's @depth up to even. */
+typedef void QsExpandFunc(const void *weights, bool is_signed, const int16_t *zero_points,
+                          size_t n_taps, size_t depth, int16_t *panel);
+/* This one makes int8, by taking 128 from unsigned weights, and sums each column of those. The
+ * weights may lie four rows after the start of @panel. */
+typedef void QsInterleaveFunc(const void *weights, bool is_signed, size_t depth, int8_t *panel,
+                              int32_t *column_sums);
+
+/* Weights that were taken out of four bytes of a panel, so that no pair of products is clamped. */
+typedef struct {
+  uint32_t quad; /* the depth, divided by four */
+  uint32_t column;
+  int8_t weights[4];
+} QsExcess;
+
+/* The rows that a QsExcessFunc takes at once. */
+#define QS_EXCESS_ROWS 16
+
+/* sums[column][row] = start[column] + the products of @excess, which is sorted by column, with
+ * inputs[quad][row][4]. @n_rows is a multiple of QS_EXCESS_ROWS. */
+typedef void QsExcessFunc(const QsExcess *excess, size_t count, const void *inputs, size_t n_rows,
+                          const int32_t *start, int32_t *sums);
+
+/* Winograd's transforms for 3x3 filters and square tiles of @side 2 or 4 outputs. A tile has
+ * (side + 2)^2 points. Both take @n_tiles neighbours in a line, and strides are in elements. */
+typedef struct {
+  size_t side, n_tiles;
+  size_t line_stride;  /* in the image, whose pixels are dense */
+  size_t point_stride; /* in the points, as [point][tile][channel] */
+} QsTileRun;
+
+/* From a padded image of floats or int16, with at least QS_MAX_WIDTH channels. */
+typedef void QsScatterFunc(const QsTileRun *run, size_t n_channels, const void *image,
+                           void *points);
+/* To an image of sums, whose channels are the columns of a panel. */
+typedef void QsCollectFunc(const QsTileRun *run, const void *points, void *image);
+
+/* What floats and int16 each have of their own. */
+typedef struct {
+  QsMultiplier dense;
+  QsMultiplyFunc *depthwise;
   QsFinishFunc *finish;
-} QsGemmKernels;
+  QsScatterFunc *scatter; /* these two may be NULL */
+  QsCollectFunc *collect;
+} QsNumberKernels;
+
+typedef struct {
+  size_t width; /* the columns of a panel */
+  QsNumberKernels floats, words;
+  QsMultiplier halves; /* float inputs, float16 weights */
+  /* uint8 by int8, with each two neighbouring products clamped to int16, as vpmaddubsw does. */
+  QsMultiplier clamped_bytes;
+  QsExcessFunc *multiply_excess; /* (nullable): makes that exact */
+  QsMultiplier bytes;            /* exact; without a function unless the CPU has one for it */
+  bool bytes_are_signed;         /* whether that one takes int8 inputs, not uint8 */
+  QsExpandFunc *expand;
+  QsInterleaveFunc *interleave;
+} QsProductKernels;
 
 typedef struct {
   const char *name;
-  QsGemmKernels float_gemm;
-  QsGemmKernels integer_gemm;
+  QsProductKernels products;
   QsWidenFunc *widen;
   QsUnaryFunc *unary;
   QsBinaryFunc *binary;

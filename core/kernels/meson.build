@@ -16,40 +16,50 @@ kernel_sets = [
       'scalar/image.c',
       'scalar/quantize.c',
       'scalar/rows.c',
-      'scalar/saturation.c',
       'scalar/set.c',
     ),
     include_directories: root_inc,
     override_options: kernel_options,
   ),
 ]
-kernel_set_args = []
 
-if host_machine.cpu_family() == 'x86_64'
-  kernel_set_args += '-DQS_HAVE_AVX2'
+# A set is one file with flags of its own, so that one binary runs on any CPU of its family.
+avx2_flags = ['-mavx2', '-mfma', '-mf16c']
+avx512_flags = avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+vector_sets = {
+  'x86_64': {
+    'x86/avx2': avx2_flags,
+    'x86/avx-vnni': avx2_flags + ['-mavxvnni'],
+    'x86/avx512': avx512_flags,
+    'x86/avx512-vnni': avx512_flags + ['-mavx512vnni'],
+  },
+  'aarch64': {'arm/neon': [], 'arm/neon-dot': ['-march=armv8.2-a+dotprod']},
+}
+foreach name, flags : vector_sets.get(host_machine.cpu_family(), {})
   kernel_sets += static_library(
-    'qs-kernels-avx2',
-    files(
-      'avx2/depthwise.c',
-      'avx2/elementwise.c',
-      'avx2/epilogue.c',
-      'avx2/gemm.c',
-      'avx2/image.c',
-      'avx2/quantize.c',
-      'avx2/rows.c',
-      'avx2/saturation.c',
-      'avx2/set.c',
-    ),
-    c_args: ['-mavx2', '-mfma', '-mf16c'],
+    'qs-kernels-' + name.split('/')[1],
+    name + '.c',
+    # Tracking variables through unrolled loops would double the time to compile them.
+    c_args: flags + ['-g1'],
     include_directories: root_inc,
     override_options: kernel_options,
   )
-endif
+endforeach
 
 kernels_lib = static_library(
   'qs-kernels',
-  files('dispatch.c', 'gemm.c', 'pack.c', 'parallel.c'),
-  c_args: kernel_set_args,
+  files(
+    'bytes.c',
+    'depthwise.c',
+    'dispatch.c',
+    'excess.c',
+    'gemm.c',
+    'pack.c',
+    'parallel.c',
+    'peak.c',
+    'plain.c',
+    'winograd.c',
+  ),
   link_with: kernel_sets,
   include_directories: root_inc,
   dependencies: kernel_deps,

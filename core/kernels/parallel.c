@@ -5,17 +5,25 @@
 #include <pthreadpool.h>
 #include <stdatomic.h>
 
-/* Long ranges suit the caches; several for each thread even out their speeds. */
+/* Each worker starts on a share of its own, which keeps its data in its caches from one step to the
+ * next. It takes a few ranges from that, and then helps the others, which evens out their speeds.
+ */
 enum {
-  RANGES_PER_THREAD = 8
+  RANGES_PER_SHARE = 16,
+  MAX_SHARES = 64
 };
+
+typedef struct {
+  _Alignas(64) atomic_size_t next;
+  size_t end;
+} Share;
 
 typedef struct {
   QsWorkFunc *work;
   void *context;
-  size_t count;
-  size_t length;
-  atomic_size_t next;
+  size_t length; /* of a range */
+  size_t n_shares;
+  Share shares[MAX_SHARES];
 } Queue;
 
 QsThreads *
@@ -52,9 +60,13 @@ static void
 drain(void *data, size_t worker)
 {
   Queue *queue = data;
-  size_t begin;
-  while ((begin = atomic_fetch_add(&queue->next, queue->length)) < queue->count)
-    queue->work(queue->context, begin, qs_size_min(begin + queue->length, queue->count), worker);
+
+  for (size_t i = 0; i < queue->n_shares; i++) {
+    Share *share = &queue->shares[(worker + i) % queue->n_shares];
+    size_t begin;
+    while ((begin = atomic_fetch_add(&share->next, queue->length)) < share->end)
+      queue->work(queue->context, begin, qs_size_min(begin + queue->length, share->end), worker);
+  }
 }
 
 void
@@ -67,7 +79,15 @@ qs_threads_run(QsThreads *threads, size_t count, size_t grain, QsWorkFunc *work,
     return;
   }
   size_t n_workers = qs_threads_count(threads);
-  Queue queue = {work, context, count,
-                 grain * qs_divide_up(count, grain * n_workers * RANGES_PER_THREAD)};
+  size_t n_grains = qs_divide_up(count, grain), n_shares = qs_size_min(n_workers, MAX_SHARES);
+  Queue queue;
+  queue.work = work;
+  queue.context = context;
+  queue.length = grain * qs_divide_up(n_grains, n_shares * RANGES_PER_SHARE);
+  queue.n_shares = n_shares;
+  for (size_t i = 0; i < n_shares; i++) {
+    atomic_init(&queue.shares[i].next, n_grains * i / n_shares * grain);
+    queue.shares[i].end = qs_size_min(n_grains * (i + 1) / n_shares * grain, count);
+  }
   pthreadpool_parallelize_1d(threads, drain, &queue, n_workers, 0);
 }

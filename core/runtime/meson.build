@@ -19,6 +19,7 @@ runtime_lib = static_library(
     'ops/matmul.c',
     'ops/movement.c',
     'ops/normalize.c',
+    'ops/packing.c',
     'ops/part.c',
     'ops/pool.c',
     'ops/product.c',

@@ -4,75 +4,158 @@
 #include <string.h>
 
 enum {
-  WIDTH = QS_SCALAR_TILE_COLUMNS
+  WIDTH = QS_SCALAR_WIDTH
 };
 
-void
-qs_float_tile_scalar(const QsTile *tile, void *sums)
+static void
+deliver(const QsBlockProduct *block, QsFinishFunc *finish, size_t r, const void *sums)
 {
-  for (size_t r = 0; r < tile->n_rows; r++) {
-    const float *w = tile->weights;
-    float row[WIDTH] = {0};
-    for (size_t t = 0; t < tile->n_taps; t++) {
-      const float *x = (const float *)tile->rows[r] + tile->taps[t];
-      for (size_t k = 0; k < tile->depth; k++, w += WIDTH)
+  if (block->epilogue)
+    finish(block->epilogue,
+           &(QsSums){sums, WIDTH, block->row + r, 1, block->column, block->n_columns});
+  else
+    memcpy((float *)block->sums + r * WIDTH, sums, WIDTH * sizeof(float));
+}
+
+QS_ALWAYS_INLINE void
+multiply_reals(bool has_halves, const QsBlockProduct *block)
+{
+  for (size_t r = 0; r < block->n_rows; r++) {
+    float sums[WIDTH] = {0}, converted[WIDTH];
+    for (size_t t = 0, at = 0; t < block->n_taps; t++) {
+      const float *x = (const float *)block->rows[r] + block->taps[t];
+      for (size_t k = 0; k < block->depth; k++, at += WIDTH) {
+        const float *w = has_halves ? converted : (const float *)block->weights + at;
+        if (has_halves)
+          qs_from_half_scalar((const uint16_t *)block->weights + at, converted, WIDTH);
         for (size_t c = 0; c < WIDTH; c++)
-          row[c] += x[k] * w[c];
+          sums[c] += x[k] * w[c];
+      }
     }
-    memcpy((float *)sums + r * WIDTH, row, sizeof row);
+    deliver(block, qs_float_finish_scalar, r, sums);
   }
 }
 
 void
-qs_expand_scalar(const void *panel, bool is_signed, const int16_t *zero_points, size_t n_taps,
-                 size_t depth, int16_t *expanded)
+qs_multiply_floats_scalar(const QsBlockProduct *block)
 {
-  for (size_t k = 0; k < n_taps * depth; k++)
-    for (size_t c = 0; c < WIDTH; c++)
-      expanded[k * WIDTH + c] = qs_load_byte(panel, is_signed, k * WIDTH + c) - zero_points[c];
+  multiply_reals(false, block);
 }
 
 void
-qs_integer_tile_scalar(const QsTile *tile, void *sums)
+qs_multiply_halves_scalar(const QsBlockProduct *block)
 {
-  for (size_t r = 0; r < tile->n_rows; r++) {
-    const int16_t *w = tile->weights;
-    uint32_t row[WIDTH] = {0};
-    for (size_t t = 0; t < tile->n_taps; t++) {
-      const int16_t *x = (const int16_t *)tile->rows[r] + tile->taps[t];
-      for (size_t k = 0; k < tile->depth; k++, w += WIDTH)
-        for (size_t c = 0; c < WIDTH; c++)
-          row[c] += (uint32_t)(x[k] * w[c]);
-    }
-    memcpy((uint32_t *)sums + r * WIDTH, row, sizeof row);
+  multiply_reals(true, block);
+}
+
+static void
+start_sums(const QsBlockProduct *block, size_t r, uint32_t sums[WIDTH])
+{
+  for (size_t c = 0; c < WIDTH; c++) {
+    sums[c] = block->start ? (uint32_t)block->start[r * block->start_stride + c] : 0;
+    if (block->row_factors)
+      sums[c] += (uint32_t)block->row_factors[r] * (uint32_t)block->column_factors[c];
   }
 }
 
 void
-qs_float_depthwise_scalar(const QsTile *tile, void *sums)
+qs_multiply_words_scalar(const QsBlockProduct *block)
 {
-  size_t depth = tile->depth;
-  memset(sums, 0, tile->n_rows * depth * sizeof(float));
-  for (size_t r = 0; r < tile->n_rows; r++)
-    for (size_t t = 0; t < tile->n_taps; t++) {
-      const float *x = (const float *)tile->rows[r] + tile->taps[t];
-      const float *w = (const float *)tile->weights + t * depth;
-      for (size_t c = 0; c < depth; c++)
-        ((float *)sums)[r * depth + c] += x[c] * w[c];
+  for (size_t r = 0; r < block->n_rows; r++) {
+    const int16_t *w = block->weights;
+    uint32_t sums[WIDTH];
+    start_sums(block, r, sums);
+    for (size_t t = 0; t < block->n_taps; t++) {
+      const int16_t *x = (const int16_t *)block->rows[r] + block->taps[t];
+      for (size_t k = 0; k < block->depth; k += 2, w += 2 * WIDTH)
+        for (size_t c = 0; c < WIDTH; c++)
+          sums[c] += (uint32_t)(x[k] * w[2 * c] + x[k + 1] * w[2 * c + 1]);
+    }
+    deliver(block, qs_integer_finish_scalar, r, sums);
+  }
+}
+
+void
+qs_multiply_clamped_bytes_scalar(const QsBlockProduct *block)
+{
+  for (size_t r = 0; r < block->n_rows; r++) {
+    const int8_t *w = block->weights;
+    uint32_t sums[WIDTH];
+    start_sums(block, r, sums);
+    for (size_t t = 0; t < block->n_taps; t++) {
+      const uint8_t *x = (const uint8_t *)block->rows[r] + block->taps[t];
+      for (size_t k = 0; k < block->depth; k += 4)
+        for (size_t c = 0; c < WIDTH; c++, w += 4)
+          sums[c] += (uint32_t)(qs_clamp_to_int16(x[k] * w[0] + x[k + 1] * w[1]) +
+                                qs_clamp_to_int16(x[k + 2] * w[2] + x[k + 3] * w[3]));
+    }
+    deliver(block, qs_integer_finish_scalar, r, sums);
+  }
+}
+
+void
+qs_expand_scalar(const void *weights, bool is_signed, const int16_t *zero_points, size_t n_taps,
+                 size_t depth, int16_t *panel)
+{
+  size_t even_depth = qs_round_up(depth, 2);
+
+  for (size_t t = 0; t < n_taps; t++, panel += even_depth * WIDTH)
+    for (size_t k = 0; k < even_depth; k++)
+      for (size_t c = 0; c < WIDTH; c++)
+        panel[(k / 2 * WIDTH + c) * 2 + k % 2] =
+            k < depth
+                ? qs_load_byte(weights, is_signed, (t * depth + k) * WIDTH + c) - zero_points[c]
+                : 0;
+}
+
+void
+qs_interleave_scalar(const void *weights, bool is_signed, size_t depth, int8_t *panel,
+                     int32_t *column_sums)
+{
+  uint32_t sums[WIDTH] = {0};
+
+  for (size_t k = 0; k < qs_round_up(depth, 4); k++)
+    for (size_t c = 0; c < WIDTH; c++) {
+      int32_t w =
+          k < depth ? qs_load_byte(weights, is_signed, k * WIDTH + c) - (is_signed ? 0 : 128) : 0;
+      panel[(k / 4 * WIDTH + c) * 4 + k % 4] = (int8_t)w;
+      sums[c] += (uint32_t)w;
+    }
+  memcpy(column_sums, sums, sizeof sums);
+}
+
+void
+qs_float_depthwise_scalar(const QsBlockProduct *block)
+{
+  for (size_t r = 0; r < block->n_rows; r++)
+    for (size_t first = 0; first < block->depth; first += WIDTH) {
+      size_t count = qs_size_min(WIDTH, block->depth - first);
+      float sums[WIDTH] = {0};
+      for (size_t t = 0; t < block->n_taps; t++) {
+        const float *x = (const float *)block->rows[r] + block->taps[t] + first;
+        const float *w = (const float *)block->weights + t * block->depth + first;
+        for (size_t c = 0; c < count; c++)
+          sums[c] += x[c] * w[c];
+      }
+      qs_float_finish_scalar(block->epilogue, &(QsSums){sums, 0, block->row + r, 1, first, count});
     }
 }
 
 void
-qs_integer_depthwise_scalar(const QsTile *tile, void *sums)
+qs_integer_depthwise_scalar(const QsBlockProduct *block)
 {
-  size_t depth = tile->depth;
-  memset(sums, 0, tile->n_rows * depth * sizeof(uint32_t));
-  for (size_t r = 0; r < tile->n_rows; r++)
-    for (size_t t = 0; t < tile->n_taps; t++) {
-      const int16_t *x = (const int16_t *)tile->rows[r] + tile->taps[t];
-      const int16_t *w = (const int16_t *)tile->weights + t * depth;
-      for (size_t c = 0; c < depth; c++)
-        ((uint32_t *)sums)[r * depth + c] += (uint32_t)(x[c] * w[c]);
+  for (size_t r = 0; r < block->n_rows; r++)
+    for (size_t first = 0; first < block->depth; first += WIDTH) {
+      size_t count = qs_size_min(WIDTH, block->depth - first);
+      uint32_t sums[WIDTH] = {0};
+      for (size_t t = 0; t < block->n_taps; t++) {
+        const int16_t *x = (const int16_t *)block->rows[r] + block->taps[t] + first;
+        const int16_t *w = (const int16_t *)block->weights + t * block->depth + first;
+        for (size_t c = 0; c < count; c++)
+          sums[c] += (uint32_t)(x[c] * w[c]);
+      }
+      qs_integer_finish_scalar(block->epilogue,
+                               &(QsSums){sums, 0, block->row + r, 1, first, count});
     }
 }
 

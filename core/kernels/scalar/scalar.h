@@ -3,16 +3,16 @@
 
 #include "core/kernels/kernels.h"
 
-#define QS_SCALAR_TILE_ROWS 2
-#define QS_SCALAR_TILE_COLUMNS 16
+#define QS_SCALAR_WIDTH 16
 
 extern const QsKernels qs_kernels_scalar;
 
-QsTileFunc qs_float_tile_scalar, qs_integer_tile_scalar;
-QsTileFunc qs_float_depthwise_scalar, qs_integer_depthwise_scalar;
+QsMultiplyFunc qs_multiply_floats_scalar, qs_multiply_halves_scalar, qs_multiply_words_scalar;
+QsMultiplyFunc qs_multiply_clamped_bytes_scalar;
+QsMultiplyFunc qs_float_depthwise_scalar, qs_integer_depthwise_scalar;
 QsFinishFunc qs_float_finish_scalar, qs_integer_finish_scalar;
 QsExpandFunc qs_expand_scalar;
-QsSaturateFunc qs_saturate_scalar;
+QsInterleaveFunc qs_interleave_scalar;
 QsWidenFunc qs_widen_scalar;
 QsUnaryFunc qs_unary_scalar;
 QsBinaryFunc qs_binary_scalar;
@@ -57,54 +57,8 @@ qs_round(float x, QsRounding rounding)
   return (int32_t)rounded + rounding.zero_point;
 }
 
-/* Elements k and k + 1 along a tile's whole depth, as offsets in a row. They may be in two taps. */
-typedef struct {
-  size_t k, first, second;
-} QsPair;
-
-typedef struct {
-  size_t k, tap, in_tap;
-} QsPairWalk;
-
-QS_ALWAYS_INLINE size_t
-qs_next_offset(const QsTile *tile, QsPairWalk *walk)
+static inline int32_t
+qs_clamp_to_int16(int32_t x)
 {
-  size_t offset = tile->taps[walk->tap] + walk->in_tap;
-  walk->k++;
-  if (++walk->in_tap == tile->depth) {
-    walk->in_tap = 0;
-    walk->tap++;
-  }
-  return offset;
-}
-
-/* Leaves out the last element of an odd depth: one product alone always fits int16. */
-QS_ALWAYS_INLINE bool
-qs_next_pair(const QsTile *tile, QsPairWalk *walk, QsPair *pair)
-{
-  if (walk->k + 2 > tile->n_taps * tile->depth)
-    return false;
-  pair->k = walk->k;
-  pair->first = qs_next_offset(tile, walk);
-  pair->second = qs_next_offset(tile, walk);
-  return true;
-}
-
-/* Takes from @sum what int16 cannot hold of @pair_sum. */
-QS_ALWAYS_INLINE void
-qs_lose_excess(int32_t pair_sum, int32_t *sum)
-{
-  int32_t kept = pair_sum < INT16_MIN ? INT16_MIN : pair_sum > INT16_MAX ? INT16_MAX : pair_sum;
-  *sum = (int32_t)((uint32_t)*sum + (uint32_t)(kept - pair_sum));
-}
-
-static inline void
-qs_saturate_pair(const int16_t *row, QsPair pair, const QsStoredPanel *panel, int32_t *sums)
-{
-  const int8_t *w = panel->weights + pair.k * panel->width;
-  int32_t first = row[pair.first] + panel->input_zero_point;
-  int32_t second = row[pair.second] + panel->input_zero_point;
-
-  for (size_t c = 0, width = panel->width; c < width; c++)
-    qs_lose_excess(first * w[c] + second * w[width + c], &sums[c]);
+  return x < INT16_MIN ? INT16_MIN : x > INT16_MAX ? INT16_MAX : x;
 }

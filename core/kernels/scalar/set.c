@@ -2,25 +2,19 @@
 
 const QsKernels qs_kernels_scalar = {
     .name = "scalar",
-    .float_gemm =
+    .products =
         {
-            .name = "gemm_2x16_scalar",
-            .tile_rows = QS_SCALAR_TILE_ROWS,
-            .tile_columns = QS_SCALAR_TILE_COLUMNS,
-            .tile = qs_float_tile_scalar,
-            .depthwise = qs_float_depthwise_scalar,
-            .finish = qs_float_finish_scalar,
-        },
-    .integer_gemm =
-        {
-            .name = "qgemm_2x16_scalar",
-            .tile_rows = QS_SCALAR_TILE_ROWS,
-            .tile_columns = QS_SCALAR_TILE_COLUMNS,
-            .tile = qs_integer_tile_scalar,
+            .width = QS_SCALAR_WIDTH,
+            .floats = {{qs_multiply_floats_scalar, 1},
+                       qs_float_depthwise_scalar,
+                       qs_float_finish_scalar},
+            .words = {{qs_multiply_words_scalar, 1},
+                      qs_integer_depthwise_scalar,
+                      qs_integer_finish_scalar},
+            .halves = {qs_multiply_halves_scalar, 1},
+            .clamped_bytes = {qs_multiply_clamped_bytes_scalar, 1},
             .expand = qs_expand_scalar,
-            .saturate = qs_saturate_scalar,
-            .depthwise = qs_integer_depthwise_scalar,
-            .finish = qs_integer_finish_scalar,
+            .interleave = qs_interleave_scalar,
         },
     .widen = qs_widen_scalar,
     .unary = qs_unary_scalar,

@@ -13,3 +13,5 @@ extern const QsPass qs_builtin_select;
 extern const QsPass qs_builtin_lookup;
 /* A float Conv takes the Add of a skip connection. */
 extern const QsPass qs_builtin_conv_add;
+/* Convolutions may use Winograd's method. */
+extern const QsPass qs_builtin_winograd;

@@ -4,4 +4,5 @@ passes_sources += files(
   'movement.c',
   'select.c',
   'target.c',
+  'winograd.c',
 )

@@ -64,8 +64,9 @@ static const QsPass *const simplify[] = {
 };
 
 static const QsPass *const fuse[] = {
-    &qs_builtin_select, &qs_builtin_lookup,   &qs_pass_fold_all_constants, &qs_pass_fold_into_conv,
-    &qs_pass_fuse_gelu, &qs_builtin_conv_add, &qs_pass_fuse_activation,    NULL,
+    &qs_builtin_select,       &qs_builtin_lookup,   &qs_pass_fold_all_constants,
+    &qs_pass_fold_into_conv,  &qs_pass_fuse_gelu,   &qs_builtin_conv_add,
+    &qs_pass_fuse_activation, &qs_builtin_winograd, NULL,
 };
 
 static const QsStage stages[] = {{simplify, MAX_ROUNDS}, {fuse, 1}, {NULL}};

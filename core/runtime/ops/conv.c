@@ -18,23 +18,22 @@ pad_lines(void *context, size_t begin, size_t end, size_t worker)
   const QsOp *op = context;
   const Conv *conv = op->state;
   const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
-  gsize pixel_bytes = conv->n_channels * qs_operand_size(conv->padded);
-  gsize length = across->input * conv->n_channels;
-  gsize left = across->pad_begin, right = left + across->input;
+  gsize size = qs_operand_size(conv->padded), line_length = conv->width * conv->n_channels;
+  gsize length = across->input * conv->n_channels, left = across->pad_begin * conv->n_channels;
 
   for (gsize line = begin; line < end; line++) {
-    char *y = (char *)conv->padded->data + line * conv->width * pixel_bytes;
+    char *y = (char *)conv->padded->data + line * line_length * size;
     gsize row = line % conv->height;
     if (row < down->pad_begin || row - down->pad_begin >= down->input) {
-      memset(y, 0, conv->width * pixel_bytes);
+      qs_product_clear(&conv->product, y, line_length);
       continue;
     }
     gsize first = (line / conv->height * down->input + row - down->pad_begin) * length;
-    memset(y, 0, left * pixel_bytes);
-    qs_product_load(&conv->product, op,
+    qs_product_clear(&conv->product, y, left);
+    qs_product_load(&conv->product,
                     (const char *)op->in[0]->data + first * qs_operand_size(op->in[0]),
-                    y + left * pixel_bytes, length);
-    memset(y + right * pixel_bytes, 0, (conv->width - right) * pixel_bytes);
+                    y + left * size, length);
+    qs_product_clear(&conv->product, y + (left + length) * size, line_length - left - length);
   }
 }
 
@@ -46,14 +45,17 @@ run_conv(QsOp *op)
   qs_product_prepare(&conv->product, op);
   if (conv->padded)
     qs_threads_run(op->threads, (gsize)op->in[0]->shape.dims[0] * conv->height,
-                   qs_divide_up(4 * QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
-  qs_product_run(&conv->product, op, (conv->padded ? conv->padded : op->in[0])->data, 0, 0);
+                   qs_divide_up(QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
+  qs_product_run(&conv->product, op,
+                 (QsProductPlace){(conv->padded ? conv->padded : op->in[0])->data});
 }
 
+/* For a whole number of tiles of @side outputs. */
 static gsize
-padded_length(const QsWindowAxis *axis)
+padded_length(const QsWindowAxis *axis, gsize side)
 {
-  gsize reach = (axis->output - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
+  gsize n_outputs = qs_round_up(axis->output, side);
+  gsize reach = (n_outputs - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
 
   return MAX(reach, axis->pad_begin + axis->input);
 }
@@ -61,18 +63,43 @@ padded_length(const QsWindowAxis *axis)
 static gboolean
 bind_padding(Conv *conv, QsOp *op)
 {
-  gboolean is_integer = conv->product.gemm.is_integer;
+  gboolean widens = qs_product_widens(&conv->product);
+  gsize side = qs_gemm_tile_side(&conv->product.gemm);
 
-  conv->height = padded_length(&conv->window.y);
-  conv->width = padded_length(&conv->window.x);
-  if (!is_integer && conv->height == conv->window.y.input && conv->width == conv->window.x.input)
+  conv->height = padded_length(&conv->window.y, side);
+  conv->width = padded_length(&conv->window.x, side);
+  if (!widens && conv->height == conv->window.y.input && conv->width == conv->window.x.input)
     return TRUE;
 
   gint64 count = qs_shape_count(&QS_SHAPE(op->in[0]->shape.dims[0], (gint64)conv->height,
                                           (gint64)conv->width, (gint64)conv->n_channels));
-  conv->padded = qs_op_add_scratch(op, is_integer ? QS_DTYPE_S16 : QS_DTYPE_F32,
+  conv->padded = qs_op_add_scratch(op, widens ? QS_DTYPE_S16 : op->in[0]->dtype,
                                    QS_SHAPE(count < 0 ? QS_DIM_UNKNOWN : count + 1));
   return conv->padded != NULL;
+}
+
+static gboolean
+is_plain_3(const QsWindowAxis *axis)
+{
+  return axis->kernel == 3 && axis->stride == 1 && axis->dilation == 1;
+}
+
+static void
+choose_method(Conv *conv, const QsOp *op)
+{
+  QsGemm *gemm = &conv->product.gemm;
+  const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
+  gboolean is_dense = !gemm->is_depthwise && gemm->n_groups == 1;
+
+  gemm->n_taps = down->kernel;
+  /* Neighbouring pixels with all their channels are one run of memory. */
+  if (is_dense && across->dilation == 1)
+    gemm->depth *= across->kernel;
+  else
+    gemm->n_taps *= across->kernel;
+  gemm->rows = (QsRows){(gsize)op->in[0]->shape.dims[0] * down->output * across->output,
+                        .width = across->output, .height = down->output};
+  qs_product_choose(&conv->product, op, TRUE, is_dense && is_plain_3(down) && is_plain_3(across));
 }
 
 static gboolean
@@ -80,28 +107,18 @@ bind_taps(Conv *conv, QsOp *op)
 {
   QsGemm *gemm = &conv->product.gemm;
   const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
-  gsize line = conv->width * conv->n_channels, taps_per_line = across->kernel;
-
-  /* Neighbouring pixels with all their channels are one run of memory. */
-  if (!gemm->is_depthwise && gemm->n_groups == 1 && across->dilation == 1) {
-    gemm->depth *= across->kernel;
-    taps_per_line = 1;
-  }
-  gemm->n_taps = down->kernel * taps_per_line;
+  gsize line = conv->width * conv->n_channels, taps_per_line = gemm->n_taps / down->kernel;
   size_t *taps = qs_op_alloc(op, gemm->n_taps, sizeof *taps);
+
   if (!taps)
     return FALSE;
   for (gsize t = 0; t < gemm->n_taps; t++)
     taps[t] = t / taps_per_line * down->dilation * line +
               t % taps_per_line * across->dilation * conv->n_channels;
-
   gemm->taps = taps;
-  gemm->rows = (QsRows){.count = (gsize)op->in[0]->shape.dims[0] * down->output * across->output,
-                        .width = across->output,
-                        .height = down->output,
-                        .stride = across->stride * conv->n_channels,
-                        .line_stride = down->stride * line,
-                        .image_stride = conv->height * line};
+  gemm->rows.stride = across->stride * conv->n_channels;
+  gemm->rows.line_stride = down->stride * line;
+  gemm->rows.image_stride = conv->height * line;
   return TRUE;
 }
 
@@ -132,7 +149,8 @@ bind_conv(QsOp *op)
   gemm->weights = (QsWeights){.depth_stride = 1,
                               .column_stride = qs_operand_count(product->w, 1, w->rank),
                               .n_pixels = qs_operand_count(product->w, 2, w->rank)};
-  return bind_padding(conv, op) && bind_taps(conv, op) && qs_product_bind(product, op, TRUE);
+  choose_method(conv, op);
+  return bind_padding(conv, op) && bind_taps(conv, op) && qs_product_bind(product, op);
 }
 
 const QsOperator qs_conv_operators[] = {

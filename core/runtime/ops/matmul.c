@@ -17,7 +17,8 @@ typedef struct {
   QsOperand *transposed; /* these may be NULL */
   QsLoop transposing;
   QsOperand *widened;
-  QsLoop spreading; /* of a Gemm's C over the output */
+  gboolean spreads; /* a Gemm's C over the output */
+  QsLoop spreading;
   float beta;
 } Matmul;
 
@@ -59,21 +60,47 @@ widen_range(void *context, size_t begin, size_t end, size_t worker)
   const Matmul *matmul = op->state;
   const QsOperand *a = matmul->transposed ? matmul->transposed : op->in[0];
 
-  qs_product_load(&matmul->product, op, (const guint8 *)a->data + begin,
+  qs_product_load(&matmul->product, (const guint8 *)a->data + begin,
                   (gint16 *)matmul->widened->data + begin, end - begin);
 }
 
-static const QsOperand *
+static void
 load_left(QsOp *op)
 {
   Matmul *matmul = op->state;
 
   if (matmul->transposed)
     qs_copy_run(&matmul->transposing, op);
-  if (!matmul->widened)
-    return matmul->transposed ? matmul->transposed : op->in[0];
-  qs_threads_run(op->threads, op->in[0]->count, 4 * QS_GRAIN, widen_range, op);
-  return matmul->widened;
+  if (matmul->widened)
+    qs_threads_run(op->threads, op->in[0]->count, QS_GRAIN, widen_range, op);
+}
+
+static QsProductPlace
+find_place(const QsOp *op, gsize index)
+{
+  const Matmul *matmul = op->state;
+  const QsGemm *gemm = &matmul->product.gemm;
+  const QsOperand *a = matmul->widened      ? matmul->widened
+                       : matmul->transposed ? matmul->transposed
+                                            : op->in[0];
+  gint64 rest = (gint64)index, a_first = 0, b_first = 0;
+
+  for (int i = matmul->batch.rank - 1; i >= 0; rest /= matmul->batch.dims[i--]) {
+    a_first += rest % matmul->batch.dims[i] * matmul->a_strides[i];
+    b_first += rest % matmul->batch.dims[i] * matmul->b_strides[i];
+  }
+  return (QsProductPlace){(const char *)a->data + (gsize)a_first * qs_operand_size(a),
+                          (gsize)b_first, index * gemm->rows.count * gemm->n_columns};
+}
+
+static void
+multiply_matrices(void *context, size_t begin, size_t end, size_t worker)
+{
+  const QsOp *op = context;
+  const Matmul *matmul = op->state;
+
+  for (gsize i = begin; i < end; i++)
+    qs_product_run_on(&matmul->product, op, find_place(op, i), worker);
 }
 
 static void
@@ -82,24 +109,24 @@ run_matmul(QsOp *op)
   Matmul *matmul = op->state;
   QsProduct *product = &matmul->product;
   gsize matrix_size = product->gemm.rows.count * product->gemm.n_columns;
+  gsize n_matrices = op->out[0]->count / matrix_size;
 
   qs_product_prepare(product, op);
-  if (product->residual) {
+  if (matmul->spreads) {
     float *c = product->residual->data;
     qs_copy_run(&matmul->spreading, op);
     op->kernels->binary(QS_BINARY_MUL, c, 1, &matmul->beta, 0, c, product->residual->count);
   }
-  const QsOperand *a = load_left(op);
+  load_left(op);
 
-  for (gsize first = 0; first < op->out[0]->count; first += matrix_size) {
-    gint64 rest = (gint64)(first / matrix_size), a_first = 0, b_first = 0;
-    for (int i = matmul->batch.rank - 1; i >= 0; rest /= matmul->batch.dims[i--]) {
-      a_first += rest % matmul->batch.dims[i] * matmul->a_strides[i];
-      b_first += rest % matmul->batch.dims[i] * matmul->b_strides[i];
-    }
-    qs_product_run(product, op, (const char *)a->data + (gsize)a_first * qs_operand_size(a),
-                   (gsize)b_first, first);
-  }
+  /* With enough matrices to go round, each thread takes whole ones. */
+  if (n_matrices >= 2 * qs_threads_count(op->threads))
+    qs_threads_run(op->threads, n_matrices,
+                   qs_divide_up(8 * QS_GRAIN, matrix_size * (product->gemm.depth + 1)),
+                   multiply_matrices, op);
+  else
+    for (gsize i = 0; i < n_matrices; i++)
+      qs_product_run(product, op, find_place(op, i));
 }
 
 /* Leaves @a describing a plain tensor. */
@@ -120,10 +147,18 @@ bind_left(Matmul *matmul, QsOp *op, Matrices *a)
       return FALSE;
     qs_operand_strides(&plain, a->strides);
   }
-  if (!matmul->product.gemm.is_integer)
-    return TRUE;
-  matmul->widened = qs_op_add_scratch(op, QS_DTYPE_S16, QS_SHAPE((gint64)op->in[0]->count + 1));
-  return matmul->widened != NULL;
+  return TRUE;
+}
+
+static gboolean
+bind_product(Matmul *matmul, QsOp *op)
+{
+  qs_product_choose(&matmul->product, op, matmul->batch.rank == 0, FALSE);
+  if (qs_product_widens(&matmul->product) &&
+      !(matmul->widened =
+            qs_op_add_scratch(op, QS_DTYPE_S16, QS_SHAPE((gint64)op->in[0]->count + 1))))
+    return FALSE;
+  return qs_product_bind(&matmul->product, op);
 }
 
 static void
@@ -184,6 +219,7 @@ bind_addend(Matmul *matmul, QsOp *op)
   product->bias = NULL;
   if (matmul->beta == 0)
     return TRUE;
+  matmul->spreads = TRUE;
   product->residual = qs_op_add_scratch(op, QS_DTYPE_F32, op->out[0]->shape);
   return product->residual && qs_copy_init(&matmul->spreading, op, product->residual, c);
 }
@@ -195,8 +231,7 @@ bind_matmul(QsOp *op)
 
   qs_product_init(&matmul->product, op);
   Matrices a = describe(op, op->in[0], TRUE), b = describe(op, matmul->product.w, FALSE);
-  return bind_sizes(matmul, op, &a, &b) && bind_addend(matmul, op) &&
-         qs_product_bind(&matmul->product, op, matmul->batch.rank == 0);
+  return bind_sizes(matmul, op, &a, &b) && bind_addend(matmul, op) && bind_product(matmul, op);
 }
 
 /* MatMulNBits: its constant weights become floats once. */
@@ -299,8 +334,16 @@ bind_nbits(QsOp *op)
     return FALSE;
 
   g_autoptr(QsTensor) real = qs_tensor_new(QS_DTYPE_F32, &b.shape, op->error);
-  return real && (dequantize_nbits(&nbits, qs_tensor_edit(real)) || qs_op_invalid(op)) &&
-         qs_product_bind_weights(product, op, qs_tensor_edit(real));
+  void *packed = real ? qs_op_alloc(op, qs_gemm_packed_size(&product->gemm), 1) : NULL;
+  if (!packed)
+    return FALSE;
+  if (!dequantize_nbits(&nbits, qs_tensor_edit(real)))
+    return qs_op_invalid(op);
+  product->gemm.weights.data = qs_tensor_edit(real);
+  qs_gemm_pack(&product->gemm, packed, op->threads);
+  product->gemm.packed = packed;
+  op->in[NBITS_WEIGHTS] = NULL;
+  return qs_product_bind(product, op);
 }
 
 const QsOperator qs_matmul_operators[] = {

@@ -1,7 +1,9 @@
 #include "core/runtime/ops/product.h"
 
+#include "core/passes/builtin/attributes.h"
 #include "core/passes/ort/saturation.h"
 #include "core/runtime/convert.h"
+#include "core/runtime/ops/packing.h"
 
 #include <math.h>
 
@@ -42,6 +44,32 @@ qs_product_init(QsProduct *product, QsOp *op)
   };
   product->gemm.saturates = product->gemm.is_integer && op->in[0]->dtype != product->w->dtype &&
                             qs_node_get_int(op->node, QS_ATTR_SATURATES, 0);
+  product->gemm.has_signed_input = op->in[0]->dtype == QS_DTYPE_S8;
+  product->gemm.has_signed_weights = product->w->dtype == QS_DTYPE_S8;
+}
+
+static gboolean
+is_absent_or_zero(const QsOperand *operand)
+{
+  const guint8 *bytes = operand && operand->tensor ? qs_tensor_data(operand->tensor, NULL) : NULL;
+
+  for (gsize i = 0; bytes && i < operand->tensor->n_bytes; i++)
+    if (bytes[i])
+      return FALSE;
+  return !operand || bytes;
+}
+
+void
+qs_product_choose(QsProduct *product, const QsOp *op, gboolean has_one_matrix, gboolean is_3x3)
+{
+  QsGemm *gemm = &product->gemm;
+
+  product->constant = has_one_matrix ? product->w->tensor : NULL;
+  if (is_3x3 && product->constant && qs_node_get_int(op->node, QS_ATTR_WINOGRAD, 0) &&
+      (!gemm->is_integer || (gemm->has_signed_weights && is_absent_or_zero(product->w_zero_point))))
+    gemm->method = qs_gemm_choose_for_3x3(gemm);
+  else
+    gemm->method = qs_gemm_choose(gemm, product->constant != NULL);
 }
 
 static gboolean
@@ -111,7 +139,6 @@ bind_integers(QsProduct *p, QsOp *op, gsize n_columns)
       !(p->scales = qs_op_alloc(op, n_columns, sizeof(float))) ||
       !(p->float_bias = qs_op_alloc(op, n_columns, sizeof(float))))
     return FALSE;
-  p->gemm.has_signed_weights = p->w->dtype == QS_DTYPE_S8;
   p->gemm.weight_zero_points = p->zero_points;
   p->gemm.epilogue.integer_bias = p->integer_bias;
   p->gemm.epilogue.scale = p->scales;
@@ -124,45 +151,48 @@ bind_epilogue(QsProduct *p, QsOp *op)
 {
   QsGemm *gemm = &p->gemm;
   gsize n_columns = gemm->n_groups * gemm->n_columns;
-  const char *depthwise = gemm->is_integer ? "qdepthwise_" : "depthwise_";
-  g_autofree char *name = g_strconcat(depthwise, op->kernels->name, NULL);
 
-  op->kernel = gemm->is_depthwise ? g_intern_string(name) : qs_gemm_kernels(gemm)->name;
   gemm->epilogue.stride = n_columns;
   if (!qs_dtype_to_number_type(op->out[0]->dtype, &gemm->epilogue.type) ||
       (p->residual && !qs_shape_equal(&p->residual->shape, &op->out[0]->shape)) ||
       (!gemm->is_integer && p->bias && p->bias->count != n_columns))
     return qs_op_invalid(op);
-  if (!bind_activation(gemm, op) || (gemm->is_integer && !bind_integers(p, op, n_columns)))
-    return FALSE;
-  p->scratch =
-      qs_op_add_scratch(op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_scratch_size(gemm, op->threads)));
-  return p->scratch != NULL;
+  return bind_activation(gemm, op) && (!gemm->is_integer || bind_integers(p, op, n_columns));
+}
+
+/* Returns: interned, as "qgemm_4x16_avx2" */
+static const char *
+name_kernel(const QsGemm *gemm)
+{
+  const char *type = gemm->is_integer ? "q" : gemm->has_half_weights ? "h" : "";
+  const char *set = gemm->kernels->name;
+  gsize side = qs_gemm_tile_side(gemm);
+  g_autofree char *name = NULL;
+
+  if (gemm->is_depthwise)
+    name = g_strdup_printf("%sdepthwise_%s", type, set);
+  else if (side > 1)
+    name = g_strdup_printf("%swinograd_%zux%zu_%s", type, side, side, set);
+  else
+    name = g_strdup_printf("%sgemm_%zux%zu_%s", type, qs_gemm_multiplier(gemm)->tile_rows,
+                           gemm->kernels->products.width, set);
+  return g_intern_string(name);
 }
 
 gboolean
-qs_product_bind_weights(QsProduct *product, QsOp *op, const void *weights)
+qs_product_bind(QsProduct *product, QsOp *op)
 {
-  void *packed;
+  QsGemm *gemm = &product->gemm;
 
   if (!bind_epilogue(product, op) ||
-      !(packed = qs_op_alloc(op, qs_gemm_packed_size(&product->gemm), 1)))
+      (product->constant && !qs_op_pack_weights(op, gemm, product->constant)))
     return FALSE;
-  product->gemm.weights.data = weights;
-  qs_gemm_pack(&product->gemm, packed, op->threads);
-  product->gemm.packed = packed;
-  op->in[product->weights_slot] = NULL;
-  return TRUE;
-}
-
-gboolean
-qs_product_bind(QsProduct *product, QsOp *op, gboolean has_one_matrix)
-{
-  if (has_one_matrix && product->w->tensor) {
-    g_autofree void *weights = qs_op_read_constant(op, product->weights_slot);
-    return weights && qs_product_bind_weights(product, op, weights);
-  }
-  return bind_epilogue(product, op);
+  if (product->constant)
+    op->in[product->weights_slot] = NULL;
+  op->kernel = name_kernel(gemm);
+  product->scratch =
+      qs_op_add_scratch(op, QS_DTYPE_U8, QS_SHAPE((gint64)qs_gemm_scratch_size(gemm, op->threads)));
+  return product->scratch != NULL;
 }
 
 static float
@@ -215,26 +245,60 @@ qs_product_prepare(QsProduct *p, QsOp *op)
       p->parameters_are_current = FALSE;
 }
 
-void
-qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y, gsize count)
+gboolean
+qs_product_widens(const QsProduct *product)
 {
-  if (product->gemm.is_integer)
-    op->kernels->widen(x, op->in[0]->dtype == QS_DTYPE_S8, product->gemm.input_zero_point, y,
-                       count);
-  else
-    memcpy(y, x, count * sizeof(float));
+  return qs_gemm_input_size(&product->gemm) == sizeof(gint16);
 }
 
 void
-qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize w_first, gsize y_first)
+qs_product_load(const QsProduct *product, const void *x, void *y, gsize count)
 {
-  QsGemm *gemm = &product->gemm;
+  const QsGemm *gemm = &product->gemm;
 
-  gemm->input = input;
-  if (!gemm->packed)
-    gemm->weights.data = (const char *)product->w->data + w_first * qs_operand_size(product->w);
-  gemm->epilogue.output = (char *)op->out[0]->data + y_first * qs_operand_size(op->out[0]);
+  if (qs_product_widens(product))
+    gemm->kernels->widen(x, gemm->has_signed_input, gemm->input_zero_point, y, count);
+  else
+    memcpy(y, x, count * qs_gemm_input_size(gemm));
+}
+
+void
+qs_product_clear(const QsProduct *product, void *y, gsize count)
+{
+  const QsGemm *gemm = &product->gemm;
+
+  memset(y, gemm->method == QS_GEMM_BYTES ? gemm->input_zero_point : 0,
+         count * qs_gemm_input_size(gemm));
+}
+
+static QsGemm
+place_gemm(const QsProduct *product, const QsOp *op, QsProductPlace place)
+{
+  QsGemm gemm = product->gemm;
+
+  gemm.input = place.input;
+  if (!gemm.packed)
+    gemm.weights.data =
+        (const char *)product->w->data + place.w_first * qs_operand_size(product->w);
+  gemm.epilogue.output = (char *)op->out[0]->data + place.y_first * qs_operand_size(op->out[0]);
   if (product->residual)
-    gemm->epilogue.residual = (const float *)product->residual->data + y_first;
-  qs_gemm_run(gemm, product->scratch->data, op->threads);
+    gemm.epilogue.residual = (const float *)product->residual->data + place.y_first;
+  return gemm;
+}
+
+void
+qs_product_run(const QsProduct *product, const QsOp *op, QsProductPlace place)
+{
+  QsGemm gemm = place_gemm(product, op, place);
+
+  qs_gemm_run(&gemm, product->scratch->data, op->threads);
+}
+
+void
+qs_product_run_on(const QsProduct *product, const QsOp *op, QsProductPlace place, gsize worker)
+{
+  QsGemm gemm = place_gemm(product, op, place);
+  gsize share = product->scratch->count / qs_threads_count(op->threads);
+
+  qs_gemm_run(&gemm, (char *)product->scratch->data + worker * share, NULL);
 }

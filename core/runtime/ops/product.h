@@ -24,6 +24,7 @@ typedef struct {
   QsOperand *y_scale, *y_zero_point;
   QsOperand *bias; /* one number for each column; for integers, one for all will do too */
   QsOperand *residual;
+  const QsTensor *constant; /* (nullable): the weights, if they are packed once */
 
   QsOperand *scratch;
   gboolean parameters_are_current;
@@ -35,15 +36,30 @@ typedef struct {
 
 /* Finds the operands. */
 void qs_product_init(QsProduct *product, QsOp *op);
+/* Sets the method, and so the type of the input, once the sizes are known. @has_one_matrix: whether
+ * every run of the product has the same weights. @is_3x3: see qs_gemm_choose_for_3x3() */
+void qs_product_choose(QsProduct *product, const QsOp *op, gboolean has_one_matrix,
+                       gboolean is_3x3);
 /* Checks the parameters, and packs the weights if they are one constant matrix. */
-gboolean qs_product_bind(QsProduct *product, QsOp *op, gboolean has_one_matrix);
-/* The same for weights that the binder has made itself. */
-gboolean qs_product_bind_weights(QsProduct *product, QsOp *op, const void *weights);
+gboolean qs_product_bind(QsProduct *product, QsOp *op);
 
 /* The first call of a run: reads the scales and zero points. */
 void qs_product_prepare(QsProduct *product, QsOp *op);
-/* Copies elements of the first input to where the kernels can read them: as they are if they are
- * floats, else as int16 without their zero point. */
-void qs_product_load(const QsProduct *product, const QsOp *op, const void *x, void *y, gsize count);
-/* Reads the weights from their element @w_first on, and writes the output from @y_first on. */
-void qs_product_run(QsProduct *product, QsOp *op, const void *input, gsize w_first, gsize y_first);
+/* Whether the kernels take the first input's numbers as int16, and not as they are stored. */
+gboolean qs_product_widens(const QsProduct *product);
+/* Copies elements of the first input, in the type that the kernels take. */
+void qs_product_load(const QsProduct *product, const void *x, void *y, gsize count);
+/* Fills @y with elements of that type that stand for 0. */
+void qs_product_clear(const QsProduct *product, void *y, gsize count);
+
+/* Where one of a batch of products has its operands. */
+typedef struct {
+  const void *input;
+  gsize w_first, y_first; /* elements of the weights and the output */
+} QsProductPlace;
+
+/* On all the threads of @op. */
+void qs_product_run(const QsProduct *product, const QsOp *op, QsProductPlace place);
+/* On one of them, while the others may run other places. */
+void qs_product_run_on(const QsProduct *product, const QsOp *op, QsProductPlace place,
+                       gsize worker);

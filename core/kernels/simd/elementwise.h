@@ -1,75 +1,63 @@
 /* The last few elements go through the same vector code as the others, so that a result does not
  * depend on where a row, or a thread's share of it, ends. */
-#include "core/kernels/avx2/vector.h"
+#pragma once
 
-QS_ALWAYS_INLINE __m256
-magnitude(__m256 x)
+QS_ALWAYS_INLINE Floats
+with_sign_of(Floats x, Floats positive)
 {
-  return _mm256_andnot_ps(splat(-0.0f), x);
-}
-
-QS_ALWAYS_INLINE __m256
-where_below(__m256 x, float bound, __m256 below, __m256 otherwise)
-{
-  return _mm256_blendv_ps(otherwise, below, _mm256_cmp_ps(x, splat(bound), _CMP_LT_OQ));
-}
-
-QS_ALWAYS_INLINE __m256
-with_sign_of(__m256 x, __m256 positive)
-{
-  return _mm256_or_ps(positive, _mm256_and_ps(x, splat(-0.0f)));
+  return (Floats)((Ints)positive | ((Ints)x & INT32_MIN));
 }
 
 /* Six coefficients, from the highest power down. */
-QS_ALWAYS_INLINE __m256
-polynomial(__m256 x, const float coefficients[6])
+QS_ALWAYS_INLINE Floats
+polynomial(Floats x, const float coefficients[6])
 {
-  __m256 sum = splat(coefficients[0]);
+  Floats sum = splat(coefficients[0]);
   UNROLLED
   for (size_t i = 1; i < 6; i++)
-    sum = _mm256_fmadd_ps(sum, x, splat(coefficients[i]));
+    sum = multiply_add(sum, x, splat(coefficients[i]));
   return sum;
 }
 
-QS_ALWAYS_INLINE __m256
-sigmoid(__m256 x)
+QS_ALWAYS_INLINE Floats
+sigmoid(Floats x)
 {
   return splat(1) / (splat(1) + exponential(-x));
 }
 
 /* Near 0 the closed forms cancel, so tanh and erf take their Taylor series there. */
-QS_ALWAYS_INLINE __m256
-hyperbolic_tangent(__m256 x)
+QS_ALWAYS_INLINE Floats
+hyperbolic_tangent(Floats x)
 {
   static const float series[] = {-1382.0f / 155925, 62.0f / 2835, -17.0f / 315,
                                  2.0f / 15,         -1.0f / 3,    1};
-  __m256 a = magnitude(x);
-  __m256 far = splat(1) - splat(2) / (exponential(a + a) + splat(1));
-  return where_below(a, 0.35f, x * polynomial(x * x, series), with_sign_of(x, far));
+  Floats a = magnitude(x);
+  Floats far = splat(1) - splat(2) / (exponential(a + a) + splat(1));
+  return where(a < 0.35f, x * polynomial(x * x, series), with_sign_of(x, far));
 }
 
 /* Abramowitz and Stegun's formula 7.1.26, within 1.5e-7. */
-QS_ALWAYS_INLINE __m256
-error_function(__m256 x)
+QS_ALWAYS_INLINE Floats
+error_function(Floats x)
 {
   static const float series[] = {-1.0f / 1320, 1.0f / 216, -1.0f / 42, 1.0f / 10, -1.0f / 3, 1};
   static const float fit[] = {1.061405429f,  -1.453152027f, 1.421413741f,
                               -0.284496736f, 0.254829592f,  0};
-  __m256 a = magnitude(x), square = x * x;
-  __m256 t = splat(1) / _mm256_fmadd_ps(a, splat(0.3275911f), splat(1));
-  __m256 far = _mm256_fnmadd_ps(polynomial(t, fit), exponential(-square), splat(1));
-  __m256 near = x * splat((float)M_2_SQRTPI) * polynomial(square, series);
-  return where_below(a, 0.5f, near, with_sign_of(x, far));
+  Floats a = magnitude(x), square = x * x;
+  Floats t = splat(1) / multiply_add(a, splat(0.3275911f), splat(1));
+  Floats far = multiply_add(-polynomial(t, fit), exponential(-square), splat(1));
+  Floats near = x * splat((float)M_2_SQRTPI) * polynomial(square, series);
+  return where(a < 0.5f, near, with_sign_of(x, far));
 }
 
-QS_ALWAYS_INLINE __m256
-apply_unary(QsUnaryKind kind, __m256 x, __m256 alpha, __m256 beta)
+QS_ALWAYS_INLINE Floats
+apply_unary(QsUnaryKind kind, Floats x, Floats alpha, Floats beta)
 {
   switch (kind) {
   case QS_UNARY_CLAMP:
     return clamp(x, alpha, beta);
   case QS_UNARY_LEAKY_RELU:
-    return where_below(x, 0, x * alpha, x);
+    return where(x < 0, x * alpha, x);
   case QS_UNARY_HARD_SIGMOID:
     return clamp(x * alpha + beta, splat(0), splat(1));
   case QS_UNARY_HARD_SWISH:
@@ -89,7 +77,7 @@ apply_unary(QsUnaryKind kind, __m256 x, __m256 alpha, __m256 beta)
   case QS_UNARY_EXP:
     return exponential(x);
   case QS_UNARY_SQRT:
-    return _mm256_sqrt_ps(x);
+    return square_root(x);
   case QS_UNARY_NEG:
     return -x;
   case QS_UNARY_ABS:
@@ -97,19 +85,19 @@ apply_unary(QsUnaryKind kind, __m256 x, __m256 alpha, __m256 beta)
   case QS_UNARY_RECIPROCAL:
     return splat(1) / x;
   case QS_UNARY_FLOOR:
-    return _mm256_floor_ps(x);
+    return round_down(x);
   case QS_UNARY_CEIL:
-    return _mm256_ceil_ps(x);
+    return round_up(x);
   default:
-    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    return round_even(x);
   }
 }
 
 QS_ALWAYS_INLINE void
 map_unary(QsUnaryKind kind, const QsUnary *unary, const float *x, float *y, size_t count)
 {
-  __m256 alpha = splat(unary->alpha), beta = splat(unary->beta);
-  for (size_t i = 0; i < count; i += 8)
+  Floats alpha = splat(unary->alpha), beta = splat(unary->beta);
+  for (size_t i = 0; i < count; i += LANES)
     store_floats(y + i, apply_unary(kind, load_floats(x + i, count - i), alpha, beta), count - i);
 }
 
@@ -118,8 +106,8 @@ map_unary(QsUnaryKind kind, const QsUnary *unary, const float *x, float *y, size
     map_unary(kind, unary, x, y, count);                                                           \
     break
 
-void
-qs_unary_avx2(const QsUnary *unary, const float *x, float *y, size_t count)
+static void
+run_unary(const QsUnary *unary, const float *x, float *y, size_t count)
 {
   switch (unary->kind) {
     UNARY_CASE(QS_UNARY_CLAMP);
@@ -145,8 +133,8 @@ qs_unary_avx2(const QsUnary *unary, const float *x, float *y, size_t count)
   }
 }
 
-QS_ALWAYS_INLINE __m256
-apply_binary(QsBinaryKind kind, __m256 a, __m256 b)
+QS_ALWAYS_INLINE Floats
+apply_binary(QsBinaryKind kind, Floats a, Floats b)
 {
   switch (kind) {
   case QS_BINARY_ADD:
@@ -158,11 +146,11 @@ apply_binary(QsBinaryKind kind, __m256 a, __m256 b)
   case QS_BINARY_DIV:
     return a / b;
   case QS_BINARY_MIN:
-    return _mm256_blendv_ps(_mm256_min_ps(a, b), a, _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+    return where((Ints)magnitude(a) > (Ints)splat(INFINITY), a, minimum(a, b));
   case QS_BINARY_MAX:
-    return _mm256_blendv_ps(_mm256_max_ps(a, b), a, _mm256_cmp_ps(a, a, _CMP_UNORD_Q));
+    return where((Ints)magnitude(a) > (Ints)splat(INFINITY), a, maximum(a, b));
   default:
-    return where_below(a, 0, a * b, a);
+    return where(a < 0, a * b, a);
   }
 }
 
@@ -170,11 +158,11 @@ QS_ALWAYS_INLINE void
 map_binary(QsBinaryKind kind, const float *a, size_t a_step, const float *b, size_t b_step,
            float *y, size_t count)
 {
-  __m256 first_a = splat(*a), first_b = splat(*b);
+  Floats first_a = splat(*a), first_b = splat(*b);
   size_t i = 0;
-  for (; i + 8 <= count; i += 8)
-    _mm256_storeu_ps(y + i, apply_binary(kind, a_step ? _mm256_loadu_ps(a + i) : first_a,
-                                         b_step ? _mm256_loadu_ps(b + i) : first_b));
+  for (; i + LANES <= count; i += LANES)
+    store(y + i, (Ints)apply_binary(kind, a_step ? (Floats)load(a + i) : first_a,
+                                    b_step ? (Floats)load(b + i) : first_b));
   if (i < count)
     store_floats(y + i,
                  apply_binary(kind, a_step ? load_floats(a + i, count - i) : first_a,
@@ -187,9 +175,9 @@ map_binary(QsBinaryKind kind, const float *a, size_t a_step, const float *b, siz
     map_binary(kind, a, a_step, b, b_step, y, count);                                              \
     break
 
-void
-qs_binary_avx2(QsBinaryKind kind, const float *a, size_t a_step, const float *b, size_t b_step,
-               float *y, size_t count)
+static void
+run_binary(QsBinaryKind kind, const float *a, size_t a_step, const float *b, size_t b_step,
+           float *y, size_t count)
 {
   if (count == 0)
     return;
@@ -206,12 +194,12 @@ qs_binary_avx2(QsBinaryKind kind, const float *a, size_t a_step, const float *b,
   }
 }
 
-QS_ALWAYS_INLINE __m256i
+QS_ALWAYS_INLINE Ints
 load_or_repeat(size_t size, const char *x, size_t step, size_t index)
 {
   if (step)
-    return load_256(x + index * size);
-  return size == 1 ? _mm256_set1_epi8(*x) : _mm256_broadcastd_epi32(_mm_loadu_si32(x));
+    return load(x + index * size);
+  return size == 1 ? (Ints)(*(const uint8_t *)x + (Bytes){0}) : load_repeated(x);
 }
 
 /* Returns how many elements it has done. */
@@ -220,20 +208,18 @@ select_vectors(size_t size, const uint8_t *condition, const void *a, size_t a_st
                size_t b_step, char *y, size_t count)
 {
   size_t i = 0;
-  for (; i + 32 / size <= count; i += 32 / size) {
-    __m256i zero = _mm256_setzero_si256();
-    __m256i is_false = size == 1 ? _mm256_cmpeq_epi8(load_256(condition + i), zero)
-                                 : _mm256_cmpeq_epi32(load_bytes(condition + i, false), zero);
-    _mm256_storeu_si256((__m256i *)(y + i * size),
-                        _mm256_blendv_epi8(load_or_repeat(size, a, a_step, i),
-                                           load_or_repeat(size, b, b_step, i), is_false));
+  for (size_t lanes = sizeof(Ints) / size; i + lanes <= count; i += lanes) {
+    Ints is_false =
+        size == 1 ? (Ints)((Bytes)load(condition + i) == 0) : load_bytes(condition + i, false) == 0;
+    store(y + i * size, (Ints)where(is_false, (Floats)load_or_repeat(size, b, b_step, i),
+                                    (Floats)load_or_repeat(size, a, a_step, i)));
   }
   return i;
 }
 
-void
-qs_select_avx2(size_t size, const uint8_t *condition, const void *a, const void *b,
-               const size_t steps[3], void *y, size_t count)
+static void
+run_select(size_t size, const uint8_t *condition, const void *a, const void *b,
+           const size_t steps[3], void *y, size_t count)
 {
   size_t done = 0;
   if (steps[0] && size == 1)
@@ -243,4 +229,12 @@ qs_select_avx2(size_t size, const uint8_t *condition, const void *a, const void 
   qs_select_scalar(size, condition + done, (const char *)a + done * steps[1] * size,
                    (const char *)b + done * steps[2] * size, steps, (char *)y + done * size,
                    count - done);
+}
+
+static void
+use_elementwise(QsKernels *kernels)
+{
+  kernels->unary = run_unary;
+  kernels->binary = run_binary;
+  kernels->select = run_select;
 }

@@ -1,55 +1,69 @@
-/* A last block that would be ragged overlaps the one before it instead. */
-#include "core/kernels/avx2/vector.h"
+/* A last block that would be ragged overlaps the one before it instead. Needs the primitive
+ * transpose_square(), and TRANSPOSE_SIDE. */
+#pragma once
+
+typedef uint8_t SixteenBytes __attribute__((vector_size(16)));
+
+QS_ALWAYS_INLINE SixteenBytes
+load_sixteen(const void *x)
+{
+  SixteenBytes v;
+  memcpy(&v, x, sizeof v);
+  return v;
+}
 
 QS_ALWAYS_INLINE void
 pool_floats(bool is_max, const QsPatch *patch, size_t channel, float *y)
 {
-  __m256 result = splat(is_max ? -INFINITY : 0);
+  Floats result = splat(is_max ? -INFINITY : 0);
   for (size_t line = 0; line < patch->height; line++) {
     const float *x = (const float *)patch->first + line * patch->line_stride + channel;
     /* Summing each line apart keeps a large patch precise. */
-    __m256 part = is_max ? result : splat(0);
+    Floats part = is_max ? result : splat(0);
     for (size_t pixel = 0; pixel < patch->width; pixel++) {
-      __m256 v = _mm256_loadu_ps(x + pixel * patch->pixel_stride);
-      part = is_max ? _mm256_max_ps(v, part) : _mm256_add_ps(part, v);
+      Floats v = (Floats)load(x + pixel * patch->pixel_stride);
+      part = is_max ? maximum(v, part) : part + v;
     }
-    result = is_max ? part : _mm256_add_ps(result, part);
+    result = is_max ? part : result + part;
   }
-  _mm256_storeu_ps(y + channel, result);
+  store(y + channel, (Ints)result);
 }
 
 QS_ALWAYS_INLINE void
 max_bytes(const QsPatch *patch, size_t channel, uint8_t *y)
 {
-  bool is_signed = patch->type == QS_NUMBER_S8;
-  __m128i max = _mm_set1_epi8(is_signed ? INT8_MIN : 0);
+  /* With its top bit flipped, int8 has the order of uint8. */
+  uint8_t flip = patch->type == QS_NUMBER_S8 ? 0x80 : 0;
+  SixteenBytes max = {0};
   for (size_t line = 0; line < patch->height; line++) {
     const uint8_t *x = (const uint8_t *)patch->first + line * patch->line_stride + channel;
     for (size_t pixel = 0; pixel < patch->width; pixel++) {
-      __m128i v = load_128(x + pixel * patch->pixel_stride);
-      max = is_signed ? _mm_max_epi8(max, v) : _mm_max_epu8(max, v);
+      SixteenBytes v = load_sixteen(x + pixel * patch->pixel_stride) ^ flip;
+      SixteenBytes is_larger = (SixteenBytes)(v > max);
+      max = (is_larger & v) | (~is_larger & max);
     }
   }
-  _mm_storeu_si128((__m128i *)(y + channel), max);
+  max ^= flip;
+  memcpy(y + channel, &max, sizeof max);
 }
 
 QS_ALWAYS_INLINE void
 sum_bytes(const QsPatch *patch, size_t channel, int32_t *y)
 {
-  __m256i sum = _mm256_setzero_si256();
+  Ints sum = {0};
   for (size_t line = 0; line < patch->height; line++) {
     const uint8_t *x = (const uint8_t *)patch->first + line * patch->line_stride + channel;
     for (size_t pixel = 0; pixel < patch->width; pixel++)
-      sum = _mm256_add_epi32(
-          sum, load_bytes(x + pixel * patch->pixel_stride, patch->type == QS_NUMBER_S8));
+      sum = wrapping_add(sum,
+                         load_bytes(x + pixel * patch->pixel_stride, patch->type == QS_NUMBER_S8));
   }
-  _mm256_storeu_si256((__m256i *)(y + channel), sum);
+  store(y + channel, sum);
 }
 
 QS_ALWAYS_INLINE void
 pool(bool is_max, QsPatch patch, void *y)
 {
-  size_t lanes = is_max && patch.type != QS_NUMBER_F32 ? 16 : 8;
+  size_t lanes = is_max && patch.type != QS_NUMBER_F32 ? sizeof(SixteenBytes) : LANES;
   if (patch.n_channels < lanes) {
     (is_max ? qs_max_pool_scalar : qs_sum_pool_scalar)(&patch, y);
     return;
@@ -65,58 +79,40 @@ pool(bool is_max, QsPatch patch, void *y)
   }
 }
 
-void
-qs_max_pool_avx2(const QsPatch *patch, void *y)
+static void
+run_max_pool(const QsPatch *patch, void *y)
 {
   pool(true, *patch, y);
 }
 
-void
-qs_sum_pool_avx2(const QsPatch *patch, void *y)
+static void
+run_sum_pool(const QsPatch *patch, void *y)
 {
   pool(false, *patch, y);
-}
-
-/* Strides are in bytes. Each half of a register transposes a 4x4 block. */
-QS_ALWAYS_INLINE void
-transpose_8x8_words(const char *x, size_t x_stride, char *y, size_t y_stride)
-{
-  UNROLLED
-  for (size_t half = 0; half < 2; half++) {
-    __m256i v[4];
-    UNROLLED
-    for (size_t r = 0; r < 4; r++)
-      v[r] = _mm256_set_m128i(load_128(x + (r + 4) * x_stride + 16 * half),
-                              load_128(x + r * x_stride + 16 * half));
-    __m256i a = _mm256_unpacklo_epi32(v[0], v[1]), b = _mm256_unpacklo_epi32(v[2], v[3]);
-    __m256i c = _mm256_unpackhi_epi32(v[0], v[1]), d = _mm256_unpackhi_epi32(v[2], v[3]);
-    char *out = y + 4 * half * y_stride;
-    _mm256_storeu_si256((__m256i *)out, _mm256_unpacklo_epi64(a, b));
-    _mm256_storeu_si256((__m256i *)(out + y_stride), _mm256_unpackhi_epi64(a, b));
-    _mm256_storeu_si256((__m256i *)(out + 2 * y_stride), _mm256_unpacklo_epi64(c, d));
-    _mm256_storeu_si256((__m256i *)(out + 3 * y_stride), _mm256_unpackhi_epi64(c, d));
-  }
 }
 
 /* Each perfect shuffle rotates the bits of an element's index by one; four swap row and column. */
 QS_ALWAYS_INLINE void
 transpose_16x16_bytes(const char *x, size_t x_stride, char *y, size_t y_stride)
 {
-  __m128i v[5][16];
+  SixteenBytes v[5][16];
   UNROLLED
   for (size_t r = 0; r < 16; r++)
-    v[0][r] = load_128(x + r * x_stride);
+    v[0][r] = load_sixteen(x + r * x_stride);
   UNROLLED
   for (size_t round = 0; round < 4; round++) {
     UNROLLED
     for (size_t r = 0; r < 8; r++) {
-      v[round + 1][2 * r] = _mm_unpacklo_epi8(v[round][r], v[round][r + 8]);
-      v[round + 1][2 * r + 1] = _mm_unpackhi_epi8(v[round][r], v[round][r + 8]);
+      SixteenBytes a = v[round][r], b = v[round][r + 8];
+      v[round + 1][2 * r] =
+          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+      v[round + 1][2 * r + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28,
+                                                        13, 29, 14, 30, 15, 31);
     }
   }
   UNROLLED
   for (size_t r = 0; r < 16; r++)
-    _mm_storeu_si128((__m128i *)(y + r * y_stride), v[4][r]);
+    memcpy(y + r * y_stride, &v[4][r], sizeof(SixteenBytes));
 }
 
 QS_ALWAYS_INLINE void
@@ -134,19 +130,27 @@ transpose_blocks(size_t size, size_t side, const char *x, size_t x_stride, char 
         if (size == 1)
           transpose_16x16_bytes(from, x_stride, to, y_stride);
         else
-          transpose_8x8_words(from, x_stride * size, to, y_stride * size);
+          transpose_square(from, x_stride * size, to, y_stride * size);
       }
 }
 
-void
-qs_transpose_avx2(size_t size, const void *x, size_t x_stride, void *y, size_t y_stride,
-                  size_t n_rows, size_t n_columns)
+static void
+run_transpose(size_t size, const void *x, size_t x_stride, void *y, size_t y_stride, size_t n_rows,
+              size_t n_columns)
 {
   size_t shorter = qs_size_min(n_rows, n_columns);
   if (size == 1 && shorter >= 16)
     transpose_blocks(1, 16, x, x_stride, y, y_stride, n_rows, n_columns);
-  else if (size == 4 && shorter >= 8)
-    transpose_blocks(4, 8, x, x_stride, y, y_stride, n_rows, n_columns);
+  else if (size == 4 && shorter >= TRANSPOSE_SIDE)
+    transpose_blocks(4, TRANSPOSE_SIDE, x, x_stride, y, y_stride, n_rows, n_columns);
   else
     qs_transpose_scalar(size, x, x_stride, y, y_stride, n_rows, n_columns);
+}
+
+static void
+use_image(QsKernels *kernels)
+{
+  kernels->max_pool = run_max_pool;
+  kernels->sum_pool = run_sum_pool;
+  kernels->transpose = run_transpose;
 }

@@ -1,0 +1,169 @@
+/* The loop of every dense product. Whatever the type, a step takes four bytes of each row, and one
+ * row of the panel. */
+#pragma once
+
+#include "core/kernels/simd/epilogue.h"
+
+typedef Ints StepFunc(Ints sum, Ints x, Ints w);
+
+/* Constant wherever it is used. */
+typedef struct {
+  StepFunc *step;
+  size_t height;
+  size_t input_size; /* 4 for floats */
+  bool has_halves;
+} Tile;
+
+typedef Ints TileSums[TILE_ROWS][PANEL_VECTORS];
+
+/* Returns the next row of the panel. */
+QS_ALWAYS_INLINE const char *
+take_step(Tile tile, size_t n_rows, const char *const *rows, size_t offset, const char *weights,
+          TileSums sums)
+{
+  size_t size = tile.has_halves ? sizeof(Ints) / 2 : sizeof(Ints);
+  Ints w[PANEL_VECTORS];
+
+  UNROLLED
+  for (size_t v = 0; v < PANEL_VECTORS; v++)
+    w[v] = tile.has_halves ? (Ints)load_halves(weights + v * size) : load(weights + v * size);
+  UNROLLED
+  for (size_t r = 0; r < n_rows; r++) {
+    Ints x = load_repeated(rows[r] + offset);
+    UNROLLED
+    for (size_t v = 0; v < PANEL_VECTORS; v++) {
+      Ints sum = tile.step(sums[r][v], x, w[v]);
+      PIN(sum);
+      sums[r][v] = sum;
+    }
+  }
+  return weights + PANEL_VECTORS * size;
+}
+
+/* What changes from one tile of a block to the next. */
+typedef struct {
+  const void *const *rows;
+  const int32_t *start;
+  size_t start_stride;
+  int32_t *result;
+  uintptr_t ahead;
+} TilePlace;
+
+QS_ALWAYS_INLINE void
+multiply_rows(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *place)
+{
+  size_t run_bytes = qs_round_up(block->depth * tile.input_size, 4), ahead_step = block->ahead_step;
+  const char *weights = block->weights, *rows[TILE_ROWS];
+  uintptr_t ahead = place->ahead;
+  TileSums sums;
+
+  UNROLLED
+  for (size_t r = 0; r < n_rows; r++) {
+    rows[r] = place->rows[r];
+    UNROLLED
+    for (size_t v = 0; v < PANEL_VECTORS; v++)
+      sums[r][v] = tile.input_size == sizeof(float)
+                       ? splat_int(0)
+                       : load(place->start + r * place->start_stride + v * LANES);
+  }
+  for (size_t t = 0; t < block->n_taps; t++) {
+    size_t offset = block->taps[t] * tile.input_size, end = offset + run_bytes;
+    for (size_t stop = end - run_bytes % 16; offset != stop; offset += 16) {
+      __builtin_prefetch((const void *)ahead, 0, 2);
+      ahead += ahead_step;
+      UNROLLED
+      for (size_t k = 0; k < 4; k++)
+        weights = take_step(tile, n_rows, rows, offset + 4 * k, weights, sums);
+    }
+    for (; offset != end; offset += 4)
+      weights = take_step(tile, n_rows, rows, offset, weights, sums);
+  }
+  int32_t *result = place->result;
+  UNROLLED
+  for (size_t r = 0; r < n_rows; r++) {
+    UNROLLED
+    for (size_t v = 0; v < PANEL_VECTORS; v++)
+      store(result + r * WIDTH + v * LANES, sums[r][v]);
+  }
+  place->ahead = ahead;
+}
+
+/* Only some heights have code. Two tiles of middling height are faster than a full and a thin one,
+ * whose few sums wait for each other. */
+QS_ALWAYS_INLINE size_t
+next_height(Tile tile, size_t n_rows)
+{
+  if (n_rows >= tile.height &&
+      (tile.height <= 4 || n_rows == tile.height || n_rows > tile.height + 2))
+    return tile.height;
+  return qs_size_min(n_rows == 5 ? 3 : n_rows, 4);
+}
+
+QS_ALWAYS_INLINE void
+multiply_tile(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *place)
+{
+  if (n_rows == tile.height)
+    multiply_rows(tile, tile.height, block, place);
+  else if (n_rows == 4)
+    multiply_rows(tile, 4, block, place);
+  else if (n_rows == 3)
+    multiply_rows(tile, 3, block, place);
+  else if (n_rows == 2)
+    multiply_rows(tile, 2, block, place);
+  else
+    multiply_rows(tile, 1, block, place);
+}
+
+QS_ALWAYS_INLINE void
+find_start(const QsBlockProduct *block, size_t first, size_t n_rows, int32_t *buffer,
+           TilePlace *place)
+{
+  static const int32_t zeros[WIDTH];
+
+  place->start_stride = block->start ? block->start_stride : 0;
+  place->start = block->start ? block->start + first * block->start_stride : zeros;
+  if (!block->row_factors)
+    return;
+  for (size_t r = 0; r < n_rows; r++)
+    for (size_t c = 0; c < WIDTH; c += LANES) {
+      Bits term = (Bits)load(block->column_factors + c) * (uint32_t)block->row_factors[first + r];
+      store(buffer + r * WIDTH + c,
+            wrapping_add(load(place->start + r * place->start_stride + c), (Ints)term));
+    }
+  place->start = buffer;
+  place->start_stride = WIDTH;
+}
+
+/* A tile's rows lie far apart in the output, where the hardware does not foresee them. */
+QS_ALWAYS_INLINE void
+prefetch_results(const QsEpilogue *epilogue, const QsSums *sums)
+{
+  size_t at = sums->row * epilogue->stride + sums->column, size = qs_number_size(epilogue->type);
+  for (size_t r = 0; r < sums->n_rows; r++, at += epilogue->stride) {
+    __builtin_prefetch((const char *)epilogue->output + at * size);
+    if (epilogue->residual)
+      __builtin_prefetch(epilogue->residual + at);
+  }
+}
+
+QS_ALWAYS_INLINE void
+multiply_block(Tile tile, const QsBlockProduct *block)
+{
+  bool is_integer = tile.input_size != sizeof(float);
+  _Alignas(64) int32_t buffer[TILE_ROWS * WIDTH];
+  TilePlace place = {.ahead = block->ahead};
+
+  for (size_t first = 0, n_rows; first < block->n_rows; first += n_rows) {
+    n_rows = next_height(tile, block->n_rows - first);
+    QsSums sums = {buffer, WIDTH, block->row + first, n_rows, block->column, block->n_columns};
+    place.rows = block->rows + first;
+    place.result = block->epilogue ? buffer : (int32_t *)block->sums + first * WIDTH;
+    if (is_integer)
+      find_start(block, first, n_rows, buffer, &place);
+    if (block->epilogue)
+      prefetch_results(block->epilogue, &sums);
+    multiply_tile(tile, n_rows, block, &place);
+    if (block->epilogue)
+      finish(is_integer, block->epilogue, sums);
+  }
+}

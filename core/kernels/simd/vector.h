@@ -1,0 +1,133 @@
+/* The kernels in this folder are written once, on the compiler's vector types, and a set includes
+ * those that it wants after its own header of primitives. Each ends with a function that enters
+ * them in a table. The primitives are:
+ *
+ *   LANES, PANEL_VECTORS, TILE_ROWS, BYTE_TILE_ROWS   the sizes of a vector and a tile
+ *   multiply_add(a, b, c)                    a * b + c, fused
+ *   minimum(a, b), maximum(a, b)             a < b ? a : b, and a > b ? a : b
+ *   square_root, round_down, round_up, round_even, and to_nearest, which gives Ints
+ *   load_first, store_first                  fewer than LANES floats; the other lanes load as 0
+ *   load_bytes, load_halves                  LANES narrow numbers, widened
+ *   store_bytes(y, a, b)                     the low bytes of two vectors of numbers that fit int16
+ *   add_pairs, add_clamped_quads (sum, x, w) products of two int16, or four bytes, in each lane
+ *
+ * A @count is that of the lanes in use; a constant one costs nothing. */
+#pragma once
+
+enum {
+  WIDTH = PANEL_VECTORS * LANES
+};
+
+QS_ALWAYS_INLINE Floats
+splat(float x)
+{
+  return x - (Floats){0};
+}
+
+QS_ALWAYS_INLINE Ints
+splat_int(int32_t x)
+{
+  return x + (Ints){0};
+}
+
+/* Four bytes, in each lane. */
+QS_ALWAYS_INLINE Ints
+load_repeated(const void *x)
+{
+  int32_t bits;
+  memcpy(&bits, x, sizeof bits);
+  return splat_int(bits);
+}
+
+QS_ALWAYS_INLINE Floats
+load_floats(const void *x, size_t count)
+{
+  return count >= LANES ? (Floats)load(x) : load_first(x, count);
+}
+
+QS_ALWAYS_INLINE void
+store_floats(void *y, Floats v, size_t count)
+{
+  if (count >= LANES)
+    store(y, (Ints)v);
+  else
+    store_first(y, v, count);
+}
+
+QS_ALWAYS_INLINE Floats
+to_floats(Ints x)
+{
+  return __builtin_convertvector(x, Floats);
+}
+
+QS_ALWAYS_INLINE Ints
+wrapping_add(Ints a, Ints b)
+{
+  return (Ints)((Bits)a + (Bits)b);
+}
+
+/* @mask: from a comparison */
+QS_ALWAYS_INLINE Floats
+where(Ints mask, Floats a, Floats b)
+{
+  return (Floats)((mask & (Ints)a) | (~mask & (Ints)b));
+}
+
+QS_ALWAYS_INLINE Floats
+magnitude(Floats x)
+{
+  return (Floats)((Ints)x & INT32_MAX);
+}
+
+/* As qs_clamp(). */
+QS_ALWAYS_INLINE Floats
+clamp(Floats x, Floats low, Floats high)
+{
+  return minimum(high, maximum(low, x));
+}
+
+typedef struct {
+  Floats low, high; /* without the zero point */
+  Ints zero_point;
+} Rounding;
+
+QS_ALWAYS_INLINE Rounding
+spread_rounding(const QsRounding *rounding)
+{
+  return (Rounding){splat((float)(rounding->low - rounding->zero_point)),
+                    splat((float)(rounding->high - rounding->zero_point)),
+                    splat_int(rounding->zero_point)};
+}
+
+/* As qs_round(). */
+QS_ALWAYS_INLINE Ints
+round_lanes(Floats x, const Rounding *rounding)
+{
+  return to_nearest(minimum(maximum(x, rounding->low), rounding->high)) + rounding->zero_point;
+}
+
+/* exp(x) = 2^n * exp(r), with |r| <= ln(2) / 2 and a Taylor series for exp(r). */
+QS_ALWAYS_INLINE Floats
+exponential(Floats x)
+{
+  x = clamp(x, splat(-110), splat(90));
+  Ints n = to_nearest(x * (float)M_LOG2E);
+  Floats whole = to_floats(n);
+  Floats r = multiply_add(whole, splat(-(float)M_LN2), x);
+  r = multiply_add(whole, splat(-(float)(M_LN2 - (float)M_LN2)), r);
+
+  Floats series = multiply_add(splat(1.0f / 5040), r, splat(1.0f / 720));
+  series = multiply_add(series, r, splat(1.0f / 120));
+  series = multiply_add(series, r, splat(1.0f / 24));
+  series = multiply_add(series, r, splat(1.0f / 6));
+  series = multiply_add(series, r, splat(0.5f));
+  series = multiply_add(series, r, splat(1));
+  series = multiply_add(series, r, splat(1));
+
+  /* A plain 0 for masked scores: some CPUs take very long over a product that underflows. */
+  series = where(x < -104, splat(0), series);
+
+  /* 2^n in two factors, since it need not be a float itself. */
+  Bits half = (Bits)(n >> 1);
+  return series * (Floats)((half + 127) << 23) * (Floats)(((Bits)n - half + 127) << 23);
+}

@@ -1,0 +1,23 @@
+#include "core/kernels/x86/avx2.h"
+
+#include "core/kernels/sets.h"
+#include "core/kernels/simd/tile.h"
+
+QS_ALWAYS_INLINE Ints
+add_quads(Ints sum, Ints x, Ints w)
+{
+  return (Ints)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)x, (__m256i)w);
+}
+
+static void
+multiply_bytes(const QsBlockProduct *block)
+{
+  multiply_block((Tile){add_quads, TILE_ROWS, 1}, block);
+}
+
+void
+qs_use_avx_vnni(QsKernels *kernels)
+{
+  kernels->name = "avx-vnni";
+  kernels->products.bytes = (QsMultiplier){multiply_bytes, TILE_ROWS};
+}

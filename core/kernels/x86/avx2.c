@@ -1,0 +1,23 @@
+#include "core/kernels/x86/avx2.h"
+
+#include "core/kernels/sets.h"
+#include "core/kernels/simd/depthwise.h"
+#include "core/kernels/simd/elementwise.h"
+#include "core/kernels/simd/image.h"
+#include "core/kernels/simd/products.h"
+#include "core/kernels/simd/quantize.h"
+#include "core/kernels/simd/rows.h"
+#include "core/kernels/simd/winograd.h"
+
+void
+qs_use_avx2(QsKernels *kernels)
+{
+  kernels->name = "avx2";
+  use_products(kernels);
+  use_winograd(kernels);
+  use_depthwise(kernels);
+  use_elementwise(kernels);
+  use_rows(kernels);
+  use_quantize(kernels);
+  use_image(kernels);
+}

@@ -1,0 +1,23 @@
+#include "core/kernels/x86/avx512.h"
+
+#include "core/kernels/sets.h"
+#include "core/kernels/simd/tile.h"
+
+QS_ALWAYS_INLINE Ints
+add_quads(Ints sum, Ints x, Ints w)
+{
+  return (Ints)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)x, (__m512i)w);
+}
+
+static void
+multiply_bytes(const QsBlockProduct *block)
+{
+  multiply_block((Tile){add_quads, TILE_ROWS, 1}, block);
+}
+
+void
+qs_use_avx512_vnni(QsKernels *kernels)
+{
+  kernels->name = "avx512-vnni";
+  kernels->products.bytes = (QsMultiplier){multiply_bytes, TILE_ROWS};
+}

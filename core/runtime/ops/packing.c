@@ -1,0 +1,98 @@
+#include "core/runtime/ops/packing.h"
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+  HUGE_PAGE = 2 << 20
+};
+
+typedef struct {
+  QsGemmMethod method;
+  void *panels;
+  void *excess; /* (nullable) */
+} Packed;
+
+static void
+packed_free(Packed *packed)
+{
+  free(packed->panels);
+  g_free(packed->excess);
+  g_free(packed);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packed, packed_free)
+
+/* All that the packed bytes depend on. */
+static char *
+make_key(const QsGemm *gemm)
+{
+  const QsWeights *w = &gemm->weights;
+
+  return g_strdup_printf("packed %s %d %d%d %zux%zux%zu %zu,%zu,%zu", gemm->kernels->name,
+                         gemm->method, gemm->is_depthwise,
+                         gemm->saturates && gemm->method == QS_GEMM_BYTES, gemm->n_groups,
+                         gemm->n_columns, gemm->n_taps * (gemm->is_depthwise ? 1 : gemm->depth),
+                         w->depth_stride, w->column_stride, w->n_pixels);
+}
+
+/* Returns: (nullable) (transfer full) */
+static void *
+allocate_panels(gsize size)
+{
+  void *panels;
+
+  if (posix_memalign(&panels, size >= HUGE_PAGE ? HUGE_PAGE : 64, MAX(size, 1)) != 0)
+    return NULL;
+#ifdef MADV_HUGEPAGE
+  /* Small pages take longer to get than to fill. The last part stays small, to waste nothing. */
+  if (size >= HUGE_PAGE)
+    madvise(panels, size - size % HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+  return panels;
+}
+
+/* Returns: (nullable) (transfer full): NULL when there is not enough memory */
+static Packed *
+pack(QsGemm gemm, QsThreads *threads)
+{
+  g_autoptr(Packed) packed = g_new0(Packed, 1);
+
+  packed->method = gemm.method;
+  if (!(packed->panels = allocate_panels(qs_gemm_packed_size(&gemm))))
+    return NULL;
+  if (!qs_gemm_pack(&gemm, packed->panels, threads)) {
+    gemm.method = QS_GEMM_WINOGRAD_2;
+    return pack(gemm, threads);
+  }
+
+  gsize size = qs_gemm_excess_size(&gemm, packed->panels);
+  if (size > 0) {
+    if (!(packed->excess = g_try_malloc(size)))
+      return NULL;
+    qs_gemm_move_excess(&gemm, packed->panels, packed->excess);
+  }
+  return g_steal_pointer(&packed);
+}
+
+gboolean
+qs_op_pack_weights(QsOp *op, QsGemm *gemm, const QsTensor *weights)
+{
+  g_autofree char *key = make_key(gemm);
+  Packed *packed = qs_tensor_get_memo(weights, key);
+
+  if (!packed) {
+    g_autoptr(QsTensor) loaded = qs_tensor_dup_loaded(weights, op->error);
+    if (!loaded)
+      return FALSE;
+    QsGemm source = *gemm;
+    source.weights.data = qs_tensor_data(loaded, NULL);
+    if (!(packed = pack(source, op->threads)))
+      return qs_op_unsupported(op, _("it needs more memory than there is"));
+    packed = qs_tensor_add_memo(weights, key, packed, (GDestroyNotify)packed_free);
+  }
+  gemm->method = packed->method;
+  gemm->packed = packed->panels;
+  gemm->excess = packed->excess;
+  return TRUE;
+}
