@@ -66,8 +66,8 @@ nearest_version(const guint *versions, guint asked)
   return nearest;
 }
 
-gboolean
-qs_target_parse(const char *text, QsTargetChoice *choice, GError **error)
+static gboolean
+parse_name(const char *text, QsTargetChoice *choice, GError **error)
 {
   const QsTarget *const *target = qs_target_list();
   const char *at = text ? strchr(text, '@') : NULL;
@@ -91,13 +91,48 @@ qs_target_parse(const char *text, QsTargetChoice *choice, GError **error)
   return TRUE;
 }
 
+static gboolean
+parse_option(const char *text, QsTargetChoice *choice, GError **error)
+{
+  const char *const *options = choice->target->options;
+
+  for (guint i = 0; options && options[i]; i++) {
+    if (g_ascii_strcasecmp(text, options[i]) == 0) {
+      choice->options |= 1u << i;
+      return TRUE;
+    }
+  }
+
+  g_autofree char *names = options ? g_strjoinv(", ", (char **)options) : g_strdup(_("none"));
+  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("The target %s has no option “%s”; it has %s"),
+              choice->target->name, text, names);
+  return FALSE;
+}
+
+gboolean
+qs_target_parse(const char *text, QsTargetChoice *choice, GError **error)
+{
+  g_auto(GStrv) parts = text && *text ? g_strsplit(text, "+", -1) : NULL;
+
+  if (!parse_name(parts ? parts[0] : text, choice, error))
+    return FALSE;
+  for (guint i = 1; parts && parts[i]; i++)
+    if (!parse_option(parts[i], choice, error))
+      return FALSE;
+  return TRUE;
+}
+
 char *
 qs_target_choice_to_string(const QsTargetChoice *choice)
 {
-  if (choice->version == 0)
-    return g_strdup(choice->target->name);
-  return g_strdup_printf("%s@%u.%u", choice->target->name, choice->version / 100,
-                         choice->version % 100);
+  GString *text = g_string_new(choice->target->name);
+
+  if (choice->version != 0)
+    g_string_append_printf(text, "@%u.%u", choice->version / 100, choice->version % 100);
+  for (guint i = 0; choice->options >> i; i++)
+    if (choice->options & (1u << i))
+      g_string_append_printf(text, "+%s", choice->target->options[i]);
+  return g_string_free(text, FALSE);
 }
 
 static gboolean
@@ -114,7 +149,7 @@ qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator 
                 QsDeclineLog *log, const QsJob *job, GError **error)
 {
   g_autoptr(QsGraph) result = qs_graph_copy(graph);
-  QsPassContext context = {result, choice->version, evaluate, log, choice->target->is_arm};
+  QsPassContext context = {result, choice->version, evaluate, log, choice->target->is_arm, .options = choice->options};
 
   if (choice->target->keeps_qdq && !has_qdq(graph))
     return g_steal_pointer(&result);

@@ -16,6 +16,7 @@ typedef struct {
   /* Its result is standard ONNX, in which the Q and DQ nodes tell a compiler what to run in
    * integers. It leaves a graph without any as it is. */
   gboolean keeps_qdq;
+  const char *const *options; /* (nullable): the runtime's switches that we follow */
 } QsTarget;
 
 /* Returns: (transfer none): NULL-terminated; the default is first */
@@ -25,9 +26,11 @@ typedef struct {
   const QsTarget *target;
   guint version;       /* one of target->versions, or 0 */
   guint asked_version; /* differs when the nearest known version stands in */
+  guint options; /* a bit for each of target->options that is set */
 } QsTargetChoice;
 
-/* @text: (nullable): "builtin", "ort-x64", "ort-x64@1.24"; NULL for the default */
+/* @text: (nullable): "builtin", "ort-x64", "ort-x64@1.24+x64quantprecision";
+ * NULL for the default */
 gboolean qs_target_parse(const char *text, QsTargetChoice *choice, GError **error);
 /* Returns: (transfer full): "ort-x64@1.30" */
 char *qs_target_choice_to_string(const QsTargetChoice *choice);

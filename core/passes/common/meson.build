@@ -7,4 +7,5 @@ passes_sources += files(
   'matmul-add.c',
   'merge-common.c',
   'remove-no-ops.c',
+  'shift.c',
 )

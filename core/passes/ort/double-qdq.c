@@ -50,7 +50,7 @@ intersect_ranges(QsNode *first, const QsNode *second)
 static gboolean
 remove_inner_pair(QsPassContext *context, QsNode *first)
 {
-  if (!qs_node_is_q(first) || !feeds_only_matching_dqs(first))
+  if ((context->options & QS_ORT_KEEPS_DOUBLE_PAIRS) || !qs_node_is_q(first) || !feeds_only_matching_dqs(first))
     return FALSE;
 
   QsDtype dtype = qs_node_quantized_dtype(first);

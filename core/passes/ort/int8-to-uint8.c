@@ -23,7 +23,7 @@ find_obstacle(const QsPassContext *context, const QsNode *q)
 static gboolean
 convert_pair(QsPassContext *context, QsNode *q)
 {
-  if (context->is_arm || !qs_node_is_q(q) || qs_node_quantized_dtype(q) != QS_DTYPE_S8)
+  if (qs_ort_allows_int8(context) || !qs_node_is_q(q) || qs_node_quantized_dtype(q) != QS_DTYPE_S8)
     return FALSE;
 
   QsValue *integers = qs_node_output(q, 0);

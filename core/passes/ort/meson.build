@@ -1,8 +1,11 @@
 passes_sources += files(
   'clamps.c',
   'double-qdq.c',
+  'exact-mode.c',
+  'final-cleanup.c',
   'inline-functions.c',
   'insert-casts.c',
+  'integer-matmul.c',
   'int8-to-uint8.c',
   'oversights.c',
   'propagate-qdq.c',

@@ -12,6 +12,20 @@
 
 #define QS_ORT_MAX_ROUNDS 10
 
+/* Session options, in the order of the x86 target's names for them. */
+enum {
+  QS_ORT_KEEPS_DOUBLE_PAIRS = 1 << 0,
+  QS_ORT_DROPS_LEFTOVER_PAIRS = 1 << 1,
+  QS_ORT_INT8_ALLOWED = 1 << 2,
+  QS_ORT_EXACT_MODE = 1 << 3,
+};
+
+static inline gboolean
+qs_ort_allows_int8(const QsPassContext *context)
+{
+  return context->is_arm || (context->options & QS_ORT_INT8_ALLOWED);
+}
+
 /* What happens before nodes are given to providers, and so what every provider sees. */
 #define QS_ORT_BASIC_STAGES                                                                        \
   {qs_ort_loading, 1}, {qs_ort_level_1_first, 1},                                                  \
@@ -31,7 +45,12 @@ extern const QsPass qs_ort_quantize_weights;
 extern const QsPass qs_ort_where_dummy_dq;
 extern const QsPass qs_ort_clamp_into_q;
 extern const QsPass qs_ort_int8_to_uint8;
+extern const QsPass qs_ort_constants_to_uint8;
 extern const QsPass qs_ort_select;
+extern const QsPass qs_ort_integer_matmul;
+extern const QsPass qs_ort_dynamic_matmul;
+extern const QsPass qs_ort_weights_to_uint8;
+extern const QsPass qs_ort_drop_leftover_pairs;
 extern const QsPass qs_ort_transposes;
 extern const QsPass qs_ort_insert_casts;
 

@@ -32,7 +32,7 @@ check_weighted_signedness(const QsPassContext *context, QsGroup *group)
   const QsValue *input = qs_group_integers(group, 0);
   const QsValue *output = group->q ? qs_node_output(group->q, 0) : NULL;
   /* On x86, only Gemm takes int8 activations. */
-  gboolean int8_runs = (context->is_arm || group->form->form == QS_FORM_GEMM) &&
+  gboolean int8_runs = (qs_ort_allows_int8(context) || group->form->form == QS_FORM_GEMM) &&
                        is_int8(qs_group_integers(group, 1));
 
   if ((!is_int8(input) || int8_runs) && (!output || is_int8(input) == is_int8(output)))

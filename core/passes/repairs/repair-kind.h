@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/passes/common/shift.h"
 #include "core/passes/edit.h"
 #include "core/passes/repairs/repairs.h"
 
@@ -23,10 +24,6 @@ gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *co
 /* Calls @edit on each of those. Returns: TRUE */
 gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
                       void (*edit)(QsNode *conversion));
-
-/* A constant that holds the int8 @tensor (transfer full) plus 128, as uint8. */
-QsValue *qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix,
-                        QsTensor *tensor);
 
 extern const QsRepairKind qs_repair_declared_type;
 extern const QsRepairKind qs_repair_float;

@@ -1,28 +1,7 @@
-/* int8 plus 128 is uint8, and with 128 added to the zero point too, every value is as before. */
+/* Stores an int8 activation or constant as uint8. */
 #include "core/passes/repairs/repair-kind.h"
 
 #include <glib/gi18n-lib.h>
-
-static gboolean
-load_shifted(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
-{
-  if (!qs_tensor_read(user_data, data, error))
-    return FALSE;
-  for (gsize i = 0; i < tensor->count; i++)
-    ((guint8 *)data)[i] ^= 0x80;
-  return TRUE;
-}
-
-QsValue *
-qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix, QsTensor *tensor)
-{
-  QsValue *value = qs_add_twin(graph, named_after, suffix);
-
-  qs_value_set_initializer(value,
-                           qs_tensor_new_lazy(QS_DTYPE_U8, &tensor->shape, load_shifted, tensor,
-                                              (GDestroyNotify)qs_tensor_unref, NULL));
-  return value;
-}
 
 static gboolean
 has_int8_params(const QsNode *conversion)
@@ -36,13 +15,7 @@ has_int8_params(const QsNode *conversion)
 static void
 shift_zero_point(QsNode *conversion)
 {
-  const QsValue *scale = qs_node_input(conversion, 1);
-  QsTensor *old = qs_value_data(qs_node_input(conversion, 2));
-  QsTensor *zero_point =
-      old ? qs_tensor_ref(old) : qs_tensor_new_from_data(QS_DTYPE_S8, &scale->type.shape, NULL);
-
-  qs_replace_input(conversion, 2,
-                   qs_add_shifted(conversion->graph, scale, "_uint8_zero_point", zero_point));
+  qs_shift_zero_point(conversion, 2, qs_node_input(conversion, 1));
   if (qs_node_is_q(conversion))
     qs_node_remove_attr(conversion, "output_dtype");
 }

@@ -1,0 +1,12 @@
+/* int8 plus 128 is uint8, and with 128 added to the zero point too, every value is as before. */
+#pragma once
+
+#include "core/graph/graph.h"
+
+/* A constant that holds the int8 @tensor (transfer full) plus 128, as uint8. */
+QsValue *qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix,
+                        QsTensor *tensor);
+
+/* Shifts the constant int8 zero point in @slot. An omitted one gets the shape of @scale, or is a
+ * scalar where that is NULL. */
+void qs_shift_zero_point(QsNode *node, guint slot, const QsValue *scale);

@@ -1,0 +1,56 @@
+/* session.x64quantprecision: int8 weights become uint8, whose kernels do not saturate. */
+#include "core/passes/common/shift.h"
+#include "core/passes/ort/ort.h"
+#include "core/passes/ort/saturation.h"
+
+static gboolean
+has_large_int8(const QsValue *value)
+{
+  const QsTensor *constant = qs_value_constant(value);
+  g_autoptr(QsTensor) loaded =
+      constant && constant->dtype == QS_DTYPE_S8 ? qs_tensor_dup_loaded(constant, NULL) : NULL;
+  const gint8 *numbers = loaded ? qs_tensor_data(loaded, NULL) : NULL;
+
+  for (gsize i = 0; numbers && i < loaded->count; i++)
+    if (ABS(numbers[i]) > QS_SAFE_PAIR_SUM / 2)
+      return TRUE;
+  return FALSE;
+}
+
+/* @scale: (nullable) */
+static gboolean
+shift_if_large(QsNode *node, guint data_slot, const QsValue *scale, guint zero_point_slot)
+{
+  const QsValue *data = qs_node_input(node, data_slot);
+  const QsValue *zero_point = qs_node_input(node, zero_point_slot);
+
+  if ((zero_point && (!qs_value_constant(zero_point) || zero_point->type.dtype != QS_DTYPE_S8)) ||
+      !has_large_int8(data))
+    return FALSE;
+  qs_shift_zero_point(node, zero_point_slot, scale);
+  qs_replace_input(
+      node, data_slot,
+      qs_add_shifted(node->graph, data, "_uint8", qs_tensor_ref(qs_value_constant(data))));
+  return TRUE;
+}
+
+static gboolean
+shift_constant(QsPassContext *context, QsNode *dq)
+{
+  return (context->options & QS_ORT_EXACT_MODE) && !qs_ort_allows_int8(context) &&
+         qs_node_is_dq(dq) && shift_if_large(dq, 0, qs_node_input(dq, 1), 2);
+}
+
+static gboolean
+shift_weights(QsPassContext *context, QsNode *node)
+{
+  const QsProductSlots *slots = qs_product_slots(node);
+
+  return (context->options & QS_ORT_EXACT_MODE) && slots && !qs_node_is(node, "ConvInteger") &&
+         qs_node_input(node, 0)->type.dtype != QS_DTYPE_S8 &&
+         shift_if_large(node, slots->weights,
+                        slots->scale ? qs_node_input(node, slots->scale) : NULL, slots->zero_point);
+}
+
+const QsPass qs_ort_constants_to_uint8 = {"QDQS8ToU8Transformer", shift_constant};
+const QsPass qs_ort_weights_to_uint8 = {"Avx2WeightS8ToU8Transformer", shift_weights};
