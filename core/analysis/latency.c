@@ -1,72 +1,78 @@
-/* The three runs take turns, so that a drifting machine treats them alike. Each turn starts with
- * a run that is not timed, which brings the weights back into the caches. */
+/* The runs take turns, so that a drifting machine treats them alike. Each turn starts with a run
+ * that does not count, which brings the weights back into the caches, and has one without step
+ * timers, which shows what those cost. */
 #include "core/analysis/profile-private.h"
 
 #include "core/analysis/status.h"
+#include "core/analysis/timing.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
 #include <glib/gi18n-lib.h>
-#include <stdlib.h>
-#include <time.h>
+#include <math.h>
 
 #define MIN_TURNS 3
 #define RUNS_PER_TURN 3
-/* Unless the user says how many runs, the three kinds together get about this long. */
+/* Unless the user says how many runs, all kinds together get about this long. */
 #define BUDGET_MS 2000.0
 #define MIN_RUNS 6
 #define MAX_RUNS 300
 
-/* One row for each timed run: its steps' times, and then its own. */
+/* After the three kinds. */
+#define REPAIRED_RUN QS_N_RUNS
+#define N_TIMED (QS_N_RUNS + 1)
+
 typedef struct {
+  QsRunner *runner; /* (nullable): NULL where there is no such run, or an earlier one is the same */
   guint n_steps;
-  GArray *rows;
+  GArray *rows;    /* for each timed run: its steps' times, and then its own */
+  GArray *untimed; /* the times of runs without step timers */
 } Timings;
 
-static double
-now_ms(void)
+static gboolean
+time_run(const Timings *timings, const GPtrArray *feeds, double *step_ms, double *total_ms,
+         const QsJob *job, GError **error)
 {
-  struct timespec now;
+  double start = qs_now_ms();
+  gboolean ran =
+      qs_plan_run(timings->runner->plan, feeds, &(QsRunHooks){.step_ms = step_ms}, job, error);
 
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+  *total_ms = qs_now_ms() - start;
+  return ran;
 }
 
 static gboolean
-time_turn(QsRunner *runner, const GPtrArray *feeds, guint n_runs, Timings *timings,
-          const QsJob *job, GError **error)
+time_turn(Timings *timings, const GPtrArray *feeds, guint n_runs, const QsJob *job, GError **error)
 {
-  if (n_runs > 0 && !qs_runner_run(runner, feeds, NULL, job, error))
+  double untimed_ms;
+
+  if (!timings->runner || n_runs == 0)
+    return TRUE;
+  if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
     return FALSE;
   for (guint i = 0; i < n_runs; i++) {
     guint first = timings->rows->len;
     g_array_set_size(timings->rows, first + timings->n_steps + 1);
 
     double *row = &g_array_index(timings->rows, double, first);
-    double start = now_ms();
-    if (!qs_plan_run(runner->plan, feeds, &(QsRunHooks){.step_ms = row}, job, error))
+    if (!time_run(timings, feeds, row, &row[timings->n_steps], job, error))
       return FALSE;
-    row[timings->n_steps] = now_ms() - start;
   }
+  if (!time_run(timings, feeds, NULL, &untimed_ms, job, error))
+    return FALSE;
+  g_array_append_val(timings->untimed, untimed_ms);
   return TRUE;
 }
 
-static int
-compare_doubles(const void *a, const void *b)
-{
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double
-median_of_column(const Timings *timings, guint column)
+static QsSummary
+summarize_column(const Timings *timings, guint column)
 {
   guint count = timings->rows->len / (timings->n_steps + 1);
   g_autofree double *times = g_new(double, count);
 
   for (guint i = 0; i < count; i++)
     times[i] = g_array_index(timings->rows, double, i *(timings->n_steps + 1) + column);
-  qsort(times, count, sizeof *times, compare_doubles);
-  return (times[(count - 1) / 2] + times[count / 2]) / 2;
+  return qs_summarize(times, count);
 }
 
 static gboolean
@@ -100,8 +106,34 @@ classify(const QsStep *step)
   return qs_runs_on_integers(step->node) ? QS_WORK_INTEGER : QS_WORK_FLOAT;
 }
 
+static guint64
+count_bytes(const GPtrArray *values)
+{
+  guint64 bytes = 0;
+
+  for (guint i = 0; i < values->len; i++) {
+    const QsValue *value = g_ptr_array_index(values, i);
+    if (value)
+      bytes += (guint64)MAX(qs_shape_count(&value->type.shape), 0) * qs_dtype_bits(value->type.dtype) / 8;
+  }
+  return bytes;
+}
+
 static void
-report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, double latency_ms)
+count_work(const QsProfile *profile, const QsStep *step, QsStepProfile *entry)
+{
+  entry->peak_share = NAN;
+  if (step->changes_layout)
+    return;
+  entry->bytes = count_bytes(step->node->inputs) + count_bytes(step->node->outputs);
+  entry->macs = qs_node_count_macs(step->node);
+  if (entry->macs > 0 && entry->latency_ms > 0)
+    entry->peak_share = (double)entry->macs / (entry->latency_ms / 1e3) / profile->n_threads /
+                        PEAK(entry->work == QS_WORK_INTEGER);
+}
+
+static void
+report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, QsSummary time)
 {
   const QsGraph *source = profile->model->graph;
   const QsNode *main_node = qs_graph_node(source, qs_node_main_origin(step->node));
@@ -110,48 +142,32 @@ report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, double laten
       .kernel = g_intern_string(step->kernel),
       .work = classify(step),
       .nodes = g_array_copy(step->node->origins),
-      .latency_ms = latency_ms,
+      .latency_ms = time.median,
+      .spread_ms = time.spread,
   };
 
+  count_work(profile, step, &entry);
   g_array_append_val(profile->runs[kind].steps, entry);
-  profile->runs[kind].work_ms[entry.work] += latency_ms;
+  profile->runs[kind].work_ms[entry.work] += time.median;
   if (!main_node)
     return;
-  profile->nodes[main_node->handle].latency_ms[kind] += latency_ms;
+  profile->nodes[main_node->handle].latency_ms[kind] += time.median;
+  profile->nodes[main_node->handle].spread_ms[kind] += time.spread;
 
   QsHandle served =
       is_qdq(main_node) && is_qdq(step->node) ? find_served_node(source, step->node) : QS_NO_HANDLE;
   if (served != QS_NO_HANDLE)
-    profile->nodes[served].qdq_ms[kind] += latency_ms;
+    profile->nodes[served].qdq_ms[kind] += time.median;
 }
 
 static void
-report_run(const QsProfiling *profiling, QsRunKind kind, const Timings *timings)
+report_totals(QsRunProfile *run, const Timings *timings)
 {
-  profiling->profile->runs[kind].latency_ms = median_of_column(timings, timings->n_steps);
-  for (guint i = 0; i < timings->n_steps; i++)
-    report_step(profiling->profile, kind, qs_plan_step(profiling->runners[kind]->plan, i),
-                median_of_column(timings, i));
-}
+  QsSummary total = summarize_column(timings, timings->n_steps);
 
-/* Plans each run for @feeds, and settles the number of timed runs. */
-static gboolean
-warm_up(const QsProfiling *profiling, const GPtrArray *feeds, const QsJob *job, GError **error)
-{
-  double total_ms = 0;
-
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    if (!qs_runner_prepare(profiling->runners[kind], feeds, job, error))
-      return FALSE;
-
-    double start = now_ms();
-    if (!qs_runner_run(profiling->runners[kind], feeds, NULL, job, error))
-      return FALSE;
-    total_ms += now_ms() - start;
-  }
-  if (profiling->profile->n_runs == 0)
-    profiling->profile->n_runs = (guint)CLAMP(BUDGET_MS / total_ms, MIN_RUNS, MAX_RUNS);
-  return TRUE;
+  run->latency_ms = total.median;
+  run->spread_ms = total.spread;
+  run->untimed_ms = qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
 }
 
 static QsRunKind
@@ -164,20 +180,53 @@ first_with_same_runner(const QsProfiling *profiling, QsRunKind kind)
   return first;
 }
 
-static gboolean
-take_turns(const QsProfiling *profiling, const GPtrArray *feeds, Timings *timings, const QsJob *job,
-           GError **error)
+static void
+report_runs(const QsProfiling *profiling, const Timings *all)
 {
-  guint n_turns = MAX(profiling->profile->n_runs / RUNS_PER_TURN, MIN_TURNS);
+  QsProfile *profile = profiling->profile;
 
-  for (guint i = 0; i < n_turns * QS_N_RUNS; i++) {
-    QsRunKind kind = i % QS_N_RUNS;
-    guint n_runs = (profiling->profile->n_runs + i / QS_N_RUNS) / n_turns;
-    if (!qs_job_report(job, (double)i / (n_turns * QS_N_RUNS), _("Timing"), error) ||
-        (first_with_same_runner(profiling, kind) == kind &&
-         !time_turn(profiling->runners[kind], feeds, n_runs, &timings[kind], job, error)))
-      return FALSE;
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
+    const Timings *timings = &all[first_with_same_runner(profiling, kind)];
+    report_totals(&profile->runs[kind], timings);
+    for (guint i = 0; i < timings->n_steps; i++)
+      report_step(profile, kind, qs_plan_step(timings->runner->plan, i), summarize_column(timings, i));
   }
+  if (profiling->repaired)
+    report_totals(&profile->repaired, &all[REPAIRED_RUN]);
+}
+
+/* Plans each run for @feeds, and settles the number of timed runs. */
+static gboolean
+warm_up(QsProfile *profile, Timings *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  double total_ms = 0;
+
+  for (Timings *timings = all; timings < all + N_TIMED; timings++) {
+    if (!timings->runner)
+      continue;
+    if (!qs_runner_prepare(timings->runner, feeds, job, error))
+      return FALSE;
+
+    double start = qs_now_ms();
+    if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
+      return FALSE;
+    total_ms += qs_now_ms() - start;
+    timings->n_steps = qs_plan_n_steps(timings->runner->plan);
+  }
+  if (profile->n_runs == 0)
+    profile->n_runs = (guint)CLAMP(BUDGET_MS / total_ms, MIN_RUNS, MAX_RUNS);
+  return TRUE;
+}
+
+static gboolean
+take_turns(guint n_runs, Timings *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  guint n_turns = MAX(n_runs / RUNS_PER_TURN, MIN_TURNS);
+
+  for (guint i = 0; i < n_turns * N_TIMED; i++)
+    if (!qs_job_report(job, (double)i / (n_turns * N_TIMED), _("Timing"), error) ||
+        !time_turn(&all[i % N_TIMED], feeds, (n_runs + i / N_TIMED) / n_turns, job, error))
+      return FALSE;
   return TRUE;
 }
 
@@ -186,19 +235,25 @@ qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **erro
 {
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
   g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
-  Timings timings[QS_N_RUNS];
+  QsProfile *profile = profiling->profile;
+  Timings all[N_TIMED] = {[REPAIRED_RUN].runner = profiling->repaired};
 
-  if (!feeds || !qs_job_report(job, 0, _("Timing"), error) ||
-      !warm_up(profiling, feeds, job, error))
+  if (!feeds || !qs_job_report(job, 0, _("Timing"), error))
     return FALSE;
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    timings[kind] = (Timings){qs_plan_n_steps(profiling->runners[kind]->plan),
-                              g_array_new(FALSE, TRUE, sizeof(double))};
+  for (guint i = 0; i < N_TIMED; i++) {
+    if (i < QS_N_RUNS && first_with_same_runner(profiling, i) == i)
+      all[i].runner = profiling->runners[i];
+    all[i].rows = g_array_new(FALSE, TRUE, sizeof(double));
+    all[i].untimed = g_array_new(FALSE, TRUE, sizeof(double));
+  }
 
-  gboolean finished = take_turns(profiling, feeds, timings, job, error);
-  for (QsRunKind kind = 0; finished && kind < QS_N_RUNS; kind++)
-    report_run(profiling, kind, &timings[first_with_same_runner(profiling, kind)]);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    g_array_unref(timings[kind].rows);
+  gboolean finished = warm_up(profile, all, feeds, job, error) &&
+                      take_turns(profile->n_runs, all, feeds, job, error);
+  if (finished)
+    report_runs(profiling, all);
+  for (guint i = 0; i < N_TIMED; i++) {
+    g_array_unref(all[i].rows);
+    g_array_unref(all[i].untimed);
+  }
   return finished;
 }

@@ -21,6 +21,7 @@ typedef struct {
   /* Runs that would be the same share a runner, and so may the reference and the unfused run. */
   QsRunner *runners[QS_N_RUNS];
   QsRunner *reference;
+  QsRunner *repaired; /* (nullable) */
 } QsProfiling;
 
 /* accuracy.c: the SQNR of each run and each node. */

@@ -1,11 +1,14 @@
 #include "core/analysis/profile-private.h"
 
 #include "core/analysis/calibrate.h"
+#include "core/analysis/repair.h"
 #include "core/analysis/status.h"
+#include "core/analysis/timing.h"
 #include "core/analysis/tuned-model.h"
 #include "core/passes/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 #define N_RANDOM_SAMPLES 4
 /* Rough lengths of the phases in runs of the model, for an even progress bar. */
@@ -57,6 +60,7 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
   profile->emulate_saturation = options->emulate_saturation;
   profile->n_samples = options->max_samples ? MIN(options->max_samples, n_samples) : n_samples;
   profile->random_samples = qs_samples_path(samples) == NULL;
+  profile->repaired.latency_ms = NAN;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
     profile->runs[kind].steps = g_array_new(FALSE, FALSE, sizeof(QsStepProfile));
@@ -90,9 +94,9 @@ qs_profile_unref(QsProfile *profile)
   g_atomic_rc_box_release_full(profile, clear_profile);
 }
 
-/* Calibrates on @samples if the config cannot do without. */
+/* Calibrates @config on @samples if it cannot do without. */
 static QsTuned *
-apply_config(QsProfile *profile, const QsConfig *config, QsSamples *samples, const QsJob *job,
+apply_config(QsProfile *profile, QsConfig *config, QsSamples *samples, const QsJob *job,
              GError **error)
 {
   g_autoptr(QsTuned) tuned = qs_model_apply_config(profile->model, config, job, error);
@@ -102,14 +106,13 @@ apply_config(QsProfile *profile, const QsConfig *config, QsSamples *samples, con
     return g_steal_pointer(&tuned);
   }
 
-  g_autoptr(QsConfig) calibrated = qs_config_copy(config);
   g_autoptr(QsCalibration) calibration =
       qs_calibrate(profile->model, samples, profile->n_threads, job, error);
   if (!calibration)
     return NULL;
-  qs_config_set_calibration(calibrated, calibration);
+  qs_config_set_calibration(config, calibration);
   profile->calibrated = QS_CALIBRATED_ON_JUDGED;
-  return qs_model_apply_calibrated(profile->model, calibrated, job, error);
+  return qs_model_apply_calibrated(profile->model, config, job, error);
 }
 
 /* @owned: receives the runners, of which some serve twice */
@@ -161,8 +164,41 @@ copy_precisions(QsProfile *profile, const QsTuned *tuned, const QsTarget *target
   }
 }
 
+/* Replaces the target's runner with one that imitates the runtime, and adds the repaired one. */
 static gboolean
-measure(QsProfile *profile, const QsConfig *config, const QsTargetChoice *target,
+prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tuned,
+               const QsTargetChoice *target, GPtrArray *owned, const QsJob *job, GError **error)
+{
+  QsModel *model = profiling->profile->model;
+  guint n_threads = profiling->profile->n_threads, n_repairs;
+  const QsJob quiet = {job ? job->cancellable : NULL};
+
+  if (target->target->is_ort) {
+    g_ptr_array_remove(owned, profiling->runners[QS_RUN_TARGET]);
+    profiling->runners[QS_RUN_TARGET] =
+        qs_runner_new(model, tuned->graph, target, n_threads, &quiet, error);
+    if (!profiling->runners[QS_RUN_TARGET])
+      return FALSE;
+    g_ptr_array_add(owned, profiling->runners[QS_RUN_TARGET]);
+    qs_imitate_runtime(target, profiling->runners[QS_RUN_TARGET]->graph);
+  }
+
+  g_autoptr(QsConfig) repaired_config = qs_repair_all(model, config, &n_repairs, &quiet, error);
+  if (!repaired_config || n_repairs == 0)
+    return repaired_config != NULL;
+
+  g_autoptr(QsTuned) repaired = qs_model_apply_calibrated(model, repaired_config, &quiet, error);
+  profiling->repaired =
+      repaired ? qs_runner_new(model, repaired->graph, target, n_threads, &quiet, error) : NULL;
+  if (!profiling->repaired)
+    return FALSE;
+  g_ptr_array_add(owned, profiling->repaired);
+  qs_imitate_runtime(target, profiling->repaired->graph);
+  return TRUE;
+}
+
+static gboolean
+measure(QsProfile *profile, QsConfig *config, const QsTargetChoice *target,
         const QsModel *reference, QsSamples *samples, const QsJob *job, GError **error)
 {
   double judging = RUNS_PER_JUDGED_SAMPLE * profile->n_samples;
@@ -184,6 +220,7 @@ measure(QsProfile *profile, const QsConfig *config, const QsTargetChoice *target
   double start = profile->calibrated == QS_CALIBRATED_ON_JUDGED ? calibrating / total : 0;
   double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
   return qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error) &&
+         prepare_timing(&profiling, config, tuned, target, owned, job, error) &&
          qs_profile_latency(&profiling, qs_sub_job_init(&part, job, end, 1), error);
 }
 
@@ -204,22 +241,8 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
     return NULL;
 
   g_autoptr(QsProfile) profile = profile_new(model, &target, options, samples);
-  if (!measure(profile, config, &target, options->reference, samples, job, error))
+  g_autoptr(QsConfig) calibrated = qs_config_copy(config);
+  if (!measure(profile, calibrated, &target, options->reference, samples, job, error))
     return NULL;
   return g_steal_pointer(&profile);
-}
-
-double
-qs_profile_cost(const QsProfile *profile, const GArray *nodes)
-{
-  g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
-  double cost = 0;
-
-  for (guint i = 0; i < nodes->len; i++) {
-    const QsNodeProfile *node = &profile->nodes[g_array_index(nodes, QsHandle, i)];
-    if (g_hash_table_add(counted, (gpointer)node))
-      cost += node->latency_ms[QS_RUN_TARGET] + node->qdq_ms[QS_RUN_TARGET] -
-              node->latency_ms[QS_RUN_BUILTIN] - node->qdq_ms[QS_RUN_BUILTIN];
-  }
-  return MAX(cost, 0);
 }

@@ -1,7 +1,8 @@
 /* Latency and accuracy, for the whole model and for each source node.
  *
  * An SQNR is in dB: +INFINITY where there is no error, -INFINITY where the result holds NaN or
- * has overflowed, NAN where it was not measured. */
+ * has overflowed, NAN where it was not measured. A latency is the median of the timed runs, and
+ * its spread is half their interquartile range. */
 #pragma once
 
 #include "core/formats/samples.h"
@@ -33,12 +34,18 @@ typedef struct {
   const char *op;     /* interned */
   const char *kernel; /* interned */
   QsWorkKind work;
-  GArray *nodes;     /* of QsHandle: the source nodes that it stands for, the main one first */
-  double latency_ms; /* median */
+  GArray *nodes; /* of QsHandle: the source nodes that it stands for, the main one first */
+  double latency_ms;
+  double spread_ms;
+  guint64 macs;
+  guint64 bytes;     /* of its inputs, weights and outputs */
+  double peak_share; /* of the multiply-adds that its threads can do at best; NAN without any */
 } QsStepProfile;
 
 typedef struct {
-  double latency_ms; /* median */
+  double latency_ms;
+  double spread_ms;
+  double untimed_ms; /* of runs whose steps are not timed */
   double work_ms[QS_N_WORK_KINDS];
   double sqnr_db; /* of the model's outputs: the worst one */
   GArray *steps;  /* of QsStepProfile */
@@ -49,6 +56,7 @@ typedef struct {
   QsPrecision ran;
   /* A step's time goes to its main node; so a Q or DQ that is left has its own. */
   double latency_ms[QS_N_RUNS];
+  double spread_ms[QS_N_RUNS];
   /* The time of the Q and DQ nodes that serve this node, for views that fold them away. It is
    * also in the latency_ms of those nodes. */
   double qdq_ms[QS_N_RUNS];
@@ -76,6 +84,9 @@ typedef struct {
   gboolean emulate_saturation;
   QsCalibrated calibrated;
   QsRunProfile runs[QS_N_RUNS];
+  /* The target's run after qs_repair_all(), without steps or accuracy. Its latency is NAN when
+   * there is nothing to repair. */
+  QsRunProfile repaired;
   QsNodeProfile *nodes; /* by source handle */
 } QsProfile;
 
@@ -97,5 +108,13 @@ void qs_profile_unref(QsProfile *profile);
 /* How much longer the source @nodes (of QsHandle) and their Q/DQ take in the target's run than
  * fully fused, in ms; never negative. Each node counts once, however often it is listed. */
 double qs_profile_cost(const QsProfile *profile, const GArray *nodes);
+/* Whether the spreads of those nodes' times cover that cost. */
+gboolean qs_profile_cost_is_noise(const QsProfile *profile, const GArray *nodes);
+
+/* Whether the latencies of two runs lie further apart than their spreads. */
+gboolean qs_runs_differ(const QsRunProfile *a, const QsRunProfile *b);
+
+/* The milliseconds of the target's run that qs_repair_all() saves; 0 if that is within the noise. */
+double qs_profile_repair_saving(const QsProfile *profile);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsProfile, qs_profile_unref)

@@ -12,6 +12,7 @@ typedef struct {
   const QsStage *stages;
   /* Its kernels add pairs of uint8 × int8 products in int16, which large weights overflow. */
   gboolean saturates;
+  gboolean is_ort;
   gboolean is_arm;
   /* Its result is standard ONNX, in which the Q and DQ nodes tell a compiler what to run in
    * integers. It leaves a graph without any as it is. */

@@ -60,9 +60,9 @@ static const char *const arm64_options[] = {COMMON_OPTIONS, NULL};
 static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision", NULL};
 
 const QsTarget qs_target_ort_x64 = {
-    "ort-x64", N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE, .options = x64_options,
+    "ort-x64", N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE, .is_ort = TRUE, .options = x64_options,
 };
 
 const QsTarget qs_target_ort_arm64 = {
-    "ort-arm64", N_("ONNX Runtime · Arm64"), versions, stages, .is_arm = TRUE, .options = arm64_options,
+    "ort-arm64", N_("ONNX Runtime · Arm64"), versions, stages, .is_ort = TRUE, .is_arm = TRUE, .options = arm64_options,
 };

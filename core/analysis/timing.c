@@ -1,0 +1,69 @@
+#include "core/analysis/timing.h"
+
+#include "core/graph/qdq.h"
+#include "core/passes/ort/saturation.h"
+#include "core/runtime/plan.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+/* ONNX Runtime vectorises along the elements that share a scale. Here each has its own. */
+static gboolean
+has_scales_along_rows(const QsNode *node)
+{
+  QsQuantParams params;
+
+  if (!qs_node_is_dq(node) || !qs_node_get_quant_params(node, &params) || params.axis < 0)
+    return FALSE;
+
+  const QsShape *shape = &qs_node_input(node, 0)->type.shape;
+  return params.block_size == 0 && qs_shape_count_range(shape, params.axis + 1, shape->rank) == 1;
+}
+
+void
+qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
+{
+  /* With VNNI the runtime's products are exact, and there is nothing to imitate. */
+  gboolean pairs_products = target->target->saturates && g_strcmp0(qs_runtime_isa(NULL), "avx2") == 0;
+
+  if (!target->target->is_ort)
+    return;
+  QS_FOR_EACH_NODE (node, fused) {
+    if (has_scales_along_rows(node))
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SCALAR, 1));
+    else if (pairs_products && qs_node_pairs_products(node))
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
+  }
+}
+
+static int
+compare_doubles(const void *a, const void *b)
+{
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double
+quantile(const double *sorted, gsize count, double share)
+{
+  double place = share * (double)(count - 1);
+  gsize below = (gsize)place;
+
+  return sorted[below] + (place - (double)below) * (sorted[MIN(below + 1, count - 1)] - sorted[below]);
+}
+
+QsSummary
+qs_summarize(double *numbers, gsize count)
+{
+  qsort(numbers, count, sizeof *numbers, compare_doubles);
+  return (QsSummary){quantile(numbers, count, 0.5),
+                     (quantile(numbers, count, 0.75) - quantile(numbers, count, 0.25)) / 2};
+}
+
+double
+qs_now_ms(void)
+{
+  struct timespec now;
+
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}

@@ -1,0 +1,21 @@
+/* What makes our time for a target's graph a fair estimate of that runtime's own. */
+#pragma once
+
+#include "core/passes/target.h"
+
+/* Marks the nodes of the target's result @fused that the runtime computes by a faster or slower
+ * method than ours, so that we use its method. The graph is then for timing alone: its integer
+ * products may saturate. */
+void qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused);
+
+/* A median, and half the interquartile range. */
+typedef struct {
+  double median;
+  double spread;
+} QsSummary;
+
+/* Sorts the @count numbers, of which there is at least one. */
+QsSummary qs_summarize(double *numbers, gsize count);
+
+/* A monotonic clock, finer than GLib's. */
+double qs_now_ms(void);
