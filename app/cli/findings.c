@@ -166,8 +166,10 @@ qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, J
     for (guint j = 1; j < finding->repairs->len; j++)
       add_repair(json, NULL, g_ptr_array_index(finding->repairs, j));
     json_builder_end_array(json);
-    if (profile)
+    if (profile) {
       qs_json_number(json, "cost_ms", qs_profile_cost(profile, finding->nodes));
+      qs_json_boolean(json, "cost_is_noise", qs_profile_cost_is_noise(profile, finding->nodes));
+    }
     json_builder_end_object(json);
   }
   json_builder_end_array(json);

@@ -16,6 +16,6 @@ executable(
     'table.c',
     'terminal.c',
   ),
-  dependencies: [analysis_dep, dependency('json-glib-1.0'), dependency('threads')],
+  dependencies: [analysis_dep, json_dep, dependency('threads')],
   install: true,
 )

@@ -45,6 +45,12 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
         N_("Measure accuracy on the first N samples"), "N"}},
       {QS_TAKES_MEASURING,
        {"runs", 0, 0, G_OPTION_ARG_INT, &o->n_runs, N_("Time N runs of each kind"), "N"}},
+      {QS_TAKES_PROFILE_FILES,
+       {"trace", 0, 0, TEXT, &o->trace, N_("Write the steps as a trace for Perfetto"), N_("FILE")}},
+      {QS_TAKES_PROFILE_FILES,
+       {"csv", 0, 0, TEXT, &o->csv, N_("Write the table of nodes as CSV"), N_("FILE")}},
+      {QS_TAKES_PROFILE_FILES,
+       {"ort-profile", 0, 0, TEXT, &o->ort_profile, N_("Show ONNX Runtime’s own times beside ours"), N_("FILE")}},
       {QS_TAKES_FAIL_ON,
        {"fail-on", 0, 0, TEXT, &o->fail_on, N_("Exit with 1 on a finding this severe"),
         "error|warning"}},
@@ -185,4 +191,7 @@ qs_options_clear(QsOptions *options)
   g_free(options->emulate);
   g_free(options->reference);
   g_free(options->fail_on);
+  g_free(options->trace);
+  g_free(options->csv);
+  g_free(options->ort_profile);
 }

@@ -15,6 +15,7 @@ typedef enum {
   QS_NEEDS_DATA = 1 << 5,
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
   QS_TAKES_EMULATE = 1 << 7,
+  QS_TAKES_PROFILE_FILES = 1 << 15,
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -39,6 +40,9 @@ typedef struct {
   char *emulate;
   char *reference;
   char *fail_on;
+  char *trace;
+  char *csv;
+  char *ort_profile;
   int n_runs;    /* 0 when absent */
   int n_samples; /* 0 when absent */
   gboolean all;

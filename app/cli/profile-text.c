@@ -3,7 +3,6 @@
 #include "app/cli/findings.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
-#include "core/analysis/repair.h"
 #include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>
@@ -107,13 +106,14 @@ print_runs(const QsProfile *profile)
       [QS_RUN_TARGET] = _("as the target fuses"),
       [QS_RUN_BUILTIN] = _("fully fused"),
   };
-  g_autoptr(QsTable) table = qs_table_new("lrrrrrr", _("Run"), _("Total"), _("Integer"), _("Float"),
+  g_autoptr(QsTable) table = qs_table_new("lrrrrrrr", _("Run"), _("Total"), "±", _("Integer"), _("Float"),
                                           _("Convert"), _("Steps"), _("SQNR dB"));
 
   for (int kind = 0; kind < QS_N_RUNS; kind++) {
     const QsRunProfile *run = &profile->runs[kind];
     qs_table_add(table, "%s", labels[kind]);
     qs_table_add(table, "%.3f", run->latency_ms);
+    qs_table_add(table, "%.3f", run->spread_ms);
     for (int work = 0; work < QS_N_WORK_KINDS; work++)
       qs_table_add(table, "%.3f", run->work_ms[work]);
     qs_table_add(table, "%u", run->steps->len);
@@ -122,6 +122,10 @@ print_runs(const QsProfile *profile)
   qs_print_heading(profile->random_samples ? _("Runs, in ms (SQNR on random samples)")
                                            : _("Runs, in ms"));
   qs_table_print(table);
+  for (int kind = 1; kind < QS_N_RUNS; kind++)
+    if (!qs_runs_differ(&profile->runs[kind - 1], &profile->runs[kind]))
+      qs_print_paragraph("  ", _("The difference between “%s” and “%s” is within the noise."),
+                         labels[kind - 1], labels[kind]);
 }
 
 static void
@@ -139,7 +143,10 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
   for (guint i = 0; i < n_shown; i++) {
     const Ranked *row = &g_array_index(ranking, Ranked, i);
     const QsFindingGroup *group = row->item;
-    qs_table_add(table, "%.3f", -row->key);
+    if (qs_profile_cost_is_noise(profile, group->nodes))
+      qs_table_add(table, "%s", _("noise"));
+    else
+      qs_table_add(table, "%.3f", -row->key);
     qs_table_add(table, "%u", group->findings->len);
     qs_table_add(table, "%s", qs_severity_label(group->first->severity));
     qs_table_add(table, "%s", group->first->title);
@@ -148,9 +155,9 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
 }
 
 static void
-print_saving(const QsProfile *profile, const QsInspection *inspection)
+print_saving(const QsProfile *profile)
 {
-  double saving_ms = qs_estimate_repair_saving(inspection, profile);
+  double saving_ms = qs_profile_repair_saving(profile);
 
   if (saving_ms > 0)
     qs_print_paragraph(
@@ -182,6 +189,72 @@ print_slowest(const QsProfile *profile, gboolean all)
 }
 
 static void
+print_steps(const QsProfile *profile, gboolean all)
+{
+  const GArray *steps = profile->runs[QS_RUN_TARGET].steps;
+  g_autoptr(GArray) ranking = new_ranking();
+  g_autoptr(QsTable) table = qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"), _("Kernel"), _("Node"));
+
+  for (guint i = 0; i < steps->len; i++) {
+    const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
+    g_array_append_val(ranking, ((Ranked){step, -step->latency_ms}));
+  }
+  guint n_shown = sort_ranking(ranking, all);
+  for (guint i = 0; i < n_shown; i++) {
+    const QsStepProfile *step = g_array_index(ranking, Ranked, i).item;
+    const QsNode *node = step->nodes->len > 0 ? qs_graph_node(profile->model->graph, g_array_index(step->nodes, QsHandle, 0)) : NULL;
+    qs_table_add(table, "%.3f", step->latency_ms);
+    qs_table_add(table, "%.3f", step->spread_ms);
+    qs_table_add(table, "%.1f", (double)step->macs / 1e6);
+    qs_table_add(table, "%.2f", (double)step->bytes / 1e6);
+    if (isnan(step->peak_share))
+      qs_table_add(table, "-");
+    else
+      qs_table_add(table, "%.0f%%", 100 * step->peak_share);
+    qs_table_add(table, "%s", step->kernel);
+    qs_table_add(table, "%s", node ? node->id : step->op);
+  }
+  print_ranking(_("Slowest steps of the target’s run"), table, n_shown, ranking->len);
+}
+
+static void
+print_imported(const QsProfile *profile, const QsImportedProfile *imported, gboolean all)
+{
+  g_autoptr(GArray) ranking = new_ranking();
+  g_autoptr(QsTable) table = qs_table_new("rrlll", _("Theirs"), _("Ours"), _("Ran"), _("Operator"), _("Node"));
+
+  QS_FOR_EACH_NODE (node, profile->model->graph)
+    if (!isnan(imported->node_ms[node->handle]))
+      g_array_append_val(ranking, ((Ranked){node, -imported->node_ms[node->handle]}));
+  guint n_shown = sort_ranking(ranking, all);
+  for (guint i = 0; i < n_shown; i++) {
+    const QsNode *node = g_array_index(ranking, Ranked, i).item;
+    qs_table_add(table, "%.3f", imported->node_ms[node->handle]);
+    qs_table_add(table, "%.3f", profile->nodes[node->handle].latency_ms[QS_RUN_TARGET]);
+    add_node(table, node, profile->nodes[node->handle].ran);
+  }
+  g_autofree char *heading = g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms);
+  print_ranking(heading, table, n_shown, ranking->len);
+}
+
+static void
+print_unmatched(const QsImportedProfile *imported, gboolean all)
+{
+  g_autoptr(QsTable) table = qs_table_new("rll", _("ms"), _("Operator"), _("Name"));
+  guint count = imported->unmatched->len, n_shown = all ? count : MIN(count, MAX_SHOWN_ROWS);
+
+  for (guint i = 0; i < n_shown; i++) {
+    const QsUnmatchedNode *node = &g_array_index(imported->unmatched, QsUnmatchedNode, i);
+    qs_table_add(table, "%.3f", node->latency_ms);
+    qs_table_add(table, "%s", node->op);
+    qs_table_add(table, "%s", node->name);
+  }
+  g_autofree char *heading = g_strdup_printf(
+      _("ONNX Runtime’s nodes that match none of the model’s, %.3f ms in all"), imported->unmatched_ms);
+  print_ranking(heading, table, n_shown, count);
+}
+
+static void
 print_least_accurate(const QsProfile *profile, gboolean all)
 {
   g_autoptr(GArray) ranking = new_ranking();
@@ -208,7 +281,7 @@ print_least_accurate(const QsProfile *profile, gboolean all)
 }
 
 void
-qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection)
+qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection, const QsImportedProfile *imported)
 {
   gboolean all = setup->options->all;
 
@@ -216,7 +289,12 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
   print_conditions(setup, profile);
   print_runs(profile);
   print_costs(profile, inspection, all);
-  print_saving(profile, inspection);
+  print_saving(profile);
   print_slowest(profile, all);
+  print_steps(profile, all);
+  if (imported) {
+    print_imported(profile, imported, all);
+    print_unmatched(imported, all);
+  }
   print_least_accurate(profile, all);
 }

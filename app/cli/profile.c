@@ -1,16 +1,10 @@
 #include "app/cli/command.h"
 #include "app/cli/findings.h"
 #include "app/cli/profile-text.h"
-#include "core/analysis/repair.h"
+#include "core/analysis/profile-files.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
-
-static const char *const work_names[QS_N_WORK_KINDS] = {
-    [QS_WORK_INTEGER] = "integer",
-    [QS_WORK_FLOAT] = "float",
-    [QS_WORK_CONVERSION] = "conversion",
-};
 
 /* A null SQNR may mean no error or the worst, so a flag tells them apart. */
 static void
@@ -21,16 +15,24 @@ add_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sq
 }
 
 static void
+add_times(JsonBuilder *json, const QsRunProfile *run)
+{
+  qs_json_number(json, "latency_ms", run->latency_ms);
+  qs_json_number(json, "spread_ms", run->spread_ms);
+  qs_json_number(json, "untimed_ms", run->untimed_ms);
+}
+
+static void
 add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
 {
   const QsRunProfile *run = &profile->runs[kind];
 
   qs_json_begin_object(json, qs_run_kind_name(kind));
-  qs_json_number(json, "latency_ms", run->latency_ms);
+  add_times(json, run);
   add_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
   qs_json_begin_object(json, "work_ms");
   for (int work = 0; work < QS_N_WORK_KINDS; work++)
-    qs_json_number(json, work_names[work], run->work_ms[work]);
+    qs_json_number(json, qs_work_kind_name(work), run->work_ms[work]);
   json_builder_end_object(json);
 
   qs_json_begin_array(json, "steps");
@@ -39,9 +41,13 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
     qs_json_begin_object(json, NULL);
     qs_json_string(json, "op", step->op);
     qs_json_string(json, "kernel", step->kernel);
-    qs_json_string(json, "work", work_names[step->work]);
+    qs_json_string(json, "work", qs_work_kind_name(step->work));
     qs_json_nodes(json, "nodes", profile->model->graph, step->nodes);
     qs_json_number(json, "latency_ms", step->latency_ms);
+    qs_json_number(json, "spread_ms", step->spread_ms);
+    qs_json_count(json, "macs", step->macs);
+    qs_json_count(json, "bytes", step->bytes);
+    qs_json_number(json, "peak_share", step->peak_share);
     json_builder_end_object(json);
   }
   json_builder_end_array(json);
@@ -49,21 +55,44 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
 }
 
 static void
-add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured)
+add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured, const QsImportedProfile *imported)
 {
   qs_json_begin_node(json, node, measured->precision, measured->ran);
   qs_json_number(json, "latency_ms", measured->latency_ms[QS_RUN_TARGET]);
+  qs_json_number(json, "spread_ms", measured->spread_ms[QS_RUN_TARGET]);
   qs_json_number(json, "qdq_ms", measured->qdq_ms[QS_RUN_TARGET]);
   qs_json_number(json, "unfused_latency_ms", measured->latency_ms[QS_RUN_UNFUSED]);
   qs_json_number(json, "builtin_latency_ms", measured->latency_ms[QS_RUN_BUILTIN]);
   add_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
   add_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
   qs_json_node(json, "measured_at", node->graph, measured->measured_at);
+  if (imported)
+    qs_json_number(json, "ort_latency_ms", imported->node_ms[node->handle]);
   json_builder_end_object(json);
 }
 
 static void
-print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection)
+add_imported(JsonBuilder *json, const QsImportedProfile *imported)
+{
+  qs_json_begin_object(json, "ort_profile");
+  qs_json_string(json, "path", imported->path);
+  qs_json_count(json, "runs", imported->n_runs);
+  qs_json_number(json, "latency_ms", imported->latency_ms);
+  qs_json_begin_array(json, "unmatched");
+  for (guint i = 0; i < imported->unmatched->len; i++) {
+    const QsUnmatchedNode *node = &g_array_index(imported->unmatched, QsUnmatchedNode, i);
+    qs_json_begin_object(json, NULL);
+    qs_json_string(json, "name", node->name);
+    qs_json_string(json, "op", node->op);
+    qs_json_number(json, "latency_ms", node->latency_ms);
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
+  json_builder_end_object(json);
+}
+
+static void
+print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection, const QsImportedProfile *imported)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
 
@@ -72,6 +101,10 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "reference", profile->reference);
   qs_json_string(json, "isa", profile->isa);
+  qs_json_begin_object(json, "peak_macs");
+  for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
+    qs_json_number(json, qs_work_kind_name(work), profile->peak_macs[work]);
+  json_builder_end_object(json);
   qs_json_count(json, "threads", profile->n_threads);
   qs_json_count(json, "timed_runs", profile->n_runs);
   qs_json_count(json, "samples", profile->n_samples);
@@ -84,10 +117,17 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   json_builder_end_object(json);
   qs_json_begin_array(json, "nodes");
   QS_FOR_EACH_NODE (node, profile->model->graph)
-    add_node(json, node, &profile->nodes[node->handle]);
+    add_node(json, node, &profile->nodes[node->handle], imported);
   json_builder_end_array(json);
   qs_findings_add_json(inspection, profile, json);
-  qs_json_number(json, "repair_saving_ms", qs_estimate_repair_saving(inspection, profile));
+  qs_json_number(json, "repair_saving_ms", qs_profile_repair_saving(profile));
+  if (!isnan(profile->repaired.latency_ms)) {
+    qs_json_begin_object(json, "repaired");
+    add_times(json, &profile->repaired);
+    json_builder_end_object(json);
+  }
+  if (imported)
+    add_imported(json, imported);
   qs_json_print(json);
 }
 
@@ -103,20 +143,25 @@ measure(const QsSetup *setup, GError **error)
       .n_threads = options->n_threads,
       .emulate_saturation = options->emulate != NULL,
   };
+  g_autoptr(QsImportedProfile) imported = NULL;
+  if (options->ort_profile && !(imported = qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job, error)))
+    return QS_EXIT_BAD_INPUT;
+
   g_autoptr(QsProfile) profile =
       qs_profile(setup->model, setup->config, &profile_options, setup->job, error);
   g_autoptr(QsInspection) inspection =
       profile
           ? qs_setup_inspect(setup, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE), error)
           : NULL;
-  if (!inspection)
+  if (!inspection || (options->trace && !qs_profile_save_trace(profile, options->trace, error)) ||
+      (options->csv && !qs_profile_save_csv(profile, imported, options->csv, error)))
     return QS_EXIT_BAD_INPUT;
-  (options->json ? print_json : qs_profile_print)(setup, profile, inspection);
+  (options->json ? print_json : qs_profile_print)(setup, profile, inspection, imported);
   return QS_EXIT_OK;
 }
 
 const QsCommand qs_command_profile = {
     .usage = {"profile", N_("MODEL"), N_("Measure latency and accuracy, overall and for each node"),
-              QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL},
+              QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL | QS_TAKES_PROFILE_FILES},
     .run = measure,
 };

@@ -127,9 +127,9 @@ count_work(const QsProfile *profile, const QsStep *step, QsStepProfile *entry)
     return;
   entry->bytes = count_bytes(step->node->inputs) + count_bytes(step->node->outputs);
   entry->macs = qs_node_count_macs(step->node);
-  if (entry->macs > 0 && entry->latency_ms > 0)
+  if (entry->macs > 0 && entry->work != QS_WORK_CONVERSION && entry->latency_ms > 0)
     entry->peak_share = (double)entry->macs / (entry->latency_ms / 1e3) / profile->n_threads /
-                        PEAK(entry->work == QS_WORK_INTEGER);
+                        profile->peak_macs[entry->work];
 }
 
 static void

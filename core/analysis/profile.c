@@ -23,6 +23,14 @@ qs_run_kind_name(QsRunKind kind)
   return names[kind];
 }
 
+const char *
+qs_work_kind_name(QsWorkKind kind)
+{
+  static const char *const names[] = {"integer", "float", "conversion"};
+
+  return names[kind];
+}
+
 static void
 report_part(double fraction, const char *stage, gpointer user_data)
 {

@@ -30,6 +30,9 @@ typedef enum {
   QS_N_WORK_KINDS,
 } QsWorkKind;
 
+/* "integer", "float", "conversion" */
+const char *qs_work_kind_name(QsWorkKind kind);
+
 typedef struct {
   const char *op;     /* interned */
   const char *kernel; /* interned */
@@ -77,6 +80,7 @@ typedef struct {
   char *target;    /* resolved */
   char *reference; /* (nullable): its path; NULL for the source model, run unfused */
   const char *isa;
+  double peak_macs[QS_WORK_CONVERSION]; /* what one core can do in a second, by kind of work */
   guint n_threads;
   guint n_runs;
   guint n_samples;

@@ -11,6 +11,8 @@ onnx_messages = custom_target(
   ],
 )
 
+json_dep = dependency('json-glib-1.0')
+
 formats_lib = static_library(
   'qs-formats',
   onnx_messages,
@@ -30,8 +32,10 @@ formats_lib = static_library(
     'onnx-tensor.c',
     'onnx-type.c',
     'onnx-write.c',
+    'ort-profile.c',
     'paths.c',
     'protobuf.c',
+    'quoting.c',
     'sample-reader.c',
     'samples-find.c',
     'samples-layout.c',
@@ -41,7 +45,7 @@ formats_lib = static_library(
     'yaml-reader.c',
     'zip.c',
   ),
-  dependencies: [graph_dep, protobuf_dep, dependency('libarchive'), dependency('yaml-0.1')],
+  dependencies: [graph_dep, json_dep, protobuf_dep, dependency('libarchive'), dependency('yaml-0.1')],
 )
 
 formats_dep = declare_dependency(link_with: formats_lib, dependencies: graph_dep)

@@ -1,0 +1,14 @@
+/* The JSON file that ONNX Runtime writes when a session has enable_profiling set. */
+#pragma once
+
+#include "core/graph/job.h"
+
+typedef struct {
+  char *name; /* in ONNX Runtime's optimized graph */
+  char *op;
+  GArray *run_ms; /* of double: its time in each run that it was part of */
+} QsOrtNodeTimes;
+
+/* Fails unless the file has the time of at least one node. A file that is cut short counts as far
+ * as it goes. @n_runs: (out). Returns: (transfer full): of QsOrtNodeTimes, in the order of the run */
+GPtrArray *qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **error);
