@@ -17,12 +17,13 @@ TARGET = "ort-x64@" + ort.__version__
 ARM_TARGET = "ort-arm64@" + ort.__version__
 
 
-def _session(model, level, saved_as="", arm=False):
+def _session(model, level, saved_as="", arm=False, switches=()):
     options = ort.SessionOptions()
     options.graph_optimization_level = level
     options.optimized_model_filepath = saved_as
     # With this, the x86 build decides as the Arm one does.
-    options.add_session_config_entry("session.qdqisint8allowed", str(int(arm)))
+    for name in (*switches, *["qdqisint8allowed"] * arm):
+        options.add_session_config_entry(f"session.{name}", "1")
     options.log_severity_level = 4
     options.intra_op_num_threads = 1
     return ort.InferenceSession(
@@ -45,17 +46,17 @@ def run_each(model, name, samples, optimized=False):
     return np.concatenate([session.run(None, {name: sample[None]})[0] for sample in samples])
 
 
-def optimized_ops(model, arm=False):
+def optimized_ops(model, arm=False, switches=()):
     """Counts the operators of the graph at the extended level."""
     with tempfile.TemporaryDirectory() as folder:
         path = f"{folder}/optimized.onnx"
-        _session(model, ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, path, arm)
+        _session(model, ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED, path, arm, switches)
         graph = onnx.load(path, load_external_data=False).graph
     return collections.Counter(node.op_type for node in graph.node)
 
 
 def quantization_ops(counts):
-    words = ("izeLinear", "QLinear", "QGemm", "Integer", "NBits")
+    words = ("izeLinear", "QLinear", "QGemm", "Integer", "NBits", "Dynamic")
     return {op: n for op, n in counts.items() if any(word in op for word in words)}
 
 

@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper
 
 import peer
 from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays, wild_names
@@ -34,8 +35,85 @@ def test_predicts_random_graphs(cli, seed):
     assert_predicts_the_peer(cli, RandomBuilder(seed).build())
 
 
+SWITCHES = (
+    "x64quantprecision",
+    "qdqisint8allowed",
+    "disable_double_qdq_remover",
+    "enable_quant_qdq_cleanup",
+)
+
+
+def assert_predicts_with_switch(cli, model, switch):
+    ours = predicted(cli, model, "--target", f"{peer.TARGET}+{switch}")
+    theirs = peer.optimized_ops(model, switches=[switch])
+    assert peer.quantization_ops(ours) == peer.quantization_ops(theirs)
+
+
 @peer.on_x86
-@pytest.mark.parametrize("name", wild_names("qdq_*.onnx"))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QS_RANDOM_GRAPHS", 100)) // 5))
+@pytest.mark.parametrize("switch", SWITCHES)
+def test_predicts_random_graphs_under_a_session_option(cli, switch, seed):
+    assert_predicts_with_switch(cli, RandomBuilder(seed).build(), switch)
+
+
+@peer.on_x86
+@pytest.mark.parametrize("switch", SWITCHES)
+def test_predicts_the_example_under_a_session_option(cli, switch):
+    assert_predicts_with_switch(cli, EXAMPLE_QDQ, switch)
+
+
+@pytest.mark.parametrize(("largest", "fused"), [(64, False), (65, True)])
+def test_exact_mode_converts_only_constants_beyond_64(cli, largest, fused):
+    b = Builder()
+    addend = b.dequantized(np.full(6, largest, np.int8), 0.01, 1)
+    model = b.model(b.pair(b.op("Add", b.pair("x", np.int8), addend), np.int8))
+    assert ("QLinearAdd" in predicted(cli, model, "--target", "ort-x64+x64quantprecision")) == fused
+
+
+def test_nothing_saturates_in_exact_mode(cli):
+    def codes(target):
+        report = cli.json("inspect", EXAMPLE_QDQ, "--target", target)
+        return report["target"], {finding["code"] for finding in report["findings"]}
+
+    assert "avx2-saturation" in codes("ort-x64@1.30")[1]
+    target, found = codes("ort-x64@1.30+X64QuantPrecision")
+    assert target == "ort-x64@1.30+x64quantprecision"
+    assert "avx2-saturation" not in found
+
+
+def test_an_unknown_session_option_is_named(cli):
+    message = cli.error("inspect", EXAMPLE_QDQ, "--target", "ort-arm64+x64quantprecision")
+    assert "no option “x64quantprecision”" in message
+    assert "enable_quant_qdq_cleanup" in message
+
+
+def dynamic_layers(b, n_layers, per_column, bias):
+    """As ONNX Runtime's dynamic quantizer writes them."""
+    b.nodes.append(helper.make_node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"]))
+    for _ in range(n_layers):
+        shape = (5,) if per_column else ()
+        weights = b.constant(b.random.integers(-60, 60, (6, 5)).astype(np.int8))
+        sums = b.op("MatMulInteger", "q", weights, "zero", b.constant(np.zeros(shape, np.int8)))
+        scale = b.op("Mul", "scale", b.constant(np.float32(b.random.uniform(0.01, 0.02, shape))))
+        result = b.op("Mul", b.op("Cast", sums, to=TensorProto.FLOAT), scale)
+        yield b.op("Add", *(result, b.floats(5))[::bias]) if bias else result
+
+
+@peer.on_x86
+@pytest.mark.parametrize("n_layers", [1, 2])
+@pytest.mark.parametrize("per_column", [False, True])
+@pytest.mark.parametrize("bias", [0, 1, -1], ids=["no bias", "bias second", "bias first"])
+def test_predicts_and_runs_dynamic_quantization(cli, n_layers, per_column, bias):
+    b = Builder()
+    model, feeds = b.model(*list(dynamic_layers(b, n_layers, per_column, bias))), b.feeds()
+    assert predicted(cli, model, "--target", peer.TARGET) == peer.optimized_ops(model)
+    actual = cli.run_model(model, feeds, "--target", "ort-x64")
+    for name, expected in peer.run(model, feeds).items():
+        np.testing.assert_allclose(actual[name], expected, atol=1e-5)
+
+
+@peer.on_x86
+@pytest.mark.parametrize("name", wild_names("qdq_*.onnx") + wild_names("dynq_*.onnx"))
 def test_predicts_public_models(cli, wild, name):
     assert_predicts_the_peer(cli, wild / name)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import onnxruntime as ort
 
-from qstools.bench import accuracy, latency, prediction, profiling, repairs
+from qstools.bench import accuracy, latency, prediction, profiling, repairs, timing
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
 from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
@@ -19,6 +19,7 @@ SECTIONS = {
     "latency": latency.report,
     "accuracy": accuracy.report,
     "profiling": profiling.report,
+    "timing": timing.report,
     "prediction": prediction.report,
     "repairs": repairs.report,
 }

@@ -14,7 +14,7 @@ from qstools.catalog import FLOAT_VARIANT, VARIANTS
 from qstools.peer import session_options
 
 LIMIT_S = 0.3
-QUANTIZATION_WORDS = ("izeLinear", "QLinear", "QGemm", "Integer", "NBits")
+QUANTIZATION_WORDS = ("izeLinear", "QLinear", "QGemm", "Integer", "NBits", "Dynamic")
 
 
 def _quantization_ops(counts: Mapping[str, int]) -> dict[str, int]:

@@ -15,6 +15,7 @@ from qstools.peer import open_session, run_samples
 from qstools.samples import Samples
 
 N_SAMPLES = 4
+FORECAST_MARGIN = 0.1
 
 
 def _export(bench: Bench, model: Path, name: str, *options: str) -> Path:
@@ -41,14 +42,17 @@ def _report_repair(bench: Bench, model: ZooModel) -> None:
         before, after = _time_in_turns(bench, (source, repaired), sample)
         command = ("profile", source, "--data", sample_file, "--runs", bench.rounds * bench.runs)
         profile = json.loads(run_command(bench.cli_command(*command, "--json")))
+        saved = 1 - after / before
+        foretold = profile["repair_saving_ms"] / profile["runs"]["target"]["latency_ms"]
         print_row(
             label,
             bench.verdict(label, met=all(np.array_equal(old[name], new[name]) for name in old)),
             f"{before:.1f}",
             f"{after:.1f}",
             f"{before / after:.2f}",
-            f"{1 - after / before:.0%}",
-            f"{profile['repair_saving_ms'] / profile['runs']['target']['latency_ms']:.0%}",
+            f"{saved:.0%}",
+            f"{foretold:.0%}",
+            bench.verdict(label, met=abs(saved - foretold) <= FORECAST_MARGIN),
         )
 
 
@@ -81,6 +85,7 @@ def report(bench: Bench) -> None:
         "Speed-up",
         "Saved",
         "Foretold",
+        f"Within {100 * FORECAST_MARGIN:.0f} points",
     )
     for model in bench.models:
         _report_repair(bench, model)
