@@ -106,8 +106,8 @@ print_runs(const QsProfile *profile)
       [QS_RUN_TARGET] = _("as the target fuses"),
       [QS_RUN_BUILTIN] = _("fully fused"),
   };
-  g_autoptr(QsTable) table = qs_table_new("lrrrrrrr", _("Run"), _("Total"), "±", _("Integer"), _("Float"),
-                                          _("Convert"), _("Steps"), _("SQNR dB"));
+  g_autoptr(QsTable) table = qs_table_new("lrrrrrrr", _("Run"), _("Total"), "±", _("Integer"),
+                                          _("Float"), _("Convert"), _("Steps"), _("SQNR dB"));
 
   for (int kind = 0; kind < QS_N_RUNS; kind++) {
     const QsRunProfile *run = &profile->runs[kind];
@@ -193,7 +193,8 @@ print_steps(const QsProfile *profile, gboolean all)
 {
   const GArray *steps = profile->runs[QS_RUN_TARGET].steps;
   g_autoptr(GArray) ranking = new_ranking();
-  g_autoptr(QsTable) table = qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"), _("Kernel"), _("Node"));
+  g_autoptr(QsTable) table = qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"),
+                                          _("Kernel"), _("Node"));
 
   for (guint i = 0; i < steps->len; i++) {
     const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
@@ -202,7 +203,10 @@ print_steps(const QsProfile *profile, gboolean all)
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
     const QsStepProfile *step = g_array_index(ranking, Ranked, i).item;
-    const QsNode *node = step->nodes->len > 0 ? qs_graph_node(profile->model->graph, g_array_index(step->nodes, QsHandle, 0)) : NULL;
+    const QsNode *node =
+        step->nodes->len > 0
+            ? qs_graph_node(profile->model->graph, g_array_index(step->nodes, QsHandle, 0))
+            : NULL;
     qs_table_add(table, "%.3f", step->latency_ms);
     qs_table_add(table, "%.3f", step->spread_ms);
     qs_table_add(table, "%.1f", (double)step->macs / 1e6);
@@ -221,7 +225,8 @@ static void
 print_imported(const QsProfile *profile, const QsImportedProfile *imported, gboolean all)
 {
   g_autoptr(GArray) ranking = new_ranking();
-  g_autoptr(QsTable) table = qs_table_new("rrlll", _("Theirs"), _("Ours"), _("Ran"), _("Operator"), _("Node"));
+  g_autoptr(QsTable) table =
+      qs_table_new("rrlll", _("Theirs"), _("Ours"), _("Ran"), _("Operator"), _("Node"));
 
   QS_FOR_EACH_NODE (node, profile->model->graph)
     if (!isnan(imported->node_ms[node->handle]))
@@ -233,7 +238,8 @@ print_imported(const QsProfile *profile, const QsImportedProfile *imported, gboo
     qs_table_add(table, "%.3f", profile->nodes[node->handle].latency_ms[QS_RUN_TARGET]);
     add_node(table, node, profile->nodes[node->handle].ran);
   }
-  g_autofree char *heading = g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms);
+  g_autofree char *heading =
+      g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms);
   print_ranking(heading, table, n_shown, ranking->len);
 }
 
@@ -249,8 +255,9 @@ print_unmatched(const QsImportedProfile *imported, gboolean all)
     qs_table_add(table, "%s", node->op);
     qs_table_add(table, "%s", node->name);
   }
-  g_autofree char *heading = g_strdup_printf(
-      _("ONNX Runtime’s nodes that match none of the model’s, %.3f ms in all"), imported->unmatched_ms);
+  g_autofree char *heading =
+      g_strdup_printf(_("ONNX Runtime’s nodes that match none of the model’s, %.3f ms in all"),
+                      imported->unmatched_ms);
   print_ranking(heading, table, n_shown, count);
 }
 
@@ -281,7 +288,8 @@ print_least_accurate(const QsProfile *profile, gboolean all)
 }
 
 void
-qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection, const QsImportedProfile *imported)
+qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection,
+                 const QsImportedProfile *imported)
 {
   gboolean all = setup->options->all;
 

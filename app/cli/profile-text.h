@@ -2,8 +2,8 @@
 #pragma once
 
 #include "app/cli/setup.h"
-#include "core/analysis/inspect.h"
 #include "core/analysis/imported-profile.h"
+#include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
 
 /* Whether the samples that judged the model also gave it its ranges. */

@@ -55,7 +55,8 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
 }
 
 static void
-add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured, const QsImportedProfile *imported)
+add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured,
+         const QsImportedProfile *imported)
 {
   qs_json_begin_node(json, node, measured->precision, measured->ran);
   qs_json_number(json, "latency_ms", measured->latency_ms[QS_RUN_TARGET]);
@@ -92,7 +93,8 @@ add_imported(JsonBuilder *json, const QsImportedProfile *imported)
 }
 
 static void
-print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection, const QsImportedProfile *imported)
+print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection,
+           const QsImportedProfile *imported)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
 
@@ -144,7 +146,9 @@ measure(const QsSetup *setup, GError **error)
       .emulate_saturation = options->emulate != NULL,
   };
   g_autoptr(QsImportedProfile) imported = NULL;
-  if (options->ort_profile && !(imported = qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job, error)))
+  if (options->ort_profile &&
+      !(imported = qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job,
+                                     error)))
     return QS_EXIT_BAD_INPUT;
 
   g_autoptr(QsProfile) profile =

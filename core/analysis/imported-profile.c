@@ -49,7 +49,8 @@ list_names(const QsGraph *source, const QsGraph *tuned, const QsGraph *fused)
 static QsHandle
 find_source_node(GHashTable *names, const QsOrtNodeTimes *node)
 {
-  g_autofree char *name = g_strdup(node->name + (g_str_has_prefix(node->name, "fused ") ? strlen("fused ") : 0));
+  g_autofree char *name =
+      g_strdup(node->name + (g_str_has_prefix(node->name, "fused ") ? strlen("fused ") : 0));
   gpointer handle;
 
   for (gsize whole = strlen(name), length = whole; length > 0; length--) {
@@ -131,7 +132,8 @@ qs_import_profile(const QsModel *model, const QsConfig *config, const char *path
     return NULL;
 
   g_autoptr(GHashTable) names = list_names(model->graph, tuned->graph, fused);
-  g_autoptr(QsImportedProfile) profile = imported_profile_new(path, n_runs, model->graph->nodes->len);
+  g_autoptr(QsImportedProfile) profile =
+      imported_profile_new(path, n_runs, model->graph->nodes->len);
   for (guint i = 0; i < nodes->len; i++)
     place_node(profile, names, g_ptr_array_index(nodes, i));
   if (profile->unmatched->len == nodes->len) {

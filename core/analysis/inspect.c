@@ -8,6 +8,7 @@
 #include "core/analysis/saturation.h"
 #include "core/analysis/status.h"
 #include "core/analysis/tuned-model.h"
+#include "core/passes/edit.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
 
@@ -40,6 +41,22 @@ count_ops(const QsGraph *graph)
   }
   g_array_sort(counts, compare_counts);
   return counts;
+}
+
+static QsDtype *
+list_feed_dtypes(const QsGraph *source, const QsGraph *tuned)
+{
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(source);
+  QsDtype *dtypes = g_new0(QsDtype, source->values->len + 1);
+
+  for (guint i = 0; i < feeds->len; i++) {
+    const QsValue *feed = qs_graph_value(tuned, ((QsValue *)g_ptr_array_index(feeds, i))->handle);
+    const QsNode *reader = qs_value_only_consumer(feed);
+    gboolean is_added_cast = qs_node_is(reader, "Cast") && !qs_graph_node(source, reader->handle);
+    dtypes[feed->handle] =
+        (qs_only_q(feed) || is_added_cast ? qs_node_output(reader, 0) : feed)->type.dtype;
+  }
+  return dtypes;
 }
 
 static void
@@ -126,6 +143,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   inspection->model = qs_model_ref(model);
   inspection->findings = g_ptr_array_ref(tuned->findings);
   inspection->nodes = qs_describe_nodes(model->graph, tuned, target.target, fused);
+  inspection->feed_dtypes = list_feed_dtypes(model->graph, tuned->graph);
   inspection->predicted = count_ops(fused);
   inspection->needs_calibration = tuned->needs_calibration;
   name_target(inspection, &target);
@@ -160,6 +178,7 @@ clear_inspection(gpointer data)
   for (guint i = 0; i < inspection->model->graph->nodes->len; i++)
     g_clear_pointer(&inspection->nodes[i].findings, g_ptr_array_unref);
   g_free(inspection->nodes);
+  g_free(inspection->feed_dtypes);
   g_free(inspection->target);
   g_free(inspection->target_note);
   g_ptr_array_unref(inspection->findings);

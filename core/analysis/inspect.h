@@ -38,7 +38,9 @@ typedef struct {
   char *target_note;   /* (nullable): says so when another version stands in for the one asked */
   GPtrArray *findings; /* of QsFinding: by severity, then by multiply-adds */
   QsNodeStatus *nodes; /* by source handle */
-  GArray *predicted;   /* of QsOpCount: the target's graph, most frequent first */
+  /* By source value handle, for the inputs: the type that the tuned graph converts one to first. */
+  QsDtype *feed_dtypes;
+  GArray *predicted; /* of QsOpCount: the target's graph, most frequent first */
   guint64 macs;
   guint64 integer_macs; /* those that the target runs in integers */
   guint n_groups;       /* quantized groups: nodes that are FUSED or BLOCKED */

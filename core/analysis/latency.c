@@ -114,7 +114,8 @@ count_bytes(const GPtrArray *values)
   for (guint i = 0; i < values->len; i++) {
     const QsValue *value = g_ptr_array_index(values, i);
     if (value)
-      bytes += (guint64)MAX(qs_shape_count(&value->type.shape), 0) * qs_dtype_bits(value->type.dtype) / 8;
+      bytes += (guint64)MAX(qs_shape_count(&value->type.shape), 0) *
+               qs_dtype_bits(value->type.dtype) / 8;
   }
   return bytes;
 }
@@ -167,7 +168,8 @@ report_totals(QsRunProfile *run, const Timings *timings)
 
   run->latency_ms = total.median;
   run->spread_ms = total.spread;
-  run->untimed_ms = qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
+  run->untimed_ms =
+      qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
 }
 
 static QsRunKind
@@ -189,7 +191,8 @@ report_runs(const QsProfiling *profiling, const Timings *all)
     const Timings *timings = &all[first_with_same_runner(profiling, kind)];
     report_totals(&profile->runs[kind], timings);
     for (guint i = 0; i < timings->n_steps; i++)
-      report_step(profile, kind, qs_plan_step(timings->runner->plan, i), summarize_column(timings, i));
+      report_step(profile, kind, qs_plan_step(timings->runner->plan, i),
+                  summarize_column(timings, i));
   }
   if (profiling->repaired)
     report_totals(&profile->repaired, &all[REPAIRED_RUN]);

@@ -27,8 +27,9 @@ static void
 append_step(GString *out, const QsGraph *graph, guint track, const QsStepProfile *step,
             gint64 start_ns, gint64 length_ns)
 {
-  g_string_append_printf(out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %u, \"cat\": \"%s\", \"name\": ",
-                         track, qs_work_kind_name(step->work));
+  g_string_append_printf(
+      out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %u, \"cat\": \"%s\", \"name\": ", track,
+      qs_work_kind_name(step->work));
   qs_append_json_string(out, step->op);
   append_member(out, "ts", (double)start_ns / 1e3);
   append_member(out, "dur", (double)length_ns / 1e3);
@@ -49,9 +50,9 @@ append_step(GString *out, const QsGraph *graph, guint track, const QsStepProfile
 gboolean
 qs_profile_save_trace(const QsProfile *profile, const char *path, GError **error)
 {
-  g_autoptr(GString) out = g_string_new(
-      "{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n"
-      "{\"ph\": \"M\", \"pid\": 1, \"name\": \"process_name\", \"args\": {\"name\": ");
+  g_autoptr(GString) out =
+      g_string_new("{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n"
+                   "{\"ph\": \"M\", \"pid\": 1, \"name\": \"process_name\", \"args\": {\"name\": ");
   g_autofree char *model = g_path_get_basename(profile->model->path);
 
   qs_append_json_string(out, model);
@@ -63,7 +64,8 @@ qs_profile_save_trace(const QsProfile *profile, const char *path, GError **error
                            ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": %u, \"name\": \"thread_name\", "
                            "\"args\": {\"name\": \"%s\"}}",
                            kind + 1, qs_run_kind_name(kind));
-    /* Viewers drop a step that overlaps the next after their rounding, so a nanosecond parts them. */
+    /* Viewers drop a step that overlaps the next after their rounding, so a nanosecond parts them.
+     */
     for (guint i = 0; i < steps->len; i++) {
       const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
       gint64 length_ns = llround(step->latency_ms * 1e6);
@@ -87,13 +89,21 @@ append_row(GString *out, const QsNode *node, const QsNodeProfile *measured,
 {
   const QsNode *measured_at = qs_graph_node(node->graph, measured->measured_at);
   const char *texts[] = {
-      node->id, node->name, node->op, precision_text(measured->precision),
-      precision_text(measured->ran), measured_at ? measured_at->id : "",
+      node->id,
+      node->name,
+      node->op,
+      precision_text(measured->precision),
+      precision_text(measured->ran),
+      measured_at ? measured_at->id : "",
   };
   const double numbers[] = {
-      measured->latency_ms[QS_RUN_TARGET], measured->spread_ms[QS_RUN_TARGET],
-      measured->qdq_ms[QS_RUN_TARGET], measured->latency_ms[QS_RUN_UNFUSED],
-      measured->latency_ms[QS_RUN_BUILTIN], measured->sqnr_db, measured->local_sqnr_db,
+      measured->latency_ms[QS_RUN_TARGET],
+      measured->spread_ms[QS_RUN_TARGET],
+      measured->qdq_ms[QS_RUN_TARGET],
+      measured->latency_ms[QS_RUN_UNFUSED],
+      measured->latency_ms[QS_RUN_BUILTIN],
+      measured->sqnr_db,
+      measured->local_sqnr_db,
       imported ? imported->node_ms[node->handle] : NAN,
   };
 

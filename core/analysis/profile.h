@@ -118,7 +118,8 @@ gboolean qs_profile_cost_is_noise(const QsProfile *profile, const GArray *nodes)
 /* Whether the latencies of two runs lie further apart than their spreads. */
 gboolean qs_runs_differ(const QsRunProfile *a, const QsRunProfile *b);
 
-/* The milliseconds of the target's run that qs_repair_all() saves; 0 if that is within the noise. */
+/* The milliseconds of the target's run that qs_repair_all() saves; 0 if that is within the noise.
+ */
 double qs_profile_repair_saving(const QsProfile *profile);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsProfile, qs_profile_unref)

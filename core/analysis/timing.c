@@ -24,7 +24,8 @@ void
 qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
 {
   /* With VNNI the runtime's products are exact, and there is nothing to imitate. */
-  gboolean pairs_products = target->target->saturates && g_strcmp0(qs_runtime_isa(NULL), "avx2") == 0;
+  gboolean pairs_products =
+      target->target->saturates && g_strcmp0(qs_runtime_isa(NULL), "avx2") == 0;
 
   if (!target->target->is_ort)
     return;
@@ -48,7 +49,8 @@ quantile(const double *sorted, gsize count, double share)
   double place = share * (double)(count - 1);
   gsize below = (gsize)place;
 
-  return sorted[below] + (place - (double)below) * (sorted[MIN(below + 1, count - 1)] - sorted[below]);
+  return sorted[below] +
+         (place - (double)below) * (sorted[MIN(below + 1, count - 1)] - sorted[below]);
 }
 
 QsSummary

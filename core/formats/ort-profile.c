@@ -45,7 +45,8 @@ get_text(JsonObject *object, const char *key)
 {
   JsonNode *member = json_object_get_member(object, key);
 
-  return member && json_node_get_value_type(member) == G_TYPE_STRING ? json_node_get_string(member) : "";
+  return member && json_node_get_value_type(member) == G_TYPE_STRING ? json_node_get_string(member)
+                                                                     : "";
 }
 
 /* A node in a loop's body has several events in one run. */
@@ -56,7 +57,8 @@ add_time(Reader *reader, const char *name, const char *op, double milliseconds)
 
   if (!node) {
     node = g_new0(Node, 1);
-    node->times = (QsOrtNodeTimes){g_strdup(name), g_strdup(op), g_array_new(FALSE, TRUE, sizeof(double))};
+    node->times =
+        (QsOrtNodeTimes){g_strdup(name), g_strdup(op), g_array_new(FALSE, TRUE, sizeof(double))};
     g_ptr_array_add(reader->nodes, node);
     g_hash_table_insert(reader->nodes_by_name, node->times.name, node);
   }
@@ -80,14 +82,16 @@ take_event(Reader *reader)
   const char *name = get_text(event, "name");
   JsonNode *duration = json_object_get_member(event, "dur");
   JsonNode *args = json_object_get_member(event, "args");
-  double microseconds = duration && JSON_NODE_HOLDS_VALUE(duration) ? json_node_get_double(duration) : NAN;
+  double microseconds =
+      duration && JSON_NODE_HOLDS_VALUE(duration) ? json_node_get_double(duration) : NAN;
 
   if (g_str_equal(name, "model_run") && reader->n_runs == reader->run)
     reader->run++;
   if (g_str_has_suffix(name, NODE_SUFFIX) && isfinite(microseconds) && microseconds >= 0 && args &&
       JSON_NODE_HOLDS_OBJECT(args)) {
     g_autofree char *node_name = g_strndup(name, strlen(name) - strlen(NODE_SUFFIX));
-    add_time(reader, node_name, get_text(json_node_get_object(args), "op_name"), microseconds / 1e3);
+    add_time(reader, node_name, get_text(json_node_get_object(args), "op_name"),
+             microseconds / 1e3);
   }
   return TRUE;
 }
@@ -153,8 +157,10 @@ qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **
   if (!file || !read_events(&reader, file, job, error))
     return NULL;
   if (nodes->len == 0) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("%s holds no times of nodes. Run the session at least once before end_profiling()"), path);
+    g_set_error(
+        error, QS_ERROR, QS_ERROR_FILE,
+        _("%s holds no times of nodes. Run the session at least once before end_profiling()"),
+        path);
     return NULL;
   }
   *n_runs = reader.n_runs;

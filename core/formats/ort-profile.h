@@ -10,5 +10,6 @@ typedef struct {
 } QsOrtNodeTimes;
 
 /* Fails unless the file has the time of at least one node. A file that is cut short counts as far
- * as it goes. @n_runs: (out). Returns: (transfer full): of QsOrtNodeTimes, in the order of the run */
+ * as it goes. @n_runs: (out). Returns: (transfer full): of QsOrtNodeTimes, in the order of the run
+ */
 GPtrArray *qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **error);

@@ -149,7 +149,8 @@ qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator 
                 QsDeclineLog *log, const QsJob *job, GError **error)
 {
   g_autoptr(QsGraph) result = qs_graph_copy(graph);
-  QsPassContext context = {result, choice->version, evaluate, log, choice->target->is_arm, .options = choice->options};
+  QsPassContext context = {result, choice->version,        evaluate,
+                           log,    choice->target->is_arm, .options = choice->options};
 
   if (choice->target->keeps_qdq && !has_qdq(graph))
     return g_steal_pointer(&result);

@@ -27,7 +27,7 @@ typedef struct {
   const QsTarget *target;
   guint version;       /* one of target->versions, or 0 */
   guint asked_version; /* differs when the nearest known version stands in */
-  guint options; /* a bit for each of target->options that is set */
+  guint options;       /* a bit for each of target->options that is set */
 } QsTargetChoice;
 
 /* @text: (nullable): "builtin", "ort-x64", "ort-x64@1.24+x64quantprecision";

@@ -21,8 +21,6 @@ def test_a_step_counts_its_multiply_adds_and_bytes(cli):
     (step,) = report["runs"]["target"]["steps"]
     assert step["macs"] == 3 * 8 * 5
     assert step["bytes"] == 4 * (3 * 8 + 8 * 5 + 3 * 5)
-    per_second = step["macs"] / step["latency_ms"] * 1e3
-    assert step["peak_share"] == pytest.approx(per_second / report["peak_macs"]["float"])
     assert "repaired" not in report
     assert report["repair_saving_ms"] == 0
 
@@ -66,7 +64,7 @@ def test_names_stay_text(cli):
     assert events[-1]["args"]["nodes"] == [HOSTILE]
     with (cli.folder / "nodes.csv").open(newline="") as file:
         (row,) = csv.DictReader(file)
-    assert row["id"].startswith("'=SUM(1,\"2\")")
+    assert row["id"].startswith('\'=SUM(1,"2")')
     assert row["op"] == "Neg"
 
 

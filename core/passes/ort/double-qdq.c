@@ -9,8 +9,8 @@ qs_ort_same_params(const QsNode *a, const QsNode *b)
   return qs_node_input(a, 2) && qs_node_input(b, 2) && qs_same_params(a, b);
 }
 
-static gboolean
-feeds_only_matching_dqs(const QsNode *q)
+gboolean
+qs_ort_feeds_only_matching_dqs(const QsNode *q)
 {
   const QsValue *output = qs_node_output(q, 0);
 
@@ -50,15 +50,17 @@ intersect_ranges(QsNode *first, const QsNode *second)
 static gboolean
 remove_inner_pair(QsPassContext *context, QsNode *first)
 {
-  if ((context->options & QS_ORT_KEEPS_DOUBLE_PAIRS) || !qs_node_is_q(first) || !feeds_only_matching_dqs(first))
+  if ((context->options & QS_ORT_KEEPS_DOUBLE_PAIRS) || !qs_node_is_q(first) ||
+      !qs_ort_feeds_only_matching_dqs(first))
     return FALSE;
 
   QsDtype dtype = qs_node_quantized_dtype(first);
   QsValue *integers = qs_node_output(first, 0);
   const QsNode *dq = qs_value_only_consumer(integers);
   const QsNode *second = dq ? qs_only_q(qs_node_output(dq, 0)) : NULL;
-  if (!second || !feeds_only_matching_dqs(second) || qs_node_quantized_dtype(second) != dtype ||
-      !qs_dtype_is_integer(dtype) || qs_dtype_bits(dtype) < 8 ||
+  if (!second || !qs_ort_feeds_only_matching_dqs(second) ||
+      qs_node_quantized_dtype(second) != dtype || !qs_dtype_is_integer(dtype) ||
+      qs_dtype_bits(dtype) < 8 ||
       (!qs_same_params(first, second) && !intersect_ranges(first, second)))
     return FALSE;
 

@@ -16,9 +16,8 @@ is_row(const QsValue *value, const QsValue *product)
 
   if (shape->rank <= 0)
     return shape->rank == 0;
-
-  gint64 length = shape->dims[shape->rank - 1];
-  return qs_shape_count(shape) == length && (whole->rank < 0 || shape->rank <= whole->rank);
+  return qs_shape_count_range(shape, 0, shape->rank - 1) == 1 &&
+         (whole->rank < 0 || shape->rank <= whole->rank);
 }
 
 static gboolean
@@ -32,7 +31,7 @@ absorb_bias(QsNode *node)
 {
   const QsValue *product = qs_node_output(node, 0);
   QsNode *add = qs_only_consumer_if(product, "Add");
-  QsValue *bias = add ? qs_node_input(add, 1) : NULL;
+  QsValue *bias = add ? qs_other_input(add, product) : NULL;
 
   if (!qs_value_constant(bias) || !is_row(bias, product) || is_single(bias))
     return;
@@ -71,8 +70,8 @@ fuse_scaling(QsPassContext *context, QsNode *node)
 static gboolean
 fuse_quantizer(QsPassContext *context, QsNode *node)
 {
-  /* Of MatMulIntegerToFloat: the input with its scale and zero point, and all the rest. */
-  static const guint dynamic_slots[] = {0, 2, 4}, constant_slots[] = {1, 3, 5, 6};
+  /* Of MatMulIntegerToFloat: the input with its scale and zero point. */
+  static const guint dynamic_slots[] = {0, 2, 4};
   const QsNode *quantizer = qs_node_is(node, "MatMulIntegerToFloat")
                                 ? private_producer(qs_node_input(node, 0), "DynamicQuantizeLinear")
                                 : NULL;
@@ -86,12 +85,8 @@ fuse_quantizer(QsPassContext *context, QsNode *node)
       return FALSE;
   }
 
-  QsValue *inputs[1 + G_N_ELEMENTS(constant_slots)] = {qs_node_input(quantizer, 0)};
-  for (guint i = 0; i < G_N_ELEMENTS(constant_slots); i++) {
-    inputs[1 + i] = qs_node_input(node, constant_slots[i]);
-    if (inputs[1 + i] && !qs_value_constant(inputs[1 + i]))
-      return FALSE;
-  }
+  QsValue *inputs[] = {qs_node_input(quantizer, 0), qs_node_input(node, 1), qs_node_input(node, 3),
+                       qs_node_input(node, 5), qs_node_input(node, 6)};
   qs_node_add_origins(node, quantizer);
   qs_node_set_op(node, QS_DOMAIN_MICROSOFT, "DynamicQuantizeMatMul");
   qs_node_set_inputs(node, inputs, G_N_ELEMENTS(inputs));

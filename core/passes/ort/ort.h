@@ -60,6 +60,8 @@ void qs_ort_note_oversights(const QsPassContext *context, QsGroup *group);
 
 /* "The same parameters", for ONNX Runtime: both zero points are written out too. */
 gboolean qs_ort_same_params(const QsNode *a, const QsNode *b);
+/* Whether the integers of @q go to DQs with the same parameters, and nowhere else. */
+gboolean qs_ort_feeds_only_matching_dqs(const QsNode *q);
 
 /* The selectors for operators that run on the integers as they are. */
 gboolean qs_ort_select_movement(const QsPassContext *context, QsGroup *group);

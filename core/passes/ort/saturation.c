@@ -10,8 +10,9 @@ const QsProductSlots *
 qs_product_slots(const QsNode *node)
 {
   static const QsProductSlots products[] = {
-      {"QLinearConv", 3, 4, 5, 8},       {"QGemm", 3, 4, 5, 6},      {"QLinearMatMul", 3, 4, 5},
-      {"MatMulIntegerToFloat", 1, 3, 5}, {"MatMulInteger", 1, 0, 3}, {"ConvInteger", 1, 0, 3}, {"DynamicQuantizeMatMul", 1, 2, 3},
+      {"QLinearConv", 3, 4, 5, 8},        {"QGemm", 3, 4, 5, 6},      {"QLinearMatMul", 3, 4, 5},
+      {"MatMulIntegerToFloat", 1, 3, 5},  {"MatMulInteger", 1, 0, 3}, {"ConvInteger", 1, 0, 3},
+      {"DynamicQuantizeMatMul", 1, 2, 3},
   };
 
   for (guint i = 0; i < G_N_ELEMENTS(products); i++)
@@ -29,7 +30,8 @@ qs_node_pairs_products(const QsNode *node)
   if (!slots)
     return FALSE;
 
-  QsDtype input = qs_node_is(node, "DynamicQuantizeMatMul") ? QS_DTYPE_U8 : qs_node_input(node, 0)->type.dtype;
+  QsDtype input =
+      qs_node_is(node, "DynamicQuantizeMatMul") ? QS_DTYPE_U8 : qs_node_input(node, 0)->type.dtype;
   const QsType *w = &qs_node_input(node, slots->weights)->type;
   /* This one has its weights on the left of the product, so the types change places. */
   if (qs_node_is(node, "ConvInteger"))

@@ -42,9 +42,19 @@ const QsPass *const qs_ort_level_1_again[] = {REWRITE_RULES, FOLDING_AND_QDQ, NU
 static const QsPass *const partitioning[] = {&qs_ort_inline_functions, NULL};
 
 static const QsPass *const level_2[] = {
-    &qs_ort_clamp_into_q, &qs_ort_int8_to_uint8, &qs_ort_constants_to_uint8, &qs_ort_select,
-    &qs_ort_integer_matmul, &qs_ort_dynamic_matmul, &qs_pass_fuse_activation, &qs_pass_fuse_gelu,
-    &qs_pass_matmul_add, &qs_ort_weights_to_uint8, &qs_pass_cancel_dq_q, &qs_ort_drop_leftover_pairs, NULL,
+    &qs_ort_clamp_into_q,
+    &qs_ort_int8_to_uint8,
+    &qs_ort_constants_to_uint8,
+    &qs_ort_select,
+    &qs_ort_integer_matmul,
+    &qs_ort_dynamic_matmul,
+    &qs_pass_fuse_activation,
+    &qs_pass_fuse_gelu,
+    &qs_pass_matmul_add,
+    &qs_ort_weights_to_uint8,
+    &qs_pass_cancel_dq_q,
+    &qs_ort_drop_leftover_pairs,
+    NULL,
 };
 
 static const QsPass *const casting[] = {&qs_ort_insert_casts, NULL};
@@ -57,12 +67,15 @@ static const guint versions[] = {124, 126, 130, 131, 132, 0};
 
 #define COMMON_OPTIONS "disable_double_qdq_remover", "enable_quant_qdq_cleanup"
 static const char *const arm64_options[] = {COMMON_OPTIONS, NULL};
-static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision", NULL};
+static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision",
+                                          NULL};
 
 const QsTarget qs_target_ort_x64 = {
-    "ort-x64", N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE, .is_ort = TRUE, .options = x64_options,
+    "ort-x64",      N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE,
+    .is_ort = TRUE, .options = x64_options,
 };
 
 const QsTarget qs_target_ort_arm64 = {
-    "ort-arm64", N_("ONNX Runtime · Arm64"), versions, stages, .is_ort = TRUE, .is_arm = TRUE, .options = arm64_options,
+    "ort-arm64",    N_("ONNX Runtime · Arm64"), versions, stages, .is_ort = TRUE,
+    .is_arm = TRUE, .options = arm64_options,
 };
