@@ -45,7 +45,7 @@ def _report_model(bench: Bench, model: ZooModel, variant: str) -> None:
         gap = sum(step["latency_ms"] for step in run["steps"]) / run["untimed_ms"] - 1
         nodes = [node for node in report["nodes"] if node["ort_latency_ms"] is not None]
         ranks = [_ranks([n[key] for n in nodes]) for key in ("latency_ms", "ort_latency_ms")]
-        correlation = float(np.corrcoef(*ranks)[0, 1])
+        correlation = float(np.corrcoef(np.stack(ranks))[0, 1])
         unmatched = sum(node["latency_ms"] for node in imported["unmatched"])
         print_row(
             label,
