@@ -7,6 +7,7 @@
 #include "core/analysis/timing.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/kernels/peak.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -187,6 +188,8 @@ report_runs(const QsProfiling *profiling, const Timings *all)
 {
   QsProfile *profile = profiling->profile;
 
+  for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
+    profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
     const Timings *timings = &all[first_with_same_runner(profiling, kind)];
     report_totals(&profile->runs[kind], timings);

@@ -68,7 +68,6 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
   profile->emulate_saturation = options->emulate_saturation;
   profile->n_samples = options->max_samples ? MIN(options->max_samples, n_samples) : n_samples;
   profile->random_samples = qs_samples_path(samples) == NULL;
-  profile->peak_macs[QS_WORK_INTEGER] = profile->peak_macs[QS_WORK_FLOAT] = NAN;
   profile->repaired.latency_ms = NAN;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {

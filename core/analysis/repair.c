@@ -31,6 +31,7 @@ static const struct {
     {"shared-float-output", {"merge-pairs", "shape-of-integers"}},
     {"shared-int8-tensor", {"uint8"}},
     {"transposed-weights", {"transpose-weights"}},
+    {"unfused-activation", {"pair-before-clamp"}},
     {"wrong-bias-scale", {"bias-scale"}},
 };
 

@@ -1,6 +1,7 @@
 #include "core/analysis/timing.h"
 
 #include "core/graph/qdq.h"
+#include "core/kernels/kernels.h"
 #include "core/passes/ort/saturation.h"
 #include "core/runtime/plan.h"
 
@@ -24,8 +25,9 @@ void
 qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
 {
   /* With VNNI the runtime's products are exact, and there is nothing to imitate. */
+  const QsKernels *kernels = qs_kernels_get();
   gboolean pairs_products =
-      target->target->saturates && g_strcmp0(qs_runtime_isa(NULL), "avx2") == 0;
+      target->target->saturates && kernels && !kernels->products.bytes.multiply;
 
   if (!target->target->is_ort)
     return;

@@ -284,10 +284,10 @@ def test_operator_without_qdq_form(cli, build, cause):
         (lambda b, x: b.pair(b.conv(x), np.uint8), True),
         (lambda b, x: b.pair(b.op("Relu", b.conv(x)), np.uint8, zero_point=0), True),
         (lambda b, x: b.pair(b.op("Relu", b.conv(x)), np.uint8), False),
-        (lambda b, x: b.pair(b.conv(x), np.int8), False),
+        (lambda b, x: b.pair(b.conv(x), np.int8), True),
         (lambda b, x: b.pair(b.conv(x, bias_factor=1.005), np.uint8), False),
         (lambda b, x: b.pair(b.conv(x, axis=1, bias=False), np.uint8), False),
-        (lambda b, x: b.pair(b.op("Add", x, b.pair("x", np.int8)), np.uint8), False),
+        (lambda b, x: b.pair(b.op("Add", x, b.pair("x", np.int8)), np.uint8), True),
         (lambda b, x: b.pair(b.op("Softmax", x), np.uint8, 0.3, 0), False),
     ],
 )
@@ -299,6 +299,14 @@ def test_only_right_operators_are_made(cli, layer, converted):
     assert bool(integer_ops(result)) == converted
     assert converted or result.graph.node == source.graph.node
     assert_agree(peer.run(result, feeds), peer.run(source, feeds), 40)
+
+
+def test_an_int8_output_keeps_its_type_and_its_layer_stays_qdq(cli):
+    b = Builder()
+    source = b.model(b.pair(b.conv(b.pair("x", np.uint8)), np.int8))
+    source.graph.output.append(tensor_info(source.graph.node[-2].output[0], None, np.int8))
+    source = shaped(source)
+    assert convert(cli, source, "operators").graph.node == source.graph.node
 
 
 @pytest.mark.parametrize("op", ["Conv", "MatMul", "Gemm", "Add", "Concat", "GlobalAveragePool"])

@@ -21,6 +21,8 @@ def test_a_step_counts_its_multiply_adds_and_bytes(cli):
     (step,) = report["runs"]["target"]["steps"]
     assert step["macs"] == 3 * 8 * 5
     assert step["bytes"] == 4 * (3 * 8 + 8 * 5 + 3 * 5)
+    per_second = step["macs"] / step["latency_ms"] * 1e3
+    assert step["peak_share"] == pytest.approx(per_second / report["peak_macs"]["float"])
     assert "repaired" not in report
     assert report["repair_saving_ms"] == 0
 

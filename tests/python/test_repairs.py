@@ -42,6 +42,11 @@ def test_the_example_is_repaired_without_changing_a_bit(cli):
     assert not {"Conv", "MatMul", "Add", "Mul"} & peer.optimized_ops(path).keys()
 
 
+def test_a_repaired_model_is_integer_in_operator_form_too(cli):
+    path = cli.export(EXAMPLE_QDQ, "--repair", "--form", "operators")
+    assert not {"Conv", "MatMul", "Add", "Mul"} & {n.op_type for n in onnx.load(path).graph.node}
+
+
 def test_saved_repairs_export_the_same_bytes(cli):
     first = cli.export(EXAMPLE_QDQ, "--repair", "--save-config", "repairs.yaml", name="first.onnx")
     saved = yaml.safe_load((cli.folder / "repairs.yaml").read_text())
@@ -67,6 +72,22 @@ def test_repairs_keep_the_values_of_random_graphs(cli, seed):
     path = repaired(cli, model)
     assert_same_values(model, path, builder.feeds())
     assert not {"shared-int8-tensor", "int8-constant"} & set(codes(cli, path))
+
+
+@peer.on_x86
+@pytest.mark.parametrize("dtype", [U8, np.int8])
+@pytest.mark.parametrize("bounds", [(), (-0.33, 1.01)], ids=["relu", "clip"])
+def test_a_layer_before_a_real_clamp_fuses_after_its_repair(cli, dtype, bounds):
+    b = Builder()
+    limits = [b.constant(np.float32(bound)) for bound in bounds]
+    clamped = b.op("Clip" if bounds else "Relu", b.conv(b.pair("x", dtype)), *limits)
+    model = b.model(b.pair(clamped, dtype))
+    assert "QLinearConv" not in peer.optimized_ops(model)
+
+    path = repaired(cli, model)
+    assert "QLinearConv" in peer.optimized_ops(path)
+    assert_same_values(model, path, b.feeds())
+    assert "unfused-activation" not in codes(cli, path)
 
 
 def relu_without_zero_point(b):

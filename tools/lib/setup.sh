@@ -51,7 +51,7 @@ need_build_packages() {
 }
 
 need_test_packages() {
-  need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils
+  need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils libsimde-dev
 }
 
 # need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.

@@ -1,6 +1,7 @@
 /* QDQ groups into integer operators, within what ONNX Runtime's CPU kernels take. */
 #include "core/passes/forms/forms.h"
 
+#include "core/passes/common/shift.h"
 #include "core/passes/forms/layout.h"
 #include "core/passes/group.h"
 
@@ -121,6 +122,43 @@ make_published_form(QsNode *node)
     qs_graph_set_opset(node->graph, node->domain, 1);
 }
 
+static gboolean
+has_uint8_activation(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_q(node) && qs_node_quantized_dtype(node) == QS_DTYPE_U8 &&
+        !qs_value_is_weight(qs_node_input(node, 0)))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+is_read_as_data(const QsValue *value)
+{
+  for (guint i = 0; i < value->uses->len; i++) {
+    QsUse use = qs_value_use(value, i);
+    if (qs_integer_form(use.node) &&
+        (use.slot == 0 || !qs_node_has_flag(use.node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES)))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* An integer operator has one type, and a runtime no longer converts what it reads or writes. */
+static void
+unify_signedness(QsGraph *graph)
+{
+  if (!has_uint8_activation(graph))
+    return;
+  QS_FOR_EACH_NODE (node, graph) {
+    gboolean is_data = qs_node_is_q(node)
+                           ? !qs_value_is_weight(qs_node_input(node, 0))
+                           : qs_node_is_dq(node) && is_read_as_data(qs_node_output(node, 0));
+    if (is_data && qs_can_shift(node))
+      qs_shift(node);
+  }
+}
+
 static void
 convert(QsNode *node)
 {
@@ -139,6 +177,7 @@ qs_graph_to_operator_form(QsGraph *graph)
 {
   if (qs_graph_hide_invalid_nodes(graph) &&
       qs_graph_opset(graph, QS_DOMAIN_ONNX) >= FIRST_QUANTIZED_OPSET) {
+    unify_signedness(graph);
     QS_FOR_EACH_NODE (node, graph)
       convert(node);
   }

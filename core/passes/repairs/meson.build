@@ -1,4 +1,5 @@
 passes_sources += files(
+  'clamps.c',
   'declarations.c',
   'pairs.c',
   'repairs.c',

@@ -90,35 +90,6 @@ apply_shapes(const QsRepairSite *site, GError **error)
 }
 
 static gboolean
-follows_idle_clamp(const QsNode *q)
-{
-  const QsValue *input = qs_node_input(q, 0);
-
-  return qs_node_is_q(q) && qs_value_only_consumer(input) && qs_q_implies_clamp(q, input->producer);
-}
-
-static void
-skip_clamp(QsNode *q)
-{
-  const QsNode *clamp = qs_node_input(q, 0)->producer;
-
-  qs_node_add_origins(q, clamp);
-  qs_replace_input(q, 0, qs_node_input(clamp, 0));
-}
-
-static gboolean
-check_clamp(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, follows_idle_clamp);
-}
-
-static gboolean
-apply_clamp(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, follows_idle_clamp, skip_clamp);
-}
-
-static gboolean
 ends_pair(const QsNode *dq)
 {
   const QsNode *q = qs_node_is_dq(dq) ? qs_node_input(dq, 0)->producer : NULL;
@@ -159,7 +130,5 @@ const QsRepairKind qs_repair_merge_pairs = {"merge-pairs", N_("Merge the equal Q
                                             check_merge, apply_merge};
 const QsRepairKind qs_repair_shape_of_integers = {
     "shape-of-integers", N_("Take the shape from the integers"), check_shapes, apply_shapes};
-const QsRepairKind qs_repair_drop_clamp = {
-    "drop-clamp", N_("Remove the Relu or Clip that its Q implies"), check_clamp, apply_clamp};
 const QsRepairKind qs_repair_float = {"float", N_("Leave this tensor in float"), check_float,
                                       apply_float};

@@ -31,6 +31,7 @@ extern const QsRepairKind qs_repair_merge_pairs;
 extern const QsRepairKind qs_repair_shape_of_integers;
 extern const QsRepairKind qs_repair_transpose_weights;
 extern const QsRepairKind qs_repair_drop_clamp;
+extern const QsRepairKind qs_repair_pair_before_clamp;
 extern const QsRepairKind qs_repair_drop_dilations;
 extern const QsRepairKind qs_repair_zero_point;
 extern const QsRepairKind qs_repair_uint8;

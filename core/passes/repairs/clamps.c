@@ -1,0 +1,81 @@
+/* Repairs for a Relu or Clip between a node and its Q. */
+#include "core/passes/repairs/repair-kind.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+follows_idle_clamp(const QsNode *q)
+{
+  const QsValue *input = qs_node_input(q, 0);
+
+  return qs_node_is_q(q) && qs_value_only_consumer(input) && qs_q_implies_clamp(q, input->producer);
+}
+
+static void
+skip_clamp(QsNode *q)
+{
+  const QsNode *clamp = qs_node_input(q, 0)->producer;
+
+  qs_node_add_origins(q, clamp);
+  qs_replace_input(q, 0, qs_node_input(clamp, 0));
+}
+
+static gboolean
+check_clamp(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, follows_idle_clamp);
+}
+
+static gboolean
+apply_clamp(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, follows_idle_clamp, skip_clamp);
+}
+
+/* Rounding and clamping both keep the order, so the Q gives the same integers if what is clamped
+ * has been rounded in the same way already. */
+static gboolean
+follows_real_clamp(const QsNode *q)
+{
+  const QsValue *input = qs_node_input(q, 0);
+  const QsNode *clamp = input->producer;
+  QsEncoding encoding;
+
+  if (!qs_node_is_q(q) || !(qs_node_is(clamp, "Relu") || qs_node_is(clamp, "Clip")) ||
+      !qs_value_only_consumer(input) || qs_q_implies_clamp(q, clamp) ||
+      input->type.dtype != QS_DTYPE_F32 || !qs_node_get_encoding(q, &encoding) ||
+      !(encoding.scale > 0) || qs_dtype_bits(qs_node_quantized_dtype(q)) != 8)
+    return FALSE;
+
+  const QsValue *unclamped = qs_node_input(clamp, 0);
+  return unclamped->producer && !qs_value_dq(unclamped) && qs_value_only_consumer(unclamped);
+}
+
+static void
+round_before_clamp(QsNode *q)
+{
+  QsNode *clamp = qs_node_input(q, 0)->producer;
+  QsValue *unclamped = qs_node_input(clamp, 0);
+  QsValue *rounded = qs_add_twin(q->graph, unclamped, "_rounded");
+
+  qs_add_pair_like(q, unclamped->producer, unclamped, rounded);
+  qs_node_set_input(clamp, 0, rounded);
+}
+
+static gboolean
+check_rounding(const QsRepairSite *site, QsRepair *offer)
+{
+  return qs_site_has(site, follows_real_clamp);
+}
+
+static gboolean
+apply_rounding(const QsRepairSite *site, GError **error)
+{
+  return qs_site_edit(site, follows_real_clamp, round_before_clamp);
+}
+
+const QsRepairKind qs_repair_drop_clamp = {
+    "drop-clamp", N_("Remove the Relu or Clip that its Q implies"), check_clamp, apply_clamp};
+const QsRepairKind qs_repair_pair_before_clamp = {"pair-before-clamp",
+                                                  N_("Quantize before the Relu or Clip too"),
+                                                  check_rounding, apply_rounding};
