@@ -36,7 +36,12 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {QS_TAKES_EMULATE,
        {"emulate", 0, 0, TEXT, &o->emulate, N_("Reproduce a fault of ONNX Runtime"),
         "avx2-saturation"}},
-      {0, {"data", 0, 0, TEXT, &o->data, N_("Samples: an .npz, an .npy or a folder"), N_("PATH")}},
+      {0,
+       {"data", 0, 0, TEXT, &o->data,
+        N_("Samples: an .npz, an .npy, or a folder of those or of images"), N_("PATH")}},
+      {QS_TAKES_LABELS,
+       {"labels", 0, 0, TEXT, &o->labels,
+        N_("Their classes: an .npy, a text file, or their folder"), N_("PATH")}},
       {0,
        {"reference", 0, 0, TEXT, &o->reference, N_("The float model, for accuracy and weights"),
         N_("MODEL")}},
@@ -90,25 +95,38 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
 }
 
 static gboolean
-take_quantizer_option(const char *flag, const char *text, gpointer options, GError **error)
+take_config_option(const char *flag, const char *text, gpointer data, GError **error)
 {
+  QsOptions *options = data;
+  const char *name = flag + strlen("--");
   g_autoptr(GError) cause = NULL;
+
   QS_FOR_EACH_QUANT_OPTION (option)
-    if (g_str_equal(flag + strlen("--"), option->flag) &&
-        !qs_quant_option_parse(option, text, &((QsOptions *)options)->quantizer, &cause))
-      return qs_usage_error(error, "%s: %s", flag, cause->message);
-  return TRUE;
+    if (g_str_equal(name, option->flag))
+      qs_quant_option_parse(option, text, &options->quantizer, &cause);
+  for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
+    if (g_str_equal(name, qs_sample_option_table[i].flag))
+      qs_sample_options_set(&options->samples, i, text, &cause);
+  return !cause || qs_usage_error(error, "%s: %s", flag, cause->message);
 }
 
 static void
-add_quantizer_entries(GOptionContext *context)
+add_config_entry(GOptionContext *context, const char *flag, const char *help, const char *values)
 {
-  QS_FOR_EACH_QUANT_OPTION (option) {
-    const GOptionEntry entry = {option->flag,           0,
-                                G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
-                                take_quantizer_option,  option->help,
-                                option->values};
-    g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {NULL}}, GETTEXT_PACKAGE);
+  const GOptionEntry entry = {
+      flag, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_config_option, help, values};
+  g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {NULL}}, GETTEXT_PACKAGE);
+}
+
+/* The options that override those of a config. */
+static void
+add_config_entries(GOptionContext *context)
+{
+  QS_FOR_EACH_QUANT_OPTION (option)
+    add_config_entry(context, option->flag, option->help, option->values);
+  for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
+    const QsSampleOptionInfo *option = &qs_sample_option_table[i];
+    add_config_entry(context, option->flag, option->help, option->values);
   }
 }
 
@@ -129,6 +147,8 @@ check_values(QsOptions *options, GError **error)
     return qs_usage_error(error, _("Give the samples with --data."));
   if ((options->flags & QS_TAKES_OUTPUT) && (!options->output || !*options->output))
     return qs_usage_error(error, _("Name the file to write with -o."));
+  if (options->labels && !options->data)
+    return qs_usage_error(error, _("--labels needs the samples: give them with --data."));
   if (options->fail_on &&
       !g_strv_contains((const char *const[]){"error", "warning", NULL}, options->fail_on))
     return qs_usage_error(error, _("--fail-on takes “error” or “warning”, not “%s”."),
@@ -158,7 +178,7 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
   g_option_context_set_summary(context, _(usage->summary));
   g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
   add_entries(context, options, &models);
-  add_quantizer_entries(context);
+  add_config_entries(context);
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_strv_builder_add(builder, name);
@@ -184,6 +204,7 @@ qs_options_clear(QsOptions *options)
   g_free(options->target);
   g_strfreev(options->shapes);
   g_free(options->data);
+  g_free(options->labels);
   g_free(options->calibration_data);
   g_free(options->save_config);
   g_free(options->output);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/graph/quant-options.h"
+#include "core/graph/sample-options.h"
 
 #define QS_PROGRAM "quantscope-cli"
 
@@ -16,6 +17,7 @@ typedef enum {
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
   QS_TAKES_EMULATE = 1 << 7,
   QS_TAKES_PROFILE_FILES = 1 << 15,
+  QS_TAKES_LABELS = 1 << 12,
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -29,7 +31,9 @@ typedef struct {
   char *data;
   char *calibration_data;
   char *save_config;
+  char *labels;
   QsQuantOptions quantizer;
+  QsSampleOptions samples;
   int n_threads;
   gboolean repair;
   gboolean json;

@@ -18,8 +18,9 @@ static gboolean
 check_output(const QsSetup *setup, const char *path, const char *replaceable, GError **error)
 {
   const QsOptions *options = setup->options;
-  const char *inputs[] = {options->model,  options->reference, setup->config->reference,
-                          options->config, options->data,      options->calibration_data};
+  const char *inputs[] = {options->model,  options->reference,  setup->config->reference,
+                          options->config, options->data,       options->calibration_data,
+                          options->labels, options->ort_profile};
   if (!path)
     return TRUE;
 
@@ -38,11 +39,26 @@ static gboolean
 check_outputs(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  gboolean writes_model = (options->flags & QS_WRITES_MODEL) != 0;
-  if (options->output && g_strcmp0(options->output, options->save_config) == 0)
-    return qs_usage_error(error, _("-o and --save-config name the same file."));
-  return check_output(setup, options->output, writes_model ? options->model : NULL, error) &&
-         check_output(setup, options->save_config, options->config, error);
+  const struct {
+    const char *flag;
+    const char *path;
+    const char *replaceable;
+  } outputs[] = {
+      {"-o", options->output, options->flags & QS_WRITES_MODEL ? options->model : NULL},
+      {"--save-config", options->save_config, options->config},
+      {"--trace", options->trace},
+      {"--csv", options->csv},
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS(outputs); i++) {
+    for (gsize k = 0; outputs[i].path && k < i; k++)
+      if (g_strcmp0(outputs[k].path, outputs[i].path) == 0)
+        return qs_usage_error(error, _("%s and %s name the same file."), outputs[k].flag,
+                              outputs[i].flag);
+    if (!check_output(setup, outputs[i].path, outputs[i].replaceable, error))
+      return FALSE;
+  }
+  return TRUE;
 }
 
 static gboolean
@@ -61,6 +77,7 @@ load_config(QsSetup *setup, GError **error)
                           options->default_precision);
 
   qs_quant_options_merge(&setup->config->options, &options->quantizer);
+  qs_sample_options_merge(&setup->config->samples, &options->samples);
   if (options->target)
     qs_config_set_target(setup->config, options->target);
   if (qs_target_parse(setup->config->target, &choice, error))
@@ -83,7 +100,8 @@ read_model(const QsSetup *setup, const char *path, GError **error)
 static QsSamples *
 open_samples(const QsSetup *setup, const char *path, GError **error)
 {
-  QsSamples *samples = qs_samples_open(path, setup->model->graph, error);
+  QsSamples *samples =
+      qs_samples_open_with(path, setup->model->graph, &setup->config->samples, error);
   if (samples && qs_samples_reading(samples))
     qs_print_message("%s: %s", path, qs_samples_reading(samples));
   return samples;
@@ -115,8 +133,14 @@ load_inputs(QsSetup *setup, GError **error)
     return FALSE;
   if (!load_reference(setup, error))
     return FALSE;
-  setup->samples = options->data ? open_samples(setup, options->data, error) : NULL;
-  return !options->data || setup->samples;
+  if (!options->data)
+    return TRUE;
+
+  g_autoptr(QsSamples) samples = open_samples(setup, options->data, error);
+  if (samples)
+    setup->samples = options->labels ? qs_samples_with_labels(samples, options->labels, error)
+                                     : qs_samples_ref(samples);
+  return setup->samples != NULL;
 }
 
 static gboolean

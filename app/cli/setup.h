@@ -23,7 +23,7 @@ typedef struct {
   QsModel *model;
   QsModel *reference; /* (nullable) */
   QsConfig *config;
-  QsSamples *samples; /* (nullable) */
+  QsSamples *samples; /* (nullable): with the labels of --labels */
   QsRangesSource ranges;
   guint n_repairs_added;
   /* For an export: nodes that can saturate, before and after the new repairs. */

@@ -6,6 +6,8 @@
 
 #include <glib/gi18n-lib.h>
 
+#define SKIP_BYTES 65536
+
 struct QsArrayStream {
   QsSourceFile *file;
   QsZipReader *zip; /* (nullable) */
@@ -13,6 +15,13 @@ struct QsArrayStream {
   guint64 position; /* in @whole, or else in an .npy */
   QsNpyHeader header;
 };
+
+gboolean
+qs_is_array_name(const char *path)
+{
+  g_autofree char *lower = g_ascii_strdown(path, -1);
+  return g_str_has_suffix(lower, QS_NPY_SUFFIX) || g_str_has_suffix(lower, ".npz");
+}
 
 static void
 free_array(gpointer data)
@@ -96,6 +105,7 @@ list_members(QsArrayStream *stream, const char *path, GPtrArray *arrays, GError 
   const char *name = NULL;
   guint64 size = 0;
   guint before = arrays->len;
+  gboolean has_pickle = FALSE;
 
   stream->zip = qs_zip_reader_new(stream->file, error);
   for (guint member = 0; stream->zip && qs_zip_reader_next(stream->zip, &name, &size, error);
@@ -103,9 +113,12 @@ list_members(QsArrayStream *stream, const char *path, GPtrArray *arrays, GError 
     if (!name) {
       if (arrays->len == before)
         g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                    _("“%s” is a zip archive without NumPy arrays."), path);
+                    has_pickle ? _("“%s” is a PyTorch file. Save its tensors with numpy.savez().")
+                               : _("“%s” is a zip archive without NumPy arrays."),
+                    path);
       return arrays->len > before;
     }
+    has_pickle |= g_str_has_suffix(name, "/data.pkl");
     if (g_str_has_suffix(name, QS_NPY_SUFFIX) && !g_str_has_prefix(name, "__MACOSX/")) {
       char *stem = g_strndup(name, strlen(name) - strlen(QS_NPY_SUFFIX));
       QsArray *array = add_array(arrays, path, stem, QS_ARRAY_NPZ);
@@ -147,7 +160,7 @@ gboolean
 qs_array_list(const char *path, GPtrArray *arrays, GError **error)
 {
   g_autoptr(QsArrayStream) stream = g_new0(QsArrayStream, 1);
-  char magic[2] = {0};
+  char magic[4] = {0};
   stream->file = qs_source_file_open(path, error);
   if (!stream->file)
     return FALSE;
@@ -155,9 +168,14 @@ qs_array_list(const char *path, GPtrArray *arrays, GError **error)
   guint64 size = qs_source_file_size(stream->file);
   if (!qs_source_file_read(stream->file, 0, magic, MIN(size, sizeof magic), error))
     return FALSE;
-  if (memcmp(magic, "PK", sizeof magic) == 0)
+  /* An archive without members starts with the record that ends one. */
+  if (memcmp(magic, "PK\5\6", sizeof magic) == 0) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” holds no arrays."), path);
+    return FALSE;
+  }
+  if (memcmp(magic, "PK", 2) == 0)
     return list_members(stream, path, arrays, error);
-  if (memcmp(magic, "\x93N", sizeof magic) != 0)
+  if (memcmp(magic, "\x93N", 2) != 0)
     return g_str_has_suffix(path, ".pb") ? list_tensor(path, arrays, error)
                                          : reject_format(stream->file, error);
 
@@ -179,9 +197,45 @@ swap_bytes(guint8 *data, gsize count, gsize size)
   }
 }
 
+gboolean
+qs_array_stream_skip(QsArrayStream *stream, guint64 count, GError **error)
+{
+  guint64 left = count * qs_dtype_bits(stream->header.type.dtype) / 8;
+  if (stream->whole || !stream->zip || left == 0) {
+    stream->position += left;
+    return TRUE;
+  }
+
+  g_autofree void *buffer = g_malloc(SKIP_BYTES);
+  for (; left > 0; left -= MIN(left, SKIP_BYTES))
+    if (!read_bytes(stream, buffer, MIN(left, SKIP_BYTES), error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+check_size(const QsArrayStream *stream, const QsShape *shape, GError **error)
+{
+  guint64 n_bytes = (guint64)qs_shape_count(shape) * (qs_dtype_bits(stream->header.type.dtype) / 8);
+  if (stream->whole || n_bytes <= QS_MAX_SAMPLE_BYTES)
+    return TRUE;
+
+  g_autofree char *size = g_format_size(n_bytes);
+  g_autofree char *limit = g_format_size(QS_MAX_SAMPLE_BYTES);
+  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+              stream->header.is_fortran ? _("“%s” has an array of %s in Fortran order, and the "
+                                            "limit is %s. Save it with numpy.ascontiguousarray().")
+                                        : _("“%s” has a sample of %s, and the limit is %s."),
+              qs_source_file_path(stream->file), size, limit);
+  return FALSE;
+}
+
 QsTensor *
 qs_array_stream_read(QsArrayStream *stream, const QsShape *shape, GError **error)
 {
+  if (!check_size(stream, shape, error))
+    return NULL;
+
   g_autoptr(QsTensor) tensor = qs_tensor_new(stream->header.type.dtype, shape, error);
   if (!tensor || tensor->n_bytes == 0)
     return g_steal_pointer(&tensor);
@@ -273,6 +327,11 @@ open_tensor(QsArrayStream *stream, const QsArray *array, GError **error)
 QsArrayStream *
 qs_array_stream_new(const QsArray *array, GError **error)
 {
+  if (array->problem) {
+    g_propagate_error(error, g_error_copy(array->problem));
+    return NULL;
+  }
+
   g_autoptr(QsArrayStream) stream = g_new0(QsArrayStream, 1);
   if (!(array->format == QS_ARRAY_PB ? open_tensor : open_numpy)(stream, array, error))
     return NULL;

@@ -20,6 +20,9 @@ typedef struct {
 
 typedef struct QsArrayStream QsArrayStream;
 
+/* Whether @path ends in .npy or .npz. */
+gboolean qs_is_array_name(const char *path);
+
 /* Returns: (transfer full): for qs_array_list() */
 GPtrArray *qs_array_list_new(void);
 /* Adds a QsArray to @arrays for each one in the file, whose format its content tells. */
@@ -32,6 +35,8 @@ char *qs_array_describe(const QsArray *array);
 /* Returns: (transfer full) */
 QsArrayStream *qs_array_stream_new(const QsArray *array, GError **error);
 void qs_array_stream_free(QsArrayStream *stream);
+/* Passes over @count elements. */
+gboolean qs_array_stream_skip(QsArrayStream *stream, guint64 count, GError **error);
 /* The next elements in row-major order, in the array's type. Returns: (transfer full) */
 QsTensor *qs_array_stream_read(QsArrayStream *stream, const QsShape *shape, GError **error);
 

@@ -123,6 +123,45 @@ read_quantizer(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError *
   return entries && read_options(yaml, entries, "quantizer", NULL, &config->options, error);
 }
 
+/* Returns: (transfer full): a single value, or the items of a list with commas between them */
+static char *
+read_joined(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+{
+  if (entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value))
+    return g_strdup(qs_yaml_text(yaml, entry->value, entry->key, error));
+
+  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, entry->value, entry->key, error);
+  g_autoptr(GString) joined = g_string_new(NULL);
+  for (guint i = 0; items && i < items->len; i++) {
+    const char *text = qs_yaml_text(yaml, g_ptr_array_index(items, i), entry->key, error);
+    if (!text)
+      return NULL;
+    g_string_append_printf(joined, "%s%s", i > 0 ? ", " : "", text);
+  }
+  return items ? g_strdup(joined->str) : NULL;
+}
+
+static gboolean
+read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+{
+  const char *keys[QS_N_SAMPLE_OPTIONS + 1] = {NULL};
+  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "samples", error);
+
+  for (int i = 0; entries && i < QS_N_SAMPLE_OPTIONS; i++) {
+    keys[i] = qs_sample_option_table[i].key;
+    const QsYamlEntry *entry = find_entry(entries, keys[i]);
+    if (!entry)
+      continue;
+    g_autoptr(GError) cause = NULL;
+    g_autofree char *text = read_joined(yaml, entry, error);
+    if (!text)
+      return FALSE;
+    if (!qs_sample_options_set(&config->samples, i, text, &cause))
+      return qs_yaml_fail(yaml, entry->line, error, "%s", cause->message);
+  }
+  return entries && check_keys(yaml, entries, keys, error);
+}
+
 static gboolean
 read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
 {
@@ -277,8 +316,9 @@ read_repairs(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
 static gboolean
 read_config(QsYaml *yaml, QsConfig *config, GError **error)
 {
-  static const char *const keys[] = {"version",   "target", "reference", "default", "calibration",
-                                     "quantizer", "rules",  "nodes",     "repairs", NULL};
+  static const char *const keys[] = {"version",     "target",    "reference", "default",
+                                     "calibration", "quantizer", "samples",   "rules",
+                                     "nodes",       "repairs",   NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -308,6 +348,7 @@ read_config(QsYaml *yaml, QsConfig *config, GError **error)
   return (!find_value(entries, "default") || read_precision(yaml, find_entry(entries, "default"),
                                                             &config->default_precision, error)) &&
          read_quantizer(yaml, find_value(entries, "quantizer"), config, error) &&
+         read_samples(yaml, find_value(entries, "samples"), config, error) &&
          read_rules(yaml, find_value(entries, "rules"), config, error) &&
          read_nodes(yaml, find_value(entries, "nodes"), config, error) &&
          read_repairs(yaml, find_value(entries, "repairs"), config, error) &&

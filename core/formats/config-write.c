@@ -231,6 +231,13 @@ put_config(yaml_emitter_t *emitter, const QsConfig *config, const char *path)
     put_options(emitter, &config->options, "quantizer");
     end_mapping(emitter);
   }
+  if (!qs_sample_options_equal(&config->samples, &(QsSampleOptions){0})) {
+    begin_mapping(emitter, "samples");
+    for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
+      if (*config->samples.text[i])
+        put_pair(emitter, qs_sample_option_table[i].key, config->samples.text[i]);
+    end_mapping(emitter);
+  }
   if (config->rules->len > 0) {
     begin_list(emitter, "rules", YAML_BLOCK_SEQUENCE_STYLE);
     for (guint i = 0; i < config->rules->len; i++)

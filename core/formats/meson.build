@@ -22,6 +22,11 @@ formats_lib = static_library(
     'calibration-file.c',
     'config-read.c',
     'config-write.c',
+    'image-file.c',
+    'image-recipe.c',
+    'image-resize.c',
+    'labels-text.c',
+    'labels.c',
     'npy.c',
     'npz-writer.c',
     'onnx-attribute.c',
@@ -42,10 +47,18 @@ formats_lib = static_library(
     'samples-random.c',
     'samples.c',
     'source-file.c',
+    'text-file.c',
     'yaml-reader.c',
     'zip.c',
   ),
-  dependencies: [graph_dep, json_dep, protobuf_dep, dependency('libarchive'), dependency('yaml-0.1')],
+  dependencies: [
+    graph_dep,
+    json_dep,
+    protobuf_dep,
+    dependency('gdk-pixbuf-2.0'),
+    dependency('libarchive'),
+    dependency('yaml-0.1'),
+  ],
 )
 
 formats_dep = declare_dependency(link_with: formats_lib, dependencies: graph_dep)

@@ -98,18 +98,19 @@ check_part(const QsNpzWriter *writer, const Member *member, const QsTensor *part
   return FALSE;
 }
 
-/* NumPy lacks bfloat16 and integers under 8 bits. Returns: (transfer full) */
+/* NumPy lacks bfloat16, floats of 8 bits or fewer, and integers under 8 bits. Returns: (transfer
+ * full) */
 static QsTensor *
 widen(const QsNpzWriter *writer, const char *name, const QsTensor *part, GError **error)
 {
-  if (part->dtype != QS_DTYPE_BF16 && !qs_dtype_is_integer(part->dtype)) {
+  if (!qs_dtype_is_float(part->dtype) && !qs_dtype_is_integer(part->dtype)) {
     g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
                 _("Cannot write “%s”: “%s” has the type %s, which is not supported there."),
                 writer->path, name, qs_dtype_name(part->dtype));
     return NULL;
   }
 
-  QsDtype dtype = part->dtype == QS_DTYPE_BF16 ? QS_DTYPE_F32 : QS_DTYPE_S8;
+  QsDtype dtype = qs_dtype_is_float(part->dtype) ? QS_DTYPE_F32 : QS_DTYPE_S8;
   QsTensor *wide = qs_tensor_new(dtype, &part->shape, error);
   for (gsize i = 0; wide && i < part->count; i++)
     qs_tensor_set(wide, i, qs_tensor_get(part, i));

@@ -10,9 +10,9 @@ struct QsSampleReader {
   QsSamples *samples;
   GRand *random;
   guint n_read;
-  guint set; /* the index of the current one */
-  guint n_read_in_set;
-  GPtrArray *streams; /* of QsArrayStream, by feed; opened on first use */
+  const QsSampleSet *set; /* (nullable): the current one */
+  guint position;         /* of the next sample that the streams or @random give, in the set */
+  GPtrArray *streams;     /* of QsArrayStream, by feed; opened on first use */
 };
 
 QsSampleReader *
@@ -94,18 +94,17 @@ report_bad_number(const QsSampleReader *reader, const QsFeed *feed, const QsArra
 
   g_autofree char *subject = qs_array_describe(array);
   g_autofree char *place =
-      format_place(&array->type.shape, (guint64)reader->n_read_in_set * sample->count + index);
+      format_place(&array->type.shape, (guint64)reader->position * sample->count + index);
   g_set_error(error, QS_ERROR, QS_ERROR_DATA,
               _("%s holds %s at %s, which the %s input “%s” cannot take."), subject, text, place,
               qs_dtype_name(feed->type.dtype), feed->name);
 }
 
 static QsTensor *
-read_feed(QsSampleReader *reader, guint index, GError **error)
+read_feed(QsSampleReader *reader, guint index, guint n_skipped, GError **error)
 {
   const QsFeed *feed = qs_samples_feed(reader->samples, index);
-  const QsSampleSet *set = g_ptr_array_index(reader->samples->sets, reader->set);
-  const QsSlicing *slicing = &set->slicings[index];
+  const QsSlicing *slicing = &reader->set->slicings[index];
 
   if (index == reader->streams->len) {
     QsArrayStream *stream = qs_array_stream_new(slicing->array, error);
@@ -113,12 +112,18 @@ read_feed(QsSampleReader *reader, guint index, GError **error)
       return NULL;
     g_ptr_array_add(reader->streams, stream);
   }
-  g_autoptr(QsTensor) stored =
-      qs_array_stream_read(g_ptr_array_index(reader->streams, index), &slicing->shape, error);
+  QsArrayStream *stream = g_ptr_array_index(reader->streams, index);
+  if (!qs_array_stream_skip(stream, (guint64)n_skipped * qs_shape_count(&slicing->shape), error))
+    return NULL;
+  g_autoptr(QsTensor) stored = qs_array_stream_read(stream, &slicing->shape, error);
   if (!stored)
     return NULL;
 
   gboolean same_type = stored->dtype == feed->type.dtype;
+  /* ONNX's own tests feed NaN on purpose. */
+  if (same_type && slicing->array->format == QS_ARRAY_PB)
+    return g_steal_pointer(&stored);
+
   g_autoptr(QsTensor) sample =
       same_type ? qs_tensor_ref(stored) : qs_tensor_new(feed->type.dtype, &stored->shape, error);
   if (!sample)
@@ -130,35 +135,82 @@ read_feed(QsSampleReader *reader, guint index, GError **error)
   return NULL;
 }
 
-static void
-advance(QsSampleReader *reader)
+static const QsSampleSet *
+find_set(const GPtrArray *sets, guint index)
 {
-  const QsSampleSet *set = g_ptr_array_index(reader->samples->sets, reader->set);
-  if (++reader->n_read_in_set < set->count)
-    return;
-  reader->set++;
-  reader->n_read_in_set = 0;
-  g_ptr_array_set_size(reader->streams, 0);
+  guint low = 0, high = sets->len;
+  while (high - low > 1) {
+    guint middle = low + (high - low) / 2;
+    if (((const QsSampleSet *)g_ptr_array_index(sets, middle))->first <= index)
+      low = middle;
+    else
+      high = middle;
+  }
+  return g_ptr_array_index(sets, low);
+}
+
+static gboolean
+add_tensor(GPtrArray *tensors, QsTensor *tensor)
+{
+  if (tensor)
+    g_ptr_array_add(tensors, tensor);
+  return tensor != NULL;
+}
+
+static gboolean
+read_stored(QsSampleReader *reader, guint index, GPtrArray *tensors, GError **error)
+{
+  const QsSamples *samples = reader->samples;
+  const QsSampleSet *set = find_set(samples->sets, index);
+
+  if (!set->arrays) {
+    g_autofree char *path = g_build_filename(samples->path, set->name, NULL);
+    return add_tensor(tensors, qs_image_recipe_apply(&samples->recipe, path, error));
+  }
+  if (set != reader->set || index - set->first < reader->position) {
+    g_ptr_array_set_size(reader->streams, 0);
+    reader->set = set;
+    reader->position = 0;
+  }
+
+  guint n_skipped = index - set->first - reader->position;
+  reader->position += n_skipped;
+  for (guint i = 0; i < samples->feeds->len; i++)
+    if (!add_tensor(tensors, read_feed(reader, i, n_skipped, error)))
+      return FALSE;
+  reader->position++;
+  return TRUE;
+}
+
+static gboolean
+make_random(QsSampleReader *reader, guint index, GPtrArray *tensors, GError **error)
+{
+  const QsSamples *samples = reader->samples;
+
+  if (index < reader->position) {
+    g_rand_set_seed(reader->random, RANDOM_SEED);
+    reader->position = 0;
+  }
+  for (; reader->position <= index; reader->position++) {
+    g_ptr_array_set_size(tensors, 0);
+    for (guint i = 0; i < samples->feeds->len; i++)
+      if (!add_tensor(tensors,
+                      qs_feed_make_random(qs_samples_feed(samples, i), reader->random, error)))
+        return FALSE;
+  }
+  return TRUE;
 }
 
 GPtrArray *
 qs_sample_reader_next(QsSampleReader *reader, GError **error)
 {
   const QsSamples *samples = reader->samples;
-  g_return_val_if_fail(reader->n_read < samples->count, NULL);
+  g_return_val_if_fail(reader->n_read < qs_samples_count(samples), NULL);
 
   g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-  for (guint i = 0; i < samples->feeds->len; i++) {
-    QsTensor *tensor =
-        samples->path ? read_feed(reader, i, error)
-                      : qs_feed_make_random(qs_samples_feed(samples, i), reader->random, error);
-    if (!tensor)
-      return NULL;
-    g_ptr_array_add(tensors, tensor);
-  }
-
+  guint index = qs_samples_locate(samples, reader->n_read);
+  if (!(samples->path ? read_stored : make_random)(reader, index, tensors, error))
+    return NULL;
   reader->n_read++;
-  if (samples->path)
-    advance(reader);
   return g_steal_pointer(&tensors);
 }

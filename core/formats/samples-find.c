@@ -97,51 +97,138 @@ add_file(QsSamples *samples, const char *path, GError **error)
   return qs_array_list(path, arrays, error) && qs_samples_add_set(samples, path, arrays, error);
 }
 
-static gboolean
-add_entry(QsSamples *samples, const char *name, GError **error)
+/* Returns: (transfer full): the paths in @folder that are not hidden, with 2 before 10 */
+static GPtrArray *
+list_folder(const char *folder, GError **error)
 {
-  g_autofree char *path = g_build_filename(samples->path, name, NULL);
-  g_autofree char *lower = g_ascii_strdown(name, -1);
+  struct dirent **entries = NULL;
+  int count = scandir(folder, &entries, NULL, versionsort);
+  if (count < 0) {
+    qs_fail_to_read(folder, errno, error);
+    return NULL;
+  }
 
-  if (*name == '.')
+  GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+  for (int i = 0; i < count; i++) {
+    const char *name = entries[i]->d_name;
+    if (*name != '.' && !g_str_equal(name, "__MACOSX"))
+      g_ptr_array_add(paths,
+                      g_strconcat(folder, g_str_has_suffix(folder, "/") ? "" : "/", name, NULL));
+    free(entries[i]);
+  }
+  free(entries);
+  return paths;
+}
+
+/* Paths of what may be samples. */
+typedef struct {
+  GPtrArray *arrays; /* files and test_data_set folders */
+  GPtrArray *images;
+  GHashTable *visited; /* the real paths of folders, since links can form a loop */
+} Found;
+
+static gboolean
+holds_labels(const QsSamples *samples, const char *path)
+{
+  return g_str_has_suffix(path, "labels" QS_NPY_SUFFIX) && !is_feed_name(samples, "labels");
+}
+
+/* @depth: how many levels of subfolders to enter */
+static gboolean
+search(const QsSamples *samples, const char *folder, guint depth, Found *found, GError **error)
+{
+  char *real = realpath(folder, NULL);
+  if (real && !g_hash_table_add(found->visited, real))
     return TRUE;
-  if (is_test_data_set(path))
-    return add_test_data_set(samples, path, error);
-  if (g_str_has_suffix(lower, QS_NPY_SUFFIX) || g_str_has_suffix(lower, ".npz"))
-    return add_file(samples, path, error);
+
+  g_autoptr(GPtrArray) paths = list_folder(folder, error);
+  for (guint i = 0; paths && i < paths->len; i++) {
+    const char *path = g_ptr_array_index(paths, i);
+    if (qs_is_image_name(path))
+      g_ptr_array_add(found->images, g_strdup(path));
+    else if (qs_is_array_name(path) ? !holds_labels(samples, path) : is_test_data_set(path))
+      g_ptr_array_add(found->arrays, g_strdup(path));
+    else if (depth > 0 && g_file_test(path, G_FILE_TEST_IS_DIR) &&
+             !search(samples, path, depth - 1, found, error))
+      return FALSE;
+  }
+  return paths != NULL;
+}
+
+static gboolean
+add_images(QsSamples *samples, const char *const *paths, guint count, GError **error)
+{
+  if (samples->feeds->len != 1) {
+    g_set_error(
+        error, QS_ERROR, QS_ERROR_DATA,
+        _("The model has %u inputs, so it cannot be fed the images of “%s”. Give it an .npz "
+          "with an array for each."),
+        samples->feeds->len, samples->path);
+    return FALSE;
+  }
+
+  const QsFeed *feed = qs_samples_feed(samples, 0);
+  if (!qs_image_recipe_init(&samples->recipe, feed->name, &feed->type, &samples->options, error)) {
+    g_prefix_error(error, _("Cannot use the images of “%s”. "), samples->path);
+    return FALSE;
+  }
+  for (guint i = 0; i < count; i++)
+    samples->count += qs_samples_begin_set(samples, paths[i])->count;
+  samples->reading = qs_image_recipe_describe(&samples->recipe);
+  samples->stacked = samples->recipe.rank < 4;
   return TRUE;
 }
 
 static gboolean
+add_arrays(QsSamples *samples, const GPtrArray *paths, GError **error)
+{
+  for (guint i = 0; i < paths->len; i++) {
+    const char *path = g_ptr_array_index(paths, i);
+    if (!(qs_is_array_name(path) ? add_file : add_test_data_set)(samples, path, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Arrays in the folder itself come first; without them, subfolders count too. */
+static gboolean
 add_folder(QsSamples *samples, GError **error)
 {
-  struct dirent **entries = NULL;
-  /* This order has 2 before 10, in every locale. */
-  int count = scandir(samples->path, &entries, NULL, versionsort);
-  if (count < 0)
-    return qs_fail_to_read(samples->path, errno, error);
+  g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+  Found found = {arrays, images, visited};
 
-  gboolean ok = TRUE;
-  for (int i = 0; i < count; i++) {
-    ok = ok && add_entry(samples, entries[i]->d_name, error);
-    free(entries[i]);
-  }
-  free(entries);
+  if (!search(samples, samples->path, 0, &found, error))
+    return FALSE;
+  if (arrays->len > 0)
+    return add_arrays(samples, arrays, error);
 
-  if (ok && samples->count == 0)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("The folder “%s” has no .npz or .npy files and no test_data_set folders."),
-                samples->path);
-  return ok && samples->count > 0;
+  g_ptr_array_set_size(images, 0);
+  g_hash_table_remove_all(visited);
+  if (!search(samples, samples->path, QS_MAX_FOLDER_DEPTH, &found, error))
+    return FALSE;
+  if (images->len > 0)
+    return add_images(samples, (const char *const *)images->pdata, images->len, error);
+  if (arrays->len > 0)
+    return add_arrays(samples, arrays, error);
+  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+              _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
+              samples->path);
+  return FALSE;
 }
 
 gboolean
 qs_samples_find_sets(QsSamples *samples, GError **error)
 {
-  if (!g_file_test(samples->path, G_FILE_TEST_IS_DIR))
-    return add_file(samples, samples->path, error);
-  if (is_test_data_set(samples->path))
-    return add_test_data_set(samples, samples->path, error);
+  const char *path = samples->path;
+
+  if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+    return qs_is_image_name(path) && g_file_test(path, G_FILE_TEST_EXISTS)
+               ? add_images(samples, &path, 1, error)
+               : add_file(samples, path, error);
+  if (samples->feeds->len == 0 || is_test_data_set(path))
+    return add_test_data_set(samples, path, error);
   return has_file_per_feed(samples) ? add_file_per_feed(samples, error)
                                     : add_folder(samples, error);
 }

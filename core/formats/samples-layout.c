@@ -41,10 +41,24 @@ qs_graph_has_batch_axis(const QsGraph *graph)
   return TRUE;
 }
 
+QsSampleSet *
+qs_samples_begin_set(QsSamples *samples, const char *path)
+{
+  const char *name = path + strlen(samples->path);
+  QsSampleSet *set = g_new(QsSampleSet, 1);
+
+  *set = (QsSampleSet){.name = g_strdup(name + strspn(name, G_DIR_SEPARATOR_S)),
+                       .first = samples->count,
+                       .count = 1};
+  g_ptr_array_add(samples->sets, set);
+  return set;
+}
+
 void
 qs_sample_set_free(QsSampleSet *set)
 {
-  g_ptr_array_unref(set->arrays);
+  g_free(set->name);
+  g_clear_pointer(&set->arrays, g_ptr_array_unref);
   g_free(set->slicings);
   g_free(set);
 }
@@ -82,6 +96,36 @@ try_split(const QsSamples *samples, const QsShape *wanted, const QsArray *array,
   return qs_shape_compatible(wanted, &split->shape);
 }
 
+/* Whether @array would fit if its axis @from, counted from the end, were moved to @to. */
+static gboolean
+fits_with_axis_moved(const QsSamples *samples, const QsFeed *feed, const QsArray *array, int from,
+                     int to)
+{
+  QsArray moved = *array;
+  Split split;
+  if (array->type.shape.rank < 3 || feed->type.shape.rank < 3)
+    return FALSE;
+
+  gint64 *end = moved.type.shape.dims + moved.type.shape.rank;
+  gint64 channels = end[from];
+  end[from] = end[-2];
+  end[-2] = end[to];
+  end[to] = channels;
+  return try_split(samples, &feed->type.shape, &moved, &split);
+}
+
+static const char *
+explain_misfit(const QsSamples *samples, const QsFeed *feed, const QsArray *array)
+{
+  if (fits_with_axis_moved(samples, feed, array, -1, -3))
+    return _(" The array has its channels last, and the input has them first: transpose it.");
+  if (fits_with_axis_moved(samples, feed, array, -3, -1))
+    return _(" The array has its channels first, and the input has them last: transpose it.");
+  return array->format == QS_ARRAY_PB
+             ? ""
+             : _(" Samples are joined along the first axis, or stacked on an extra one.");
+}
+
 static gboolean
 split_array(const QsSamples *samples, const QsFeed *feed, const QsArray *array, Split *split,
             GError **error)
@@ -102,11 +146,8 @@ split_array(const QsSamples *samples, const QsFeed *feed, const QsArray *array, 
     g_autofree char *given = qs_shape_to_string(&array->type.shape);
     g_autofree char *wanted = qs_shape_to_string(&feed->type.shape);
     g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                array->format == QS_ARRAY_PB
-                    ? _("%s has the shape %s, but the input “%s” takes %s.")
-                    : _("%s has the shape %s, but the input “%s” takes %s. Samples are joined "
-                        "along the first axis, or stacked on an extra one."),
-                subject, given, feed->name, wanted);
+                _("%s has the shape %s, but the input “%s” takes %s.%s"), subject, given,
+                feed->name, wanted, explain_misfit(samples, feed, array));
   } else if (split->count == 0 || split->count > G_MAXINT - samples->count) {
     g_set_error(error, QS_ERROR, QS_ERROR_DATA,
                 split->count == 0 ? _("%s holds no samples.") : _("%s holds too many samples."),
@@ -169,23 +210,23 @@ choose_array(const QsSamples *samples, const QsFeed *feed, const GPtrArray *arra
 static void
 explain_reading(QsSamples *samples, const QsFeed *feed)
 {
-  if (samples->reading)
+  if (samples->reading || *samples->options.text[QS_SAMPLE_FIRST_AXIS])
     return;
   samples->reading = g_strdup_printf(
       samples->has_batch_axis
           ? _("The first axis of “%s” was read as a batch, and split into samples. To keep it "
-              "whole, stack the samples on an extra first axis.")
+              "whole, give “--first-axis whole”.")
           : _("The first axis of “%s” was kept whole, because not every input and output shares "
-              "it. For several samples, stack them on an extra first axis."),
+              "it. To split it into samples, give “--first-axis batch”."),
       feed->name);
 }
 
 gboolean
 qs_samples_add_set(QsSamples *samples, const char *path, GPtrArray *arrays, GError **error)
 {
-  QsSampleSet *set = g_new(QsSampleSet, 1);
-  *set = (QsSampleSet){g_ptr_array_ref(arrays), g_new0(QsSlicing, samples->feeds->len), 1};
-  g_ptr_array_add(samples->sets, set);
+  QsSampleSet *set = qs_samples_begin_set(samples, path);
+  set->arrays = g_ptr_array_ref(arrays);
+  set->slicings = g_new0(QsSlicing, samples->feeds->len);
 
   for (guint i = 0; i < samples->feeds->len; i++) {
     const QsFeed *feed = qs_samples_feed(samples, i);

@@ -38,8 +38,18 @@ new_samples(const GPtrArray *values, GError **error)
   return g_steal_pointer(&samples);
 }
 
+static gint64
+count_classes(const QsGraph *graph)
+{
+  const QsValue *output = graph->outputs->len == 1 ? g_ptr_array_index(graph->outputs, 0) : NULL;
+  const QsShape *shape = output ? &output->type.shape : &QS_SHAPE_UNKNOWN;
+  gint64 last = shape->rank == 1 || shape->rank == 2 ? shape->dims[shape->rank - 1] : 0;
+  return last > 1 ? last : 0;
+}
+
 QsSamples *
-qs_samples_open(const char *path, const QsGraph *graph, GError **error)
+qs_samples_open_with(const char *path, const QsGraph *graph, const QsSampleOptions *options,
+                     GError **error)
 {
   g_return_val_if_fail(path != NULL && graph != NULL, NULL);
 
@@ -48,8 +58,19 @@ qs_samples_open(const char *path, const QsGraph *graph, GError **error)
   if (!samples)
     return NULL;
   samples->path = g_strdup(path);
-  samples->has_batch_axis = qs_graph_has_batch_axis(graph);
+  if (options)
+    samples->options = *options;
+  const char *first_axis = samples->options.text[QS_SAMPLE_FIRST_AXIS];
+  samples->has_batch_axis =
+      *first_axis ? g_str_equal(first_axis, "batch") : qs_graph_has_batch_axis(graph);
+  samples->n_classes = count_classes(graph);
   return qs_samples_find_sets(samples, error) ? g_steal_pointer(&samples) : NULL;
+}
+
+QsSamples *
+qs_samples_open(const char *path, const QsGraph *graph, GError **error)
+{
+  return qs_samples_open_with(path, graph, NULL, error);
 }
 
 QsSamples *
@@ -68,6 +89,64 @@ qs_samples_new_random(const QsGraph *graph, guint count, GError **error)
   return g_steal_pointer(&samples);
 }
 
+/* Returns: (transfer full): a copy that shares the lists */
+static QsSamples *
+derive(const QsSamples *samples)
+{
+  QsSamples *copy = g_atomic_rc_box_dup(sizeof *samples, (QsSamples *)samples);
+  copy->path = g_strdup(samples->path);
+  copy->reading = g_strdup(samples->reading);
+  g_array_ref(copy->feeds);
+  g_ptr_array_ref(copy->sets);
+  if (copy->subset)
+    g_array_ref(copy->subset);
+  if (copy->labels)
+    g_array_ref(copy->labels);
+  return copy;
+}
+
+QsSamples *
+qs_samples_subset(const QsSamples *samples, const guint *indices, guint count)
+{
+  g_return_val_if_fail(count > 0, NULL);
+  for (guint i = 0; i < count; i++)
+    g_return_val_if_fail(indices[i] < qs_samples_count(samples), NULL);
+
+  QsSamples *part = derive(samples);
+  g_clear_pointer(&part->subset, g_array_unref);
+  part->subset = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
+  for (guint i = 0; i < count; i++)
+    g_array_append_val(part->subset, (guint){qs_samples_locate(samples, indices[i])});
+  return part;
+}
+
+QsSamples *
+qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error)
+{
+  g_return_val_if_fail(samples->path != NULL && path != NULL, NULL);
+
+  GArray *labels = qs_labels_read(samples, path, error);
+  if (!labels)
+    return NULL;
+  QsSamples *labelled = derive(samples);
+  g_clear_pointer(&labelled->labels, g_array_unref);
+  labelled->labels = labels;
+  return labelled;
+}
+
+gboolean
+qs_samples_have_labels(const QsSamples *samples)
+{
+  return samples->labels != NULL;
+}
+
+guint
+qs_samples_label(const QsSamples *samples, guint index)
+{
+  g_return_val_if_fail(samples->labels && index < qs_samples_count(samples), 0);
+  return g_array_index(samples->labels, guint, qs_samples_locate(samples, index));
+}
+
 QsSamples *
 qs_samples_ref(QsSamples *samples)
 {
@@ -80,6 +159,8 @@ clear_samples(gpointer data)
   QsSamples *samples = data;
   g_free(samples->path);
   g_free(samples->reading);
+  g_clear_pointer(&samples->subset, g_array_unref);
+  g_clear_pointer(&samples->labels, g_array_unref);
   g_array_unref(samples->feeds);
   g_ptr_array_unref(samples->sets);
 }
@@ -93,7 +174,7 @@ qs_samples_unref(QsSamples *samples)
 guint
 qs_samples_count(const QsSamples *samples)
 {
-  return samples->count;
+  return samples->subset ? samples->subset->len : samples->count;
 }
 
 const char *

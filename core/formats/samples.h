@@ -2,18 +2,32 @@
 #pragma once
 
 #include "core/graph/graph.h"
+#include "core/graph/sample-options.h"
 
 /* Reference-counted and unchanging; each reader has its own position. */
 typedef struct QsSamples QsSamples;
 typedef struct QsSampleReader QsSampleReader;
 
-/* Opens an .npz, an .npy, a test_data_set folder or a folder of those, and checks names, types
- * and shapes against the feeds of @graph, which need not outlive the result.
- * Returns: (transfer full) */
+/* Opens an .npz, an .npy, an image, a test_data_set folder or a folder of those, and checks names,
+ * types and shapes against the feeds of @graph, which need not outlive the result.
+ * @options: (nullable). Returns: (transfer full) */
+QsSamples *qs_samples_open_with(const char *path, const QsGraph *graph,
+                                const QsSampleOptions *options, GError **error);
+/* The same without options. */
 QsSamples *qs_samples_open(const char *path, const QsGraph *graph, GError **error);
 
 /* Seeded random samples, with 1 for each free dimension. Returns: (transfer full) */
 QsSamples *qs_samples_new_random(const QsGraph *graph, guint count, GError **error);
+
+/* The samples at @indices, with their labels. Ascending indices are read fastest.
+ * @count: at least 1. Returns: (transfer full) */
+QsSamples *qs_samples_subset(const QsSamples *samples, const guint *indices, guint count);
+
+/* The same samples, each with the class that @path gives it: an .npy, an .npz, a text file, or the
+ * samples' own folder, for the names of its subfolders. Returns: (transfer full) */
+QsSamples *qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error);
+gboolean qs_samples_have_labels(const QsSamples *samples);
+guint qs_samples_label(const QsSamples *samples, guint index);
 
 QsSamples *qs_samples_ref(QsSamples *samples);
 void qs_samples_unref(QsSamples *samples);
@@ -24,7 +38,8 @@ guint qs_samples_count(const QsSamples *samples);
 const char *qs_samples_path(const QsSamples *samples);
 /* Whether the samples were stacked on an extra first axis; else they were joined along it. */
 gboolean qs_samples_are_stacked(const QsSamples *samples);
-/* How an ambiguous first axis was read. Returns: (nullable): a sentence for the user */
+/* How images, or an ambiguous first axis, were read. Returns: (nullable): a sentence for the user
+ */
 const char *qs_samples_reading(const QsSamples *samples);
 
 /* Returns: (transfer full) */

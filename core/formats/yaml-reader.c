@@ -1,13 +1,10 @@
 #include "core/formats/yaml-reader.h"
 
-#include "core/formats/source-file.h"
+#include "core/formats/text-file.h"
 #include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>
 
-/* libyaml's time grows with the square of each. */
-#define MAX_DEPTH 32
-#define MAX_ANCHORS 1000
 /* What visiting a node counts as, besides its text. */
 #define NODE_BYTES 8
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -117,29 +114,11 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
     depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
     n_anchors += has_anchor(&event);
     n_documents += event.type == YAML_DOCUMENT_START_EVENT;
-    if (depth > MAX_DEPTH || n_anchors > MAX_ANCHORS)
+    if (depth > QS_MAX_YAML_DEPTH || n_anchors > QS_MAX_YAML_ANCHORS)
       return qs_yaml_fail(yaml, line, error, _("There are too many levels or anchors."));
     if (n_documents > 1 && depth > 0)
       return qs_yaml_fail(yaml, line, error, _("A second document starts here, after “---”."));
   }
-}
-
-static GString *
-read_text(const char *path, GError **error)
-{
-  g_autoptr(QsSourceFile) file = qs_source_file_open(path, error);
-  if (!file)
-    return NULL;
-
-  const char *kind = qs_source_file_guess_kind(file);
-  guint64 size = qs_source_file_size(file);
-  if (kind || size > QS_MAX_CONFIG_BYTES) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not a config: it is %s."), path,
-                kind ? kind : _("too large"));
-    return NULL;
-  }
-  g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);
-  return qs_source_file_read(file, 0, text->str, size, error) ? g_steal_pointer(&text) : NULL;
 }
 
 QsYaml *
@@ -149,7 +128,7 @@ qs_yaml_read(const char *path, GError **error)
   yaml->path = g_strdup(path);
   yaml->decoded = g_ptr_array_new_with_free_func(g_free);
 
-  g_autoptr(GString) text = read_text(path, error);
+  g_autoptr(GString) text = qs_text_file_read(path, _("a config"), error);
   if (!text)
     return NULL;
   const char *no_break = strstr(text->str, NO_BREAK_SPACE);
@@ -204,7 +183,7 @@ static gboolean
 visit(QsYaml *yaml, const yaml_node_t *node, gsize bytes, GError **error)
 {
   yaml->visited_bytes += NODE_BYTES + bytes;
-  return yaml->visited_bytes <= QS_MAX_CONFIG_BYTES ||
+  return yaml->visited_bytes <= QS_MAX_TEXT_BYTES ||
          qs_yaml_fail(yaml, qs_yaml_line(node), error,
                       _("The config is too large once its aliases are expanded."));
 }
@@ -262,7 +241,7 @@ static gboolean add_mapping(Mapping *mapping, const yaml_node_t *node, guint dep
 static gboolean
 add_merged(Mapping *mapping, const yaml_node_t *node, guint depth, GError **error)
 {
-  if (depth > MAX_DEPTH)
+  if (depth > QS_MAX_YAML_DEPTH)
     return qs_yaml_fail(mapping->yaml, qs_yaml_line(node), error, _("“<<” merges too deeply."));
   if (node->type != YAML_SEQUENCE_NODE)
     return add_mapping(mapping, node, depth, error);

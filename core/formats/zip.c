@@ -1,5 +1,7 @@
 #include "core/formats/zip.h"
 
+#include "core/graph/bounds.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <glib/gi18n-lib.h>
@@ -12,7 +14,8 @@ struct QsZipReader {
   QsSourceFile *file;
   GError *failure; /* of the file, which libarchive cannot carry */
   guint64 position;
-  guint64 left; /* of the current member */
+  guint64 left;    /* of the current member */
+  guint n_members; /* so far */
   guint8 buffer[BUFFER_BYTES];
 };
 
@@ -111,6 +114,23 @@ qs_zip_reader_free(QsZipReader *reader)
   g_free(reader);
 }
 
+static gboolean
+check_member(QsZipReader *reader, GError **error)
+{
+  const char *path = qs_source_file_path(reader->file);
+
+  if (++reader->n_members > QS_MAX_ARCHIVE_MEMBERS)
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” has more than %d members."), path,
+                QS_MAX_ARCHIVE_MEMBERS);
+  else if (reader->left / QS_MAX_ARCHIVE_EXPANSION > qs_source_file_size(reader->file))
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("“%s” would expand to more than %d times its size."), path,
+                QS_MAX_ARCHIVE_EXPANSION);
+  else
+    return TRUE;
+  return FALSE;
+}
+
 gboolean
 qs_zip_reader_next(QsZipReader *reader, const char **name, guint64 *size, GError **error)
 {
@@ -123,7 +143,9 @@ qs_zip_reader_next(QsZipReader *reader, const char **name, guint64 *size, GError
 
   *name = found && !pathname ? "" : pathname;
   *size = reader->left = found ? archive_entry_size(entry) : 0;
-  return found || status == ARCHIVE_EOF || fail_to_read(reader, error);
+  if (found)
+    return check_member(reader, error);
+  return status == ARCHIVE_EOF || fail_to_read(reader, error);
 }
 
 gboolean

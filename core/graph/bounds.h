@@ -19,7 +19,21 @@
 #define QS_MAX_TRACKED_ELEMENTS 64
 /* External data of local functions, which is read into memory when the model opens. */
 #define QS_MAX_INLINED_BYTES (G_GUINT64_CONSTANT(1) << 30)
-/* Bytes of a config, as a file and once every alias is expanded. */
-#define QS_MAX_CONFIG_BYTES (64 << 20)
+/* Bytes of a config or a list of labels, and of a config once every alias is expanded. */
+#define QS_MAX_TEXT_BYTES (64 << 20)
+/* Levels and anchors of a config; libyaml's time grows with the square of each. */
+#define QS_MAX_YAML_DEPTH 32
+#define QS_MAX_YAML_ANCHORS 1000
+/* Members of an .npz. */
+#define QS_MAX_ARCHIVE_MEMBERS 100000
+/* How many times larger than its .npz an array may be. Deflate cannot exceed 1032. */
+#define QS_MAX_ARCHIVE_EXPANSION 1100
+/* Bytes of an array that are read at once: one sample, or all of it in Fortran order. */
+#define QS_MAX_SAMPLE_BYTES (G_GUINT64_CONSTANT(1) << 32)
+/* Pixels of an image, in its file and once resized. */
+#define QS_MAX_IMAGE_SIDE 65535
+#define QS_MAX_IMAGE_PIXELS (1 << 28)
+/* Levels of subfolders that are searched for samples. */
+#define QS_MAX_FOLDER_DEPTH 8
 /* Bytes of the text that describes a NumPy array. */
 #define QS_MAX_NPY_HEADER_BYTES 65536

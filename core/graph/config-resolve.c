@@ -88,6 +88,13 @@ qs_node_takes_precision(const QsNode *node)
          !qs_value_data(qs_node_output(node, 0));
 }
 
+gboolean
+qs_node_accepts_choice(const QsNode *node)
+{
+  return qs_node_takes_precision(node) || qs_node_has_flag(node, QS_OP_INTEGER) ||
+         g_str_equal(node->op, "MatMulNBits");
+}
+
 guint
 qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, QsPrecision precision)
 {
@@ -95,7 +102,7 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
 
   for (guint i = 0; i < nodes->len; i++) {
     const QsNode *node = qs_graph_node(graph, g_array_index(nodes, QsHandle, i));
-    if (!node || !qs_node_takes_precision(node))
+    if (!node || !qs_node_accepts_choice(node))
       continue;
 
     /* A name counts for more than the default, which quantizes only where that pays. */
@@ -167,12 +174,7 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *
     return qs_config_fail(config, choice->line, error, _("The model has no node “%s”%s"),
                           choice->id, suggestion);
   }
-  if (choice->precision != QS_PRECISION_KEEP && qs_node_has_flag(node, QS_OP_INTEGER))
-    return qs_config_fail(
-        config, choice->line, error,
-        _("“%s” is a %s, whose precision is fixed; export the model in QDQ form to change it"),
-        choice->id, node->op);
-  if (choice->precision != QS_PRECISION_KEEP && !qs_node_takes_precision(node))
+  if (choice->precision != QS_PRECISION_KEEP && !qs_node_accepts_choice(node))
     return qs_config_fail(config, choice->line, error,
                           _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
                           qs_precision_name(choice->precision), node->op);

@@ -4,6 +4,7 @@
 #include "core/graph/calibration.h"
 #include "core/graph/model.h"
 #include "core/graph/quant-options.h"
+#include "core/graph/sample-options.h"
 
 #define QS_CONFIG_VERSION 1
 
@@ -51,7 +52,8 @@ typedef struct {
   char *reference;          /* (nullable): the absolute path of the float model */
   QsModel *reference_model; /* (nullable), owned: that file, once a program has read it */
   QsPrecision default_precision;
-  QsQuantOptions options;     /* for the whole model */
+  QsQuantOptions options; /* for the whole model */
+  QsSampleOptions samples;
   GPtrArray *rules;           /* of QsRule; a later one wins */
   GPtrArray *nodes;           /* of QsNodeChoice, in the user's order; they win over rules */
   QsCalibration *calibration; /* (nullable), owned */
@@ -110,6 +112,9 @@ guint qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nod
 
 /* Whether a source node computes on floats, and so can be given a precision. */
 gboolean qs_node_takes_precision(const QsNode *node);
+
+/* The same, or it is an integer operator, which the quantizer turns into its float form. */
+gboolean qs_node_accepts_choice(const QsNode *node);
 
 /* Fails, naming the line, on an id or rule that matches nothing in the source @graph, and on a
  * named node that takes no precision. */

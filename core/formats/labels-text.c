@@ -1,0 +1,217 @@
+/* Labels as text: numbers in order, a table of files and numbers, or a list of classes. */
+#include "core/formats/samples-private.h"
+#include "core/formats/text-file.h"
+
+#include <glib/gi18n-lib.h>
+
+#define SEPARATORS " \t,;\"'[]|"
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+typedef struct {
+  guint line;
+  const char *text; /* without separators at its ends */
+} Row;
+
+typedef struct {
+  const QsSamples *samples;
+  const char *path;
+  GArray *rows; /* of Row */
+  GArray *labels;
+} Table;
+
+/* Returns: @text, cut short */
+static char *
+trim(char *text)
+{
+  text += strspn(text, SEPARATORS);
+  for (char *end = text + strlen(text); end > text && strchr(SEPARATORS, end[-1]);)
+    *--end = '\0';
+  return text;
+}
+
+/* Cuts @text into lines, and leaves out the empty ones and comments. Returns: (transfer full) */
+static GArray *
+split_rows(GString *text)
+{
+  GArray *rows = g_array_new(FALSE, FALSE, sizeof(Row));
+  for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
+    at[0] = at[1] = ' ';
+
+  char *next = (char *)qs_text_skip_mark(text->str);
+  for (guint line = 1; *next; line++) {
+    char *start = next;
+    char *end = start + strcspn(start, "\r\n");
+    next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+    *end = '\0';
+    Row row = {line, trim(start)};
+    if (*row.text && *row.text != '#')
+      g_array_append_val(rows, row);
+  }
+  return rows;
+}
+
+static gboolean
+parse_number(const char *text, double *number)
+{
+  char *end = NULL;
+  *number = g_ascii_strtod(text, &end);
+  return end != text && *end == '\0' && !g_ascii_isalpha(*text);
+}
+
+static gboolean
+add_label(const Table *table, guint line, const char *text, GError **error)
+{
+  double number = 0;
+  if (!parse_number(text, &number))
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” is not the number of a class."), text);
+  else if (qs_labels_add(table->samples, table->labels, number, error))
+    return TRUE;
+  g_prefix_error(error, _("“%s”, line %u: "), table->path, line);
+  return FALSE;
+}
+
+static const char *
+last_field(const char *text)
+{
+  const char *start = text + strlen(text);
+  while (start > text && !strchr(SEPARATORS, start[-1]))
+    start--;
+  return start;
+}
+
+static gboolean
+ends_in_number(const Row *row)
+{
+  double number = 0;
+  return parse_number(last_field(row->text), &number);
+}
+
+static gboolean
+read_in_order(const Table *table, GError **error)
+{
+  const Row *rows = (const Row *)table->rows->data;
+  guint first = 0;
+
+  /* Headings are passed over only if that leaves a line for each sample. */
+  while (table->rows->len - first > table->samples->count && !ends_in_number(&rows[first]))
+    first++;
+  for (guint i = first; i < table->rows->len; i++) {
+    g_auto(GStrv) fields = g_strsplit_set(rows[i].text, SEPARATORS, -1);
+    for (char **field = fields; *field; field++)
+      if (**field && !add_label(table, rows[i].line, *field, error))
+        return FALSE;
+  }
+  return qs_labels_check_count(table->samples, table->path, table->labels->len, error);
+}
+
+/* Returns: (transfer full): each row that ends in a number, by the text before that; a name that
+ * comes twice has NULL */
+static GHashTable *
+index_by_name(const Table *table)
+{
+  GHashTable *rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < table->rows->len; i++) {
+    Row *row = &g_array_index(table->rows, Row, i);
+    g_autofree char *start = g_strndup(row->text, last_field(row->text) - row->text);
+    const char *name = g_strdelimit(trim(start), "\\", G_DIR_SEPARATOR);
+    name += g_str_has_prefix(name, "./") ? strlen("./") : 0;
+    if (*name && ends_in_number(row))
+      g_hash_table_insert(rows, g_strdup(name), g_hash_table_contains(rows, name) ? NULL : row);
+  }
+  return rows;
+}
+
+/* By its path in the folder, its name, or its name without the suffix. @row: (out) */
+static gboolean
+find_row(GHashTable *rows, const QsSampleSet *set, const Row **row)
+{
+  g_autofree char *name = g_path_get_basename(set->name);
+  const char *dot = strrchr(name, '.');
+  g_autofree char *stem = g_strndup(name, dot ? (gsize)(dot - name) : strlen(name));
+
+  return set->count == 1 && (g_hash_table_lookup_extended(rows, set->name, NULL, (gpointer *)row) ||
+                             g_hash_table_lookup_extended(rows, name, NULL, (gpointer *)row) ||
+                             g_hash_table_lookup_extended(rows, stem, NULL, (gpointer *)row));
+}
+
+static gboolean
+names_a_sample(const Table *table, GHashTable *rows)
+{
+  const Row *row = NULL;
+  for (guint i = 0; i < table->samples->sets->len; i++)
+    if (find_row(rows, g_ptr_array_index(table->samples->sets, i), &row))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+read_by_name(const Table *table, GHashTable *rows, GError **error)
+{
+  for (guint i = 0; i < table->samples->sets->len; i++) {
+    const QsSampleSet *set = g_ptr_array_index(table->samples->sets, i);
+    const Row *row = NULL;
+    gboolean is_named = find_row(rows, set, &row);
+    if (!row)
+      g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                  is_named ? _("“%s” has several labels for “%s”.")
+                           : _("“%s” has no label for “%s”."),
+                  table->path, set->name);
+    if (!row || !add_label(table, row->line, last_field(row->text), error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Returns: (transfer full): the index of each row that is no number, by its text and its first word
+ */
+static GHashTable *
+index_classes(const Table *table)
+{
+  GHashTable *numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+  for (int whole = 0; whole <= 1; whole++) {
+    for (guint i = 0; i < table->rows->len; i++) {
+      const char *text = g_array_index(table->rows, Row, i).text;
+      g_autofree char *name = whole ? g_strdup(text) : g_strndup(text, strcspn(text, SEPARATORS));
+      double number = 0;
+      if (!parse_number(name, &number))
+        g_hash_table_insert(numbers, g_steal_pointer(&name), GUINT_TO_POINTER(i));
+    }
+  }
+  return numbers;
+}
+
+static gboolean
+read_by_class(const Table *table, GHashTable *classes, GError **error)
+{
+  gint64 n_classes = table->samples->n_classes;
+  if (n_classes == 0 || n_classes == table->rows->len)
+    return qs_labels_by_class(table->samples, classes, table->labels, error);
+  g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” lists %u classes, but the model has %lld."),
+              table->path, table->rows->len, (long long)n_classes);
+  return FALSE;
+}
+
+gboolean
+qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, GError **error)
+{
+  g_autoptr(GString) text = qs_text_file_read(path, _("a list of labels"), error);
+  if (!text)
+    return FALSE;
+  if (strlen(text->str) != text->len) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not text, an .npy or an .npz."), path);
+    return FALSE;
+  }
+
+  g_autoptr(GArray) rows = split_rows(text);
+  const Table table = {samples, path, rows, labels};
+  g_autoptr(GHashTable) by_name = index_by_name(&table);
+  if (names_a_sample(&table, by_name))
+    return read_by_name(&table, by_name, error);
+
+  g_autoptr(GHashTable) classes = index_classes(&table);
+  g_autofree char *first = qs_sample_set_dup_class(g_ptr_array_index(samples->sets, 0));
+  return first && g_hash_table_contains(classes, first) ? read_by_class(&table, classes, error)
+                                                        : read_in_order(&table, error);
+}

@@ -1,0 +1,43 @@
+#include "core/formats/text-file.h"
+
+#include "core/formats/source-file.h"
+#include "core/graph/bounds.h"
+
+#include <glib/gi18n-lib.h>
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+GString *
+qs_text_file_read(const char *path, const char *what, GError **error)
+{
+  g_autoptr(QsSourceFile) file = qs_source_file_open(path, error);
+  if (!file)
+    return NULL;
+
+  const char *kind = qs_source_file_guess_kind(file);
+  guint64 size = qs_source_file_size(file);
+  if (kind || size > QS_MAX_TEXT_BYTES) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not %s: it is %s."), path, what,
+                kind ? kind : _("too large"));
+    return NULL;
+  }
+  g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);
+  if (!qs_source_file_read(file, 0, text->str, size, error))
+    return NULL;
+
+  gboolean is_little = g_str_has_prefix(text->str, "\xff\xfe");
+  if (!is_little && !g_str_has_prefix(text->str, "\xfe\xff"))
+    return g_steal_pointer(&text);
+  gsize length = 0;
+  g_autofree char *utf8 = g_convert(text->str, (gssize)size, "UTF-8",
+                                    is_little ? "UTF-16LE" : "UTF-16BE", NULL, &length, NULL);
+  if (!utf8)
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is damaged UTF-16 text."), path);
+  return utf8 ? g_string_new_len(utf8, (gssize)length) : NULL;
+}
+
+const char *
+qs_text_skip_mark(const char *text)
+{
+  return g_str_has_prefix(text, BYTE_ORDER_MARK) ? text + strlen(BYTE_ORDER_MARK) : text;
+}

@@ -1,0 +1,46 @@
+/* How files become samples. Plain data; zeroed, it leaves every choice to the reader. */
+#pragma once
+
+#include <glib.h>
+
+#define QS_SAMPLE_OPTION_BYTES 96
+#define QS_MAX_CHANNELS 4
+
+typedef enum {
+  QS_SAMPLE_FIRST_AXIS,
+  /* The rest are for images. */
+  QS_SAMPLE_PRESET,
+  QS_SAMPLE_RESIZE,
+  QS_SAMPLE_CROP,
+  QS_SAMPLE_INTERPOLATION,
+  QS_SAMPLE_PIXEL_RANGE,
+  QS_SAMPLE_MEAN,
+  QS_SAMPLE_STD,
+  QS_SAMPLE_LAYOUT,
+  QS_SAMPLE_CHANNEL_ORDER,
+  QS_N_SAMPLE_OPTIONS,
+} QsSampleOption;
+
+typedef struct {
+  char text[QS_N_SAMPLE_OPTIONS][QS_SAMPLE_OPTION_BYTES]; /* in one spelling; empty if not set */
+} QsSampleOptions;
+
+typedef struct {
+  const char *key; /* in the config's “samples” */
+  const char *flag;
+  const char *help;   /* not yet translated */
+  const char *values; /* as a usage line shows them; if in lower case, the choices between “|” */
+} QsSampleOptionInfo;
+
+extern const QsSampleOptionInfo qs_sample_option_table[QS_N_SAMPLE_OPTIONS];
+
+/* An empty @text unsets the option. Fails with a QS_ERROR_CONFIG that says what it takes. */
+gboolean qs_sample_options_set(QsSampleOptions *options, QsSampleOption option, const char *text,
+                               GError **error);
+/* Copies what is set in @overrides. */
+void qs_sample_options_merge(QsSampleOptions *options, const QsSampleOptions *overrides);
+gboolean qs_sample_options_equal(const QsSampleOptions *a, const QsSampleOptions *b);
+
+/* The numbers of a size, mean or deviation. Returns: how many; 0 if it is not set */
+guint qs_sample_options_numbers(const QsSampleOptions *options, QsSampleOption option,
+                                double numbers[QS_MAX_CHANNELS]);
