@@ -1,5 +1,6 @@
 #include "core/graph/geometry.h"
 
+#include "core/graph/elements.h"
 #include "core/graph/infer.h"
 
 #include <math.h>
@@ -162,6 +163,109 @@ qs_node_get_slice(const QsNode *node, QsSlice *slice)
     slice_axis(starts[i], ends[i], step, axis, slice);
   }
   return TRUE;
+}
+
+int
+qs_node_get_axes(const QsNode *node, guint slot, int axes[QS_MAX_RANK])
+{
+  const QsShape *shape = &qs_node_input(node, 0)->type.shape;
+  gint64 listed[QS_MAX_RANK];
+  int count = qs_node_get_list(node, "axes", slot, listed, QS_MAX_RANK);
+
+  for (int i = 0; i < (count == 0 ? shape->rank : count); i++) {
+    axes[i] = count == 0 ? i : qs_shape_axis(shape, listed[i]);
+    if (axes[i] < 0)
+      return -1;
+  }
+  return count == 0 ? shape->rank : count;
+}
+
+static gint64
+to_size(double size)
+{
+  return size >= 0 && size < 0x1p53 ? (gint64)size : QS_DIM_UNKNOWN;
+}
+
+static void
+keep_aspect_ratio(const QsNode *node, const int *axes, int n_axes, QsResize *resize)
+{
+  const char *policy = qs_node_get_string(node, "keep_aspect_ratio_policy", "stretch");
+  const QsShape *input = &qs_node_input(node, 0)->type.shape;
+  gboolean shrinks = g_str_equal(policy, "not_larger");
+  double common = shrinks ? INFINITY : 0;
+
+  if (g_str_equal(policy, "stretch"))
+    return;
+  for (int i = 0; i < n_axes; i++) {
+    double scale = resize->scales[axes[i]];
+    if (isnan(scale) || (shrinks ? scale < common : scale > common))
+      common = scale;
+  }
+  for (int i = 0; i < n_axes; i++) {
+    resize->scales[axes[i]] = common;
+    resize->output.dims[axes[i]] = to_size(common * (double)input->dims[axes[i]] + 0.5);
+  }
+}
+
+static gboolean
+may_have_length(const QsValue *value, int length)
+{
+  return value && qs_shape_compatible(&value->type.shape, &QS_SHAPE(length));
+}
+
+gboolean
+qs_node_get_resize(const QsNode *node, QsResize *resize)
+{
+  const QsValue *given = qs_node_input(node, node->inputs->len == 2 ? 1 : 2);
+  const QsTensor *scales = qs_value_data(given);
+  const QsAttr *listed = qs_node_attr(node, "scales");
+  int axes[QS_MAX_RANK] = {0}, n_axes = qs_node_get_axes(node, G_MAXUINT, axes);
+  QsElements sizes;
+  gboolean is_sized =
+      qs_value_get_elements(qs_node_input(node, 3), &sizes) && sizes.count == n_axes;
+  gboolean is_listed = listed && listed->floats && listed->count == (gsize)n_axes;
+
+  resize->output = qs_node_input(node, 0)->type.shape;
+  for (int axis = 0; axis < QS_MAX_RANK; axis++)
+    resize->scales[axis] = 1;
+  for (int i = 0; i < n_axes; i++) {
+    gint64 *dim = &resize->output.dims[axes[i]];
+    double *scale = &resize->scales[axes[i]], length = *dim < 0 ? NAN : (double)*dim;
+    if (is_sized) {
+      *dim = qs_element_to_dim(sizes.items[i]);
+      *scale = *dim < 0 ? NAN : (double)*dim / length;
+      continue;
+    }
+    *scale = scales && scales->count == (gsize)n_axes ? qs_tensor_get(scales, (gsize)i)
+             : is_listed                              ? listed->floats[i]
+                                                      : NAN;
+    if (*scale != 1)
+      *dim = to_size((float)length * (float)*scale);
+  }
+  if (is_sized)
+    keep_aspect_ratio(node, axes, n_axes, resize);
+  return n_axes >= 0 && (is_listed || may_have_length(given, n_axes) ||
+                         may_have_length(qs_node_input(node, 3), n_axes));
+}
+
+gboolean
+qs_node_has_channels_last(const QsNode *node)
+{
+  return qs_node_get_int(node, "channels_last", 0) || qs_node_is(node, "NhwcMaxPool");
+}
+
+QsShape
+qs_shape_move_axis(const QsShape *shape, gint64 from, gint64 to)
+{
+  int source = qs_shape_axis(shape, from), target = qs_shape_axis(shape, to);
+  QsShape moved = *shape;
+
+  if (source < 0 || target < 0)
+    return moved;
+  for (int i = source, step = source < target ? 1 : -1; i != target; i += step)
+    moved.dims[i] = shape->dims[i + step];
+  moved.dims[target] = shape->dims[source];
+  return moved;
 }
 
 gboolean

@@ -35,6 +35,24 @@ gboolean qs_node_get_slice(const QsNode *node, QsSlice *slice);
  * Returns: its length; 0 when absent; -1 when unknown or longer than @capacity. */
 int qs_node_get_list(const QsNode *node, const char *name, guint slot, gint64 *list, int capacity);
 
+/* The first input's axes that the attribute "axes" or input @slot lists, or else all.
+ * Returns: how many; -1 when they are unknown or invalid */
+int qs_node_get_axes(const QsNode *node, guint slot, int axes[QS_MAX_RANK]);
+
+/* A Resize or Upsample, for every axis of its input. */
+typedef struct {
+  double scales[QS_MAX_RANK]; /* NaN where it is not known */
+  QsShape output;
+} QsResize;
+
+/* Returns FALSE when its axes are invalid, or it is known to have neither scales nor sizes. */
+gboolean qs_node_get_resize(const QsNode *node, QsResize *resize);
+
+/* Whether its images are stored as [batch][spatial axes][channel]. */
+gboolean qs_node_has_channels_last(const QsNode *node);
+/* @shape with axis @from moved to the place @to; as it is, if it lacks either. */
+QsShape qs_shape_move_axis(const QsShape *shape, gint64 from, gint64 to);
+
 /* The axes that a Reduce operator reduces, a bit each. Returns FALSE when unknown or invalid. */
 gboolean qs_node_get_reduced_axes(const QsNode *node, guint *mask);
 

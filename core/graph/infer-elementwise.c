@@ -45,6 +45,16 @@ qs_infer_cast(QsInference *inference)
 }
 
 void
+qs_infer_eye(QsInference *inference)
+{
+  gint64 code = qs_node_get_int(inference->node, "dtype", qs_infer_input(inference, 0)->dtype);
+
+  *qs_infer_output(inference, 0) =
+      (QsType){qs_dtype_from_code(code),
+               QS_SHAPE(qs_infer_dim(inference, 0, 2, 0), qs_infer_dim(inference, 0, 2, 1))};
+}
+
+void
 qs_infer_identity(QsInference *inference)
 {
   QsTensor *constant = qs_value_constant(qs_node_input(inference->node, 0));
@@ -83,6 +93,13 @@ qs_infer_layer_norm(QsInference *inference)
     statistics.shape.dims[i] = 1;
   *qs_infer_output(inference, 1) = statistics;
   *qs_infer_output(inference, 2) = statistics;
+}
+
+void
+qs_infer_rms_norm(QsInference *inference)
+{
+  qs_infer_along_axis(inference);
+  qs_infer_output(inference, 0)->dtype = qs_infer_input(inference, 1)->dtype;
 }
 
 void

@@ -1,6 +1,7 @@
 /* Convolutions, pools, matrix products and reductions. */
 #include "core/graph/infer-private.h"
 
+#include "core/graph/einsum.h"
 #include "core/graph/geometry.h"
 
 #include <glib/gi18n-lib.h>
@@ -11,45 +12,56 @@ sizes_differ(gint64 a, gint64 b)
   return a >= 0 && b >= 0 && a != b;
 }
 
-/* Sets the output's shape to the input's, with the window's spatial size. */
-static gboolean
-slide_window(QsInference *inference, const QsShape *weight, QsWindow *window)
+/* The first input's shape, with its channels on axis 1. */
+static QsShape
+read_image(const QsInference *inference)
 {
-  const QsShape *input = &qs_infer_input(inference, 0)->shape;
-  QsShape *output = &qs_infer_output(inference, 0)->shape;
+  return qs_shape_move_axis(&qs_infer_input(inference, 0)->shape,
+                            qs_node_has_channels_last(inference->node) ? -1 : 1, 1);
+}
 
-  if (input->rank < 0 || qs_node_get_int(inference->node, "channels_last", 0))
+static void
+write_image(QsInference *inference, const QsShape *image)
+{
+  qs_infer_output(inference, 0)->shape =
+      qs_shape_move_axis(image, 1, qs_node_has_channels_last(inference->node) ? -1 : 1);
+}
+
+/* Gives @image the window's spatial size. */
+static gboolean
+slide_window(QsInference *inference, QsShape *image, const QsShape *weight, QsWindow *window)
+{
+  if (image->rank < 0)
     return FALSE;
-  if (!qs_node_get_window(inference->node, input, weight, window)) {
-    g_autofree char *text = qs_shape_to_string(input);
+  if (!qs_node_get_window(inference->node, image, weight, window)) {
+    g_autofree char *text = qs_shape_to_string(&qs_infer_input(inference, 0)->shape);
     if (!weight || qs_shape_is_static(weight))
       qs_infer_fail(inference,
                     _("The kernel, strides or pads of this %s do not fit its input, %s."),
                     inference->node->op, text);
     return FALSE;
   }
-  *output = *input;
   for (int i = 0; i < window->rank; i++)
-    output->dims[i + 2] = window->output[i];
+    image->dims[i + 2] = window->output[i];
   return TRUE;
 }
 
 static void
 infer_conv(QsInference *inference, guint weight_slot)
 {
-  const QsShape *input = &qs_infer_input(inference, 0)->shape;
+  QsShape image = read_image(inference);
   const QsShape *weight = &qs_infer_input(inference, weight_slot)->shape;
   gint64 groups = qs_node_get_int(inference->node, "group", 1);
   QsWindow window;
 
-  if (weight->rank < 0 || !slide_window(inference, weight, &window))
+  if (weight->rank < 0 || !slide_window(inference, &image, weight, &window))
     return;
-  if (weight->rank != input->rank || groups < 1 ||
-      sizes_differ(input->dims[1], qs_dim_multiply(weight->dims[1], groups)) ||
+  if (weight->rank != image.rank || groups < 1 ||
+      sizes_differ(image.dims[1], qs_dim_multiply(weight->dims[1], groups)) ||
       (weight->dims[0] > 0 && weight->dims[0] % groups != 0))
-    qs_infer_fail_shapes(inference, input, weight);
-  else
-    qs_infer_output(inference, 0)->shape.dims[1] = weight->dims[0];
+    qs_infer_fail_shapes(inference, &qs_infer_input(inference, 0)->shape, weight);
+  image.dims[1] = weight->dims[0];
+  write_image(inference, &image);
 }
 
 void
@@ -92,8 +104,10 @@ qs_infer_conv_transpose(QsInference *inference)
   const gint64 *extras = qs_node_get_ints(node, "output_padding", &n_extras);
   QsWindow window;
 
-  if (weight->rank != input->rank || !slide_window(inference, weight, &window))
+  QsShape image = *input;
+  if (weight->rank != input->rank || !slide_window(inference, &image, weight, &window))
     return;
+  *output = image;
   output->dims[1] = qs_dim_multiply(weight->dims[1], MAX(qs_node_get_int(node, "group", 1), 1));
   for (int i = 0; i < window.rank; i++) {
     gint64 size = qs_dim_multiply(input->dims[i + 2], window.stride[i]);
@@ -118,9 +132,11 @@ type_pool(QsInference *inference)
 void
 qs_infer_pool(QsInference *inference)
 {
+  QsShape image = read_image(inference);
   QsWindow window;
 
-  slide_window(inference, NULL, &window);
+  if (slide_window(inference, &image, NULL, &window))
+    write_image(inference, &image);
   type_pool(inference);
   *qs_infer_output(inference, 1) = (QsType){QS_DTYPE_S64, qs_infer_output(inference, 0)->shape};
 }
@@ -128,41 +144,35 @@ qs_infer_pool(QsInference *inference)
 void
 qs_infer_global_pool(QsInference *inference)
 {
-  QsShape *output = &qs_infer_output(inference, 0)->shape;
+  QsShape image = read_image(inference);
 
   type_pool(inference);
-  if (qs_node_get_int(inference->node, "channels_last", 0))
-    return;
-  *output = qs_infer_input(inference, 0)->shape;
-  for (int i = 2; i < output->rank; i++)
-    output->dims[i] = 1;
+  for (int i = 2; i < image.rank; i++)
+    image.dims[i] = 1;
+  write_image(inference, &image);
 }
 
-static void
-transpose_matrix(QsShape *shape)
+/* Input @slot as [batch axes][row][column], after the transposes that the two attributes ask for.
+ */
+static QsShape
+read_matrices(const QsInference *inference, guint slot, const char *batch_name, const char *name)
 {
-  if (shape->rank >= 2) {
-    gint64 rows = shape->dims[shape->rank - 2];
-    shape->dims[shape->rank - 2] = shape->dims[shape->rank - 1];
-    shape->dims[shape->rank - 1] = rows;
-  }
+  QsShape shape = qs_infer_input(inference, slot)->shape;
+
+  if (qs_node_get_int(inference->node, batch_name, 0))
+    shape = qs_shape_move_axis(&shape, 0, -2);
+  return qs_node_get_int(inference->node, name, 0) ? qs_shape_move_axis(&shape, -1, -2) : shape;
 }
 
 static void
 infer_product(QsInference *inference, guint b_slot)
 {
-  const QsNode *node = inference->node;
-  QsShape a = qs_infer_input(inference, 0)->shape;
-  QsShape b = qs_infer_input(inference, b_slot)->shape;
+  QsShape a = read_matrices(inference, 0, "transBatchA", "transA");
+  QsShape b = read_matrices(inference, b_slot, "transBatchB", "transB");
   QsShape *output = &qs_infer_output(inference, 0)->shape;
 
-  if (a.rank < 0 || b.rank < 0 || qs_node_get_int(node, "transBatchA", 0) ||
-      qs_node_get_int(node, "transBatchB", 0))
+  if (a.rank < 0 || b.rank < 0)
     return;
-  if (qs_node_get_int(node, "transA", 0))
-    transpose_matrix(&a);
-  if (qs_node_get_int(node, "transB", 0))
-    transpose_matrix(&b);
 
   QsShape a_batch = a, b_batch = b;
   a_batch.rank = MAX(a.rank - 2, 0);
@@ -245,23 +255,20 @@ qs_infer_qgemm(QsInference *inference)
 }
 
 void
-qs_infer_recurrent(QsInference *inference)
+qs_infer_einsum(QsInference *inference)
 {
   const QsNode *node = inference->node;
-  const QsShape *input = &qs_infer_input(inference, 0)->shape;
-  gint64 directions = g_str_equal(qs_node_get_string(node, "direction", ""), "bidirectional") + 1;
-  gint64 hidden = MAX(qs_node_get_int(node, "hidden_size", -1), QS_DIM_UNKNOWN);
-  gboolean batch_first = qs_node_get_int(node, "layout", 0) != 0;
+  QsEinsum einsum;
 
-  if (input->rank != 3)
-    return;
-  qs_infer_output(inference, 0)->shape =
-      batch_first ? QS_SHAPE(input->dims[0], input->dims[1], directions, hidden)
-                  : QS_SHAPE(input->dims[0], directions, input->dims[1], hidden);
-  for (guint state = 1; state <= 2; state++)
-    qs_infer_output(inference, state)->shape = batch_first
-                                                   ? QS_SHAPE(input->dims[0], directions, hidden)
-                                                   : QS_SHAPE(directions, input->dims[1], hidden);
+  for (guint i = 0; i < node->inputs->len; i++)
+    if (qs_infer_input(inference, i)->shape.rank < 0)
+      return;
+  if (qs_einsum_parse(qs_node_get_string(node, "equation", ""), node, &einsum))
+    qs_infer_output(inference, 0)->shape = qs_einsum_output_shape(&einsum);
+  else
+    qs_infer_fail(inference,
+                  _("The equation of this Einsum does not fit its inputs, or has over %d indices."),
+                  QS_MAX_RANK);
 }
 
 static void
@@ -306,6 +313,9 @@ qs_infer_top_k(QsInference *inference)
   gint64 k = qs_node_get_int(inference->node, "k", -1);
 
   qs_value_get_ints(qs_node_input(inference->node, 1), &k, 1);
+  if (axis >= 0 && shape.dims[axis] >= 0 && k > shape.dims[axis])
+    qs_infer_fail(inference, _("This TopK asks for %ld elements, but its axis has %ld."), (long)k,
+                  (long)shape.dims[axis]);
   if (axis >= 0)
     shape.dims[axis] = MAX(k, QS_DIM_UNKNOWN);
   qs_infer_output(inference, 0)->shape = shape;

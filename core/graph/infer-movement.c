@@ -5,7 +5,6 @@
 #include "core/graph/geometry.h"
 
 #include <glib/gi18n-lib.h>
-#include <math.h>
 
 /* The input's rank, with every size unknown. */
 static void
@@ -144,6 +143,61 @@ qs_infer_gather_elements(QsInference *inference)
 }
 
 void
+qs_infer_gather_tuples(QsInference *inference)
+{
+  const QsShape *data = &qs_infer_input(inference, 0)->shape;
+  const QsShape *indices = &qs_infer_input(inference, 1)->shape;
+  QsShape *output = &qs_infer_output(inference, 0)->shape;
+  gint64 n_batch_axes = qs_node_get_int(inference->node, "batch_dims", 0);
+  gint64 length = indices->rank > 0 ? indices->dims[indices->rank - 1] : 0;
+
+  if (data->rank < 0 || indices->rank < 0 || length < 0)
+    return;
+  if (n_batch_axes < 0 || n_batch_axes >= indices->rank || length > data->rank - n_batch_axes) {
+    qs_infer_fail_shapes(inference, data, indices);
+    return;
+  }
+  *output = *indices;
+  output->rank--;
+  for (gint64 i = n_batch_axes + length; i < data->rank; i++)
+    qs_infer_append(inference, output, data->dims[i]);
+}
+
+void
+qs_infer_one_hot(QsInference *inference)
+{
+  const QsValue *depth = qs_node_input(inference->node, 1);
+  QsShape output = qs_infer_input(inference, 0)->shape;
+  gint64 length = QS_DIM_UNKNOWN;
+  QsElements elements;
+
+  if (output.rank < 0)
+    return;
+  if (qs_value_get_elements(depth, &elements) && elements.count == 1)
+    length = qs_element_to_dim(elements.items[0]);
+  else if (qs_value_data(depth))
+    length = MAX(qs_tensor_get_int(qs_value_data(depth), 0), QS_DIM_UNKNOWN);
+  qs_infer_append(inference, &output, length);
+  int axis = qs_infer_axis(inference, &output, -1);
+  qs_infer_output(inference, 0)->shape = qs_shape_move_axis(&output, -1, axis);
+}
+
+void
+qs_infer_compress(QsInference *inference)
+{
+  QsShape *output = &qs_infer_output(inference, 0)->shape;
+
+  if (!qs_node_attr(inference->node, "axis")) {
+    *output = QS_SHAPE(QS_DIM_UNKNOWN);
+    return;
+  }
+  *output = qs_infer_input(inference, 0)->shape;
+  int axis = qs_infer_axis(inference, output, 0);
+  if (axis >= 0)
+    output->dims[axis] = QS_DIM_UNKNOWN;
+}
+
+void
 qs_infer_tile(QsInference *inference)
 {
   const QsShape *input = &qs_infer_input(inference, 0)->shape;
@@ -158,28 +212,13 @@ qs_infer_tile(QsInference *inference)
         qs_dim_multiply(input->dims[i], qs_element_to_dim(repeats.items[i]));
 }
 
-/* The axes that an attribute or input @slot lists, or else all. Returns: how many, or -1 */
-static int
-list_axes(const QsNode *node, guint slot, const QsShape *shape, int axes[QS_MAX_RANK])
-{
-  gint64 listed[QS_MAX_RANK];
-  int count = qs_node_get_list(node, "axes", slot, listed, QS_MAX_RANK);
-
-  for (int i = 0; i < (count == 0 ? shape->rank : count); i++) {
-    axes[i] = count == 0 ? i : qs_shape_axis(shape, listed[i]);
-    if (axes[i] < 0)
-      return -1;
-  }
-  return count == 0 ? shape->rank : count;
-}
-
 void
 qs_infer_pad(QsInference *inference)
 {
   QsShape output = qs_infer_input(inference, 0)->shape;
   gint64 pads[2 * QS_MAX_RANK];
   int axes[QS_MAX_RANK] = {0};
-  int n_axes = list_axes(inference->node, 3, &output, axes);
+  int n_axes = qs_node_get_axes(inference->node, 3, axes);
 
   keep_rank(inference);
   if (n_axes < 0 ||
@@ -192,45 +231,16 @@ qs_infer_pad(QsInference *inference)
   qs_infer_output(inference, 0)->shape = output;
 }
 
-static gint64
-scale_dim(gint64 dim, double scale)
-{
-  float size = floorf((float)dim * (float)scale);
-
-  if (scale == 1)
-    return dim;
-  return dim >= 0 && size >= 0 && size < 0x1p53f ? (gint64)size : QS_DIM_UNKNOWN;
-}
-
 void
 qs_infer_resize(QsInference *inference)
 {
-  const QsNode *node = inference->node;
-  const QsTensor *scales = qs_value_data(qs_node_input(node, node->inputs->len == 2 ? 1 : 2));
-  const QsAttr *old_scales = qs_node_attr(node, "scales");
-  QsShape output = qs_infer_input(inference, 0)->shape;
-  int axes[QS_MAX_RANK] = {0};
-  int n_axes = list_axes(node, G_MAXUINT, &output, axes);
-  QsElements sizes;
+  QsResize resize;
 
-  keep_rank(inference);
-  if (n_axes < 0 ||
-      !g_str_equal(qs_node_get_string(node, "keep_aspect_ratio_policy", "stretch"), "stretch"))
-    return;
-
-  gboolean sized = qs_value_get_elements(qs_node_input(node, 3), &sizes) && sizes.count == n_axes;
-  for (int i = 0; i < n_axes; i++) {
-    gint64 *dim = &output.dims[axes[i]];
-    if (sized)
-      *dim = qs_element_to_dim(sizes.items[i]);
-    else if (scales && scales->count == (gsize)n_axes)
-      *dim = scale_dim(*dim, qs_tensor_get(scales, (gsize)i));
-    else if (old_scales && old_scales->floats && old_scales->count == (gsize)n_axes)
-      *dim = scale_dim(*dim, old_scales->floats[i]);
-    else
-      *dim = QS_DIM_UNKNOWN;
-  }
-  qs_infer_output(inference, 0)->shape = output;
+  if (qs_node_get_resize(inference->node, &resize))
+    qs_infer_output(inference, 0)->shape = resize.output;
+  else if (qs_infer_input(inference, 0)->shape.rank >= 0)
+    qs_infer_fail(inference, _("This %s needs a scale or a size for each of its axes."),
+                  inference->node->op);
 }
 
 static gint64
@@ -277,4 +287,36 @@ qs_infer_non_zero(QsInference *inference)
 {
   *qs_infer_output(inference, 0) =
       (QsType){QS_DTYPE_S64, QS_SHAPE(qs_infer_input(inference, 0)->shape.rank, QS_DIM_UNKNOWN)};
+}
+
+void
+qs_infer_suppression(QsInference *inference)
+{
+  *qs_infer_output(inference, 0) = (QsType){QS_DTYPE_S64, QS_SHAPE(QS_DIM_UNKNOWN, 3)};
+}
+
+void
+qs_infer_grid_sample(QsInference *inference)
+{
+  const QsShape *image = &qs_infer_input(inference, 0)->shape;
+  const QsShape *grid = &qs_infer_input(inference, 1)->shape;
+  QsShape *output = &qs_infer_output(inference, 0)->shape;
+
+  if (image->rank < 0 || grid->rank < 0)
+    return;
+  *output = qs_shape_move_axis(grid, -1, 1);
+  if (image->rank < 3 || grid->rank != image->rank ||
+      !qs_shape_compatible(&QS_SHAPE(output->dims[0], output->dims[1]),
+                           &QS_SHAPE(image->dims[0], image->rank - 2)))
+    qs_infer_fail_shapes(inference, image, grid);
+  output->dims[1] = image->dims[1];
+}
+
+void
+qs_infer_roi_align(QsInference *inference)
+{
+  qs_infer_output(inference, 0)->shape =
+      QS_SHAPE(qs_infer_dim(inference, 1, 2, 0), qs_infer_dim(inference, 0, 4, 1),
+               qs_infer_size_attr(inference, "output_height", 1),
+               qs_infer_size_attr(inference, "output_width", 1));
 }

@@ -21,6 +21,10 @@ void qs_infer_fail(QsInference *inference, const char *format, ...) G_GNUC_PRINT
 void qs_infer_fail_shapes(QsInference *inference, const QsShape *a, const QsShape *b);
 /* Resolves the "axis" attribute; -1 when the rank is unknown, or after failing. */
 int qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback);
+/* A dimension of input @slot, which fails unless it has @rank. */
+gint64 qs_infer_dim(QsInference *inference, guint slot, int rank, int axis);
+/* An attribute that is a size; fails for a negative one. @fallback: may be unknown */
+gint64 qs_infer_size_attr(QsInference *inference, const char *name, gint64 fallback);
 /* Broadcasts input @slot into the first output's shape. */
 void qs_infer_broadcast_input(QsInference *inference, guint slot);
 /* The type that the zero point in @slot gives a quantized output; without one, that of an
@@ -39,10 +43,12 @@ void qs_infer_predicate(QsInference *inference);
 void qs_infer_broadcast(QsInference *inference);
 void qs_infer_comparison(QsInference *inference);
 void qs_infer_cast(QsInference *inference);
+void qs_infer_eye(QsInference *inference);
 void qs_infer_identity(QsInference *inference);
 void qs_infer_dropout(QsInference *inference);
 void qs_infer_along_axis(QsInference *inference);
 void qs_infer_layer_norm(QsInference *inference);
+void qs_infer_rms_norm(QsInference *inference);
 void qs_infer_skip_layer_norm(QsInference *inference);
 void qs_infer_quantize(QsInference *inference);
 void qs_infer_dequantize(QsInference *inference);
@@ -66,10 +72,15 @@ void qs_infer_qlinear_matmul(QsInference *inference);
 void qs_infer_matmul_nbits(QsInference *inference);
 void qs_infer_gemm(QsInference *inference);
 void qs_infer_qgemm(QsInference *inference);
-void qs_infer_recurrent(QsInference *inference);
+void qs_infer_einsum(QsInference *inference);
 void qs_infer_reduce(QsInference *inference);
 void qs_infer_arg_reduce(QsInference *inference);
 void qs_infer_top_k(QsInference *inference);
+
+/* infer-sequence.c */
+void qs_infer_recurrent(QsInference *inference);
+void qs_infer_attention(QsInference *inference);
+void qs_infer_self_attention(QsInference *inference);
 
 /* infer-shapes.c */
 void qs_infer_constant(QsInference *inference);
@@ -91,9 +102,15 @@ void qs_infer_split(QsInference *inference);
 void qs_infer_slice(QsInference *inference);
 void qs_infer_gather(QsInference *inference);
 void qs_infer_gather_elements(QsInference *inference);
+void qs_infer_gather_tuples(QsInference *inference);
+void qs_infer_one_hot(QsInference *inference);
+void qs_infer_compress(QsInference *inference);
 void qs_infer_tile(QsInference *inference);
 void qs_infer_pad(QsInference *inference);
 void qs_infer_resize(QsInference *inference);
 void qs_infer_depth_to_space(QsInference *inference);
 void qs_infer_space_to_depth(QsInference *inference);
 void qs_infer_non_zero(QsInference *inference);
+void qs_infer_suppression(QsInference *inference);
+void qs_infer_grid_sample(QsInference *inference);
+void qs_infer_roi_align(QsInference *inference);

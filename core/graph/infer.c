@@ -83,6 +83,29 @@ qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback)
   return axis;
 }
 
+gint64
+qs_infer_dim(QsInference *inference, guint slot, int rank, int axis)
+{
+  const QsShape *shape = &qs_infer_input(inference, slot)->shape;
+
+  if (shape->rank >= 0 && shape->rank != rank) {
+    g_autofree char *name = qs_node_dup_input_name(inference->node, slot);
+    qs_infer_fail(inference, _("The input %s of this %s needs rank %d, but has rank %d."), name,
+                  inference->node->op, rank, shape->rank);
+  }
+  return shape->rank == rank ? shape->dims[axis] : QS_DIM_UNKNOWN;
+}
+
+gint64
+qs_infer_size_attr(QsInference *inference, const char *name, gint64 fallback)
+{
+  if (qs_node_get_int(inference->node, name, 0) >= 0)
+    return qs_node_get_int(inference->node, name, fallback);
+  qs_infer_fail(inference, _("The attribute %s of this %s is negative."), name,
+                inference->node->op);
+  return QS_DIM_UNKNOWN;
+}
+
 void
 qs_infer_broadcast_input(QsInference *inference, guint slot)
 {

@@ -16,6 +16,8 @@ qs_working_type(char kind, QsDtype dtype)
     return QS_DTYPE_F32;
   if (is_whole && strchr("inw", kind))
     return QS_DTYPE_S64;
+  if (kind == 'a' && bits > 0 && bits < 8)
+    return qs_dtype_is_float(dtype) ? QS_DTYPE_F32 : QS_DTYPE_S8;
   if (((kind == 'q' || kind == 'r') && qs_dtype_is_8bit(dtype)) ||
       (kind == 'b' && dtype == QS_DTYPE_BOOL) || (kind == 'a' && bits >= 8 && bits <= 64) ||
       (kind == 'p' && bits > 0 && bits <= 64))
@@ -60,6 +62,14 @@ qs_op_start(QsOp *op, const char *kernel, void (*run)(QsOp *op), gsize state_siz
   op->run = run;
   op->state = qs_plan_new_record(op->plan, state_size);
   return op->state;
+}
+
+void
+qs_op_run_rows(QsOp *op, gsize row_length, QsWorkFunc *work)
+{
+  g_assert(row_length > 0);
+  qs_threads_run(op->threads, op->out[0]->count / row_length, qs_divide_up(QS_GRAIN, row_length),
+                 work, op);
 }
 
 gboolean
@@ -147,6 +157,12 @@ qs_operand_count(const QsOperand *operand, int first, int end)
   for (int i = first; i < end; i++)
     count *= (gsize)operand->shape.dims[i];
   return count;
+}
+
+gboolean
+qs_operand_has_count(const QsOperand *operand, QsShape shape)
+{
+  return qs_shape_count(&shape) == (gint64)operand->count;
 }
 
 void

@@ -58,8 +58,8 @@ typedef struct {
    *   q  int8 or uint8
    *   r  f or q
    *   b  bool
-   *   a  any type of 1, 2, 4 or 8 bytes
-   *   p  those, or one that is packed several to a byte
+   *   a  any type of up to 8 bytes    int8 or float32, if it has under 8 bits
+   *   p  the same, but those stay packed
    *   -  read while planning, with qs_value_data() or qs_value_get_ints(); NULL in op->in
    *   _  only its type and shape matter; NULL in op->in
    *
@@ -116,6 +116,8 @@ QsOperand *qs_op_add_scratch(QsOp *op, QsDtype dtype, QsShape shape);
 /* For the run: gives the output in @slot, which is there and marked "~", its shape and count.
  * Returns: (nullable) (transfer none): its data, to be filled; NULL when the run has failed */
 void *qs_op_size_output(QsOp *op, guint slot, const QsShape *shape);
+/* Shares out the rows of the first output among the threads; @work gets @op as its context. */
+void qs_op_run_rows(QsOp *op, gsize row_length, QsWorkFunc *work);
 /* Makes the first output another name for the first input. */
 gboolean qs_op_alias(QsOp *op);
 
@@ -147,6 +149,8 @@ qs_operand_size(const QsOperand *operand)
 
 /* The elements in the axes from @first up to, but without, @end. */
 gsize qs_operand_count(const QsOperand *operand, int first, int end);
+/* Whether @operand has as many elements as @shape. */
+gboolean qs_operand_has_count(const QsOperand *operand, QsShape shape);
 /* For each axis, the distance between neighbours in memory. */
 void qs_operand_strides(const QsOperand *operand, gint64 strides[QS_MAX_RANK]);
 
@@ -156,5 +160,13 @@ typedef struct {
 } QsAxisView;
 
 QsAxisView qs_operand_view_axis(const QsOperand *operand, int axis);
+
+/* The first element of one of the outer * inner rows along the axis. */
+static inline gsize
+qs_axis_row_start(const QsAxisView *axis, gsize row)
+{
+  return row / axis->inner * axis->length * axis->inner + row % axis->inner;
+}
+
 /* Whether channels-last and plain are different orders for @shape. */
 gboolean qs_shape_has_two_layouts(const QsShape *shape);

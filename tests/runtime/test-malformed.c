@@ -175,7 +175,7 @@ main(int argc, char **argv)
   g_test_init(&argc, &argv, NULL);
   for (guint i = 0; qs_operator_families[i]; i++) {
     g_autofree char *path =
-        g_strconcat("/malformed/family-of-", qs_operator_families[i]->name, NULL);
+        g_strdup_printf("/malformed/family-%u-of-%s", i, qs_operator_families[i]->name);
     g_test_add_data_func(path, qs_operator_families[i], test_family);
   }
   return g_test_run();

@@ -290,7 +290,6 @@ static const struct {
     {"acme.Magic", "pair", QS_ERROR_UNSUPPORTED, "*no kernel for: acme.Magic."},
     {"Sqrt", "three", QS_ERROR_UNSUPPORTED, "*“y” (Sqrt)*“three” of type int64*"},
     {"Conv", "volume volume", QS_ERROR_UNSUPPORTED, "*two spatial dimensions*"},
-    {"NonZero", "pair", QS_ERROR_UNSUPPORTED, "*NonZero*"},
     {"Conv", "image image pair", QS_ERROR_UNSUPPORTED, "*too large*"},
     {"BatchNormalization", "image pair pair pair pair", QS_ERROR_MODEL, "*do not agree*"},
     {"PRelu", "pair image", QS_ERROR_MODEL, "*do not agree*"},

@@ -1,15 +1,14 @@
 /* Element-wise operators on several inputs, with broadcasting. */
+#include "core/runtime/convert.h"
 #include "core/runtime/loop.h"
+#include "core/runtime/ops/arithmetic.h"
 #include "core/runtime/ops/families.h"
 
 #include <math.h>
 
-/* These continue QsBinaryKind. */
+/* These continue the kinds of qs_combine_reals(). */
 enum {
-  MEAN = QS_N_BINARY,
-  POW,
-  MOD,  /* with the divisor's sign */
-  FMOD, /* with the dividend's */
+  MEAN = QS_N_COMBINATIONS,
   EQUAL,
   LESS,
   LESS_OR_EQUAL,
@@ -22,6 +21,7 @@ enum {
 
 typedef struct {
   int kind;
+  gboolean is_unsigned;
   QsRowFunc *row;
   QsLoop *loops; /* one for each input after the first */
 } Binary;
@@ -34,13 +34,10 @@ kernel_row(QsOp *op, const QsLoop *loop, const QsRow *row)
                       (float *)row->data[0], row->count);
 }
 
-static float
-float_at(const QsLoop *loop, const QsRow *row, guint k, gsize index)
+static double
+real_at(const QsLoop *loop, const QsRow *row, guint k, gsize index)
 {
-  gint64 at = (gint64)index * row->step[k];
-
-  return loop->operands[k]->dtype == QS_DTYPE_F32 ? ((const float *)row->data[k])[at]
-                                                  : (float)((const gint64 *)row->data[k])[at];
+  return qs_real_get(loop->operands[k]->dtype, row->data[k], index * (gsize)row->step[k]);
 }
 
 static gint64
@@ -50,72 +47,52 @@ integer_at(const QsRow *row, guint k, gsize index)
 }
 
 static void
-float_row(QsOp *op, const QsLoop *loop, const QsRow *row)
+real_row(QsOp *op, const QsLoop *loop, const QsRow *row)
+{
+  QsDtype dtype = loop->operands[0]->dtype;
+
+  for (gsize i = 0; i < row->count; i++) {
+    double result = qs_combine_reals(((const Binary *)op->state)->kind, real_at(loop, row, 1, i),
+                                     real_at(loop, row, 2, i));
+    if (dtype == QS_DTYPE_S64)
+      ((gint64 *)row->data[0])[i] = qs_cut_fraction(result, dtype);
+    else
+      qs_real_set(dtype, row->data[0], i, result);
+  }
+}
+
+static void
+power_row(QsOp *op, const QsLoop *loop, const QsRow *row)
 {
   const float *x = (const float *)row->data[1];
   float *y = (float *)row->data[0];
   gsize step = (gsize)row->step[1];
+  double power = row->step[2] == 0 ? real_at(loop, row, 2, 0) : 0;
 
-  if (op->variant == POW && row->step[2] == 0 && float_at(loop, row, 2, 0) == 2) {
+  if (power == 2 || power == 3) {
     op->kernels->binary(QS_BINARY_MUL, x, step, x, step, y, row->count);
+    if (power == 3)
+      op->kernels->binary(QS_BINARY_MUL, y, 1, x, step, y, row->count);
     return;
   }
   for (gsize i = 0; i < row->count; i++)
-    y[i] = (op->variant == POW ? powf : fmodf)(x[i * step], float_at(loop, row, 2, i));
-}
-
-static gint64
-integer_power(gint64 base, gint64 exponent)
-{
-  guint64 result = 1, factor = (guint64)base;
-
-  if (exponent < 0 && base != 1 && base != -1)
-    return 0;
-  for (guint64 rest = exponent < 0 ? exponent & 1 : exponent; rest; rest >>= 1, factor *= factor)
-    if (rest & 1)
-      result *= factor;
-  return (gint64)result;
-}
-
-/* Overflow wraps. A divisor is not 0. */
-static gint64
-apply_integers(int kind, gint64 a, gint64 b)
-{
-  switch (kind) {
-  case QS_BINARY_ADD:
-    return (gint64)((guint64)a + (guint64)b);
-  case QS_BINARY_SUB:
-    return (gint64)((guint64)a - (guint64)b);
-  case QS_BINARY_MUL:
-    return (gint64)((guint64)a * (guint64)b);
-  case QS_BINARY_DIV:
-    return b == -1 ? (gint64)(0 - (guint64)a) : a / b;
-  case QS_BINARY_MIN:
-    return MIN(a, b);
-  case QS_BINARY_MAX:
-    return MAX(a, b);
-  case MOD:
-  case FMOD: {
-    gint64 rest = b == -1 ? 0 : a % b;
-    return kind == MOD && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
-  }
-  default:
-    return integer_power(a, b);
-  }
+    y[i] = powf(x[i * step], (float)real_at(loop, row, 2, i));
 }
 
 static void
 integer_row(QsOp *op, const QsLoop *loop, const QsRow *row)
 {
-  int kind = ((const Binary *)op->state)->kind;
+  const Binary *binary = op->state;
+  int kind = binary->kind;
 
   for (gsize i = 0; i < row->count; i++) {
     gint64 b = integer_at(row, 2, i);
-    if (b == 0 && (kind == QS_BINARY_DIV || kind == MOD || kind == FMOD)) {
+    if (b == 0 && (kind == QS_BINARY_DIV || kind == QS_COMBINE_MOD || kind == QS_COMBINE_FMOD)) {
       g_atomic_pointer_set(&op->fault, _("it divides an integer by zero"));
       return;
     }
-    ((gint64 *)row->data[0])[i] = apply_integers(kind, integer_at(row, 1, i), b);
+    ((gint64 *)row->data[0])[i] =
+        qs_combine_integers(kind, binary->is_unsigned, integer_at(row, 1, i), b);
   }
 }
 
@@ -126,14 +103,15 @@ comparison_row(QsOp *op, const QsLoop *loop, const QsRow *row)
   gboolean if_less = kind == LESS || kind == LESS_OR_EQUAL;
   gboolean if_greater = kind == GREATER || kind == GREATER_OR_EQUAL;
   gboolean if_equal = kind != LESS && kind != GREATER;
+  gint64 flip = ((const Binary *)op->state)->is_unsigned ? G_MININT64 : 0;
 
   for (gsize i = 0; i < row->count; i++)
-    if (loop->operands[1]->dtype == QS_DTYPE_F32) {
-      float a = float_at(loop, row, 1, i), b = float_at(loop, row, 2, i);
-      row->data[0][i] = (char)(a < b ? if_less : a > b ? if_greater : a == b && if_equal);
-    } else {
-      gint64 a = integer_at(row, 1, i), b = integer_at(row, 2, i);
+    if (loop->operands[1]->dtype == QS_DTYPE_S64) {
+      gint64 a = integer_at(row, 1, i) ^ flip, b = integer_at(row, 2, i) ^ flip;
       row->data[0][i] = (char)(a < b ? if_less : a > b ? if_greater : if_equal);
+    } else {
+      double a = real_at(loop, row, 1, i), b = real_at(loop, row, 2, i);
+      row->data[0][i] = (char)(a < b ? if_less : a > b ? if_greater : a == b && if_equal);
     }
 }
 
@@ -150,43 +128,56 @@ static void
 run_binary(QsOp *op)
 {
   const Binary *binary = op->state;
-  float *y = op->out[0]->data;
+  const QsOperand *y = op->out[0];
 
   for (guint i = 0; i + 1 < op->n_in && op->in[i + 1]; i++)
     qs_loop_run(&binary->loops[i], op, op->threads, binary->row);
-  if (op->variant == MEAN)
-    op->kernels->binary(QS_BINARY_DIV, y, 1, &(float){(float)op->n_in}, 0, y, op->out[0]->count);
+  for (gsize i = 0; op->variant == MEAN && i < y->count; i++)
+    qs_real_set(y->dtype, y->data, i, qs_real_get(y->dtype, y->data, i) / op->n_in);
 }
 
 static QsRowFunc *
-choose_row(int kind, gboolean is_float)
+choose_row(int kind, QsDtype a, QsDtype b)
 {
   if (kind >= EQUAL)
     return kind >= AND ? logic_row : comparison_row;
-  if (!is_float)
+  if (a == QS_DTYPE_S64 && b == a)
     return integer_row;
-  return kind < QS_N_BINARY ? kernel_row : float_row;
+  if (a == QS_DTYPE_F32 && kind <= QS_COMBINE_POW)
+    return kind == QS_COMBINE_POW ? power_row : kernel_row;
+  return real_row;
+}
+
+/* Returns: -1 after failing */
+static int
+find_kind(const QsOp *op)
+{
+  if (op->variant == QS_COMBINE_SHIFT_LEFT) {
+    int direction = qs_op_get_choice(op, "direction", "LEFT RIGHT");
+    return direction < 0 ? -1 : QS_COMBINE_SHIFT_LEFT + direction;
+  }
+  if (op->variant == QS_COMBINE_MOD && qs_node_get_int(op->node, "fmod", 0))
+    return QS_COMBINE_FMOD;
+  return op->variant == MEAN ? QS_BINARY_ADD : op->variant;
 }
 
 static gboolean
 bind_binary(QsOp *op)
 {
-  gboolean is_float = op->in[0]->dtype == QS_DTYPE_F32;
-  int kind = op->variant == MEAN ? QS_BINARY_ADD : op->variant;
+  int kind = find_kind(op);
 
+  if (kind < 0)
+    return FALSE;
   if (op->n_in == 1)
     return qs_op_alias(op);
-  if (!is_float && op->in[1]->dtype == QS_DTYPE_F32)
-    return qs_op_unsupported(op, _("it raises an integer to a float power"));
   if (qs_node_attr(op->node, "axis"))
     return qs_op_unsupported(op, _("it broadcasts along an axis, as before opset 7"));
-  if (kind == MOD && qs_node_get_int(op->node, "fmod", 0))
-    kind = FMOD;
 
-  QsRowFunc *row = choose_row(kind, is_float);
+  QsRowFunc *row = choose_row(kind, op->in[0]->dtype, op->in[1]->dtype);
   Binary *binary =
       qs_op_start(op, row == kernel_row ? "binary_" : "binary", run_binary, sizeof *binary);
-  *binary = (Binary){kind, row, qs_op_alloc(op, op->n_in - 1, sizeof(QsLoop))};
+  *binary =
+      (Binary){kind, qs_op_is_uint64(op, 0), row, qs_op_alloc(op, op->n_in - 1, sizeof(QsLoop))};
   if (!binary->loops)
     return FALSE;
   for (guint i = 0; i + 1 < op->n_in && op->in[i + 1]; i++) {
@@ -248,26 +239,30 @@ bind_quantized(QsOp *op)
 }
 
 const QsOperator qs_binary_operators[] = {
-    {"Add", bind_binary, "n n= > n=", QS_LAYOUT_SHARED, QS_BINARY_ADD},
+    {"Add", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_BINARY_ADD},
     {"And", bind_binary, "b b > b", QS_LAYOUT_SHARED, AND},
-    {"Div", bind_binary, "n n= > n=", QS_LAYOUT_SHARED, QS_BINARY_DIV},
-    {"Equal", bind_binary, "n n= > b", QS_LAYOUT_SHARED, EQUAL},
-    {"Greater", bind_binary, "n n= > b", QS_LAYOUT_SHARED, GREATER},
-    {"GreaterOrEqual", bind_binary, "n n= > b", QS_LAYOUT_SHARED, GREATER_OR_EQUAL},
-    {"Less", bind_binary, "n n= > b", QS_LAYOUT_SHARED, LESS},
-    {"LessOrEqual", bind_binary, "n n= > b", QS_LAYOUT_SHARED, LESS_OR_EQUAL},
-    {"Max", bind_binary, "n=* > n=", QS_LAYOUT_SHARED, QS_BINARY_MAX},
-    {"Mean", bind_binary, "f=* > f=", QS_LAYOUT_SHARED, MEAN},
-    {"Min", bind_binary, "n=* > n=", QS_LAYOUT_SHARED, QS_BINARY_MIN},
-    {"Mod", bind_binary, "n n= > n=", QS_LAYOUT_SHARED, MOD},
-    {"Mul", bind_binary, "n n= > n=", QS_LAYOUT_SHARED, QS_BINARY_MUL},
+    {"BitShift", bind_binary, "i i= > i=", QS_LAYOUT_SHARED, QS_COMBINE_SHIFT_LEFT},
+    {"BitwiseAnd", bind_binary, "i i= > i=", QS_LAYOUT_SHARED, QS_COMBINE_AND},
+    {"BitwiseOr", bind_binary, "i i= > i=", QS_LAYOUT_SHARED, QS_COMBINE_OR},
+    {"BitwiseXor", bind_binary, "i i= > i=", QS_LAYOUT_SHARED, QS_COMBINE_XOR},
+    {"Div", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_BINARY_DIV},
+    {"Equal", bind_binary, "w w= > b", QS_LAYOUT_SHARED, EQUAL},
+    {"Greater", bind_binary, "w w= > b", QS_LAYOUT_SHARED, GREATER},
+    {"GreaterOrEqual", bind_binary, "w w= > b", QS_LAYOUT_SHARED, GREATER_OR_EQUAL},
+    {"Less", bind_binary, "w w= > b", QS_LAYOUT_SHARED, LESS},
+    {"LessOrEqual", bind_binary, "w w= > b", QS_LAYOUT_SHARED, LESS_OR_EQUAL},
+    {"Max", bind_binary, "w=* > w=", QS_LAYOUT_SHARED, QS_BINARY_MAX},
+    {"Mean", bind_binary, "d=* > d=", QS_LAYOUT_SHARED, MEAN},
+    {"Min", bind_binary, "w=* > w=", QS_LAYOUT_SHARED, QS_BINARY_MIN},
+    {"Mod", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_COMBINE_MOD},
+    {"Mul", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_BINARY_MUL},
     {"Or", bind_binary, "b b > b", QS_LAYOUT_SHARED, OR},
-    {"PRelu", bind_binary, "f f > f", QS_LAYOUT_SHARED, QS_BINARY_PRELU},
-    {"Pow", bind_binary, "n n > n=", QS_LAYOUT_SHARED, POW},
+    {"PRelu", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_BINARY_PRELU},
+    {"Pow", bind_binary, "w w > w=", QS_LAYOUT_SHARED, QS_COMBINE_POW},
     {"QLinearAdd", bind_quantized, "q - -? q - -? - -? > q", QS_LAYOUT_SHARED, QS_BINARY_ADD},
     {"QLinearMul", bind_quantized, "q - -? q - -? - -? > q", QS_LAYOUT_SHARED, QS_BINARY_MUL},
-    {"Sub", bind_binary, "n n= > n=", QS_LAYOUT_SHARED, QS_BINARY_SUB},
-    {"Sum", bind_binary, "n=* > n=", QS_LAYOUT_SHARED, QS_BINARY_ADD},
+    {"Sub", bind_binary, "w w= > w=", QS_LAYOUT_SHARED, QS_BINARY_SUB},
+    {"Sum", bind_binary, "w=* > w=", QS_LAYOUT_SHARED, QS_BINARY_ADD},
     {"Xor", bind_binary, "b b > b", QS_LAYOUT_SHARED, XOR},
     {NULL},
 };

@@ -3,34 +3,66 @@
 #include "core/graph/geometry.h"
 #include "core/kernels/gemm.h"
 #include "core/runtime/ops/families.h"
-#include "core/runtime/ops/window.h"
 
 #include <math.h>
 
 typedef struct {
-  QsGemm gemm; /* of one group in one image */
-  QsWindow2d window;
+  QsGemm gemm;     /* of one group in one image */
+  QsWindow window; /* with the padding that the output's size leaves */
+  gsize n_taps;
   gsize n_groups, n_filters; /* the filters of a group */
   QsOperand *parts;          /* [input pixel][filter][tap] */
   QsOperand *scratch;
   gsize image, group; /* that the run is at */
 } ConvTranspose;
 
+/* Adds a line of the input to one of the output, through a line of each filter. */
 static void
-add_line(const ConvTranspose *conv, const float *parts, float *line)
+add_line(const QsOp *op, const float *parts, float *line)
 {
-  const QsWindowAxis *across = &conv->window.x;
-  gsize n_taps = conv->window.y.kernel * across->kernel;
+  const ConvTranspose *conv = op->state;
+  const QsWindow *window = &conv->window;
+  int last = window->rank - 1;
 
-  for (gsize i = 0; i < across->input; i++, parts += conv->gemm.n_columns)
-    for (gsize tap = 0; tap < across->kernel; tap++) {
-      gsize x = i * across->stride + tap * across->dilation;
-      if (x < across->pad_begin || x - across->pad_begin >= across->output)
+  for (gint64 i = 0; i < op->in[0]->shape.dims[last + 2]; i++, parts += conv->gemm.n_columns)
+    for (gint64 tap = 0; tap < window->kernel[last]; tap++) {
+      gint64 x = i * window->stride[last] + tap * window->dilation[last] - window->pad_begin[last];
+      if (x < 0 || x >= window->output[last])
         continue;
-      float *pixel = line + (x - across->pad_begin) * conv->n_groups * conv->n_filters;
+      float *pixel = line + (gsize)x * conv->n_groups * conv->n_filters;
       for (gsize f = 0; f < conv->n_filters; f++)
-        pixel[f] += parts[f * n_taps + tap];
+        pixel[f] += parts[f * conv->n_taps + (gsize)tap];
     }
+}
+
+/* Finds the lines that reach the output's @line at @index. @pixel and @tap count the input's and
+ * the filter's places on the axes before @axis. */
+static void
+add_lines(const QsOp *op, const gint64 *index, int axis, gint64 pixel, gint64 tap, float *line)
+{
+  const ConvTranspose *conv = op->state;
+  const QsWindow *window = &conv->window;
+  gint64 length = op->in[0]->shape.dims[axis + 2];
+
+  pixel *= length;
+  tap *= window->kernel[axis];
+  if (axis == window->rank - 1) {
+    add_line(op, (const float *)conv->parts->data + (gsize)pixel * conv->gemm.n_columns + tap,
+             line);
+    return;
+  }
+  for (gint64 t = 0; t < window->kernel[axis]; t++) {
+    gint64 corner = index[axis] + window->pad_begin[axis] - t * window->dilation[axis];
+    gint64 source = corner / window->stride[axis];
+    if (corner >= 0 && corner % window->stride[axis] == 0 && source < length)
+      add_lines(op, index, axis + 1, pixel + source, tap + t, line);
+  }
+}
+
+static gsize
+count_lines(const QsOp *op)
+{
+  return qs_operand_count(op->out[0], 2, op->out[0]->shape.rank - 1);
 }
 
 static void
@@ -38,25 +70,23 @@ collect_lines(void *context, size_t begin, size_t end, size_t worker)
 {
   const QsOp *op = context;
   const ConvTranspose *conv = op->state;
-  const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
+  const QsWindow *window = &conv->window;
   gsize n_channels = conv->n_groups * conv->n_filters, first = conv->group * conv->n_filters;
+  gsize width = (gsize)window->output[window->rank - 1];
   const float *bias = op->in[2] ? op->in[2]->data : NULL;
+  gint64 index[QS_MAX_SPATIAL] = {0};
 
   for (gsize y = begin; y < end; y++) {
     float *line = (float *)op->out[0]->data +
-                  (conv->image * down->output + y) * across->output * n_channels + first;
-    for (gsize x = 0; x < across->output; x++)
+                  (conv->image * count_lines(op) + y) * width * n_channels + first;
+    for (gsize x = 0; x < width; x++)
       for (gsize f = 0; f < conv->n_filters; f++)
         line[x * n_channels + f] = bias ? bias[first + f] : 0;
 
-    for (gsize tap = 0; tap < down->kernel && tap * down->dilation <= y + down->pad_begin; tap++) {
-      gsize corner = y + down->pad_begin - tap * down->dilation, row = corner / down->stride;
-      if (corner % down->stride == 0 && row < down->input)
-        add_line(conv,
-                 (const float *)conv->parts->data + row * across->input * conv->gemm.n_columns +
-                     tap * across->kernel,
-                 line);
-    }
+    gint64 rest = (gint64)y;
+    for (int axis = window->rank - 2; axis >= 0; rest /= window->output[axis--])
+      index[axis] = rest % window->output[axis];
+    add_lines(op, index, 0, 0, 0, line);
   }
 }
 
@@ -65,7 +95,7 @@ run_conv_transpose(QsOp *op)
 {
   ConvTranspose *conv = op->state;
   QsGemm *gemm = &conv->gemm;
-  gsize grain = qs_divide_up(QS_GRAIN, conv->window.x.input * gemm->n_columns);
+  gsize grain = qs_divide_up(QS_GRAIN * count_lines(op), conv->parts->count);
 
   gemm->epilogue.output = conv->parts->data;
   for (conv->image = 0; conv->image < (gsize)op->in[0]->shape.dims[0]; conv->image++)
@@ -75,7 +105,7 @@ run_conv_transpose(QsOp *op)
       gemm->weights.data =
           (const float *)op->in[1]->data + conv->group * gemm->depth * gemm->n_columns;
       qs_gemm_run(gemm, conv->scratch->data, op->threads);
-      qs_threads_run(op->threads, conv->window.y.output, grain, collect_lines, op);
+      qs_threads_run(op->threads, count_lines(op), grain, collect_lines, op);
     }
 }
 
@@ -99,23 +129,17 @@ find_pad_begin(const QsOp *op, const QsWindow *window, int axis)
 }
 
 static gboolean
-bind_window(const QsOp *op, QsWindow2d *window)
+bind_window(const QsOp *op, QsWindow *window)
 {
   const QsShape *x = &op->in[0]->shape, *w = &op->in[1]->shape, *y = &op->out[0]->shape;
-  QsWindow source;
 
-  if (x->rank > 4)
-    return qs_op_unsupported(op, _("it has more than two spatial dimensions"));
   if (x->rank != y->rank || x->rank != w->rank || op->in[0]->count == 0 || op->in[1]->count == 0 ||
-      !qs_node_get_window(op->node, x, w, &source) || x->dims[0] != y->dims[0])
+      !qs_node_get_window(op->node, x, w, window) || x->dims[0] != y->dims[0])
     return qs_op_invalid(op);
-
-  window->y = (QsWindowAxis){1, 1, 1, 1, 1};
-  for (int i = 0; i < source.rank; i++)
-    *(i == source.rank - 1 ? &window->x : &window->y) = (QsWindowAxis){
-        (gsize)x->dims[i + 2],   (gsize)y->dims[i + 2],     (gsize)source.kernel[i],
-        (gsize)source.stride[i], (gsize)source.dilation[i], (gsize)find_pad_begin(op, &source, i),
-    };
+  for (int i = 0; i < window->rank; i++) {
+    window->output[i] = y->dims[i + 2];
+    window->pad_begin[i] = find_pad_begin(op, window, i);
+  }
   return TRUE;
 }
 
@@ -134,8 +158,9 @@ bind_conv_transpose(QsOp *op)
       w->dims[1] * n_groups != n_outputs || (op->in[2] && op->in[2]->count != (gsize)n_outputs))
     return qs_op_invalid(op);
 
-  gsize n_pixels = conv->window.y.input * conv->window.x.input;
+  gsize n_pixels = qs_operand_count(op->in[0], 2, w->rank);
   gsize n_columns = qs_operand_count(op->in[1], 1, w->rank);
+  conv->n_taps = qs_operand_count(op->in[1], 2, w->rank);
   conv->n_groups = (gsize)n_groups;
   conv->n_filters = (gsize)w->dims[1];
   conv->gemm = (QsGemm){

@@ -60,6 +60,7 @@ bind_dynamic_matmul(QsOp *op)
       qs_part_new(op, "MatMulIntegerToFloat",
                   QS_OPERANDS(a, op->in[1], scale, op->in[2], zero_point, op->in[3], op->in[4]),
                   QS_OPERANDS(op->out[0]));
+  qs_part_inherit_attrs(matmul->multiply, op);
   op->in[1] = NULL;
   if (!qs_part_bind(matmul->quantize) || !qs_part_bind(matmul->multiply))
     return FALSE;

@@ -1,16 +1,6 @@
 /* Operators that pick elements by indices that the run supplies. */
-#include "core/runtime/loop.h"
 #include "core/runtime/ops/families.h"
-
-/* Returns FALSE, and fails the run, for an index outside the axis. */
-static gboolean
-resolve_index(QsOp *op, gint64 index, gsize length, gsize *position)
-{
-  *position = index < 0 ? (gsize)index + length : (gsize)index;
-  if (*position >= length)
-    op->fault = _("an index is out of range");
-  return *position < length;
-}
+#include "core/runtime/ops/indices.h"
 
 static void
 run_gather(QsOp *op)
@@ -22,7 +12,7 @@ run_gather(QsOp *op)
 
   for (gsize outer = 0; outer < axis->outer; outer++)
     for (gsize i = 0; i < op->in[1]->count; i++, y += n_bytes) {
-      if (!resolve_index(op, indices[i], axis->length, &position))
+      if (!qs_resolve_index(op, indices[i], axis->length, &position))
         return;
       memcpy(y, (const char *)op->in[0]->data + (outer * axis->length + position) * n_bytes,
              n_bytes);
@@ -42,19 +32,14 @@ bind_gather(QsOp *op)
   return qs_shape_count(&result) == (gint64)op->out[0]->count || qs_op_invalid(op);
 }
 
-typedef struct {
-  QsLoop loop; /* over the output, the indices, and the data at index 0 of the axis */
-  QsAxisView axis;
-} Elements;
-
 static void
 gather_row(QsOp *op, const QsLoop *loop, const QsRow *row)
 {
-  const QsAxisView *axis = &((const Elements *)op->state)->axis;
+  const QsAxisView *axis = &((const QsElementIndices *)op->state)->axis;
   gsize size = qs_operand_size(op->out[0]), position;
 
   for (gsize i = 0; i < row->count; i++) {
-    if (!resolve_index(op, ((const gint64 *)row->data[1])[i], axis->length, &position))
+    if (!qs_resolve_index(op, ((const gint64 *)row->data[1])[i], axis->length, &position))
       return;
     memcpy(row->data[0] + i * size,
            row->data[2] + (i * (gsize)row->step[2] + position * axis->inner) * size, size);
@@ -64,28 +49,67 @@ gather_row(QsOp *op, const QsLoop *loop, const QsRow *row)
 static void
 run_gather_elements(QsOp *op)
 {
-  qs_loop_run(&((const Elements *)op->state)->loop, op, NULL, gather_row);
+  qs_loop_run(&((const QsElementIndices *)op->state)->loop, op, NULL, gather_row);
 }
 
 static gboolean
 bind_gather_elements(QsOp *op)
 {
-  Elements *elements = qs_op_start(op, "gather", run_gather_elements, sizeof *elements);
-  const QsShape *x = &op->in[0]->shape, *y = &op->out[0]->shape;
-  int axis = qs_op_get_axis(op, op->in[0], 0);
+  QsElementIndices *indices = qs_op_start(op, "gather", run_gather_elements, sizeof *indices);
+
+  return qs_element_indices_bind(indices, op, op->out[0], op->in[0]);
+}
+
+static void
+run_gather_tuples(QsOp *op)
+{
+  const QsTuples *tuples = op->state;
+  gsize size = qs_operand_size(op->out[0]), first;
+
+  for (gsize i = 0; i < tuples->count && qs_tuples_locate(tuples, op, i, &first); i++)
+    memcpy((char *)op->out[0]->data + i * tuples->slice * size,
+           (const char *)op->in[0]->data + first * size, tuples->slice * size);
+}
+
+static gboolean
+bind_gather_tuples(QsOp *op)
+{
+  return qs_tuples_bind(qs_op_start(op, "gather", run_gather_tuples, sizeof(QsTuples)), op,
+                        op->out[0]);
+}
+
+/* An index outside the axis leaves all its elements off. */
+static void
+run_one_hot(QsOp *op)
+{
+  const QsAxisView *axis = op->state;
+  const QsOperand *indices = op->in[0], *y = op->out[0];
+  const char *values = op->in[2]->data;
+  gsize size = qs_operand_size(y);
+  gboolean counts_from_end = qs_node_opset(op->node) >= 11;
+
+  qs_copy_elements(size, values, 0, y->data, 1, y->count);
+  for (gsize row = 0; row < indices->count; row++) {
+    gint64 index = qs_element_get_int(indices->dtype, indices->data, row);
+    gsize position = (gsize)index + (index < 0 && counts_from_end ? axis->length : 0);
+    if (position < axis->length)
+      memcpy((char *)y->data + (qs_axis_row_start(axis, row) + position * axis->inner) * size,
+             values + size, size);
+  }
+}
+
+static gboolean
+bind_one_hot(QsOp *op)
+{
+  QsAxisView *view = qs_op_start(op, "one_hot", run_one_hot, sizeof *view);
+  int axis = qs_op_get_axis(op, op->out[0], -1);
 
   if (axis < 0)
     return FALSE;
-  if (x->rank != y->rank || !qs_shape_equal(y, &op->in[1]->shape))
-    return qs_op_invalid(op);
-  for (int i = 0; i < x->rank; i++)
-    if (i != axis && y->dims[i] > x->dims[i])
-      return qs_op_invalid(op);
-
-  elements->axis = qs_operand_view_axis(op->in[0], axis);
-  qs_loop_init(&elements->loop, y, (QsOperand *[]){op->out[0], op->in[1], op->in[0], NULL});
-  elements->loop.strides[2][axis] = 0;
-  return qs_loop_finish(&elements->loop, op);
+  *view = qs_operand_view_axis(op->out[0], axis);
+  return (view->outer * view->inner == op->in[0]->count && op->in[2]->count == 2 &&
+          op->in[2]->dtype == op->out[0]->dtype) ||
+         qs_op_invalid(op);
 }
 
 static void
@@ -120,6 +144,8 @@ bind_trilu(QsOp *op)
 const QsOperator qs_gather_operators[] = {
     {"Gather", bind_gather, "a i > a=", QS_LAYOUT_PLAIN},
     {"GatherElements", bind_gather_elements, "a i > a=", QS_LAYOUT_PLAIN},
+    {"GatherND", bind_gather_tuples, "a i > a=", QS_LAYOUT_PLAIN},
+    {"OneHot", bind_one_hot, "w - a > a", QS_LAYOUT_PLAIN},
     {"Trilu", bind_trilu, "a i? > a=", QS_LAYOUT_PLAIN},
     {NULL},
 };

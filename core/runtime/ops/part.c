@@ -41,13 +41,19 @@ qs_part_new(QsOp *op, const char *name, QsOperands inputs, QsOperands outputs)
   return &part->op;
 }
 
+void
+qs_part_inherit_attrs(QsOp *part, const QsOp *op)
+{
+  ((Part *)part)->attrs = *op->node->attrs;
+}
+
 QsOp *
 qs_part_new_like(QsOp *op, const char *name)
 {
   QsOp *part =
       qs_part_new(op, name, (QsOperands){op->in, op->n_in}, (QsOperands){op->out, op->n_out});
 
-  ((Part *)part)->attrs = *op->node->attrs;
+  qs_part_inherit_attrs(part, op);
   for (guint i = 1; i < op->n_in; i++)
     op->in[i] = NULL;
   return part;
@@ -149,4 +155,42 @@ qs_op_add_view(QsOp *op, QsOperand *operand, QsShape shape, gboolean channels_la
   view->block = operand->block;
   view->tensor = operand->tensor ? qs_tensor_ref(operand->tensor) : NULL;
   return view;
+}
+
+typedef struct {
+  QsTensor *whole;
+  gsize offset; /* in bytes */
+} Excerpt;
+
+static void
+free_excerpt(gpointer excerpt)
+{
+  qs_tensor_unref(((Excerpt *)excerpt)->whole);
+  g_free(excerpt);
+}
+
+static gboolean
+load_excerpt(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+{
+  const Excerpt *excerpt = user_data;
+  g_autoptr(QsTensor) whole = qs_tensor_dup_loaded(excerpt->whole, error);
+
+  if (whole)
+    memcpy(data, (const char *)qs_tensor_data(whole, NULL) + excerpt->offset, tensor->n_bytes);
+  return whole != NULL;
+}
+
+QsOperand *
+qs_op_add_excerpt(QsOp *op, const QsOperand *operand, gsize first, QsShape shape)
+{
+  QsOperand *part = qs_plan_new_operand(op->plan, &(QsType){operand->dtype, shape}, FALSE);
+
+  if (!part || !operand->tensor || first + part->count > operand->count) {
+    qs_op_invalid(op);
+    return NULL;
+  }
+  Excerpt excerpt = {qs_tensor_ref(operand->tensor), first * qs_operand_size(operand)};
+  part->tensor = qs_tensor_new_lazy(part->dtype, &shape, load_excerpt,
+                                    g_memdup2(&excerpt, sizeof excerpt), free_excerpt, op->error);
+  return part->tensor ? part : NULL;
 }

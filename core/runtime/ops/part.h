@@ -20,6 +20,8 @@ QsOp *qs_part_new(QsOp *op, const char *name, QsOperands inputs, QsOperands outp
  * only its first input and its outputs. */
 QsOp *qs_part_new_like(QsOp *op, const char *name);
 
+/* Before any other is set. */
+void qs_part_inherit_attrs(QsOp *part, const QsOp *op);
 /* @name: static */
 void qs_part_set_int(QsOp *part, const char *name, gint64 value);
 void qs_part_set_float(QsOp *part, const char *name, float value);
@@ -35,3 +37,6 @@ gboolean qs_op_delegate(QsOp *op, QsOp *part);
 /* The memory of @operand, under another shape of as many elements.
  * Returns: (nullable) (transfer none): NULL after failing, or if @operand is */
 QsOperand *qs_op_add_view(QsOp *op, QsOperand *operand, QsShape shape, gboolean channels_last);
+/* The elements of the constant @operand from @first on, as many as @shape has; they are read when
+ * they are needed. Returns: (nullable) (transfer none) */
+QsOperand *qs_op_add_excerpt(QsOp *op, const QsOperand *operand, gsize first, QsShape shape);

@@ -135,8 +135,6 @@ bind_global_window(QsOp *op, QsWindow2d *window)
   const QsOperand *x = op->in[0], *y = op->out[0];
   int rank = x->shape.rank;
 
-  if (qs_node_get_int(op->node, "channels_last", 0))
-    return qs_op_unsupported(op, _("there is no kernel for its channels_last form"));
   if (rank < 2 || y->shape.rank != rank || x->count == 0 || y->count != qs_operand_count(x, 0, 2))
     return qs_op_invalid(op);
   gsize width = rank > 2 ? (gsize)x->shape.dims[rank - 1] : 1;

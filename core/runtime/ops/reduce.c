@@ -1,6 +1,7 @@
-/* Reductions and scans, on float32 or int64. */
+/* Reductions and scans, on float32, float64 or int64. */
 #include "core/graph/geometry.h"
 #include "core/runtime/loop.h"
+#include "core/runtime/ops/arithmetic.h"
 #include "core/runtime/ops/families.h"
 
 #include <math.h>
@@ -8,6 +9,8 @@
 enum {
   SUM,
   MEAN,
+  LOG_SUM,
+  LOG_SUM_EXP,
   L1,
   L2,
   SUM_SQUARE,
@@ -20,6 +23,9 @@ static double
 fold_real(int kind, double total, double x)
 {
   switch (kind) {
+  case LOG_SUM_EXP:
+    /* The total is a logarithm all along, so that nothing overflows. */
+    return total == x ? x + M_LN2 : MAX(total, x) + log1p(exp(-fabs(total - x)));
   case L1:
     return total + fabs(x);
   case L2:
@@ -37,22 +43,22 @@ fold_real(int kind, double total, double x)
 }
 
 static gint64
-fold_integer(int kind, gint64 total, gint64 x)
+fold_integer(int kind, gboolean is_unsigned, gint64 total, gint64 x)
 {
   guint64 sum = (guint64)total, term = (guint64)x;
 
   switch (kind) {
   case L1:
-    return (gint64)(x < 0 ? sum - term : sum + term);
+    return (gint64)(x < 0 && !is_unsigned ? sum - term : sum + term);
   case L2:
   case SUM_SQUARE:
     return (gint64)(sum + term * term);
   case PRODUCT:
     return (gint64)(sum * term);
   case MINIMUM:
-    return MIN(total, x);
   case MAXIMUM:
-    return MAX(total, x);
+    return qs_combine_integers(kind == MINIMUM ? QS_BINARY_MIN : QS_BINARY_MAX, is_unsigned, total,
+                               x);
   default:
     return (gint64)(sum + term);
   }
@@ -60,24 +66,28 @@ fold_integer(int kind, gint64 total, gint64 x)
 
 /* The walk follows the input; the output's step is 0 along a reduced axis. */
 static void
-reduce_floats(QsOp *op, const QsLoop *loop, const QsRow *row)
+reduce_reals(QsOp *op, const QsLoop *loop, const QsRow *row)
 {
-  const float *x = (const float *)row->data[0];
-  float *y = (float *)row->data[1];
+  QsDtype dtype = op->in[0]->dtype;
+  const void *x = row->data[0];
+  void *y = row->data[1];
   gsize step = (gsize)row->step[1];
+  gboolean has_kernel = dtype == QS_DTYPE_F32 && op->variant <= LOG_SUM;
 
-  if (op->variant <= MEAN && step == 0) {
-    *y += op->kernels->sum(x, row->count);
-  } else if (op->variant <= MEAN && step == 1) {
+  if (has_kernel && step == 0) {
+    *(float *)y += op->kernels->sum(x, row->count);
+  } else if (has_kernel && step == 1) {
     op->kernels->binary(QS_BINARY_ADD, y, 1, x, 1, y, row->count);
   } else if (step == 0) {
-    double total = *y;
+    double total = qs_real_get(dtype, y, 0);
     for (gsize i = 0; i < row->count; i++)
-      total = fold_real(op->variant, total, x[i]);
-    *y = (float)total;
+      total = fold_real(op->variant, total, qs_real_get(dtype, x, i));
+    qs_real_set(dtype, y, 0, total);
   } else {
     for (gsize i = 0; i < row->count; i++)
-      y[i * step] = (float)fold_real(op->variant, y[i * step], x[i]);
+      qs_real_set(
+          dtype, y, i * step,
+          fold_real(op->variant, qs_real_get(dtype, y, i * step), qs_real_get(dtype, x, i)));
   }
 }
 
@@ -85,26 +95,31 @@ static void
 reduce_integers(QsOp *op, const QsLoop *loop, const QsRow *row)
 {
   gint64 *y = (gint64 *)row->data[1];
+  gboolean is_unsigned = qs_op_is_uint64(op, 0);
 
   for (gint64 i = 0; i < (gint64)row->count; i++)
-    y[i * row->step[1]] =
-        fold_integer(op->variant, y[i * row->step[1]], ((const gint64 *)row->data[0])[i]);
+    y[i * row->step[1]] = fold_integer(op->variant, is_unsigned, y[i * row->step[1]],
+                                       ((const gint64 *)row->data[0])[i]);
 }
 
 static void
-run_reduce_floats(QsOp *op)
+run_reduce_reals(QsOp *op)
 {
   int kind = op->variant;
-  float *y = op->out[0]->data;
-  gsize count = op->out[0]->count, n_terms = op->in[0]->count / count;
-  float start = kind == MINIMUM ? INFINITY : kind == MAXIMUM ? -INFINITY : (float)(kind == PRODUCT);
+  const QsOperand *y = op->out[0];
+  gsize n_terms = op->in[0]->count / y->count;
+  double start = kind == MINIMUM                          ? INFINITY
+                 : kind == MAXIMUM || kind == LOG_SUM_EXP ? -INFINITY
+                                                          : (double)(kind == PRODUCT);
 
-  qs_copy_elements(sizeof start, &start, 0, y, 1, count);
-  qs_loop_run(op->state, op, NULL, reduce_floats);
-  if (kind == MEAN)
-    op->kernels->binary(QS_BINARY_DIV, y, 1, &(float){(float)n_terms}, 0, y, count);
-  else if (kind == L2)
-    op->kernels->unary(&(QsUnary){QS_UNARY_SQRT}, y, y, count);
+  for (gsize i = 0; i < y->count; i++)
+    qs_real_set(y->dtype, y->data, i, start);
+  qs_loop_run(op->state, op, NULL, reduce_reals);
+  for (gsize i = 0; (kind == MEAN || kind == L2 || kind == LOG_SUM) && i < y->count; i++) {
+    double total = qs_real_get(y->dtype, y->data, i);
+    qs_real_set(y->dtype, y->data, i,
+                kind == MEAN ? total / (double)n_terms : (kind == L2 ? sqrt : log)(total));
+  }
 }
 
 static void
@@ -114,7 +129,8 @@ run_reduce_integers(QsOp *op)
   gint64 *y = op->out[0]->data;
   gsize count = op->out[0]->count, n_terms = op->in[0]->count / count;
   QsDtype dtype = qs_node_output(op->node, 0)->type.dtype;
-  gint64 start = kind == MINIMUM   ? qs_dtype_max(dtype == QS_DTYPE_BOOL ? QS_DTYPE_U8 : dtype)
+  gint64 largest = dtype == QS_DTYPE_U64 ? -1 : dtype == QS_DTYPE_BOOL ? 1 : qs_dtype_max(dtype);
+  gint64 start = kind == MINIMUM   ? largest
                  : kind == MAXIMUM ? qs_dtype_min(dtype)
                                    : kind == PRODUCT;
 
@@ -122,7 +138,7 @@ run_reduce_integers(QsOp *op)
   qs_loop_run(op->state, op, NULL, reduce_integers);
   for (gsize i = 0; i < count && n_terms > 0; i++)
     if (kind == MEAN)
-      y[i] /= (gint64)n_terms;
+      y[i] = qs_combine_integers(QS_BINARY_DIV, dtype == QS_DTYPE_U64, y[i], (gint64)n_terms);
     else if (kind == L2)
       y[i] = (gint64)sqrt((double)(guint64)y[i]);
 }
@@ -131,14 +147,14 @@ static gboolean
 bind_reduce(QsOp *op)
 {
   const QsShape *shape = &op->in[0]->shape;
-  gboolean is_float = op->in[0]->dtype == QS_DTYPE_F32;
-  QsLoop *loop = qs_op_start(op, is_float ? "reduce_" : "reduce_int64",
-                             is_float ? run_reduce_floats : run_reduce_integers, sizeof *loop);
+  gboolean is_real = op->in[0]->dtype != QS_DTYPE_S64;
+  QsLoop *loop = qs_op_start(op, is_real ? "reduce_" : "reduce_int64",
+                             is_real ? run_reduce_reals : run_reduce_integers, sizeof *loop);
   gsize count = 1;
   guint reduced;
 
   if (!qs_node_get_reduced_axes(op->node, &reduced))
-    return qs_op_unsupported(op, _("its axes are not known before the run"));
+    return qs_op_invalid(op);
   qs_loop_init(loop, shape, (QsOperand *[]){op->in[0], op->out[0], NULL});
   for (int i = shape->rank - 1; i >= 0; i--) {
     gboolean is_kept = !(reduced >> i & 1);
@@ -146,48 +162,6 @@ bind_reduce(QsOp *op)
     count *= is_kept ? (gsize)shape->dims[i] : 1;
   }
   return count == op->out[0]->count ? qs_loop_finish(loop, op) : qs_op_invalid(op);
-}
-
-/* Positive if element @a wins over element @b, and 0 for a tie. NaN wins over every number. */
-static int
-compare_elements(const QsOp *op, gsize a, gsize b)
-{
-  const float *reals = op->in[0]->data;
-  const gint64 *integers = op->in[0]->data;
-  int direction = op->variant == MAXIMUM ? 1 : -1;
-
-  if (op->in[0]->dtype != QS_DTYPE_F32)
-    return direction * ((integers[a] > integers[b]) - (integers[a] < integers[b]));
-  if (isnan(reals[a]) || isnan(reals[b]))
-    return !isnan(reals[b]) - !isnan(reals[a]);
-  return direction * ((reals[a] > reals[b]) - (reals[a] < reals[b]));
-}
-
-static void
-run_arg_reduce(QsOp *op)
-{
-  const QsAxisView *axis = op->state;
-  int needed = qs_node_get_int(op->node, "select_last_index", 0) ? 0 : 1;
-
-  for (gsize row = 0; row < op->out[0]->count; row++) {
-    gsize first = row / axis->inner * axis->length * axis->inner + row % axis->inner, best = 0;
-    for (gsize i = 1; i < axis->length; i++)
-      if (compare_elements(op, first + i * axis->inner, first + best * axis->inner) >= needed)
-        best = i;
-    ((gint64 *)op->out[0]->data)[row] = (gint64)best;
-  }
-}
-
-static gboolean
-bind_arg_reduce(QsOp *op)
-{
-  QsAxisView *view = qs_op_start(op, "arg_reduce", run_arg_reduce, sizeof *view);
-  int axis = qs_op_get_axis(op, op->in[0], 0);
-
-  if (axis < 0)
-    return FALSE;
-  *view = qs_operand_view_axis(op->in[0], axis);
-  return (view->length > 0 && view->outer * view->inner == op->out[0]->count) || qs_op_invalid(op);
 }
 
 static void
@@ -206,9 +180,10 @@ run_cumsum(QsOp *op)
   }
   QsAxisView axis = qs_operand_view_axis(x, index);
   for (gsize row = 0; row < axis.outer * axis.inner; row++) {
-    gsize first = row / axis.inner * axis.length * axis.inner + row % axis.inner;
+    gsize first = qs_axis_row_start(&axis, row);
     union {
       float real;
+      double precise;
       guint64 integer;
     } total = {.integer = 0}, before;
     for (gsize i = 0; i < axis.length; i++) {
@@ -216,6 +191,8 @@ run_cumsum(QsOp *op)
       before = total;
       if (x->dtype == QS_DTYPE_F32)
         total.real += ((const float *)x->data)[at];
+      else if (x->dtype == QS_DTYPE_F64)
+        total.precise += ((const double *)x->data)[at];
       else
         total.integer += ((const guint64 *)x->data)[at];
       memcpy((char *)y + at * size, is_exclusive ? &before : &total, size);
@@ -231,17 +208,25 @@ bind_cumsum(QsOp *op)
          qs_op_invalid(op);
 }
 
+static gboolean
+reads_integers(const QsNode *node)
+{
+  return qs_node_input(node, 0) && qs_dtype_is_integer(qs_node_input(node, 0)->type.dtype);
+}
+
 const QsOperator qs_reduce_operators[] = {
-    {"ArgMax", bind_arg_reduce, "n > i", QS_LAYOUT_PLAIN, MAXIMUM},
-    {"ArgMin", bind_arg_reduce, "n > i", QS_LAYOUT_PLAIN, MINIMUM},
-    {"CumSum", bind_cumsum, "n i > n=", QS_LAYOUT_PLAIN},
-    {"ReduceL1", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, L1},
-    {"ReduceL2", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, L2},
-    {"ReduceMax", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, MAXIMUM},
-    {"ReduceMean", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, MEAN},
-    {"ReduceMin", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, MINIMUM},
-    {"ReduceProd", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, PRODUCT},
-    {"ReduceSum", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, SUM},
-    {"ReduceSumSquare", bind_reduce, "n -? > n=", QS_LAYOUT_STRIDED, SUM_SQUARE},
+    {"CumSum", bind_cumsum, "w i > w=", QS_LAYOUT_PLAIN},
+    {"ReduceL1", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, L1},
+    {"ReduceL2", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, L2},
+    {"ReduceLogSum", bind_reduce, "d -? > d=", QS_LAYOUT_STRIDED, LOG_SUM},
+    {"ReduceLogSum", bind_reduce, "x -? > x=", QS_LAYOUT_STRIDED, LOG_SUM, reads_integers},
+    {"ReduceLogSumExp", bind_reduce, "d -? > d=", QS_LAYOUT_STRIDED, LOG_SUM_EXP},
+    {"ReduceLogSumExp", bind_reduce, "x -? > x=", QS_LAYOUT_STRIDED, LOG_SUM_EXP, reads_integers},
+    {"ReduceMax", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, MAXIMUM},
+    {"ReduceMean", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, MEAN},
+    {"ReduceMin", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, MINIMUM},
+    {"ReduceProd", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, PRODUCT},
+    {"ReduceSum", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, SUM},
+    {"ReduceSumSquare", bind_reduce, "w -? > w=", QS_LAYOUT_STRIDED, SUM_SQUARE},
     {NULL},
 };

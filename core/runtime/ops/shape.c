@@ -60,9 +60,12 @@ bind_constant_of_shape(QsOp *op)
 
   if (!value || !value->tensor)
     return TRUE;
-  if (value->tensor->count != 1 || value->tensor->dtype != op->out[0]->dtype)
+  if (value->tensor->count != 1 || !qs_can_convert(value->tensor->dtype, op->out[0]->dtype))
     return qs_op_invalid(op);
-  return qs_tensor_read(value->tensor, element, op->error);
+  const void *data = qs_tensor_data(value->tensor, op->error);
+  if (data)
+    qs_convert(op->kernels, value->tensor->dtype, data, op->out[0]->dtype, element, 1);
+  return data != NULL;
 }
 
 static void
@@ -74,6 +77,8 @@ run_range(QsOp *op)
   for (gsize i = 0; i < y->count; i++)
     if (y->dtype == QS_DTYPE_F32)
       ((float *)y->data)[i] = *(const float *)start + (float)i * *(const float *)delta;
+    else if (y->dtype == QS_DTYPE_F64)
+      ((double *)y->data)[i] = *(const double *)start + (double)i * *(const double *)delta;
     else
       ((guint64 *)y->data)[i] = *(const guint64 *)start + i * *(const guint64 *)delta;
 }
@@ -83,6 +88,25 @@ bind_range(QsOp *op)
 {
   qs_op_start(op, "range", run_range, 0);
   return (op->in[0]->count == 1 && op->in[2]->count == 1) || qs_op_invalid(op);
+}
+
+static void
+run_eye(QsOp *op)
+{
+  const QsOperand *y = op->out[0];
+  gint64 n_rows = y->shape.dims[0], n_columns = y->shape.dims[1];
+  gint64 diagonal = CLAMP(qs_node_get_int(op->node, "k", 0), -n_rows, n_columns);
+
+  memset(y->data, 0, y->count * qs_operand_size(y));
+  for (gint64 row = MAX(-diagonal, 0); row < MIN(n_rows, n_columns - diagonal); row++)
+    qs_element_set(y->dtype, y->data, (gsize)(row * n_columns + row + diagonal), 1);
+}
+
+static gboolean
+bind_eye(QsOp *op)
+{
+  qs_op_start(op, "fill", run_eye, 0);
+  return op->out[0]->shape.rank == 2 || qs_op_invalid(op);
 }
 
 static void
@@ -117,9 +141,10 @@ const QsOperator qs_shape_operators[] = {
     {"Constant", bind_constant, "> p", QS_LAYOUT_PLAIN},
     {"ConstantOfShape", bind_constant_of_shape, "- > a", QS_LAYOUT_PLAIN},
     {"Dropout", bind_dropout, "a _? -? > a= a?", QS_LAYOUT_SHARED},
+    {"EyeLike", bind_eye, "_ > a", QS_LAYOUT_PLAIN},
     {"Flatten", qs_op_alias, "p > p=", QS_LAYOUT_PLAIN},
     {"Identity", qs_op_alias, "p > p=", QS_LAYOUT_SHARED},
-    {"Range", bind_range, "n - n= > n=", QS_LAYOUT_PLAIN},
+    {"Range", bind_range, "w! - w=! > w=", QS_LAYOUT_PLAIN},
     {"Reshape", qs_op_alias, "p -? > p=", QS_LAYOUT_PLAIN},
     {"Shape", bind_shape, "_ > a", QS_LAYOUT_PLAIN},
     {"Size", bind_size, "_ > a", QS_LAYOUT_PLAIN},

@@ -1,32 +1,31 @@
 /* Operators that compute each element from the same element of one input. */
 #include "core/runtime/loop.h"
+#include "core/runtime/ops/arithmetic.h"
 #include "core/runtime/ops/families.h"
+#include "core/runtime/ops/functions.h"
 
 #include <math.h>
 
 static gboolean bind_unary(QsOp *op);
 
 static QsUnary
-default_parameters(QsUnaryKind kind, const char *name)
+default_parameters(int kind, const char *name)
 {
-  switch (kind) {
-  case QS_UNARY_CLAMP:
-    return (QsUnary){kind, g_str_equal(name, "Relu") ? 0 : -INFINITY, INFINITY};
-  case QS_UNARY_LEAKY_RELU:
-    return (QsUnary){kind, 0.01f};
-  case QS_UNARY_HARD_SIGMOID:
-    return (QsUnary){kind, 0.2f, 0.5f};
-  default:
-    return (QsUnary){kind, g_str_equal(name, "QuickGelu") ? 1.702f : 1};
-  }
+  QsUnary unary = qs_function_default(kind);
+
+  if (g_str_equal(name, "Clip"))
+    unary.alpha = -INFINITY;
+  else if (g_str_equal(name, "QuickGelu"))
+    unary.alpha = 1.702f;
+  return unary;
 }
 
 gboolean
 qs_unary_from_name(const char *name, QsUnary *unary)
 {
   for (const QsOperator *row = qs_unary_operators; row->name; row++)
-    if (row->bind == bind_unary && g_str_equal(row->name, name)) {
-      *unary = default_parameters((QsUnaryKind)row->variant, name);
+    if (row->bind == bind_unary && row->variant < QS_N_UNARY && g_str_equal(row->name, name)) {
+      *unary = default_parameters(row->variant, name);
       return TRUE;
     }
   return FALSE;
@@ -49,7 +48,7 @@ map_row(QsOp *op, const QsLoop *loop, const QsRow *row)
                         row->count);
     x = y;
   }
-  op->kernels->unary(&state->unary, x, y, row->count);
+  qs_function_map(op->kernels, &state->unary, x, y, row->count);
 }
 
 static void
@@ -65,36 +64,75 @@ run_floats(QsOp *op)
 }
 
 static void
-run_integers(QsOp *op)
+run_doubles(QsOp *op)
 {
   const Unary *state = op->state;
-  const gint64 *x = op->in[0]->data;
-  gint64 *y = op->out[0]->data;
-  gint64 low = state->unary.alpha == 0 ? 0 : G_MININT64;
-  gint64 high = op->in[2] ? *(const gint64 *)op->in[2]->data : G_MAXINT64;
+  const double *x = op->in[0]->data;
+  double *y = op->out[0]->data;
 
-  if (op->in[1])
-    low = *(const gint64 *)op->in[1]->data;
   for (gsize i = 0; i < op->out[0]->count; i++) {
-    if (op->variant == QS_UNARY_CLAMP)
-      y[i] = MIN(MAX(x[i], low), high);
-    else
-      y[i] = op->variant == QS_UNARY_NEG || x[i] < 0 ? (gint64)(0 - (guint64)x[i]) : x[i];
+    y[i] = qs_function_apply(&state->unary, x[i]);
+    for (guint bound = 1; bound <= 2; bound++)
+      if (op->in[bound])
+        y[i] = qs_combine_reals(bound == 1 ? QS_BINARY_MAX : QS_BINARY_MIN, y[i],
+                                *(const double *)op->in[bound]->data);
   }
+}
+
+static gint64
+map_integer(const QsOp *op, gboolean is_unsigned, gint64 x)
+{
+  gboolean is_negative = x < 0 && !is_unsigned;
+
+  if (op->variant == QS_FUNCTION_SIGN)
+    return is_negative ? -1 : x != 0;
+  if (op->variant != QS_UNARY_CLAMP)
+    return op->variant == QS_UNARY_NEG || is_negative ? (gint64)(0 - (guint64)x) : x;
+
+  if (is_negative && ((const Unary *)op->state)->unary.alpha == 0)
+    x = 0;
+  for (guint bound = 1; bound <= 2; bound++)
+    if (op->in[bound])
+      x = qs_combine_integers(bound == 1 ? QS_BINARY_MAX : QS_BINARY_MIN, is_unsigned, x,
+                              *(const gint64 *)op->in[bound]->data);
+  return x;
+}
+
+static void
+run_integers(QsOp *op)
+{
+  gboolean is_unsigned = qs_op_is_uint64(op, 0);
+
+  for (gsize i = 0; i < op->out[0]->count; i++)
+    ((gint64 *)op->out[0]->data)[i] =
+        map_integer(op, is_unsigned, ((const gint64 *)op->in[0]->data)[i]);
+}
+
+static Unary *
+start_unary(QsOp *op)
+{
+  if (op->in[0]->dtype == QS_DTYPE_S64)
+    return qs_op_start(op, "unary_int64", run_integers, sizeof(Unary));
+  if (op->in[0]->dtype == QS_DTYPE_F64)
+    return qs_op_start(op, "unary_float64", run_doubles, sizeof(Unary));
+  return qs_op_start(op, op->variant < QS_N_UNARY ? "unary_" : "unary", run_floats, sizeof(Unary));
 }
 
 static gboolean
 bind_unary(QsOp *op)
 {
   const QsNode *node = op->node;
-  gboolean is_float = op->in[0]->dtype == QS_DTYPE_F32, is_clip = qs_node_is(node, "Clip");
-  Unary *state = qs_op_start(op, is_float ? "unary_" : "unary_int64",
-                             is_float ? run_floats : run_integers, sizeof *state);
+  gboolean is_clip = qs_node_is(node, "Clip");
+  Unary *state = start_unary(op);
   QsUnary *unary = &state->unary;
 
-  *unary = default_parameters((QsUnaryKind)op->variant, node->op);
+  *unary = default_parameters(op->variant, node->op);
   unary->alpha = qs_node_get_float(node, is_clip ? "min" : "alpha", unary->alpha);
-  unary->beta = qs_node_get_float(node, is_clip ? "max" : "beta", unary->beta);
+  unary->beta = qs_node_get_float(node,
+                                  is_clip                           ? "max"
+                                  : op->variant == QS_FUNCTION_SELU ? "gamma"
+                                                                    : "beta",
+                                  unary->beta);
   if (unary->kind == QS_UNARY_GELU &&
       g_str_equal(qs_node_get_string(node, "approximate", "none"), "tanh"))
     unary->kind = QS_UNARY_GELU_TANH;
@@ -102,62 +140,90 @@ bind_unary(QsOp *op)
   for (guint i = 1; is_clip && i < op->n_in; i++)
     if (op->in[i] && op->in[i]->count != 1)
       return qs_op_invalid(op);
-  if (!qs_shape_equal(&op->in[0]->shape, &op->out[0]->shape))
-    return qs_op_invalid(op);
+  if (!qs_op_keeps_shape(op))
+    return FALSE;
   QsOperand *bias = is_clip ? NULL : op->in[1];
   return qs_loop_broadcast(&state->loop, op, (QsOperand *[]){op->out[0], op->in[0], bias, NULL});
 }
 
 enum {
   NOT,
-  IS_NAN
+  BITWISE_NOT,
+  IS_NAN,
+  IS_INF
 };
 
 static void
 run_predicate(QsOp *op)
 {
-  const void *x = op->in[0]->data;
-  guint8 *y = op->out[0]->data;
+  const QsOperand *x = op->in[0], *y = op->out[0];
+  gboolean finds_sign[] = {qs_node_get_int(op->node, "detect_negative", 1) != 0,
+                           qs_node_get_int(op->node, "detect_positive", 1) != 0};
 
-  for (gsize i = 0; i < op->out[0]->count; i++)
-    y[i] = op->variant == NOT ? !((const guint8 *)x)[i] : isnan(((const float *)x)[i]) != 0;
+  for (gsize i = 0; i < y->count; i++)
+    if (op->variant == BITWISE_NOT) {
+      ((gint64 *)y->data)[i] = ~((const gint64 *)x->data)[i];
+    } else if (op->variant == NOT) {
+      ((guint8 *)y->data)[i] = !((const guint8 *)x->data)[i];
+    } else {
+      double number = qs_real_get(x->dtype, x->data, i);
+      ((guint8 *)y->data)[i] =
+          op->variant == IS_NAN ? isnan(number) != 0 : isinf(number) && finds_sign[number > 0];
+    }
 }
 
 static gboolean
 bind_predicate(QsOp *op)
 {
   qs_op_start(op, "predicate", run_predicate, 0);
-  return qs_shape_equal(&op->in[0]->shape, &op->out[0]->shape) || qs_op_invalid(op);
+  return qs_op_keeps_shape(op);
 }
 
 const QsOperator qs_unary_operators[] = {
-    {"Abs", bind_unary, "n > n=", QS_LAYOUT_SHARED, QS_UNARY_ABS},
+    {"Abs", bind_unary, "w > w=", QS_LAYOUT_SHARED, QS_UNARY_ABS},
+    {"Acos", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ACOS},
+    {"Acosh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ACOSH},
+    {"Asin", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ASIN},
+    {"Asinh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ASINH},
+    {"Atan", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ATAN},
+    {"Atanh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_ATANH},
     {"BiasGelu", bind_unary, "f f > f", QS_LAYOUT_SHARED, QS_UNARY_GELU},
-    {"Ceil", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_CEIL},
-    {"Clip", bind_unary, "n n=? n=? > n=", QS_LAYOUT_SHARED, QS_UNARY_CLAMP},
-    {"Cos", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_COS},
-    {"Elu", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_ELU},
-    {"Erf", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_ERF},
-    {"Exp", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_EXP},
+    {"BitwiseNot", bind_predicate, "i > i=", QS_LAYOUT_SHARED, BITWISE_NOT},
+    {"Ceil", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_CEIL},
+    {"Celu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_CELU},
+    {"Clip", bind_unary, "w w=? w=? > w=", QS_LAYOUT_SHARED, QS_UNARY_CLAMP},
+    {"Cos", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_COS},
+    {"Cosh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_COSH},
+    {"Elu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_ELU},
+    {"Erf", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_ERF},
+    {"Exp", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_EXP},
     {"FastGelu", bind_unary, "f f? > f", QS_LAYOUT_SHARED, QS_UNARY_GELU_TANH},
-    {"Floor", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_FLOOR},
-    {"Gelu", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_GELU},
-    {"HardSigmoid", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_HARD_SIGMOID},
-    {"HardSwish", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_HARD_SWISH},
-    {"IsNaN", bind_predicate, "f > b", QS_LAYOUT_SHARED, IS_NAN},
-    {"LeakyRelu", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_LEAKY_RELU},
-    {"Log", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_LOG},
-    {"Neg", bind_unary, "n > n=", QS_LAYOUT_SHARED, QS_UNARY_NEG},
+    {"Floor", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_FLOOR},
+    {"Gelu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_GELU},
+    {"HardSigmoid", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_HARD_SIGMOID},
+    {"HardSwish", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_HARD_SWISH},
+    {"IsInf", bind_predicate, "d > b", QS_LAYOUT_SHARED, IS_INF},
+    {"IsNaN", bind_predicate, "d > b", QS_LAYOUT_SHARED, IS_NAN},
+    {"LeakyRelu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_LEAKY_RELU},
+    {"Log", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_LOG},
+    {"Mish", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_MISH},
+    {"Neg", bind_unary, "w > w=", QS_LAYOUT_SHARED, QS_UNARY_NEG},
     {"Not", bind_predicate, "b > b", QS_LAYOUT_SHARED, NOT},
-    {"QuickGelu", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SWISH},
-    {"Reciprocal", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_RECIPROCAL},
-    {"Relu", bind_unary, "n > n=", QS_LAYOUT_SHARED, QS_UNARY_CLAMP},
-    {"Round", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_ROUND},
-    {"Sigmoid", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SIGMOID},
-    {"Sin", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SIN},
-    {"Softplus", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SOFTPLUS},
-    {"Sqrt", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SQRT},
-    {"Swish", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_SWISH},
-    {"Tanh", bind_unary, "f > f", QS_LAYOUT_SHARED, QS_UNARY_TANH},
+    {"QuickGelu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SWISH},
+    {"Reciprocal", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_RECIPROCAL},
+    {"Relu", bind_unary, "w > w=", QS_LAYOUT_SHARED, QS_UNARY_CLAMP},
+    {"Round", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_ROUND},
+    {"Selu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_SELU},
+    {"Sigmoid", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SIGMOID},
+    {"Sign", bind_unary, "w > w=", QS_LAYOUT_SHARED, QS_FUNCTION_SIGN},
+    {"Sin", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SIN},
+    {"Sinh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_SINH},
+    {"Softplus", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SOFTPLUS},
+    {"Softsign", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_SOFTSIGN},
+    {"Sqrt", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SQRT},
+    {"Swish", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_SWISH},
+    {"Tan", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_TAN},
+    {"Tanh", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_UNARY_TANH},
+    {"ThresholdedRelu", bind_unary, "d > d=", QS_LAYOUT_SHARED, QS_FUNCTION_THRESHOLDED_RELU},
     {NULL},
 };
