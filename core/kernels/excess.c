@@ -19,12 +19,6 @@ n_panels(const QsGemm *gemm)
   return gemm->n_groups * qs_gemm_n_panels(gemm);
 }
 
-static size_t
-n_quads(const QsGemm *gemm)
-{
-  return qs_divide_up(gemm->n_taps * gemm->depth, 4);
-}
-
 /* Four columns of two pairs each. */
 typedef int16_t Pairs __attribute__((vector_size(16)));
 typedef uint16_t PairBits __attribute__((vector_size(16)));
@@ -40,18 +34,11 @@ find_unsafe(const int8_t *weights)
   return (Columns)((sums > SAFE_SUM) | (sums < -SAFE_SUM)) != 0;
 }
 
-/* The entries of each column of a panel. */
-static void
-count_columns(const QsGemm *gemm, const int8_t *panel, uint32_t counts[QS_MAX_WIDTH])
+/* A panel's weights, without the sums of its columns. */
+static size_t
+n_weights(const QsGemm *gemm)
 {
-  size_t width = gemm->kernels->products.width, end = n_quads(gemm) * 4 * width;
-
-  for (size_t c = 0; c < width; c += 4) {
-    Columns count = {0};
-    for (size_t at = 4 * c; at < end; at += 4 * width)
-      count -= find_unsafe(panel + at);
-    memcpy(counts + c, &count, sizeof count);
-  }
+  return qs_round_up(gemm->n_taps * gemm->depth, 4) * gemm->kernels->products.width;
 }
 
 size_t
@@ -62,10 +49,11 @@ qs_gemm_excess_size(const QsGemm *gemm, const void *packed)
   if (gemm->saturates || qs_gemm_multiplier(gemm) != &gemm->kernels->products.clamped_bytes)
     return 0;
   for (size_t panel = 0; panel < n_panels(gemm); panel++) {
-    uint32_t counts[QS_MAX_WIDTH] = {0};
-    count_columns(gemm, (const int8_t *)packed + panel * panel_size, counts);
-    for (size_t c = 0; c < QS_MAX_WIDTH; c++)
-      total += counts[c];
+    const int8_t *weights = (const int8_t *)packed + panel * panel_size;
+    Columns counts = {0};
+    for (size_t at = 0, end = n_weights(gemm); at < end; at += sizeof(Columns))
+      counts -= find_unsafe(weights + at);
+    total += (size_t)counts[0] + (size_t)counts[1] + (size_t)counts[2] + (size_t)counts[3];
   }
   return total ? qs_round_up((n_panels(gemm) + 1) * sizeof(Index) + total * sizeof(QsExcess),
                              sizeof(Index))
@@ -91,24 +79,17 @@ take_excess(int8_t weights[4], size_t quad, size_t column)
 static size_t
 move_from_panel(const QsGemm *gemm, int8_t *panel, QsExcess *entries)
 {
-  size_t width = gemm->kernels->products.width, depth = n_quads(gemm), total = 0;
-  size_t next[QS_MAX_WIDTH] = {0};
-  uint32_t counts[QS_MAX_WIDTH] = {0};
+  size_t width = gemm->kernels->products.width, count = 0;
 
-  count_columns(gemm, panel, counts);
-  for (size_t c = 0; c < width; total += counts[c++])
-    next[c] = total;
-  for (size_t quad = 0; total > 0 && quad < depth; quad++)
-    for (size_t first = 0; first < width; first += 4) {
-      int8_t *weights = panel + (quad * width + first) * 4;
-      Columns unsafe = find_unsafe(weights);
-      uint64_t halves[2];
-      memcpy(halves, &unsafe, sizeof halves);
-      for (size_t c = 0; (halves[0] | halves[1]) && c < 4; c++)
-        if (unsafe[c])
-          entries[next[first + c]++] = take_excess(weights + 4 * c, quad, first + c);
-    }
-  return total;
+  for (size_t at = 0, end = n_weights(gemm); at < end; at += sizeof(Columns)) {
+    Columns unsafe = find_unsafe(panel + at);
+    uint64_t halves[2];
+    memcpy(halves, &unsafe, sizeof halves);
+    for (size_t i = 0, lane = at / 4; (halves[0] | halves[1]) && i < 4; i++, lane++)
+      if (unsafe[i])
+        entries[count++] = take_excess(panel + 4 * lane, lane / width, lane % width);
+  }
+  return count;
 }
 
 void

@@ -264,8 +264,8 @@ typedef struct {
 /* The rows that a QsExcessFunc takes at once. */
 #define QS_EXCESS_ROWS 16
 
-/* sums[column][row] = start[column] + the products of @excess, which is sorted by column, with
- * inputs[quad][row][4]. @n_rows is a multiple of QS_EXCESS_ROWS. */
+/* sums[column][row] = start[column] + the products of @excess with inputs[quad][row][4].
+ * @n_rows is a multiple of QS_EXCESS_ROWS. */
 typedef void QsExcessFunc(const QsExcess *excess, size_t count, const void *inputs, size_t n_rows,
                           const int32_t *start, int32_t *sums);
 

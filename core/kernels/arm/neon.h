@@ -96,6 +96,12 @@ store_bytes(void *y, Ints a, Ints b)
   vst1_s8(y, vmovn_s16(vuzp1q_s16((int16x8_t)a, (int16x8_t)b)));
 }
 
+QS_ALWAYS_INLINE Floats
+add_product(Floats sum, Floats x, Floats w)
+{
+  return multiply_add(x, w, sum);
+}
+
 QS_ALWAYS_INLINE Ints
 add_pairs(Ints sum, Ints x, Ints w)
 {

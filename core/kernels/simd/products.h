@@ -6,7 +6,7 @@
 QS_ALWAYS_INLINE Ints
 add_floats(Ints sum, Ints x, Ints w)
 {
-  return (Ints)multiply_add((Floats)x, (Floats)w, (Floats)sum);
+  return (Ints)add_product((Floats)sum, (Floats)x, (Floats)w);
 }
 
 static void
@@ -45,43 +45,28 @@ finish_integers(const QsEpilogue *epilogue, const QsSums *sums)
   finish(true, epilogue, *sums);
 }
 
-/* Here the lanes are rows, and a column's few weights are repeated. */
-QS_ALWAYS_INLINE void
-multiply_excess_rows(size_t n_vectors, const QsExcess *excess, const QsExcess *end,
-                     const int32_t *inputs, size_t stride, int32_t start, int32_t *result)
-{
-  Ints sums[8];
-
-  UNROLLED
-  for (size_t v = 0; v < n_vectors; v++)
-    sums[v] = splat_int(start);
-  for (; excess < end; excess++) {
-    Ints w = load_repeated(excess->weights);
-    UNROLLED
-    for (size_t v = 0; v < n_vectors; v++)
-      sums[v] = add_clamped_quads(sums[v], load(inputs + excess->quad * stride + v * LANES), w);
-  }
-  UNROLLED
-  for (size_t v = 0; v < n_vectors; v++)
-    store(result + v * LANES, sums[v]);
-}
-
+/* Here the lanes are rows, and a column's weights are repeated. */
 static void
 multiply_excess(const QsExcess *excess, size_t count, const void *inputs, size_t n_rows,
                 const int32_t *start, int32_t *sums)
 {
-  const QsExcess *end = excess, *last = excess + count;
-  const int32_t *quads = inputs;
-
-  for (size_t c = 0; c < WIDTH; c++, excess = end, sums += n_rows) {
-    size_t r = 0;
-    while (end < last && end->column == c)
-      end++;
-    for (; r + 8 * LANES <= n_rows; r += 8 * LANES)
-      multiply_excess_rows(8, excess, end, quads + r, n_rows, start[c], sums + r);
-    for (; r < n_rows; r += QS_EXCESS_ROWS)
-      multiply_excess_rows(QS_EXCESS_ROWS / LANES, excess, end, quads + r, n_rows, start[c],
-                           sums + r);
+  for (size_t c = 0; c < WIDTH; c++) {
+    Ints first = splat_int(start[c]);
+    for (size_t r = 0; r < n_rows; r += QS_EXCESS_ROWS) {
+      UNROLLED
+      for (size_t i = 0; i < QS_EXCESS_ROWS; i += LANES)
+        store(sums + c * n_rows + r + i, first);
+    }
+  }
+  for (const QsExcess *end = excess + count; excess < end; excess++) {
+    const int32_t *x = (const int32_t *)inputs + excess->quad * n_rows;
+    int32_t *y = sums + excess->column * n_rows;
+    Ints w = load_repeated(excess->weights);
+    for (size_t r = 0; r < n_rows; r += QS_EXCESS_ROWS) {
+      UNROLLED
+      for (size_t i = 0; i < QS_EXCESS_ROWS; i += LANES)
+        store(y + r + i, add_clamped_quads(load(y + r + i), load(x + r + i), w));
+    }
   }
 }
 

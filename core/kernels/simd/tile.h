@@ -4,6 +4,10 @@
 
 #include "core/kernels/simd/epilogue.h"
 
+enum {
+  FINISHED_ROWS = 16
+};
+
 typedef Ints StepFunc(Ints sum, Ints x, Ints w);
 
 /* Constant wherever it is used. */
@@ -115,8 +119,7 @@ multiply_tile(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *
 }
 
 QS_ALWAYS_INLINE void
-find_start(const QsBlockProduct *block, size_t first, size_t n_rows, int32_t *buffer,
-           TilePlace *place)
+find_start(const QsBlockProduct *block, size_t first, size_t n_rows, TilePlace *place)
 {
   static const int32_t zeros[WIDTH];
 
@@ -127,42 +130,52 @@ find_start(const QsBlockProduct *block, size_t first, size_t n_rows, int32_t *bu
   for (size_t r = 0; r < n_rows; r++)
     for (size_t c = 0; c < WIDTH; c += LANES) {
       Bits term = (Bits)load(block->column_factors + c) * (uint32_t)block->row_factors[first + r];
-      store(buffer + r * WIDTH + c,
+      store(place->result + r * WIDTH + c,
             wrapping_add(load(place->start + r * place->start_stride + c), (Ints)term));
     }
-  place->start = buffer;
+  place->start = place->result;
   place->start_stride = WIDTH;
 }
 
 /* A tile's rows lie far apart in the output, where the hardware does not foresee them. */
 QS_ALWAYS_INLINE void
-prefetch_results(const QsEpilogue *epilogue, const QsSums *sums)
+prefetch_results(const QsBlockProduct *block, size_t first, size_t n_rows)
 {
-  size_t at = sums->row * epilogue->stride + sums->column, size = qs_number_size(epilogue->type);
-  for (size_t r = 0; r < sums->n_rows; r++, at += epilogue->stride) {
-    __builtin_prefetch((const char *)epilogue->output + at * size);
+  const QsEpilogue *epilogue = block->epilogue;
+  size_t at = (block->row + first) * epilogue->stride + block->column;
+
+  for (size_t r = 0; r < n_rows; r++, at += epilogue->stride) {
+    __builtin_prefetch((const float *)epilogue->output + at);
     if (epilogue->residual)
       __builtin_prefetch(epilogue->residual + at);
   }
 }
 
+/* Integers have a long epilogue to set up, so it gets several tiles at once. The stores of floats
+ * take longer, and overlap with the next tile. */
 QS_ALWAYS_INLINE void
 multiply_block(Tile tile, const QsBlockProduct *block)
 {
   bool is_integer = tile.input_size != sizeof(float);
-  _Alignas(64) int32_t buffer[TILE_ROWS * WIDTH];
+  _Alignas(64) int32_t buffer[(FINISHED_ROWS + TILE_ROWS) * WIDTH];
   TilePlace place = {.ahead = block->ahead};
+  QsSums sums = {buffer, WIDTH, block->row, 0, block->column, block->n_columns};
 
-  for (size_t first = 0, n_rows; first < block->n_rows; first += n_rows) {
-    n_rows = next_height(tile, block->n_rows - first);
-    QsSums sums = {buffer, WIDTH, block->row + first, n_rows, block->column, block->n_columns};
-    place.rows = block->rows + first;
-    place.result = block->epilogue ? buffer : (int32_t *)block->sums + first * WIDTH;
-    if (is_integer)
-      find_start(block, first, n_rows, buffer, &place);
-    if (block->epilogue)
-      prefetch_results(block->epilogue, &sums);
-    multiply_tile(tile, n_rows, block, &place);
+  for (size_t first = 0; first < block->n_rows; sums.row += sums.n_rows) {
+    int32_t *result = block->epilogue ? buffer : (int32_t *)block->sums + first * WIDTH;
+    sums.n_rows = 0;
+    do {
+      size_t n_rows = next_height(tile, block->n_rows - first);
+      place.rows = block->rows + first;
+      place.result = result + sums.n_rows * WIDTH;
+      if (is_integer)
+        find_start(block, first, n_rows, &place);
+      if (block->epilogue && (!is_integer || block->epilogue->type == QS_NUMBER_F32))
+        prefetch_results(block, first, n_rows);
+      multiply_tile(tile, n_rows, block, &place);
+      first += n_rows;
+      sums.n_rows += n_rows;
+    } while (is_integer && sums.n_rows < FINISHED_ROWS && first < block->n_rows);
     if (block->epilogue)
       finish(is_integer, block->epilogue, sums);
   }

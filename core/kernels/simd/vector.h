@@ -9,7 +9,8 @@
  *   load_first, store_first                  fewer than LANES floats; the other lanes load as 0
  *   load_bytes, load_halves                  LANES narrow numbers, widened
  *   store_bytes(y, a, b)                     the low bytes of two vectors of numbers that fit int16
- *   add_pairs, add_clamped_quads (sum, x, w) products of two int16, or four bytes, in each lane
+ *   add_product, add_pairs, add_clamped_quads (sum, x, w)   a tile's step, with one float, two
+ *                                            int16 or four bytes in each lane
  *
  * A @count is that of the lanes in use; a constant one costs nothing. */
 #pragma once

@@ -90,6 +90,12 @@ store_bytes(void *y, Ints a, Ints b)
   _mm_storeu_si128((void *)((char *)y + LANES), _mm512_cvtepi32_epi8((__m512i)b));
 }
 
+QS_ALWAYS_INLINE Floats
+add_product(Floats sum, Floats x, Floats w)
+{
+  return multiply_add(x, w, sum);
+}
+
 QS_ALWAYS_INLINE Ints
 add_pairs(Ints sum, Ints x, Ints w)
 {
