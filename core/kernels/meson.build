@@ -26,6 +26,8 @@ kernel_sets = [
 # A set is one file with flags of its own, so that one binary runs on any CPU of its family.
 avx2_flags = ['-mavx2', '-mfma', '-mf16c']
 avx512_flags = avx2_flags + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+# GCC's first scheduler would spill a tile's sums.
+neon_flags = cc.get_supported_arguments('-fno-schedule-insns')
 vector_sets = {
   'x86_64': {
     'x86/avx2': avx2_flags,
@@ -33,7 +35,7 @@ vector_sets = {
     'x86/avx512': avx512_flags,
     'x86/avx512-vnni': avx512_flags + ['-mavx512vnni'],
   },
-  'aarch64': {'arm/neon': [], 'arm/neon-dot': ['-march=armv8.2-a+dotprod']},
+  'aarch64': {'arm/neon': neon_flags, 'arm/neon-dot': neon_flags + ['-march=armv8.2-a+dotprod']},
 }
 foreach name, flags : vector_sets.get(host_machine.cpu_family(), {})
   kernel_sets += static_library(

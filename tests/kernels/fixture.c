@@ -1,5 +1,7 @@
 #include "tests/kernels/fixture.h"
 
+#include "core/kernels/sets.h"
+
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -79,7 +81,7 @@ assert_close(double found, double expected, double tolerance, double floor)
 
 typedef struct {
   KernelTest *test;
-  const QsKernels *kernels;
+  QsKernels kernels;
 } Case;
 
 static void
@@ -87,16 +89,61 @@ run_case(gconstpointer data)
 {
   const Case *c = data;
 
-  c->test(c->kernels);
+  c->test(&c->kernels);
   free_buffers();
 }
+
+static void
+add_case(const char *name, const char *prefix, Case c)
+{
+  g_autofree char *path = g_strdup_printf("/kernels/%s%s/%s", prefix, c.kernels.name, name);
+
+  g_test_add_data_func_full(path, g_memdup2(&c, sizeof c), run_case, g_free);
+}
+
+#ifdef HAVE_EMULATED_SETS
+QsSetFunc qs_emulate_avx_vnni, qs_emulate_avx512, qs_emulate_avx512_vnni;
+QsSetFunc qs_emulate_neon, qs_emulate_neon_dot;
+
+/* They build on the scalar set, whose panels are as wide as those of AVX2. */
+static void
+add_emulated_cases(const char *name, KernelTest *test)
+{
+  static QsSetFunc *const families[][2] = {
+      {qs_emulate_avx_vnni},
+      {qs_emulate_avx512, qs_emulate_avx512_vnni},
+      {qs_emulate_neon, qs_emulate_neon_dot},
+  };
+
+  for (gsize family = 0; family < G_N_ELEMENTS(families); family++) {
+    Case c = {test, *qs_kernels_available(0)};
+    for (gsize i = 0; i < 2 && families[family][i]; i++) {
+      families[family][i](&c.kernels);
+      add_case(name, "emulated-", c);
+    }
+  }
+}
+#else
+static void
+fail_in_ci(void)
+{
+  g_assert_null(g_getenv("CI"));
+  g_test_skip("SIMDe is not installed");
+}
+
+static void
+add_emulated_cases(const char *name, KernelTest *test)
+{
+  g_autofree char *path = g_strconcat("/kernels/emulated/", name, NULL);
+
+  g_test_add_func(path, fail_in_ci);
+}
+#endif
 
 void
 add_kernel_test(const char *name, KernelTest *test)
 {
-  for (gsize i = 0; qs_kernels_available(i); i++) {
-    Case c = {test, qs_kernels_available(i)};
-    g_autofree char *path = g_strdup_printf("/kernels/%s/%s", c.kernels->name, name);
-    g_test_add_data_func_full(path, g_memdup2(&c, sizeof c), run_case, g_free);
-  }
+  for (gsize i = 0; qs_kernels_available(i); i++)
+    add_case(name, "", (Case){test, *qs_kernels_available(i)});
+  add_emulated_cases(name, test);
 }

@@ -19,5 +19,5 @@ int byte_value(const void *bytes, gboolean is_signed, gsize index);
 void assert_close(double found, double expected, double tolerance, double floor);
 
 typedef void KernelTest(const QsKernels *kernels);
-/* Adds @test once for each kernel set that can run here. */
+/* Adds @test once for each kernel set that can run here, and for each that is emulated. */
 void add_kernel_test(const char *name, KernelTest *test);

@@ -1,4 +1,31 @@
-kernel_fixture = static_library('qs-kernel-fixture', 'fixture.c', dependencies: [kernels_dep, graph_dep])
+# The sets that this CPU may lack, built on SIMDe in place of the compiler's headers.
+emulated_sets = []
+if cc.has_header('simde/x86/avx2.h')
+  emulation_args = ['-DQS_EMULATED', '-fno-sanitize=all', '-Wno-psabi', '-g0']
+  emulation_args += ['-isystem', meson.current_source_dir() / 'emulated']
+  foreach name : ['avx_vnni', 'avx512', 'avx512_vnni', 'neon', 'neon_dot']
+    emulation_args += '-Dqs_use_@0@=qs_emulate_@0@'.format(name)
+  endforeach
+  emulated_sets = static_library(
+    'qs-kernels-emulated',
+    '../../core/kernels/arm/neon-dot.c',
+    '../../core/kernels/arm/neon.c',
+    '../../core/kernels/x86/avx-vnni.c',
+    '../../core/kernels/x86/avx512-vnni.c',
+    '../../core/kernels/x86/avx512.c',
+    c_args: emulation_args,
+    include_directories: root_inc,
+    override_options: ['optimization=1'],
+  )
+endif
+
+kernel_fixture = static_library(
+  'qs-kernel-fixture',
+  'fixture.c',
+  c_args: cc.has_header('simde/x86/avx2.h') ? ['-DHAVE_EMULATED_SETS'] : [],
+  link_with: emulated_sets,
+  dependencies: [kernels_dep, graph_dep],
+)
 
 foreach name : ['exact', 'floats', 'gemm']
   exe = executable(
@@ -9,3 +36,15 @@ foreach name : ['exact', 'floats', 'gemm']
   )
   test('kernels-' + name, exe, env: test_env, protocol: 'tap', suite: 'kernels')
 endforeach
+
+# SIMDe's vector types convert more freely than the real ones.
+arm_compiler = find_program('aarch64-linux-gnu-gcc', required: false)
+if arm_compiler.found()
+  test(
+    'kernels-compile-for-arm',
+    arm_compiler,
+    args: ['-fsyntax-only', '-Werror', '-march=armv8.2-a+dotprod', '-I' + meson.project_source_root()]
+      + files('../../core/kernels/arm/neon-dot.c', '../../core/kernels/arm/neon.c'),
+    suite: 'kernels',
+  )
+endif

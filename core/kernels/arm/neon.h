@@ -63,15 +63,15 @@ to_nearest(Floats x)
 QS_ALWAYS_INLINE Floats
 load_first(const float *x, size_t count)
 {
-  Floats v = {0};
-  memcpy(&v, x, count * sizeof *x);
-  return v;
+  return (Floats){count > 0 ? x[0] : 0, count > 1 ? x[1] : 0, count > 2 ? x[2] : 0};
 }
 
 QS_ALWAYS_INLINE void
 store_first(float *y, Floats v, size_t count)
 {
-  memcpy(y, &v, count * sizeof *y);
+  for (size_t i = 0; i < LANES - 1; i++)
+    if (i < count)
+      y[i] = v[i];
 }
 
 QS_ALWAYS_INLINE Ints
@@ -80,7 +80,7 @@ load_bytes(const void *x, bool is_signed)
   uint32_t bits;
   memcpy(&bits, x, sizeof bits);
   uint32x2_t bytes = vdup_n_u32(bits);
-  return is_signed ? vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)bytes)))
+  return is_signed ? (Ints)vmovl_s16(vget_low_s16(vmovl_s8((int8x8_t)bytes)))
                    : (Ints)vmovl_u16(vget_low_u16(vmovl_u8((uint8x8_t)bytes)));
 }
 
@@ -122,13 +122,13 @@ add_clamped_quads(Ints sum, Ints x, Ints w)
 QS_ALWAYS_INLINE Words
 widen_bytes(const void *x, bool is_signed)
 {
-  return is_signed ? vmovl_s8(vld1_s8(x)) : (Words)vmovl_u8(vld1_u8(x));
+  return is_signed ? (Words)vmovl_s8(vld1_s8(x)) : (Words)vmovl_u8(vld1_u8(x));
 }
 
 QS_ALWAYS_INLINE Ints
 load_words(const void *x, bool is_signed)
 {
-  return is_signed ? vmovl_s16(vld1_s16(x)) : (Ints)vmovl_u16(vld1_u16(x));
+  return is_signed ? (Ints)vmovl_s16(vld1_s16(x)) : (Ints)vmovl_u16(vld1_u16(x));
 }
 
 QS_ALWAYS_INLINE void

@@ -35,11 +35,8 @@ take_step(Tile tile, size_t n_rows, const char *const *rows, size_t offset, cons
   for (size_t r = 0; r < n_rows; r++) {
     Ints x = load_repeated(rows[r] + offset);
     UNROLLED
-    for (size_t v = 0; v < PANEL_VECTORS; v++) {
-      Ints sum = tile.step(sums[r][v], x, w[v]);
-      PIN(sum);
-      sums[r][v] = sum;
-    }
+    for (size_t v = 0; v < PANEL_VECTORS; v++)
+      sums[r][v] = tile.step(sums[r][v], x, w[v]);
   }
   return weights + PANEL_VECTORS * size;
 }

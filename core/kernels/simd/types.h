@@ -23,13 +23,15 @@ typedef uint8_t Bytes __attribute__((vector_size(4 * LANES)));
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
-/* Pinning each sum in place stops compilers from reordering the additions and spilling. */
-#if defined(QS_EMULATED)
-#define PIN(sum) (void)(sum)
-#elif defined(__aarch64__)
-#define PIN(sum) __asm__ volatile("" : "+w"(sum))
+/* Left to themselves, compilers reorder a tile's additions, and move and spill its sums. So x86's
+ * steps are an @instruction, in which %0 is @sum. It must do the same as @intrinsic. */
+#ifdef QS_EMULATED
+#define ACCUMULATE(instruction, sum, a, b, intrinsic) (sum) = (intrinsic)
 #else
-#define PIN(sum) __asm__ volatile("" : "+v"(sum))
+/* NOLINTBEGIN(bugprone-macro-parentheses): assembly takes a bare string. */
+#define ACCUMULATE(instruction, sum, a, b, intrinsic)                                              \
+  __asm__ volatile(instruction : "+v"(sum) : "v"(a), "v"(b))
+/* NOLINTEND(bugprone-macro-parentheses) */
 #endif
 
 QS_ALWAYS_INLINE Ints

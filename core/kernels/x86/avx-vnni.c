@@ -6,7 +6,9 @@
 QS_ALWAYS_INLINE Ints
 add_quads(Ints sum, Ints x, Ints w)
 {
-  return (Ints)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)x, (__m256i)w);
+  ACCUMULATE("%{vex%} vpdpbusd %2, %1, %0", sum, x, w,
+             (Ints)_mm256_dpbusd_avx_epi32((__m256i)sum, (__m256i)x, (__m256i)w));
+  return sum;
 }
 
 static void

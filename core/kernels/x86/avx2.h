@@ -115,27 +115,18 @@ store_bytes(void *y, Ints a, Ints b)
       y, _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1)));
 }
 
-/* With no register to spare, a sum must not move, and only assembly tells a compiler so. */
 QS_ALWAYS_INLINE Floats
 add_product(Floats sum, Floats x, Floats w)
 {
-#ifdef QS_EMULATED
-  sum = multiply_add(x, w, sum);
-#else
-  __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(x), "x"(w));
-#endif
+  ACCUMULATE("vfmadd231ps %2, %1, %0", sum, x, w, multiply_add(x, w, sum));
   return sum;
 }
 
 QS_ALWAYS_INLINE Ints
 add_pairs(Ints sum, Ints x, Ints w)
 {
-  __m256i products = _mm256_madd_epi16((__m256i)x, (__m256i)w);
-#ifdef QS_EMULATED
-  sum = (Ints)_mm256_add_epi32((__m256i)sum, products);
-#else
-  __asm__ volatile("vpaddd %1, %0, %0" : "+x"(sum) : "x"(products));
-#endif
+  Bits products = (Bits)_mm256_madd_epi16((__m256i)x, (__m256i)w);
+  ACCUMULATE("vpaddd %1, %0, %0", sum, products, products, (Ints)((Bits)sum + products));
   return sum;
 }
 

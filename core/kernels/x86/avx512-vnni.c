@@ -6,7 +6,9 @@
 QS_ALWAYS_INLINE Ints
 add_quads(Ints sum, Ints x, Ints w)
 {
-  return (Ints)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)x, (__m512i)w);
+  ACCUMULATE("vpdpbusd %2, %1, %0", sum, x, w,
+             (Ints)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)x, (__m512i)w));
+  return sum;
 }
 
 static void

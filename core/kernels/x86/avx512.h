@@ -93,13 +93,16 @@ store_bytes(void *y, Ints a, Ints b)
 QS_ALWAYS_INLINE Floats
 add_product(Floats sum, Floats x, Floats w)
 {
-  return multiply_add(x, w, sum);
+  ACCUMULATE("vfmadd231ps %2, %1, %0", sum, x, w, multiply_add(x, w, sum));
+  return sum;
 }
 
 QS_ALWAYS_INLINE Ints
 add_pairs(Ints sum, Ints x, Ints w)
 {
-  return (Ints)_mm512_add_epi32((__m512i)sum, _mm512_madd_epi16((__m512i)x, (__m512i)w));
+  Bits products = (Bits)_mm512_madd_epi16((__m512i)x, (__m512i)w);
+  ACCUMULATE("vpaddd %1, %0, %0", sum, products, products, (Ints)((Bits)sum + products));
+  return sum;
 }
 
 QS_ALWAYS_INLINE Ints
