@@ -154,3 +154,10 @@ qs_json_tensor(JsonBuilder *json, const char *name, const QsType *type)
   add_shape(json, &type->shape);
   json_builder_end_object(json);
 }
+
+void
+qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sqnr_db)
+{
+  qs_json_number(json, key, sqnr_db);
+  qs_json_boolean(json, overflow_key, sqnr_db == -INFINITY);
+}

@@ -19,6 +19,8 @@ void qs_json_integer(JsonBuilder *json, const char *key, gint64 number);
 void qs_json_count(JsonBuilder *json, const char *key, guint64 count);
 /* null unless it is finite. */
 void qs_json_number(JsonBuilder *json, const char *key, double number);
+/* A null SQNR may mean no error or the worst, so a flag tells them apart. */
+void qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sqnr_db);
 void qs_json_boolean(JsonBuilder *json, const char *key, gboolean value);
 
 /* The id of a source node, or null. */

@@ -11,10 +11,8 @@
 #include <stdio.h>
 
 static const QsCommand *const commands[] = {
-    &qs_command_inspect,
-    &qs_command_run,
-    &qs_command_profile,
-    &qs_command_export,
+    &qs_command_inspect,     &qs_command_run,  &qs_command_profile,
+    &qs_command_sensitivity, &qs_command_tune, &qs_command_export,
 };
 
 static void
@@ -29,7 +27,7 @@ print_help(void)
   printf(_("Usage: %s COMMAND MODEL [OPTION…]\n\n"), QS_PROGRAM);
   qs_table_print(table);
   printf(_("\n“%s COMMAND --help” lists a command’s options; --version prints the version.\n"
-           "Exit status: 0 fine; 1 --fail-on was met; 2 bad usage or input.\n"),
+           "Exit status: 0 fine; 1 a gate or budget failed; 2 bad usage or input.\n"),
          QS_PROGRAM);
 }
 

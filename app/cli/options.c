@@ -62,6 +62,25 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
         "error|warning"}},
       {QS_TAKES_NO_FUSE,
        {"no-fuse", 0, 0, G_OPTION_ARG_NONE, &o->no_fuse, N_("Run every node as it is"), NULL}},
+      {QS_TUNES, {"min-sqnr", 0, 0, TEXT, &o->min_sqnr, N_("Budget: the outputs’ SQNR"), N_("DB")}},
+      {QS_TUNES,
+       {"min-agreement", 0, 0, TEXT, &o->min_agreement, N_("Budget: top-1 agreement"),
+        N_("PERCENT")}},
+      {QS_TUNES,
+       {"max-drop", 0, 0, TEXT, &o->max_drop, N_("Budget: loss of labelled accuracy"),
+        N_("POINTS")}},
+      {QS_TUNES,
+       {"minimize", 0, 0, TEXT, &o->minimize, N_("What to minimize (latency)"), "latency|size"}},
+      {QS_TAKES_SEARCHING,
+       {"samples", 0, 0, G_OPTION_ARG_INT, &o->n_samples, N_("How many samples to use"), "N"}},
+      {QS_TAKES_SEARCHING,
+       {"memory", 0, 0, G_OPTION_ARG_INT, &o->memory_mb, N_("Memory for the tensors that are kept"),
+        N_("MB")}},
+      {QS_TAKES_NODE_FILTER,
+       {"op", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->ops,
+        N_("Measure only this operator; repeatable"), N_("NAME")}},
+      {QS_TAKES_NODE_FILTER,
+       {"only", 0, 0, TEXT, &o->only, N_("Take only one of the two measures"), "alone|spared"}},
       {0, {"config", 0, 0, TEXT, &o->config, N_("The precision config"), N_("FILE")}},
       {0,
        {"default", 0, 0, TEXT, &o->default_precision,
@@ -162,6 +181,7 @@ check_values(QsOptions *options, GError **error)
                           options->emulate);
   return check_count(&options->n_threads, "--threads", MAX_THREADS, 1, error) &&
          check_count(&options->n_runs, "--runs", MAX_RUNS, 0, error) &&
+         check_count(&options->memory_mb, "--memory", G_MAXINT, 0, error) &&
          check_count(&options->n_samples, "--samples", G_MAXINT, 0, error);
 }
 
@@ -172,8 +192,11 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
   g_autoptr(GOptionContext) context = g_option_context_new(_(usage->arguments));
   g_auto(GStrv) models = NULL;
 
-  *options = (QsOptions){
-      .flags = usage->flags, .n_threads = ABSENT, .n_runs = ABSENT, .n_samples = ABSENT};
+  *options = (QsOptions){.flags = usage->flags,
+                         .n_threads = ABSENT,
+                         .n_runs = ABSENT,
+                         .n_samples = ABSENT,
+                         .memory_mb = ABSENT};
   g_set_prgname(name);
   g_option_context_set_summary(context, _(usage->summary));
   g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
@@ -213,6 +236,12 @@ qs_options_clear(QsOptions *options)
   g_free(options->emulate);
   g_free(options->reference);
   g_free(options->fail_on);
+  g_free(options->min_sqnr);
+  g_free(options->min_agreement);
+  g_free(options->max_drop);
+  g_free(options->minimize);
+  g_free(options->only);
+  g_strfreev(options->ops);
   g_free(options->trace);
   g_free(options->csv);
   g_free(options->ort_profile);

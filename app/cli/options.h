@@ -18,6 +18,9 @@ typedef enum {
   QS_TAKES_EMULATE = 1 << 7,
   QS_TAKES_PROFILE_FILES = 1 << 15,
   QS_TAKES_LABELS = 1 << 12,
+  QS_TAKES_SEARCHING = 1 << 16,   /* --samples and --memory */
+  QS_TAKES_NODE_FILTER = 1 << 17, /* --op and --only */
+  QS_TUNES = 1 << 18,             /* takes a budget, and calibrates by itself */
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -51,6 +54,14 @@ typedef struct {
   int n_samples; /* 0 when absent */
   gboolean all;
   gboolean no_fuse;
+
+  char *min_sqnr;
+  char *min_agreement;
+  char *max_drop;
+  char *minimize;
+  GStrv ops;
+  char *only;
+  int memory_mb; /* 0 when absent */
 } QsOptions;
 
 typedef struct {

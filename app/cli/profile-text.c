@@ -49,15 +49,6 @@ print_ranking(const char *heading, const QsTable *table, guint n_shown, guint co
 }
 
 static void
-add_sqnr(QsTable *table, double sqnr_db)
-{
-  if (isfinite(sqnr_db))
-    qs_table_add(table, "%.1f", sqnr_db);
-  else
-    qs_table_add(table, "%s", isnan(sqnr_db) ? "-" : sqnr_db > 0 ? _("exact") : _("overflow"));
-}
-
-static void
 add_node(QsTable *table, const QsNode *node, QsPrecision precision)
 {
   qs_table_add(table, "%s", precision == QS_PRECISION_KEEP ? "-" : qs_precision_name(precision));
@@ -117,7 +108,7 @@ print_runs(const QsProfile *profile)
     for (int work = 0; work < QS_N_WORK_KINDS; work++)
       qs_table_add(table, "%.3f", run->work_ms[work]);
     qs_table_add(table, "%u", run->steps->len);
-    add_sqnr(table, run->sqnr_db);
+    qs_table_add_sqnr(table, run->sqnr_db);
   }
   qs_print_heading(profile->random_samples ? _("Runs, in ms (SQNR on random samples)")
                                            : _("Runs, in ms"));
@@ -278,8 +269,8 @@ print_least_accurate(const QsProfile *profile, gboolean all)
   for (guint i = 0; i < n_shown; i++) {
     const QsNode *node = g_array_index(ranking, Ranked, i).item;
     const QsNodeProfile *measured = &profile->nodes[node->handle];
-    add_sqnr(table, measured->local_sqnr_db);
-    add_sqnr(table, measured->sqnr_db);
+    qs_table_add_sqnr(table, measured->local_sqnr_db);
+    qs_table_add_sqnr(table, measured->sqnr_db);
     add_node(table, node, measured->precision);
   }
   print_ranking(profile->random_samples ? _("Least accurate nodes, SQNR in dB on random samples")

@@ -6,14 +6,6 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-/* A null SQNR may mean no error or the worst, so a flag tells them apart. */
-static void
-add_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sqnr_db)
-{
-  qs_json_number(json, key, sqnr_db);
-  qs_json_boolean(json, overflow_key, sqnr_db == -INFINITY);
-}
-
 static void
 add_times(JsonBuilder *json, const QsRunProfile *run)
 {
@@ -29,7 +21,7 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
 
   qs_json_begin_object(json, qs_run_kind_name(kind));
   add_times(json, run);
-  add_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
+  qs_json_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
   qs_json_begin_object(json, "work_ms");
   for (int work = 0; work < QS_N_WORK_KINDS; work++)
     qs_json_number(json, qs_work_kind_name(work), run->work_ms[work]);
@@ -64,8 +56,8 @@ add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured,
   qs_json_number(json, "qdq_ms", measured->qdq_ms[QS_RUN_TARGET]);
   qs_json_number(json, "unfused_latency_ms", measured->latency_ms[QS_RUN_UNFUSED]);
   qs_json_number(json, "builtin_latency_ms", measured->latency_ms[QS_RUN_BUILTIN]);
-  add_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
-  add_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
+  qs_json_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
+  qs_json_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
   qs_json_node(json, "measured_at", node->graph, measured->measured_at);
   if (imported)
     qs_json_number(json, "ort_latency_ms", imported->node_ms[node->handle]);

@@ -3,6 +3,7 @@
 #include "app/cli/terminal.h"
 #include "core/graph/text.h"
 
+#include <glib/gi18n-lib.h>
 #include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #define INTERVAL_US (G_USEC_PER_SEC / 10)
 /* Fits the narrowest terminal, since a line that wraps cannot be erased. */
 #define STAGE_WIDTH 34
+#define LEAST_SECONDS 2
+#define LEAST_FRACTION 0.02
 #define ERASE_LINE "\r\033[K"
 
 static QsJob job;
@@ -17,6 +20,25 @@ static sigset_t watched;
 static int received;
 static gint64 last_shown;
 static gboolean is_shown;
+static gint64 started;
+static double last_fraction;
+
+/* Returns: (transfer full): empty until the pace is known */
+static char *
+format_time_left(double fraction, gint64 now)
+{
+  /* A command's calls each count from 0. */
+  if (fraction < last_fraction / 2 || started == 0)
+    started = now;
+  last_fraction = fraction;
+
+  double spent = (double)(now - started) / G_USEC_PER_SEC;
+  if (spent < LEAST_SECONDS || fraction < LEAST_FRACTION || fraction >= 1)
+    return g_strdup("");
+
+  guint left = (guint)(spent * (1 - fraction) / fraction) + 1;
+  return g_strdup_printf(_(", %u:%02u left"), left / 60, left % 60);
+}
 
 static void
 show_progress(double fraction, const char *stage, gpointer user_data)
@@ -27,7 +49,8 @@ show_progress(double fraction, const char *stage, gpointer user_data)
 
   g_autofree char *printable = qs_text_printable(stage ? stage : "");
   g_autofree char *text = qs_text_shorten(printable, STAGE_WIDTH);
-  fprintf(stderr, ERASE_LINE "%3.0f%% %s", 100 * CLAMP(fraction, 0, 1), text);
+  g_autofree char *left = format_time_left(fraction, now);
+  fprintf(stderr, ERASE_LINE "%3.0f%% %s%s", 100 * CLAMP(fraction, 0, 1), text, left);
   last_shown = now;
   is_shown = TRUE;
 }

@@ -44,7 +44,10 @@ check_outputs(const QsSetup *setup, GError **error)
     const char *path;
     const char *replaceable;
   } outputs[] = {
-      {"-o", options->output, options->flags & QS_WRITES_MODEL ? options->model : NULL},
+      {"-o", options->output,
+       options->flags & QS_WRITES_MODEL ? options->model
+       : options->flags & QS_TUNES      ? options->config
+                                        : NULL},
       {"--save-config", options->save_config, options->config},
       {"--trace", options->trace},
       {"--csv", options->csv},
@@ -176,7 +179,7 @@ find_ranges(QsSetup *setup, GError **error)
     setup->ranges = is_data ? QS_RANGES_DATA : QS_RANGES_CALIBRATION_DATA;
     return samples && calibrate(setup, samples, error);
   }
-  if (!qs_needs_calibration(setup->model, setup->config)) {
+  if ((options->flags & QS_TUNES) || !qs_needs_calibration(setup->model, setup->config)) {
     setup->ranges = setup->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
     return TRUE;
   }

@@ -2,6 +2,8 @@
 
 #include "app/cli/terminal.h"
 
+#include <glib/gi18n-lib.h>
+#include <math.h>
 #include <stdio.h>
 
 #define GAP 2
@@ -84,4 +86,13 @@ qs_table_print(const QsTable *table)
       printf("%*s%s%*s", GAP, "", cell, padding, "");
     }
   }
+}
+
+void
+qs_table_add_sqnr(QsTable *table, double sqnr_db)
+{
+  if (isfinite(sqnr_db))
+    qs_table_add(table, "%.1f", sqnr_db);
+  else
+    qs_table_add(table, "%s", isnan(sqnr_db) ? "-" : sqnr_db > 0 ? _("exact") : _("overflow"));
 }

@@ -2,7 +2,7 @@
 
 #include "core/analysis/matching.h"
 #include "core/analysis/node-errors.h"
-#include "core/analysis/probes.h"
+#include "core/analysis/reference.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -15,69 +15,6 @@ typedef struct {
 } Judging;
 
 static gboolean
-fail_on_port(const QsProfiling *profiling, const QsValue *port, GError **error)
-{
-  g_autofree char *type = qs_type_to_string(&port->type);
-
-  g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
-              _("%s cannot be the reference for %s: the two do not share “%s” (%s)"),
-              profiling->reference->model->path, profiling->profile->model->path, port->name, type);
-  return FALSE;
-}
-
-/* The same sample in the order and types of the reference's inputs. */
-static GPtrArray *
-adapt_feeds(const QsProfiling *profiling, const GPtrArray *feeds, GError **error)
-{
-  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(profiling->profile->model->graph);
-  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(profiling->reference->model->graph);
-  g_autoptr(GPtrArray) adapted = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-
-  for (guint i = 0; i < theirs->len; i++) {
-    const QsValue *input = g_ptr_array_index(theirs, i);
-    int index = qs_match_port(theirs, i, ours);
-    QsTensor *feed = index < 0 ? NULL : g_ptr_array_index(feeds, index);
-    if (!feed || !qs_shape_compatible(&feed->shape, &input->type.shape) ||
-        qs_dtype_is_float(feed->dtype) != qs_dtype_is_float(input->type.dtype)) {
-      fail_on_port(profiling, input, error);
-      return NULL;
-    }
-
-    QsTensor *converted = qs_tensor_convert(feed, input->type.dtype, error);
-    if (!converted)
-      return NULL;
-    g_ptr_array_add(adapted, converted);
-  }
-  return g_steal_pointer(&adapted);
-}
-
-/* What turns an output's elements into real numbers. */
-static QsEncoding
-get_meaning(const QsValue *output)
-{
-  QsEncoding encoding;
-
-  return qs_dtype_is_integer(output->type.dtype) && qs_value_find_encoding(output, &encoding)
-             ? encoding
-             : (QsEncoding){1, 0};
-}
-
-static void
-add_output_error(const QsTensor *actual, QsEncoding actual_meaning, const QsTensor *expected,
-                 QsEncoding expected_meaning, QsErrorSums *sums)
-{
-  for (gsize i = 0; i < actual->count; i++) {
-    double wanted =
-        (qs_tensor_get(expected, i) - expected_meaning.zero_point) * expected_meaning.scale;
-    double got = (qs_tensor_get(actual, i) - actual_meaning.zero_point) * actual_meaning.scale;
-    if (!isfinite(wanted))
-      continue;
-    sums->signal += wanted * wanted;
-    sums->noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
-  }
-}
-
-static gboolean
 judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
 {
   const QsRunner *runner = judging->profiling->runners[kind];
@@ -87,7 +24,7 @@ judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
     const QsValue *output = g_ptr_array_index(runner->graph->outputs, i);
     int index = qs_match_port(runner->graph->outputs, i, reference->graph->outputs);
     if (index < 0)
-      return fail_on_port(judging->profiling, output, error);
+      return qs_fail_on_port(runner->model, reference->model, output, error);
 
     g_autoptr(QsTensor) actual = qs_plan_dup_output(runner->plan, i, error);
     g_autoptr(QsTensor) expected =
@@ -95,10 +32,10 @@ judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
     if (!expected)
       return FALSE;
     if (actual->count != expected->count)
-      return fail_on_port(judging->profiling, output, error);
-    add_output_error(actual, get_meaning(output), expected,
-                     get_meaning(g_ptr_array_index(reference->graph->outputs, index)),
-                     &judging->output_sums[kind * judging->n_outputs + i]);
+      return qs_fail_on_port(runner->model, reference->model, output, error);
+    qs_add_output_error(actual, qs_output_meaning(output), expected,
+                        qs_output_meaning(g_ptr_array_index(reference->graph->outputs, index)),
+                        &judging->output_sums[kind * judging->n_outputs + i]);
   }
   return TRUE;
 }
@@ -135,7 +72,8 @@ do_observed_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *jo
   QsRunHooks keep = qs_node_errors_reference_hooks(judging->node_errors);
   QsRunHooks accumulated = qs_node_errors_accumulated_hooks(judging->node_errors);
   QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
-  g_autoptr(GPtrArray) reference_feeds = adapt_feeds(profiling, feeds, error);
+  g_autoptr(GPtrArray) reference_feeds =
+      qs_adapt_feeds(target->model, profiling->reference->model, feeds, error);
 
   return reference_feeds &&
          qs_runner_run(profiling->reference, reference_feeds, &keep, job, error) &&

@@ -15,14 +15,21 @@ blame_model(const QsRunner *runner, GError **error)
 }
 
 QsRunner *
+qs_runner_new_as_is(const QsModel *model, QsGraph *graph, guint n_threads)
+{
+  QsRunner *runner = g_new(QsRunner, 1);
+
+  *runner = (QsRunner){model, graph, .n_threads = MAX(n_threads, 1)};
+  return runner;
+}
+
+QsRunner *
 qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
               guint n_threads, const QsJob *job, GError **error)
 {
   static const QsTargetChoice unfused = {&qs_target_unfused};
-  g_autoptr(QsRunner) runner = g_new0(QsRunner, 1);
+  g_autoptr(QsRunner) runner = qs_runner_new_as_is(model, NULL, n_threads);
 
-  runner->model = model;
-  runner->n_threads = MAX(n_threads, 1);
   if (!qs_runtime_isa(error))
     return NULL;
   runner->graph =
@@ -106,19 +113,35 @@ check_graph(QsGraph *graph, GError **error)
 }
 
 static gboolean
-make_plan(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+fold_constants(QsGraph *graph, const QsJob *job, GError **error)
 {
   static const QsPass *const passes[] = {&qs_pass_fold_constants, NULL};
   static const QsStage stages[] = {{passes, 1}, {NULL}};
-  QsGraph *graph = runner->planned_graph = qs_graph_copy(runner->graph);
   QsPassContext context = {graph, .evaluate = qs_runtime_evaluate};
+
+  return qs_run_stages(&context, stages, job, error) && check_graph(graph, error);
+}
+
+QsGraph *
+qs_graph_dup_for_feeds(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job,
+                       GError **error)
+{
+  g_autoptr(QsGraph) copy = qs_graph_copy(graph);
+
+  declare_only_feeds(copy, feeds);
+  return fold_constants(copy, job, error) ? g_steal_pointer(&copy) : NULL;
+}
+
+static gboolean
+make_plan(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  QsGraph *graph = runner->planned_graph = qs_graph_copy(runner->graph);
 
   declare_only_feeds(graph, feeds);
   if (!check_graph(graph, error))
     return FALSE;
   /* Inference follows small integers; other shape arithmetic has to be computed. */
-  if (!has_static_shapes(graph) &&
-      (!qs_run_stages(&context, stages, job, error) || !check_graph(graph, error)))
+  if (!has_static_shapes(graph) && !fold_constants(graph, job, error))
     return FALSE;
   runner->plan = qs_plan_new(graph, runner->n_threads, job, error);
   return runner->plan != NULL;
@@ -139,6 +162,22 @@ qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
 {
   return qs_runner_prepare(runner, feeds, job, error) &&
          (qs_plan_run(runner->plan, feeds, hooks, job, error) || blame_model(runner, error));
+}
+
+GPtrArray *
+qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+
+  if (!qs_runner_run(runner, feeds, NULL, job, error))
+    return NULL;
+  for (guint i = 0; i < runner->graph->outputs->len; i++) {
+    QsTensor *output = qs_plan_dup_output(runner->plan, i, error);
+    if (!output)
+      return NULL;
+    g_ptr_array_add(outputs, output);
+  }
+  return g_steal_pointer(&outputs);
 }
 
 gboolean

@@ -18,6 +18,8 @@ typedef struct {
  * Fails on operators without a kernel. Returns: (transfer full) */
 QsRunner *qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
                         guint n_threads, const QsJob *job, GError **error);
+/* Runs @graph (transfer full) without any pass. Returns: (transfer full) */
+QsRunner *qs_runner_new_as_is(const QsModel *model, QsGraph *graph, guint n_threads);
 void qs_runner_free(QsRunner *runner);
 
 /* Makes runner->plan fit @feeds. */
@@ -27,9 +29,18 @@ gboolean qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob
 gboolean qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
                        const QsJob *job, GError **error);
 
+/* Runs. Returns: (transfer full): the outputs, of QsTensor */
+GPtrArray *qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job,
+                             GError **error);
+
 /* Runs each of the first @max_samples (0 for all), and reports progress under @stage. */
 gboolean qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
                                const QsRunHooks *hooks, const char *stage, const QsJob *job,
                                GError **error);
+
+/* A copy of @graph for the shapes of @feeds alone, with its shape arithmetic folded.
+ * Returns: (transfer full) */
+QsGraph *qs_graph_dup_for_feeds(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job,
+                                GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRunner, qs_runner_free)

@@ -7,8 +7,8 @@
 
 #include <glib/gi18n-lib.h>
 
-static gboolean
-rule_covers(const QsRule *rule, const QsNode *node)
+gboolean
+qs_rule_covers(const QsRule *rule, const QsNode *node)
 {
   if (rule->ops && !g_strv_contains((const char *const *)rule->ops, node->op))
     return FALSE;
@@ -27,7 +27,7 @@ last_covering_rule(const QsConfig *config, const QsNode *node)
 {
   for (guint i = config->rules->len; i-- > 0;) {
     const QsRule *rule = g_ptr_array_index(config->rules, i);
-    if (!rule->only_options && rule_covers(rule, node))
+    if (!rule->only_options && qs_rule_covers(rule, node))
       return rule;
   }
   return NULL;
@@ -54,7 +54,7 @@ qs_config_resolve_options(const QsConfig *config, const QsNode *node)
 
   for (guint i = 0; i < config->rules->len; i++) {
     const QsRule *rule = g_ptr_array_index(config->rules, i);
-    if (!qs_quant_options_are_unset(&rule->options) && rule_covers(rule, node))
+    if (!qs_quant_options_are_unset(&rule->options) && qs_rule_covers(rule, node))
       qs_quant_options_merge(&options, &rule->options);
   }
   if (choice)
@@ -154,7 +154,7 @@ static gboolean
 check_rule(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
 {
   QS_FOR_EACH_NODE (node, graph)
-    if (rule_covers(rule, node))
+    if (qs_rule_covers(rule, node))
       return TRUE;
 
   const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";

@@ -99,6 +99,8 @@ typedef enum {
   QS_CHOSEN_BY_NAME,
 } QsChosenBy;
 
+gboolean qs_rule_covers(const QsRule *rule, const QsNode *node);
+
 /* What the config asks for a source node. @by: (out) (optional) */
 QsPrecision qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by);
 

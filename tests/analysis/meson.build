@@ -1,4 +1,4 @@
-foreach name : ['pipeline']
+foreach name : ['pipeline', 'tuning']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [analysis_dep, support_dep]),

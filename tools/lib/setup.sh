@@ -7,6 +7,7 @@ QS_CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/quantscope
 QS_BUILD=$QS_ROOT/build
 QS_TEST_VENV=$QS_ROOT/.venv
 QS_MODELS_VENV=$QS_CACHE/venv
+QS_NNCF_VENV=$QS_CACHE/nncf-venv
 
 say() {
   printf '==> %s\n' "$*" >&2
@@ -76,6 +77,10 @@ need_test_venv() {
 
 need_models_venv() {
   need_venv "$QS_MODELS_VENV" "$QS_ROOT/tools/requirements/models.txt"
+}
+
+need_nncf_venv() {
+  need_venv "$QS_NNCF_VENV" "$QS_ROOT/tools/requirements/nncf.txt"
 }
 
 # run_module VENV MODULE [ARGS]: runs a module of tools/qstools.

@@ -1,0 +1,156 @@
+#include "core/analysis/tuning/sensitivity.h"
+#include "app/cli/command.h"
+#include "app/cli/table.h"
+#include "app/cli/terminal.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+#define MAX_SHOWN_ROWS 15
+
+static int
+compare_harm(gconstpointer first, gconstpointer second)
+{
+  const QsNodeSensitivity *a = *(QsNodeSensitivity *const *)first;
+  const QsNodeSensitivity *b = *(QsNodeSensitivity *const *)second;
+
+  if (isnan(a->alone_sqnr_db))
+    return (a->gain_db < b->gain_db) - (a->gain_db > b->gain_db);
+  return (a->alone_sqnr_db > b->alone_sqnr_db) - (a->alone_sqnr_db < b->alone_sqnr_db);
+}
+
+/* Returns: (transfer container): of QsNodeSensitivity, the most sensitive first */
+static GPtrArray *
+rank_nodes(const QsSensitivity *result)
+{
+  GPtrArray *ranking = g_ptr_array_new();
+
+  QS_FOR_EACH_NODE (node, result->model->graph)
+    if (result->nodes[node->handle].measured_with == node->handle)
+      g_ptr_array_add(ranking, &result->nodes[node->handle]);
+  g_ptr_array_sort(ranking, compare_harm);
+  return ranking;
+}
+
+static void
+add_node(JsonBuilder *json, const QsSensitivity *result, const QsNodeSensitivity *entry)
+{
+  const QsGraph *graph = result->model->graph;
+  const QsNode *head = qs_graph_node(graph, entry->measured_with);
+
+  qs_json_begin_object(json, NULL);
+  qs_json_string(json, "id", head->id);
+  qs_json_string(json, "op", head->op);
+  qs_json_string(json, "precision", qs_precision_name(entry->precision));
+  qs_json_begin_array(json, "with");
+  QS_FOR_EACH_NODE (node, graph)
+    if (node != head && result->nodes[node->handle].measured_with == head->handle)
+      qs_json_string(json, NULL, node->id);
+  json_builder_end_array(json);
+  qs_json_sqnr(json, "alone_sqnr_db", "alone_overflow", entry->alone_sqnr_db);
+  qs_json_sqnr(json, "spared_sqnr_db", "spared_overflow", entry->spared_sqnr_db);
+  qs_json_number(json, "gain_db", entry->gain_db);
+  qs_json_number(json, "sparing_ms", entry->sparing_ms);
+  json_builder_end_object(json);
+}
+
+static void
+print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *ranking)
+{
+  g_autoptr(JsonBuilder) json = qs_json_new();
+
+  qs_json_string(json, "target", result->target);
+  qs_setup_add_json(setup, json);
+  qs_json_string(json, "reference", setup->config->reference);
+  qs_json_count(json, "samples", result->n_samples);
+  qs_json_boolean(json, "assumed_int8", result->assumed_int8);
+  qs_json_sqnr(json, "sqnr_db", "overflow", result->sqnr_db);
+  qs_json_number(json, "latency_ms", result->latency_ms);
+  qs_json_begin_array(json, "nodes");
+  for (guint i = 0; i < ranking->len; i++)
+    add_node(json, result, ranking->pdata[i]);
+  json_builder_end_array(json);
+  qs_json_print(json);
+}
+
+static void
+add_change(QsTable *table, double change, int n_decimals)
+{
+  if (isfinite(change))
+    qs_table_add(table, "%+.*f", n_decimals, change);
+  else
+    qs_table_add(table, "%s", isnan(change) ? "-" : change > 0 ? "+∞" : "-∞");
+}
+
+static void
+print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *ranking)
+{
+  g_autofree char *count = qs_format_samples(result->n_samples);
+  g_autoptr(QsTable) table = qs_table_new("rrrrlll", _("Alone dB"), _("Spared dB"), _("Gain dB"),
+                                          _("Cost ms"), _("Precision"), _("Operator"), _("Node"));
+  guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
+
+  qs_setup_print(setup);
+  qs_print_fact(_("Target"), "%s", result->target);
+  qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
+  if (result->assumed_int8)
+    qs_print_fact(_("Precisions"), "%s", _("no node is below FP32, so “default: int8” stands in"));
+  qs_print_fact(_("Whole model"), _("%.1f dB against %s, %.3g ms"), result->sqnr_db,
+                setup->config->reference ? setup->config->reference : _("all nodes in FP32"),
+                result->latency_ms);
+
+  for (guint i = 0; i < n_shown; i++) {
+    const QsNodeSensitivity *entry = ranking->pdata[i];
+    const QsNode *node = qs_graph_node(result->model->graph, entry->measured_with);
+    qs_table_add_sqnr(table, entry->alone_sqnr_db);
+    qs_table_add_sqnr(table, entry->spared_sqnr_db);
+    add_change(table, entry->gain_db, 2);
+    add_change(table, entry->sparing_ms, 3);
+    qs_table_add(table, "%s", qs_precision_name(entry->precision));
+    qs_table_add(table, "%s", node->op);
+    qs_table_add(table, "%s", node->id);
+  }
+  qs_print_heading(_("The most sensitive nodes"));
+  qs_table_print(table);
+  if (n_shown < ranking->len)
+    qs_print_paragraph("  ", _("… and %u more; --all lists them."), ranking->len - n_shown);
+  qs_print_paragraph("  ", "%s",
+                     _("SQNR of the model’s outputs. Alone: all other nodes are FP32. Spared: only "
+                       "this node is, with that gain and at that cost."));
+}
+
+static QsExitStatus
+measure(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  const QsSensitivityOptions wanted = {
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .n_threads = options->n_threads,
+      .max_bytes = (gsize)options->memory_mb << 20,
+      .ops = (const char *const *)options->ops,
+      .skip_alone = g_strcmp0(options->only, "spared") == 0,
+      .skip_spared = g_strcmp0(options->only, "alone") == 0,
+  };
+
+  if (options->only && !wanted.skip_alone && !wanted.skip_spared) {
+    qs_usage_error(error, _("--only takes “alone” or “spared”, not “%s”."), options->only);
+    return QS_EXIT_BAD_INPUT;
+  }
+
+  g_autoptr(QsSensitivity) result =
+      qs_measure_sensitivity(setup->model, setup->config, &wanted, setup->job, error);
+  if (!result)
+    return QS_EXIT_BAD_INPUT;
+
+  g_autoptr(GPtrArray) ranking = rank_nodes(result);
+  (options->json ? print_json : print_text)(setup, result, ranking);
+  return QS_EXIT_OK;
+}
+
+const QsCommand qs_command_sensitivity = {
+    .usage = {"sensitivity", N_("MODEL --data SAMPLES"),
+              N_("Measure what each node’s precision does to the outputs"),
+              QS_NEEDS_DATA | QS_TAKES_ALL | QS_TAKES_SEARCHING | QS_TAKES_NODE_FILTER},
+    .run = measure,
+};

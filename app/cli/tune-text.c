@@ -1,0 +1,158 @@
+#include "app/cli/tune-text.h"
+
+#include "app/cli/table.h"
+#include "app/cli/terminal.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+/* With no changed class among n samples, a rate of up to 3 / n is still plausible. */
+#define RULE_OF_THREE 3
+
+/* Returns: (transfer full) */
+static char *
+format_value(QsMetric metric, double value)
+{
+  if (!isfinite(value))
+    return g_strdup(value > 0 ? _("exact") : _("overflow"));
+  return metric == QS_METRIC_SQNR        ? g_strdup_printf(_("%.1f dB"), value)
+         : metric == QS_METRIC_AGREEMENT ? g_strdup_printf("%.2f%%", value)
+                                         : g_strdup_printf(_("%.2f points"), value);
+}
+
+char *
+qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result)
+{
+  const QsCandidate *best = result->best;
+  double share = options->metric == QS_METRIC_AGREEMENT ? 100 - options->budget : options->budget;
+  double n_needed = ceil(RULE_OF_THREE * 100 / share - 1e-6);
+
+  if (result->cancelled)
+    return g_strdup(best->held_out.n_samples > 0
+                        ? _("The search was cancelled; this is the best so far.")
+                        : _("The search was cancelled; this is the best so far, and it was not "
+                            "checked on the held-out samples."));
+  if (!best->keeps_budget)
+    return g_strdup(
+        result->n_pinned > 0
+            ? _("The budget is out of reach with the config’s pins; this is the closest "
+                "result.")
+            : _("The budget is out of reach; this is the closest result."));
+  if (best->index == 0)
+    return g_strdup(_("No lower precision both pays and keeps the budget, so the model stays as it "
+                      "is."));
+  if (options->metric != QS_METRIC_SQNR && share > 0 && result->n_samples < n_needed)
+    return g_strdup_printf(
+        _("%u samples are few for this budget; give %.0f or more to rely on it."),
+        result->n_samples, n_needed);
+  return NULL;
+}
+
+static void
+add_score(QsTable *table, QsMetric metric, const QsScore *score)
+{
+  g_autofree char *value = format_value(metric, score->value);
+
+  if (score->n_samples > 0)
+    qs_table_add(table, "%s (%u)", value, score->n_samples);
+  else
+    qs_table_add(table, "-");
+}
+
+/* Returns: (transfer full): "18 int8, 3 fp32" */
+static char *
+describe_layers(const QsCandidate *candidate)
+{
+  const struct {
+    guint count;
+    QsPrecision precision;
+  } parts[] = {{candidate->n_int8, QS_PRECISION_INT8},
+               {candidate->n_dynamic, QS_PRECISION_DYNAMIC},
+               {candidate->n_fp16, QS_PRECISION_FP16},
+               {candidate->n_fp32, QS_PRECISION_FP32}};
+  GString *text = g_string_new(NULL);
+
+  for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
+    if (parts[i].count > 0)
+      g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", parts[i].count,
+                             qs_precision_name(parts[i].precision));
+  return g_string_free(text, FALSE);
+}
+
+static void
+print_candidates(QsMetric metric, const QsTuneResult *result)
+{
+  g_autoptr(QsTable) table = qs_table_new("rrrrrrll", "", _("ms"), _("Size"), _("Searched"),
+                                          _("Held out"), _("Assured"), _("Budget"), _("Layers"));
+
+  for (guint i = 0; i < result->candidates->len; i++) {
+    const QsCandidate *candidate = result->candidates->pdata[i];
+    g_autofree char *size = g_format_size(candidate->n_bytes);
+    g_autofree char *assured = format_value(metric, candidate->assured);
+    g_autofree char *layers = describe_layers(candidate);
+    qs_table_add(table, "%s%u", candidate == result->best ? "→ " : "", candidate->index);
+    qs_table_add(table, "%.3g", candidate->latency_ms);
+    qs_table_add(table, "%s", size);
+    add_score(table, metric, &candidate->searched);
+    add_score(table, metric, &candidate->held_out);
+    qs_table_add(table, "%s", assured);
+    qs_table_add(table, "%s", candidate->keeps_budget ? _("kept") : _("missed"));
+    qs_table_add(table, "%s", layers);
+  }
+  qs_print_heading(_("Candidates"));
+  qs_table_print(table);
+  qs_print_paragraph("  ", "%s",
+                     _("In brackets: the samples that it took to be sure. Assured: what other "
+                       "samples should reach."));
+}
+
+static void
+print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
+{
+  g_autofree char *budget = format_value(options->metric, options->budget);
+  g_autofree char *count = qs_format_samples(result->n_samples);
+  guint n_wanted = MIN(qs_samples_count(options->samples),
+                       options->max_samples ? options->max_samples : G_MAXUINT);
+
+  qs_setup_print(setup);
+  qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),
+                result->best->config->target, options->n_threads);
+  qs_print_fact(_("Budget"),
+                options->metric == QS_METRIC_SQNR        ? _("an SQNR of %s against %s")
+                : options->metric == QS_METRIC_AGREEMENT ? _("%s top-1 agreement with %s")
+                                                         : _("%s less top-1 accuracy than %s"),
+                budget,
+                setup->config->reference ? setup->config->reference : _("the source model"));
+  qs_print_fact(_("Samples"), _("%s from %s, a third of them held out"), count,
+                setup->options->data);
+  if (result->n_samples < n_wanted)
+    qs_print_fact("", "%s", _("No more fit in memory; --memory allows more."));
+  if (result->n_pinned > 0)
+    qs_print_fact(_("Pins"),
+                  g_dngettext(GETTEXT_PACKAGE, "%u node stays as the config says",
+                              "%u nodes stay as the config says", result->n_pinned),
+                  result->n_pinned);
+}
+
+void
+qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
+{
+  const QsCandidate *best = result->best, *as_given = result->candidates->pdata[0];
+  g_autofree char *size = g_format_size(best->n_bytes),
+                  *old_size = g_format_size(as_given->n_bytes);
+  g_autofree char *held_out = format_value(options->metric, best->held_out.value);
+  g_autofree char *caveat = qs_tune_dup_caveat(options, result);
+
+  print_conditions(setup, options, result);
+  print_candidates(options->metric, result);
+  qs_print_heading(_("Result"));
+  qs_print_fact(_("Latency"), _("%.3g ms, from %.3g ms: %.2f× as fast"), best->latency_ms,
+                as_given->latency_ms,
+                best->latency_ms > 0 ? as_given->latency_ms / best->latency_ms : 1);
+  qs_print_fact(_("Weights"), _("%s, from %s"), size, old_size);
+  if (best->held_out.n_samples > 0)
+    qs_print_fact(_("Held out"), "%s", held_out);
+  qs_print_fact(_("Wrote"), "%s", setup->options->output);
+  if (caveat)
+    qs_print_fact(_("Note"), "%s", caveat);
+}

@@ -1,0 +1,151 @@
+#include "app/cli/command.h"
+#include "app/cli/tune-text.h"
+#include "core/formats/config-file.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+static const char *const metric_names[] = {
+    [QS_METRIC_SQNR] = "sqnr", [QS_METRIC_AGREEMENT] = "agreement", [QS_METRIC_DROP] = "drop"};
+static const char *const objective_names[] = {
+    [QS_MINIMIZE_LATENCY] = "latency", [QS_MINIMIZE_SIZE] = "size"};
+
+static gboolean
+read_budget(const QsOptions *options, QsTuneOptions *wanted, GError **error)
+{
+  const char *const texts[] = {[QS_METRIC_SQNR] = options->min_sqnr,
+                               [QS_METRIC_AGREEMENT] = options->min_agreement,
+                               [QS_METRIC_DROP] = options->max_drop};
+  guint n_given = 0;
+  char *end;
+
+  for (QsMetric metric = 0; metric < G_N_ELEMENTS(texts); metric++) {
+    n_given += texts[metric] != NULL;
+    wanted->metric = texts[metric] ? metric : wanted->metric;
+  }
+  if (n_given != 1)
+    return qs_usage_error(error, _("Give one budget: --min-sqnr, --min-agreement or --max-drop."));
+
+  const char *text = texts[wanted->metric];
+  const char *unit = wanted->metric == QS_METRIC_SQNR ? "dB" : "%";
+  wanted->budget = g_ascii_strtod(text, &end);
+  gboolean is_number = end != text && (!*end || g_str_equal(end, unit)) && isfinite(wanted->budget);
+  if (wanted->metric == QS_METRIC_SQNR)
+    return is_number || qs_usage_error(error, _("--min-sqnr takes decibels, not “%s”."), text);
+  if (wanted->metric == QS_METRIC_AGREEMENT)
+    /* 0.99 would be read as 0.99%, and ruin the model in silence. */
+    return (is_number && wanted->budget > 1 && wanted->budget <= 100) ||
+           qs_usage_error(
+               error, _("--min-agreement takes a percentage above 1, such as 99, not “%s”."), text);
+  if (!is_number || wanted->budget < 0 || wanted->budget > 100)
+    return qs_usage_error(error, _("--max-drop takes points from 0 to 100, not “%s”."), text);
+  return qs_samples_have_labels(wanted->samples) ||
+         qs_usage_error(error,
+                        _("--max-drop needs the samples’ classes; give them with --labels."));
+}
+
+static gboolean
+read_objective(const char *text, QsObjective *objective, GError **error)
+{
+  *objective = g_strcmp0(text, "size") == 0 ? QS_MINIMIZE_SIZE : QS_MINIMIZE_LATENCY;
+  return !text || g_str_equal(text, objective_names[*objective]) ||
+         qs_usage_error(error, _("--minimize takes “latency” or “size”, not “%s”."), text);
+}
+
+static void
+add_score(JsonBuilder *json, const char *key, const QsScore *score)
+{
+  if (score->n_samples == 0) {
+    qs_json_string(json, key, NULL);
+    return;
+  }
+  qs_json_begin_object(json, key);
+  qs_json_count(json, "samples", score->n_samples);
+  qs_json_number(json, "value", score->value);
+  qs_json_sqnr(json, "sqnr_db", "overflow", score->sqnr_db);
+  json_builder_end_object(json);
+}
+
+static void
+add_candidate(JsonBuilder *json, const char *key, const QsCandidate *candidate)
+{
+  g_autofree char *yaml = qs_config_to_yaml(candidate->config, NULL);
+
+  qs_json_begin_object(json, key);
+  qs_json_count(json, "index", candidate->index);
+  qs_json_number(json, "latency_ms", candidate->latency_ms);
+  qs_json_count(json, "bytes", candidate->n_bytes);
+  add_score(json, "searched", &candidate->searched);
+  add_score(json, "held_out", &candidate->held_out);
+  qs_json_number(json, "assured", candidate->assured);
+  qs_json_boolean(json, "keeps_budget", candidate->keeps_budget);
+  qs_json_begin_object(json, "layers");
+  qs_json_count(json, "int8", candidate->n_int8);
+  qs_json_count(json, "int8-dynamic", candidate->n_dynamic);
+  qs_json_count(json, "fp16", candidate->n_fp16);
+  qs_json_count(json, "fp32", candidate->n_fp32);
+  json_builder_end_object(json);
+  qs_json_string(json, "config", yaml);
+  json_builder_end_object(json);
+}
+
+static void
+print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
+{
+  g_autoptr(JsonBuilder) json = qs_json_new();
+  g_autofree char *caveat = qs_tune_dup_caveat(options, result);
+
+  qs_json_string(json, "target", result->best->config->target);
+  qs_setup_add_json(setup, json);
+  qs_json_string(json, "reference", setup->config->reference);
+  qs_json_string(json, "metric", metric_names[options->metric]);
+  qs_json_number(json, "budget", options->budget);
+  qs_json_string(json, "minimize", objective_names[options->objective]);
+  qs_json_count(json, "threads", options->n_threads);
+  qs_json_count(json, "samples", result->n_samples);
+  qs_json_count(json, "pinned", result->n_pinned);
+  qs_json_boolean(json, "cancelled", result->cancelled);
+  qs_json_string(json, "note", caveat);
+  qs_json_string(json, "output", setup->options->output);
+  add_candidate(json, "best", result->best);
+  qs_json_begin_array(json, "candidates");
+  for (guint i = 0; i < result->candidates->len; i++)
+    add_candidate(json, NULL, result->candidates->pdata[i]);
+  json_builder_end_array(json);
+  qs_json_print(json);
+}
+
+static QsExitStatus
+tune(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  QsTuneOptions wanted = {
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .max_bytes = (gsize)options->memory_mb << 20,
+      .n_threads = options->n_threads,
+  };
+
+  if (!read_budget(options, &wanted, error) ||
+      !read_objective(options->minimize, &wanted.objective, error))
+    return QS_EXIT_BAD_INPUT;
+
+  g_autoptr(QsTuneResult) result = qs_tune(setup->model, setup->config, &wanted, setup->job, error);
+  if (!result || !qs_config_write(result->best->config, options->output, error))
+    return QS_EXIT_BAD_INPUT;
+
+  /* The tuner calibrates by itself, on the searched samples alone. */
+  QsSetup reported = *setup;
+  reported.config = result->best->config;
+  if (reported.config->calibration != setup->config->calibration)
+    reported.ranges = reported.config->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
+  (options->json ? print_json : qs_tune_print)(&reported, &wanted, result);
+  return result->best->keeps_budget ? QS_EXIT_OK : QS_EXIT_GATE_FAILED;
+}
+
+const QsCommand qs_command_tune = {
+    .usage = {"tune", N_("MODEL --data SAMPLES -o OUT.yaml BUDGET"),
+              N_("Find the fastest precisions that keep a budget of accuracy"),
+              QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_LABELS | QS_TAKES_SEARCHING | QS_TUNES},
+    .run = tune,
+};

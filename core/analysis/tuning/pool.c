@@ -1,0 +1,184 @@
+#include "core/analysis/tuning/pool.h"
+
+#include "core/analysis/reference.h"
+#include "core/analysis/tuning/tally.h"
+
+#include <glib/gi18n-lib.h>
+#include <stdlib.h>
+
+#define MIN_SAMPLES 2
+#define HELD_OUT_SHARE 3
+#define SEED 1
+
+typedef struct {
+  double key;
+  guint index;
+} Keyed;
+
+static int
+compare_keys(const void *first, const void *second)
+{
+  const Keyed *a = first, *b = second;
+
+  if (a->key != b->key)
+    return a->key < b->key ? -1 : 1;
+  return (a->index > b->index) - (a->index < b->index);
+}
+
+/* Sorts @places, which are in the pool, into the order of the file. */
+static QsSamples *
+dup_subset(const QsPool *pool, Keyed *places, guint count)
+{
+  g_autofree guint *indices = g_new(guint, count);
+
+  for (guint i = 0; i < count; i++)
+    places[i].key = pool->indices[places[i].index];
+  qsort(places, count, sizeof *places, compare_keys);
+  for (guint i = 0; i < count; i++)
+    indices[i] = pool->indices[places[i].index];
+  return qs_samples_subset(pool->options->samples, indices, count);
+}
+
+static Keyed *
+list_first(guint count)
+{
+  Keyed *places = g_new(Keyed, count);
+
+  for (guint i = 0; i < count; i++)
+    places[i] = (Keyed){0, i};
+  return places;
+}
+
+static gsize
+count_bytes(const GPtrArray *tensors)
+{
+  gsize n_bytes = 0;
+
+  for (guint i = 0; i < tensors->len; i++)
+    n_bytes += ((const QsTensor *)tensors->pdata[i])->n_bytes;
+  return n_bytes;
+}
+
+/* Returns: what one sample and its outputs take; 0 on an error */
+static gsize
+weigh_sample(QsPool *pool, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(pool->options->samples);
+  g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+  g_autoptr(GPtrArray) outputs =
+      feeds ? qs_reference_compute(pool->reference, pool->model, feeds, job, error) : NULL;
+
+  return outputs ? count_bytes(feeds) + count_bytes(outputs) + 1 : 0;
+}
+
+static guint *
+shuffle(guint count)
+{
+  g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
+  guint *indices = g_new0(guint, count);
+
+  for (guint i = 0; i < count; i++) {
+    guint other = (guint)g_rand_int_range(rand, 0, (gint32)i + 1);
+    indices[i] = indices[other];
+    indices[other] = i;
+  }
+  return indices;
+}
+
+static gboolean
+read_feeds(QsPool *pool, const QsJob *job, GError **error)
+{
+  g_autofree Keyed *places = list_first(pool->count);
+  g_autoptr(QsSamples) drawn = dup_subset(pool, places, pool->count);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(drawn);
+
+  for (guint i = 0; i < pool->count; i++)
+    if (!qs_job_report(job, (double)i / pool->count, _("Reading samples"), error) ||
+        !(pool->feeds->pdata[places[i].index] = qs_sample_reader_next(reader, error)))
+      return FALSE;
+  return TRUE;
+}
+
+static void
+free_tensors(gpointer tensors)
+{
+  if (tensors)
+    g_ptr_array_unref(tensors);
+}
+
+QsPool *
+qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions *options,
+            gsize max_bytes, const QsJob *job, GError **error)
+{
+  guint n_given = qs_samples_count(options->samples);
+  guint count = MIN(n_given, options->max_samples ? options->max_samples : G_MAXINT);
+  g_autoptr(QsPool) pool = g_new(QsPool, 1);
+
+  *pool = (QsPool){model, options, .indices = shuffle(n_given),
+                   .feeds = g_ptr_array_new_with_free_func(free_tensors),
+                   .expected = g_ptr_array_new_with_free_func(free_tensors)};
+  if (count < MIN_SAMPLES) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("Tuning needs at least two samples, so that it can check its answer on one that "
+                  "it did not search on"));
+    return NULL;
+  }
+  pool->reference =
+      qs_runner_new(reference, reference->graph, NULL, options->n_threads, job, error);
+
+  gsize n_bytes = pool->reference ? weigh_sample(pool, job, error) : 0;
+  if (n_bytes == 0)
+    return NULL;
+  pool->count = (guint)CLAMP(max_bytes / n_bytes, MIN_SAMPLES, count);
+  pool->n_searched = pool->count - MAX(pool->count / HELD_OUT_SHARE, 1);
+  g_ptr_array_set_size(pool->feeds, (int)pool->count);
+  g_ptr_array_set_size(pool->expected, (int)pool->count);
+  return read_feeds(pool, job, error) ? g_steal_pointer(&pool) : NULL;
+}
+
+void
+qs_pool_free(QsPool *pool)
+{
+  g_clear_pointer(&pool->reference, qs_runner_free);
+  g_ptr_array_unref(pool->expected);
+  g_ptr_array_unref(pool->feeds);
+  g_free(pool->indices);
+  g_free(pool);
+}
+
+const GPtrArray *
+qs_pool_expected(QsPool *pool, guint index, const QsJob *job, GError **error)
+{
+  if (!pool->expected->pdata[index])
+    pool->expected->pdata[index] =
+        qs_reference_compute(pool->reference, pool->model, pool->feeds->pdata[index], job, error);
+  return pool->expected->pdata[index];
+}
+
+gint64
+qs_pool_label(const QsPool *pool, guint index)
+{
+  const QsSamples *samples = pool->options->samples;
+
+  return qs_samples_have_labels(samples) ? qs_samples_label(samples, pool->indices[index]) : 0;
+}
+
+QsSamples *
+qs_pool_dup_first(const QsPool *pool, guint count)
+{
+  g_autofree Keyed *places = list_first(count);
+
+  return dup_subset(pool, places, count);
+}
+
+QsSamples *
+qs_pool_dup_closest_calls(const QsPool *pool, guint count)
+{
+  g_autofree Keyed *places = list_first(pool->n_searched);
+
+  for (guint i = 0; i < pool->n_searched; i++)
+    places[i].key =
+        pool->expected->pdata[i] ? qs_top_margin(pool->expected->pdata[i]) : G_MAXDOUBLE;
+  qsort(places, pool->n_searched, sizeof *places, compare_keys);
+  return dup_subset(pool, places, MIN(count, pool->n_searched));
+}

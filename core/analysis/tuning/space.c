@@ -1,0 +1,285 @@
+#include "core/analysis/tuning/space.h"
+
+#include "core/analysis/tuned-model.h"
+#include "core/analysis/tuning/compare.h"
+#include "core/graph/ops.h"
+
+#include <math.h>
+
+#define BIT(precision) (1u << (precision))
+/* For size, other nodes than layers count once they hold this share of the weights. */
+#define LARGE_SHARE 0.01
+/* Of two mixes of about one size, the faster one wins. */
+#define WEIGHT_OF_LATENCY 0.005
+
+typedef struct {
+  QsSpace *space;
+  GArray *units;
+  const guint8 *varies;      /* see qs_find_varying_values() */
+  const QsTuned *by_default; /* with “default: int8” */
+  const QsTuned *by_rule[QS_PRECISION_DYNAMIC + 1];
+} Listing;
+
+int
+qs_precision_fineness(QsPrecision precision)
+{
+  static const int order[] = {
+      [QS_PRECISION_DYNAMIC] = 1, [QS_PRECISION_FP16] = 2, [QS_PRECISION_FP32] = 3};
+
+  return order[precision];
+}
+
+static guint64
+count_weight_bytes(const Listing *listing, const QsNode *node)
+{
+  guint64 n_bytes = 0;
+
+  for (guint i = 0; i < node->inputs->len; i++) {
+    QsValue *input = qs_node_input(node, i);
+    if (input && qs_node_input_has_main_type(node, i) && !listing->varies[input->handle])
+      n_bytes += (guint64)MAX(qs_shape_count(&input->type.shape), 0) * sizeof(float);
+  }
+  return n_bytes;
+}
+
+static GQuark
+describe_kind(const QsNode *node)
+{
+  g_autoptr(GString) text = g_string_new(node->op);
+
+  for (guint i = 0; i < MIN(node->inputs->len, 2); i++) {
+    g_autofree char *shape =
+        qs_node_input(node, i) ? qs_shape_to_string(&qs_node_input(node, i)->type.shape) : NULL;
+    g_string_append_printf(text, " %s", shape ? shape : "");
+  }
+  return g_quark_from_string(text->str);
+}
+
+static void
+add_follower(Listing *listing, const QsNode *node)
+{
+  GQuark kind = g_quark_from_string(node->op);
+  guint index = 0;
+
+  while (index < listing->units->len && g_array_index(listing->units, QsUnit, index).kind != kind)
+    index++;
+  if (index == listing->units->len) {
+    QsUnit unit = {g_ptr_array_new(), TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
+                   QS_PRECISION_KEEP, kind};
+    g_array_append_val(listing->units, unit);
+  }
+  g_ptr_array_add(g_array_index(listing->units, QsUnit, index).nodes, (gpointer)node);
+}
+
+static void
+add_node(Listing *listing, const QsNode *node)
+{
+  gboolean for_size = listing->space->objective == QS_MINIMIZE_SIZE;
+  gboolean is_int8 = listing->by_default->precisions[node->handle] == QS_PRECISION_INT8;
+  guint64 n_bytes = count_weight_bytes(listing, node);
+  gboolean is_large =
+      for_size && (double)n_bytes > LARGE_SHARE * (double)listing->space->unit_price.n_bytes;
+
+  if (!qs_node_is_layer(node) && !is_large) {
+    if (is_int8 && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
+      add_follower(listing, node);
+    return;
+  }
+
+  QsUnit unit = {g_ptr_array_new(), FALSE, BIT(QS_PRECISION_FP32),
+                 is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
+                 describe_kind(node)};
+  for (QsPrecision precision = QS_PRECISION_FP16; precision <= QS_PRECISION_DYNAMIC; precision++)
+    if (listing->by_rule[precision]->precisions[node->handle] == precision)
+      unit.choices |= BIT(precision);
+  /* Our FP16 computes in FP32, so it is never measured as faster. */
+  if (!for_size || n_bytes == 0)
+    unit.choices &= ~BIT(QS_PRECISION_FP16);
+  /* Dynamic convolutions are slower than float ones in the runtimes that we know. */
+  if (!for_size && qs_node_has_flag(node, QS_OP_CONVOLVES))
+    unit.choices &= ~BIT(QS_PRECISION_DYNAMIC);
+  g_ptr_array_add(unit.nodes, (gpointer)node);
+  g_array_append_val(listing->units, unit);
+}
+
+/* A rule tells which nodes can take @precision: it gives way where a name would be an error. */
+static QsTuned *
+sketch_with_rule(const QsSpace *space, QsPrecision precision, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
+
+  qs_config_add_rule(config, NULL, "*", precision);
+  return qs_model_sketch_config(space->model, config, error);
+}
+
+static gboolean
+list_units(QsSpace *space, const QsTuned *by_default, GError **error)
+{
+  g_autoptr(QsTuned) int8 = sketch_with_rule(space, QS_PRECISION_INT8, error);
+  g_autoptr(QsTuned) fp16 = int8 ? sketch_with_rule(space, QS_PRECISION_FP16, error) : NULL;
+  g_autoptr(QsTuned) dynamic = fp16 ? sketch_with_rule(space, QS_PRECISION_DYNAMIC, NULL) : NULL;
+
+  if (!fp16)
+    return FALSE;
+
+  g_autofree guint8 *varies = qs_find_varying_values(space->model->graph);
+  /* An old opset has no dynamic INT8; @fp16 then stands for a sketch without any. */
+  Listing listing = {space,
+                     g_array_new(FALSE, FALSE, sizeof(QsUnit)),
+                     varies,
+                     by_default,
+                     {[QS_PRECISION_FP16] = fp16,
+                      [QS_PRECISION_INT8] = int8,
+                      [QS_PRECISION_DYNAMIC] = dynamic ? dynamic : fp16}};
+  QS_FOR_EACH_NODE (node, space->model->graph) {
+    QsChosenBy by;
+    if (!qs_node_takes_precision(node) || !varies[qs_node_output(node, 0)->handle])
+      continue;
+    qs_config_resolve(space->pins, node, &by);
+    if (by != QS_CHOSEN_BY_DEFAULT)
+      space->n_pinned++;
+    else if (qs_node_find_head(node) == node)
+      add_node(&listing, node);
+  }
+  space->n_units = listing.units->len;
+  space->units = (QsUnit *)g_array_free(listing.units, FALSE);
+  return TRUE;
+}
+
+static gboolean
+survey(QsSpace *space, const QsJob *job, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_copy(space->pins);
+
+  config->default_precision = QS_PRECISION_INT8;
+
+  g_autoptr(QsVariant) as_int8 = qs_variant_new(space->model, config, space->feeds, job, error);
+  g_autoptr(QsVariant) as_given =
+      as_int8 ? qs_variant_new(space->model, space->pins, space->feeds, job, error) : NULL;
+  if (!as_given)
+    return FALSE;
+
+  config->default_precision = QS_PRECISION_DYNAMIC;
+  g_autoptr(QsVariant) as_dynamic = qs_variant_new(space->model, config, space->feeds, job, NULL);
+  const QsGraph *rivals[] = {as_given->fixed, as_int8->fixed,
+                             as_dynamic ? as_dynamic->fixed : NULL};
+  if (!qs_step_times_measure(space->times, rivals, G_N_ELEMENTS(rivals) - !as_dynamic, job, error))
+    return FALSE;
+  space->unit_price =
+      (QsPrice){qs_step_times_sum(space->times, as_given->fixed), qs_variant_count_bytes(as_given)};
+  return list_units(space, as_int8->tuned, error);
+}
+
+QsSpace *
+qs_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+             const QsTuneOptions *options, const QsJob *job, GError **error)
+{
+  QsTargetChoice target;
+
+  if (!qs_target_parse(config->target, &target, error))
+    return NULL;
+
+  g_autoptr(QsSpace) space = g_new(QsSpace, 1);
+  *space = (QsSpace){
+      .model = model,
+      .objective = options->objective,
+      .pins = qs_config_copy(config),
+      .feeds = feeds,
+      .times = qs_step_times_new(model, &target, options->n_threads),
+      .prices =
+          g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
+  };
+  space->pins->default_precision = QS_PRECISION_KEEP;
+  return survey(space, job, error) ? g_steal_pointer(&space) : NULL;
+}
+
+void
+qs_space_free(QsSpace *space)
+{
+  for (guint i = 0; i < space->n_units; i++)
+    g_ptr_array_unref(space->units[i].nodes);
+  g_free(space->units);
+  g_hash_table_unref(space->prices);
+  qs_step_times_free(space->times);
+  qs_config_free(space->pins);
+  g_free(space);
+}
+
+gboolean
+qs_space_offers(const QsSpace *space, QsPrecision precision)
+{
+  for (guint i = 0; i < space->n_units; i++)
+    if (qs_unit_offers(&space->units[i], precision))
+      return TRUE;
+  return FALSE;
+}
+
+static QsPrecision
+choose_uniformly(const QsUnit *unit, QsPrecision precision)
+{
+  gboolean is_integer = precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC;
+
+  if (is_integer && unit->follows)
+    return QS_PRECISION_KEEP;
+  if (qs_unit_offers(unit, precision) &&
+      (!is_integer || (precision == QS_PRECISION_DYNAMIC && unit->implied == QS_PRECISION_INT8)))
+    return precision;
+  return is_integer && unit->implied == QS_PRECISION_INT8 ? QS_PRECISION_INT8 : QS_PRECISION_FP32;
+}
+
+guint8 *
+qs_space_dup_uniform_mix(const QsSpace *space, QsPrecision precision)
+{
+  guint8 *mix = g_new0(guint8, space->n_units + 1);
+
+  for (guint i = 0; i < space->n_units; i++)
+    mix[i] = choose_uniformly(&space->units[i], precision);
+  return mix;
+}
+
+QsConfig *
+qs_space_dup_config(const QsSpace *space, const guint8 *mix)
+{
+  QsConfig *config = qs_config_copy(space->pins);
+
+  config->default_precision = QS_PRECISION_INT8;
+  for (guint i = 0; i < space->n_units; i++) {
+    const QsUnit *unit = &space->units[i];
+    for (guint k = 0; mix[i] != unit->implied && k < unit->nodes->len; k++)
+      qs_config_set_node(config, ((const QsNode *)unit->nodes->pdata[k])->id, mix[i]);
+  }
+  return config;
+}
+
+gboolean
+qs_space_price_variant(QsSpace *space, const QsVariant *variant, QsPrice *price, const QsJob *job,
+                       GError **error)
+{
+  if (!qs_step_times_measure(space->times, &(const QsGraph *){variant->fixed}, 1, job, error))
+    return FALSE;
+  price->latency_ms = qs_step_times_sum(space->times, variant->fixed);
+  price->n_bytes = qs_variant_count_bytes(variant);
+  price->cost = price->latency_ms / fmax(space->unit_price.latency_ms, G_MINDOUBLE);
+  if (space->objective == QS_MINIMIZE_SIZE)
+    price->cost = (double)price->n_bytes / (double)MAX(space->unit_price.n_bytes, 1) +
+                  WEIGHT_OF_LATENCY * price->cost;
+  return TRUE;
+}
+
+double
+qs_space_cost(QsSpace *space, const guint8 *mix, const QsJob *job, GError **error)
+{
+  g_autoptr(GBytes) key = g_bytes_new(mix, space->n_units);
+  const QsPrice *known = g_hash_table_lookup(space->prices, key);
+  QsPrice price;
+
+  if (known)
+    return known->cost;
+
+  g_autoptr(QsConfig) config = qs_space_dup_config(space, mix);
+  g_autoptr(QsVariant) variant = qs_variant_new(space->model, config, space->feeds, job, error);
+  if (!variant || !qs_space_price_variant(space, variant, &price, job, error))
+    return NAN;
+  g_hash_table_insert(space->prices, g_steal_pointer(&key), g_memdup2(&price, sizeof price));
+  return price.cost;
+}

@@ -1,0 +1,44 @@
+/* How far a model's outputs are from the expected ones, sample by sample.
+ *
+ * A loss is linear and 0 at best: noise over signal, or the share of classes that change, or the
+ * share of accuracy that is lost. */
+#pragma once
+
+#include "core/analysis/tuning/tune.h"
+
+typedef struct QsTally QsTally;
+
+/* Returns: (transfer full) */
+QsTally *qs_tally_new(QsMetric metric, guint n_outputs);
+void qs_tally_free(QsTally *tally);
+guint qs_tally_count(const QsTally *tally);
+
+/* @actual, @expected: of QsTensor, with real numbers. @label: for QS_METRIC_DROP. Fails where the
+ * metric does not suit the outputs. */
+gboolean qs_tally_add(QsTally *tally, const GPtrArray *actual, const GPtrArray *expected,
+                      gint64 label, GError **error);
+
+typedef struct {
+  guint n_samples;
+  double counted;
+  double expected; /* for classes: from the errors against the margins, so it is smooth */
+  double error;    /* the standard error of that */
+  double noise;    /* over signal, of the worst output */
+} QsLoss;
+
+/* Of the samples from @first up to, but without, @end. */
+QsLoss qs_tally_loss(const QsTally *tally, guint first, guint end);
+/* In dB, of all samples. */
+double qs_tally_sqnr(const QsTally *tally);
+
+/* What other samples should not exceed. */
+double qs_loss_assured(const QsLoss *loss);
+QsScore qs_loss_to_score(const QsLoss *loss, QsMetric metric);
+/* The loss that a value in the metric's unit stands for. */
+double qs_metric_to_loss(QsMetric metric, double value);
+double qs_metric_from_loss(QsMetric metric, double loss);
+
+/* By how much the top class of @outputs leads; 0 if they have no classes. */
+double qs_top_margin(const GPtrArray *outputs);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTally, qs_tally_free)

@@ -1,0 +1,140 @@
+#include "core/analysis/tuning/variant.h"
+
+#include "core/analysis/calibrate.h"
+#include "core/analysis/tuned-model.h"
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+#include "core/passes/ort/saturation.h"
+
+gboolean
+qs_graph_has_integers(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_dq(node) || qs_node_has_flag(node, QS_OP_INTEGER))
+      return TRUE;
+  return FALSE;
+}
+
+QsVariant *
+qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+               const QsJob *job, GError **error)
+{
+  g_autoptr(QsVariant) variant = g_new0(QsVariant, 1);
+  QsTargetChoice target;
+
+  variant->model = model;
+  if (!qs_target_parse(config->target, &target, error) ||
+      !(variant->tuned = qs_model_apply_calibrated(model, config, job, error)) ||
+      !(variant->fused =
+            qs_target_apply(&target, variant->tuned->graph, qs_runtime_evaluate, NULL, job, error)))
+    return NULL;
+  variant->fixed = qs_graph_dup_for_feeds(variant->fused, feeds, job, error);
+  if (!variant->fixed)
+    return NULL;
+  /* Our own weights are safe. With a file's, a candidate has to keep the budget on the target's
+   * saturating kernels too. */
+  if (target.target->saturates && qs_graph_has_integers(model->graph))
+    qs_graph_mark_saturation(variant->fused);
+  return g_steal_pointer(&variant);
+}
+
+void
+qs_variant_free(QsVariant *variant)
+{
+  g_clear_pointer(&variant->fixed, qs_graph_free);
+  g_clear_pointer(&variant->fused, qs_graph_free);
+  g_clear_pointer(&variant->tuned, qs_tuned_free);
+  g_free(variant);
+}
+
+guint64
+qs_variant_count_bytes(const QsVariant *variant)
+{
+  const QsGraph *graph = variant->tuned->graph;
+  guint64 n_bytes = 0;
+
+  for (QsHandle i = 0; i < graph->values->len; i++) {
+    const QsValue *value = qs_graph_value(graph, i);
+    gboolean is_stored = value->initializer || qs_node_is(value->producer, "Constant");
+    if (is_stored && qs_value_data(value) && value->uses->len > 0)
+      n_bytes += qs_value_data(value)->n_bytes;
+  }
+  return n_bytes;
+}
+
+gboolean
+qs_node_is_layer(const QsNode *node)
+{
+  return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+}
+
+/* Returns: (nullable): the node that @node only finishes the work of */
+static const QsNode *
+find_finished(const QsNode *node)
+{
+  gboolean is_clamp = qs_node_is(node, "Relu") || qs_node_is(node, "Clip");
+  gboolean is_add = qs_node_is(node, "Add");
+
+  if (!is_clamp && !is_add && !qs_node_is(node, "BatchNormalization"))
+    return NULL;
+
+  guint slot = is_add && qs_value_is_weight(qs_node_input(node, 0)) ? 1 : 0;
+  const QsValue *input = qs_node_input(node, slot);
+  if (!qs_value_only_consumer(input) || !input->producer ||
+      !qs_node_takes_precision(input->producer) ||
+      (is_add && !qs_value_is_weight(qs_node_input(node, 1 - slot))))
+    return NULL;
+  return is_clamp || qs_node_is_layer(input->producer) ? input->producer : NULL;
+}
+
+const QsNode *
+qs_node_find_head(const QsNode *node)
+{
+  while (find_finished(node))
+    node = find_finished(node);
+  return node;
+}
+
+void
+qs_config_set_with_tail(QsConfig *config, const QsNode *head, QsPrecision precision)
+{
+  qs_config_set_node(config, head->id, precision);
+  /* The quantizer takes a tail into INT8 by itself. */
+  if (precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC)
+    return;
+  for (const QsNode *next; (next = qs_value_only_consumer(qs_node_output(head, 0))) &&
+                           find_finished(next) == head && qs_node_takes_precision(next);
+       head = next)
+    qs_config_set_node(config, next->id, precision);
+}
+
+QsConfig *
+qs_config_dup_all_float(const QsConfig *config)
+{
+  QsConfig *copy = qs_config_copy(config);
+
+  copy->default_precision = QS_PRECISION_FP32;
+  for (guint i = 0; i < copy->rules->len; i++)
+    ((QsRule *)g_ptr_array_index(copy->rules, i))->only_options = TRUE;
+  for (guint i = 0; i < config->nodes->len; i++)
+    qs_config_unset_node(copy, ((QsNodeChoice *)g_ptr_array_index(config->nodes, i))->id);
+  /* They name Q and DQ nodes, which are gone. */
+  for (guint i = 0; i < config->repairs->len; i++) {
+    const QsRepairChoice *repair = g_ptr_array_index(config->repairs, i);
+    qs_config_remove_repair(copy, repair->kind, repair->tensor);
+  }
+  return copy;
+}
+
+gboolean
+qs_config_ensure_calibration(QsConfig *config, const QsModel *model, QsSamples *samples,
+                             guint n_threads, const QsJob *job, GError **error)
+{
+  if (!qs_needs_calibration(model, config))
+    return TRUE;
+
+  g_autoptr(QsCalibration) calibration = qs_calibrate(model, samples, n_threads, job, error);
+  if (calibration)
+    qs_config_set_calibration(config, calibration);
+  return calibration != NULL;
+}

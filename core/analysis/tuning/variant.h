@@ -1,0 +1,37 @@
+/* The model under one config, as its target would run it. */
+#pragma once
+
+#include "core/analysis/runner.h"
+#include "core/passes/precision/precision.h"
+
+typedef struct {
+  const QsModel *model;
+  QsTuned *tuned;
+  QsGraph *fused; /* for any shapes */
+  QsGraph *fixed; /* for those of the feeds that it was made with */
+} QsVariant;
+
+/* @config: calibrated if need be. Returns: (transfer full) */
+QsVariant *qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+                          const QsJob *job, GError **error);
+void qs_variant_free(QsVariant *variant);
+
+/* The bytes of the weights that an export would hold. */
+guint64 qs_variant_count_bytes(const QsVariant *variant);
+
+/* Whether anything in it is quantized. */
+gboolean qs_graph_has_integers(const QsGraph *graph);
+/* Whether @node is a convolution or a matrix product. */
+gboolean qs_node_is_layer(const QsNode *node);
+/* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
+const QsNode *qs_node_find_head(const QsNode *node);
+/* Gives @precision to @head, and to the nodes that it is the head of. */
+void qs_config_set_with_tail(QsConfig *config, const QsNode *head, QsPrecision precision);
+
+/* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
+QsConfig *qs_config_dup_all_float(const QsConfig *config);
+/* Calibrates @config on @samples, unless it has ranges for every INT8 node it could have. */
+gboolean qs_config_ensure_calibration(QsConfig *config, const QsModel *model, QsSamples *samples,
+                                      guint n_threads, const QsJob *job, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsVariant, qs_variant_free)

@@ -1,0 +1,275 @@
+#include "tests/support/builder.h"
+
+#include "core/analysis/tuned-model.h"
+#include "core/analysis/tuning/phrase.h"
+#include "core/analysis/tuning/replay.h"
+#include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/tuning/tally.h"
+#include "core/formats/onnx.h"
+
+#include <math.h>
+
+#define N_SAMPLES 12
+
+typedef struct {
+  QsModel *model;
+  QsSamples *samples;
+  QsConfig *config; /* calibrated, with “default: int8” */
+  GPtrArray *feeds;
+} Example;
+
+static void
+set_up(Example *example, gconstpointer unused)
+{
+  g_autofree char *model_path = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *samples_path = qs_test_example_path("fashion.samples.npz");
+  guint indices[N_SAMPLES];
+
+  for (guint i = 0; i < N_SAMPLES; i++)
+    indices[i] = i;
+  example->model = qs_onnx_read(model_path, NULL, NULL);
+
+  g_autoptr(QsSamples) all = qs_samples_open(samples_path, example->model->graph, NULL);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(all);
+  example->samples = qs_samples_subset(all, indices, N_SAMPLES);
+  example->feeds = qs_sample_reader_next(reader, NULL);
+  example->config = qs_config_new();
+  example->config->default_precision = QS_PRECISION_INT8;
+  g_assert_true(qs_config_ensure_calibration(example->config, example->model, example->samples, 1,
+                                             NULL, NULL));
+}
+
+static void
+tear_down(Example *example, gconstpointer unused)
+{
+  g_ptr_array_unref(example->feeds);
+  qs_config_free(example->config);
+  qs_samples_unref(example->samples);
+  qs_model_unref(example->model);
+}
+
+/* Returns: the share of the variants' nodes that the replay ran */
+static double
+replay_each_layer(const Example *example, const QsConfig *base_config, QsPrecision precision,
+                  gsize max_bytes)
+{
+  const QsModel *model = example->model;
+  g_autoptr(QsVariant) base = qs_variant_new(model, base_config, example->feeds, NULL, NULL);
+  g_autoptr(QsReplay) replay = qs_replay_new(model, base->fixed, max_bytes, 1);
+  double n_run = 0, n_all = 0;
+
+  g_ptr_array_unref(qs_replay_add_sample(replay, example->feeds, NULL, NULL));
+  QS_FOR_EACH_NODE (node, model->graph) {
+    if (!qs_node_is_layer(node))
+      continue;
+
+    g_autoptr(QsConfig) config = qs_config_copy(base_config);
+    qs_config_set_with_tail(config, node, precision);
+
+    guint count;
+    g_autoptr(QsVariant) variant = qs_variant_new(model, config, example->feeds, NULL, NULL);
+    g_autoptr(GPtrArray) replayed = qs_replay_run(replay, variant->fixed, &count, NULL, NULL);
+    g_autoptr(QsRunner) whole = qs_runner_new_as_is(model, qs_graph_copy(variant->fixed), 1);
+    g_autoptr(GPtrArray) expected = qs_runner_compute(whole, example->feeds, NULL, NULL);
+    const QsTensor *got = ((GPtrArray *)replayed->pdata[0])->pdata[0];
+    /* A float operator may add in another order in another layout. */
+    for (gsize i = 0; i < got->count; i++)
+      g_assert_cmpfloat_with_epsilon(qs_tensor_get(got, i), qs_tensor_get(expected->pdata[0], i),
+                                     1e-4);
+    n_run += count;
+    n_all += variant->fixed->order->len;
+  }
+  return n_run / n_all;
+}
+
+static void
+test_replay_equals_whole_runs(Example *example, gconstpointer unused)
+{
+  g_autoptr(QsConfig) all_float = qs_config_dup_all_float(example->config);
+
+  g_assert_cmpfloat(replay_each_layer(example, example->config, QS_PRECISION_FP32, G_MAXINT), <,
+                    0.8);
+  g_assert_cmpfloat(replay_each_layer(example, all_float, QS_PRECISION_INT8, G_MAXINT), <, 0.8);
+  g_assert_cmpfloat(replay_each_layer(example, all_float, QS_PRECISION_FP16, 1), >, 0.8);
+}
+
+static void
+test_batches_change_nothing(Example *example, gconstpointer unused)
+{
+  QsSensitivityOptions options = {example->samples, .max_samples = 3, .n_threads = 1,
+                                  .ops = (const char *[]){"Gemm", NULL}};
+  g_autoptr(QsSensitivity) at_once =
+      qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
+
+  options.max_bytes = 1;
+  g_autoptr(QsSensitivity) one_by_one =
+      qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
+  guint n_measured = 0;
+  for (QsHandle i = 0; i < example->model->graph->nodes->len; i++) {
+    const QsNodeSensitivity *a = &at_once->nodes[i], *b = &one_by_one->nodes[i];
+    if (a->measured_with == QS_NO_HANDLE)
+      continue;
+    g_assert_cmpfloat_with_epsilon(a->alone_sqnr_db, b->alone_sqnr_db, 0.01);
+    g_assert_cmpfloat_with_epsilon(a->spared_sqnr_db, b->spared_sqnr_db, 0.01);
+    n_measured++;
+  }
+  g_assert_cmpuint(n_measured, >, 0);
+}
+
+static void
+test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
+{
+  const QsGraph *graph = example->model->graph;
+  QsTuneOptions options = {.objective = QS_MINIMIZE_SIZE, .n_threads = 1};
+
+  qs_config_add_rule(example->config, (const char *[]){"Gemm", NULL}, NULL, QS_PRECISION_FP16);
+  g_autoptr(QsSpace) space =
+      qs_space_new(example->model, example->config, example->feeds, &options, NULL, NULL);
+  for (guint round = 0; round < 12; round++) {
+    g_autofree guint8 *mix = qs_space_dup_uniform_mix(space, QS_PRECISION_FP32 + round % 4);
+    for (guint i = 0; i < round / 4 * space->n_units; i++) {
+      guint unit = g_test_rand_int_range(0, (gint32)space->n_units);
+      QsPrecision precision = g_test_rand_int_range(0, QS_PRECISION_DYNAMIC + 1);
+      mix[unit] = qs_unit_offers(&space->units[unit], precision) ? precision : mix[unit];
+    }
+
+    g_autoptr(QsConfig) plain = qs_space_dup_config(space, mix);
+    g_autoptr(QsConfig) phrased = qs_phrase_mix(space, mix, NULL);
+    g_autoptr(QsTuned) wanted = qs_model_apply_config(example->model, plain, NULL, NULL);
+    g_autoptr(QsTuned) got = qs_model_apply_config(example->model, phrased, NULL, NULL);
+    QS_FOR_EACH_NODE (node, graph) {
+      g_assert_cmpint(got->precisions[node->handle], ==, wanted->precisions[node->handle]);
+      if (qs_node_is(node, "Gemm"))
+        g_assert_cmpint(got->precisions[node->handle], ==, QS_PRECISION_FP16);
+    }
+    g_assert_cmpuint(phrased->nodes->len, <=, round < 4 ? 4 : plain->nodes->len);
+  }
+}
+
+static void
+add_scores(QsTally *tally, const double *actual, const double *expected, guint count, gint64 label)
+{
+  g_autoptr(GPtrArray) ours = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  g_autoptr(GPtrArray) theirs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+
+  g_ptr_array_add(ours, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), actual));
+  g_ptr_array_add(theirs, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), expected));
+  g_assert_true(qs_tally_add(tally, ours, theirs, label, NULL));
+}
+
+static void
+test_tally_by_hand(void)
+{
+  g_autoptr(QsTally) agreement = qs_tally_new(QS_METRIC_AGREEMENT, 1);
+  g_autoptr(QsTally) drop = qs_tally_new(QS_METRIC_DROP, 1);
+  const double expected[] = {4, 3, 0};
+  const double actual[][3] = {{4, 3, 0}, {4, 5, 0}, {4, 5, 0}, {4, 5, 0}};
+  const gint64 labels[] = {0, 0, 0, 1};
+
+  for (guint i = 0; i < 4; i++) {
+    add_scores(agreement, actual[i], expected, 3, 0);
+    add_scores(drop, actual[i], expected, 3, labels[i]);
+  }
+  g_assert_cmpfloat(qs_tally_loss(agreement, 0, 4).counted, ==, 0.75);
+  g_assert_cmpfloat(qs_tally_loss(agreement, 0, 1).expected, ==, 0);
+  /* Two right answers are lost, and one is won. */
+  g_assert_cmpfloat(qs_tally_loss(drop, 0, 4).counted, ==, 0.25);
+  g_assert_cmpfloat_with_epsilon(qs_tally_sqnr(drop), 10 * log10(100 / 12.0), 1e-9);
+
+  add_scores(agreement, (double[]){NAN, NAN, NAN}, expected, 3, 0);
+  g_assert_cmpfloat(qs_tally_loss(agreement, 4, 5).expected, ==, 1);
+  g_assert_cmpfloat(qs_tally_sqnr(agreement), ==, -INFINITY);
+}
+
+/* With margins even in [0, 10] and errors even in [-0.4, 0.4], a class changes in 1% of cases. */
+static void
+test_smooth_estimate_beats_counting(void)
+{
+  g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+  g_autoptr(QsTally) tally = qs_tally_new(QS_METRIC_AGREEMENT, 1);
+  const guint n_groups = 100, size = 100;
+  double smooth_error = 0, counted_error = 0;
+
+  for (guint i = 0; i < n_groups * size; i++) {
+    double margin = g_rand_double_range(rand, 0, 10), error = g_rand_double_range(rand, -0.4, 0.4);
+    add_scores(tally, (double[]){margin + error, 0}, (double[]){margin, 0}, 2, 0);
+  }
+  for (guint i = 0; i < n_groups; i++) {
+    QsLoss loss = qs_tally_loss(tally, i * size, (i + 1) * size);
+    smooth_error += pow(loss.expected - 0.01, 2);
+    counted_error += pow(loss.counted - 0.01, 2);
+  }
+  g_assert_cmpfloat_with_epsilon(qs_tally_loss(tally, 0, n_groups * size).expected, 0.01, 0.0015);
+  g_assert_cmpfloat(smooth_error, <, counted_error / 2);
+}
+
+typedef struct {
+  GCancellable *cancellable;
+  guint cancel_at; /* a candidate's index */
+  guint n_found;
+  double last_fraction;
+} Watch;
+
+static void
+watch_progress(double fraction, const char *stage, gpointer user_data)
+{
+  Watch *watch = user_data;
+
+  g_assert_cmpfloat(fraction, >=, watch->last_fraction - 1e-12);
+  g_assert_cmpfloat(fraction, <=, 1);
+  watch->last_fraction = fraction;
+}
+
+static void
+watch_candidates(QsCandidate *candidate, gpointer user_data)
+{
+  Watch *watch = user_data;
+
+  watch->n_found = MAX(watch->n_found, candidate->index + 1);
+  if (candidate->index == watch->cancel_at)
+    g_cancellable_cancel(watch->cancellable);
+}
+
+static void
+test_cancel_keeps_the_best(Example *example, gconstpointer unused)
+{
+  g_autoptr(GCancellable) cancellable = g_cancellable_new();
+  g_autoptr(GError) error = NULL;
+  Watch watch = {cancellable, G_MAXUINT};
+  QsJob job = {cancellable, watch_progress, &watch};
+  QsTuneOptions options = {example->samples,   QS_METRIC_SQNR, 50,
+                           QS_MINIMIZE_SIZE,   .n_threads = 1, .found = watch_candidates,
+                           .user_data = &watch};
+
+  g_autoptr(QsTuneResult) whole = qs_tune(example->model, example->config, &options, &job, &error);
+  g_assert_no_error(error);
+  g_assert_false(whole->cancelled);
+  g_assert_cmpuint(whole->candidates->len, ==, watch.n_found);
+  g_assert_cmpuint(whole->best->held_out.n_samples, ==, N_SAMPLES / 3);
+
+  /* The cheapest mix misses the budget, and FP16 then keeps it. */
+  watch = (Watch){cancellable, 2};
+  g_autoptr(QsTuneResult) cut = qs_tune(example->model, example->config, &options, &job, &error);
+  g_assert_no_error(error);
+  g_assert_true(cut->cancelled);
+  g_assert_cmpuint(cut->best->index, ==, 2);
+  g_assert_true(cut->best->keeps_budget);
+  g_assert_cmpuint(cut->best->n_bytes, >=, whole->best->n_bytes);
+
+  watch = (Watch){cancellable};
+  g_assert_null(qs_tune(example->model, example->config, &options, &job, &error));
+  g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
+}
+
+int
+main(int argc, char **argv)
+{
+  g_test_init(&argc, &argv, NULL);
+  g_test_add("/tuning/replay", Example, NULL, set_up, test_replay_equals_whole_runs, tear_down);
+  g_test_add("/tuning/batches", Example, NULL, set_up, test_batches_change_nothing, tear_down);
+  g_test_add("/tuning/phrasing", Example, NULL, set_up, test_phrasing_keeps_precisions, tear_down);
+  g_test_add("/tuning/cancel", Example, NULL, set_up, test_cancel_keeps_the_best, tear_down);
+  g_test_add_func("/tuning/tally", test_tally_by_hand);
+  g_test_add_func("/tuning/smooth-estimate", test_smooth_estimate_beats_counting);
+  return g_test_run();
+}

@@ -1,0 +1,192 @@
+"""Tuned models in ONNX Runtime beside NNCF's, and the time that sensitivity takes."""
+
+import hashlib
+import json
+import resource
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+
+from qstools.bench.harness import Bench, Command, print_heading, print_row, run_command
+from qstools.bench.latency import time_ort
+from qstools.budgets import BUDGETS
+from qstools.catalog import FLOAT_VARIANT, ZooModel
+from qstools.files import SOURCE_ROOT, atomic_path
+from qstools.peer import open_session, run_samples
+from qstools.samples import Array, load_samples
+
+LEAST_SPEED_UP = 1.15
+MOST_OF_NNCF_TIME = 0.2
+SPARING_MODEL = "resnet50"
+SPARING_SAMPLES = 8
+SPARING_THREADS = 2
+SPARING_LIMIT_S = 20
+
+
+@dataclass(frozen=True)
+class Effort:
+    wall_s: float
+    cpu_s: float
+
+
+def _run_timed(command: Command) -> tuple[str, Effort]:
+    def cpu_s() -> float:
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
+
+    wall, cpu = time.perf_counter(), cpu_s()
+    output = run_command(command)
+    return output, Effort(time.perf_counter() - wall, cpu_s() - cpu)
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _kept_search(model: Path, search: Callable[[], Effort]) -> Effort:
+    """Searches only if `model` has not been made yet."""
+    record = model.with_suffix(".json")
+    if not (model.exists() and record.exists()):
+        effort = search()
+        with atomic_path(record) as scratch:
+            scratch.write_text(json.dumps(asdict(effort)))
+    kept = json.loads(record.read_text())
+    return Effort(kept["wall_s"], kept["cpu_s"])
+
+
+def _search_with_nncf(bench: Bench, model: ZooModel) -> tuple[Path, Effort]:
+    path = bench.zoo / "tuning" / f"{model.name}.nncf-{bench.threads}.onnx"
+
+    def search() -> Effort:
+        script = 'source "$0" && need_nncf_venv && run_module "$QS_NNCF_VENV" "$@"'
+        shell = ("env", f"OMP_NUM_THREADS={bench.threads}", "bash", "-c", script)
+        arguments = ("bench.nncf_search", model.name, bench.zoo, path, "--threads", bench.threads)
+        report = json.loads(run_command((*shell, SOURCE_ROOT / "tools/lib/setup.sh", *arguments)))
+        return Effort(report["wall_s"], report["cpu_s"])
+
+    return path, _kept_search(path, search)
+
+
+def _search_with_ours(bench: Bench, model: ZooModel) -> tuple[Path, Effort]:
+    """The result is kept for as long as the program is the same."""
+    stem = f"{model.name}.ours-{bench.threads}"
+    path = bench.zoo / "tuning" / f"{stem}-{_digest(bench.cli)}.onnx"
+    source, config = model.model_path(bench.zoo, FLOAT_VARIANT), path.with_suffix(".yaml")
+    budget = BUDGETS[model.name]
+
+    def search() -> Effort:
+        path.parent.mkdir(exist_ok=True)
+        for outdated in path.parent.glob(f"{stem}-*"):
+            outdated.unlink()
+        options = ("--data", model.samples_path(bench.zoo, "calib"), "-o", config)
+        _, effort = _run_timed(
+            bench.cli_command("tune", source, *options, budget.metric.value, str(budget.value))
+        )
+        run_command(bench.cli_command("export", source, "--config", config, "-o", path))
+        return effort
+
+    return path, _kept_search(path, search)
+
+
+def _held_out_outputs(bench: Bench, model: ZooModel, path: Path) -> Array:
+    """ONNX Runtime's output for every evaluation sample, kept by the content of `path`."""
+    kept = bench.zoo / "tuning" / f"{model.name}.outputs-{_digest(path)}.npy"
+    if not kept.exists():
+        session = open_session(path, optimize=True, threads=bench.threads)
+        outputs = run_samples(session, load_samples(model.samples_path(bench.zoo, "eval")))
+        with atomic_path(kept) as scratch:
+            np.save(scratch, next(iter(outputs.values())))
+    return np.asarray(np.load(kept))
+
+
+def _report_model(bench: Bench, model: ZooModel) -> None:
+    budget = BUDGETS[model.name]
+    ours, our_effort = _search_with_ours(bench, model)
+    theirs, their_effort = _search_with_nncf(bench, model)
+    paths = (model.model_path(bench.zoo, FLOAT_VARIANT), ours, theirs)
+    expected, *outputs = (_held_out_outputs(bench, model, path) for path in paths)
+    our_score, their_score = (budget.score(expected, actual) for actual in outputs)
+
+    sample, _ = bench.take_samples(model, 1)
+    sessions = [open_session(path, optimize=True, threads=bench.threads) for path in paths]
+    rounds = [[time_ort(s, sample, bench.runs) for s in sessions] for _ in range(bench.rounds)]
+    float_ms, our_ms, their_ms = (median(times) for times in zip(*rounds, strict=True))
+
+    def verdict(what: str, *, met: bool) -> str:
+        return bench.verdict(f"{model.name}, {what}", met=met)
+
+    print_row(
+        model.name,
+        budget.format(budget.value),
+        f"{budget.format(our_score)} / {budget.format(their_score)}",
+        verdict("budget", met=our_score >= budget.least_score(len(expected))),
+        f"{float_ms:.1f} / {our_ms:.1f} / {their_ms:.1f}",
+        verdict("speed against float", met=float_ms / our_ms >= LEAST_SPEED_UP),
+        verdict("speed against NNCF", met=our_ms < their_ms),
+        f"{our_effort.cpu_s:.0f} / {their_effort.cpu_s:.0f}",
+        verdict("search time", met=our_effort.cpu_s <= MOST_OF_NNCF_TIME * their_effort.cpu_s),
+    )
+
+
+def report(bench: Bench) -> None:
+    print_heading(
+        "Tuning",
+        "`tune` and NNCF's `quantize_with_accuracy_control` get the same calibration samples and "
+        "budget. Their models then run in ONNX Runtime (ORT) on all evaluation samples, which "
+        "neither has seen. A budget counts as kept within its 95% binomial interval, or 1 dB. "
+        "A search is timed in CPU seconds, with its calibration, and kept in the zoo's `tuning/`.",
+        "Model",
+        "Budget",
+        "Held out: ours / NNCF",
+        "Kept",
+        "ORT ms: float / ours / NNCF",
+        f"{LEAST_SPEED_UP} times as fast as float",
+        "Faster than NNCF's",
+        "Search, s: ours / NNCF",
+        f"At most {MOST_OF_NNCF_TIME:.0%} of NNCF's",
+    )
+    for model in bench.models:
+        if model.name in BUDGETS:
+            with bench.measuring(model.name):
+                _report_model(bench, model)
+
+
+def _report_sparing(bench: Bench, model: ZooModel) -> None:
+    source, config = model.model_path(bench.zoo, FLOAT_VARIANT), bench.scratch / "int8.yaml"
+    _, samples = bench.take_samples(model, SPARING_SAMPLES)
+    calibration = ("--default", "int8", "--calibration-data", samples, "--save-config", config)
+    run_command(bench.cli_command("inspect", source, *calibration))
+
+    options = ("--config", config, "--data", samples, "--op", "Conv", "--only", "spared", "--json")
+    output, effort = _run_timed(
+        (bench.cli, "sensitivity", source, *options, "--threads", SPARING_THREADS)
+    )
+    print_row(
+        model.name,
+        str(len(json.loads(output)["nodes"])),
+        f"{effort.wall_s:.1f}",
+        f"{effort.cpu_s:.1f}",
+        bench.verdict(f"{model.name}, sparing", met=effort.wall_s < SPARING_LIMIT_S),
+    )
+
+
+def report_sensitivity(bench: Bench) -> None:
+    print_heading(
+        "Sensitivity",
+        f"Sparing each Conv of a calibrated INT8 model in turn, on {SPARING_SAMPLES} samples and "
+        f"{SPARING_THREADS} threads: the whole command.",
+        "Model",
+        "Convs",
+        "Seconds",
+        "CPU seconds",
+        f"Under {SPARING_LIMIT_S} s",
+    )
+    for model in bench.models:
+        if model.name == SPARING_MODEL:
+            with bench.measuring(model.name):
+                _report_sparing(bench, model)
