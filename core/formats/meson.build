@@ -31,6 +31,8 @@ formats_lib = static_library(
     'npz-writer.c',
     'onnx-attribute.c',
     'onnx-encode.c',
+    'onnx-function.c',
+    'onnx-graph.c',
     'onnx-read.c',
     'onnx-skeleton.c',
     'onnx-source.c',

@@ -1,66 +1,7 @@
-/* Reads attributes, and finds the outer values that their subgraphs use. */
+/* Reads attributes. */
 #include "core/formats/onnx-private.h"
 
 #include <glib/gi18n-lib.h>
-
-static void collect_captures(const Onnx__Attribute *attr, GPtrArray *captures);
-
-static void
-define(GHashTable *names, char *name)
-{
-  if (name)
-    g_hash_table_add(names, name);
-}
-
-static GHashTable *
-list_definitions(const Onnx__Graph *graph)
-{
-  GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
-
-  for (gsize i = 0; i < graph->n_input; i++)
-    define(names, graph->input[i]->name);
-  for (gsize i = 0; i < graph->n_initializer; i++)
-    define(names, graph->initializer[i]->name);
-  for (gsize i = 0; i < graph->n_sparse_initializer; i++)
-    if (graph->sparse_initializer[i]->values)
-      define(names, graph->sparse_initializer[i]->values->name);
-  for (gsize i = 0; i < graph->n_node; i++)
-    for (gsize slot = 0; slot < graph->node[i]->n_output; slot++)
-      define(names, graph->node[i]->output[slot]);
-  return names;
-}
-
-static void
-collect_graph_captures(const Onnx__Graph *graph, GPtrArray *captures)
-{
-  g_autoptr(GHashTable) defined = list_definitions(graph);
-  g_autoptr(GPtrArray) used = g_ptr_array_new();
-
-  for (gsize i = 0; i < graph->n_node; i++) {
-    const Onnx__Node *node = graph->node[i];
-    for (gsize slot = 0; slot < node->n_input; slot++)
-      g_ptr_array_add(used, node->input[slot]);
-    for (gsize a = 0; a < node->n_attribute; a++)
-      collect_captures(node->attribute[a], used);
-  }
-  for (gsize i = 0; i < graph->n_output; i++)
-    g_ptr_array_add(used, graph->output[i]->name);
-
-  for (guint i = 0; i < used->len; i++) {
-    char *name = g_ptr_array_index(used, i);
-    if (name && *name && g_hash_table_add(defined, name))
-      g_ptr_array_add(captures, name);
-  }
-}
-
-static void
-collect_captures(const Onnx__Attribute *attr, GPtrArray *captures)
-{
-  if (attr->g)
-    collect_graph_captures(attr->g, captures);
-  for (gsize i = 0; i < attr->n_graphs; i++)
-    collect_graph_captures(attr->graphs[i], captures);
-}
 
 /* They stay in @proto too, since a C string ends at a NUL byte. */
 static QsAttr *
@@ -77,22 +18,24 @@ new_strings(const Onnx__Attribute *proto, const char *name)
 static char *
 describe(const Onnx__Attribute *proto)
 {
-  if (proto->g)
-    return g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "a subgraph of %zu node",
-                                       "a subgraph of %zu nodes", proto->g->n_node),
-                           proto->g->n_node);
   if (proto->n_graphs > 0)
     return g_strdup(_("a list of subgraphs"));
   if (proto->n_tensors > 0 || proto->n_sparse_tensors > 0)
     return g_strdup(_("a list of tensors"));
-  return g_strdup(proto->sparse_tensor ? _("a sparse tensor") : _("a value of another kind"));
+  return g_strdup(_("a value of another kind"));
+}
+
+static gboolean
+has_sparse_tensor(const Onnx__Attribute *proto)
+{
+  return proto->sparse_tensor && proto->sparse_tensor->values;
 }
 
 /* The oldest files do not state it. */
 static gint32
 find_kind(const Onnx__Attribute *proto)
 {
-  if (proto->t)
+  if (proto->t || has_sparse_tensor(proto))
     return ONNX__ATTRIBUTE__KIND__TENSOR;
   if (proto->type != ONNX__ATTRIBUTE__KIND__UNDEFINED)
     return proto->type == ONNX__ATTRIBUTE__KIND__TENSOR ? ONNX__ATTRIBUTE__KIND__UNDEFINED
@@ -131,7 +74,7 @@ take_value(Onnx__Attribute *proto, const char *name, QsTensor *tensor)
   case ONNX__ATTRIBUTE__KIND__STRINGS:
     return new_strings(proto, name);
   case ONNX__ATTRIBUTE__KIND__TENSOR:
-    if (protobuf_c_message_get_packed_size(&proto->t->base) == 0)
+    if (proto->t && protobuf_c_message_get_packed_size(&proto->t->base) == 0)
       proto->t = NULL;
     return qs_attr_new_tensor(name, tensor);
   default:
@@ -139,26 +82,49 @@ take_value(Onnx__Attribute *proto, const char *name, QsTensor *tensor)
   }
 }
 
-gboolean
-qs_onnx_take_attribute(QsOnnxSource *source, Onnx__Attribute *proto, QsNode *node,
-                       GPtrArray *captures, GError **error)
+static QsAttr *
+keep_encoded(QsOnnxReader *reader, Onnx__Attribute *proto, const char *name, QsNode *node,
+             GError **error)
 {
-  g_autoptr(QsTensor) tensor = proto->t ? qs_onnx_take_tensor(source, proto->t, error) : NULL;
-  if (proto->t && !tensor)
-    return FALSE;
-  collect_captures(proto, captures);
+  g_autofree char *description = describe(proto);
+  proto->has_type = TRUE;
+  g_autoptr(GBytes) encoded = qs_protobuf_pack(&proto->base);
 
-  const char *name = qs_protobuf_text(g_steal_pointer(&proto->name));
-  QsAttr *attr = take_value(proto, name, tensor);
-  if (attr) {
-    proto->has_type = FALSE;
-    attr->extra = qs_protobuf_pack(&proto->base);
-  } else {
-    g_autofree char *description = describe(proto);
-    proto->has_type = TRUE;
-    g_autoptr(GBytes) encoded = qs_protobuf_pack(&proto->base);
-    attr = qs_attr_new_opaque(name, description, encoded);
+  /* No operator that we run has a list of subgraphs, but what they read must stay. */
+  for (gsize i = 0; node && i < proto->n_graphs; i++) {
+    g_autoptr(QsGraph) graph = qs_onnx_take_subgraph(reader, proto->graphs[i], node, error);
+    if (!graph)
+      return NULL;
   }
-  qs_node_set_attr(node, attr);
-  return TRUE;
+  return qs_attr_new_opaque(name, description, encoded);
+}
+
+QsAttr *
+qs_onnx_take_attribute(QsOnnxReader *reader, Onnx__Attribute *proto, QsNode *node, GError **error)
+{
+  const char *name = qs_protobuf_text(g_steal_pointer(&proto->name));
+  g_autoptr(QsTensor) tensor = NULL;
+  QsAttr *attr;
+
+  if (proto->t || has_sparse_tensor(proto)) {
+    tensor = proto->t ? qs_onnx_take_tensor(reader->source, proto->t, error)
+                      : qs_onnx_read_sparse(reader->source, proto->sparse_tensor, error);
+    if (!tensor)
+      return NULL;
+  }
+
+  if (proto->g && node && !tensor) {
+    QsGraph *graph = qs_onnx_take_subgraph(reader, g_steal_pointer(&proto->g), node, error);
+    if (!graph)
+      return NULL;
+    attr = qs_attr_new_graph(name, graph);
+  } else if (proto->ref_attr_name && *proto->ref_attr_name && !tensor) {
+    attr = qs_attr_new_reference(name, proto->ref_attr_name);
+  } else if (!(attr = take_value(proto, name, tensor))) {
+    return keep_encoded(reader, proto, name, node, error);
+  }
+  /* Other kinds tell their type themselves. */
+  proto->has_type = proto->has_type && attr->kind == QS_ATTR_REFERENCE;
+  attr->extra = qs_protobuf_pack(&proto->base);
+  return attr;
 }

@@ -1,6 +1,7 @@
 #include "core/formats/onnx-encode.h"
 
 #include "core/formats/onnx-private.h"
+#include "core/graph/body.h"
 
 /* Runtimes need smaller tensors, such as shapes, before they have loaded external data. */
 #define MIN_EXTERNAL_BYTES 1024
@@ -9,6 +10,7 @@
 
 typedef struct {
   QsArena *arena;
+  const QsGraph *main_graph;
   const char *weights_name;
   guint64 weights_size;
   QsEncodedModel *out;
@@ -21,6 +23,8 @@ typedef struct {
   guint first_insert;
   guint64 inserted;
 } Mark;
+
+static void put_graph(Encoder *encoder, guint field, const QsGraph *graph);
 
 static Mark
 begin_message(const Encoder *encoder)
@@ -36,6 +40,18 @@ end_message(Encoder *encoder, Mark mark, guint field)
   guint head_length = qs_protobuf_insert_head(out->bytes, mark.offset, field, length);
   for (guint i = mark.first_insert; i < out->inserts->len; i++)
     g_array_index(out->inserts, QsPlacement, i).offset += head_length;
+}
+
+/* @bytes: (nullable) */
+static void
+put_encoded(Encoder *encoder, guint field, GBytes *bytes)
+{
+  gsize size = 0;
+  const guint8 *data = bytes ? g_bytes_get_data(bytes, &size) : NULL;
+
+  qs_protobuf_append_head(encoder->out->bytes, field, PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, size);
+  if (data)
+    g_byte_array_append(encoder->out->bytes, data, (guint)size);
 }
 
 static void
@@ -131,7 +147,11 @@ fill_attribute(Onnx__Attribute *proto, const QsAttr *attr)
     proto->n_floats = attr->count;
     break;
   case QS_ATTR_TENSOR:
-    proto->type = ONNX__ATTRIBUTE__KIND__TENSOR;
+    proto->type =
+        proto->sparse_tensor ? ONNX__ATTRIBUTE__KIND__SPARSE_TENSOR : ONNX__ATTRIBUTE__KIND__TENSOR;
+    break;
+  case QS_ATTR_GRAPH:
+    proto->type = ONNX__ATTRIBUTE__KIND__GRAPH;
     break;
   case QS_ATTR_STRINGS:
     proto->type = ONNX__ATTRIBUTE__KIND__STRINGS;
@@ -154,12 +174,12 @@ put_attribute(Encoder *encoder, const QsAttr *attr)
   qs_protobuf_append(encoder->out->bytes, &proto->base);
   /* Strings from a file are in @proto. */
   for (gsize i = 0; attr->strings && proto->n_strings == 0 && i < attr->count; i++) {
-    guint length = (guint)strlen(attr->strings[i]);
-    qs_protobuf_append_head(encoder->out->bytes, QS_FIELD_ATTRIBUTE_STRINGS,
-                            PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED, length);
-    g_byte_array_append(encoder->out->bytes, (const guint8 *)attr->strings[i], length);
+    g_autoptr(GBytes) text = g_bytes_new_static(attr->strings[i], strlen(attr->strings[i]));
+    put_encoded(encoder, QS_FIELD_ATTRIBUTE_STRINGS, text);
   }
-  if (attr->kind == QS_ATTR_TENSOR)
+  if (attr->graph)
+    put_graph(encoder, QS_FIELD_ATTRIBUTE_GRAPH, attr->graph);
+  if (attr->tensor && !proto->sparse_tensor)
     put_tensor(encoder, QS_FIELD_ATTRIBUTE_TENSOR, attr->tensor, rest ? rest : &nothing);
   end_message(encoder, mark, QS_FIELD_NODE_ATTRIBUTE);
 }
@@ -202,18 +222,14 @@ put_node(Encoder *encoder, const QsNode *node)
   end_message(encoder, mark, QS_FIELD_GRAPH_NODE);
 }
 
-/* Sparse initializers are in @rest, and the graph has only stand-ins for them. */
 static void
-put_initializers(Encoder *encoder, const QsGraph *graph, const Onnx__Graph *rest)
+put_initializers(Encoder *encoder, const QsGraph *graph)
 {
-  g_autoptr(GHashTable) sparse = g_hash_table_new(g_str_hash, g_str_equal);
-  for (gsize i = 0; i < rest->n_sparse_initializer; i++)
-    if (rest->sparse_initializer[i]->values)
-      g_hash_table_add(sparse, (char *)qs_protobuf_text(rest->sparse_initializer[i]->values->name));
-
   for (guint i = 0; i < graph->values->len; i++) {
     const QsValue *value = qs_graph_value(graph, i);
-    if (!value->initializer || g_hash_table_contains(sparse, value->name))
+    if (value->initializer && value->sparse)
+      put_encoded(encoder, QS_FIELD_GRAPH_SPARSE_INITIALIZER, value->sparse);
+    if (!value->initializer || value->sparse)
       continue;
     Onnx__Tensor *proto =
         qs_arena_unpack_extra(encoder->arena, &onnx__tensor__descriptor, value->initializer_extra);
@@ -224,9 +240,9 @@ put_initializers(Encoder *encoder, const QsGraph *graph, const Onnx__Graph *rest
 
 /* Inputs and outputs must have a type, so the inferred one stands in. */
 static void
-put_interface(Encoder *encoder, guint field, const GPtrArray *values)
+put_interface(Encoder *encoder, guint field, const GPtrArray *values, guint count)
 {
-  for (guint i = 0; i < values->len; i++) {
+  for (guint i = 0; i < count; i++) {
     const QsValue *value = g_ptr_array_index(values, i);
     qs_onnx_append_value_info(encoder->out->bytes, field, encoder->arena, value,
                               qs_onnx_is_declared(encoder->arena, value) ? &value->declared
@@ -241,7 +257,11 @@ put_inner_type(Encoder *encoder, const QsGraph *graph, const QsValue *value)
   const QsTensor *tensor = value->initializer;
   gboolean is_computed = value->producer && !value->producer->removed;
 
-  if (tensor && !value->is_input && graph->ir_version < QS_IR_WITH_CONSTANT_INITIALIZERS)
+  /* A subgraph's inputs count, so it gets none that it did not have. */
+  gboolean lists_constants = encoder->main_graph->ir_version < QS_IR_WITH_CONSTANT_INITIALIZERS &&
+                             (graph == encoder->main_graph || value->info_extra);
+
+  if (tensor && !value->is_input && lists_constants)
     qs_onnx_append_value_info(bytes, QS_FIELD_GRAPH_INPUT, encoder->arena, value,
                               &(QsType){tensor->dtype, tensor->shape});
   else if ((tensor || is_computed) && !value->is_input && !value->is_output &&
@@ -251,7 +271,7 @@ put_inner_type(Encoder *encoder, const QsGraph *graph, const QsValue *value)
 }
 
 static void
-put_graph(Encoder *encoder, const QsGraph *graph)
+put_graph(Encoder *encoder, guint field, const QsGraph *graph)
 {
   Mark mark = begin_message(encoder);
   Onnx__Graph *proto =
@@ -262,12 +282,18 @@ put_graph(Encoder *encoder, const QsGraph *graph)
   /* The format requires a name. */
   proto->name = unless_empty(graph->name) ? graph->name : (char *)"main";
   qs_protobuf_append(encoder->out->bytes, &proto->base);
-  put_initializers(encoder, graph, proto);
-  put_interface(encoder, QS_FIELD_GRAPH_INPUT, graph->inputs);
-  put_interface(encoder, QS_FIELD_GRAPH_OUTPUT, graph->outputs);
+  put_initializers(encoder, graph);
+  put_interface(encoder, QS_FIELD_GRAPH_INPUT, graph->inputs, qs_graph_n_parameters(graph));
+  put_interface(encoder, QS_FIELD_GRAPH_OUTPUT, graph->outputs, graph->outputs->len);
   for (guint i = 0; i < graph->values->len; i++)
     put_inner_type(encoder, graph, qs_graph_value(graph, i));
-  end_message(encoder, mark, QS_FIELD_MODEL_GRAPH);
+  for (guint i = qs_graph_n_parameters(graph); i < graph->inputs->len; i++) {
+    const QsValue *capture = g_ptr_array_index(graph->inputs, i);
+    if (capture->info_extra && !capture->is_output)
+      qs_onnx_append_value_info(encoder->out->bytes, QS_FIELD_GRAPH_VALUE_INFO, encoder->arena,
+                                capture, &capture->declared);
+  }
+  end_message(encoder, mark, field);
 }
 
 static void
@@ -281,7 +307,9 @@ put_model(Encoder *encoder, const QsModel *model, const QsGraph *graph)
   proto->lost_weights = NULL;
   qs_protobuf_append(encoder->out->bytes, &proto->base);
 
-  put_graph(encoder, graph);
+  put_graph(encoder, QS_FIELD_MODEL_GRAPH, graph);
+  for (guint i = 0; graph->functions && i < graph->functions->len; i++)
+    put_encoded(encoder, QS_FIELD_MODEL_FUNCTION, g_ptr_array_index(graph->functions, i));
   for (guint i = 0; i < graph->opsets->len; i++) {
     const QsOpset *opset = &g_array_index(graph->opsets, QsOpset, i);
     Onnx__Opset entry = ONNX__OPSET__INIT;
@@ -303,7 +331,7 @@ qs_onnx_encode(const QsModel *model, const QsGraph *graph, const char *weights_n
   out->inserts = g_array_new(FALSE, FALSE, sizeof(QsPlacement));
   out->externals = g_array_new(FALSE, FALSE, sizeof(QsPlacement));
 
-  Encoder encoder = {.arena = arena, .weights_name = weights_name, .out = out};
+  Encoder encoder = {.arena = arena, .main_graph = graph, .weights_name = weights_name, .out = out};
   put_model(&encoder, model, graph);
   out->size = out->bytes->len + encoder.inserted;
   return out;

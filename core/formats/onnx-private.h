@@ -13,13 +13,16 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN);
 enum {
   QS_FIELD_MODEL_GRAPH = 7,
   QS_FIELD_MODEL_OPSET = 8,
+  QS_FIELD_MODEL_FUNCTION = 25,
   QS_FIELD_GRAPH_NODE = 1,
   QS_FIELD_GRAPH_INITIALIZER = 5,
   QS_FIELD_GRAPH_INPUT = 11,
   QS_FIELD_GRAPH_OUTPUT = 12,
   QS_FIELD_GRAPH_VALUE_INFO = 13,
+  QS_FIELD_GRAPH_SPARSE_INITIALIZER = 15,
   QS_FIELD_NODE_ATTRIBUTE = 5,
   QS_FIELD_ATTRIBUTE_TENSOR = 5,
+  QS_FIELD_ATTRIBUTE_GRAPH = 6,
   QS_FIELD_ATTRIBUTE_STRINGS = 9,
   QS_FIELD_TENSOR_DATA_TYPE = 2,
   QS_FIELD_TENSOR_FLOAT_DATA = 4,
@@ -67,9 +70,9 @@ gpointer qs_onnx_unpack(QsOnnxSource *source, const ProtobufCMessageDescriptor *
 /* onnx-tensor.c. Fails only on an impossible shape; wrong or missing data is the tensor's own
  * error. Clears in @proto what the result holds, except the name. Returns: (transfer full) */
 QsTensor *qs_onnx_take_tensor(QsOnnxSource *source, Onnx__Tensor *proto, GError **error);
-/* Stands for a sparse tensor, and cannot be loaded. Returns: (transfer full) */
-QsTensor *qs_onnx_sparse_stand_in(QsOnnxSource *source, const Onnx__SparseTensor *proto,
-                                  GError **error);
+/* The same for a sparse tensor with values, which is made dense when it is needed; @proto stays. */
+QsTensor *qs_onnx_read_sparse(QsOnnxSource *source, const Onnx__SparseTensor *proto,
+                              GError **error);
 /* Turns external data into raw_data, if there are at most @max_bytes of it. The caller frees
  * raw_data. */
 gboolean qs_onnx_inline_tensor(QsOnnxSource *source, Onnx__Tensor *proto, guint64 max_bytes,
@@ -77,10 +80,36 @@ gboolean qs_onnx_inline_tensor(QsOnnxSource *source, Onnx__Tensor *proto, guint6
 /* Reads a .pb file. @name: (out) (transfer full). Returns: (transfer full) */
 QsTensor *qs_onnx_read_tensor(const char *path, char **name, GError **error);
 
-/* onnx-attribute.c: adds the attribute to @node, and to @captures (of strings in the arena) the
- * outer names that its subgraphs read. */
-gboolean qs_onnx_take_attribute(QsOnnxSource *source, Onnx__Attribute *proto, QsNode *node,
-                                GPtrArray *captures, GError **error);
+/* The graphs of one model, as they are being read. */
+typedef struct {
+  QsOnnxSource *source;
+  GHashTable *functions; /* onnx-function.c's */
+  guint64 n_nodes;       /* so far, with those of each call */
+  guint depth;           /* of the graph that is being read */
+  guint max_depth;       /* so far */
+} QsOnnxReader;
+
+/* onnx-graph.c. Each clears in its proto what the graph then holds. */
+gboolean qs_onnx_take_graph(QsOnnxReader *reader, Onnx__Graph *proto, QsGraph *graph,
+                            GError **error);
+/* A subgraph of @node, which gets its captures. Returns: (transfer full) */
+QsGraph *qs_onnx_take_subgraph(QsOnnxReader *reader, Onnx__Graph *proto, QsNode *node,
+                               GError **error);
+/* @outer: the graph of its first call. Returns: (transfer full) */
+QsGraph *qs_onnx_take_function_body(QsOnnxReader *reader, Onnx__Function *proto,
+                                    const QsGraph *outer, GError **error);
+/* Counts @n_nodes more, nested @depth below the current graph; fails past our limits. */
+gboolean qs_onnx_reader_count(QsOnnxReader *reader, guint64 n_nodes, guint depth, GError **error);
+
+/* onnx-function.c. Returns: (transfer full): for QsOnnxReader.functions */
+GHashTable *qs_onnx_index_functions(const Onnx__Model *proto);
+/* Makes @node a call, if the model has such a function and that does not call itself. */
+gboolean qs_onnx_resolve_call(QsOnnxReader *reader, QsNode *node, const char *overload,
+                              GError **error);
+
+/* onnx-attribute.c. @node: (nullable): NULL leaves subgraphs encoded. Returns: (transfer full) */
+QsAttr *qs_onnx_take_attribute(QsOnnxReader *reader, Onnx__Attribute *proto, QsNode *node,
+                               GError **error);
 
 /* onnx-type.c */
 QsType qs_onnx_parse_type(const Onnx__ValueInfo *info);

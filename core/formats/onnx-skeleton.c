@@ -233,7 +233,8 @@ leads_to_modelled_tensor(const ProtobufCMessageDescriptor *type, guint number)
     return number == QS_FIELD_GRAPH_NODE || number == QS_FIELD_GRAPH_INITIALIZER;
   return (type == &onnx__model__descriptor && number == QS_FIELD_MODEL_GRAPH) ||
          (type == &onnx__node__descriptor && number == QS_FIELD_NODE_ATTRIBUTE) ||
-         (type == &onnx__attribute__descriptor && number == QS_FIELD_ATTRIBUTE_TENSOR);
+         (type == &onnx__attribute__descriptor &&
+          (number == QS_FIELD_ATTRIBUTE_TENSOR || number == QS_FIELD_ATTRIBUTE_GRAPH));
 }
 
 static gboolean

@@ -178,19 +178,80 @@ qs_onnx_take_tensor(QsOnnxSource *source, Onnx__Tensor *proto, GError **error)
   return new_broken(&type, cause, error);
 }
 
-QsTensor *
-qs_onnx_sparse_stand_in(QsOnnxSource *source, const Onnx__SparseTensor *proto, GError **error)
+typedef struct {
+  QsTensor *values;
+  QsTensor *indices; /* a place for each value, or a row of coordinates */
+  GError *fault;     /* to give if they do not fit */
+} Sparse;
+
+static void
+free_sparse(gpointer data)
 {
+  Sparse *sparse = data;
+
+  qs_tensor_unref(sparse->values);
+  qs_tensor_unref(sparse->indices);
+  g_error_free(sparse->fault);
+  g_free(sparse);
+}
+
+/* Returns: -1 for one outside @dense */
+static gint64
+find_place(const QsTensor *dense, const QsTensor *indices, gsize entry)
+{
+  QsShape shape = indices->shape.rank == 2 ? dense->shape : QS_SHAPE((gint64)dense->count);
+  gint64 place = 0;
+
+  for (int axis = 0; axis < shape.rank; axis++) {
+    gsize position = entry * (gsize)shape.rank + (gsize)axis;
+    gint64 index = position < indices->count ? qs_tensor_get_int(indices, position) : -1;
+    if (index < 0 || index >= shape.dims[axis] || dense->count == 0)
+      return -1;
+    place = place * shape.dims[axis] + index;
+  }
+  return place;
+}
+
+static gboolean
+load_sparse(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+{
+  const Sparse *sparse = user_data;
+  const guint8 *values = qs_tensor_data(sparse->values, error);
+  gsize size = qs_dtype_bits(tensor->dtype) / 8;
+
+  if (!values || !qs_tensor_data(sparse->indices, error))
+    return FALSE;
+  memset(data, 0, tensor->n_bytes);
+  for (gsize i = 0; i < sparse->values->count; i++) {
+    gint64 place = size > 0 ? find_place(tensor, sparse->indices, i) : -1;
+    if (place < 0)
+      return load_failure(tensor, data, sparse->fault, error);
+    memcpy((guint8 *)data + (gsize)place * size, values + i * size, size);
+  }
+  return TRUE;
+}
+
+QsTensor *
+qs_onnx_read_sparse(QsOnnxSource *source, const Onnx__SparseTensor *proto, GError **error)
+{
+  Onnx__Tensor values = *proto->values;
+  Onnx__Tensor indices = proto->indices ? *proto->indices : (Onnx__Tensor)ONNX__TENSOR__INIT;
   QsType type;
-  if (!parse_type(proto->values->data_type, proto->dims, proto->n_dims, &type, error)) {
-    name_the_tensor(source, proto->values, error);
+  if (!parse_type(values.data_type, proto->dims, proto->n_dims, &type, error)) {
+    name_the_tensor(source, &values, error);
     return NULL;
   }
 
-  GError *cause =
-      g_error_new_literal(QS_ERROR, QS_ERROR_UNSUPPORTED, _("Sparse tensors are not supported."));
-  name_the_tensor(source, proto->values, &cause);
-  return new_broken(&type, cause, error);
+  Sparse *sparse = g_new0(Sparse, 1);
+  sparse->fault = g_error_new_literal(QS_ERROR, QS_ERROR_MODEL,
+                                      _("Its sparse values and indices do not fit its shape."));
+  name_the_tensor(source, &values, &sparse->fault);
+  if (!(sparse->values = qs_onnx_take_tensor(source, &values, error)) ||
+      !(sparse->indices = qs_onnx_take_tensor(source, &indices, error))) {
+    free_sparse(sparse);
+    return NULL;
+  }
+  return qs_tensor_new_lazy(type.dtype, &type.shape, load_sparse, sparse, free_sparse, error);
 }
 
 static gboolean
@@ -206,7 +267,7 @@ read_external(QsOnnxSource *source, const Onnx__Tensor *proto, guint64 max_bytes
   g_autofree guint8 *data = span.length <= max_bytes ? g_try_malloc(span.length + 1) : NULL;
   if (!data) {
     g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("The subgraphs and functions have too much external data."));
+                _("The local functions have too much external data."));
     return FALSE;
   }
   if (!qs_source_file_read(span.file, span.offset, data, span.length, error))

@@ -1,5 +1,6 @@
 #include "core/graph/graph-private.h"
 
+#include "core/graph/body.h"
 #include "core/graph/elements.h"
 #include "core/graph/infer.h"
 
@@ -29,6 +30,8 @@ void
 qs_graph_free(QsGraph *graph)
 {
   g_free(graph->name);
+  g_free(graph->scope);
+  g_clear_pointer(&graph->functions, g_ptr_array_unref);
   g_hash_table_unref(graph->values_by_name);
   g_hash_table_unref(graph->nodes_by_id);
   g_array_unref(graph->opsets);
@@ -69,6 +72,7 @@ copy_value(QsGraph *copy, const QsValue *value)
   twin->elements = value->elements ? qs_elements_dup(value->elements) : NULL;
   twin->info_extra = share_bytes(value->info_extra);
   twin->initializer_extra = share_bytes(value->initializer_extra);
+  twin->sparse = share_bytes(value->sparse);
 }
 
 static void
@@ -76,6 +80,8 @@ copy_node(QsGraph *copy, const QsNode *node)
 {
   QsNode *twin = qs_graph_add_node(copy, node->domain, node->op, node->name);
 
+  if (node->function)
+    qs_node_set_function(twin, node->function);
   if (node->id) {
     twin->id = g_strdup(node->id);
     g_hash_table_insert(copy->nodes_by_id, twin->id, twin);
@@ -100,6 +106,9 @@ qs_graph_copy(const QsGraph *graph)
 
   copy->name = g_strdup(graph->name);
   copy->ir_version = graph->ir_version;
+  copy->n_captures = graph->n_captures;
+  copy->scope = g_strdup(graph->scope);
+  copy->functions = graph->functions ? g_ptr_array_ref(graph->functions) : NULL;
   copy->extra = share_bytes(graph->extra);
   g_array_append_vals(copy->opsets, graph->opsets->data, graph->opsets->len);
   for (guint i = 0; i < graph->values->len; i++)
@@ -142,6 +151,16 @@ qs_graph_set_opset(QsGraph *graph, const char *domain, gint64 version)
     opset->version = version;
   else
     g_array_append_val(graph->opsets, added);
+}
+
+void
+qs_graph_import_opsets(QsGraph *graph, const QsGraph *other)
+{
+  for (guint i = 0; i < other->opsets->len; i++) {
+    const QsOpset *opset = &g_array_index(other->opsets, QsOpset, i);
+    if (!find_opset(graph, opset->domain))
+      g_array_append_val(graph->opsets, *opset);
+  }
 }
 
 void
@@ -196,12 +215,14 @@ qs_graph_add_value(QsGraph *graph, const char *name)
 QsValue *
 qs_graph_add_unique_value(QsGraph *graph, const char *base, const char *suffix)
 {
-  g_autofree char *name = g_strconcat(base, suffix, NULL);
+  /* A name in a subgraph must differ from those around it too. */
+  const char *scope = graph->scope && !g_str_has_prefix(base, graph->scope) ? graph->scope : "";
+  g_autofree char *name = g_strconcat(scope, base, suffix, NULL);
 
   /* Counting from the handle finds a free name at once, however many share the base. */
   for (guint number = graph->values->len; qs_graph_find_value(graph, name); number++) {
     g_free(name);
-    name = g_strdup_printf("%s%s_%u", base, suffix, number);
+    name = g_strdup_printf("%s%s%s_%u", scope, base, suffix, number);
   }
   return qs_graph_add_value(graph, name);
 }
@@ -279,7 +300,24 @@ assign_ids(QsGraph *graph)
 }
 
 void
-qs_graph_finish(QsGraph *graph)
+qs_graph_set_scope(QsGraph *graph, const char *scope)
+{
+  if (graph->scope)
+    return;
+  graph->scope = g_strdup(scope);
+  g_hash_table_remove_all(graph->nodes_by_id);
+  for (guint i = 0; i < graph->nodes->len; i++) {
+    QsNode *node = qs_graph_node(graph, i);
+    g_autofree char *id = g_steal_pointer(&node->id);
+    if (!id)
+      continue;
+    node->id = g_strconcat(scope, id, NULL);
+    g_hash_table_insert(graph->nodes_by_id, node->id, node);
+  }
+}
+
+void
+qs_graph_finish_body(QsGraph *graph)
 {
   for (QsHandle i = 0; i < graph->values->len; i++)
     qs_graph_value(graph, i)->origin = i;
@@ -287,5 +325,11 @@ qs_graph_finish(QsGraph *graph)
     g_array_append_val(g_array_set_size(qs_graph_node(graph, i)->origins, 0), i);
   assign_ids(graph);
   qs_graph_sort(graph);
+}
+
+void
+qs_graph_finish(QsGraph *graph)
+{
+  qs_graph_finish_body(graph);
   g_ptr_array_unref(qs_graph_infer(graph));
 }

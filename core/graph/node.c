@@ -1,12 +1,14 @@
 #include "core/graph/graph-private.h"
 
-#include "core/graph/ops.h"
+#include "core/graph/body.h"
+#include "core/graph/control.h"
 
 void
 qs_node_free(QsNode *node)
 {
   g_free(node->id);
   g_free(node->name);
+  g_clear_pointer(&node->function, qs_function_unref);
   g_ptr_array_unref(node->inputs);
   g_ptr_array_unref(node->outputs);
   g_ptr_array_unref(node->captures);
@@ -25,9 +27,13 @@ qs_node_opset(const QsNode *node)
 void
 qs_node_set_op(QsNode *node, const char *domain, const char *op)
 {
-  node->domain = qs_domain_intern(domain);
-  node->op = g_intern_string(op);
-  node->info = qs_op_lookup(node->domain, op);
+  domain = qs_domain_intern(domain);
+  op = g_intern_string(op);
+  if (domain != node->domain || op != node->op)
+    g_clear_pointer(&node->function, qs_function_unref);
+  node->domain = domain;
+  node->op = op;
+  node->info = node->function ? &qs_op_call : qs_op_lookup(domain, op);
 }
 
 void
@@ -76,8 +82,12 @@ qs_node_set_output(QsNode *node, guint slot, QsValue *value)
 void
 qs_node_add_capture(QsNode *node, QsValue *value)
 {
-  if (g_ptr_array_find(node->captures, value, NULL))
-    return;
+  /* A node gets its captures in one go, so a repeat is the value's last use. */
+  if (value->uses->len > 0) {
+    QsUse last = qs_value_use(value, value->uses->len - 1);
+    if (last.node == node && last.slot == QS_SLOT_CAPTURED)
+      return;
+  }
   g_ptr_array_add(node->captures, value);
   qs_value_add_use(value, node, QS_SLOT_CAPTURED);
 }

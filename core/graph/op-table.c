@@ -1,3 +1,4 @@
+#include "core/graph/control.h"
 #include "core/graph/infer-private.h"
 
 static const QsOpInfo operators[] = {
@@ -68,6 +69,7 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_ONNX, "HardSwish", qs_infer_same, "=X", QS_OP_UNARY},
     {QS_DOMAIN_ONNX, "Hardmax", qs_infer_along_axis, "=input"},
     {QS_DOMAIN_ONNX, "Identity", qs_infer_identity, "=input", QS_OP_MOVES_DATA},
+    {QS_DOMAIN_ONNX, "If", qs_infer_if, "cond", QS_OP_FIXED_TYPE},
     {QS_DOMAIN_ONNX, "InstanceNormalization", qs_infer_same, "=input =scale =B"},
     {QS_DOMAIN_ONNX, "IsInf", qs_infer_predicate, "=X"},
     {QS_DOMAIN_ONNX, "IsNaN", qs_infer_predicate, "=X"},
@@ -80,6 +82,7 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_ONNX, "LessOrEqual", qs_infer_comparison, "=A =B"},
     {QS_DOMAIN_ONNX, "Log", qs_infer_same, "=X", QS_OP_UNARY},
     {QS_DOMAIN_ONNX, "LogSoftmax", qs_infer_along_axis, "=input"},
+    {QS_DOMAIN_ONNX, "Loop", qs_infer_loop, "M? cond?", QS_OP_FIXED_TYPE},
     {QS_DOMAIN_ONNX, "LpNormalization", qs_infer_along_axis, "=input"},
     {QS_DOMAIN_ONNX, "LpPool", qs_infer_pool, "=X"},
     {QS_DOMAIN_ONNX, "MatMul", qs_infer_matmul, "=A =B", QS_OP_MULTIPLIES_MATRICES},
@@ -131,6 +134,7 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_ONNX, "RoiAlign", qs_infer_roi_align, "=X =rois batch_indices"},
     {QS_DOMAIN_ONNX, "RotaryEmbedding", qs_infer_same, "=X =cos_cache =sin_cache position_ids?"},
     {QS_DOMAIN_ONNX, "Round", qs_infer_same, "=X", QS_OP_UNARY},
+    {QS_DOMAIN_ONNX, "Scan", qs_infer_scan, "", QS_OP_FIXED_TYPE},
     {QS_DOMAIN_ONNX, "Scatter", qs_infer_same, "=data indices =updates"},
     {QS_DOMAIN_ONNX, "ScatterElements", qs_infer_same, "=data indices =updates"},
     {QS_DOMAIN_ONNX, "ScatterND", qs_infer_same, "=data indices =updates"},

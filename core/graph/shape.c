@@ -104,6 +104,28 @@ qs_shape_axis(const QsShape *shape, gint64 axis)
   return (int)(axis < 0 ? axis + shape->rank : axis);
 }
 
+QsShape
+qs_shape_without_axis(const QsShape *shape, gint64 axis)
+{
+  int place = qs_shape_axis(shape, axis);
+  QsShape result = {.rank = shape->rank - 1};
+
+  for (int i = 0; place >= 0 && i < result.rank; i++)
+    result.dims[i] = shape->dims[i + (i >= place)];
+  return place < 0 ? QS_SHAPE_UNKNOWN : result;
+}
+
+QsShape
+qs_shape_with_axis(const QsShape *shape, gint64 axis, gint64 dim)
+{
+  QsShape result = {.rank = shape->rank + 1};
+  int place = shape->rank < QS_MAX_RANK ? qs_shape_axis(&result, axis) : -1;
+
+  for (int i = 0; place >= 0 && i < result.rank; i++)
+    result.dims[i] = i == place ? dim : shape->dims[i - (i > place)];
+  return place < 0 ? QS_SHAPE_UNKNOWN : result;
+}
+
 char *
 qs_shape_to_string(const QsShape *shape)
 {

@@ -44,6 +44,10 @@ gboolean qs_shape_broadcast(const QsShape *a, const QsShape *b, QsShape *result)
 /* Turns a possibly negative axis into an index; -1 when it is out of range. */
 int qs_shape_axis(const QsShape *shape, gint64 axis);
 
+/* Each is unknown if @shape is, or if @axis is none of the larger shape's. */
+QsShape qs_shape_without_axis(const QsShape *shape, gint64 axis);
+QsShape qs_shape_with_axis(const QsShape *shape, gint64 axis, gint64 dim);
+
 /* Returns: (transfer full): "1×3×224×224", "batch×?", "scalar" or "?". */
 char *qs_shape_to_string(const QsShape *shape);
 /* Returns: (transfer full): "u8 1×3×224×224". */

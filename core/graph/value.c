@@ -16,6 +16,7 @@ qs_value_free(QsValue *value)
   g_array_unref(value->uses);
   g_bytes_unref(value->info_extra);
   g_bytes_unref(value->initializer_extra);
+  g_bytes_unref(value->sparse);
   g_free(value);
 }
 
@@ -42,6 +43,7 @@ qs_value_set_initializer(QsValue *value, QsTensor *tensor)
 {
   qs_tensor_unref(value->initializer);
   qs_value_forget_content(value);
+  g_clear_pointer(&value->sparse, g_bytes_unref);
   value->initializer = tensor;
   value->type = (QsType){tensor->dtype, tensor->shape};
 }

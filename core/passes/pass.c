@@ -1,5 +1,6 @@
 #include "core/passes/pass.h"
 
+#include "core/graph/body.h"
 #include "core/graph/infer.h"
 
 gboolean
@@ -51,6 +52,31 @@ run_pass(QsPassContext *context, const QsPass *pass)
   return changed;
 }
 
+/* Nothing is logged there, since a decline names nodes and values of the source graph. */
+static gboolean
+run_stages_in_subgraphs(const QsPassContext *context, const QsStage *stages, const QsJob *job,
+                        GError **error)
+{
+  gboolean changed = FALSE;
+
+  QS_FOR_EACH_NODE (node, context->graph) {
+    for (guint i = 0; node->info && !node->function && i < qs_node_n_bodies(node); i++) {
+      g_autoptr(QsGraph) body = qs_node_open_body(node, i);
+      QsPassContext inner = *context;
+
+      inner.graph = body;
+      inner.log = NULL;
+      if (!qs_run_stages(&inner, stages, job, error))
+        return FALSE;
+      qs_node_set_body(node, i, g_steal_pointer(&body));
+      changed = TRUE;
+    }
+  }
+  if (changed)
+    qs_graph_prune(context->graph);
+  return TRUE;
+}
+
 gboolean
 qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, GError **error)
 {
@@ -69,5 +95,5 @@ qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, G
     }
   }
   qs_graph_reveal_nodes(context->graph);
-  return TRUE;
+  return !acyclic || run_stages_in_subgraphs(context, stages, job, error);
 }

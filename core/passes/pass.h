@@ -32,7 +32,8 @@ typedef struct QsStage {
   guint max_rounds;
 } QsStage;
 
-/* Fails only on cancellation. Leaves a graph with a cycle as it is. */
+/* Runs them on the graph, and then in the subgraphs of its If, Loop and Scan nodes.
+ * Fails only on cancellation. Leaves a graph with a cycle as it is. */
 gboolean qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job,
                        GError **error);
 

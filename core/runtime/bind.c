@@ -181,6 +181,8 @@ widen_input(QsPlanStep *step, guint slot, char kind)
 
   if (dtype == x->dtype)
     return TRUE;
+  if (x->wide && x->wide->dtype != dtype)
+    x->wide = NULL;
   op->in[slot] = x->wide ? x->wide : new_operand(op, dtype, &x->shape, x->channels_last);
   if (!op->in[slot])
     return FALSE;
@@ -189,6 +191,7 @@ widen_input(QsPlanStep *step, guint slot, char kind)
     step->widenings[step->n_widenings++] = (QsConversion){x, op->in[slot]};
   } else if (!x->wide) {
     x->wide = op->in[slot];
+    x->wide->narrow = x;
     x->wide->tensor = qs_tensor_new_lazy(dtype, &x->shape, load_widened, qs_tensor_ref(x->tensor),
                                          (GDestroyNotify)qs_tensor_unref, op->error);
   }

@@ -3,6 +3,9 @@ runtime_lib = static_library(
   files(
     'arena.c',
     'bind.c',
+    'control/body-plan.c',
+    'control/control.c',
+    'control/stack.c',
     'convert.c',
     'execute.c',
     'loop.c',

@@ -30,10 +30,11 @@ struct QsOperand {
 
   /* The planner's. */
   QsBlock *block;
-  gboolean is_open; /* each run gives it a shape, and memory of its own */
-  gsize capacity;   /* of that memory, in bytes */
-  QsOperand *twin;  /* the same value in the other layout */
-  QsOperand *wide;  /* a constant in the type that operators compute in */
+  gboolean is_open;  /* each run gives it a shape, and memory of its own */
+  gsize capacity;    /* of that memory, in bytes */
+  QsOperand *twin;   /* the same value in the other layout */
+  QsOperand *wide;   /* a constant in the type that operators compute in */
+  QsOperand *narrow; /* (nullable): the constant that this one was widened from */
 };
 
 typedef enum {

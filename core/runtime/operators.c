@@ -1,4 +1,6 @@
 /* Finds a node's row among the operator families. */
+#include "core/graph/body.h"
+#include "core/graph/ops.h"
 #include "core/graph/text.h"
 #include "core/runtime/ops/families.h"
 #include "core/runtime/plan-private.h"
@@ -8,6 +10,7 @@ const QsOperator *const qs_operator_families[] = {
     qs_attention_operators,
     qs_binary_operators,
     qs_cast_operators,
+    qs_control_operators,
     qs_conv_operators,
     qs_conv_transpose_operators,
     qs_dynamic_operators,
@@ -65,7 +68,7 @@ const QsOperator *
 qs_operator_find(const QsNode *node)
 {
   /* The graph's table has checked the domain. */
-  for (GSList *item = node->info ? list_rows(node->op) : NULL; item; item = item->next) {
+  for (GSList *item = node->info ? list_rows(node->info->name) : NULL; item; item = item->next) {
     const QsOperator *row = item->data;
     if (!row->applies || row->applies(node))
       return row;
@@ -84,7 +87,27 @@ qs_operator_find_plain(const char *name)
 gboolean
 qs_runtime_has_kernel(const QsNode *node)
 {
-  return qs_operator_find(node) != NULL;
+  return node->info && list_rows(node->info->name);
+}
+
+typedef struct {
+  GHashTable *seen;
+  GString *names;
+} Missing;
+
+static gboolean
+note_if_missing(const QsNode *node, gpointer user_data)
+{
+  Missing *missing = user_data;
+
+  if (qs_runtime_has_kernel(node))
+    return FALSE;
+
+  char *name = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
+  g_autofree char *printable = qs_text_printable(name);
+  if (g_hash_table_add(missing->seen, name))
+    g_string_append_printf(missing->names, "%s%s", missing->names->len ? ", " : "", printable);
+  return FALSE;
 }
 
 gboolean
@@ -93,14 +116,8 @@ qs_runtime_check(const QsGraph *graph, GError **error)
   g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   g_autoptr(GString) names = g_string_new(NULL);
 
-  QS_FOR_EACH_NODE (node, graph) {
-    if (qs_runtime_has_kernel(node))
-      continue;
-    g_autofree char *name = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
-    g_autofree char *printable = qs_text_printable(name);
-    if (g_hash_table_add(seen, g_steal_pointer(&name)))
-      g_string_append_printf(names, "%s%s", names->len ? ", " : "", printable);
-  }
+  QS_FOR_EACH_NODE (node, graph)
+    qs_node_walk(node, note_if_missing, &(Missing){seen, names});
   if (g_hash_table_size(seen) == 0)
     return TRUE;
   g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,

@@ -127,21 +127,25 @@ is_ready(const QsNode *node)
   return !row || (has_arguments(node, row) && has_output_shapes(node, row));
 }
 
+void
+qs_node_set_problem(const QsNode *node, GError **error, const QsProblem *problem)
+{
+  g_autofree char *reason = g_strdup(problem->message);
+
+  if (g_str_has_suffix(reason, "."))
+    reason[strlen(reason) - 1] = '\0';
+  qs_node_set_error(node, error, QS_ERROR_DATA, reason);
+}
+
 static gboolean
 infer(QsNode *node, GError **error)
 {
   g_autoptr(GPtrArray) problems = qs_problem_list_new();
 
   qs_node_infer(node, problems);
-  if (problems->len == 0)
-    return TRUE;
-
-  const QsProblem *problem = g_ptr_array_index(problems, 0);
-  g_autofree char *reason = g_strdup(problem->message);
-  if (g_str_has_suffix(reason, "."))
-    reason[strlen(reason) - 1] = '\0';
-  qs_node_set_error(node, error, QS_ERROR_DATA, reason);
-  return FALSE;
+  if (problems->len > 0)
+    qs_node_set_problem(node, error, g_ptr_array_index(problems, 0));
+  return problems->len == 0;
 }
 
 /* Infers a node of a later phase from what has been computed by now. */

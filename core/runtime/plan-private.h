@@ -1,6 +1,7 @@
 /* The inside of a plan: shared by its construction, its memory and its execution. */
 #pragma once
 
+#include "core/graph/infer.h"
 #include "core/runtime/arena.h"
 #include "core/runtime/op.h"
 #include "core/runtime/plan.h"
@@ -59,6 +60,9 @@ QsPlan *qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels,
 
 /* Returns: (nullable) */
 const QsOperator *qs_operator_find(const QsNode *node);
+
+/* Sets the error that @node cannot run on what has reached it. */
+void qs_node_set_problem(const QsNode *node, GError **error, const QsProblem *problem);
 
 /* The nodes in the order in which to run them. Returns: (transfer container) */
 GPtrArray *qs_schedule(const QsGraph *graph);

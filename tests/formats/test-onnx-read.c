@@ -234,9 +234,11 @@ test_captures(void)
 
   for (guint i = 0; i < node->captures->len; i++)
     g_string_append_printf(names, "%s ", ((QsValue *)g_ptr_array_index(node->captures, i))->name);
-  g_assert_cmpstr(names->str, ==, "deep x passed ");
+  g_assert_cmpstr(names->str, ==, "deep passed x ");
   g_assert_true(g_ptr_array_index(model->graph->order, 2) == node);
-  g_assert_cmpstr(qs_node_attr(node, "then_branch")->string, ==, "a subgraph of 2 nodes");
+
+  g_autofree char *text = qs_attr_to_string(qs_node_attr(node, "then_branch"));
+  g_assert_cmpstr(text, ==, "a subgraph of 2 nodes");
 }
 
 static const char *

@@ -50,10 +50,14 @@ expect_same_values(const GPtrArray *a, const GPtrArray *b)
   }
 }
 
+static void expect_same_graph(const QsGraph *a, const QsGraph *b);
+
 static void
 expect_same_attr(const QsAttr *a, const QsAttr *b)
 {
-  if (a->tensor && a->tensor->dtype == QS_DTYPE_STRING)
+  if (a->graph)
+    expect_same_graph(a->graph, b->graph);
+  else if (a->tensor && a->tensor->dtype == QS_DTYPE_STRING)
     g_assert_true(g_bytes_equal(a->extra, b->extra));
   else
     g_assert_true(qs_attr_equal(a, b));

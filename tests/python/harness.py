@@ -118,6 +118,15 @@ class Cli:
         self("run", self.save(model), "--data", data, "-o", "outputs.npz", *options, env=env)
         return load_arrays(self.folder / "outputs.npz")
 
+    def run_sample(
+        self, model: onnx.ModelProto | Path, feeds: Mapping[str, Any], *options: Argument
+    ) -> dict[str, np.ndarray]:
+        """The same for exactly one sample, whatever its first axis is."""
+        if all(np.ndim(feed) == 0 for feed in feeds.values()):
+            return self.run_model(model, feeds, *options)
+        stacked = {name: np.asarray(feed)[None] for name, feed in feeds.items()}
+        return {name: y[0] for name, y in self.run_model(model, stacked, *options).items()}
+
     def export(
         self, model: onnx.ModelProto | Path, *options: Argument, name: str = "exported.onnx"
     ) -> Path:

@@ -52,13 +52,10 @@ def _normalize_declarations(graph: onnx.GraphProto, ir_version: int) -> None:
     graph.value_info.extend(infos[name] for name in sorted(infos))
 
 
-def load_normalized(path: Path) -> onnx.ModelProto:
-    """Evens out the choices that ONNX leaves to a writer."""
-    model = onnx.load(path)
-    graph = model.graph
+def _normalize_graph(graph: onnx.GraphProto, ir_version: int) -> None:
     graph.name = graph.name or "main"
     graph.node.sort(key=lambda node: list(node.output))
-    _normalize_declarations(graph, model.ir_version)
+    _normalize_declarations(graph, ir_version)
     for tensor in graph.initializer:
         _store_as_raw(tensor)
     for node in graph.node:
@@ -67,6 +64,14 @@ def load_normalized(path: Path) -> onnx.ModelProto:
         for attribute in node.attribute:
             if attribute.HasField("t"):
                 _store_as_raw(attribute.t)
+            if attribute.HasField("g"):
+                _normalize_graph(attribute.g, ir_version)
+
+
+def load_normalized(path: Path) -> onnx.ModelProto:
+    """Evens out the choices that ONNX leaves to a writer."""
+    model = onnx.load(path)
+    _normalize_graph(model.graph, model.ir_version)
     opsets = {o.domain.removeprefix("ai.onnx") and o.domain: o.version for o in model.opset_import}
     model.ClearField("opset_import")
     model.opset_import.extend(helper.make_opsetid(*item) for item in opsets.items())

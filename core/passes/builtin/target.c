@@ -48,19 +48,13 @@ static const QsPass fold_batch_norm_pass = {"fold-batch-norm", fold_batch_norm};
 static const QsPass fold_bias_pass = {"fold-bias", fold_bias};
 
 static const QsPass *const simplify[] = {
-    &freeze_defaults_pass,
-    &qs_builtin_shape_of_integers,
-    &qs_pass_fold_constants,
-    &qs_pass_remove_no_ops,
-    &qs_pass_share_constants,
-    &qs_pass_merge_common_nodes,
-    &qs_pass_fold_into_conv,
-    &fold_batch_norm_pass,
-    &qs_builtin_sink_dq,
-    &qs_pass_cancel_dq_q,
-    &fold_bias_pass,
-    &qs_builtin_hoist_q,
-    NULL,
+    &freeze_defaults_pass,         &qs_pass_inline,
+    &qs_builtin_shape_of_integers, &qs_pass_fold_constants,
+    &qs_pass_remove_no_ops,        &qs_pass_share_constants,
+    &qs_pass_merge_common_nodes,   &qs_pass_fold_into_conv,
+    &fold_batch_norm_pass,         &qs_builtin_sink_dq,
+    &qs_pass_cancel_dq_q,          &fold_bias_pass,
+    &qs_builtin_hoist_q,           NULL,
 };
 
 static const QsPass *const fuse[] = {

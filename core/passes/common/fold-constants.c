@@ -1,5 +1,6 @@
 #include "core/passes/common/common.h"
 
+#include "core/graph/body.h"
 #include "core/passes/edit.h"
 
 static gboolean
@@ -10,7 +11,8 @@ reads_only_constants(const QsNode *node)
   for (guint i = 0; i < node->inputs->len; i++)
     if (qs_node_input(node, i) && !qs_value_constant(qs_node_input(node, i)))
       return FALSE;
-  return node->captures->len == 0;
+  /* A body may run for ever, and folding cannot be cancelled. */
+  return node->captures->len == 0 && qs_node_n_bodies(node) == 0;
 }
 
 static gboolean

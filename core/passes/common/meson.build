@@ -4,6 +4,7 @@ passes_sources += files(
   'fold-into-conv.c',
   'fuse-activation.c',
   'fuse-gelu.c',
+  'inline.c',
   'matmul-add.c',
   'merge-common.c',
   'remove-no-ops.c',

@@ -1,4 +1,5 @@
 /* Integer operators into DQ → operator → Q. */
+#include "core/graph/body.h"
 #include "core/passes/forms/forms.h"
 
 #include "core/passes/forms/layout.h"
@@ -313,7 +314,7 @@ standardize_conversion(QsNode *node)
     qs_node_remove_attr(node, "axis");
 }
 
-/* Subgraphs stay encoded, so this looks for the domain's name in their bytes. */
+/* Lists of subgraphs stay encoded, so this looks for the domain's name in their bytes. */
 static gboolean
 may_use_domain(const QsAttr *attr, const char *domain)
 {
@@ -329,14 +330,20 @@ may_use_domain(const QsAttr *attr, const char *domain)
 }
 
 static gboolean
+node_uses_domain(const QsNode *node, gpointer domain)
+{
+  for (guint i = 0; i < node->attrs->len; i++)
+    if (may_use_domain(g_ptr_array_index(node->attrs, i), domain))
+      return TRUE;
+  return g_str_equal(node->domain, domain);
+}
+
+static gboolean
 uses_domain(const QsGraph *graph, const char *domain)
 {
   QS_FOR_EACH_NODE (node, graph) {
-    if (g_str_equal(node->domain, domain))
+    if (qs_node_walk(node, node_uses_domain, (gpointer)domain))
       return TRUE;
-    for (guint i = 0; i < node->attrs->len; i++)
-      if (may_use_domain(g_ptr_array_index(node->attrs, i), domain))
-        return TRUE;
   }
   return FALSE;
 }

@@ -23,6 +23,7 @@ static const QsPass fold_constants = {"ConstantFolding", fold_with_kernel};
 static const QsPass read_constants = {"read-constants", read_constant_node};
 
 const QsPass *const qs_ort_loading[] = {
+    &qs_pass_inline,
     &read_constants,
     &qs_ort_unique_dq,
     NULL,

@@ -6,6 +6,7 @@
 extern const QsOperator qs_attention_operators[];
 extern const QsOperator qs_binary_operators[];
 extern const QsOperator qs_cast_operators[];
+extern const QsOperator qs_control_operators[];
 extern const QsOperator qs_conv_operators[];
 extern const QsOperator qs_conv_transpose_operators[];
 extern const QsOperator qs_dynamic_operators[];
