@@ -1,6 +1,6 @@
 #include "core/analysis/export.h"
 #include "app/cli/command.h"
-#include "app/cli/saturation.h"
+#include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
 
 #include <glib/gi18n-lib.h>
@@ -31,7 +31,7 @@ export_model(const QsSetup *setup, GError **error)
     qs_setup_add_json(setup, json);
     qs_json_string(json, "output", path);
     qs_json_count(json, "bytes", n_bytes);
-    qs_saturation_add_json(setup, json);
+    qs_repairs_add_json(setup, json);
     qs_json_print(json);
   } else {
     g_autofree char *size = g_format_size(n_bytes);

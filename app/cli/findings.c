@@ -105,6 +105,7 @@ add_repair(JsonBuilder *json, const char *key, const QsRepair *repair)
   }
   qs_json_begin_object(json, key);
   qs_json_string(json, "kind", repair->kind);
+  qs_json_string(json, "tensor", repair->tensor);
   qs_json_string(json, "summary", repair->summary);
   qs_json_boolean(json, "exact", repair->exact);
   qs_json_boolean(json, "slower", repair->slower);

@@ -24,7 +24,7 @@ print_summary(const QsInspection *inspection)
 
   /* Rounded down, so that 100% means all. */
   if (inspection->macs > 0)
-    qs_print_fact(_("Integer work"), _("%.1f%% of %.1f million multiply-adds"),
+    qs_print_fact(_("Integer work"), _("%.1f%% of %.4g million multiply-adds"),
                   floor(1000.0 * inspection->integer_macs / inspection->macs) / 10,
                   inspection->macs / 1e6);
   if (inspection->n_groups == 0)

@@ -100,6 +100,9 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {0,
        {"repair", 0, 0, G_OPTION_ARG_NONE, &o->repair,
         N_("Apply every exact repair that costs no speed"), NULL}},
+      {0,
+       {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->accepted,
+        N_("Apply one kind of repair, even if lossy; repeatable"), N_("REPAIR[=TENSOR]")}},
       {0, {"threads", 0, 0, G_OPTION_ARG_INT, &o->n_threads, N_("Threads to use (1)"), "N"}},
       {QS_TAKES_ALL,
        {"all", 0, 0, G_OPTION_ARG_NONE, &o->all, N_("List everything, not only the top"), NULL}},
@@ -226,6 +229,7 @@ qs_options_clear(QsOptions *options)
   g_free(options->default_precision);
   g_free(options->target);
   g_strfreev(options->shapes);
+  g_strfreev(options->accepted);
   g_free(options->data);
   g_free(options->labels);
   g_free(options->calibration_data);

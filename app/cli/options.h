@@ -31,6 +31,7 @@ typedef struct {
   char *default_precision;
   char *target;
   GStrv shapes;
+  GStrv accepted;
   char *data;
   char *calibration_data;
   char *save_config;

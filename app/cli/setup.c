@@ -1,9 +1,8 @@
 #include "app/cli/setup.h"
 
-#include "app/cli/saturation.h"
+#include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/calibrate.h"
-#include "core/analysis/repair.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
@@ -194,28 +193,12 @@ find_ranges(QsSetup *setup, GError **error)
   return calibrate(setup, setup->samples, error);
 }
 
-static gboolean
-repair(QsSetup *setup, GError **error)
-{
-  if (!setup->options->repair)
-    return TRUE;
-
-  QsConfig *repaired =
-      qs_repair_all(setup->model, setup->config, &setup->n_repairs_added, setup->job, error);
-  if (!repaired)
-    return FALSE;
-  qs_config_free(setup->config);
-  setup->config = repaired;
-  return TRUE;
-}
-
 gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
   *setup = (QsSetup){.options = options, .job = job};
   return load_config(setup, error) && check_outputs(setup, error) && load_inputs(setup, error) &&
-         find_ranges(setup, error) && qs_setup_count_saturation(setup, error) &&
-         repair(setup, error) && qs_setup_cure_saturation(setup, error) &&
+         find_ranges(setup, error) && qs_setup_repair(setup, error) &&
          (!options->save_config || qs_config_write(setup->config, options->save_config, error));
 }
 
@@ -272,10 +255,7 @@ qs_setup_print(const QsSetup *setup)
       g_dngettext(GETTEXT_PACKAGE, "%s: %u node, opset %lld", "%s: %u nodes, opset %lld", n_nodes),
       model->path, n_nodes, (long long)qs_graph_opset(model->graph, QS_DOMAIN_ONNX));
   print_calibration(setup);
-  if (setup->options->repair || setup->config->repairs->len > 0)
-    qs_print_fact(_("Repairs"), _("%u applied, of which %u are new"), setup->config->repairs->len,
-                  setup->n_repairs_added);
-  qs_saturation_print(setup);
+  qs_repairs_print(setup);
   if (setup->options->emulate)
     qs_print_fact(_("Emulating"), _("saturation on AVX2 without VNNI"));
   if (setup->options->save_config)

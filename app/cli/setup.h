@@ -29,6 +29,7 @@ typedef struct {
   /* For an export: nodes that can saturate, before and after the new repairs. */
   guint n_saturating_before, n_saturating;
   guint n_cures;
+  guint n_errors_left; /* findings of that severity, after them */
 } QsSetup;
 
 /* Reads what the options name, calibrates if it should and can, and saves the config if asked. */

@@ -106,8 +106,8 @@ static const struct {
             "one, or one per output channel. A DequantizeLinear without an axis means axis 1.")},
     [QS_CAUSE_STRIPPED] =
         {"qdq-stripped", QS_SEVERITY_NOTE, N_("Q and DQ are stripped"),
-         N_("The target removes the Q and DQ of “{tensor}”, so the {op} beside it runs in "
-            "float, and the tensor is neither rounded nor clamped. It keeps 8-bit pairs around "
+         N_("The target removes the Q and DQ of “{tensor}”, so that tensor is neither rounded nor "
+            "clamped, and the {op} beside it works on floats there. It keeps 8-bit pairs around "
             "Conv, MatMul and Add.")},
     [QS_CAUSE_STRIPPED_CLAMP] =
         {"stripped-activation", QS_SEVERITY_WARNING, N_("Stripping removes a Relu or Clip"),
@@ -157,6 +157,20 @@ static const struct {
                              N_("“{tensor}” has a scale per channel and no zero point. With "
                                 "session.x64quantprecision set, this release of ONNX Runtime "
                                 "computes wrong values from it. Write the zero point out.")},
+    [QS_CAUSE_MERGED_PAIRS] =
+        {"merged-ranges", QS_SEVERITY_WARNING, N_("Two pairs become a different one"),
+         N_("“{tensor}” is quantized twice, with different scales or zero points. ONNX Runtime "
+            "makes one new pair for the range that both cover, so its values differ from the "
+            "file’s. Keep one of the pairs, or set session.disable_double_qdq_remover.")},
+    [QS_CAUSE_ROUNDED_INPUT] =
+        {"rounded-input", QS_SEVERITY_NOTE, N_("A float input is quantized in each run"),
+         N_("The {op} with the weights “{tensor}” becomes a MatMulNBits, which rounds its float "
+            "input to 8 bits. Quantscope’s accuracy does not include that. Set "
+            "session.qdq_matmulnbits_accuracy_level to 1 to keep the floats.")},
+    [QS_CAUSE_BLOCKING_TRANSPOSE] =
+        {"transposed-weights", QS_SEVERITY_WARNING, N_("Transposed weights block fusion"),
+         N_("The weights “{tensor}” are transposed after their DQ, so the {op} does not see that "
+            "they are quantized, and runs in float. Store them transposed.")},
     [QS_CAUSE_HALF_RUNS_WIDE] =
         {"fp16-runs-as-fp32", QS_SEVERITY_NOTE, N_("FP16 nodes run in FP32"),
          N_("The target has no FP16 kernels for these nodes. Their weights are stored in FP16, but "

@@ -4,6 +4,7 @@
 
 #include "core/analysis/cause-texts.h"
 #include "core/passes/group.h"
+#include "core/passes/repairs/repairs.h"
 
 #define MAX_STRETCH 4
 
@@ -58,7 +59,7 @@ find_cause(const Search *search, const QsDecline *decline, const QsValue *culpri
 }
 
 /* The tensor as the user knows it: the one that was quantized. Returns: (nullable) */
-static const QsValue *
+static QsValue *
 find_root(const Search *search, const QsValue *culprit)
 {
   QsValue *origin =
@@ -72,7 +73,12 @@ static void
 blame(const Search *search, const QsNode *node, QsCause cause, const QsValue *culprit,
       const char *fused_op)
 {
-  const QsValue *root = find_root(search, culprit);
+  QsValue *root = find_root(search, culprit);
+  if (root && cause == QS_CAUSE_FLOAT_INPUT && qs_value_skip_transpose(root) != root) {
+    root = qs_value_skip_transpose(root);
+    cause = QS_CAUSE_BLOCKING_TRANSPOSE;
+  }
+
   g_autofree char *key = root ? g_strdup_printf("%u %u", cause, root->handle) : NULL;
   QsFinding *finding = key ? g_hash_table_lookup(search->by_root, key) : NULL;
 
@@ -121,6 +127,8 @@ explain_oversights(const Search *search)
       [QS_OVERSIGHT_RESIZE] = QS_CAUSE_INTEGER_RESIZE,
       [QS_OVERSIGHT_ZERO_POINTS] = QS_CAUSE_WEIGHT_ZERO_POINTS,
       [QS_OVERSIGHT_EXACT_MODE] = QS_CAUSE_EXACT_MODE,
+      [QS_OVERSIGHT_MERGED_PAIRS] = QS_CAUSE_MERGED_PAIRS,
+      [QS_OVERSIGHT_ROUNDED_INPUT] = QS_CAUSE_ROUNDED_INPUT,
   };
   const GArray *oversights = qs_decline_log_oversights(search->log);
 
@@ -222,7 +230,8 @@ qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *
     if (status->fusion == QS_FUSION_BLOCKED && !decline)
       blame(&search, node, QS_CAUSE_NO_KERNEL, NULL, NULL);
     else if (status->fusion == QS_FUSION_BLOCKED ||
-             (decline && decline->reason == QS_DECLINE_STRIPPED_CLAMP))
+             (decline && (decline->reason == QS_DECLINE_STRIPPED ||
+                          decline->reason == QS_DECLINE_STRIPPED_CLAMP)))
       explain_decline(&search, node, decline);
     else if (status->fusion == QS_FUSION_FUSED && status->precision != QS_PRECISION_INT8 &&
              status->precision != QS_PRECISION_DYNAMIC && is_layer &&

@@ -53,6 +53,21 @@ check_softmax(const Search *search, const QsNode *softmax)
     report(search, QS_CAUSE_MASK_SCALE, softmax, qs_node_input(softmax, 0));
 }
 
+/* Transposed weights that block a group have a warning already. */
+static gboolean
+is_reported(const Search *search, const QsValue *weights)
+{
+  QsValue *origin = qs_graph_value(search->source, weights->origin);
+
+  for (guint i = 0; origin && i < search->findings->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(search->findings, i);
+    if (finding->tensor == qs_value_skip_qdq(origin)->handle &&
+        g_str_equal(finding->code, "transposed-weights"))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 static void
 check_node(const Search *search, const QsNode *node)
 {
@@ -60,9 +75,8 @@ check_node(const Search *search, const QsNode *node)
 
   if (qs_q_is_redundant(node))
     report(search, QS_CAUSE_REDUNDANT_PAIR, node, input);
-  if (qs_dq_feeds_transpose(node))
-    report(search, QS_CAUSE_TRANSPOSED_WEIGHTS, qs_value_only_consumer(qs_node_output(node, 0)),
-           input);
+  if (qs_dq_find_transpose(node) && !is_reported(search, input))
+    report(search, QS_CAUSE_TRANSPOSED_WEIGHTS, qs_dq_find_transpose(node), input);
   if (qs_node_takes_precision(node) &&
       qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES))
     check_layer(search, node);

@@ -1,5 +1,6 @@
 #include "core/analysis/repair.h"
 
+#include "core/analysis/saturation.h"
 #include "core/passes/repairs/repairs.h"
 
 #include <glib/gi18n-lib.h>
@@ -35,6 +36,20 @@ static const struct {
     {"wrong-bias-scale", {"bias-scale"}},
 };
 
+static void
+advise_on_saturation(QsFinding *finding)
+{
+  if (!g_str_equal(finding->code, QS_SATURATION_CODE) || finding->severity == QS_SEVERITY_NOTE ||
+      finding->repairs->len > 0)
+    return;
+
+  g_autofree char *message = finding->message;
+  finding->message = g_strjoin(" ", message,
+                               _("No repair can change this operand. Quantize both sides of the "
+                                 "product as uint8, or set a float layer to INT8 here."),
+                               NULL);
+}
+
 void
 qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *findings)
 {
@@ -46,6 +61,7 @@ qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *finding
       for (const char *const *kind = cures[row].kinds;
            *kind && g_str_equal(cures[row].code, finding->code); kind++)
         qs_repairer_offer(repairer, *kind, finding);
+    advise_on_saturation(finding);
   }
 }
 
@@ -93,4 +109,32 @@ qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profi
       g_array_append_vals(nodes, finding->nodes->data, finding->nodes->len);
   }
   return qs_profile_cost(profile, nodes);
+}
+
+QsConfig *
+qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind, const char *tensor,
+                 const QsInspectData *data, const QsJob *job, GError **error)
+{
+  g_autoptr(QsInspection) inspection = qs_inspect_with_data(model, config, data, job, error);
+  g_autoptr(QsConfig) repaired = qs_config_copy(config);
+
+  if (!inspection)
+    return NULL;
+  for (guint i = 0; i < inspection->findings->len; i++) {
+    const GPtrArray *repairs = ((QsFinding *)g_ptr_array_index(inspection->findings, i))->repairs;
+    for (guint j = 0; j < repairs->len; j++) {
+      const QsRepair *repair = g_ptr_array_index(repairs, j);
+      if (g_str_equal(repair->kind, kind) && (!tensor || g_str_equal(repair->tensor, tensor)))
+        qs_config_add_repair(repaired, kind, repair->tensor);
+    }
+  }
+  if (repaired->repairs->len > config->repairs->len)
+    return g_steal_pointer(&repaired);
+  if (tensor)
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
+                _("%s: no finding offers the repair “%s” for “%s”"), model->path, kind, tensor);
+  else
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s: no finding offers the repair “%s”"),
+                model->path, kind);
+  return NULL;
 }

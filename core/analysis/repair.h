@@ -13,5 +13,11 @@ QsConfig *qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, 
  * findings that it mends. */
 double qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profile);
 
+/* Accepts the repair @kind wherever a finding offers it, or just for @tensor. Fails if none does.
+ * @tensor, @data: (nullable). Returns: (transfer full): a copy of @config with it */
+QsConfig *qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind,
+                           const char *tensor, const QsInspectData *data, const QsJob *job,
+                           GError **error);
+
 /* Gives each of @findings the repairs that would mend it in the graph @tuned. */
 void qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *findings);

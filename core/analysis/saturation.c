@@ -4,6 +4,7 @@
 #include "core/analysis/tuned-model.h"
 #include "core/graph/qdq.h"
 #include "core/passes/ort/saturation.h"
+#include "core/passes/repairs/repairs.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
 
@@ -36,7 +37,8 @@ add_finding(const QsGraph *source, const QsNode *node, QsSeverity severity, cons
   QsFinding *finding = qs_finding_new(QS_SATURATION_CODE, severity, title);
   QsValue *weights = qs_graph_value(source, weights_of(node)->origin);
 
-  finding->tensor = weights ? qs_value_skip_qdq(weights)->handle : QS_NO_HANDLE;
+  finding->tensor =
+      weights ? qs_value_skip_transpose(qs_value_skip_qdq(weights))->handle : QS_NO_HANDLE;
   qs_finding_add_node(finding, qs_node_main_origin(node));
   g_ptr_array_add(findings, finding);
   return finding;
@@ -84,7 +86,7 @@ report_actual(const QsGraph *source, const QsSaturationCount *count, double outp
 }
 
 static void
-report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_db,
+report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_db, guint n_samples,
                 GPtrArray *findings)
 {
   g_autoptr(QsFinding) note =
@@ -102,11 +104,11 @@ report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_
   note->message = g_strdup_printf(
       g_dngettext(GETTEXT_PACKAGE,
                   "%u node can overflow 16 bits on CPUs with AVX2 but no VNNI, yet all its outputs "
-                  "were right on these samples.",
+                  "were right on the samples that were checked (%u).",
                   "%u nodes can overflow 16 bits on CPUs with AVX2 but no VNNI, yet all their "
-                  "outputs were right on these samples.",
+                  "outputs were right on the samples that were checked (%u).",
                   note->nodes->len),
-      note->nodes->len);
+      note->nodes->len, n_samples);
   g_ptr_array_add(findings, g_steal_pointer(&note));
 }
 
@@ -124,7 +126,10 @@ qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectDa
   }
   if (!qs_check_saturation(model, fused, data, counts, &output_sqnr_db, job, error))
     return FALSE;
-  report_measured(model->graph, counts, output_sqnr_db, findings);
+  report_measured(
+      model->graph, counts, output_sqnr_db,
+      MIN(qs_samples_count(data->samples), data->max_samples ? data->max_samples : G_MAXUINT),
+      findings);
   return TRUE;
 }
 

@@ -301,6 +301,16 @@ def test_only_right_operators_are_made(cli, layer, converted):
     assert_agree(peer.run(result, feeds), peer.run(source, feeds), 40)
 
 
+@pytest.mark.parametrize(("clamp", "n_conversions"), [(False, 2), (True, 4)])
+def test_data_moves_as_integers_unless_it_is_clamped(cli, clamp, n_conversions):
+    b = Builder()
+    moved = b.op("Transpose", b.pair("x", np.int8))
+    source = shaped(b.model(b.pair(b.op("Relu", moved) if clamp else moved, np.int8)))
+    result, feeds = convert(cli, source, "operators"), b.feeds()
+    assert sum("izeLinear" in node.op_type for node in result.graph.node) == n_conversions
+    np.testing.assert_equal(peer.run(result, feeds), peer.run(source, feeds))
+
+
 def test_an_int8_output_keeps_its_type_and_its_layer_stays_qdq(cli):
     b = Builder()
     source = b.model(b.pair(b.conv(b.pair("x", np.uint8)), np.int8))

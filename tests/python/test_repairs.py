@@ -372,3 +372,90 @@ def test_leaving_a_tensor_in_float_restores_its_relu(cli):
     path = accept(cli, b.model(output), {"repair": {"kind": "float"}, "tensor": "y"})
     feeds = b.feeds()
     np.testing.assert_array_equal(peer.run(path, feeds)[output], np.maximum(-feeds["x"], 0))
+
+
+def tied_weights(b, largest=60):
+    integers = b.random.integers(-largest, largest, (5, 6)).astype(np.int8)
+    table = b.dequantized(integers, b.random.uniform(0.01, 0.02, 5), name="table", axis=0)
+    logits = b.pair(b.op("MatMul", b.pair("x", U8), b.op("Transpose", table)), U8, 0.2)
+    return b.model(logits, b.op("Gather", table, b.constant(np.array([1, 3]))))
+
+
+@peer.on_x86
+def test_tied_weights_behind_a_transpose_are_one_finding_with_a_repair(cli):
+    b = Builder()
+    model = tied_weights(b)
+    (finding,) = [f for f in findings(cli, model) if f["code"] != "avx2-saturation"]
+    assert (finding["code"], finding["repair"]["tensor"]) == ("transposed-weights", "table")
+    path = repaired(cli, model)
+    assert_same_values(model, path, b.feeds())
+    assert "QLinearMatMul" in peer.optimized_ops(path)
+
+
+def test_tied_weights_are_cured_of_saturation(cli):
+    b = Builder()
+    table = b.dequantized(np.full((5, 6), 127, np.int8), 0.01)
+    logits = b.pair(b.op("MatMul", b.pair("x", U8), b.op("Transpose", table)), U8, 0.2)
+    model = b.model(logits, b.op("Neg", table))
+    assert "avx2-saturation" in codes(cli, model)
+    path = cli.export(model, "--saturation", "uint8", "--target", "ort-x64")
+    assert "avx2-saturation" not in codes(cli, path)
+    assert_same_values(model, path, b.feeds())
+
+
+def test_a_lossy_repair_is_named_as_left_until_it_is_accepted(cli):
+    b = Builder()
+    model = cli.save(b.model(b.pair(b.conv(b.pair("x", U8), bias_factor=1.37), U8)))
+    export = ("export", model, "-o", "out.onnx", "--target", "ort-x64@1.24")
+    assert cli.json(*export, "--repair")["errors_left"] == 1
+    assert cli.json(*export, "--accept", "bias-scale")["errors_left"] == 0
+    assert "no finding offers the repair “bias-scale” for “x”" in cli.error(
+        *export, "--accept", "bias-scale=x"
+    )
+
+
+def test_one_repair_is_accepted_alone(cli):
+    cli.export(EXAMPLE_QDQ, "--accept", "uint8=/stem/Relu_output_0", "--save-config", "c.yaml")
+    saved = yaml.safe_load((cli.folder / "c.yaml").read_text())
+    assert saved["repairs"] == {"uint8": ["/stem/Relu_output_0"]}
+
+
+def test_saturation_is_not_cured_for_a_target_without_it(cli):
+    options = ("-o", "out.onnx", "--saturation", "uint8", "--target", "builtin")
+    assert "Nothing saturates" in cli.error("export", EXAMPLE_QDQ, *options)
+
+
+@peer.on_x86
+@pytest.mark.parametrize(("second_scale", "changes"), [(0.05, False), (0.031, True)])
+def test_merged_pairs_are_a_finding_where_the_peer_changes_values(cli, second_scale, changes):
+    b = Builder()
+    model, feeds = b.model(b.op("Neg", b.pair(b.pair("x", U8), U8, second_scale))), b.feeds()
+    (plain,), (merged,) = (peer.run(model, feeds, optimized).values() for optimized in (0, 1))
+    assert np.array_equal(plain, merged) != changes
+    assert ("merged-ranges" in codes(cli, model)) == changes
+
+
+@pytest.mark.parametrize(("scale", "merged"), [(0.5, True), (1000, False)])
+def test_half_precision_pairs_are_merged_only_within_its_range(cli, scale, merged):
+    b = Builder()
+    params = [b.constant(np.float16(scale)), b.constant(U8(0))]
+    value = b.op("Cast", "x", to=onnx.TensorProto.FLOAT16)
+    for op in ("QuantizeLinear", "DequantizeLinear") * 2:
+        value = b.op(op, value, *params)
+    model = b.model(b.op("Cast", value, to=onnx.TensorProto.FLOAT), opset=19)
+    assert ("redundant-qdq" in codes(cli, model)) == merged
+
+
+def test_an_int8_tensor_that_another_group_reads_keeps_its_first_cause(cli):
+    b = Builder()
+    x = b.pair("x", np.int8)
+    model = b.model(b.pair(b.op("Add", x, b.pair(b.conv(x), np.int8)), np.int8))
+    model.graph.input.extend(tensor_info(n, a.shape, a.dtype) for n, a in b.constants.items())
+    assert "int8-input-or-output" not in codes(cli, model)
+
+
+def test_a_stripped_pair_is_a_finding_without_any_neighbour(cli):
+    b = Builder()
+    model = cli.save(b.model(b.pair("x", np.uint16, 0.001, 30000), opset=21))
+    report = cli.json("inspect", model, "--target", "openvino-npu")
+    assert [f["code"] for f in report["findings"]] == ["qdq-stripped"]

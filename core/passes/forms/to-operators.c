@@ -3,7 +3,7 @@
 
 #include "core/passes/common/shift.h"
 #include "core/passes/forms/layout.h"
-#include "core/passes/group.h"
+#include "core/passes/ort/ort.h"
 
 #include <math.h>
 
@@ -164,7 +164,14 @@ convert(QsNode *node)
 {
   g_auto(QsGroup) group = {NULL};
 
-  if (!qs_integer_form(node) || !qs_group_init(&group, node) || !group_fits(&group))
+  if (!qs_group_init(&group, node))
+    return;
+  if (!group.form) {
+    if (!group.clamp && (qs_node_has_flag(node, QS_OP_MOVES_DATA) || qs_node_is(node, "MaxPool")))
+      qs_ort_select_movement(&(QsPassContext){node->graph, QS_ORT_STRICTER_SELECTORS}, &group);
+    return;
+  }
+  if (!group_fits(&group))
     return;
 
   gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);

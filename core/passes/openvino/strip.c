@@ -13,7 +13,7 @@ log_decline(const QsPassContext *context, const QsNode *node, QsDeclineReason re
   g_autoptr(GArray) culprits = g_array_new(FALSE, FALSE, sizeof(QsHandle));
 
   g_array_append_vals(culprits, &integers->handle, 1);
-  if (node && !qs_node_has_flag(node, QS_OP_CONVERTS))
+  if (node)
     qs_decline_log_add(context->log, node, &(QsDecline){.reason = reason, .culprits = culprits});
 }
 
@@ -32,13 +32,18 @@ log_neighbours(const QsPassContext *context, const QsNode *q, const QsNode *dq)
   const QsValue *output = qs_node_output(dq, 0);
   const QsNode *before = qs_node_input(q, 0)->producer;
 
-  log_decline(context, before, QS_DECLINE_STRIPPED, integers);
+  /* The Q stands in where no operator is on either side. */
+  if (before && !qs_node_has_flag(before, QS_OP_CONVERTS))
+    log_decline(context, before, QS_DECLINE_STRIPPED, integers);
+  else if (output->uses->len == 0 || qs_node_has_flag(qs_value_use(output, 0).node, QS_OP_CONVERTS))
+    log_decline(context, q, QS_DECLINE_STRIPPED, integers);
   if (is_tail(before))
     log_decline(context, qs_node_input(before, 0)->producer, QS_DECLINE_STRIPPED, integers);
   for (guint i = 0; i < output->uses->len; i++) {
     const QsNode *reader = qs_value_use(output, i).node;
     const QsNode *after = qs_value_only_consumer(qs_node_output(reader, 0));
-    log_decline(context, reader, QS_DECLINE_STRIPPED, integers);
+    if (!qs_node_has_flag(reader, QS_OP_CONVERTS))
+      log_decline(context, reader, QS_DECLINE_STRIPPED, integers);
     if (is_tail(after))
       log_decline(context, after, QS_DECLINE_STRIPPED, integers);
   }

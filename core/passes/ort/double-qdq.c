@@ -60,9 +60,13 @@ remove_inner_pair(QsPassContext *context, QsNode *first)
   const QsNode *second = dq ? qs_only_q(qs_node_output(dq, 0)) : NULL;
   if (!second || !qs_ort_feeds_only_matching_dqs(second) ||
       qs_node_quantized_dtype(second) != dtype || !qs_dtype_is_integer(dtype) ||
-      qs_dtype_bits(dtype) < 8 ||
-      (!qs_same_params(first, second) && !intersect_ranges(first, second)))
+      qs_dtype_bits(dtype) < 8)
     return FALSE;
+  if (!qs_same_params(first, second)) {
+    if (!intersect_ranges(first, second))
+      return FALSE;
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_MERGED_PAIRS, first, integers);
+  }
 
   QsValue *replaced = qs_node_output(second, 0);
   for (guint i = 0; i < replaced->uses->len; i++)

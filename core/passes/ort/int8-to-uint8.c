@@ -28,7 +28,10 @@ convert_pair(QsPassContext *context, QsNode *q)
 
   QsValue *integers = qs_node_output(q, 0);
   QsKeptReason obstacle = find_obstacle(context, q);
-  qs_decline_log_keep_int8(context->log, integers, obstacle);
+  /* In a later round, its reader may be a kernel that an earlier round made. */
+  if (obstacle != QS_KEPT_VISIBLE || !context->log ||
+      qs_decline_log_why_int8(context->log, integers) == QS_KEPT_UNKNOWN)
+    qs_decline_log_keep_int8(context->log, integers, obstacle);
   if (obstacle != QS_KEPT_UNKNOWN)
     return FALSE;
 

@@ -140,6 +140,8 @@ qs_ort_select_nbits(const QsPassContext *context, QsGroup *group)
   QsValue *inputs[6] = {qs_node_input(node, 0), [5] = qs_node_input(node, 2)};
   if (!add_operands(node->graph, qs_node_input(dq, 0)->name, &source, inputs))
     return FALSE;
+  qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_ROUNDED_INPUT, node,
+                               qs_node_input(dq, 0));
   qs_node_add_origins(node, dq);
   qs_node_set_op(node, QS_DOMAIN_MICROSOFT, "MatMulNBits");
   qs_node_set_inputs(node, inputs, G_N_ELEMENTS(inputs));

@@ -4,6 +4,24 @@
 #include "core/passes/precision/folded-clamp.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
+
+#define LARGEST_HALF 65504
+#define SMALLEST_NORMAL_HALF 0x1p-14
+
+/* Half precision holds 8-bit numbers well enough, unless they overflow or become subnormal. */
+static gboolean
+can_be_undone(const QsNode *dq)
+{
+  QsDtype real = qs_node_output(dq, 0)->type.dtype;
+  float low, high;
+
+  qs_get_real_range(dq, &low, &high);
+  return real == QS_DTYPE_F32 ||
+         (real == QS_DTYPE_F16 && qs_dtype_bits(qs_node_quantized_dtype(dq)) <= 8 &&
+          MAX(fabsf(low), fabsf(high)) <= LARGEST_HALF &&
+          fabs(qs_scalar_of(qs_node_input(dq, 1))) >= SMALLEST_NORMAL_HALF);
+}
 
 /* The integers that @q would only make again. Returns: (nullable) */
 static QsValue *
@@ -13,7 +31,8 @@ find_same_integers(const QsNode *q)
     return NULL;
 
   const QsValue *input = qs_node_input(q, 0);
-  if (qs_value_dq(input) && qs_same_params(qs_value_dq(input), q))
+  if (qs_value_dq(input) && qs_same_params(qs_value_dq(input), q) &&
+      can_be_undone(qs_value_dq(input)))
     return qs_node_input(qs_value_dq(input), 0);
   for (guint i = 0; i < input->uses->len && qs_value_use(input, i).node != q; i++) {
     QsUse use = qs_value_use(input, i);

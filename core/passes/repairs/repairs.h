@@ -21,7 +21,9 @@ void qs_repairer_offer(const QsRepairer *repairer, const char *kind, QsFinding *
 
 /* Whether another Q, or the DQ before this one, has the same integers already. */
 gboolean qs_q_is_redundant(const QsNode *q);
-/* Whether @dq gives 8-bit weights to a Transpose alone. */
-gboolean qs_dq_feeds_transpose(const QsNode *dq);
+/* A Transpose that @dq gives 8-bit weights to. Returns: (nullable) */
+QsNode *qs_dq_find_transpose(const QsNode *dq);
+/* The stored weights that @value holds transposed; else @value. */
+QsValue *qs_value_skip_transpose(QsValue *value);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRepairer, qs_repairer_free)

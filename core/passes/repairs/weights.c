@@ -43,26 +43,60 @@ load_transposed(const QsTensor *tensor, void *data, gpointer user_data, GError *
   return TRUE;
 }
 
-gboolean
-qs_dq_feeds_transpose(const QsNode *dq)
+QsNode *
+qs_dq_find_transpose(const QsNode *dq)
 {
-  const QsNode *transpose =
-      qs_node_is_dq(dq) ? qs_only_consumer_if(qs_node_output(dq, 0), "Transpose") : NULL;
+  const QsValue *real = qs_node_is_dq(dq) ? qs_node_output(dq, 0) : NULL;
   int permutation[QS_MAX_RANK];
   QsQuantParams params;
 
-  if (!transpose || !qs_node_output(transpose, 0) || !qs_node_get_quant_params(dq, &params) ||
-      !qs_dtype_is_8bit(params.dtype) || params.block_size > 0)
-    return FALSE;
+  for (guint i = 0; real && i < real->uses->len; i++) {
+    QsNode *reader = qs_value_use(real, i).node;
+    if (!qs_node_is(reader, "Transpose") || !qs_node_output(reader, 0) ||
+        !qs_node_get_quant_params(dq, &params) || !qs_dtype_is_8bit(params.dtype) ||
+        params.block_size > 0)
+      continue;
 
-  g_autoptr(QsTensor) integers = qs_value_dup_integers(qs_node_input(dq, 0));
-  return integers && qs_node_get_permutation(transpose, integers->shape.rank, permutation);
+    g_autoptr(QsTensor) integers = qs_value_dup_integers(qs_node_input(dq, 0));
+    if (integers && qs_node_get_permutation(reader, integers->shape.rank, permutation))
+      return reader;
+  }
+  return NULL;
+}
+
+QsValue *
+qs_value_skip_transpose(QsValue *value)
+{
+  QsValue *input =
+      qs_node_is(value->producer, "Transpose") ? qs_node_input(value->producer, 0) : NULL;
+
+  return input && qs_value_dq(input) && qs_value_is_weight(input) ? qs_value_skip_qdq(input)
+                                                                  : value;
+}
+
+static gboolean
+feeds_transpose(const QsNode *dq)
+{
+  return qs_dq_find_transpose(dq) != NULL;
+}
+
+/* Tied weights stay as they are for their other readers. Returns: a DQ for @reader alone */
+static QsNode *
+separate_reader(QsNode *dq, QsNode *reader)
+{
+  const QsValue *real = qs_node_output(dq, 0);
+
+  if (qs_value_only_consumer(real))
+    return dq;
+
+  QsValue *own = qs_add_twin(dq->graph, real, "_untied");
+  qs_node_set_input(reader, 0, own);
+  return qs_add_conversion_like(dq, dq, "DequantizeLinear", qs_node_input(dq, 0), own);
 }
 
 static void
-transpose_in_file(QsNode *dq)
+absorb_transpose(QsNode *dq, QsNode *transpose)
 {
-  QsNode *transpose = qs_value_only_consumer(qs_node_output(dq, 0));
   Transposition transposition = {qs_value_dup_integers(qs_node_input(dq, 0))};
   QsValue *transposed = qs_add_twin(dq->graph, qs_node_input(dq, 0), "_transposed");
   QsShape shape = transposition.source->shape;
@@ -83,16 +117,27 @@ transpose_in_file(QsNode *dq)
   qs_absorb(dq, transpose);
 }
 
+static void
+transpose_in_file(QsNode *dq)
+{
+  for (QsNode *transpose; (transpose = qs_dq_find_transpose(dq));) {
+    QsNode *own = separate_reader(dq, transpose);
+    absorb_transpose(own, transpose);
+    if (own == dq)
+      break;
+  }
+}
+
 static gboolean
 check_transpose(const QsRepairSite *site, QsRepair *offer)
 {
-  return qs_site_has(site, qs_dq_feeds_transpose);
+  return qs_site_has(site, feeds_transpose);
 }
 
 static gboolean
 apply_transpose(const QsRepairSite *site, GError **error)
 {
-  return qs_site_edit(site, qs_dq_feeds_transpose, transpose_in_file);
+  return qs_site_edit(site, feeds_transpose, transpose_in_file);
 }
 
 static void
@@ -102,6 +147,10 @@ add_layers(const QsValue *bias, GPtrArray *layers)
     QsUse use = qs_value_use(bias, i);
     if (use.slot == 2 && (qs_node_is(use.node, "Conv") || qs_node_is(use.node, "Gemm")))
       g_ptr_array_add(layers, use.node);
+
+    const QsValue *product = qs_node_is(use.node, "Add") ? qs_other_input(use.node, bias) : NULL;
+    if (product && qs_node_is(product->producer, "MatMul"))
+      g_ptr_array_add(layers, product->producer);
   }
 }
 
