@@ -10,6 +10,7 @@ analysis_lib = static_library(
     'data-checks.c',
     'export.c',
     'faults.c',
+    'glance.c',
     'imported-profile.c',
     'inspect.c',
     'latency.c',

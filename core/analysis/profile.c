@@ -182,13 +182,10 @@ prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tu
   const QsJob quiet = {job ? job->cancellable : NULL};
 
   if (target->target->is_ort) {
-    g_ptr_array_remove(owned, profiling->runners[QS_RUN_TARGET]);
-    profiling->runners[QS_RUN_TARGET] =
-        qs_runner_new(model, tuned->graph, target, n_threads, &quiet, error);
-    if (!profiling->runners[QS_RUN_TARGET])
-      return FALSE;
+    QsRunner *exact = profiling->runners[QS_RUN_TARGET];
+    profiling->runners[QS_RUN_TARGET] = qs_runner_dup_for_timing(exact, target);
     g_ptr_array_add(owned, profiling->runners[QS_RUN_TARGET]);
-    qs_imitate_runtime(target, profiling->runners[QS_RUN_TARGET]->graph);
+    g_ptr_array_remove(owned, exact);
   }
 
   g_autoptr(QsConfig) repaired_config = qs_repair_all(model, config, &n_repairs, &quiet, error);

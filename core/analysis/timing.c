@@ -39,6 +39,15 @@ qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
   }
 }
 
+QsRunner *
+qs_runner_dup_for_timing(const QsRunner *exact, const QsTargetChoice *target)
+{
+  QsGraph *graph = qs_graph_copy(exact->graph);
+
+  qs_imitate_runtime(target, graph);
+  return qs_runner_new_as_is(exact->model, graph, exact->n_threads);
+}
+
 static int
 compare_doubles(const void *a, const void *b)
 {

@@ -8,3 +8,5 @@ foreach name : ['pipeline', 'tuning']
     timeout: 120,
   )
 endforeach
+
+executable('bench-edits', 'bench-edits.c', dependencies: analysis_dep)

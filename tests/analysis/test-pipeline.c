@@ -3,6 +3,7 @@
 #include "tests/support/builder.h"
 
 #include "core/analysis/calibrate.h"
+#include "core/analysis/glance.h"
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
 #include "core/formats/onnx.h"
@@ -25,6 +26,33 @@ open_samples(const QsModel *model)
   g_autofree char *path = qs_test_example_path("fashion.samples.npz");
 
   return qs_samples_open(path, model->graph, NULL);
+}
+
+static void
+test_glance_follows_edits(void)
+{
+  g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
+  g_autoptr(QsSamples) samples = open_samples(model);
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(GError) error = NULL;
+  QsProfileOptions options = {.samples = samples, .max_samples = 1, .n_runs = 1, .n_threads = 1};
+  g_autoptr(QsGlancer) glancer = qs_glancer_new(model, &options, NULL, &error);
+  QsGlance glance;
+
+  g_assert_no_error(error);
+  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, &error));
+  g_assert_cmpfloat(glance.sqnr_db, >, 100);
+
+  config->default_precision = QS_PRECISION_FP16;
+  qs_config_set_target(config, "builtin");
+  g_autoptr(QsProfile) profile = qs_profile(model, config, &options, NULL, &error);
+  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, &error));
+  g_assert_cmpfloat(glance.sqnr_db, <, 80);
+  g_assert_cmpfloat_with_epsilon(glance.sqnr_db, profile->runs[QS_RUN_TARGET].sqnr_db, 1e-6);
+
+  config->default_precision = QS_PRECISION_INT8;
+  g_assert_false(qs_glancer_measure(glancer, config, &glance, NULL, &error));
+  g_assert_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED);
 }
 
 typedef struct {
@@ -231,6 +259,7 @@ int
 main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/pipeline/glance-follows-edits", test_glance_follows_edits);
   g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
   g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);
   g_test_add_func("/inspect/public-models", test_public_models_take_every_default);

@@ -459,3 +459,26 @@ def test_a_stripped_pair_is_a_finding_without_any_neighbour(cli):
     model = cli.save(b.model(b.pair("x", np.uint16, 0.001, 30000), opset=21))
     report = cli.json("inspect", model, "--target", "openvino-npu")
     assert [f["code"] for f in report["findings"]] == ["qdq-stripped"]
+
+
+def linear_layer(b, bias):
+    weights = b.dequantized(np.full((6, 5), 127, np.int8), 0.01)
+    return b.model(b.pair(b.op("Add", b.op("MatMul", b.pair("x", U8), weights), bias), U8, 0.2))
+
+
+def test_a_matmuls_bias_follows_its_rescaled_weights(cli):
+    b = Builder(shape=(4, 6))
+    model = linear_layer(b, b.dequantized(np.full(5, 9000, np.int32), np.float32(0.05) * 0.01))
+    path = cli.export(model, "--saturation", "rescale", "--target", "ort-x64")
+    assert codes(cli, path) == []
+    feeds = b.feeds()
+    (actual,), (expected,) = peer.run(path, feeds, True).values(), peer.run(model, feeds).values()
+    np.testing.assert_allclose(actual, expected, atol=0.21)
+
+
+@peer.on_x86
+def test_a_matmuls_8_bit_bias_is_stored_for_the_products(cli):
+    b = Builder(shape=(4, 6))
+    model = linear_layer(b, b.dequantized(np.arange(5, dtype=np.int8), 0.013))
+    assert "QGemm" not in peer.optimized_ops(model)
+    assert "QGemm" in peer.optimized_ops(cli.export(model, "--accept", "bias-scale"))

@@ -317,6 +317,17 @@ rescale_operator_form(const Rescaling *r)
   qs_replace_input(r->layer, r->slots->integer_bias, rescaled);
 }
 
+/* A runtime adds such a bias to the products, so it must keep their scale. */
+static gboolean
+has_integer_bias(const QsNode *layer)
+{
+  const QsValue *product = qs_node_output(layer, 0);
+  const QsNode *add = qs_node_is(layer, "MatMul") ? qs_only_consumer_if(product, "Add") : NULL;
+  const QsNode *dq = qs_value_dq(add ? qs_other_input(add, product) : qs_node_input(layer, 2));
+
+  return dq && (!add || qs_node_quantized_dtype(dq) == QS_DTYPE_S32);
+}
+
 static gboolean
 rescale_qdq_form(const Rescaling *r, GError **error)
 {
@@ -331,7 +342,7 @@ rescale_qdq_form(const Rescaling *r, GError **error)
     qs_node_set_attr(dq, qs_attr_new_int("axis", qs_output_channel_axis(layer)));
   qs_node_infer(dq, NULL);
   qs_replace_input(layer, 1, real);
-  return !qs_value_dq(qs_node_input(layer, 2)) || qs_quantize_bias(layer, error);
+  return !has_integer_bias(layer) || qs_quantize_bias(layer, error);
 }
 
 static gboolean

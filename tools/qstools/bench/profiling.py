@@ -1,4 +1,4 @@
-"""What it costs to find each node's error against the float model."""
+"""What it costs to find each node's error against the float model, and to follow an edit."""
 
 import sys
 
@@ -10,6 +10,7 @@ VARIANT = "qdq-s8"
 SAMPLES = 32
 LIMIT_SECONDS = 20.0
 LIMIT_GIGABYTES = 1.0
+LIMIT_EDIT_SECONDS = 1
 
 
 def _measure(bench: Bench, command: Command) -> tuple[float, float]:
@@ -19,6 +20,27 @@ def _measure(bench: Bench, command: Command) -> tuple[float, float]:
     run_command(["time", "--format", "%e %M", "--output", usage, *command])
     seconds, kibibytes = usage.read_text().split()
     return float(seconds), int(kibibytes) * 1024 / 1e9
+
+
+def _report_edits(bench: Bench) -> None:
+    print_heading(
+        "Cost of an edit",
+        "Seconds from setting one layer to FP32 until the findings, and the accuracy and latency "
+        f"for one sample, are known: the slowest of several edits. Limit: {LIMIT_EDIT_SECONDS} s.",
+        "Model",
+        "Other nodes",
+        "Seconds",
+        "Within the limit",
+    )
+    _, samples_file = bench.take_samples(MODEL, 2)
+    program = bench.cli.parents[2] / "tests/analysis/bench-edits"
+    for variant, precision in ((FLOAT_VARIANT, "int8"), (VARIANT, "keep")):
+        label = bench.label(MODEL, variant)
+        with bench.measuring(label):
+            command = (program, MODEL.model_path(bench.zoo, variant), samples_file, precision)
+            seconds = max(map(float, run_command(command).split()))
+            met = seconds < LIMIT_EDIT_SECONDS
+            print_row(label, precision, f"{seconds:.2f}", bench.verdict(label, met=met))
 
 
 def report(bench: Bench) -> None:
@@ -54,3 +76,4 @@ def report(bench: Bench) -> None:
                 bench, [*debugger, quantized, reference, samples_file, bench.threads]
             )
             print_row(label, f"{seconds:.1f}", f"{gigabytes:.2f}", "")
+    _report_edits(bench)

@@ -1,0 +1,26 @@
+/* The effect of an edit at a glance: the target's latency and the model's SQNR, on one sample.
+ *
+ * It keeps the reference's outputs and the last plan, so that an edit pays only for the weights
+ * that it changes. One thread at a time may use it. */
+#pragma once
+
+#include "core/analysis/profile.h"
+
+typedef struct QsGlancer QsGlancer;
+
+typedef struct {
+  double latency_ms;
+  double sqnr_db; /* of the worst output; see profile.h */
+} QsGlance;
+
+/* Takes the reference, the first sample and the threads of @options, and runs the reference.
+ * Returns: (transfer full) */
+QsGlancer *qs_glancer_new(QsModel *model, const QsProfileOptions *options, const QsJob *job,
+                          GError **error);
+void qs_glancer_free(QsGlancer *glancer);
+
+/* Fails with QS_ERROR_UNCALIBRATED where @config lacks ranges. */
+gboolean qs_glancer_measure(QsGlancer *glancer, const QsConfig *config, QsGlance *glance,
+                            const QsJob *job, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsGlancer, qs_glancer_free)
