@@ -6,7 +6,9 @@
 #include <gdk-pixbuf/gdk-pixbuf.h>
 #include <glib/gi18n-lib.h>
 
-#define CHUNK_BYTES 65536
+#define JPEG_START "\xff\xd8"
+#define JPEG_SCAN 0xda
+#define JPEG_END "\xff\xd9"
 
 gboolean
 qs_is_image_name(const char *path)
@@ -48,19 +50,38 @@ check_size(GdkPixbufLoader *loader, int width, int height, GError **refusal)
   gdk_pixbuf_loader_set_size(loader, 0, 0);
 }
 
+static void
+count_rows(GdkPixbufLoader *loader, int x, int y, int width, int height, gint64 *n_rows)
+{
+  *n_rows += height;
+}
+
+/* Its decoder fills in grey for what is missing, and does not say so. */
+static gboolean
+is_cut_jpeg(const guint8 *data, gsize size)
+{
+  gsize at = 2;
+  if (size < at || memcmp(data, JPEG_START, at) != 0)
+    return FALSE;
+  /* The segments before the pixels may hold a whole thumbnail. */
+  while (at + 4 <= size && data[at] == 0xff && data[at + 1] != JPEG_SCAN)
+    at += data[at + 1] == 0xff ? 1 : 2 + (data[at + 2] << 8 | data[at + 3]);
+  return at >= size || !memmem(data + at, size - at, JPEG_END, 2);
+}
+
 static gboolean
 feed_loader(GdkPixbufLoader *loader, const QsSourceFile *file, GError **error)
 {
-  g_autofree guint8 *chunk = g_malloc(CHUNK_BYTES);
   guint64 size = qs_source_file_size(file);
-  gboolean ok = TRUE;
+  g_autofree guint8 *data = size <= QS_MAX_IMAGE_BYTES ? g_try_malloc(size + 1) : NULL;
+  gboolean ok = data && qs_source_file_read(file, 0, data, size, error) &&
+                gdk_pixbuf_loader_write(loader, data, size, error);
 
-  for (guint64 at = 0; ok && at < size; at += CHUNK_BYTES) {
-    gsize length = MIN(CHUNK_BYTES, size - at);
-    ok = qs_source_file_read(file, at, chunk, length, error) &&
-         gdk_pixbuf_loader_write(loader, chunk, length, error);
-  }
-  return gdk_pixbuf_loader_close(loader, ok ? error : NULL) && ok;
+  ok = gdk_pixbuf_loader_close(loader, ok ? error : NULL) && ok;
+  if (data && !(ok && is_cut_jpeg(data, size)))
+    return ok;
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, data ? _("it is truncated") : _("it is too large"));
+  return FALSE;
 }
 
 /* Returns: (transfer full) */
@@ -71,14 +92,16 @@ decode(const QsSourceFile *file, GError **error)
   g_autoptr(GError) failure = NULL;
   g_autoptr(GdkPixbufLoader) loader = gdk_pixbuf_loader_new();
   const char *path = qs_source_file_path(file);
+  gint64 n_rows = 0;
 
+  g_signal_connect(loader, "area-updated", G_CALLBACK(count_rows), &n_rows);
   g_signal_connect(loader, "size-prepared", G_CALLBACK(check_size), &refusal);
-  if (feed_loader(loader, file, &failure) && !refusal && gdk_pixbuf_loader_get_pixbuf(loader)) {
-    GdkPixbuf *upright =
-        gdk_pixbuf_apply_embedded_orientation(gdk_pixbuf_loader_get_pixbuf(loader));
-    if (upright)
-      return upright;
-  }
+  GdkPixbuf *pixbuf = feed_loader(loader, file, &failure) && !refusal ? gdk_pixbuf_loader_get_pixbuf(loader) : NULL;
+  /* The decoders take half a file for half an image. */
+  if (pixbuf && n_rows < gdk_pixbuf_get_height(pixbuf))
+    g_set_error_literal(&refusal, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));
+  else if (pixbuf && (pixbuf = gdk_pixbuf_apply_embedded_orientation(pixbuf)))
+    return pixbuf;
 
   const GError *cause = refusal ? refusal : failure;
   const char *kind = gdk_pixbuf_loader_get_format(loader) ? NULL : qs_source_file_guess_kind(file);

@@ -33,6 +33,8 @@
 /* Pixels of an image, in its file and once resized. */
 #define QS_MAX_IMAGE_SIDE 65535
 #define QS_MAX_IMAGE_PIXELS (1 << 28)
+/* Bytes of an image's file. */
+#define QS_MAX_IMAGE_BYTES (1 << 30)
 /* Levels of subfolders that are searched for samples. */
 #define QS_MAX_FOLDER_DEPTH 8
 /* Bytes of the text that describes a NumPy array. */
