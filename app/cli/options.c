@@ -98,6 +98,9 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
        {"save-config", 0, 0, TEXT, &o->save_config, N_("Save the config and its calibration"),
         N_("FILE")}},
       {0,
+       {"save-glow", 0, 0, TEXT, &o->save_glow, N_("Save the FP16 nodes as a list for Glow"),
+        N_("FILE")}},
+      {0,
        {"repair", 0, 0, G_OPTION_ARG_NONE, &o->repair,
         N_("Apply every exact repair that costs no speed"), NULL}},
       {0,
@@ -165,8 +168,6 @@ check_count(int *count, const char *option, int max, int fallback, GError **erro
 static gboolean
 check_values(QsOptions *options, GError **error)
 {
-  if ((options->flags & QS_NEEDS_DATA) && !options->data)
-    return qs_usage_error(error, _("Give the samples with --data."));
   if ((options->flags & QS_TAKES_OUTPUT) && (!options->output || !*options->output))
     return qs_usage_error(error, _("Name the file to write with -o."));
   if (options->labels && !options->data)
@@ -234,6 +235,7 @@ qs_options_clear(QsOptions *options)
   g_free(options->labels);
   g_free(options->calibration_data);
   g_free(options->save_config);
+  g_free(options->save_glow);
   g_free(options->output);
   g_free(options->form);
   g_free(options->saturation);

@@ -35,6 +35,7 @@ typedef struct {
   char *data;
   char *calibration_data;
   char *save_config;
+  char *save_glow;
   char *labels;
   QsQuantOptions quantizer;
   QsSampleOptions samples;

@@ -13,8 +13,8 @@ print_text(const QsSetup *setup, const QsRunReport *report)
 
   qs_setup_print(setup);
   qs_print_fact(_("Target"), "%s", report->target);
-  qs_print_fact(_("Ran"), _("%s from %s, %.3f ms each"), count, setup->options->data,
-                report->mean_ms);
+  qs_print_fact(_("Ran"), _("%s from %s, %.3f ms each"), count,
+                setup->options->data ? setup->options->data : _("no data"), report->mean_ms);
   qs_print_fact(_("Wrote"), "%s", setup->options->output);
   for (guint i = 0; i < report->outputs->len; i++) {
     const QsRunOutput *output = g_ptr_array_index(report->outputs, i);

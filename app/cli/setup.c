@@ -48,6 +48,7 @@ check_outputs(const QsSetup *setup, GError **error)
        : options->flags & QS_TUNES      ? options->config
                                         : NULL},
       {"--save-config", options->save_config, options->config},
+      {"--save-glow", options->save_glow},
       {"--trace", options->trace},
       {"--csv", options->csv},
   };
@@ -125,6 +126,17 @@ load_reference(QsSetup *setup, GError **error)
   return setup->reference != NULL;
 }
 
+/* A model without inputs has one sample, which is empty. */
+static gboolean
+do_without_data(QsSetup *setup, GError **error)
+{
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(setup->model->graph);
+  if (feeds->len > 0)
+    return qs_usage_error(error, _("Give the samples with --data."));
+  setup->samples = qs_samples_new_random(setup->model->graph, 1, error);
+  return setup->samples != NULL;
+}
+
 static gboolean
 load_inputs(QsSetup *setup, GError **error)
 {
@@ -136,7 +148,7 @@ load_inputs(QsSetup *setup, GError **error)
   if (!load_reference(setup, error))
     return FALSE;
   if (!options->data)
-    return TRUE;
+    return !(options->flags & QS_NEEDS_DATA) || do_without_data(setup, error);
 
   g_autoptr(QsSamples) samples = open_samples(setup, options->data, error);
   if (samples)
@@ -193,13 +205,28 @@ find_ranges(QsSetup *setup, GError **error)
   return calibrate(setup, setup->samples, error);
 }
 
+static gboolean
+save_config(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  g_auto(GStrv) warnings = NULL;
+
+  if (options->save_config && !qs_config_write(setup->config, options->save_config, error))
+    return FALSE;
+  if (options->save_glow && !qs_config_write_glow(setup->config, setup->model->graph,
+                                                  options->save_glow, &warnings, error))
+    return FALSE;
+  for (char **warning = warnings; warning && *warning; warning++)
+    qs_print_message("%s: %s", options->save_glow, *warning);
+  return TRUE;
+}
+
 gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
   *setup = (QsSetup){.options = options, .job = job};
   return load_config(setup, error) && check_outputs(setup, error) && load_inputs(setup, error) &&
-         find_ranges(setup, error) && qs_setup_repair(setup, error) &&
-         (!options->save_config || qs_config_write(setup->config, options->save_config, error));
+         find_ranges(setup, error) && qs_setup_repair(setup, error) && save_config(setup, error);
 }
 
 void

@@ -1,6 +1,7 @@
 #include "core/formats/calibration-file.h"
-#include "core/formats/config-file.h"
+#include "core/formats/config-private.h"
 #include "core/formats/paths.h"
+#include "core/formats/text-file.h"
 #include "core/formats/yaml-reader.h"
 #include "core/graph/text.h"
 
@@ -37,8 +38,11 @@ read_optional_text(QsYaml *yaml, const GArray *entries, const char *key, const c
 static char *
 suggest(const char *text, const char *const *choices)
 {
-  g_autofree char *lower = g_ascii_strdown(text, -1);
-  const char *nearest = qs_text_nearest(lower, choices);
+  QS_FOR_EACH_QUANT_OPTION (option)
+    if (g_str_equal(text, option->key))
+      return g_strdup_printf(_("It belongs under “%s”."), option->section);
+
+  const char *nearest = qs_text_nearest(text, choices);
   g_autofree char *all = g_strjoinv(", ", (char **)choices);
   return nearest ? g_strdup_printf(_("Did you mean “%s”?"), nearest)
                  : g_strdup_printf(_("The choices are: %s."), all);
@@ -171,16 +175,9 @@ read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError
   if (!entries || !read_options(yaml, entries, "calibration", keys, &config->options, error) ||
       !read_optional_text(yaml, entries, "file", &file, error))
     return FALSE;
-  if (!file || !*file)
-    return TRUE;
-
-  config->calibration_file = g_strdup(file);
-  g_autofree char *path = qs_config_dup_calibration_path(config, config->path);
-  /* A config may name the file before the first calibration has written it. */
-  if (!g_file_test(path, G_FILE_TEST_EXISTS))
-    return TRUE;
-  config->calibration = qs_calibration_read(path, error);
-  return config->calibration != NULL;
+  if (file && *file)
+    config->calibration_file = g_strdup(file);
+  return TRUE;
 }
 
 /* Takes "Conv", "Conv, Gemm" or a list. Returns: (transfer full) */
@@ -282,13 +279,40 @@ read_node(QsYaml *yaml, const QsYamlEntry *entry, QsConfig *config, GError **err
 }
 
 static gboolean
-read_nodes(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
+read_nodes(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, QsConfigForm *form,
+           GError **error)
 {
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "nodes", error);
-  for (guint i = 0; entries && i < entries->len; i++)
-    if (!read_node(yaml, &g_array_index(entries, QsYamlEntry, i), config, error))
+
+  form->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  for (guint i = 0; entries && i < entries->len; i++) {
+    const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
+    g_hash_table_add(form->named, g_strdup(entry->key));
+    if (!read_node(yaml, entry, config, error))
       return FALSE;
+  }
   return entries != NULL;
+}
+
+/* Glow's form: the ids of the nodes that have @precision. */
+static gboolean
+read_list(QsYaml *yaml, const GArray *entries, const char *key, QsPrecision precision,
+          QsConfig *config, GError **error)
+{
+  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, find_value(entries, key), key, error);
+
+  for (guint i = 0; items && i < items->len; i++) {
+    const char *id = qs_yaml_text(yaml, g_ptr_array_index(items, i), key, error);
+    guint line = qs_yaml_line(g_ptr_array_index(items, i));
+    if (!id)
+      return FALSE;
+    const QsNodeChoice *earlier = g_hash_table_lookup(config->nodes_by_id, id);
+    if (earlier && earlier->precision != precision)
+      return qs_yaml_fail(yaml, line, error, _("“%s” is already set on line %u."), id,
+                          earlier->line);
+    qs_config_set_node(config, id, precision)->line = line;
+  }
+  return items != NULL;
 }
 
 static gboolean
@@ -314,11 +338,11 @@ read_repairs(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
 }
 
 static gboolean
-read_config(QsYaml *yaml, QsConfig *config, GError **error)
+read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 {
-  static const char *const keys[] = {"version",     "target",    "reference", "default",
-                                     "calibration", "quantizer", "samples",   "rules",
-                                     "nodes",       "repairs",   NULL};
+  static const char *const keys[] = {
+      "version", "target", "reference", "default",        "calibration",    "quantizer", "samples",
+      "rules",   "nodes",  "repairs",   QS_FP16_LIST_KEY, QS_FP32_LIST_KEY, NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -333,7 +357,10 @@ read_config(QsYaml *yaml, QsConfig *config, GError **error)
   const QsYamlEntry *version = find_entry(entries, "version");
   if ((version && !read_version(yaml, version, error)) || !check_keys(yaml, entries, keys, error))
     return FALSE;
-  if (!version)
+  form->has_version = version != NULL;
+  form->has_fp16_list = find_entry(entries, QS_FP16_LIST_KEY) != NULL;
+  form->has_fp32_list = find_entry(entries, QS_FP32_LIST_KEY) != NULL;
+  if (!version && !form->has_fp16_list && !form->has_fp32_list)
     return qs_yaml_fail(yaml, qs_yaml_line(root), error, _("“version: %d” is missing."),
                         QS_CONFIG_VERSION);
 
@@ -350,9 +377,26 @@ read_config(QsYaml *yaml, QsConfig *config, GError **error)
          read_quantizer(yaml, find_value(entries, "quantizer"), config, error) &&
          read_samples(yaml, find_value(entries, "samples"), config, error) &&
          read_rules(yaml, find_value(entries, "rules"), config, error) &&
-         read_nodes(yaml, find_value(entries, "nodes"), config, error) &&
+         read_nodes(yaml, find_value(entries, "nodes"), config, form, error) &&
+         read_list(yaml, entries, QS_FP16_LIST_KEY, QS_PRECISION_FP16, config, error) &&
+         read_list(yaml, entries, QS_FP32_LIST_KEY, QS_PRECISION_FP32, config, error) &&
          read_repairs(yaml, find_value(entries, "repairs"), config, error) &&
          read_calibration(yaml, find_value(entries, "calibration"), config, error);
+}
+
+void
+qs_config_form_clear(QsConfigForm *form)
+{
+  g_clear_pointer(&form->named, g_hash_table_unref);
+}
+
+QsConfig *
+qs_config_parse(const GString *text, const char *path, QsConfigForm *form, GError **error)
+{
+  g_autoptr(QsYaml) yaml = qs_yaml_parse(text, path, error);
+  g_autoptr(QsConfig) config = qs_config_new();
+  config->path = g_strdup(path);
+  return yaml && read_config(yaml, config, form, error) ? g_steal_pointer(&config) : NULL;
 }
 
 QsConfig *
@@ -360,8 +404,16 @@ qs_config_read(const char *path, GError **error)
 {
   g_return_val_if_fail(path != NULL, NULL);
 
-  g_autoptr(QsYaml) yaml = qs_yaml_read(path, error);
-  g_autoptr(QsConfig) config = qs_config_new();
-  config->path = g_strdup(path);
-  return yaml && read_config(yaml, config, error) ? g_steal_pointer(&config) : NULL;
+  g_autoptr(GString) text = qs_text_file_read(path, _("a config"), error);
+  g_auto(QsConfigForm) form = {0};
+  g_autoptr(QsConfig) config = text ? qs_config_parse(text, path, &form, error) : NULL;
+  if (!config || !config->calibration_file)
+    return g_steal_pointer(&config);
+
+  g_autofree char *file = qs_config_dup_calibration_path(config, path);
+  /* A config may name the file before the first calibration has written it. */
+  if (!g_file_test(file, G_FILE_TEST_EXISTS))
+    return g_steal_pointer(&config);
+  config->calibration = qs_calibration_read(file, error);
+  return config->calibration ? g_steal_pointer(&config) : NULL;
 }

@@ -80,7 +80,8 @@ feed_loader(GdkPixbufLoader *loader, const QsSourceFile *file, GError **error)
   ok = gdk_pixbuf_loader_close(loader, ok ? error : NULL) && ok;
   if (data && !(ok && is_cut_jpeg(data, size)))
     return ok;
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, data ? _("it is truncated") : _("it is too large"));
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE,
+                      data ? _("it is truncated") : _("it is too large"));
   return FALSE;
 }
 
@@ -96,7 +97,8 @@ decode(const QsSourceFile *file, GError **error)
 
   g_signal_connect(loader, "area-updated", G_CALLBACK(count_rows), &n_rows);
   g_signal_connect(loader, "size-prepared", G_CALLBACK(check_size), &refusal);
-  GdkPixbuf *pixbuf = feed_loader(loader, file, &failure) && !refusal ? gdk_pixbuf_loader_get_pixbuf(loader) : NULL;
+  GdkPixbuf *pixbuf =
+      feed_loader(loader, file, &failure) && !refusal ? gdk_pixbuf_loader_get_pixbuf(loader) : NULL;
   /* The decoders take half a file for half an image. */
   if (pixbuf && n_rows < gdk_pixbuf_get_height(pixbuf))
     g_set_error_literal(&refusal, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));

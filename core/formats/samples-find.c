@@ -223,11 +223,15 @@ qs_samples_find_sets(QsSamples *samples, GError **error)
 {
   const char *path = samples->path;
 
+  if (samples->feeds->len == 0 && g_file_test(path, G_FILE_TEST_EXISTS)) {
+    g_autoptr(GPtrArray) none = qs_array_list_new();
+    return qs_samples_add_set(samples, path, none, error);
+  }
   if (!g_file_test(path, G_FILE_TEST_IS_DIR))
     return qs_is_image_name(path) && g_file_test(path, G_FILE_TEST_EXISTS)
                ? add_images(samples, &path, 1, error)
                : add_file(samples, path, error);
-  if (samples->feeds->len == 0 || is_test_data_set(path))
+  if (is_test_data_set(path))
     return add_test_data_set(samples, path, error);
   return has_file_per_feed(samples) ? add_file_per_feed(samples, error)
                                     : add_folder(samples, error);

@@ -1,6 +1,5 @@
 #include "core/formats/yaml-reader.h"
 
-#include "core/formats/text-file.h"
 #include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>
@@ -18,7 +17,6 @@ struct QsYaml {
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)
 
 gboolean
 qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format, ...)
@@ -79,20 +77,30 @@ fail_to_parse(const QsYaml *yaml, const yaml_parser_t *parser, const GString *te
   return qs_yaml_fail(yaml, line, error, _("This is not valid YAML: %s."), problem);
 }
 
-static void
-start_parser(yaml_parser_t *parser, const GString *text)
+void
+qs_yaml_start_parser(yaml_parser_t *parser, const char *text, gsize length)
 {
   if (!yaml_parser_initialize(parser))
     g_error("Cannot allocate a YAML parser");
-  yaml_parser_set_input_string(parser, (const guchar *)text->str, text->len);
+  yaml_parser_set_input_string(parser, (const guchar *)text, length);
 }
 
-static gboolean
-has_anchor(const yaml_event_t *event)
+const char *
+qs_yaml_event_anchor(const yaml_event_t *event)
 {
-  return (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
-         (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
-         (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor);
+  if (event->type == YAML_SCALAR_EVENT)
+    return (const char *)event->data.scalar.anchor;
+  if (event->type == YAML_SEQUENCE_START_EVENT)
+    return (const char *)event->data.sequence_start.anchor;
+  return event->type == YAML_MAPPING_START_EVENT ? (const char *)event->data.mapping_start.anchor
+                                                 : NULL;
+}
+
+char *
+qs_yaml_decode_binary(const char *text, gsize *length)
+{
+  g_autofree guchar *bytes = g_base64_decode(text, length);
+  return g_strndup((const char *)bytes, *length);
 }
 
 static gboolean
@@ -100,7 +108,7 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
 {
   g_auto(yaml_parser_t) parser = {0};
   guint depth = 0, n_anchors = 0, n_documents = 0;
-  start_parser(&parser, text);
+  qs_yaml_start_parser(&parser, text->str, text->len);
 
   for (;;) {
     g_auto(yaml_event_t) event = {0};
@@ -112,7 +120,7 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
     guint line = event.start_mark.line + 1;
     depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
     depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
-    n_anchors += has_anchor(&event);
+    n_anchors += qs_yaml_event_anchor(&event) != NULL;
     n_documents += event.type == YAML_DOCUMENT_START_EVENT;
     if (depth > QS_MAX_YAML_DEPTH || n_anchors > QS_MAX_YAML_ANCHORS)
       return qs_yaml_fail(yaml, line, error, _("There are too many levels or anchors."));
@@ -122,22 +130,19 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
 }
 
 QsYaml *
-qs_yaml_read(const char *path, GError **error)
+qs_yaml_parse(const GString *text, const char *path, GError **error)
 {
   g_autoptr(QsYaml) yaml = g_new0(QsYaml, 1);
   yaml->path = g_strdup(path);
   yaml->decoded = g_ptr_array_new_with_free_func(g_free);
 
-  g_autoptr(GString) text = qs_text_file_read(path, _("a config"), error);
-  if (!text)
-    return NULL;
   const char *no_break = strstr(text->str, NO_BREAK_SPACE);
   yaml->no_break_line = no_break ? find_line(text, no_break - text->str) : 0;
   if (!check_structure(yaml, text, error))
     return NULL;
 
   g_auto(yaml_parser_t) parser = {0};
-  start_parser(&parser, text);
+  qs_yaml_start_parser(&parser, text->str, text->len);
   if (yaml_parser_load(&parser, &yaml->document))
     return g_steal_pointer(&yaml);
   fail_to_parse(yaml, &parser, text, error);
@@ -201,8 +206,7 @@ qs_yaml_text(QsYaml *yaml, const yaml_node_t *node, const char *key, GError **er
   if (!visit(yaml, node, length, error))
     return NULL;
   if (g_strcmp0((const char *)node->tag, QS_YAML_BINARY_TAG) == 0) {
-    g_autofree guchar *bytes = g_base64_decode(text, &length);
-    g_ptr_array_add(yaml->decoded, g_strndup((const char *)bytes, length));
+    g_ptr_array_add(yaml->decoded, qs_yaml_decode_binary(text, &length));
     text = g_ptr_array_index(yaml->decoded, yaml->decoded->len - 1);
   }
   if (strlen(text) == length)

@@ -15,8 +15,9 @@ typedef struct {
   const yaml_node_t *value;
 } QsYamlEntry;
 
-/* Returns: (transfer full). It owns every node and string that the functions below return. */
-QsYaml *qs_yaml_read(const char *path, GError **error);
+/* @path: for messages. Returns: (transfer full). It owns every node and string that the functions
+ * below return. */
+QsYaml *qs_yaml_parse(const GString *text, const char *path, GError **error);
 void qs_yaml_free(QsYaml *yaml);
 
 /* Returns: (nullable): NULL for a file without content */
@@ -37,4 +38,12 @@ GArray *qs_yaml_entries(QsYaml *yaml, const yaml_node_t *node, const char *key, 
 gboolean qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
 
+/* For those who read libyaml's events themselves. */
+void qs_yaml_start_parser(yaml_parser_t *parser, const char *text, gsize length);
+/* Returns: (nullable): the anchor that @event defines */
+const char *qs_yaml_event_anchor(const yaml_event_t *event);
+/* @length: (out): in bytes, some of which may be zero. Returns: (transfer full) */
+char *qs_yaml_decode_binary(const char *text, gsize *length);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsYaml, qs_yaml_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_event_t, yaml_event_delete)

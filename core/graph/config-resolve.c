@@ -150,12 +150,31 @@ suggest(const QsGraph *graph, const char *text, gboolean among_ops)
   return g_strdup_printf(_("; did you mean “%s”?"), nearest);
 }
 
+/* A list may name operators that this model lacks, but not “LayerNorm” or “matmul” for one it has.
+ */
+static gboolean
+check_op_names(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
+{
+  for (char **op = rule->ops; op && *op; op++) {
+    const char *meant = NULL;
+    if (!**op || qs_op_lookup(QS_DOMAIN_ONNX, *op))
+      continue;
+    QS_FOR_EACH_NODE (node, graph)
+      if (g_ascii_strncasecmp(node->op, *op, strlen(*op)) == 0 && g_strcmp0(meant, *op) != 0)
+        meant = node->op;
+    if (meant && !g_strv_contains((const char *const *)rule->ops, meant))
+      return qs_config_fail(config, rule->line, error,
+                            _("The model has no operator “%s”; did you mean “%s”?"), *op, meant);
+  }
+  return TRUE;
+}
+
 static gboolean
 check_rule(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
 {
   QS_FOR_EACH_NODE (node, graph)
     if (qs_rule_covers(rule, node))
-      return TRUE;
+      return check_op_names(config, rule, graph, error);
 
   const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";
   g_autofree char *suggestion = suggest(graph, text, !rule->match);

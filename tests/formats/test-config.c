@@ -221,7 +221,7 @@ test_named_calibration(void)
   g_autofree char *text = qs_config_to_yaml(config, path);
 
   g_assert_null(config->calibration);
-  g_assert_nonnull(strstr(text, "file: r.npz\n"));
+  g_assert_nonnull(strstr(text, "file: r.npz"));
   qs_config_set_calibration(config, calibrated->calibration);
   expect_config(write_config(config, "p.yaml"), config);
   g_assert_true(g_file_test(scratch_path("r.npz"), G_FILE_TEST_EXISTS));

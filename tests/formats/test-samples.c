@@ -276,6 +276,37 @@ test_random(void)
 }
 
 static void
+test_subset(void)
+{
+  g_autoptr(QsGraph) graph = one_input(QS_DTYPE_F32, QS_SHAPE(1));
+  const char *paths[] = {save_npz("x", QS_SHAPE(6), "other", QS_SHAPE(1, 2)),
+                         save_counting("d.npy", "(6,)"), scratch_path("files"), NULL};
+  save_counting("files/a.npy", "(3,)");
+  save_npy("files/b.npy", "|u1", "True", "(3, 1)", "\4\5\6", 3);
+
+  for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
+    g_autoptr(QsSamples) all = paths[i] ? qs_samples_open_with(paths[i], graph, NULL, NULL)
+                                        : qs_samples_new_random(graph, 6, NULL);
+    g_autoptr(QsSampleReader) in_order = qs_sample_reader_new(all);
+    double numbers[6];
+    for (guint k = 0; k < G_N_ELEMENTS(numbers); k++) {
+      g_autoptr(GPtrArray) sample = qs_sample_reader_next(in_order, NULL);
+      numbers[k] = qs_tensor_get(g_ptr_array_index(sample, 0), 0);
+      g_assert_true(!paths[i] || numbers[k] == k + 1);
+    }
+
+    g_autoptr(QsSamples) some = qs_samples_subset(all, (guint[]){0, 1, 2, 4, 5}, 5);
+    g_autoptr(QsSamples) fewer = qs_samples_subset(some, (guint[]){1, 3, 4, 4, 0}, 5);
+    g_autoptr(QsSampleReader) reader = qs_sample_reader_new(fewer);
+    const guint expected[] = {1, 4, 5, 5, 0};
+    for (guint k = 0; k < G_N_ELEMENTS(expected); k++) {
+      g_autoptr(GPtrArray) sample = qs_sample_reader_next(reader, NULL);
+      g_assert_cmpfloat(qs_tensor_get(g_ptr_array_index(sample, 0), 0), ==, numbers[expected[k]]);
+    }
+  }
+}
+
+static void
 test_writer(void)
 {
   g_autoptr(QsGraph) graph = one_input(QS_DTYPE_F32, QS_SHAPE_UNKNOWN);
@@ -313,6 +344,7 @@ main(int argc, char **argv)
   g_test_add_func("/samples/truncation", test_truncation);
   g_test_add_func("/samples/replaced-file", test_replaced_file);
   g_test_add_func("/samples/random", test_random);
+  g_test_add_func("/samples/subset", test_subset);
   g_test_add_func("/samples/writer", test_writer);
   return g_test_run();
 }

@@ -56,7 +56,8 @@ def assert_same_pixels(ours, theirs):
     """Pillow's weights are in fixed point, so a sum next to a half may round the other way."""
     assert ours.shape == theirs.shape
     difference = np.abs(ours - theirs.astype(float))
-    assert difference.max() < 1.01 and np.mean(difference > 0.01) < 0.01
+    assert difference.max() < 1.01
+    assert np.mean(difference > 0.01) < 0.01
 
 
 def test_imagenet_is_the_default(cli):
@@ -170,7 +171,8 @@ def first_half(kind):
 def test_bad_image(cli, content, message):
     (cli.folder / "a.png").write_bytes(content)
     error = refusal(cli, [1, 3, 8, 8], ".")
-    assert "a.png" in error and message in error
+    assert "a.png" in error
+    assert message in error
 
 
 @pytest.mark.parametrize(
@@ -193,7 +195,9 @@ def test_images_that_do_not_fit(cli, dims, options, message):
 def test_wrong_layout_is_named(cli):
     np.save(cli.folder / "last.npy", np.zeros((2, 8, 6, 3)))
     error = refusal(cli, [1, 3, 8, 6], "last.npy")
-    assert "2×8×6×3" in error and "1×3×8×6" in error and "has its channels last" in error
+    assert "2×8×6×3" in error
+    assert "1×3×8×6" in error
+    assert "has its channels last" in error
     np.save(cli.folder / "first.npy", np.zeros((2, 1, 3, 8, 6)))
     assert "has its channels first" in refusal(cli, [1, 8, 6, 3], "first.npy")
 
