@@ -63,6 +63,7 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->config->reference);
   qs_json_count(json, "samples", result->n_samples);
+  qs_json_count(json, "calibrated_on", result->n_calibrated);
   qs_json_boolean(json, "assumed_int8", result->assumed_int8);
   qs_json_sqnr(json, "sqnr_db", "overflow", result->sqnr_db);
   qs_json_number(json, "latency_ms", result->latency_ms);
@@ -91,6 +92,10 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
 
   qs_setup_print(setup);
+  if (result->n_calibrated > 0) {
+    g_autofree char *calibrated = qs_format_samples(result->n_calibrated);
+    qs_print_fact(_("Calibration"), _("%s from %s"), calibrated, setup->options->data);
+  }
   qs_print_fact(_("Target"), "%s", result->target);
   qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
   if (result->assumed_int8)

@@ -33,7 +33,7 @@ analysis_lib = static_library(
     'tuned-model.c',
     'tuning/compare.c',
     'tuning/descent.c',
-    'tuning/ladder.c',
+    'tuning/forecast.c',
     'tuning/phrase.c',
     'tuning/pool.c',
     'tuning/replay.c',

@@ -184,14 +184,11 @@ list_patterns(Phrasing *phrasing, const guint8 *mix)
       g_ptr_array_add(phrasing->free_nodes, node);
   }
   for (guint i = 0; i < space->n_units; i++) {
-    const GPtrArray *nodes = space->units[i].nodes;
-    for (guint k = 0; mix[i] != QS_PRECISION_KEEP && k < nodes->len; k++)
-      phrasing->is_chosen[((const QsNode *)nodes->pdata[k])->handle] = TRUE;
-    add_pattern(phrasing, ((const QsNode *)nodes->pdata[0])->op, NULL);
+    phrasing->is_chosen[space->units[i].node->handle] = mix[i] != QS_PRECISION_KEEP;
+    add_pattern(phrasing, space->units[i].node->op, NULL);
   }
   for (guint i = 0; i < space->n_units; i++)
-    if (!space->units[i].follows)
-      add_patterns_of(phrasing, space->units[i].nodes->pdata[0]);
+    add_patterns_of(phrasing, space->units[i].node);
 }
 
 QsConfig *

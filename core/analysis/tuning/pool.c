@@ -2,6 +2,7 @@
 
 #include "core/analysis/reference.h"
 #include "core/analysis/tuning/tally.h"
+#include "core/analysis/tuning/variant.h"
 
 #include <glib/gi18n-lib.h>
 #include <stdlib.h>
@@ -123,8 +124,10 @@ qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions 
                   "it did not search on"));
     return NULL;
   }
-  pool->reference =
-      qs_runner_new(reference, reference->graph, NULL, options->n_threads, job, error);
+  /* Fusion changes floats by too little to change a class, and is faster. */
+  static const QsTargetChoice builtin = {&qs_target_builtin};
+  gboolean fuses = options->metric != QS_METRIC_SQNR && !qs_graph_has_integers(reference->graph);
+  pool->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL, options->n_threads, job, error);
 
   gsize n_bytes = pool->reference ? weigh_sample(pool, job, error) : 0;
   if (n_bytes == 0)

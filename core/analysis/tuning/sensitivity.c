@@ -97,8 +97,11 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
     indices[i] = (guint)((guint64)i * qs_samples_count(options->samples) / count);
 
   g_autoptr(QsSamples) samples = qs_samples_subset(options->samples, indices, count);
-  return qs_config_ensure_calibration(measuring->lowered, model, samples, options->n_threads, job,
-                                      error);
+  const QsCalibration *given = measuring->lowered->calibration;
+  if (!qs_config_ensure_calibration(measuring->lowered, model, samples, options->n_threads, job, error))
+    return FALSE;
+  measuring->result->n_calibrated = measuring->lowered->calibration == given ? 0 : count;
+  return TRUE;
 }
 
 /* Operators that only move numbers add no error. */
@@ -260,7 +263,7 @@ qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivi
 
   g_autoptr(QsConfig) all_float = qs_config_dup_all_float(lowered);
   measuring.all_float = all_float;
-  if (!measure(&measuring, lowered->calibration == config->calibration ? 0 : calibrating, job,
+  if (!measure(&measuring, result->n_calibrated ? calibrating : 0, job,
                error))
     return NULL;
   return g_steal_pointer(&result);

@@ -11,6 +11,7 @@
 #define LARGE_SHARE 0.01
 /* Of two mixes of about one size, the faster one wins. */
 #define WEIGHT_OF_LATENCY 0.005
+#define LEAST_MS 1e-6
 
 typedef struct {
   QsSpace *space;
@@ -56,22 +57,6 @@ describe_kind(const QsNode *node)
 }
 
 static void
-add_follower(Listing *listing, const QsNode *node)
-{
-  GQuark kind = g_quark_from_string(node->op);
-  guint index = 0;
-
-  while (index < listing->units->len && g_array_index(listing->units, QsUnit, index).kind != kind)
-    index++;
-  if (index == listing->units->len) {
-    QsUnit unit = {g_ptr_array_new(), TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
-                   QS_PRECISION_KEEP, kind};
-    g_array_append_val(listing->units, unit);
-  }
-  g_ptr_array_add(g_array_index(listing->units, QsUnit, index).nodes, (gpointer)node);
-}
-
-static void
 add_node(Listing *listing, const QsNode *node)
 {
   gboolean for_size = listing->space->objective == QS_MINIMIZE_SIZE;
@@ -81,12 +66,13 @@ add_node(Listing *listing, const QsNode *node)
       for_size && (double)n_bytes > LARGE_SHARE * (double)listing->space->unit_price.n_bytes;
 
   if (!qs_node_is_layer(node) && !is_large) {
+    QsUnit follower = {node, TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32), QS_PRECISION_KEEP, g_quark_from_string(node->op)};
     if (is_int8 && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
-      add_follower(listing, node);
+      g_array_append_val(listing->units, follower);
     return;
   }
 
-  QsUnit unit = {g_ptr_array_new(), FALSE, BIT(QS_PRECISION_FP32),
+  QsUnit unit = {node, FALSE, BIT(QS_PRECISION_FP32),
                  is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
                  describe_kind(node)};
   for (QsPrecision precision = QS_PRECISION_FP16; precision <= QS_PRECISION_DYNAMIC; precision++)
@@ -98,7 +84,6 @@ add_node(Listing *listing, const QsNode *node)
   /* Dynamic convolutions are slower than float ones in the runtimes that we know. */
   if (!for_size && qs_node_has_flag(node, QS_OP_CONVOLVES))
     unit.choices &= ~BIT(QS_PRECISION_DYNAMIC);
-  g_ptr_array_add(unit.nodes, (gpointer)node);
   g_array_append_val(listing->units, unit);
 }
 
@@ -137,7 +122,7 @@ list_units(QsSpace *space, const QsTuned *by_default, GError **error)
       continue;
     qs_config_resolve(space->pins, node, &by);
     if (by != QS_CHOSEN_BY_DEFAULT)
-      space->n_pinned++;
+      g_ptr_array_add(space->pinned, node);
     else if (qs_node_find_head(node) == node)
       add_node(&listing, node);
   }
@@ -185,6 +170,7 @@ qs_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feed
       .objective = options->objective,
       .pins = qs_config_copy(config),
       .feeds = feeds,
+      .pinned = g_ptr_array_new(),
       .times = qs_step_times_new(model, &target, options->n_threads),
       .prices =
           g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
@@ -196,8 +182,7 @@ qs_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feed
 void
 qs_space_free(QsSpace *space)
 {
-  for (guint i = 0; i < space->n_units; i++)
-    g_ptr_array_unref(space->units[i].nodes);
+  g_ptr_array_unref(space->pinned);
   g_free(space->units);
   g_hash_table_unref(space->prices);
   qs_step_times_free(space->times);
@@ -243,12 +228,20 @@ qs_space_dup_config(const QsSpace *space, const guint8 *mix)
   QsConfig *config = qs_config_copy(space->pins);
 
   config->default_precision = QS_PRECISION_INT8;
-  for (guint i = 0; i < space->n_units; i++) {
-    const QsUnit *unit = &space->units[i];
-    for (guint k = 0; mix[i] != unit->implied && k < unit->nodes->len; k++)
-      qs_config_set_node(config, ((const QsNode *)unit->nodes->pdata[k])->id, mix[i]);
-  }
+  for (guint i = 0; i < space->n_units; i++)
+    if (mix[i] != space->units[i].implied)
+      qs_config_set_node(config, space->units[i].node->id, mix[i]);
   return config;
+}
+
+double
+qs_space_weigh(const QsSpace *space, double latency_ms, guint64 n_bytes)
+{
+  double time = latency_ms / fmax(space->unit_price.latency_ms, LEAST_MS);
+
+  if (space->objective == QS_MINIMIZE_LATENCY)
+    return time;
+  return (double)n_bytes / (double)MAX(space->unit_price.n_bytes, 1) + WEIGHT_OF_LATENCY * time;
 }
 
 gboolean
@@ -259,10 +252,7 @@ qs_space_price_variant(QsSpace *space, const QsVariant *variant, QsPrice *price,
     return FALSE;
   price->latency_ms = qs_step_times_sum(space->times, variant->fixed);
   price->n_bytes = qs_variant_count_bytes(variant);
-  price->cost = price->latency_ms / fmax(space->unit_price.latency_ms, G_MINDOUBLE);
-  if (space->objective == QS_MINIMIZE_SIZE)
-    price->cost = (double)price->n_bytes / (double)MAX(space->unit_price.n_bytes, 1) +
-                  WEIGHT_OF_LATENCY * price->cost;
+  price->cost = qs_space_weigh(space, price->latency_ms, price->n_bytes);
   return TRUE;
 }
 

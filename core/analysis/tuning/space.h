@@ -1,7 +1,7 @@
 /* What the tuner may choose, and what each choice costs.
  *
- * A mix is a QsPrecision for each unit, a byte each. Nodes outside the units are pinned, or follow
- * their neighbours as they do under “default: int8”. */
+ * A mix is a QsPrecision for each unit, a byte each. Nodes outside the units are pinned, or get what
+ * “default: int8” gives them. */
 #pragma once
 
 #include "core/analysis/tuning/step-times.h"
@@ -9,9 +9,9 @@
 #include "core/analysis/tuning/variant.h"
 
 typedef struct {
-  /* Of QsNode: one with weights or a product; or all followers that have one operator. */
-  GPtrArray *nodes;
-  gboolean follows;    /* its choices are then KEEP, for following, and FP32 */
+  const QsNode *node;
+  /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and FP32. */
+  gboolean follows;
   guint choices;       /* a bit for each QsPrecision */
   QsPrecision implied; /* the choice that needs no entry in the config */
   GQuark kind;         /* shared by units of the same operator and shapes */
@@ -30,7 +30,7 @@ typedef struct {
   const GPtrArray *feeds;
   QsUnit *units;
   guint n_units;
-  guint n_pinned;
+  GPtrArray *pinned; /* of QsNode */
   QsStepTimes *times;
   QsPrice unit_price; /* of @pins */
   GHashTable *prices; /* from a mix, as GBytes */
@@ -59,6 +59,8 @@ guint8 *qs_space_dup_uniform_mix(const QsSpace *space, QsPrecision precision);
 /* The pins, and a line for each node that departs from INT8. Returns: (transfer full) */
 QsConfig *qs_space_dup_config(const QsSpace *space, const guint8 *mix);
 
+/* Returns: the cost */
+double qs_space_weigh(const QsSpace *space, double latency_ms, guint64 n_bytes);
 gboolean qs_space_price_variant(QsSpace *space, const QsVariant *variant, QsPrice *price,
                                 const QsJob *job, GError **error);
 /* The same, remembered. Returns: the cost; NAN on an error */

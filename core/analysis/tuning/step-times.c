@@ -2,8 +2,10 @@
 
 #include "core/analysis/timing.h"
 #include "core/analysis/tuning/slice.h"
+#include "core/graph/qdq.h"
 
 #include <math.h>
+#include <time.h>
 
 /* Other work on the machine only ever adds time, so the least of several runs counts. It is
  * trusted once a second run comes close to it. */
@@ -14,6 +16,9 @@
 /* Nodes that take turns are all planned at once. */
 #define MAX_GROUP_BYTES (96 << 20)
 #define MAX_GROUP_SIZE 24
+/* ONNX Runtime has one layout for float convolutions and another for integer ones. In its profile
+ * of a mixed ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
+#define BORDER_FACTOR 2.3
 
 struct QsStepTimes {
   const QsModel *model;
@@ -145,6 +150,15 @@ start_timing(const QsStepTimes *times, Timing *timing)
   return n_bytes;
 }
 
+static double
+thread_time_ms(void)
+{
+  struct timespec now;
+
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
 /* The layout changes around a lone node are not there in the whole graph. */
 static void
 time_once(Timing *timing, guint round)
@@ -152,7 +166,7 @@ time_once(Timing *timing, guint round)
   QsRunner *runner = timing->slice->runner;
   guint n_steps = qs_plan_n_steps(runner->plan);
   g_autofree double *step_ms = g_new0(double, n_steps + 1);
-  double ms = 0;
+  double ms = 0, start = thread_time_ms();
 
   if (!qs_runner_run(runner, timing->feeds, &(QsRunHooks){.step_ms = step_ms}, NULL, NULL)) {
     stop_timing(timing);
@@ -160,6 +174,8 @@ time_once(Timing *timing, guint round)
   }
   for (guint i = 0; i < n_steps; i++)
     ms += qs_plan_step(runner->plan, i)->changes_layout ? 0 : step_ms[i];
+  /* On a busy machine, a long step never runs without a break. */
+  ms = fmin(ms, thread_time_ms() - start);
   timing->runner_up_ms = fmin(timing->runner_up_ms, fmax(ms, *timing->ms));
   *timing->ms = fmin(ms, *timing->ms);
   if (round + 1 >= MIN_ROUNDS && timing->runner_up_ms <= *timing->ms * CLOSE_RATIO + CLOSE_MS)
@@ -228,6 +244,25 @@ qs_step_times_measure(QsStepTimes *times, const QsGraph *const *graphs, guint n_
   return TRUE;
 }
 
+static gboolean
+is_float_convolution(const QsNode *node)
+{
+  return qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv");
+}
+
+static gboolean
+borders_float_convolution(const QsNode *node)
+{
+  const QsValue *output = qs_node_output(node, 0);
+
+  if (qs_node_is_q(node))
+    return is_float_convolution(qs_node_input(node, 0)->producer);
+  for (guint i = 0; qs_node_is_dq(node) && i < output->uses->len; i++)
+    if (qs_value_use(output, i).slot == 0 && is_float_convolution(qs_value_use(output, i).node))
+      return TRUE;
+  return FALSE;
+}
+
 double
 qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
 {
@@ -237,7 +272,7 @@ qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
     g_autofree char *kind = describe_kind(node);
     const double *ms = g_hash_table_lookup(times->by_kind, kind);
     g_return_val_if_fail(ms, NAN);
-    sum += *ms;
+    sum += *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
   }
   return sum;
 }

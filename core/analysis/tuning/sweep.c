@@ -64,6 +64,7 @@ time_variant(Sweeping *sweeping, guint index, const QsVariant *variant, const Qs
   if (!qs_step_times_measure(times, &(const QsGraph *){variant->fixed}, 1, job, error))
     return FALSE;
   sweeping->results[index].latency_ms = qs_step_times_sum(times, variant->fixed);
+  sweeping->results[index].n_bytes = qs_variant_count_bytes(variant);
   return TRUE;
 }
 

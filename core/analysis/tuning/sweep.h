@@ -9,7 +9,7 @@ typedef struct {
   QsSamples *samples;
   guint n_samples;
   QsRunner *reference; /* (nullable): NULL to compare with the base's own outputs */
-  QsStepTimes *times;  /* (nullable): NULL to leave out the latencies */
+  QsStepTimes *times;  /* (nullable): NULL to leave out the latencies and sizes */
   gsize max_bytes;
   guint n_threads;
   const char *stage; /* for the progress */
@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
   double sqnr_db;
   double latency_ms;
+  guint64 n_bytes;
 } QsSweepResult;
 
 /* @configs: of QsConfig, calibrated; the first is the base. Returns: (transfer full): for each */

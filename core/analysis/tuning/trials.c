@@ -7,7 +7,8 @@
 
 /* A run may end once its loss is so many standard errors from the budget. */
 #define CLEARLY 3.0
-#define MIN_SAMPLES 16
+#define MIN_SEARCHED 16
+#define MIN_HELD_OUT 48
 /* Changed classes are rare, so a run must have been long enough for the budget to allow so many. */
 #define MIN_ALLOWED_CHANGES 1.5
 /* The smooth estimate is never quite 0, so a budget of no change at all stands for this. */
@@ -79,8 +80,6 @@ is_verdict_clear(const QsTrials *trials, const QsLoss *loss, guint n_planned)
   QsMetric metric = trials->options->metric;
   double spread = CLEARLY * loss->error;
 
-  if (loss->n_samples < MIN_SAMPLES)
-    return FALSE;
   if (!is_within(trials, loss->counted))
     return loss->expected - spread > trials->max_loss ||
            (metric == QS_METRIC_AGREEMENT &&
@@ -114,7 +113,7 @@ run_samples(QsTrials *trials, QsVariant *variant, QsTally *tally, guint first, g
 
     /* Looking less often as the run goes on keeps this linear. */
     guint count = i - first + 1;
-    if (count % (1 + count / 64) == 0) {
+    if (count >= (first == 0 ? MIN_SEARCHED : MIN_HELD_OUT) && count % (1 + count / 64) == 0) {
       QsLoss loss = qs_tally_loss(tally, n_before, n_before + count);
       if (is_verdict_clear(trials, &loss, end - first))
         break;
@@ -148,6 +147,9 @@ publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfi
   QsLoss held_out = qs_tally_loss(trial->tally, n_searched, count);
   QsLoss all = qs_tally_loss(trial->tally, 0, count);
 
+  /* Until it is checked, its margin is the one that the held-out samples will leave. */
+  if (count == n_searched)
+    all.error *= sqrt((double)count / (count + trials->pool->count - trials->pool->n_searched));
   trial->loss = qs_loss_assured(&all);
   draft.config = qs_config_copy(config);
   draft.searched = qs_loss_to_score(&searched, options->metric);
@@ -183,7 +185,7 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
   g_autoptr(QsTrial) trial = g_new(QsTrial, 1);
   *trial =
       (QsTrial){.cost = price.cost,
-                .ladder_noise = NAN,
+                .foretold_noise = NAN,
                 .tally = qs_tally_new(trials->options->metric, pool->model->graph->outputs->len)};
   gboolean is_reference = !variant->tuned->differs && pool->reference->model == pool->model &&
                           !qs_graph_has_integers(pool->model->graph);

@@ -10,7 +10,7 @@ typedef struct {
   QsCandidate *candidate;
   double cost;
   double loss;         /* assured, on all samples so far */
-  double ladder_noise; /* for the search to fill in; NAN for a mix that is not on the ladder */
+  double foretold_noise; /* for the search to fill in; else NAN */
   QsTally *tally;      /* the searched samples, and then the held-out ones */
 } QsTrial;
 

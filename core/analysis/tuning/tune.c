@@ -1,9 +1,9 @@
-/* The order of the search: the cheapest mix, and plain defaults; if those miss the budget, mixes
- * from the ladder, closing in on the noise that the budget allows. */
+/* The order of the search: the cheapest mix; and if that misses the budget, mixes that the forecast
+ * proposes, closing in on the noise that the budget allows. */
 #include "core/analysis/tuning/tune.h"
 
 #include "core/analysis/tuning/descent.h"
-#include "core/analysis/tuning/ladder.h"
+#include "core/analysis/tuning/forecast.h"
 #include "core/analysis/tuning/phrase.h"
 #include "core/analysis/tuning/trials.h"
 
@@ -11,10 +11,10 @@
 #include <math.h>
 
 #define MAX_CALIBRATION_SAMPLES 128
-#define MAX_RUNGS 10
-#define USUAL_RUNGS 3
+#define MAX_PROPOSALS 8
+#define USUAL_PROPOSALS 3
 /* A candidate must promise to save this share of the best cost. */
-#define LEAST_GAIN 0.02
+#define LEAST_GAIN 0.025
 /* The search aims a little inside the budget, and further with each miss in a row. */
 #define AIM 0.95
 /* An output of few numbers needs more samples to show a unit's noise. */
@@ -36,15 +36,16 @@ typedef struct {
   QsSpace *space;
   QsTrials *trials;
   guint8 *cheapest;
-  QsLadder *ladder;
-  guint n_rungs;
+  QsForecast *forecast;
+  gboolean has_ranked;
+  guint n_proposals;
   QsSubJob part;
 } Search;
 
 static void
 search_clear(Search *search)
 {
-  g_clear_pointer(&search->ladder, qs_ladder_free);
+  g_clear_pointer(&search->forecast, qs_forecast_free);
   g_free(search->cheapest);
   g_clear_pointer(&search->trials, qs_trials_free);
   g_clear_pointer(&search->space, qs_space_free);
@@ -75,25 +76,25 @@ estimate_ranking(const Search *search)
 {
   guint n_trials = 0;
 
-  if (search->cheapest)
-    n_trials = qs_ladder_count_trials(search->space, search->cheapest);
+  if (search->forecast)
+    n_trials = qs_forecast_count_trials(search->forecast);
   else
     QS_FOR_EACH_NODE (node, search->model->graph)
       n_trials += qs_node_is_layer(node);
   return RUNS_PER_RANKED * n_trials * count_ranking_samples(search);
 }
 
-/* Takes the next part of the progress bar, for work of @n_runs. It counts on needing the ladder, so
+/* Takes the next part of the progress bar, for work of @n_runs. It counts on needing the forecast, so
  * the time left errs on the long side. Returns: (transfer none) */
 static const QsJob *
 begin(Search *search, double n_runs)
 {
   const QsPool *pool = search->pool;
   double left = (pool->count - pool->n_searched) * (1 + RUNS_PER_TRIED) +
-                RUNS_PER_TRIED * pool->n_searched * MAX(USUAL_RUNGS - (int)search->n_rungs, 0);
+                RUNS_PER_TRIED * pool->n_searched * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
   double start = search->part.end;
 
-  if (!search->ladder)
+  if (!search->has_ranked)
     left += estimate_ranking(search) + pool->n_searched;
   return qs_sub_job_init(&search->part, search->job, start,
                          start + (1 - start) * n_runs / (n_runs + left));
@@ -173,50 +174,42 @@ prepare(Search *search, const QsConfig *config, GError **error)
 }
 
 static gboolean
-build_ladder(Search *search, GError **error)
+measure_units(Search *search, GError **error)
 {
   guint count = count_ranking_samples(search);
   g_autoptr(QsSamples) samples = search->options->metric == QS_METRIC_SQNR
                                      ? qs_pool_dup_first(search->pool, count)
                                      : qs_pool_dup_closest_calls(search->pool, count);
-  QsSweep sweep = {search->model,
-                   samples,
-                   count,
-                   .max_bytes = search->max_bytes / 2,
-                   .n_threads = search->options->n_threads,
+  QsSweep sweep = {search->model, samples, count, .times = search->space->times,
+                   .max_bytes = search->max_bytes / 2, .n_threads = search->options->n_threads,
                    .stage = _("Ranking the nodes")};
 
-  /* begin() counts the ranking as still to come. */
-  double start = search->part.end, n_runs = estimate_ranking(search);
-  double left = RUNS_PER_TRIED * USUAL_RUNGS * search->pool->n_searched + search->pool->count / 2.0;
-  search->ladder = qs_ladder_new(search->space, search->cheapest, &sweep,
-                                 qs_sub_job_init(&search->part, search->job, start,
-                                                 start + (1 - start) * n_runs / (n_runs + left)),
-                                 error);
-  return search->ladder != NULL;
+  search->has_ranked = TRUE;
+  return qs_forecast_measure(search->forecast, &sweep, begin(search, estimate_ranking(search)), error);
 }
 
-/* The ladder noise at which the budget should just be kept: between the nearest trials on either
+/* The foretold noise at which the budget should just be kept: between the nearest trials on either
  * side, with the loss as a power of the noise. */
 static double
 aim(const Search *search)
 {
   const QsTrial *missed = NULL, *kept = NULL;
   const GPtrArray *all = search->trials->all;
-  double wanted = search->trials->max_loss, caution = AIM;
+  double wanted = search->trials->max_loss;
+  guint n_misses = 0;
 
   for (guint i = 0; i < all->len; i++) {
     const QsTrial *trial = all->pdata[i];
-    if (isnan(trial->ladder_noise))
+    if (isnan(trial->foretold_noise))
       continue;
-    caution = trial->candidate->keeps_budget ? AIM : caution * AIM;
-    if (!trial->candidate->keeps_budget && (!missed || trial->ladder_noise < missed->ladder_noise))
+    n_misses = trial->candidate->keeps_budget ? 0 : n_misses + 1;
+    if (!trial->candidate->keeps_budget && (!missed || trial->foretold_noise < missed->foretold_noise))
       missed = trial;
   }
   for (guint i = 0; missed && i < all->len; i++) {
     const QsTrial *trial = all->pdata[i];
-    if (trial->candidate->keeps_budget && trial->ladder_noise < missed->ladder_noise &&
-        (!kept || trial->ladder_noise > kept->ladder_noise))
+    if (trial->candidate->keeps_budget && trial->foretold_noise < missed->foretold_noise &&
+        (!kept || trial->foretold_noise > kept->foretold_noise))
       kept = trial;
   }
   if (!missed)
@@ -225,48 +218,48 @@ aim(const Search *search)
   /* Changed classes go with the size of the error, which is the root of the noise. */
   double power = search->options->metric == QS_METRIC_SQNR ? 1 : 0.5;
   double excess = CLAMP(missed->loss / wanted, 1, 1e6);
-  if (kept && kept->loss > 0 && kept->ladder_noise > 0 && missed->loss > kept->loss)
-    power = log(excess * wanted / kept->loss) / log(missed->ladder_noise / kept->ladder_noise);
-  return missed->ladder_noise * pow(excess, -1 / power) * caution;
+  if (kept && kept->loss > 0 && kept->foretold_noise > 0 && missed->loss > kept->loss)
+    power = log(excess * wanted / kept->loss) / log(missed->foretold_noise / kept->foretold_noise);
+  return missed->foretold_noise * pow(excess, -1 / power) * pow(AIM, MAX(n_misses * n_misses / 2, 1));
 }
 
-/* Sets @tried to whether there was a rung that promised a gain. */
+/* Sets @tried to whether there was a mix that promised a gain. */
 static gboolean
-try_rung(Search *search, gboolean *tried, GError **error)
+try_proposal(Search *search, gboolean *tried, GError **error)
 {
-  g_autofree guint8 *mix = qs_ladder_find(search->ladder, aim(search), search->job, error);
-  double cost = mix ? qs_space_cost(search->space, mix, search->job, error) : NAN;
+  g_autofree guint8 *mix = qs_forecast_propose(search->forecast, aim(search));
+  double cost = qs_space_cost(search->space, mix, search->job, error);
   guint n_before = search->trials->all->len;
 
   *tried = FALSE;
   if (isnan(cost) || !is_promising(search, cost))
     return !isnan(cost);
-  search->n_rungs++;
+  search->n_proposals++;
 
   QsTrial *trial = try_mix(search, mix, error);
   if (trial)
-    trial->ladder_noise = qs_ladder_noise(search->ladder, mix);
+    trial->foretold_noise = qs_forecast_noise(search->forecast, mix);
   *tried = search->trials->all->len > n_before;
   return trial != NULL;
 }
 
 /* After @bottom, the cheapest mix, has missed the budget. */
 static gboolean
-climb(Search *search, QsTrial *bottom, GError **error)
+close_in(Search *search, QsTrial *bottom, GError **error)
 {
   gboolean tried = TRUE;
 
-  if (!search->ladder) {
+  if (!search->has_ranked) {
     /* A safe answer first, for a user who cancels. */
     QsPrecision safe =
         search->options->objective == QS_MINIMIZE_SIZE ? QS_PRECISION_FP16 : QS_PRECISION_DYNAMIC;
     if ((qs_space_offers(search->space, safe) && !try_default(search, safe, error)) ||
-        !build_ladder(search, error))
+        !measure_units(search, error))
       return FALSE;
-    bottom->ladder_noise = qs_ladder_noise(search->ladder, search->cheapest);
+    bottom->foretold_noise = qs_forecast_noise(search->forecast, search->cheapest);
   }
-  while (tried && search->n_rungs < MAX_RUNGS)
-    if (!try_rung(search, &tried, error))
+  while (tried && search->n_proposals < MAX_PROPOSALS)
+    if (!try_proposal(search, &tried, error))
       return FALSE;
   return TRUE;
 }
@@ -295,15 +288,17 @@ run_search(Search *search, GError **error)
 
   if (qs_trials_best(search->trials)->candidate->keeps_budget) {
     search->cheapest = qs_find_cheapest_mix(search->space, begin(search, RUNS_FOR_TIMING), error);
-    double cost =
-        search->cheapest ? qs_space_cost(search->space, search->cheapest, search->job, error) : NAN;
-    if (isnan(cost) ||
-        (is_promising(search, cost) && !(bottom = try_mix(search, search->cheapest, error))))
+    if (!search->cheapest)
+      return FALSE;
+    search->forecast = qs_forecast_new(search->space, search->cheapest);
+
+    double cost = qs_space_cost(search->space, search->cheapest, search->job, error);
+    if (isnan(cost) || (is_promising(search, cost) && !(bottom = try_mix(search, search->cheapest, error))))
       return FALSE;
   }
 
   for (;;) {
-    if (bottom && !bottom->candidate->keeps_budget && !climb(search, bottom, error))
+    if (bottom && !bottom->candidate->keeps_budget && !close_in(search, bottom, error))
       return FALSE;
 
     QsTrial *best = qs_trials_best(search->trials);
@@ -350,7 +345,7 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .best = qs_trials_best(search.trials)->candidate,
       .cancelled = failure != NULL,
       .n_samples = search.pool->count,
-      .n_pinned = search.space->n_pinned,
+      .n_pinned = search.space->pinned->len,
   };
   for (guint i = 0; i < search.trials->all->len; i++)
     g_ptr_array_add(result->candidates,

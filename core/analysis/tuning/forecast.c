@@ -1,0 +1,292 @@
+#include "core/analysis/tuning/forecast.h"
+
+#include "core/graph/ops.h"
+
+#include <math.h>
+
+#define N_PRECISIONS (QS_PRECISION_DYNAMIC + 1)
+#define NO_UNIT G_MAXUINT
+/* Stands for an overflow. */
+#define MAX_NOISE 1e10
+/* Errors of measurement must not add up to a chain without any noise. */
+#define MOST_SHARED 0.95
+/* Between choices that cost the same, the one of the cheapest mix needs no line in the config. */
+#define COST_OF_A_LINE 2e-4
+
+/* Raising one unit of a chain gains little until its neighbours follow, which traps a greedy
+ * search; so this one anneals. Temperatures are shares of an average unit's cost. */
+#define STEPS_PER_UNIT 6000
+#define FIRST_TEMPERATURE 0.6
+#define LAST_TEMPERATURE 0.004
+#define COST_OF_EXCESS 1.0
+#define N_ANNEALINGS 3
+
+typedef struct {
+  double noise;
+  double cost; /* less that of FP32 */
+} Effect;
+
+typedef struct {
+  guint producer, consumer;
+  Effect saved; /* when both are INT8 */
+} Pair;
+
+typedef struct {
+  QsPrecision cheapest;
+  QsPrecision choices[N_PRECISIONS]; /* FP32 first */
+  guint n_choices;
+  Effect alone[N_PRECISIONS]; /* by precision */
+  GArray *pairs;              /* of guint */
+} Entry;
+
+struct QsForecast {
+  const QsSpace *space;
+  Entry *entries; /* by unit */
+  GArray *pairs;  /* of Pair */
+};
+
+/* A follower's choice is made for it. */
+static QsPrecision
+make_explicit(QsPrecision precision)
+{
+  return precision == QS_PRECISION_KEEP ? QS_PRECISION_INT8 : precision;
+}
+
+static Pair *
+get_pair(const QsForecast *forecast, const Entry *entry, guint index)
+{
+  return &g_array_index(forecast->pairs, Pair, g_array_index(entry->pairs, guint, index));
+}
+
+/* @units: by a node's handle. Returns: the unit whose numbers @value holds, or NO_UNIT */
+static guint
+find_producing_unit(const QsValue *value, const guint *units)
+{
+  const QsNode *node = value ? value->producer : NULL;
+
+  while (node && units[qs_node_find_head(node)->handle] == NO_UNIT) {
+    if (!qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA | QS_OP_CONVERTS) ||
+        !qs_node_input(node, 0))
+      return NO_UNIT;
+    node = qs_node_input(node, 0)->producer;
+  }
+  return node ? units[qs_node_find_head(node)->handle] : NO_UNIT;
+}
+
+static void
+add_pair(QsForecast *forecast, guint producer, guint consumer)
+{
+  Entry *from = &forecast->entries[producer], *to = &forecast->entries[consumer];
+
+  if (from->cheapest != QS_PRECISION_INT8 || to->cheapest != QS_PRECISION_INT8)
+    return;
+  for (guint i = 0; i < to->pairs->len; i++)
+    if (get_pair(forecast, to, i)->producer == producer)
+      return;
+  g_array_append_val(from->pairs, forecast->pairs->len);
+  g_array_append_val(to->pairs, forecast->pairs->len);
+  g_array_append_vals(forecast->pairs, &(Pair){producer, consumer}, 1);
+}
+
+QsForecast *
+qs_forecast_new(const QsSpace *space, const guint8 *cheapest)
+{
+  QsForecast *forecast = g_new(QsForecast, 1);
+  guint n_nodes = space->model->graph->nodes->len;
+  g_autofree guint *units = g_new(guint, n_nodes + 1);
+
+  *forecast = (QsForecast){space, g_new0(Entry, space->n_units + 1),
+                           g_array_new(FALSE, FALSE, sizeof(Pair))};
+  memset(units, 0xff, n_nodes * sizeof *units);
+  for (guint i = 0; i < space->n_units; i++) {
+    const QsUnit *unit = &space->units[i];
+    Entry *entry = &forecast->entries[i];
+
+    entry->cheapest = make_explicit(cheapest[i]);
+    entry->pairs = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (QsPrecision precision = QS_PRECISION_FP32; precision < N_PRECISIONS; precision++)
+      if (precision == entry->cheapest ||
+          (qs_unit_offers(unit, precision) &&
+           qs_precision_fineness(precision) > qs_precision_fineness(entry->cheapest)))
+        entry->choices[entry->n_choices++] = precision;
+    for (guint slot = 0; slot < unit->node->inputs->len; slot++) {
+      guint producer = find_producing_unit(qs_node_input(unit->node, slot), units);
+      if (producer != NO_UNIT)
+        add_pair(forecast, producer, i);
+    }
+    units[unit->node->handle] = i;
+  }
+  return forecast;
+}
+
+void
+qs_forecast_free(QsForecast *forecast)
+{
+  for (guint i = 0; i < forecast->space->n_units; i++)
+    g_array_unref(forecast->entries[i].pairs);
+  g_array_unref(forecast->pairs);
+  g_free(forecast->entries);
+  g_free(forecast);
+}
+
+guint
+qs_forecast_count_trials(const QsForecast *forecast)
+{
+  guint count = forecast->pairs->len;
+
+  for (guint i = 0; i < forecast->space->n_units; i++)
+    count += forecast->entries[i].n_choices - 1;
+  return count;
+}
+
+/* The pins are raised too: any change upstream would round theirs anew, and drown a unit's noise. */
+static QsConfig *
+dup_float_config(const QsSpace *space)
+{
+  g_autofree guint8 *mix = qs_space_dup_uniform_mix(space, QS_PRECISION_FP32);
+  QsConfig *config = qs_space_dup_config(space, mix);
+
+  for (guint i = 0; i < space->pinned->len; i++)
+    qs_config_set_node(config, ((const QsNode *)space->pinned->pdata[i])->id, QS_PRECISION_FP32);
+  return config;
+}
+
+static QsConfig *
+add_trial(const QsForecast *forecast, GPtrArray *configs, guint unit, QsPrecision precision)
+{
+  QsConfig *config = qs_config_copy(configs->pdata[0]);
+
+  qs_config_set_node(config, forecast->space->units[unit].node->id, precision);
+  g_ptr_array_add(configs, config);
+  return config;
+}
+
+gboolean
+qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job, GError **error)
+{
+  const QsSpace *space = forecast->space;
+  g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
+  g_autoptr(GPtrArray) effects = g_ptr_array_new();
+
+  g_ptr_array_add(configs, dup_float_config(space));
+  for (guint i = 0, next_pair = 0; i < space->n_units; i++) {
+    Entry *entry = &forecast->entries[i];
+    for (guint k = 1; k < entry->n_choices; k++) {
+      add_trial(forecast, configs, i, entry->choices[k]);
+      g_ptr_array_add(effects, &entry->alone[entry->choices[k]]);
+    }
+    for (; next_pair < forecast->pairs->len; next_pair++) {
+      Pair *pair = &g_array_index(forecast->pairs, Pair, next_pair);
+      if (pair->consumer != i)
+        break;
+      qs_config_set_node(add_trial(forecast, configs, i, QS_PRECISION_INT8),
+                         space->units[pair->producer].node->id, QS_PRECISION_INT8);
+      g_ptr_array_add(effects, &pair->saved);
+    }
+  }
+
+  g_autofree QsSweepResult *results = qs_sweep(sweep, configs, job, error);
+  if (!results)
+    return FALSE;
+
+  double float_cost = qs_space_weigh(space, results[0].latency_ms, results[0].n_bytes);
+  for (guint i = 0; i < effects->len; i++) {
+    const QsSweepResult *result = &results[i + 1];
+    *(Effect *)effects->pdata[i] =
+        (Effect){fmin(pow(10, -result->sqnr_db / 10), MAX_NOISE),
+                 qs_space_weigh(space, result->latency_ms, result->n_bytes) - float_cost};
+  }
+  for (guint i = 0; i < forecast->pairs->len; i++) {
+    Pair *pair = &g_array_index(forecast->pairs, Pair, i);
+    Effect a = forecast->entries[pair->producer].alone[QS_PRECISION_INT8];
+    Effect b = forecast->entries[pair->consumer].alone[QS_PRECISION_INT8];
+    Effect both = pair->saved;
+    pair->saved = (Effect){MOST_SHARED * CLAMP(a.noise + b.noise - both.noise, 0, fmin(a.noise, b.noise)),
+                           a.cost + b.cost - both.cost};
+  }
+  return TRUE;
+}
+
+/* What @unit adds with that @precision, among the others of @mix. */
+static Effect
+find_effect(const QsForecast *forecast, const guint8 *mix, guint unit, QsPrecision precision)
+{
+  const Entry *entry = &forecast->entries[unit];
+  Effect effect = entry->alone[precision];
+
+  effect.cost += precision == entry->cheapest ? 0 : COST_OF_A_LINE;
+  for (guint i = 0; precision == QS_PRECISION_INT8 && i < entry->pairs->len; i++) {
+    const Pair *pair = get_pair(forecast, entry, i);
+    if (mix[pair->producer == unit ? pair->consumer : pair->producer] == QS_PRECISION_INT8) {
+      effect.noise -= pair->saved.noise;
+      effect.cost -= pair->saved.cost;
+    }
+  }
+  return effect;
+}
+
+double
+qs_forecast_noise(const QsForecast *forecast, const guint8 *mix)
+{
+  g_autofree guint8 *so_far = qs_space_dup_uniform_mix(forecast->space, QS_PRECISION_FP32);
+  double noise = 0;
+
+  for (guint i = 0; i < forecast->space->n_units; i++) {
+    so_far[i] = make_explicit(mix[i]);
+    noise += find_effect(forecast, so_far, i, so_far[i]).noise;
+  }
+  return fmax(noise, 0);
+}
+
+static double
+find_energy(Effect effect, double max_noise)
+{
+  return effect.cost + COST_OF_EXCESS * fmax(effect.noise / max_noise - 1, 0);
+}
+
+/* Starts from FP32, and replaces @best with any mix that costs less than @least_cost. */
+static void
+anneal(const QsForecast *forecast, double max_noise, GRand *rand, guint8 *best, double *least_cost)
+{
+  guint n_units = forecast->space->n_units;
+  g_autofree guint8 *mix = qs_space_dup_uniform_mix(forecast->space, QS_PRECISION_FP32);
+  guint64 n_steps = (guint64)STEPS_PER_UNIT * n_units;
+  double temperature = FIRST_TEMPERATURE / n_units;
+  double cooling = pow(LAST_TEMPERATURE / FIRST_TEMPERATURE, 1 / (double)n_steps);
+  Effect now = {0};
+
+  for (guint64 step = 0; step < n_steps; step++) {
+    guint unit = g_rand_int(rand) % n_units;
+    const Entry *entry = &forecast->entries[unit];
+    QsPrecision precision = entry->choices[g_rand_int(rand) % entry->n_choices];
+
+    temperature *= cooling;
+    if (precision == mix[unit])
+      continue;
+
+    Effect old = find_effect(forecast, mix, unit, mix[unit]);
+    Effect new = find_effect(forecast, mix, unit, precision);
+    Effect next = {now.noise + (new.noise - old.noise), now.cost + (new.cost - old.cost)};
+    double rise = find_energy(next, max_noise) - find_energy(now, max_noise);
+    if (rise > 0 && g_rand_double(rand) >= exp(-rise / temperature))
+      continue;
+    mix[unit] = precision;
+    now = next;
+    if (now.noise <= max_noise && now.cost < *least_cost) {
+      *least_cost = now.cost;
+      memcpy(best, mix, n_units);
+    }
+  }
+}
+
+guint8 *
+qs_forecast_propose(const QsForecast *forecast, double max_noise)
+{
+  guint8 *best = qs_space_dup_uniform_mix(forecast->space, QS_PRECISION_FP32);
+  g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+  double least_cost = 0;
+
+  for (guint i = 0; max_noise > 0 && forecast->space->n_units > 0 && i < N_ANNEALINGS; i++)
+    anneal(forecast, max_noise, rand, best, &least_cost);
+  return best;
+}

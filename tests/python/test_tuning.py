@@ -1,0 +1,191 @@
+"""`sensitivity` and `tune`, judged by running the exported models in ONNX Runtime."""
+
+import numpy as np
+import onnx
+import peer
+import pytest
+import yaml
+from harness import (
+    EXAMPLE_FLOAT,
+    EXAMPLE_LABELS,
+    EXAMPLE_QDQ,
+    EXAMPLE_SAMPLES,
+    load_arrays,
+    make_model,
+    tensor_info,
+)
+from onnx import helper
+
+IMAGES = load_arrays(EXAMPLE_SAMPLES)["image"]
+N_TUNED_ON = 150
+WIDTH = 64
+N_LAYERS = 6
+FRAGILE = 2
+
+
+@pytest.fixture(scope="module")
+def float_logits():
+    return peer.run_each(EXAMPLE_FLOAT, "image", IMAGES)
+
+
+def fragile_chain(cli):
+    """Square layers, of which one computes a small difference of large terms."""
+    random = np.random.default_rng(1)
+    weights = [np.linalg.qr(random.normal(size=(WIDTH, WIDTH)))[0] for _ in range(N_LAYERS)]
+    direction = weights[0][0]
+    along = np.outer(direction, direction)
+    weights[FRAGILE] = weights[FRAGILE] + 30 * along
+    weights[FRAGILE - 1] = weights[FRAGILE - 1] @ (np.eye(WIDTH) - along)
+    names = ["x", *(f"/layer.{i}/y" for i in range(N_LAYERS))]
+    nodes = [helper.make_node("MatMul", [names[i], f"w{i}"], [names[i + 1]]) for i in range(N_LAYERS)]
+    constants = {f"w{i}": w.astype(np.float32) for i, w in enumerate(weights)}
+    model = make_model(
+        nodes, [tensor_info("x", [1, WIDTH])], [tensor_info(names[-1], [1, WIDTH])], constants
+    )
+    samples = random.normal(size=(160, WIDTH)).astype(np.float32)
+    np.savez(cli.folder / "data.npz", x=samples[:60])
+    return cli.save(model), samples[60:]
+
+
+def tune_example(cli, *options, model=EXAMPLE_FLOAT, status=0):
+    np.savez(cli.folder / "data.npz", image=IMAGES[:N_TUNED_ON])
+    return cli.json("tune", model, "--data", "data.npz", "-o", "out.yaml", *options, status=status)
+
+
+def run_tuned(cli, model, name, samples):
+    exported = cli.export(model, "--config", "out.yaml")
+    onnx.checker.check_model(exported)
+    return peer.run_each(exported, name, samples, optimized=True)
+
+
+def test_sensitivity_is_what_ort_measures(cli, float_logits):
+    np.savez(cli.folder / "data.npz", image=IMAGES[:16])
+    cli("inspect", EXAMPLE_FLOAT, "--default=int8", "--data=data.npz", "--save-config=int8.yaml")
+    options = ("--config", "int8.yaml", "--data", "data.npz", "--samples", 16, "--op", "Conv")
+    report = cli.json("sensitivity", EXAMPLE_FLOAT, *options)
+    base = yaml.safe_load((cli.folder / "int8.yaml").read_text())
+
+    def in_ort(default, nodes):
+        config = base | {"default": default, "nodes": nodes}
+        (cli.folder / "out.yaml").write_text(yaml.safe_dump(config))
+        return peer.sqnr(run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[:16]), float_logits[:16])
+
+    nodes = report["nodes"]
+    assert len(nodes) == 6
+    assert nodes == sorted(nodes, key=lambda node: node["alone_sqnr_db"])
+    for node in (nodes[0], nodes[-1]):
+        assert node["alone_sqnr_db"] == pytest.approx(in_ort("fp32", {node["id"]: "int8"}), abs=0.3)
+        assert node["spared_sqnr_db"] == pytest.approx(in_ort("int8", {node["id"]: "fp32"}), abs=1.5)
+        assert node["gain_db"] == pytest.approx(node["spared_sqnr_db"] - report["sqnr_db"])
+
+
+def test_sensitivity_finds_the_fragile_layer(cli):
+    model, _ = fragile_chain(cli)
+    report = cli.json("sensitivity", model, "--data", "data.npz")
+    assert report["assumed_int8"]
+    first, *others = report["nodes"]
+    assert first["id"] == f"/layer.{FRAGILE}/y"
+    # Its weights are about 30 / sqrt(64) times as large as the others', which is 11 dB.
+    assert first["alone_sqnr_db"] < others[-1]["alone_sqnr_db"] - 9
+    assert f"/layer.{FRAGILE}/y" in cli("sensitivity", model, "--data", "data.npz").stdout
+
+
+def test_only_what_is_fragile_is_raised(cli):
+    model, unseen = fragile_chain(cli)
+    options = ("--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 28, "--minimize", "size")
+    report = cli.json("tune", model, *options)
+    best, as_given, cheapest = report["best"], *report["candidates"][:2]
+
+    assert not cheapest["keeps_budget"]
+    assert best["bytes"] < 0.45 * as_given["bytes"]
+    assert best["layers"]["int8"] + best["layers"]["int8-dynamic"] >= N_LAYERS - 2
+    assert best["held_out"]["value"] >= 28
+    assert len((cli.folder / "out.yaml").read_text().splitlines()) <= 12
+    assert peer.sqnr(run_tuned(cli, model, "x", unseen), peer.run_each(model, "x", unseen)) > 27
+
+
+@pytest.mark.parametrize("objective", ["latency", "size"])
+def test_sqnr_budget_holds_on_unseen_samples(cli, float_logits, objective):
+    report = tune_example(cli, "--min-sqnr", 42, "--minimize", objective, "--samples", 48)
+    logits = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[-100:])
+    assert peer.sqnr(logits, float_logits[-100:]) > 41
+    key = {"latency": "latency_ms", "size": "bytes"}[objective]
+    assert report["best"][key] <= report["candidates"][0][key]
+    assert report["calibration"]["samples"] == 32
+
+
+def test_agreement_and_drop(cli, float_logits):
+    labels, unseen = np.load(EXAMPLE_LABELS), slice(N_TUNED_ON, None)
+    np.save(cli.folder / "labels.npy", labels[:N_TUNED_ON])
+    expected = float_logits[unseen].argmax(1)
+
+    report = tune_example(cli, "--min-agreement", "97%", "--minimize", "size")
+    classes = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[unseen]).argmax(1)
+    assert report["best"]["layers"]["int8"] > 0
+    assert np.mean(classes == expected) >= 0.97
+
+    report = tune_example(cli, "--max-drop", 2, "--labels", "labels.npy", "--minimize", "size")
+    classes = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[unseen]).argmax(1)
+    assert report["best"]["index"] > 0
+    assert np.mean(expected == labels[unseen]) - np.mean(classes == labels[unseen]) <= 0.02
+
+
+def test_pins_stay(cli):
+    model, _ = fragile_chain(cli)
+    (cli.folder / "out.yaml").write_text(
+        "version: 1\nrules:\n  - match: /layer.5/*\n    precision: fp16\n"
+        "nodes:\n  /layer.0/y: fp32  # by hand\n"
+    )
+    options = ("--data", "data.npz", "--config", "out.yaml", "-o", "out.yaml", "--minimize", "size")
+    report = cli.json("tune", model, *options, "--min-sqnr", 3)
+    assert report["pinned"] == 2
+    assert report["best"]["layers"] == {"int8": 4, "int8-dynamic": 0, "fp16": 1, "fp32": 1}
+    config = yaml.safe_load((cli.folder / "out.yaml").read_text())
+    assert config["rules"][-1] == {"match": "/layer.5/*", "precision": "fp16"}
+    assert config["nodes"]["/layer.0/y"] == "fp32"
+
+
+def test_a_budget_out_of_reach_gives_the_closest(cli):
+    model, unseen = fragile_chain(cli)
+    (cli.folder / "pins.yaml").write_text(f"version: 1\nnodes:\n  /layer.{FRAGILE}/y: int8\n")
+    options = ("--data", "data.npz", "--config", "pins.yaml", "-o", "out.yaml", "--min-sqnr", 50)
+    assert "out of reach" in cli("tune", model, *options, status=1).stdout
+
+    best = cli.json("tune", model, *options, status=1)["best"]
+    assert not best["keeps_budget"]
+    in_ort = peer.sqnr(run_tuned(cli, model, "x", unseen), peer.run_each(model, "x", unseen))
+    assert best["held_out"]["value"] == pytest.approx(in_ort, abs=2)
+
+
+def test_a_quantized_file_is_raised_towards_its_reference(cli, float_logits):
+    options = ("--reference", EXAMPLE_FLOAT, "--min-sqnr", 40, "--samples", 24)
+    report = tune_example(cli, *options, model=EXAMPLE_QDQ)
+    assert not report["candidates"][0]["keeps_budget"]
+    assert peer.sqnr(run_tuned(cli, EXAMPLE_QDQ, "image", IMAGES[-100:]), float_logits[-100:]) > 39
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ((), "one budget"),
+        (("--min-sqnr", 20, "--min-agreement", 99), "one budget"),
+        (("--min-sqnr", "high"), "takes decibels"),
+        (("--min-agreement", "0.99"), "percentage"),
+        (("--max-drop", 1), "--labels"),
+        (("--min-sqnr", 20, "--minimize", "power"), "“latency” or “size”"),
+        (("--min-sqnr", 20, "--samples", 1), "two samples"),
+    ],
+)
+def test_bad_usage(cli, options, words):
+    arguments = ("tune", EXAMPLE_FLOAT, "--data", EXAMPLE_SAMPLES, "-o", "out.yaml", *options)
+    assert words in cli.error(*arguments)
+    assert not (cli.folder / "out.yaml").exists()
+
+
+def test_agreement_needs_classes(cli):
+    node = helper.make_node("MatMul", ["x", "w"], ["y"])
+    ports = [tensor_info("x", [1, 4])], [tensor_info("y", [1, 1])]
+    model = cli.save(make_model([node], *ports, {"w": np.ones((4, 1), np.float32)}))
+    np.savez(cli.folder / "data.npz", x=np.ones((6, 4), np.float32))
+    options = ("--data", "data.npz", "-o", "out.yaml", "--min-agreement", 99)
+    assert "no classes" in cli.error("tune", model, *options)
