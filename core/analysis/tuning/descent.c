@@ -7,6 +7,9 @@
  * a finer one has to be worth its lines in the config, and more than the error of a measurement. */
 #define LEAST_GAIN_IF_COARSER 0.01
 #define LEAST_GAIN_IF_FINER 0.003
+/* A product of two activations packs both in each run, and runtimes differ in how fast. In ONNX
+ * Runtime, MiniLM's attention gains nothing from INT8 where our kernels gain 1 to 2%. */
+#define LEAST_GAIN_WITHOUT_WEIGHTS 0.04
 #define MAX_ROUNDS 2
 
 typedef struct {
@@ -25,13 +28,23 @@ is_first_of_kind(const QsSpace *space, guint index)
   return TRUE;
 }
 
+static double
+find_least_gain(const QsUnit *unit, QsPrecision from, QsPrecision to)
+{
+  if (qs_precision_fineness(to) > qs_precision_fineness(from))
+    return LEAST_GAIN_IF_FINER;
+  return qs_node_is_layer(unit->node) && unit->implied != QS_PRECISION_INT8
+             ? LEAST_GAIN_WITHOUT_WEIGHTS
+             : LEAST_GAIN_IF_COARSER;
+}
+
 /* Units of one kind change together, since they gain or lose alike. */
 static gboolean
 try_kind(Descent *descent, guint first, QsPrecision precision, const QsJob *job, GError **error)
 {
   QsSpace *space = descent->space;
   g_autofree guint8 *mix = g_memdup2(descent->mix, space->n_units);
-  gboolean is_finer = qs_precision_fineness(precision) > qs_precision_fineness(mix[first]);
+  double least_gain = find_least_gain(&space->units[first], mix[first], precision);
 
   for (guint i = first; i < space->n_units; i++)
     if (space->units[i].kind == space->units[first].kind &&
@@ -39,7 +52,7 @@ try_kind(Descent *descent, guint first, QsPrecision precision, const QsJob *job,
       mix[i] = precision;
 
   double cost = qs_space_cost(space, mix, job, error);
-  if (cost < descent->cost * (1 - (is_finer ? LEAST_GAIN_IF_FINER : LEAST_GAIN_IF_COARSER))) {
+  if (cost < descent->cost * (1 - least_gain)) {
     memcpy(descent->mix, mix, space->n_units);
     descent->cost = cost;
     descent->changed = TRUE;

@@ -139,7 +139,8 @@ qs_forecast_count_trials(const QsForecast *forecast)
   return count;
 }
 
-/* The pins are raised too: any change upstream would round theirs anew, and drown a unit's noise. */
+/* The pins are raised too: any change upstream would round theirs anew, and drown a unit's noise.
+ */
 static QsConfig *
 dup_float_config(const QsSpace *space)
 {
@@ -201,8 +202,9 @@ qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job
     Effect a = forecast->entries[pair->producer].alone[QS_PRECISION_INT8];
     Effect b = forecast->entries[pair->consumer].alone[QS_PRECISION_INT8];
     Effect both = pair->saved;
-    pair->saved = (Effect){MOST_SHARED * CLAMP(a.noise + b.noise - both.noise, 0, fmin(a.noise, b.noise)),
-                           a.cost + b.cost - both.cost};
+    pair->saved =
+        (Effect){MOST_SHARED * CLAMP(a.noise + b.noise - both.noise, 0, fmin(a.noise, b.noise)),
+                 a.cost + b.cost - both.cost};
   }
   return TRUE;
 }

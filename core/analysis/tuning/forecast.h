@@ -11,7 +11,8 @@
 
 typedef struct QsForecast QsForecast;
 
-/* It proposes no unit coarser than in @cheapest. @space must outlive it. Returns: (transfer full) */
+/* It proposes no unit coarser than in @cheapest. @space must outlive it. Returns: (transfer full)
+ */
 QsForecast *qs_forecast_new(const QsSpace *space, const guint8 *cheapest);
 void qs_forecast_free(QsForecast *forecast);
 

@@ -127,7 +127,8 @@ qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions 
   /* Fusion changes floats by too little to change a class, and is faster. */
   static const QsTargetChoice builtin = {&qs_target_builtin};
   gboolean fuses = options->metric != QS_METRIC_SQNR && !qs_graph_has_integers(reference->graph);
-  pool->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL, options->n_threads, job, error);
+  pool->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL,
+                                  options->n_threads, job, error);
 
   gsize n_bytes = pool->reference ? weigh_sample(pool, job, error) : 0;
   if (n_bytes == 0)

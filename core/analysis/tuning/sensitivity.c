@@ -98,7 +98,8 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
 
   g_autoptr(QsSamples) samples = qs_samples_subset(options->samples, indices, count);
   const QsCalibration *given = measuring->lowered->calibration;
-  if (!qs_config_ensure_calibration(measuring->lowered, model, samples, options->n_threads, job, error))
+  if (!qs_config_ensure_calibration(measuring->lowered, model, samples, options->n_threads, job,
+                                    error))
     return FALSE;
   measuring->result->n_calibrated = measuring->lowered->calibration == given ? 0 : count;
   return TRUE;
@@ -134,6 +135,10 @@ find_heads(Measuring *measuring, GError **error)
   if (names)
     g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no %s that is below FP32"),
                 result->model->path, names);
+  else if (qs_graph_has_integers(result->model->graph))
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
+                _("%s has only integer operators to measure; export it in QDQ form first"),
+                result->model->path);
   else
     g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
                 _("%s has no node whose precision can be lowered"), result->model->path);
@@ -263,8 +268,7 @@ qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivi
 
   g_autoptr(QsConfig) all_float = qs_config_dup_all_float(lowered);
   measuring.all_float = all_float;
-  if (!measure(&measuring, result->n_calibrated ? calibrating : 0, job,
-               error))
+  if (!measure(&measuring, result->n_calibrated ? calibrating : 0, job, error))
     return NULL;
   return g_steal_pointer(&result);
 }

@@ -66,7 +66,8 @@ add_node(Listing *listing, const QsNode *node)
       for_size && (double)n_bytes > LARGE_SHARE * (double)listing->space->unit_price.n_bytes;
 
   if (!qs_node_is_layer(node) && !is_large) {
-    QsUnit follower = {node, TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32), QS_PRECISION_KEEP, g_quark_from_string(node->op)};
+    QsUnit follower = {node, TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
+                       QS_PRECISION_KEEP, g_quark_from_string(node->op)};
     if (is_int8 && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
       g_array_append_val(listing->units, follower);
     return;

@@ -1,7 +1,7 @@
 /* What the tuner may choose, and what each choice costs.
  *
- * A mix is a QsPrecision for each unit, a byte each. Nodes outside the units are pinned, or get what
- * “default: int8” gives them. */
+ * A mix is a QsPrecision for each unit, a byte each. Nodes outside the units are pinned, or get
+ * what “default: int8” gives them. */
 #pragma once
 
 #include "core/analysis/tuning/step-times.h"
@@ -10,7 +10,8 @@
 
 typedef struct {
   const QsNode *node;
-  /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and FP32. */
+  /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and
+   * FP32. */
   gboolean follows;
   guint choices;       /* a bit for each QsPrecision */
   QsPrecision implied; /* the choice that needs no entry in the config */

@@ -272,7 +272,8 @@ qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
     g_autofree char *kind = describe_kind(node);
     const double *ms = g_hash_table_lookup(times->by_kind, kind);
     g_return_val_if_fail(ms, NAN);
-    sum += *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
+    sum +=
+        *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
   }
   return sum;
 }

@@ -9,9 +9,9 @@
 typedef struct {
   QsCandidate *candidate;
   double cost;
-  double loss;         /* assured, on all samples so far */
+  double loss;           /* assured, on all samples so far */
   double foretold_noise; /* for the search to fill in; else NAN */
-  QsTally *tally;      /* the searched samples, and then the held-out ones */
+  QsTally *tally;        /* the searched samples, and then the held-out ones */
 } QsTrial;
 
 typedef struct {

@@ -84,14 +84,15 @@ estimate_ranking(const Search *search)
   return RUNS_PER_RANKED * n_trials * count_ranking_samples(search);
 }
 
-/* Takes the next part of the progress bar, for work of @n_runs. It counts on needing the forecast, so
- * the time left errs on the long side. Returns: (transfer none) */
+/* Takes the next part of the progress bar, for work of @n_runs. It counts on needing the forecast,
+ * so the time left errs on the long side. Returns: (transfer none) */
 static const QsJob *
 begin(Search *search, double n_runs)
 {
   const QsPool *pool = search->pool;
-  double left = (pool->count - pool->n_searched) * (1 + RUNS_PER_TRIED) +
-                RUNS_PER_TRIED * pool->n_searched * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
+  double left =
+      (pool->count - pool->n_searched) * (1 + RUNS_PER_TRIED) +
+      RUNS_PER_TRIED * pool->n_searched * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
   double start = search->part.end;
 
   if (!search->has_ranked)
@@ -180,12 +181,17 @@ measure_units(Search *search, GError **error)
   g_autoptr(QsSamples) samples = search->options->metric == QS_METRIC_SQNR
                                      ? qs_pool_dup_first(search->pool, count)
                                      : qs_pool_dup_closest_calls(search->pool, count);
-  QsSweep sweep = {search->model, samples, count, .times = search->space->times,
-                   .max_bytes = search->max_bytes / 2, .n_threads = search->options->n_threads,
+  QsSweep sweep = {search->model,
+                   samples,
+                   count,
+                   .times = search->space->times,
+                   .max_bytes = search->max_bytes / 2,
+                   .n_threads = search->options->n_threads,
                    .stage = _("Ranking the nodes")};
 
   search->has_ranked = TRUE;
-  return qs_forecast_measure(search->forecast, &sweep, begin(search, estimate_ranking(search)), error);
+  return qs_forecast_measure(search->forecast, &sweep, begin(search, estimate_ranking(search)),
+                             error);
 }
 
 /* The foretold noise at which the budget should just be kept: between the nearest trials on either
@@ -203,7 +209,8 @@ aim(const Search *search)
     if (isnan(trial->foretold_noise))
       continue;
     n_misses = trial->candidate->keeps_budget ? 0 : n_misses + 1;
-    if (!trial->candidate->keeps_budget && (!missed || trial->foretold_noise < missed->foretold_noise))
+    if (!trial->candidate->keeps_budget &&
+        (!missed || trial->foretold_noise < missed->foretold_noise))
       missed = trial;
   }
   for (guint i = 0; missed && i < all->len; i++) {
@@ -220,7 +227,8 @@ aim(const Search *search)
   double excess = CLAMP(missed->loss / wanted, 1, 1e6);
   if (kept && kept->loss > 0 && kept->foretold_noise > 0 && missed->loss > kept->loss)
     power = log(excess * wanted / kept->loss) / log(missed->foretold_noise / kept->foretold_noise);
-  return missed->foretold_noise * pow(excess, -1 / power) * pow(AIM, MAX(n_misses * n_misses / 2, 1));
+  return missed->foretold_noise * pow(excess, -1 / power) *
+         pow(AIM, MAX(n_misses * n_misses / 2, 1));
 }
 
 /* Sets @tried to whether there was a mix that promised a gain. */
@@ -293,7 +301,8 @@ run_search(Search *search, GError **error)
     search->forecast = qs_forecast_new(search->space, search->cheapest);
 
     double cost = qs_space_cost(search->space, search->cheapest, search->job, error);
-    if (isnan(cost) || (is_promising(search, cost) && !(bottom = try_mix(search, search->cheapest, error))))
+    if (isnan(cost) ||
+        (is_promising(search, cost) && !(bottom = try_mix(search, search->cheapest, error))))
       return FALSE;
   }
 
