@@ -55,8 +55,13 @@ qs_value_get_elements(const QsValue *value, QsElements *elements)
 int
 qs_value_get_ints(const QsValue *value, gint64 *ints, int capacity)
 {
+  const QsTensor *data = qs_value_data(value);
   QsElements elements;
 
+  /* A constant may be longer than what inference follows, as a Split's sizes are. */
+  if (data && data->dtype == QS_DTYPE_S64 && data->count > QS_MAX_TRACKED_ELEMENTS &&
+      data->count <= (gsize)capacity)
+    return qs_tensor_read(data, ints, NULL) ? (int)data->count : -1;
   if (!qs_value_get_elements(value, &elements) || elements.count > capacity)
     return -1;
   for (int i = 0; i < elements.count; i++) {

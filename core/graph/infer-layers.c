@@ -104,6 +104,7 @@ qs_infer_conv_transpose(QsInference *inference)
   const gint64 *extras = qs_node_get_ints(node, "output_padding", &n_extras);
   QsWindow window;
 
+  qs_infer_expect_shape(inference, 3);
   QsShape image = *input;
   if (weight->rank != input->rank || !slide_window(inference, &image, weight, &window))
     return;
@@ -291,6 +292,7 @@ qs_infer_reduce(QsInference *inference)
 {
   guint mask;
 
+  qs_infer_expect_shape(inference, 1);
   if (qs_node_get_reduced_axes(inference->node, &mask))
     reduce_axes(inference, mask);
 }
@@ -312,6 +314,7 @@ qs_infer_top_k(QsInference *inference)
   int axis = qs_infer_axis(inference, &shape, -1);
   gint64 k = qs_node_get_int(inference->node, "k", -1);
 
+  qs_infer_expect_shape(inference, 1);
   qs_value_get_ints(qs_node_input(inference->node, 1), &k, 1);
   if (axis >= 0 && shape.dims[axis] >= 0 && k > shape.dims[axis])
     qs_infer_fail(inference, _("This TopK asks for %ld elements, but its axis has %ld."), (long)k,

@@ -77,6 +77,7 @@ qs_infer_split(QsInference *inference)
   g_autofree gint64 *sizes = g_new(gint64, n_parts + 1);
   int n_sizes = qs_node_get_list(node, "split", 1, sizes, n_parts);
 
+  qs_infer_expect_shape(inference, 1);
   if (axis < 0)
     return;
   gint64 whole = input->dims[axis];
@@ -102,6 +103,7 @@ qs_infer_slice(QsInference *inference)
   gint64 axes[QS_MAX_RANK];
   QsSlice slice;
 
+  qs_infer_expect_shape(inference, 1);
   if (qs_node_get_slice(inference->node, &slice)) {
     *output = slice.output;
     return;
@@ -203,6 +205,8 @@ qs_infer_tile(QsInference *inference)
   const QsShape *input = &qs_infer_input(inference, 0)->shape;
   QsElements repeats;
 
+  if (qs_node_opset(inference->node) >= 6)
+    qs_infer_expect_shape(inference, 1);
   keep_rank(inference);
   if (!qs_value_get_elements(qs_node_input(inference->node, 1), &repeats) ||
       repeats.count != input->rank)
@@ -220,6 +224,8 @@ qs_infer_pad(QsInference *inference)
   int axes[QS_MAX_RANK] = {0};
   int n_axes = qs_node_get_axes(inference->node, 3, axes);
 
+  if (qs_node_opset(inference->node) >= 6)
+    qs_infer_expect_shape(inference, 1);
   keep_rank(inference);
   if (n_axes < 0 ||
       qs_node_get_list(inference->node, "pads", 1, pads, 2 * QS_MAX_RANK) != 2 * n_axes)
@@ -264,6 +270,7 @@ qs_infer_depth_to_space(QsInference *inference)
   const QsShape *input = &qs_infer_input(inference, 0)->shape;
   gint64 block = read_block_size(inference);
 
+  qs_infer_expect_shape(inference, 1);
   if (input->rank == 4)
     qs_infer_output(inference, 0)->shape =
         QS_SHAPE(input->dims[0], divide_dim(inference, input->dims[1], block * block),
@@ -276,6 +283,7 @@ qs_infer_space_to_depth(QsInference *inference)
   const QsShape *input = &qs_infer_input(inference, 0)->shape;
   gint64 block = read_block_size(inference);
 
+  qs_infer_expect_shape(inference, 1);
   if (input->rank == 4)
     qs_infer_output(inference, 0)->shape = QS_SHAPE(
         input->dims[0], qs_dim_multiply(input->dims[1], block * block),

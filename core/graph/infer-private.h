@@ -8,6 +8,7 @@ struct QsInference {
   QsNode *node;
   GPtrArray *problems; /* (nullable) */
   gboolean failed;
+  gboolean expects_shape;
   QsType omitted; /* takes what is written to an omitted output */
 };
 
@@ -19,6 +20,9 @@ QsType *qs_infer_output(QsInference *inference, guint slot);
 void qs_infer_fail(QsInference *inference, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same for two shapes that do not go together. */
 void qs_infer_fail_shapes(QsInference *inference, const QsShape *a, const QsShape *b);
+/* Declares that the shapes of the inputs before @slot, and the content of the others, settle the
+ * first output's shape. Where those are known and the shape is not, the node is then invalid. */
+void qs_infer_expect_shape(QsInference *inference, guint slot);
 /* Resolves the "axis" attribute; -1 when the rank is unknown, or after failing. */
 int qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback);
 /* A dimension of input @slot, which fails unless it has @rank. */

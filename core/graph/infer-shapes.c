@@ -57,6 +57,7 @@ qs_infer_constant_of_shape(QsInference *inference)
 {
   const QsAttr *value = qs_node_attr(inference->node, "value");
 
+  qs_infer_expect_shape(inference, 0);
   *qs_infer_output(inference, 0) = (QsType){
       value && value->tensor ? value->tensor->dtype : QS_DTYPE_F32, read_shape(inference, 0)};
 }
@@ -107,6 +108,7 @@ qs_infer_range(QsInference *inference)
   gint64 length = QS_DIM_UNKNOWN;
   QsElements limit;
 
+  qs_infer_expect_shape(inference, 0);
   if (fabs(count) < 0x1p53)
     length = MAX((gint64)count, 0);
   else if (start == 0 && step == 1 && qs_value_get_elements(qs_node_input(node, 1), &limit) &&
@@ -126,6 +128,13 @@ solve_dim(QsShape whole, QsShape partial)
     for (int j = 0; j < whole.rank; j++)
       if (partial.dims[i] < QS_DIM_UNKNOWN && partial.dims[i] == whole.dims[j])
         partial.dims[i] = whole.dims[j] = 1;
+
+  /* Where both are empty, as a detector's list of boxes may be, the other dimensions decide. */
+  if (qs_shape_count(&partial) == 0 && qs_shape_count(&whole) == 0)
+    for (int i = 0; i < QS_MAX_RANK; i++) {
+      whole.dims[i] = MAX(whole.dims[i], 1);
+      partial.dims[i] = MAX(partial.dims[i], 1);
+    }
 
   gint64 free_dim = 1;
   for (int i = 0; i < whole.rank; i++) {
@@ -152,6 +161,8 @@ qs_infer_reshape(QsInference *inference)
   QsElements target;
   int open_axis = -1;
 
+  if (qs_node_input(inference->node, 1))
+    qs_infer_expect_shape(inference, 1);
   *output = read_shape(inference, 1);
   if (!qs_value_get_elements(qs_node_input(inference->node, 1), &target))
     return;
@@ -246,6 +257,7 @@ qs_infer_unsqueeze(QsInference *inference)
 void
 qs_infer_expand(QsInference *inference)
 {
+  qs_infer_expect_shape(inference, 1);
   qs_infer_output(inference, 0)->shape = read_shape(inference, 1);
   qs_infer_broadcast_input(inference, 0);
 }

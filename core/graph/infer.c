@@ -72,6 +72,20 @@ qs_infer_fail_shapes(QsInference *inference, const QsShape *a, const QsShape *b)
                 inference->node->op);
 }
 
+void
+qs_infer_expect_shape(QsInference *inference, guint slot)
+{
+  gint64 ints[QS_MAX_TRACKED_ELEMENTS];
+
+  inference->expects_shape = qs_node_output(inference->node, 0) != NULL;
+  for (guint i = 0; i < inference->node->inputs->len; i++) {
+    const QsValue *input = qs_node_input(inference->node, i);
+    if (input && (!qs_shape_is_static(&input->type.shape) ||
+                  (i >= slot && qs_value_get_ints(input, ints, G_N_ELEMENTS(ints)) < 0)))
+      inference->expects_shape = FALSE;
+  }
+}
+
 int
 qs_infer_axis(QsInference *inference, const QsShape *shape, gint64 fallback)
 {
@@ -242,6 +256,11 @@ qs_node_infer(QsNode *node, GPtrArray *problems)
   check_inputs(&inference);
   if (node->info && !inference.failed)
     node->info->infer(&inference);
+  if (inference.expects_shape && !qs_shape_is_static(&qs_infer_output(&inference, 0)->shape)) {
+    g_autofree char *text = qs_shape_to_string(&qs_infer_input(&inference, 0)->shape);
+    qs_infer_fail(&inference, _("The arguments of this %s give no valid shape for an input of %s."),
+                  node->op, text);
+  }
   if (node->info && !inference.failed)
     qs_node_follow_elements(node);
 

@@ -259,3 +259,9 @@ qs_op_lookup(const char *domain, const char *name)
 
   return g_hash_table_lookup(g_once(&once, index_operators, NULL), &(QsOpInfo){domain, name});
 }
+
+const QsOpInfo *
+qs_op_at(gsize index)
+{
+  return index < G_N_ELEMENTS(operators) ? &operators[index] : NULL;
+}

@@ -39,6 +39,9 @@ struct QsOpInfo {
 /* Returns: (nullable) */
 const QsOpInfo *qs_op_lookup(const char *domain, const char *name);
 
+/* The table's row at @index. Returns: (nullable): NULL past the last */
+const QsOpInfo *qs_op_at(gsize index);
+
 /* Whether @node (nullable) is a known operator with any of @flags. */
 gboolean qs_node_has_flag(const QsNode *node, QsOpFlags flags);
 /* "W" for a Conv's slot 1. Returns: (transfer full): the slot's number if the name is unknown */

@@ -161,6 +161,24 @@ typedef void QsCombineFunc(const QsTerm *a, const QsTerm *b, const QsRounding *r
 typedef void QsWidenFunc(const void *x, bool is_signed, int32_t zero_point, int16_t *y,
                          size_t count);
 
+/* Products of floats and weights of 2, 4 or 8 bits. */
+
+#define QS_NBITS_COLUMNS 16
+#define QS_NBITS_FEW_ROWS 4
+#define QS_NBITS_ROWS 12
+
+/* A weight is (number - zero point) * scale, with those of its block of the depth. */
+typedef struct {
+  const float *x; /* [depth][row] */
+  size_t n_rows;  /* 1, QS_NBITS_FEW_ROWS or QS_NBITS_ROWS */
+  size_t bits, n_blocks, block_words;
+  const uint32_t *words;   /* [block][word][column], each with its first number in the low bits */
+  const float *parameters; /* [block][scale, zero point][column] */
+} QsNbitsTile;
+
+/* Writes sums[row][column]. */
+typedef void QsNbitsFunc(const QsNbitsTile *tile, float *sums);
+
 /* Pools and layout. */
 
 /* A rectangle of channels-last pixels, of floats or 8-bit integers; it is not empty. */
@@ -308,6 +326,7 @@ typedef struct {
 typedef struct {
   const char *name;
   QsProductKernels products;
+  QsNbitsFunc *multiply_nbits;
   QsWidenFunc *widen;
   QsUnaryFunc *unary;
   QsBinaryFunc *binary;

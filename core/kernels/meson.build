@@ -14,6 +14,7 @@ kernel_sets = [
       'scalar/elementwise.c',
       'scalar/gemm.c',
       'scalar/image.c',
+      'scalar/nbits.c',
       'scalar/quantize.c',
       'scalar/rows.c',
       'scalar/set.c',

@@ -28,6 +28,7 @@ runtime_lib = static_library(
     'ops/lp-norm.c',
     'ops/matmul.c',
     'ops/movement.c',
+    'ops/nbits.c',
     'ops/nhwc.c',
     'ops/normalize.c',
     'ops/packing.c',

@@ -20,6 +20,7 @@ const QsOperator *const qs_operator_families[] = {
     qs_lp_norm_operators,
     qs_matmul_operators,
     qs_movement_operators,
+    qs_nbits_operators,
     qs_nhwc_operators,
     qs_normalize_operators,
     qs_pad_operators,

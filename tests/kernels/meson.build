@@ -27,7 +27,7 @@ kernel_fixture = static_library(
   dependencies: [kernels_dep, graph_dep],
 )
 
-foreach name : ['exact', 'floats', 'gemm']
+foreach name : ['exact', 'floats', 'gemm', 'nbits']
   exe = executable(
     'test-' + name,
     'test-' + name + '.c',

@@ -190,6 +190,24 @@ def einsum_cases() -> list[Case]:
     ]  # fmt: skip
 
 
+def nbits(n_rows: int, bits: int, zero_points: str = "", groups: Const | None = None) -> Case:
+    """Three blocks of 32, the last of them short, and more columns than a panel has."""
+    given = {"packed": integers(np.uint8, 21, (3 * bits + 7) // 8), "float": positive(21, 3)}
+    weights, steps = Const(integers(np.uint8, 21, 3, 4 * bits)), Const(positive(21, 3))
+    offsets = Const(given[zero_points]) if zero_points else None
+    inputs = [floats(n_rows, 75), weights, steps, offsets, groups]
+    return case("com.microsoft.MatMulNBits", *inputs, K=75, N=21, bits=bits, block_size=32)
+
+
+def nbits_cases() -> list[Case]:
+    return [
+        *(nbits(n_rows, 4) for n_rows in (1, 2, 4, 5, 12, 13, 27)),
+        *(nbits(n_rows, bits, "packed") for n_rows in (1, 3, 7) for bits in (2, 4, 8)),
+        nbits(3, 4, "float"),
+        nbits(3, 4, "float", Const(integers(np.int32, 75, low=0, high=2))),
+    ]
+
+
 def recurrent(op: str, direction: str, lengths: Any = None, **attributes: Any) -> Case:
     n_gates, n = {"RNN": 1, "GRU": 3, "LSTM": 4}[op], 1 + (direction == "bidirectional")
     shapes = [(n, n_gates * 5, 4), (n, n_gates * 5, 5), (n, n_gates * 10)]

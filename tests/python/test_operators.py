@@ -35,6 +35,7 @@ FAMILIES = {
     "window": special.window_cases(),
     "norm": special.norm_cases(),
     "einsum": special.einsum_cases(),
+    "nbits": special.nbits_cases(),
     "recurrent": special.recurrent_cases(),
     "attention": special.attention_cases(),
 }

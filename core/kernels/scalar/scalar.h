@@ -13,6 +13,7 @@ QsMultiplyFunc qs_float_depthwise_scalar, qs_integer_depthwise_scalar;
 QsFinishFunc qs_float_finish_scalar, qs_integer_finish_scalar;
 QsExpandFunc qs_expand_scalar;
 QsInterleaveFunc qs_interleave_scalar;
+QsNbitsFunc qs_multiply_nbits_scalar;
 QsWidenFunc qs_widen_scalar;
 QsUnaryFunc qs_unary_scalar;
 QsBinaryFunc qs_binary_scalar;

@@ -16,6 +16,7 @@ const QsKernels qs_kernels_scalar = {
             .expand = qs_expand_scalar,
             .interleave = qs_interleave_scalar,
         },
+    .multiply_nbits = qs_multiply_nbits_scalar,
     .widen = qs_widen_scalar,
     .unary = qs_unary_scalar,
     .binary = qs_binary_scalar,

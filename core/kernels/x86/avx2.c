@@ -4,6 +4,7 @@
 #include "core/kernels/simd/depthwise.h"
 #include "core/kernels/simd/elementwise.h"
 #include "core/kernels/simd/image.h"
+#include "core/kernels/simd/nbits.h"
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/quantize.h"
 #include "core/kernels/simd/rows.h"
@@ -16,6 +17,7 @@ qs_use_avx2(QsKernels *kernels)
   use_products(kernels);
   use_winograd(kernels);
   use_depthwise(kernels);
+  use_nbits(kernels);
   use_elementwise(kernels);
   use_rows(kernels);
   use_quantize(kernels);

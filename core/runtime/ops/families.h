@@ -16,6 +16,7 @@ extern const QsOperator qs_lookup_operators[];
 extern const QsOperator qs_lp_norm_operators[];
 extern const QsOperator qs_matmul_operators[];
 extern const QsOperator qs_movement_operators[];
+extern const QsOperator qs_nbits_operators[];
 extern const QsOperator qs_nhwc_operators[];
 extern const QsOperator qs_normalize_operators[];
 extern const QsOperator qs_pad_operators[];

@@ -234,118 +234,6 @@ bind_matmul(QsOp *op)
   return bind_sizes(matmul, op, &a, &b) && bind_addend(matmul, op) && bind_product(matmul, op);
 }
 
-/* MatMulNBits: its constant weights become floats once. */
-
-enum {
-  NBITS_WEIGHTS = 1,
-  NBITS_SCALES,
-  NBITS_ZERO_POINTS,
-  NBITS_GROUPS,
-  NBITS_BIAS
-};
-
-typedef struct {
-  gsize n_columns, depth, bits, block_size, n_blocks;
-  const guint8 *weights;
-  const float *scales;
-  const QsTensor *zero_points, *groups; /* loaded, or NULL */
-} Nbits;
-
-static guint
-read_bits(const guint8 *row, gsize index, gsize bits)
-{
-  return row[index * bits / 8] >> (index * bits % 8) & ((1u << bits) - 1);
-}
-
-static float
-read_zero_point(const Nbits *n, gsize column, gsize block)
-{
-  if (!n->zero_points)
-    return (float)(1u << (n->bits - 1));
-  if (n->zero_points->dtype != QS_DTYPE_U8)
-    return (float)qs_tensor_get(n->zero_points, column * n->n_blocks + block);
-  const guint8 *packed = qs_tensor_data(n->zero_points, NULL);
-  return (float)read_bits(packed + column * qs_divide_up(n->n_blocks * n->bits, 8), block, n->bits);
-}
-
-static gboolean
-dequantize_nbits(const Nbits *n, float *real)
-{
-  for (gsize column = 0; column < n->n_columns; column++) {
-    const guint8 *row = n->weights + column * n->n_blocks * n->block_size * n->bits / 8;
-    for (gsize k = 0; k < n->depth; k++) {
-      gsize block = n->groups ? (gsize)qs_tensor_get_int(n->groups, k) : k / n->block_size;
-      if (block >= n->n_blocks)
-        return FALSE;
-      real[column * n->depth + k] =
-          ((float)read_bits(row, k, n->bits) - read_zero_point(n, column, block)) *
-          n->scales[column * n->n_blocks + block];
-    }
-  }
-  return TRUE;
-}
-
-static gboolean
-read_nbits(QsOp *op, Nbits *n)
-{
-  const QsTensor *tensors[NBITS_BIAS] = {NULL};
-
-  for (guint i = NBITS_WEIGHTS; i < NBITS_BIAS; i++) {
-    if (op->in[i] && !(tensors[i] = op->in[i]->tensor))
-      return qs_op_unsupported(op, _("its weights and their parameters must be constants"));
-    if (tensors[i] && !qs_tensor_data(tensors[i], op->error))
-      return FALSE;
-  }
-  if ((n->bits != 2 && n->bits != 4 && n->bits != 8) || n->block_size % 4 ||
-      n->block_size > G_MAXINT16)
-    return qs_op_unsupported(op, _("there is no kernel for its bit width or its block size"));
-
-  n->n_blocks = qs_divide_up(n->depth, n->block_size);
-  n->weights = qs_tensor_data(op->in[NBITS_WEIGHTS]->tensor, NULL);
-  n->scales = qs_tensor_data(op->in[NBITS_SCALES]->tensor, NULL);
-  n->zero_points = tensors[NBITS_ZERO_POINTS];
-  n->groups = tensors[NBITS_GROUPS];
-  gboolean is_packed = n->zero_points && n->zero_points->dtype == QS_DTYPE_U8;
-  gsize n_zero_points = is_packed ? qs_divide_up(n->n_blocks * n->bits, 8) : n->n_blocks;
-  return (op->in[NBITS_SCALES]->count == n->n_columns * n->n_blocks &&
-          op->in[NBITS_WEIGHTS]->count ==
-              op->in[NBITS_SCALES]->count * n->block_size * n->bits / 8 &&
-          (!n->zero_points || n->zero_points->count == n->n_columns * n_zero_points) &&
-          (!n->groups || n->groups->count >= n->depth)) ||
-         qs_op_invalid(op);
-}
-
-static gboolean
-bind_nbits(QsOp *op)
-{
-  Matmul *matmul = qs_op_start(op, "matmul", run_matmul, sizeof *matmul);
-  QsProduct *product = &matmul->product;
-  gint64 depth = qs_node_get_int(op->node, "K", 0), n_columns = qs_node_get_int(op->node, "N", 0);
-  Matrices a = describe(op, op->in[0], TRUE), b = {QS_SHAPE(depth, n_columns), {1, depth}};
-  Nbits nbits = {(gsize)n_columns, (gsize)depth, (gsize)qs_node_get_int(op->node, "bits", 4),
-                 (gsize)qs_node_get_int(op->node, "block_size", 0)};
-
-  qs_product_init(product, op);
-  product->bias = op->in[NBITS_BIAS];
-  product->residual = NULL;
-  if (qs_shape_count(&b.shape) <= 0 || nbits.block_size == 0)
-    return qs_op_invalid(op);
-  if (!bind_sizes(matmul, op, &a, &b) || !read_nbits(op, &nbits))
-    return FALSE;
-
-  g_autoptr(QsTensor) real = qs_tensor_new(QS_DTYPE_F32, &b.shape, op->error);
-  void *packed = real ? qs_op_alloc(op, qs_gemm_packed_size(&product->gemm), 1) : NULL;
-  if (!packed)
-    return FALSE;
-  if (!dequantize_nbits(&nbits, qs_tensor_edit(real)))
-    return qs_op_invalid(op);
-  product->gemm.weights.data = qs_tensor_edit(real);
-  qs_gemm_pack(&product->gemm, packed, op->threads);
-  product->gemm.packed = packed;
-  op->in[NBITS_WEIGHTS] = NULL;
-  return qs_product_bind(product, op);
-}
-
 const QsOperator qs_matmul_operators[] = {
     {"MatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
     {"FusedMatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
@@ -356,6 +244,5 @@ const QsOperator qs_matmul_operators[] = {
     {"QGemm", bind_matmul, "q f q? q f q? n? f? q? > r", QS_LAYOUT_PLAIN, QS_PRODUCT_QGEMM},
     {"MatMulIntegerToFloat", bind_matmul, "q q f f q? q? f? > f", QS_LAYOUT_PLAIN,
      QS_PRODUCT_TO_FLOAT},
-    {"MatMulNBits", bind_nbits, "f q f a? a? f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
     {NULL},
 };

@@ -42,9 +42,7 @@ bind_slice(QsOp *op)
 {
   QsSlice slice;
 
-  if (!qs_node_get_slice(op->node, &slice))
-    return qs_op_unsupported(op, _("its bounds are not known before the run"));
-  if (!qs_shape_equal(&slice.output, &op->out[0]->shape))
+  if (!qs_node_get_slice(op->node, &slice) || !qs_shape_equal(&slice.output, &op->out[0]->shape))
     return qs_op_invalid(op);
 
   QsLoop *loop = start_copy(op, &slice.output);

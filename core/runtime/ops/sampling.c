@@ -1,7 +1,6 @@
 /* Operators that read a channels-last image between its pixels, at places that the run supplies. */
 #include "core/runtime/ops/families.h"
 #include "core/runtime/ops/functions.h"
-#include "core/runtime/ops/indices.h"
 
 #include <math.h>
 
@@ -10,7 +9,7 @@
 /* Keeps a coordinate within the integers, whatever the data. */
 #define MAX_COORDINATE 0x1p30f
 /* Samples along one side of a RoiAlign's bin. */
-#define MAX_BIN_SAMPLES 4096
+#define MAX_BIN_SAMPLES 1024
 
 /* The pixels around a place. */
 typedef struct {
@@ -182,7 +181,7 @@ find_bin(const Roi *roi, float low, float high, gsize index, gsize n_bins)
   float n_samples = roi->n_samples > 0 ? (float)roi->n_samples : ceilf(size);
 
   return (Bin){start + (float)index * size, size,
-               (gint64)fminf(fmaxf(n_samples, 0), MAX_BIN_SAMPLES)};
+               (gint64)fminf(fmaxf(n_samples, 0), MAX_BIN_SAMPLES + 1)};
 }
 
 /* A sample well outside the image has no weight. */
@@ -232,14 +231,18 @@ align_bins(void *context, size_t begin, size_t end, size_t worker)
 static void
 run_roi_align(QsOp *op)
 {
-  const gint64 *images = op->in[2]->data;
-  gsize image;
+  const gint64 *images = op->in[2]->data, *dims = op->out[0]->shape.dims;
+  const float *box = op->in[1]->data;
 
-  for (gsize i = 0; i < op->in[2]->count; i++)
-    if (!qs_resolve_index(op, images[i] < 0 ? G_MAXINT64 : images[i],
-                          (gsize)op->in[0]->shape.dims[0], &image))
-      return;
-  qs_op_run_rows(op, (gsize)op->out[0]->shape.dims[1], align_bins);
+  for (gsize i = 0; i < op->in[2]->count; i++, box += 4) {
+    if (images[i] < 0 || images[i] >= op->in[0]->shape.dims[0])
+      op->fault = _("an index is out of range");
+    for (int k = 0; k < 2; k++)
+      if (find_bin(op->state, box[k], box[k + 2], 0, (gsize)dims[3 - k]).n_samples > MAX_BIN_SAMPLES)
+        op->fault = _("a region is far too large");
+  }
+  if (!op->fault)
+    qs_op_run_rows(op, (gsize)op->out[0]->shape.dims[1], align_bins);
 }
 
 static gboolean
