@@ -11,7 +11,8 @@ expected_sum(const QsNbitsTile *tile, gsize row, gsize column)
     const float *scale = tile->parameters + i / tile->block_words * 2 * QS_NBITS_COLUMNS + column;
     guint32 word = tile->words[i * QS_NBITS_COLUMNS + column];
     for (gsize shift = 0; shift < 32; shift += tile->bits, x += tile->n_rows)
-      sum += *x * ((double)((word >> shift) % (1u << tile->bits)) - scale[QS_NBITS_COLUMNS]) * *scale;
+      sum +=
+          *x * ((double)((word >> shift) % (1u << tile->bits)) - scale[QS_NBITS_COLUMNS]) * *scale;
   }
   return sum;
 }
@@ -23,7 +24,8 @@ test_nbits(const QsKernels *kernels)
 
   for (gsize bits = 2; bits <= 8; bits *= 2)
     for (guint i = 0; i < G_N_ELEMENTS(row_counts); i++) {
-      QsNbitsTile tile = {.n_rows = row_counts[i], .bits = bits, .n_blocks = 3, .block_words = 1 + i};
+      QsNbitsTile tile = {
+          .n_rows = row_counts[i], .bits = bits, .n_blocks = 3, .block_words = 1 + i};
       gsize n_words = tile.n_blocks * tile.block_words;
       float *sums = new_buffer(tile.n_rows * QS_NBITS_COLUMNS, sizeof *sums);
 

@@ -144,7 +144,8 @@ add_panels(QsOp *op, gsize count)
 {
   const Nbits *n = op->state;
 
-  return qs_op_alloc(op, qs_divide_up(n->n_columns, QS_NBITS_COLUMNS) * QS_NBITS_COLUMNS, 4 * count);
+  return qs_op_alloc(op, qs_divide_up(n->n_columns, QS_NBITS_COLUMNS) * QS_NBITS_COLUMNS,
+                     4 * count);
 }
 
 static gboolean
@@ -202,11 +203,13 @@ check_sizes(const Nbits *n, const QsOp *op, gint64 block_size)
   gboolean is_packed = in[IN_ZERO_POINTS] && in[IN_ZERO_POINTS]->dtype != QS_DTYPE_F32;
 
   return (qs_operand_has_count(op->out[0], QS_SHAPE((gint64)n->n_rows, n_columns)) &&
-          qs_operand_has_count(in[IN_WEIGHTS], QS_SHAPE(n_columns, n_blocks, block_size / 8, bits)) &&
+          qs_operand_has_count(in[IN_WEIGHTS],
+                               QS_SHAPE(n_columns, n_blocks, block_size / 8, bits)) &&
           qs_operand_has_count(in[IN_SCALES], QS_SHAPE(n_columns, n_blocks)) &&
           (!in[IN_ZERO_POINTS] ||
-           qs_operand_has_count(in[IN_ZERO_POINTS],
-                                QS_SHAPE(n_columns, is_packed ? (n_blocks * bits + 7) / 8 : n_blocks))) &&
+           qs_operand_has_count(
+               in[IN_ZERO_POINTS],
+               QS_SHAPE(n_columns, is_packed ? (n_blocks * bits + 7) / 8 : n_blocks))) &&
           (!in[IN_GROUPS] || in[IN_GROUPS]->count >= n->depth) &&
           (!in[IN_BIAS] || in[IN_BIAS]->count == n->n_columns)) ||
          qs_op_invalid(op);

@@ -238,7 +238,8 @@ run_roi_align(QsOp *op)
     if (images[i] < 0 || images[i] >= op->in[0]->shape.dims[0])
       op->fault = _("an index is out of range");
     for (int k = 0; k < 2; k++)
-      if (find_bin(op->state, box[k], box[k + 2], 0, (gsize)dims[3 - k]).n_samples > MAX_BIN_SAMPLES)
+      if (find_bin(op->state, box[k], box[k + 2], 0, (gsize)dims[3 - k]).n_samples >
+          MAX_BIN_SAMPLES)
         op->fault = _("a region is far too large");
   }
   if (!op->fault)
