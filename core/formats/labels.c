@@ -103,11 +103,12 @@ read_array(const QsSamples *samples, const QsArray *array, GArray *labels, GErro
 }
 
 static gboolean
-read_arrays(const QsSamples *samples, const char *path, GArray *labels, GError **error)
+read_file(const QsSamples *samples, const char *path, GArray *labels, GError **error)
 {
   g_autoptr(GPtrArray) arrays = qs_array_list_new();
-  if (!qs_array_list(path, arrays, error))
-    return FALSE;
+  gboolean is_array = qs_is_array_name(path);
+  if (!qs_array_list(path, arrays, is_array ? error : NULL))
+    return !is_array && qs_labels_read_text(samples, path, labels, error);
 
   const QsArray *array = choose_array(samples, arrays);
   if (!array)
@@ -187,7 +188,7 @@ qs_labels_read(const QsSamples *samples, const char *path, GError **error)
   gboolean ok = FALSE;
 
   if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-    ok = (qs_is_array_name(path) ? read_arrays : qs_labels_read_text)(samples, path, labels, error);
+    ok = read_file(samples, path, labels, error);
   else if (qs_is_same_file(path, samples->path))
     ok = read_subfolders(samples, labels, error);
   else

@@ -1,0 +1,16 @@
+foreach name : ['config', 'labels', 'ort-profile', 'samples']
+  sources = ['fuzz-' + name + '.c', 'memory-file.c']
+  deps = [formats_dep, support_dep]
+
+  if get_option('fuzzers')
+    executable('fuzz-' + name, sources, dependencies: deps, link_args: '-fsanitize=fuzzer')
+  endif
+  test(
+    'replay-' + name,
+    executable('replay-' + name, sources, 'replay.c', dependencies: deps),
+    args: meson.current_source_dir() / 'seeds' / name,
+    env: test_env,
+    protocol: 'tap',
+    suite: 'fuzz',
+  )
+endforeach

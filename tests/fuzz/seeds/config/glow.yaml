@@ -1,0 +1,4 @@
+---
+FP16NodeInstanceNames: [109, b]
+FP32NodeInstanceNames:
+  - c
