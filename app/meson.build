@@ -1,2 +1,24 @@
 subdir('cli')
 subdir('ui')
+
+foreach name, program : {'quantscope-cli': quantscope_cli} + (has_gui ? {'quantscope': quantscope} : {})
+  install_data(
+    meson.project_source_root() / 'data/completion.bash',
+    rename: name,
+    install_dir: get_option('datadir') / 'bash-completion/completions',
+  )
+  if meson.can_run_host_binaries()
+    custom_target(
+      output: name + '.1',
+      command: [
+        find_program('python3'),
+        files('../tools/qstools/manual.py'),
+        program,
+        get_option('prefix') / doc_dir,
+      ],
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man1',
+    )
+  endif
+endforeach

@@ -16,6 +16,10 @@ foreach name : [
   )
 endforeach
 
+doc_dir = get_option('datadir') / 'doc' / 'quantscope'
+install_data('../README.md', install_dir: doc_dir)
+install_subdir('../docs', install_dir: doc_dir)
+
 if get_option('gui').disabled()
   subdir_done()
 endif
@@ -35,3 +39,29 @@ desktop_validator = find_program('desktop-file-validate', required: false)
 if desktop_validator.found()
   test('desktop-file', desktop_validator, args: desktop_file, suite: 'data')
 endif
+
+install_data(
+  app_id + '.mime.xml',
+  rename: app_id + '.xml',
+  install_dir: get_option('datadir') / 'mime/packages',
+)
+
+metainfo_file = i18n.merge_file(
+  input: app_id + '.metainfo.xml.in',
+  output: app_id + '.metainfo.xml',
+  po_dir: meson.project_source_root() / 'po',
+  install: true,
+  install_dir: get_option('datadir') / 'metainfo',
+)
+
+appstream = find_program('appstreamcli', required: false)
+if appstream.found()
+  test('metainfo', appstream, args: ['validate', '--no-net', metainfo_file], suite: 'data')
+endif
+
+# Without DESTDIR, these refresh the desktop's caches.
+import('gnome').post_install(
+  gtk_update_icon_cache: find_program('gtk4-update-icon-cache', 'gtk-update-icon-cache', required: false).found(),
+  update_desktop_database: find_program('update-desktop-database', required: false).found(),
+  update_mime_database: find_program('update-mime-database', required: false).found(),
+)

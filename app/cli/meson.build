@@ -1,4 +1,4 @@
-executable(
+quantscope_cli = executable(
   'quantscope-cli',
   files(
     'export.c',

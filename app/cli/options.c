@@ -29,7 +29,7 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
   } table[] = {
       {QS_TAKES_OUTPUT, {"output", 'o', 0, TEXT, &o->output, N_("The file to write"), N_("FILE")}},
       {QS_WRITES_MODEL,
-       {"form", 0, 0, TEXT, &o->form, N_("keep, qdq, operators or target"), N_("FORM")}},
+       {"form", 0, 0, TEXT, &o->form, N_("How quantized operators are written"), "keep|qdq|operators|target"}},
       {QS_WRITES_MODEL,
        {"saturation", 0, 0, TEXT, &o->saturation, N_("Cure the nodes that saturate on AVX2"),
         "uint8|rescale"}},
@@ -84,7 +84,7 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
       {0, {"config", 0, 0, TEXT, &o->config, N_("The precision config"), N_("FILE")}},
       {0,
        {"default", 0, 0, TEXT, &o->default_precision,
-        N_("For other nodes: keep, fp32, fp16, int8 or int8-dynamic"), N_("PRECISION")}},
+        N_("The precision of other nodes"), "keep|fp32|fp16|int8|int8-dynamic"}},
       {0,
        {"target", 0, 0, TEXT, &o->target, N_("The runtime, such as ort-x64 or builtin"),
         N_("TARGET")}},

@@ -52,7 +52,8 @@ need_build_packages() {
 }
 
 need_test_packages() {
-  need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils libsimde-dev
+  need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils appstream man-db shared-mime-info \
+    dpkg-dev libsimde-dev
 }
 
 # need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.

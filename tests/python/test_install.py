@@ -1,0 +1,94 @@
+"""The Debian package, unpacked away from the checkout, holds what `meson install` gives."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD_DIR, ROOT, Cli
+
+APP_ID = "io.github.quantscope.Quantscope"
+
+
+def output(*command, **options):
+    result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory):
+    text = output(ROOT / "tools/make-deb", BUILD_DIR, tmp_path_factory.mktemp("deb"))
+    return Path(text.splitlines()[0])
+
+
+@pytest.fixture(scope="module")
+def prefix(package):
+    output("dpkg-deb", "--extract", package, package.parent / "root")
+    return next(package.parent.glob("root/**/bin")).parent
+
+
+def test_package(package, prefix, tmp_path):
+    """One test, so that one package is made however the tests are spread over processes."""
+    depends = output("dpkg-deb", "--field", package, "Depends")
+    assert "libyaml" in depends
+    check_example(prefix, tmp_path)
+    check_manual(prefix, "quantscope-cli", ["inspect", "run", "profile", "tune", "export"])
+    if (BUILD_DIR / "app/ui/quantscope").exists():
+        assert "libadwaita" in depends
+        check_manual(prefix, "quantscope", [])
+        check_desktop(prefix)
+
+
+def check_example(prefix, folder):
+    example = prefix / "share/quantscope/example"
+    cli = Cli(prefix / "bin/quantscope-cli", folder)
+    model = example / "fashion.qdq-s8.onnx"
+    before = cli.json("inspect", model)["blocked_groups"]
+    assert cli.json("inspect", cli.export(model, "--repair"))["blocked_groups"] < before
+    assert (prefix / "share/doc/quantscope/docs/config.md").exists()
+
+
+def check_manual(prefix, name, commands):
+    page = prefix / f"share/man/man1/{name}.1.gz"
+    text = output("man", "--warnings", "--local-file", page)
+    assert "warning:" not in text
+    for command in [[c] for c in commands] or [[]]:
+        listed = output(prefix / "bin" / name, *command, "--help")
+        options = re.findall(r"^  (?:-., )?(--[\w-]+)", listed, re.MULTILINE)
+        assert "--config" in options
+        assert [option for option in options if option not in text] == []
+    assert (prefix / "share/bash-completion/completions" / name).exists()
+
+
+def check_desktop(prefix):
+    share = prefix / "share"
+    output("update-mime-database", share / "mime")
+    (mime_type,) = re.findall(r":(.*):\*\.onnx", (share / "mime/globs2").read_text())
+    assert f"MimeType={mime_type};" in (share / f"applications/{APP_ID}.desktop").read_text()
+    assert mime_type in (share / f"metainfo/{APP_ID}.metainfo.xml").read_text()
+    assert (share / f"icons/hicolor/scalable/apps/{APP_ID}.svg").exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("ex", ["export"]),
+        ("export --satu", ["--saturation"]),
+        ("run --satu", []),
+        ("export --saturation ''", ["rescale", "uint8"]),
+        ("export --smoothing =", ["off", "on"]),
+        ("export --method = m", ["minmax", "mse"]),
+        ("export --json m", ["m 1.onnx"]),
+        ("export --config m", ["m 1.onnx", "m.yaml"]),
+        ("export --threads ''", []),
+    ],
+)
+def test_completion(cli, words, expected):
+    for name in ("m 1.onnx", "m.yaml"):
+        (cli.folder / name).touch()
+    script = f"""source "$1"; COMP_WORDS=("$2" {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _quantscope; for word in "${{COMPREPLY[@]}}"; do echo "$word"; done"""
+    arguments = ["bash", ROOT / "data/completion.bash", cli.program]
+    assert sorted(output("bash", "-c", script, *arguments, cwd=cli.folder).splitlines()) == expected
