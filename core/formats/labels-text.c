@@ -5,11 +5,15 @@
 #include <glib/gi18n-lib.h>
 
 #define SEPARATORS " \t,;\"'[]|"
+#define CELL_SEPARATORS ",;\t|"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 typedef struct {
   guint line;
-  const char *text; /* without separators at its ends */
+  const char *whole;
+  const char *text; /* without separators at its ends; under a heading, the label alone */
+  const char *name; /* of a file; may be empty */
+  const char *label;
 } Row;
 
 typedef struct {
@@ -17,6 +21,7 @@ typedef struct {
   const char *path;
   GArray *rows; /* of Row */
   GArray *labels;
+  GStringChunk *strings;
 } Table;
 
 /* Returns: @text, cut short */
@@ -29,11 +34,23 @@ trim(char *text)
   return text;
 }
 
-/* Cuts @text into lines, and leaves out the empty ones and comments. Returns: (transfer full) */
-static GArray *
-split_rows(GString *text)
+static const char *
+keep_trimmed(const Table *table, const char *text, gssize length)
 {
-  GArray *rows = g_array_new(FALSE, FALSE, sizeof(Row));
+  return trim(g_string_chunk_insert_len(table->strings, text, length));
+}
+
+static const char *
+keep_name(const Table *table, const char *text, gssize length)
+{
+  const char *name = g_strdelimit((char *)keep_trimmed(table, text, length), "\\", G_DIR_SEPARATOR);
+  return g_str_has_prefix(name, "./") ? name + strlen("./") : name;
+}
+
+/* Cuts @text into lines, and leaves out the empty ones and comments. */
+static void
+split_rows(const Table *table, GString *text)
+{
   for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
     at[0] = at[1] = ' ';
 
@@ -43,11 +60,81 @@ split_rows(GString *text)
     char *end = start + strcspn(start, "\r\n");
     next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
     *end = '\0';
-    Row row = {line, trim(start)};
+    Row row = {line, start, keep_trimmed(table, start, -1)};
+    for (row.label = row.text + strlen(row.text);
+         row.label > row.text && !strchr(SEPARATORS, row.label[-1]);)
+      row.label--;
+    row.name = keep_name(table, row.text, row.label - row.text);
     if (*row.text && *row.text != '#')
-      g_array_append_val(rows, row);
+      g_array_append_val(table->rows, row);
   }
-  return rows;
+}
+
+static gssize
+cell_length(const char *cell)
+{
+  gboolean is_quoted = FALSE;
+  const char *end = cell;
+  for (; *end && (is_quoted || !strchr(CELL_SEPARATORS, *end)); end++)
+    is_quoted ^= *end == '"';
+  return end - cell;
+}
+
+static const char *
+next_cell(const char *cell)
+{
+  cell += cell_length(cell);
+  return cell + (*cell != '\0');
+}
+
+/* Returns: the first column whose heading is one of @headings, or -1 */
+static int
+find_column(const Row *row, const char *const *headings)
+{
+  int column = 0;
+  for (const char *cell = row->whole; *cell; cell = next_cell(cell), column++) {
+    g_autofree char *heading = g_ascii_strdown(cell, cell_length(cell));
+    if (g_strv_contains(headings, trim(heading)))
+      return column;
+  }
+  return -1;
+}
+
+static const char *
+find_cell(const Row *row, int column)
+{
+  const char *cell = column < 0 ? "" : row->whole;
+  for (; column > 0; column--)
+    cell = next_cell(cell);
+  return cell;
+}
+
+/* If the first row names several columns, takes the names and labels from theirs.
+ * Returns: whether one has names */
+static gboolean
+follow_heading(const Table *table)
+{
+  static const char *const of_labels[] = {"label",  "labels", "class", "class_id",
+                                          "target", "y",      NULL};
+  static const char *const of_names[] = {"file", "filename", "file_name", "image", "image_id",
+                                         "path", "name",     "id",        NULL};
+  const Row *heading = table->rows->len > 0 ? &g_array_index(table->rows, Row, 0) : NULL;
+  int labels = heading ? find_column(heading, of_labels) : -1;
+  if (labels < 0 || !*next_cell(heading->whole))
+    return FALSE;
+
+  int names = find_column(heading, of_names);
+  g_array_remove_index(table->rows, 0);
+  for (guint i = 0; i < table->rows->len; i++) {
+    Row *row = &g_array_index(table->rows, Row, i);
+    const char *label = find_cell(row, labels);
+    const char *name = find_cell(row, names);
+    row->text = row->label = keep_trimmed(table, label, cell_length(label));
+    /* Under a heading that we do not know, the names may still be in front. */
+    if (names >= 0)
+      row->name = keep_name(table, name, cell_length(name));
+  }
+  return names >= 0;
 }
 
 static gboolean
@@ -70,20 +157,11 @@ add_label(const Table *table, guint line, const char *text, GError **error)
   return FALSE;
 }
 
-static const char *
-last_field(const char *text)
-{
-  const char *start = text + strlen(text);
-  while (start > text && !strchr(SEPARATORS, start[-1]))
-    start--;
-  return start;
-}
-
 static gboolean
 ends_in_number(const Row *row)
 {
   double number = 0;
-  return parse_number(last_field(row->text), &number);
+  return parse_number(row->label, &number);
 }
 
 static gboolean
@@ -104,20 +182,18 @@ read_in_order(const Table *table, GError **error)
   return qs_labels_check_count(table->samples, table->path, table->labels->len, error);
 }
 
-/* Returns: (transfer full): each row that ends in a number, by the text before that; a name that
+/* Returns: (transfer full): each row that has a label, by its name; a name that
  * comes twice has NULL */
 static GHashTable *
 index_by_name(const Table *table)
 {
-  GHashTable *rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  GHashTable *rows = g_hash_table_new(g_str_hash, g_str_equal);
 
   for (guint i = 0; i < table->rows->len; i++) {
     Row *row = &g_array_index(table->rows, Row, i);
-    g_autofree char *start = g_strndup(row->text, last_field(row->text) - row->text);
-    const char *name = g_strdelimit(trim(start), "\\", G_DIR_SEPARATOR);
-    name += g_str_has_prefix(name, "./") ? strlen("./") : 0;
-    if (*name && ends_in_number(row))
-      g_hash_table_insert(rows, g_strdup(name), g_hash_table_contains(rows, name) ? NULL : row);
+    if (*row->name && (row->text == row->label || ends_in_number(row)))
+      g_hash_table_insert(rows, (char *)row->name,
+                          g_hash_table_contains(rows, row->name) ? NULL : row);
   }
   return rows;
 }
@@ -157,7 +233,7 @@ read_by_name(const Table *table, GHashTable *rows, GError **error)
                   is_named ? _("“%s” has several labels for “%s”.")
                            : _("“%s” has no label for “%s”."),
                   table->path, set->name);
-    if (!row || !add_label(table, row->line, last_field(row->text), error))
+    if (!row || !add_label(table, row->line, row->label, error))
       return FALSE;
   }
   return TRUE;
@@ -204,14 +280,20 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
     return FALSE;
   }
 
-  g_autoptr(GArray) rows = split_rows(text);
-  const Table table = {samples, path, rows, labels};
+  g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
+  g_autoptr(GStringChunk) strings = g_string_chunk_new(text->len + 1);
+  const Table table = {samples, path, rows, labels, strings};
+  split_rows(&table, text);
+  /* A table of other files must not label these in its own order. */
+  const QsSampleSet *set = g_ptr_array_index(samples->sets, 0);
+  gboolean needs_names = follow_heading(&table) && *set->name && set->count == 1;
+
   g_autoptr(GHashTable) by_name = index_by_name(&table);
-  if (names_a_sample(&table, by_name))
+  if (needs_names || names_a_sample(&table, by_name))
     return read_by_name(&table, by_name, error);
 
   g_autoptr(GHashTable) classes = index_classes(&table);
-  g_autofree char *first = qs_sample_set_dup_class(g_ptr_array_index(samples->sets, 0));
+  g_autofree char *first = qs_sample_set_dup_class(set);
   return first && g_hash_table_contains(classes, first) ? read_by_class(&table, classes, error)
                                                         : read_in_order(&table, error);
 }

@@ -86,6 +86,8 @@ test_text(void)
       "\xef\xbb\xbflabel\r\n2\r\n\r\n0\r\n1",
       "# saved by NumPy\r2.0e+00\r0.0e+00\r1.0e+00\r",
       "[2, 0, 1]",
+      ",label\n0,2\n1,0\n2,1\n",
+      "Label,note,File,size\n1,\"a, b\",x 10.pgm,2\n0,,x 2.pgm,2\n2,,a.pgm,1\n",
       "file;class\n\"./x 10.pgm\";1\nx 2.pgm\t0\nother.pgm 2\nsub\\a.pgm,2\n",
       "x 2\u00a00\nx 10 1\na 2\n",
   };
@@ -104,6 +106,8 @@ test_text(void)
   expect_rejected(samples, text("2\ncat\n1\n"), "*l.txt”, line 2: “cat” is not the number*");
   expect_rejected(samples, text("2\n-1\n1\n"), "*line 2: -1 is not*");
   expect_rejected(samples, text("2\n0\n"), "*is 2, but*is 3.");
+  expect_rejected(samples, text("file,label\np,0\nq,0\nr,0\n"), "*no label for “sub/a.pgm”.");
+  expect_rejected(samples, text("file,label\na.pgm,N/A\n"), "*line 2: “N/A” is not*");
   expect_rejected(samples, text("a.pgm 1\n"), "*no label for “x 2.pgm”.");
   expect_rejected(samples, text("a.pgm 1\na.pgm 2\n"), "*several labels for “sub/a.pgm”.");
 

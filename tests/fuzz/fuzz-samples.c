@@ -32,7 +32,8 @@ open_for(const char *path, QsDtype dtype, QsShape shape)
   g_assert_true(!samples != !error);
   if (!samples)
     return;
-  g_autoptr(QsSamples) ends = qs_samples_subset(samples, (guint[]){qs_samples_count(samples) - 1, 0}, 2);
+  g_autoptr(QsSamples) ends =
+      qs_samples_subset(samples, (guint[]){qs_samples_count(samples) - 1, 0}, 2);
   read_some(samples);
   read_some(ends);
 }
