@@ -10,7 +10,7 @@ from pathlib import Path
 
 import onnxruntime as ort
 
-from qstools.bench import accuracy, latency, prediction, profiling, repairs, timing, tuning
+from qstools.bench import accuracy, latency, prediction, profiling, quantizer, repairs, timing, tuning
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
 from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
@@ -22,6 +22,7 @@ SECTIONS = {
     "timing": timing.report,
     "prediction": prediction.report,
     "repairs": repairs.report,
+    "quantizer": quantizer.report,
     "tuning": tuning.report,
     "sensitivity": tuning.report_sensitivity,
 }

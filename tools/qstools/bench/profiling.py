@@ -13,7 +13,7 @@ LIMIT_GIGABYTES = 1.0
 LIMIT_EDIT_SECONDS = 1
 
 
-def _measure(bench: Bench, command: Command) -> tuple[float, float]:
+def measure_cost(bench: Bench, command: Command) -> tuple[float, float]:
     """Returns the seconds and the peak resident gigabytes of a command."""
     # A direct child would inherit this process's peak, so GNU time stands in between.
     usage = bench.scratch / "usage.txt"
@@ -64,7 +64,7 @@ def report(bench: Bench) -> None:
     label = "`quantscope-cli profile`"
     with bench.measuring(label):
         arguments = ("profile", quantized, "--reference", reference, "--data", samples_file)
-        seconds, gigabytes = _measure(bench, bench.cli_command(*arguments, "--json"))
+        seconds, gigabytes = measure_cost(bench, bench.cli_command(*arguments, "--json"))
         met = seconds < LIMIT_SECONDS and gigabytes < LIMIT_GIGABYTES
         print_row(label, f"{seconds:.1f}", f"{gigabytes:.2f}", bench.verdict(label, met=met))
 
@@ -72,7 +72,7 @@ def report(bench: Bench) -> None:
         label = "ORT's `qdq_loss_debug`"
         with bench.measuring(label):
             debugger = (sys.executable, "-m", "qstools.bench.ort_debugger")
-            seconds, gigabytes = _measure(
+            seconds, gigabytes = measure_cost(
                 bench, [*debugger, quantized, reference, samples_file, bench.threads]
             )
             print_row(label, f"{seconds:.1f}", f"{gigabytes:.2f}", "")

@@ -24,7 +24,7 @@ def _export(bench: Bench, model: Path, name: str, *options: str) -> Path:
     return path
 
 
-def _time_in_turns(bench: Bench, models: Sequence[Path], sample: Samples) -> list[float]:
+def time_in_turns(bench: Bench, models: Sequence[Path], sample: Samples) -> list[float]:
     sessions = [open_session(model, optimize=True, threads=bench.threads) for model in models]
     rounds = [[time_ort(s, sample, bench.runs) for s in sessions] for _ in range(bench.rounds)]
     return [median(times) for times in zip(*rounds, strict=True)]
@@ -39,7 +39,7 @@ def _report_repair(bench: Bench, model: ZooModel) -> None:
             run_samples(open_session(p, optimize=False), samples) for p in (source, repaired)
         )
         sample, sample_file = bench.take_samples(model, 1)
-        before, after = _time_in_turns(bench, (source, repaired), sample)
+        before, after = time_in_turns(bench, (source, repaired), sample)
         command = ("profile", source, "--data", sample_file, "--runs", bench.rounds * bench.runs)
         profile = json.loads(run_command(bench.cli_command(*command, "--json")))
         saved = 1 - after / before
@@ -63,7 +63,7 @@ def _report_cures(bench: Bench, model: ZooModel) -> None:
             source,
             *(_export(bench, source, c, "--saturation", c) for c in ("uint8", "rescale")),
         ]
-        times = _time_in_turns(bench, paths, bench.take_samples(model, 1)[0])
+        times = time_in_turns(bench, paths, bench.take_samples(model, 1)[0])
         samples, _ = bench.take_samples(model, N_SAMPLES)
         cells = []
         for path, milliseconds in zip(paths, times, strict=True):
