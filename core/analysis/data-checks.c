@@ -2,7 +2,8 @@
 
 #include "core/analysis/cause-texts.h"
 #include "core/analysis/node-errors.h"
-#include "core/passes/edit.h"
+#include "core/passes/precision/casts.h"
+#include "core/passes/precision/constants.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -10,9 +11,10 @@
 /* An input is erased when it keeps less than this, while another keeps so much more. */
 #define ERASED_DB 10
 #define CONTRAST_DB 20
+#define LOWEST_HALF (-65504.0f)
 
 typedef struct {
-  gboolean overflowed;
+  float min, max; /* both start at 0 */
   QsErrorSums as_concat_input;
 } Observed;
 
@@ -42,16 +44,25 @@ measure_input(const QsNode *q, const QsView *view, QsErrorSums *sums)
   qs_view_compare(&integers, encoding, view->data, sums);
 }
 
+static gboolean
+is_narrowed(const QsValue *value)
+{
+  for (guint i = 0; i < value->uses->len; i++)
+    if (qs_node_is(qs_value_use(value, i).node, "Cast"))
+      return TRUE;
+  return FALSE;
+}
+
 static void
 observe(const QsValue *value, const QsView *view, gpointer user_data)
 {
   Observed *observed = &((Observed *)user_data)[value->handle];
   float min, max;
 
-  if (view->dtype == QS_DTYPE_F16) {
+  if (view->dtype == QS_DTYPE_F16 || (view->dtype == QS_DTYPE_F32 && is_narrowed(value))) {
     qs_view_range(view, &min, &max);
-    /* Minus infinity is how a mask is written, and does no harm there. */
-    observed->overflowed |= max == INFINITY;
+    observed->min = MIN(observed->min, min);
+    observed->max = MAX(observed->max, max);
   }
   for (guint i = 0; i < value->uses->len; i++) {
     const QsNode *q = q_of_concat(qs_value_use(value, i).node);
@@ -77,6 +88,31 @@ erases_an_input(const QsNode *concat, const Observed *observed)
   return worst < ERASED_DB && best > worst + CONTRAST_DB;
 }
 
+/* Minus infinity does no harm where it comes from a mask, and is no overflow after a Log. */
+static gboolean
+overflows(const QsNode *node, const Observed *observed)
+{
+  const QsValue *output = qs_node_output(node, 0);
+
+  if (!output || output->type.dtype != QS_DTYPE_F16)
+    return FALSE;
+  if (observed[output->handle].max == INFINITY)
+    return TRUE;
+  if (observed[output->handle].min > -INFINITY || qs_node_is(node, "Log") ||
+      qs_node_is(node, "LogSoftmax"))
+    return FALSE;
+
+  for (guint slot = 0; slot < node->inputs->len; slot++) {
+    QsValue *input = qs_node_input(node, slot);
+    float min = input ? observed[input->handle].min : 0, max;
+    if (qs_value_data(input))
+      qs_measure_constant(input, &min, &max, NULL);
+    if (min == -INFINITY || min == LOWEST_HALF || qs_is_sentinel(min))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static void
 report(const QsRunner *runner, const Observed *observed, GPtrArray *findings)
 {
@@ -87,7 +123,7 @@ report(const QsRunner *runner, const Observed *observed, GPtrArray *findings)
     const QsValue *output = qs_node_output(node, 0);
     if (q_of_concat(node) && erases_an_input(node, observed))
       qs_cause_report(QS_CAUSE_CONCAT_RANGES, source, node, output, findings);
-    if (!has_overflowed && output && observed[output->handle].overflowed) {
+    if (!has_overflowed && overflows(node, observed)) {
       qs_cause_report(QS_CAUSE_HALF_OVERFLOW, source, node, output, findings);
       has_overflowed = TRUE;
     }

@@ -3,6 +3,7 @@
 #include "core/analysis/causes.h"
 #include "core/analysis/data-checks.h"
 #include "core/analysis/faults.h"
+#include "core/analysis/half-checks.h"
 #include "core/analysis/pitfalls.h"
 #include "core/analysis/repair.h"
 #include "core/analysis/saturation.h"
@@ -151,6 +152,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   qs_find_faults(tuned->graph, inspection->findings);
   qs_find_causes(inspection, target.target, fused, log);
   qs_find_pitfalls(model->graph, tuned->graph, fused, inspection->findings);
+  qs_check_halves(model->graph, tuned->graph, inspection->findings);
   /* With made-up scales, a run would show nothing real. */
   if (data && !tuned->needs_calibration &&
       !qs_check_on_data(model, tuned->graph, data, inspection->findings, job, error))

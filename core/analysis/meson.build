@@ -12,6 +12,7 @@ analysis_lib = static_library(
     'faults.c',
     'glance.c',
     'imported-profile.c',
+    'half-checks.c',
     'inspect.c',
     'latency.c',
     'matching.c',

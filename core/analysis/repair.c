@@ -21,6 +21,7 @@ static const struct {
     {"dq-for-shape", {"shape-of-integers"}},
     {"dtype-conflict", {"declared-type"}},
     {"exact-mode-zero-point", {"zero-point"}},
+    {"fp16-conv-fp32-batch-norm", {"both-fp16"}},
     {"int8-constant", {"uint8"}},
     {"int8-where", {"uint8"}},
     {"int8-zero-point", {"zero-point", "uint8"}},

@@ -8,5 +8,8 @@
  * such form, and then leaves @graph half converted. */
 gboolean qs_graph_to_qdq_form(QsGraph *graph, GError **error);
 
+/* The same for one integer operator, which keeps its handle. It does not sort. */
+gboolean qs_node_to_qdq_form(QsNode *node, GError **error);
+
 /* Turns groups into the integer operators that ONNX Runtime loads and computes rightly. */
 void qs_graph_to_operator_form(QsGraph *graph);

@@ -301,6 +301,16 @@ expand(QsNode *node, const QsLayout *layout, GError **error)
   return TRUE;
 }
 
+gboolean
+qs_node_to_qdq_form(QsNode *node, GError **error)
+{
+  const QsLayout *layout = qs_find_layout(node);
+
+  g_return_val_if_fail(layout != NULL, FALSE);
+
+  return expand(node, layout, error);
+}
+
 static void
 standardize_conversion(QsNode *node)
 {

@@ -2,9 +2,14 @@
 
 #include <math.h>
 
-/* A constant below this stands for "as low as it gets", as in a mask. */
 #define SENTINEL (-1e8f)
 #define HALF_MAX 65504.0f
+
+gboolean
+qs_is_sentinel(float number)
+{
+  return number < SENTINEL && isfinite(number);
+}
 
 static void
 add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype)
@@ -32,15 +37,13 @@ load_halves(const QsTensor *tensor, void *data, gpointer user_data, GError **err
     return FALSE;
 
   const float *numbers = qs_tensor_data(source, NULL);
-  for (gsize i = 0; i < tensor->count; i++) {
-    gboolean is_sentinel = numbers[i] < SENTINEL && isfinite(numbers[i]);
-    ((guint16 *)data)[i] = qs_half_from_float(is_sentinel ? -HALF_MAX : numbers[i]);
-  }
+  for (gsize i = 0; i < tensor->count; i++)
+    ((guint16 *)data)[i] = qs_half_from_float(qs_is_sentinel(numbers[i]) ? -HALF_MAX : numbers[i]);
   return TRUE;
 }
 
-static QsTensor *
-convert_constant(QsTensor *constant, QsDtype dtype, GError **error)
+QsTensor *
+qs_convert_float_constant(QsTensor *constant, QsDtype dtype, GError **error)
 {
   if (dtype != QS_DTYPE_F16)
     return qs_tensor_convert(constant, dtype, error);
@@ -66,7 +69,7 @@ convert(const QsNode *reader, QsValue *value, QsDtype dtype, GHashTable *twins, 
     return twin;
   }
 
-  QsTensor *converted = convert_constant(qs_value_data(value), dtype, error);
+  QsTensor *converted = qs_convert_float_constant(qs_value_data(value), dtype, error);
   if (converted)
     qs_value_set_initializer(twin, converted);
   return converted ? twin : NULL;

@@ -8,7 +8,6 @@
 
 #define OPSET_FOR_INT8 10
 #define OPSET_FOR_DYNAMIC 11
-#define MAX_FOLDING_STEPS 6
 
 /* A Q can do the work of a clamp whose bounds are known, and leave room for zero. */
 static gboolean
@@ -151,19 +150,34 @@ is_to_decide(const QsTuning *tuning, const QsNode *node)
   return node->info && node->handle < tuning->source->nodes->len && qs_node_takes_precision(node);
 }
 
-/* Turns the nodes between constants and @value into the constant that they compute. */
-static void
-fold_into_constant(const QsTuning *tuning, const QsValue *value, guint n_steps)
+static gboolean
+is_listed_by_a_rule(const QsConfig *config, const QsNode *node)
 {
-  QsNode *node = value ? value->producer : NULL;
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (rule->ops && g_strv_contains((const char *const *)rule->ops, node->op))
+      return TRUE;
+  }
+  return FALSE;
+}
 
-  if (!node || !node->info || n_steps == 0 || qs_value_data(value) || qs_node_is(node, "Shape") ||
-      qs_node_is_dq(node))
-    return;
-  for (guint slot = 0; slot < node->inputs->len; slot++)
-    fold_into_constant(tuning, qs_node_input(node, slot), n_steps - 1);
-  qs_pass_fold_constants.rewrite(&(QsPassContext){node->graph, .evaluate = tuning->aids.evaluate},
-                                 node);
+/* A pattern that sweeps up conversions and integer arithmetic does not mean them. */
+static void
+note_nodes_without_precision(const QsTuning *tuning, const guint8 *depends)
+{
+  QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
+    const QsValue *output = qs_node_output(node, 0);
+    QsChosenBy by;
+
+    if (node->handle >= tuning->source->nodes->len || qs_node_takes_precision(node) ||
+        qs_node_is_integer_form(node) || qs_tuning_asked(tuning, node, &by) == QS_PRECISION_KEEP ||
+        by != QS_CHOSEN_BY_RULE)
+      continue;
+    if (is_listed_by_a_rule(tuning->config, node) ||
+        (output && depends[output->handle] && qs_dtype_is_float(output->type.dtype) &&
+         !qs_node_has_flag(node, QS_OP_CONVERTS)))
+      qs_tuning_refuse(tuning, node, _("It has no float type to choose."), NULL);
+  }
 }
 
 /* Exporters leave weights behind a Transpose, a Cast or the arithmetic of weight normalization. */
@@ -171,7 +185,7 @@ static void
 uncover_weights(const QsTuning *tuning, const guint8 *depends)
 {
   QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
-    QsPrecision asked = qs_node_is_float_layer(node) ? qs_tuning_asked(tuning, node, NULL) : 0;
+    QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(tuning, node) ? qs_tuning_asked(tuning, node, NULL) : QS_PRECISION_KEEP;
     if ((asked != QS_PRECISION_INT8 && asked != QS_PRECISION_DYNAMIC) ||
         asked == tuning->decisions[node->handle].in_file ||
         !depends[qs_node_output(node, 0)->handle])
@@ -183,7 +197,7 @@ uncover_weights(const QsTuning *tuning, const guint8 *depends)
                                   add ? qs_other_input(add, qs_node_output(node, 0)) : NULL};
     for (guint i = 0; i < G_N_ELEMENTS(constants); i++)
       if (constants[i] && !depends[constants[i]->handle])
-        fold_into_constant(tuning, constants[i], MAX_FOLDING_STEPS);
+        qs_tuning_fold_constant(tuning, constants[i]);
   }
 }
 
@@ -191,11 +205,15 @@ gboolean
 qs_tuning_decide(QsTuning *tuning, GError **error)
 {
   const QsGraph *graph = tuning->tuned->graph;
-  g_autofree guint8 *depends = qs_find_data_dependence(graph);
 
   QS_FOR_EACH_NODE (node, graph)
     if (node->info)
       tuning->decisions[node->handle].in_file = qs_node_apparent_precision(node);
+  if (!qs_tuning_open_integer_forms(tuning, error))
+    return FALSE;
+
+  g_autofree guint8 *depends = qs_find_data_dependence(graph);
+  note_nodes_without_precision(tuning, depends);
   uncover_weights(tuning, depends);
 
   QS_FOR_EACH_NODE (node, graph)

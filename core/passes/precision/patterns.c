@@ -16,6 +16,12 @@ qs_following_clamp(const QsNode *node)
 }
 
 gboolean
+qs_node_is_integer_form(const QsNode *node)
+{
+  return qs_node_has_flag(node, QS_OP_INTEGER) || qs_node_is(node, "MatMulNBits");
+}
+
+gboolean
 qs_has_weights(const QsNode *node)
 {
   return qs_node_is_float_layer(node) && qs_value_is_weight(qs_node_input(node, 1));

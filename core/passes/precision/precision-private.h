@@ -4,6 +4,7 @@
 #include "core/passes/precision/filters.h"
 #include "core/passes/precision/methods.h"
 #include "core/passes/precision/precision.h"
+#include "core/passes/precision/reference.h"
 #include "core/passes/target.h"
 
 typedef struct {
@@ -24,6 +25,7 @@ typedef struct {
   QsTuned *tuned;
   QsDecision *decisions; /* by source handle */
   GHashTable *intervals; /* a value whose channels are rescaled, to its QsInterval */
+  QsReferenceWeights *reference; /* (nullable): made when it is first needed */
   const QsJob *job;
 } QsTuning;
 
@@ -47,6 +49,12 @@ QsMemo *qs_tuning_memo(const QsTuning *tuning);
 /* Starts the recipe of something that depends on a layer's weights.
  * Returns: (nullable): the constant of the source that they are made of */
 QsTensor *qs_tuning_name_weights(const QsTuning *tuning, const QsNode *layer, GString *recipe);
+/* Turns the nodes between constants and @value (nullable) into the constant that they compute. */
+void qs_tuning_fold_constant(const QsTuning *tuning, const QsValue *value);
+/* The numbers for the constant @stored of @node, which leaves INT8: the reference's if it has some
+ * within @step of @rounded, else those. Returns: (transfer full) */
+QsTensor *qs_tuning_restore(QsTuning *tuning, const QsNode *node, const QsValue *stored,
+                            QsTensor *rounded, float step);
 /* Adds @node to the finding with this message, which is made if need be. */
 void qs_tuning_report(const QsTuning *tuning, const QsNode *node, const char *code,
                       QsSeverity severity, const char *title, const char *format, ...)
@@ -68,6 +76,9 @@ gboolean qs_passes_numbers_on(const QsNode *node);
 gboolean qs_comes_from_dq(const QsValue *value);
 /* Whether a convolution or matrix product has constant weights as its second input. */
 gboolean qs_has_weights(const QsNode *node);
+
+/* Whether @node is an operator on integers, or on packed weights. */
+gboolean qs_node_is_integer_form(const QsNode *node);
 
 /* hazards.c */
 
@@ -121,6 +132,8 @@ gboolean qs_tuning_make_dynamic(const QsTuning *tuning, QsNode *layer, GError **
 
 /* The steps. */
 
+/* integer-forms.c: gives a float form to the integer operators that are to change. */
+gboolean qs_tuning_open_integer_forms(QsTuning *tuning, GError **error);
 /* decide.c: fills in the decisions. */
 gboolean qs_tuning_decide(QsTuning *tuning, GError **error);
 /* unquantize.c: takes Q and DQ away from the nodes that are to be float. */
@@ -131,5 +144,7 @@ gboolean qs_tuning_retype(QsTuning *tuning, GError **error);
 gboolean qs_tuning_balance(QsTuning *tuning, GError **error);
 /* quantize.c: puts Q and DQ around the nodes that are to be INT8. */
 gboolean qs_tuning_quantize(QsTuning *tuning, GError **error);
+/* borders.c: folds the conversions between precisions into one another. */
+gboolean qs_tuning_fold_borders(QsTuning *tuning, GError **error);
 /* shield.c: keeps optimizers from giving a node another precision. */
 gboolean qs_tuning_shield(QsTuning *tuning, GError **error);

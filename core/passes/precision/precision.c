@@ -6,7 +6,7 @@ static gboolean
 apply_decisions(QsTuning *tuning, GError **error)
 {
   gboolean (*const steps[])(QsTuning *, GError **) = {qs_tuning_unquantize, qs_tuning_retype,
-                                                      qs_tuning_balance, qs_tuning_quantize,
+                                                      qs_tuning_balance, qs_tuning_quantize, qs_tuning_fold_borders,
                                                       qs_tuning_shield};
   QsGraph *graph = tuning->tuned->graph;
 
@@ -45,12 +45,22 @@ publish_decisions(const QsTuning *tuning)
 }
 
 static void
+publish_repaired_precisions(const QsGraph *source, QsTuned *tuned)
+{
+  QS_FOR_EACH_NODE (node, tuned->graph)
+    if (node->handle < source->nodes->len && qs_node_is(node, "BatchNormalization") &&
+        qs_node_apparent_precision(node) == QS_PRECISION_FP16)
+      tuned->precisions[node->handle] = QS_PRECISION_FP16;
+}
+
+static void
 clear_tuning(QsTuning *tuning)
 {
   for (guint i = 0; i < tuning->source->nodes->len; i++) {
     qs_tensor_unref(tuning->decisions[i].input_factors);
     qs_tensor_unref(tuning->decisions[i].output_factors);
   }
+  g_clear_pointer(&tuning->reference, qs_reference_weights_free);
   g_free(tuning->decisions);
   g_hash_table_unref(tuning->intervals);
 }
@@ -90,6 +100,7 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAid
   tuned->differs |= config->repairs->len > 0;
   if (!qs_apply_repairs(source, tuned->graph, config, error))
     return NULL;
+  publish_repaired_precisions(source, tuned);
   qs_graph_reveal_nodes(tuned->graph);
   return g_steal_pointer(&tuned);
 }

@@ -1,9 +1,12 @@
 #include "core/passes/precision/precision-private.h"
 
+#include "core/passes/common/common.h"
+
 #include <glib/gi18n-lib.h>
 
 /* Weights lie behind a DQ and a Q, and a few nodes that move or cast them. */
 #define MAX_STEPS_TO_CONSTANT 16
+#define MAX_FOLDING_STEPS 6
 
 QsDecision
 qs_tuning_decision(const QsTuning *tuning, const QsNode *node)
@@ -85,6 +88,55 @@ qs_tuning_name_weights(const QsTuning *tuning, const QsNode *layer, GString *rec
        i++)
     value = qs_node_input(value->producer, 0);
   return qs_value_data(value);
+}
+
+static void
+fold_upstream(QsPassContext *context, const QsValue *value, guint n_steps)
+{
+  QsNode *node = value ? value->producer : NULL;
+
+  /* A shape is fixed only for as long as nobody frees the model's inputs. */
+  if (!node || !node->info || n_steps == 0 || qs_value_data(value) || qs_node_is(node, "Shape") ||
+      qs_node_is_dq(node))
+    return;
+  for (guint slot = 0; slot < node->inputs->len; slot++)
+    fold_upstream(context, qs_node_input(node, slot), n_steps - 1);
+  qs_pass_fold_constants.rewrite(context, node);
+}
+
+void
+qs_tuning_fold_constant(const QsTuning *tuning, const QsValue *value)
+{
+  fold_upstream(&(QsPassContext){tuning->tuned->graph, .evaluate = tuning->aids.evaluate}, value,
+                MAX_FOLDING_STEPS);
+}
+
+QsTensor *
+qs_tuning_restore(QsTuning *tuning, const QsNode *node, const QsValue *stored, QsTensor *rounded,
+                  float step)
+{
+  const QsModel *model = tuning->aids.is_sketch ? NULL : tuning->config->reference_model;
+  g_autoptr(GString) recipe = g_string_new(NULL);
+
+  g_string_printf(recipe, "restored %u %d %s", node->handle, model != NULL, stored->name);
+  QsTensor *subject = model ? model->digest : qs_value_data(qs_value_skip_qdq((QsValue *)stored));
+  g_autoptr(GPtrArray) found = qs_memo_find(qs_tuning_memo(tuning), subject, recipe);
+  if (!found) {
+    if (model && !tuning->reference)
+      tuning->reference = qs_reference_weights_new(model->graph);
+    found = qs_tensor_list_new();
+    g_ptr_array_add(found, qs_tensor_ref(rounded));
+    g_ptr_array_add(found, model ? qs_reference_weights_find(tuning->reference, rounded, step) : NULL);
+    qs_memo_add(qs_tuning_memo(tuning), subject, recipe, found);
+  }
+
+  if (model && !found->pdata[1] && rounded->shape.rank > 1)
+    qs_tuning_report(tuning, node, "not-in-reference", QS_SEVERITY_NOTE,
+                     _("Weights are not in the reference"),
+                     _("The reference has no weights that “%s” could have been rounded from, so "
+                       "this node keeps the rounded ones, as floats."),
+                     stored->name);
+  return qs_tensor_ref(found->pdata[found->pdata[1] != NULL]);
 }
 
 void

@@ -3,6 +3,8 @@
 
 #include "core/passes/precision/folded-clamp.h"
 
+#include <math.h>
+
 static gboolean
 is_raised(const QsTuning *tuning, const QsNode *node)
 {
@@ -81,7 +83,7 @@ reroute_output(QsValue *output, QsValue *real)
 }
 
 static void
-bypass_pair(const QsTuning *tuning, QsNode *q, const guint8 *non_negative)
+bypass_pair(const QsTuning *tuning, QsNode *q, gboolean is_non_negative)
 {
   const QsValue *integers = qs_node_output(q, 0);
   const QsNode *producer = qs_value_skip_qdq(qs_node_input(q, 0))->producer;
@@ -102,7 +104,7 @@ bypass_pair(const QsTuning *tuning, QsNode *q, const guint8 *non_negative)
   if (uses->len == 0 && !output)
     return;
 
-  qs_restore_folded_clamp(q, non_negative[qs_node_input(q, 0)->origin]);
+  qs_restore_folded_clamp(q, is_non_negative);
   QsValue *real = qs_node_input(q, 0);
   for (guint i = 0; i < uses->len; i++)
     qs_replace_input(g_array_index(uses, QsUse, i).node, g_array_index(uses, QsUse, i).slot, real);
@@ -123,14 +125,40 @@ quantize_before_raised_clamp(const QsTuning *tuning, const QsNode *node)
     qs_add_pair_like(q, node, qs_detach_from_producer(output, "_unquantized"), output);
 }
 
+static float
+find_largest_step(const QsNode *dq)
+{
+  const QsTensor *scales = qs_value_data(qs_node_input(dq, 1));
+  float step = 0;
+
+  for (gsize i = 0; i < scales->count; i++)
+    step = fmaxf(step, fabsf((float)qs_tensor_get(scales, i)));
+  return step;
+}
+
+/* Returns: (nullable) (transfer full): NULL unless @value is a quantized constant */
+static QsTensor *
+dup_float_weights(QsTuning *tuning, const QsNode *node, QsValue *value)
+{
+  const QsNode *dq = qs_value_dq(value);
+  g_autoptr(QsTensor) rounded = dq ? qs_value_dup_real_weight(value) : NULL;
+  QsTensor *stored = rounded ? qs_value_data(qs_value_skip_qdq(value)) : NULL;
+
+  /* Behind a Q, the file has the floats themselves. */
+  if (stored && (stored->dtype == QS_DTYPE_F32 || stored->dtype == QS_DTYPE_F16))
+    return qs_tensor_ref(stored);
+  return rounded ? qs_tuning_restore(tuning, node, qs_node_input(dq, 0), rounded,
+                                     find_largest_step(dq))
+                 : NULL;
+}
+
 static gboolean
-restore_weights(QsNode *node, GHashTable *restored, GError **error)
+restore_weights(QsTuning *tuning, QsNode *node, GHashTable *restored, GError **error)
 {
   for (guint slot = 0; slot < node->inputs->len; slot++) {
     QsValue *input = qs_node_input(node, slot);
     QsValue *value = g_hash_table_lookup(restored, input);
-    g_autoptr(QsTensor) real =
-        !value && qs_value_dq(input) ? qs_value_dup_real_weight(input) : NULL;
+    g_autoptr(QsTensor) real = value ? NULL : dup_float_weights(tuning, node, input);
 
     if (real) {
       QsTensor *typed = qs_tensor_convert(real, input->type.dtype, error);
@@ -146,11 +174,31 @@ restore_weights(QsNode *node, GHashTable *restored, GError **error)
   return TRUE;
 }
 
+/* Weights may lie behind a Transpose or two, which take no precision of their own. */
+static gboolean
+restore_moved_weights(QsTuning *tuning, const QsNode *layer, GHashTable *restored, GError **error)
+{
+  const QsValue *weights = qs_node_is_float_layer(layer) ? qs_node_input(layer, 1) : NULL;
+  QsNode *first = NULL;
+
+  if (!qs_comes_from_dq(weights))
+    return TRUE;
+  for (const QsValue *value = weights; !qs_value_dq(value); value = qs_node_input(first, 0))
+    first = value->producer;
+  if (!first || !qs_value_is_weight(qs_node_input(first, 0)) || !qs_value_only_consumer(weights))
+    return TRUE;
+  if (!restore_weights(tuning, first, restored, error))
+    return FALSE;
+  qs_tuning_fold_constant(tuning, weights);
+  return TRUE;
+}
+
 gboolean
 qs_tuning_unquantize(QsTuning *tuning, GError **error)
 {
   const QsGraph *graph = tuning->tuned->graph;
   g_autofree guint8 *non_negative = find_non_negative(graph);
+  guint n_values = graph->values->len;
   g_autoptr(GHashTable) restored = g_hash_table_new(NULL, NULL);
 
   QS_FOR_EACH_NODE (node, graph) {
@@ -158,15 +206,16 @@ qs_tuning_unquantize(QsTuning *tuning, GError **error)
       qs_forward(qs_node_output(node, 0), qs_node_input(node, 0));
     else if (node->info)
       quantize_before_raised_clamp(tuning, node);
-    if (is_raised(tuning, node) && !restore_weights(node, restored, error))
+    if (is_raised(tuning, node) && !(restore_weights(tuning, node, restored, error) && restore_moved_weights(tuning, node, restored, error)))
       return FALSE;
   }
 
   /* From the end, so that of two pairs in a row the first sees the second's consumers. */
   for (guint i = graph->order->len; i-- > 0;) {
     QsNode *node = g_ptr_array_index(graph->order, i);
-    if (!node->removed && qs_node_is_q(node) && !qs_value_is_weight(qs_node_input(node, 0)))
-      bypass_pair(tuning, node, non_negative);
+    QsValue *input = !node->removed && qs_node_is_q(node) ? qs_node_input(node, 0) : NULL;
+    if (input && !qs_value_is_weight(input))
+      bypass_pair(tuning, node, input->handle < n_values && non_negative[input->handle]);
   }
   return TRUE;
 }

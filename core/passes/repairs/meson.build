@@ -1,5 +1,6 @@
 passes_sources += files(
   'clamps.c',
+  'batch-norm.c',
   'declarations.c',
   'pairs.c',
   'repairs.c',

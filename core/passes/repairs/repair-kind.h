@@ -26,6 +26,7 @@ gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *c
                       void (*edit)(QsNode *conversion));
 
 extern const QsRepairKind qs_repair_declared_type;
+extern const QsRepairKind qs_repair_both_fp16;
 extern const QsRepairKind qs_repair_float;
 extern const QsRepairKind qs_repair_merge_pairs;
 extern const QsRepairKind qs_repair_shape_of_integers;

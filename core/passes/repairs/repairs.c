@@ -13,7 +13,7 @@ static const QsRepairKind *const kinds[] = {
     &qs_repair_zero_point,      &qs_repair_pair_before_clamp,
     &qs_repair_uint8,           &qs_repair_transpose_weights,
     &qs_repair_bias_scale,      &qs_repair_uint8_weights,
-    &qs_repair_rescale_weights,
+    &qs_repair_rescale_weights, &qs_repair_both_fp16,
 };
 
 struct QsRepairer {

@@ -1,8 +1,8 @@
-"""ONNX Runtime's static quantizer at each of its settings that could be the best."""
+"""ONNX Runtime's static quantizer and a search for its best settings."""
 
-import itertools
 import logging
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from onnxruntime import quantization
@@ -31,9 +31,14 @@ class Settings:
         return f"{self.method}, {7 if self.seven_bits else 8}-bit weights, {self.scope}"
 
 
-def list_settings(model: ZooModel) -> list[Settings]:
+def search(model: ZooModel, score: Callable[[Settings], float]) -> None:
+    """Varies one setting at a time, from the best so far. All operators come first, so that the
+    kept min-max ranges serve every scope."""
     scopes = SCOPES[:1] if model.family is Family.TIMM_CLASSIFIER else SCOPES
-    return [Settings(*choice) for choice in itertools.product(METHODS, (False, True), scopes)]
+    best = max((Settings(METHODS[0], False, scope) for scope in scopes), key=score)
+    best = max(best, replace(best, seven_bits=True), key=score)
+    for method in METHODS[1:]:
+        score(replace(best, method=method))
 
 
 class _SliceReader(quantization.CalibrationDataReader):  # type: ignore[misc]
@@ -53,7 +58,7 @@ class _SliceReader(quantization.CalibrationDataReader):  # type: ignore[misc]
 
 
 def quantize(source: Path, target: Path, samples: Samples, settings: Settings) -> None:
-    """Keeps each method's ranges beside `target`. Settings with all operators must come first."""
+    """Keeps each method's ranges beside `target`."""
     logging.getLogger().setLevel(logging.ERROR)
     extra: dict[str, object] = {"CalibStridedMinMax": SAMPLES_AT_ONCE}
     only_layers = settings.scope != SCOPES[0]

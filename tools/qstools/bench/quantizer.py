@@ -59,9 +59,10 @@ class _Contest:
         """Its most accurate settings on the first held-out samples, and the model with them."""
         record, best = self.folder / "screening.json", self.folder / "peer.onnx"
         scores: dict[str, float] = json.loads(record.read_text()) if record.exists() else {}
-        for settings in ort_static.list_settings(self.model):
+
+        def score(settings: ort_static.Settings) -> float:
             if str(settings) in scores:
-                continue
+                return scores[str(settings)]
             trial = self.folder / "trial.onnx"
             try:
                 with contextlib.redirect_stdout(sys.stderr):
@@ -75,6 +76,9 @@ class _Contest:
             trial.unlink(missing_ok=True)
             with atomic_path(record) as scratch:
                 scratch.write_text(json.dumps(scores, indent=2))
+            return scores[str(settings)]
+
+        ort_static.search(self.model, score)
         return max(reversed(scores), key=scores.__getitem__), best
 
     def ours(self) -> Path:
