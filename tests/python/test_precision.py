@@ -3,31 +3,13 @@
 import numpy as np
 import onnx
 import pytest
-import yaml
 
 import peer
+from configs import configure, export, ops
 from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays
 from qdq import Builder
 
 IMAGES = load_arrays(EXAMPLE_SAMPLES)["image"][:24]
-
-
-def configure(cli, feeds, **config):
-    (cli.folder / "config.yaml").write_text(yaml.safe_dump({"version": 1, **config}))
-    np.savez(cli.folder / "samples.npz", **feeds)
-    return ("--config", "config.yaml", "--calibration-data", "samples.npz")
-
-
-def export(cli, model, feeds, **config):
-    path = cli.export(model, *configure(cli, feeds, **config))
-    exported = onnx.load(path)
-    if exported.graph.output[0].type.tensor_type.HasField("shape"):
-        onnx.checker.check_model(exported, full_check=True)
-    return path
-
-
-def ops(path):
-    return [node.op_type for node in onnx.load(path).graph.node]
 
 
 def example_sqnr(path, optimized=False):
