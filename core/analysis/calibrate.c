@@ -51,7 +51,8 @@ observe(const QsValue *value, const QsView *view, gpointer user_data)
   const Observer *observer = user_data;
   const QsValue *original = qs_graph_value(observer->source, value->handle);
 
-  if (!original || !can_be_quantized(value))
+  /* A subgraph's values have handles of their own. */
+  if (!original || !can_be_quantized(value) || !g_str_equal(original->name, value->name))
     return;
 
   gpointer *statistics = &observer->statistics->pdata[value->handle];

@@ -62,7 +62,8 @@ explain_losses(const QsValue *constant, const char *op)
           "with the nodes that need its result."),
         constant->name, losses.largest_vanishing, op);
   } else if (losses.n_sentinels > 0) {
-    finding = qs_finding_new("fp16-mask-narrowed", QS_SEVERITY_NOTE, _("A mask is narrowed to FP16"));
+    finding =
+        qs_finding_new("fp16-mask-narrowed", QS_SEVERITY_NOTE, _("A mask is narrowed to FP16"));
     finding->message = g_strdup_printf(
         _("The constant “%s” is below -1e8, as a mask is, and does not fit FP16. It becomes "
           "-65504, which hides scores just as well."),

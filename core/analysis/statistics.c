@@ -7,12 +7,12 @@
 #include <float.h>
 #include <math.h>
 
-/* Counting takes ten times as long as finding extremes. So of a large tensor, only the blocks near
- * its peak are counted in full; of the others, one number in STRIDE is, STRIDE times over. */
-#define BLOCK 512
+/* Counting a number takes ten times as long as comparing it. So of a large tensor only the tail,
+ * where ranges end, is counted in full; of the rest, one number in STRIDE is, STRIDE times over. */
+#define TAIL_SHARE (1 / 400.0)
 #define STRIDE 31
 #define MAX_FULLY_COUNTED 8192
-#define NEAR_PEAK 0.4f
+#define BLOCK 32
 /* Loops of this fixed length are vectorised. */
 #define LANES 8
 
@@ -27,7 +27,7 @@ typedef struct {
 struct QsStatistics {
   float min, max;
   int top;      /* the bin of the peak */
-  gsize offset; /* of the next number to count, when not all are */
+  gsize offset; /* of the first number to count, when not all are */
   guint64 counts[2][QS_HISTOGRAM_BINS];
   int channel_axis;
   Channels channels;
@@ -72,49 +72,71 @@ raise_top(QsStatistics *statistics, float peak)
   }
 }
 
-/* Returns: how far past the end the next number would be */
-static gsize
-count_numbers(QsStatistics *statistics, const float *numbers, gsize count, gsize first,
-              gsize stride)
+static inline void
+count_number(QsStatistics *statistics, float number, guint weight)
 {
-  int bottom = statistics->top - (QS_HISTOGRAM_BINS - 1);
-  gsize i = first;
+  int bin = qs_magnitude_bin(number) - statistics->top + (QS_HISTOGRAM_BINS - 1);
 
-  for (; i < count; i += stride) {
-    int bin = qs_magnitude_bin(numbers[i]) - bottom;
-    if (bin < QS_HISTOGRAM_BINS)
-      statistics->counts[numbers[i] < 0][MAX(bin, 0)] += stride;
+  if (bin < QS_HISTOGRAM_BINS)
+    statistics->counts[number < 0][MAX(bin, 0)] += weight;
+}
+
+/* The magnitude at which the tail of what is counted so far begins; 0 if nothing is. */
+static float
+find_tail(const QsStatistics *statistics)
+{
+  guint64 total = 0, beyond = 0;
+  int bin = QS_HISTOGRAM_BINS;
+
+  for (int i = 0; i < QS_HISTOGRAM_BINS; i++)
+    total += statistics->counts[0][i] + statistics->counts[1][i];
+  while (bin > 0 && (double)beyond <= TAIL_SHARE * (double)total) {
+    bin--;
+    beyond += statistics->counts[0][bin] + statistics->counts[1][bin];
   }
-  return i - count;
+  return total > 0 ? qs_bin_edge(statistics->top - (QS_HISTOGRAM_BINS - 1) + bin + 1) : 0;
+}
+
+static inline gboolean
+block_reaches(const float *numbers, float tail)
+{
+  int any = 0;
+
+  for (gsize i = 0; i < BLOCK; i++)
+    any |= fabsf(numbers[i]) >= tail;
+  return any;
+}
+
+static void
+count_numbers(QsStatistics *statistics, const float *numbers, gsize count, float tail)
+{
+  gsize next = statistics->offset;
+
+  for (gsize first = 0; first < count; first += BLOCK) {
+    if (first + BLOCK <= count && !block_reaches(numbers + first, tail))
+      continue;
+    for (gsize i = first; i < MIN(first + BLOCK, count); i++)
+      if (fabsf(numbers[i]) >= tail)
+        count_number(statistics, numbers[i], 1);
+  }
+  for (; tail > 0 && next < count; next += STRIDE)
+    if (fabsf(numbers[next]) < tail)
+      count_number(statistics, numbers[next], STRIDE);
+  statistics->offset = (statistics->offset + 1) % STRIDE;
 }
 
 static void
 add_to_histogram(QsStatistics *statistics, const float *numbers, gsize count)
 {
-  const QsKernels *kernels = qs_kernels_get();
-  gsize allowance = MAX(count / STRIDE, MAX_FULLY_COUNTED);
+  float range[2] = {statistics->min, statistics->max};
 
-  for (gsize first = 0; first < count; first += BLOCK) {
-    gsize length = MIN(BLOCK, count - first);
-    float range[2] = {INFINITY, -INFINITY};
-
-    kernels->range(numbers + first, length, range);
-    if (range[0] > range[1])
-      continue;
-    statistics->min = MIN(statistics->min, range[0]);
-    statistics->max = MAX(statistics->max, range[1]);
-
-    float peak = MAX(-statistics->min, statistics->max);
-    raise_top(statistics, peak);
-    if (count <= MAX_FULLY_COUNTED ||
-        (allowance >= length && MAX(-range[0], range[1]) > NEAR_PEAK * peak)) {
-      count_numbers(statistics, numbers + first, length, 0, 1);
-      allowance -= length;
-    } else {
-      statistics->offset =
-          count_numbers(statistics, numbers + first, length, statistics->offset, STRIDE);
-    }
-  }
+  qs_kernels_get()->range(numbers, count, range);
+  if (range[0] > range[1])
+    return;
+  statistics->min = range[0];
+  statistics->max = range[1];
+  raise_top(statistics, MAX(-range[0], range[1]));
+  count_numbers(statistics, numbers, count, count > MAX_FULLY_COUNTED ? find_tail(statistics) : 0);
 }
 
 static inline __attribute__((always_inline)) void

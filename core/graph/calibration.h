@@ -21,6 +21,17 @@ qs_magnitude_bin(float magnitude)
   return (int)((bits & G_MAXINT32) >> QS_HISTOGRAM_SHIFT);
 }
 
+/* The least magnitude in @bin. */
+static inline float
+qs_bin_edge(int bin)
+{
+  guint32 bits = (guint32)MAX(bin, 0) << QS_HISTOGRAM_SHIFT;
+  float edge;
+
+  memcpy(&edge, &bits, sizeof edge);
+  return edge;
+}
+
 typedef struct {
   float min;
   float max;

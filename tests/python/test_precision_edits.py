@@ -54,7 +54,9 @@ def test_an_fp16_conv_before_an_fp32_batch_norm_is_repaired(cli):
     b = Builder()
     statistics = [b.floats(4, deviation=1), b.floats(4), b.floats(4), b.constant(np.ones(4, "f"))]
     conv = b.op("Conv", "x", b.floats(4, 4, 3, 3), name="conv")
-    model = b.model(b.op("Relu", b.op("BatchNormalization", conv, *statistics, name="norm"), name="y"))
+    model = b.model(
+        b.op("Relu", b.op("BatchNormalization", conv, *statistics, name="norm"), name="y")
+    )
     feeds, config = b.feeds(), {"default": "fp16", "nodes": {"norm": "fp32"}}
     finding = findings(cli, model, feeds, **config)["fp16-conv-fp32-batch-norm"]
     assert (finding["nodes"], finding["repair"]["summary"]) == (["conv", "norm"], "Make both FP16")
@@ -85,13 +87,15 @@ def test_an_impossible_precision_is_an_error_by_name_and_a_note_by_rule(cli, bui
     b = Builder()
     output = build(b)
     model, feeds = cli.save(b.model(output)), b.feeds()
-    message = cli.error("inspect", model, *configure(cli, feeds, nodes={"y": precision}))
+    message = cli.error("inspect", model, *configure(cli, feeds, nodes={"y": precision})[:2])
     assert "config.yaml, line 2" in message and f"“y” cannot be {precision}" in message
 
     rules = [{"op": op, "precision": precision}]
-    note = findings(cli, model, feeds, rules=rules)["precision-not-taken"]
+    config = configure(cli, feeds, rules=rules)[:2]
+    found = cli.json("inspect", model, *config)["findings"]
+    note = next(finding for finding in found if finding["code"] == "precision-not-taken")
     assert (note["severity"], note["nodes"]) == ("note", ["y"])
-    actual = peer.run(export(cli, model, feeds, rules=rules), feeds, optimized=True)[output]
+    actual = peer.run(cli.export(model, *config), feeds, optimized=True)[output]
     np.testing.assert_allclose(actual, peer.run(model, feeds)[output], atol=1e-5)
 
 
@@ -99,7 +103,10 @@ def test_an_impossible_precision_is_an_error_by_name_and_a_note_by_rule(cli, bui
 def test_casts_fold_into_q_and_dq_where_those_take_fp16(cli, opset, n_casts):
     b = Builder()
     half = b.op("Tanh", b.op("Conv", "x", b.floats(4, 4, 1, 1)), name="half")
-    model, feeds = b.model(b.op("Conv", half, b.floats(4, 4, 1, 1), name="y"), opset=opset), b.feeds()
+    model, feeds = (
+        b.model(b.op("Conv", half, b.floats(4, 4, 1, 1), name="y"), opset=opset),
+        b.feeds(),
+    )
     path = export(cli, model, feeds, default="int8", nodes={"half": "fp16"})
     assert ops(path).count("Cast") == n_casts
     for actual in (peer.run(path, feeds, optimized=True), cli.run_model(path, feeds)):
@@ -145,7 +152,9 @@ def test_weights_that_the_reference_lacks_stay_and_are_named(cli):
     reference = cli.save(other.model(other.op("Conv", "x", other.floats(4, 4, 3, 3))), "other.onnx")
     options = ("--default", "fp32", "--reference", reference)
     assert cli.export(model, *options).read_bytes() == cli.export(model, *options[:2]).read_bytes()
-    assert "not-in-reference" in {f["code"] for f in cli.json("inspect", model, *options)["findings"]}
+    assert "not-in-reference" in {
+        f["code"] for f in cli.json("inspect", model, *options)["findings"]
+    }
 
 
 class Reader(quantization.CalibrationDataReader):
@@ -167,7 +176,9 @@ def quantized_by_peer(request, tmp_path_factory):
     else:
         options = {"activation_type": quantization.QuantType.QUInt8, "reduce_range": True}
         form = quantization.QuantFormat.QOperator
-        quantization.quantize_static(EXAMPLE_FLOAT, path, Reader(), form, per_channel=True, **options)
+        quantization.quantize_static(
+            EXAMPLE_FLOAT, path, Reader(), form, per_channel=True, **options
+        )
     return path
 
 
@@ -201,7 +212,9 @@ def test_the_default_makes_a_dynamic_model_static(cli, quantized_by_peer):
     assert example_sqnr(path) > 18
 
 
-@pytest.mark.parametrize(("bits", "zero_points"), [(4, None), (4, "packed"), (4, "float"), (8, "packed")])
+@pytest.mark.parametrize(
+    ("bits", "zero_points"), [(4, None), (4, "packed"), (4, "float"), (8, "packed")]
+)
 def test_matmul_nbits_takes_a_precision(cli, bits, zero_points):
     b = Builder(shape=(3, 40))
     inputs = [
@@ -209,12 +222,16 @@ def test_matmul_nbits_takes_a_precision(cli, bits, zero_points):
         b.constant(b.random.uniform(0.01, 0.02, 15).astype(np.float32)),
         {
             None: lambda: "",
-            "packed": lambda: b.constant(b.random.integers(0, 256, 10 if bits == 4 else 15, np.uint8)),
+            "packed": lambda: b.constant(
+                b.random.integers(0, 256, 10 if bits == 4 else 15, np.uint8)
+            ),
             "float": lambda: b.constant(b.random.uniform(6, 9, 15).astype(np.float32)),
         }[zero_points](),
     ]
     attributes = {"K": 40, "N": 5, "bits": bits, "block_size": 16, "domain": "com.microsoft"}
-    b.nodes.append(helper.make_node("MatMulNBits", ["x", *inputs, "", b.floats(5)], ["y"], **attributes))
+    b.nodes.append(
+        helper.make_node("MatMulNBits", ["x", *inputs, "", b.floats(5)], ["y"], **attributes)
+    )
     model, feeds = b.model("y"), b.feeds()
     for precision, least, most in (("fp32", 100, np.inf), ("fp16", 55, 90), ("int8", 30, 55)):
         path = export(cli, model, feeds, nodes={"y": precision})

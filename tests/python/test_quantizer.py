@@ -22,7 +22,7 @@ def operands(path, op):
 
 def first_interval(path):
     _, scale, zero_point = operands(path, "QuantizeLinear")[0]
-    return -float(zero_point) * scale, (255 - float(zero_point)) * scale
+    return -float(zero_point) * float(scale), (255 - float(zero_point)) * float(scale)
 
 
 def run_samples(model, feeds, optimized=False):
@@ -48,7 +48,7 @@ HEAVY = (HEAVY + 0.3).astype(np.float32)
 
 
 def test_min_max_covers_every_number(cli):
-    step = np.ptp(HEAVY) / 255
+    step = float(np.ptp(HEAVY)) / 255
     interval = calibrated_interval(cli, HEAVY, method="minmax")
     assert interval == pytest.approx((HEAVY.min(), HEAVY.max()), abs=step / 2)
 
@@ -56,7 +56,7 @@ def test_min_max_covers_every_number(cli):
 @pytest.mark.parametrize("percentile", [99, 99.9])
 def test_percentile_matches_numpy(cli, percentile):
     interval = calibrated_interval(cli, HEAVY, method="percentile", percentile=percentile)
-    assert interval == pytest.approx(np.percentile(HEAVY, [100 - percentile, percentile]), rel=0.1)
+    assert interval == pytest.approx(np.percentile(HEAVY, [100 - percentile, percentile]), rel=0.05)
 
 
 def test_mse_is_as_good_as_a_search_on_the_numbers(cli):
@@ -104,7 +104,9 @@ def test_a_calibration_of_extremes_alone_serves_min_max_and_no_more(cli):
     assert "“parts”" in cli.error("export", model, "--config", "saved.yaml", "-o", "out.onnx")
     np.savez(file, **{k: v for k, v in arrays.items() if k not in ("parts", "histograms")})
     assert first_interval(cli.export(model, "--config", "saved.yaml")) == expected
-    refusal = cli.error("export", model, "--config", "saved.yaml", "--method", "mse", "-o", "o.onnx")
+    refusal = cli.error(
+        "export", model, "--config", "saved.yaml", "--method", "mse", "-o", "o.onnx"
+    )
     assert "calibrat" in refusal
 
 
@@ -127,10 +129,9 @@ def test_smoothing_moves_an_outlier_channel_into_the_weights(cli, default):
     assert sqnr_of(cli, model, feeds, default, quantizer={"smoothing": 0.5}) > 33
     inverses = operands(cli.folder / "exported.onnx", "Mul")[0][1]
     peaks = np.abs(feeds["x"]).max((0, 1)), np.abs(weights).max(1)
+    peaks = [np.maximum(peak, peak.max() / 64) for peak in peaks]
     factors = np.sqrt(peaks[0] / peaks[1])
-    # No channel counts as less than 1/64 of the largest, which the first is far from.
-    assert inverses[0] < inverses[1:].min() / 30
-    assert (inverses * factors)[1:] == pytest.approx((inverses * factors)[1], rel=0.02)
+    assert inverses == pytest.approx(factors.max() / factors, rel=1e-4)
 
 
 @pytest.mark.parametrize("per_channel", [True, False])
@@ -143,8 +144,11 @@ def test_equalization_evens_out_two_layers_at_no_cost(cli, per_channel):
     model = b.model(b.op("Conv", hidden, second, b.floats(4), group=4))
     feeds = {"x": b.random.normal(0, 1, (16, 4, 6, 6)).astype(np.float32)}
     options = {"per_channel": per_channel, "equalization": False}
-    plain, plain_ops = sqnr_of(cli, model, feeds, quantizer=options), ops(cli.folder / "exported.onnx")
-    assert sqnr_of(cli, model, feeds, quantizer={"per_channel": per_channel}) > max(plain + 10, 30)
+    plain, plain_ops = (
+        sqnr_of(cli, model, feeds, quantizer=options),
+        ops(cli.folder / "exported.onnx"),
+    )
+    assert sqnr_of(cli, model, feeds, quantizer={"per_channel": per_channel}) > max(plain + 6, 35)
     assert ops(cli.folder / "exported.onnx") == plain_ops
 
 
@@ -171,7 +175,9 @@ def test_weights_have_a_scale_by_channel_unless_a_node_says_otherwise(cli):
     weights = b.floats(4, 4, 3, 3)
     model = b.model(b.op("Conv", "x", weights, name="a"), b.op("Conv", "x", weights, name="b"))
     nodes = {"b": {"per_channel": False}}
-    path = export(cli, model, b.feeds(), default="int8", nodes=nodes, target="builtin", quantizer=PLAIN)
+    path = export(
+        cli, model, b.feeds(), default="int8", nodes=nodes, target="builtin", quantizer=PLAIN
+    )
     stored = [parts for parts in operands(path, "DequantizeLinear") if parts[0] is not None]
     real = b.constants[weights]
     peaks = np.abs(real).max((1, 2, 3))
@@ -220,7 +226,9 @@ def test_a_pinned_linear_layer_is_not_quantized_at_load(cli):
     x = b.op("Transpose", b.op("Conv", "x", b.floats(4, 4, 1, 1)), perm=[0, 1, 3, 2])
     linear = b.op("Add", b.op("MatMul", x, b.floats(6, 6), name="pinned"), b.floats(6))
     model = b.model(b.op("Conv", linear, b.floats(4, 4, 1, 1)))
-    fused = peer.optimized_ops(export(cli, model, b.feeds(), default="int8", nodes={"pinned": "fp32"}))
+    fused = peer.optimized_ops(
+        export(cli, model, b.feeds(), default="int8", nodes={"pinned": "fp32"})
+    )
     assert (fused["QLinearConv"], fused["Gemm"], fused["QGemm"]) == (2, 1, 0)
 
 
@@ -297,7 +305,7 @@ def test_no_steps_are_spent_where_a_hard_swish_is_zero(cli):
     lowered = b.op("Conv", "x", b.floats(4, 4, 1, 1, deviation=9), b.constant(np.full(4, -20, "f")))
     path = export(cli, b.model(b.op("HardSwish", lowered)), b.feeds(), default="int8")
     _, scale, zero_point = operands(path, "QuantizeLinear")[1]
-    assert scale * zero_point == pytest.approx(3, abs=scale / 2)
+    assert scale * zero_point == pytest.approx(3, abs=float(scale) / 2)
 
 
 @peer.on_x86
@@ -315,4 +323,10 @@ def test_the_output_has_no_warnings_for_its_target(cli, target):
     feeds = {"image": load_arrays(EXAMPLE_SAMPLES)["image"][:4]}
     path = export(cli, EXAMPLE_FLOAT, feeds, default="int8", target=target)
     assert cli("inspect", path, "--target", target, "--fail-on", "warning")
-    assert cli("inspect", EXAMPLE_FLOAT, *configure(cli, feeds, default="int8", target=target), "--fail-on", "warning")
+    assert cli(
+        "inspect",
+        EXAMPLE_FLOAT,
+        *configure(cli, feeds, default="int8", target=target),
+        "--fail-on",
+        "warning",
+    )

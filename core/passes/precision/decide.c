@@ -185,7 +185,9 @@ static void
 uncover_weights(const QsTuning *tuning, const guint8 *depends)
 {
   QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
-    QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(tuning, node) ? qs_tuning_asked(tuning, node, NULL) : QS_PRECISION_KEEP;
+    QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(tuning, node)
+                            ? qs_tuning_asked(tuning, node, NULL)
+                            : QS_PRECISION_KEEP;
     if ((asked != QS_PRECISION_INT8 && asked != QS_PRECISION_DYNAMIC) ||
         asked == tuning->decisions[node->handle].in_file ||
         !depends[qs_node_output(node, 0)->handle])

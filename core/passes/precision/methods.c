@@ -16,16 +16,6 @@ typedef struct {
   double peak;
 } Side;
 
-static double
-lower_edge(int bin)
-{
-  guint32 bits = (guint32)MAX(bin, 0) << QS_HISTOGRAM_SHIFT;
-  float edge;
-
-  memcpy(&edge, &bits, sizeof edge);
-  return edge;
-}
-
 /* What lies beyond @peak gets bins of no width there. */
 static void
 read_side(const QsRange *range, int sign, double peak, Side *side)
@@ -36,7 +26,7 @@ read_side(const QsRange *range, int sign, double peak, Side *side)
   side->edges[0] = 0;
   for (int bin = 0; bin < BINS; bin++) {
     side->counts[bin] = MAX(range->histogram[sign * BINS + bin], 0);
-    side->edges[bin + 1] = MIN(lower_edge(bottom + bin + 1), peak);
+    side->edges[bin + 1] = MIN(qs_bin_edge(bottom + bin + 1), peak);
   }
 }
 

@@ -23,8 +23,8 @@ typedef struct {
   QsTuningAids aids;
   const QsTarget *target;
   QsTuned *tuned;
-  QsDecision *decisions; /* by source handle */
-  GHashTable *intervals; /* a value whose channels are rescaled, to its QsInterval */
+  QsDecision *decisions;         /* by source handle */
+  GHashTable *intervals;         /* a value whose channels are rescaled, to its QsInterval */
   QsReferenceWeights *reference; /* (nullable): made when it is first needed */
   const QsJob *job;
 } QsTuning;

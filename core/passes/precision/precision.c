@@ -5,9 +5,9 @@
 static gboolean
 apply_decisions(QsTuning *tuning, GError **error)
 {
-  gboolean (*const steps[])(QsTuning *, GError **) = {qs_tuning_unquantize, qs_tuning_retype,
-                                                      qs_tuning_balance, qs_tuning_quantize, qs_tuning_fold_borders,
-                                                      qs_tuning_shield};
+  gboolean (*const steps[])(QsTuning *, GError **) = {qs_tuning_unquantize,   qs_tuning_retype,
+                                                      qs_tuning_balance,      qs_tuning_quantize,
+                                                      qs_tuning_fold_borders, qs_tuning_shield};
   QsGraph *graph = tuning->tuned->graph;
 
   for (guint i = 0; i < G_N_ELEMENTS(steps); i++) {

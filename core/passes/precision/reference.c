@@ -39,7 +39,8 @@ qs_reference_weights_new(const QsGraph *reference)
         qs_pass_fold_into_conv.rewrite(&(QsPassContext){folded}, node);
 
   for (guint i = 0; i < folded->values->len; i++) {
-    QsTensor *data = qs_value_data(qs_graph_value(i < reference->values->len ? reference : folded, i));
+    QsTensor *data =
+        qs_value_data(qs_graph_value(i < reference->values->len ? reference : folded, i));
     QsTensor *real = data && qs_dtype_is_float(data->dtype) && qs_dtype_bits(data->dtype) >= 16
                          ? qs_tensor_convert(data, QS_DTYPE_F32, NULL)
                          : NULL;

@@ -43,7 +43,9 @@ qs_tuning_retype(QsTuning *tuning, GError **error)
     QsDtype dtype = wanted == QS_PRECISION_FP16 ? QS_DTYPE_F16 : QS_DTYPE_F32;
 
     if (wanted != QS_PRECISION_KEEP && qs_node_takes_precision(node) &&
-        qs_node_output(node, 0)->type.dtype != dtype && !(recall_twins(tuning, node, dtype, twins, error) && qs_retype_node(node, dtype, twins, error)))
+        qs_node_output(node, 0)->type.dtype != dtype &&
+        !(recall_twins(tuning, node, dtype, twins, error) &&
+          qs_retype_node(node, dtype, twins, error)))
       return FALSE;
   }
   return TRUE;

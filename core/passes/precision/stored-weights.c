@@ -151,7 +151,8 @@ qs_dup_nbits_weights(const QsNode *node, float *step)
   gsize n_blocks = (gsize)((shape.dims[0] + size - 1) / size), n_columns = (gsize)shape.dims[1];
   gboolean is_packed = parts.zero_points && parts.zero_points->dtype == QS_DTYPE_U8;
   if (parts.scales->count != n_columns * n_blocks ||
-      parts.integers->n_bytes != count_packed_bytes(parts.scales->count * parts.inner, parts.bits) ||
+      parts.integers->n_bytes !=
+          count_packed_bytes(parts.scales->count * parts.inner, parts.bits) ||
       (parts.zero_points &&
        parts.zero_points->count !=
            n_columns * (is_packed ? count_packed_bytes(n_blocks, parts.bits) : n_blocks)))

@@ -126,7 +126,8 @@ qs_tuning_restore(QsTuning *tuning, const QsNode *node, const QsValue *stored, Q
       tuning->reference = qs_reference_weights_new(model->graph);
     found = qs_tensor_list_new();
     g_ptr_array_add(found, qs_tensor_ref(rounded));
-    g_ptr_array_add(found, model ? qs_reference_weights_find(tuning->reference, rounded, step) : NULL);
+    g_ptr_array_add(found,
+                    model ? qs_reference_weights_find(tuning->reference, rounded, step) : NULL);
     qs_memo_add(qs_tuning_memo(tuning), subject, recipe, found);
   }
 

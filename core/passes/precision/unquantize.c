@@ -147,9 +147,9 @@ dup_float_weights(QsTuning *tuning, const QsNode *node, QsValue *value)
   /* Behind a Q, the file has the floats themselves. */
   if (stored && (stored->dtype == QS_DTYPE_F32 || stored->dtype == QS_DTYPE_F16))
     return qs_tensor_ref(stored);
-  return rounded ? qs_tuning_restore(tuning, node, qs_node_input(dq, 0), rounded,
-                                     find_largest_step(dq))
-                 : NULL;
+  return rounded
+             ? qs_tuning_restore(tuning, node, qs_node_input(dq, 0), rounded, find_largest_step(dq))
+             : NULL;
 }
 
 static gboolean
@@ -206,7 +206,8 @@ qs_tuning_unquantize(QsTuning *tuning, GError **error)
       qs_forward(qs_node_output(node, 0), qs_node_input(node, 0));
     else if (node->info)
       quantize_before_raised_clamp(tuning, node);
-    if (is_raised(tuning, node) && !(restore_weights(tuning, node, restored, error) && restore_moved_weights(tuning, node, restored, error)))
+    if (is_raised(tuning, node) && !(restore_weights(tuning, node, restored, error) &&
+                                     restore_moved_weights(tuning, node, restored, error)))
       return FALSE;
   }
 

@@ -9,7 +9,8 @@ QsNode *
 qs_find_stranded_batch_norm(const QsValue *value)
 {
   QsNode *norm = qs_only_consumer_if(value, "BatchNormalization");
-  const QsValue *half = qs_node_is(value->producer, "Cast") ? qs_node_input(value->producer, 0) : NULL;
+  const QsValue *half =
+      qs_node_is(value->producer, "Cast") ? qs_node_input(value->producer, 0) : NULL;
 
   return norm && half && qs_node_input(norm, 0) == value && value->type.dtype == QS_DTYPE_F32 &&
                  half->type.dtype == QS_DTYPE_F16 && qs_node_is(half->producer, "Conv") &&
