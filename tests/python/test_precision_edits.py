@@ -88,7 +88,8 @@ def test_an_impossible_precision_is_an_error_by_name_and_a_note_by_rule(cli, bui
     output = build(b)
     model, feeds = cli.save(b.model(output)), b.feeds()
     message = cli.error("inspect", model, *configure(cli, feeds, nodes={"y": precision})[:2])
-    assert "config.yaml, line 2" in message and f"“y” cannot be {precision}" in message
+    assert "config.yaml, line 2" in message
+    assert f"“y” cannot be {precision}" in message
 
     rules = [{"op": op, "precision": precision}]
     config = configure(cli, feeds, rules=rules)[:2]

@@ -198,7 +198,8 @@ def test_no_pair_of_weights_can_saturate_and_kernel_errors_cancel(cli, channels)
     assert 120 < sums.max(1).min() <= sums.max() <= 128
     errors = integers - real / scales.reshape(-1, 1, 1, 1)
     # Nine independent roundings would sum to a deviation of 0.87.
-    assert np.abs(errors).max() < 1 and errors.sum((2, 3)).std() < 0.5
+    assert np.abs(errors).max() < 1
+    assert errors.sum((2, 3)).std() < 0.5
 
 
 def feed_forward(b):

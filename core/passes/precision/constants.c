@@ -1,5 +1,7 @@
 #include "core/passes/precision/constants.h"
 
+#include "core/passes/precision/precision-private.h"
+
 #include <float.h>
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -92,10 +94,28 @@ count_output_channels(const QsNode *layer)
   return axis < 0 ? 1 : (gsize)MAX(shape->dims[axis], 0);
 }
 
+/* A MatMul has its bias in the Add behind it. */
+static QsUse
+find_bias_use(const QsNode *layer)
+{
+  QsNode *add = qs_following_bias(layer);
+
+  return add ? (QsUse){add, qs_node_input(add, 0) == qs_node_output(layer, 0)}
+             : (QsUse){(QsNode *)layer, 2};
+}
+
+static QsValue *
+find_bias(const QsNode *layer)
+{
+  QsUse use = find_bias_use(layer);
+
+  return qs_node_input(use.node, use.slot);
+}
+
 static gboolean
 has_bias_by_channel(const QsNode *layer)
 {
-  QsValue *bias = qs_node_input(layer, 2);
+  QsValue *bias = find_bias(layer);
 
   return bias && qs_value_is_weight(bias) && bias->type.shape.rank == 1 &&
          bias->type.shape.dims[0] == (gint64)count_output_channels(layer);
@@ -116,7 +136,7 @@ make_bias_scales(const QsNode *layer)
       (weights.axis >= 0 && weights.axis != qs_output_channel_axis(layer)))
     return NULL;
 
-  const QsShape *shape = &qs_node_input(layer, 2)->type.shape;
+  const QsShape *shape = &find_bias(layer)->type.shape;
   QsTensor *scales =
       qs_tensor_new_from_data(QS_DTYPE_F32, weights.axis < 0 ? &QS_SHAPE_SCALAR : shape, NULL);
   for (gsize i = 0; i < scales->count; i++)
@@ -139,7 +159,7 @@ double
 qs_measure_bias_rounding(const QsNode *layer)
 {
   g_autoptr(QsTensor) scales = make_bias_scales(layer);
-  g_autoptr(QsTensor) real = scales ? qs_load_real_weight(qs_node_input(layer, 2), NULL) : NULL;
+  g_autoptr(QsTensor) real = scales ? qs_load_real_weight(find_bias(layer), NULL) : NULL;
   double signal = 0, noise = 0;
 
   if (!real)
@@ -159,7 +179,7 @@ gboolean
 qs_quantize_bias(QsNode *layer, GError **error)
 {
   QsGraph *graph = layer->graph;
-  QsValue *old = qs_node_input(layer, 2);
+  QsValue *old = find_bias(layer);
   g_autoptr(QsTensor) scales = make_bias_scales(layer);
   g_autoptr(QsTensor) real = scales ? qs_load_real_weight(old, error) : NULL;
 
@@ -176,6 +196,7 @@ qs_quantize_bias(QsNode *layer, GError **error)
   if (scales->shape.rank > 0)
     qs_node_set_attr(dq, qs_attr_new_int("axis", 0));
   qs_node_infer(dq, NULL);
-  qs_replace_input(layer, 2, result);
+  QsUse use = find_bias_use(layer);
+  qs_replace_input(use.node, use.slot, result);
   return TRUE;
 }

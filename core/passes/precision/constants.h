@@ -24,7 +24,8 @@ gboolean qs_quantize_constant(QsNode *node, guint slot, QsDtype dtype, GError **
 QsTensor *qs_round_bias(const QsTensor *real, const QsTensor *scales);
 
 /* A layer's bias, as int32 with the scale of the products. Input and weights come from DQs.
- * Leaves a bias alone that is not one number for each output channel. */
+ * A MatMul's is in the Add behind it. Leaves a bias alone that is not one number for each output
+ * channel. */
 gboolean qs_quantize_bias(QsNode *layer, GError **error);
 /* The SQNR in dB that the bias would keep: infinite if it stays exact, NAN if it is left alone. */
 double qs_measure_bias_rounding(const QsNode *layer);

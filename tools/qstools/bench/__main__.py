@@ -10,7 +10,16 @@ from pathlib import Path
 
 import onnxruntime as ort
 
-from qstools.bench import accuracy, latency, prediction, profiling, quantizer, repairs, timing, tuning
+from qstools.bench import (
+    accuracy,
+    latency,
+    prediction,
+    profiling,
+    quantizer,
+    repairs,
+    timing,
+    tuning,
+)
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
 from qstools.files import DEFAULT_ZOO, SOURCE_ROOT

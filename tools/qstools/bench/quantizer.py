@@ -125,7 +125,8 @@ def _report_memory(bench: Bench) -> None:
     print_heading(
         "Memory of calibration",
         f"Calibrating and exporting {MEMORY_MODEL.name} with `--default int8`. Limit: no more "
-        f"on {MEMORY_COUNTS[1]} samples than on {MEMORY_COUNTS[0]}, within {MEMORY_JITTER - 1:.0%}.",
+        f"on {MEMORY_COUNTS[1]} samples than on {MEMORY_COUNTS[0]}, "
+        f"within {MEMORY_JITTER - 1:.0%}.",
         "Samples",
         "Seconds",
         "Peak memory, MB",
