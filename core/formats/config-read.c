@@ -7,33 +7,6 @@
 
 #include <glib/gi18n-lib.h>
 
-static const QsYamlEntry *
-find_entry(const GArray *entries, const char *key)
-{
-  for (guint i = 0; i < entries->len; i++)
-    if (g_str_equal(g_array_index(entries, QsYamlEntry, i).key, key))
-      return &g_array_index(entries, QsYamlEntry, i);
-  return NULL;
-}
-
-/* Returns: (nullable): NULL too for a key without a value */
-static const yaml_node_t *
-find_value(const GArray *entries, const char *key)
-{
-  const QsYamlEntry *entry = find_entry(entries, key);
-  return entry && !qs_yaml_is_null(entry->value) ? entry->value : NULL;
-}
-
-/* @text: (out): NULL when @key is not set */
-static gboolean
-read_optional_text(QsYaml *yaml, const GArray *entries, const char *key, const char **text,
-                   GError **error)
-{
-  const yaml_node_t *value = find_value(entries, key);
-  *text = value ? qs_yaml_text(yaml, value, key, error) : NULL;
-  return !value || *text;
-}
-
 /* Returns: (transfer full): a sentence */
 static char *
 suggest(const char *text, const char *const *choices)
@@ -111,10 +84,10 @@ read_options(QsYaml *yaml, const GArray *entries, const char *section,
     if (section && !g_str_equal(section, option->section))
       continue;
     g_ptr_array_add(keys, (char *)option->key);
-    if (!read_optional_text(yaml, entries, option->key, &text, error))
+    if (!qs_yaml_find_text(yaml, entries, option->key, &text, error))
       return FALSE;
     if (text && !qs_quant_option_parse(option, text, options, &cause))
-      return qs_yaml_fail(yaml, find_entry(entries, option->key)->line, error, "%s",
+      return qs_yaml_fail(yaml, qs_yaml_find_entry(entries, option->key)->line, error, "%s",
                           cause->message);
   }
   return check_keys(yaml, entries, (const char *const *)keys->pdata, error);
@@ -153,7 +126,7 @@ read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
 
   for (int i = 0; entries && i < QS_N_SAMPLE_OPTIONS; i++) {
     keys[i] = qs_sample_option_table[i].key;
-    const QsYamlEntry *entry = find_entry(entries, keys[i]);
+    const QsYamlEntry *entry = qs_yaml_find_entry(entries, keys[i]);
     if (!entry)
       continue;
     g_autoptr(GError) cause = NULL;
@@ -173,7 +146,7 @@ read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "calibration", error);
   const char *file = NULL;
   if (!entries || !read_options(yaml, entries, "calibration", keys, &config->options, error) ||
-      !read_optional_text(yaml, entries, "file", &file, error))
+      !qs_yaml_find_text(yaml, entries, "file", &file, error))
     return FALSE;
   if (file && *file)
     config->calibration_file = g_strdup(file);
@@ -221,19 +194,19 @@ read_rule(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **erro
   const char *match = NULL;
   QsQuantOptions options = {0};
   if (!entries || !read_options(yaml, entries, NULL, keys, &options, error) ||
-      !read_optional_text(yaml, entries, "match", &match, error))
+      !qs_yaml_find_text(yaml, entries, "match", &match, error))
     return FALSE;
 
   /* A condition without a value would otherwise widen the rule to every node. */
-  const QsYamlEntry *match_entry = find_entry(entries, "match");
+  const QsYamlEntry *match_entry = qs_yaml_find_entry(entries, "match");
   if (match_entry && !match)
     return qs_yaml_fail(yaml, match_entry->line, error, _("“match” needs a pattern."));
-  const QsYamlEntry *op_entry = find_entry(entries, "op");
+  const QsYamlEntry *op_entry = qs_yaml_find_entry(entries, "op");
   g_auto(GStrv) ops = op_entry ? read_ops(yaml, op_entry, error) : NULL;
   if (op_entry && !ops)
     return FALSE;
 
-  const QsYamlEntry *precision_entry = find_entry(entries, "precision");
+  const QsYamlEntry *precision_entry = qs_yaml_find_entry(entries, "precision");
   QsPrecision precision = QS_PRECISION_KEEP;
   if (!precision_entry && qs_quant_options_are_unset(&options))
     return qs_yaml_fail(yaml, qs_yaml_line(node), error, _("This rule has no “precision”."));
@@ -270,7 +243,7 @@ read_node(QsYaml *yaml, const QsYamlEntry *entry, QsConfig *config, GError **err
   g_autoptr(GArray) entries = qs_yaml_entries(yaml, entry->value, entry->key, error);
   if (!entries || !read_options(yaml, entries, NULL, keys, &choice->options, error))
     return FALSE;
-  const QsYamlEntry *precision = find_entry(entries, "precision");
+  const QsYamlEntry *precision = qs_yaml_find_entry(entries, "precision");
   choice->only_options = !precision;
   if (precision)
     return read_precision(yaml, precision, &choice->precision, error);
@@ -299,7 +272,7 @@ static gboolean
 read_list(QsYaml *yaml, const GArray *entries, const char *key, QsPrecision precision,
           QsConfig *config, GError **error)
 {
-  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, find_value(entries, key), key, error);
+  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, qs_yaml_find_value(entries, key), key, error);
 
   for (guint i = 0; items && i < items->len; i++) {
     const char *id = qs_yaml_text(yaml, g_ptr_array_index(items, i), key, error);
@@ -354,34 +327,35 @@ read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
     return FALSE;
 
   /* The version comes first, since it explains the keys that a newer release has added. */
-  const QsYamlEntry *version = find_entry(entries, "version");
+  const QsYamlEntry *version = qs_yaml_find_entry(entries, "version");
   if ((version && !read_version(yaml, version, error)) || !check_keys(yaml, entries, keys, error))
     return FALSE;
   form->has_version = version != NULL;
-  form->has_fp16_list = find_entry(entries, QS_FP16_LIST_KEY) != NULL;
-  form->has_fp32_list = find_entry(entries, QS_FP32_LIST_KEY) != NULL;
+  form->has_fp16_list = qs_yaml_find_entry(entries, QS_FP16_LIST_KEY) != NULL;
+  form->has_fp32_list = qs_yaml_find_entry(entries, QS_FP32_LIST_KEY) != NULL;
   if (!version && !form->has_fp16_list && !form->has_fp32_list)
     return qs_yaml_fail(yaml, qs_yaml_line(root), error, _("“version: %d” is missing."),
                         QS_CONFIG_VERSION);
 
   const char *target = NULL;
   const char *reference = NULL;
-  if (!read_optional_text(yaml, entries, "target", &target, error) ||
-      !read_optional_text(yaml, entries, "reference", &reference, error))
+  if (!qs_yaml_find_text(yaml, entries, "target", &target, error) ||
+      !qs_yaml_find_text(yaml, entries, "reference", &reference, error))
     return FALSE;
   if (reference && *reference)
     config->reference = qs_path_resolve(config->path, reference);
   qs_config_set_target(config, target);
-  return (!find_value(entries, "default") || read_precision(yaml, find_entry(entries, "default"),
-                                                            &config->default_precision, error)) &&
-         read_quantizer(yaml, find_value(entries, "quantizer"), config, error) &&
-         read_samples(yaml, find_value(entries, "samples"), config, error) &&
-         read_rules(yaml, find_value(entries, "rules"), config, error) &&
-         read_nodes(yaml, find_value(entries, "nodes"), config, form, error) &&
+  return (!qs_yaml_find_value(entries, "default") ||
+          read_precision(yaml, qs_yaml_find_entry(entries, "default"), &config->default_precision,
+                         error)) &&
+         read_quantizer(yaml, qs_yaml_find_value(entries, "quantizer"), config, error) &&
+         read_samples(yaml, qs_yaml_find_value(entries, "samples"), config, error) &&
+         read_rules(yaml, qs_yaml_find_value(entries, "rules"), config, error) &&
+         read_nodes(yaml, qs_yaml_find_value(entries, "nodes"), config, form, error) &&
          read_list(yaml, entries, QS_FP16_LIST_KEY, QS_PRECISION_FP16, config, error) &&
          read_list(yaml, entries, QS_FP32_LIST_KEY, QS_PRECISION_FP32, config, error) &&
-         read_repairs(yaml, find_value(entries, "repairs"), config, error) &&
-         read_calibration(yaml, find_value(entries, "calibration"), config, error);
+         read_repairs(yaml, qs_yaml_find_value(entries, "repairs"), config, error) &&
+         read_calibration(yaml, qs_yaml_find_value(entries, "calibration"), config, error);
 }
 
 void

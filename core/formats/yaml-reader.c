@@ -311,3 +311,28 @@ qs_yaml_entries(QsYaml *yaml, const yaml_node_t *node, const char *key, GError *
   return qs_yaml_is_null(node) || add_mapping(&mapping, node, 0, error) ? g_steal_pointer(&entries)
                                                                         : NULL;
 }
+
+const QsYamlEntry *
+qs_yaml_find_entry(const GArray *entries, const char *key)
+{
+  for (guint i = 0; i < entries->len; i++)
+    if (g_str_equal(g_array_index(entries, QsYamlEntry, i).key, key))
+      return &g_array_index(entries, QsYamlEntry, i);
+  return NULL;
+}
+
+const yaml_node_t *
+qs_yaml_find_value(const GArray *entries, const char *key)
+{
+  const QsYamlEntry *entry = qs_yaml_find_entry(entries, key);
+  return entry && !qs_yaml_is_null(entry->value) ? entry->value : NULL;
+}
+
+gboolean
+qs_yaml_find_text(QsYaml *yaml, const GArray *entries, const char *key, const char **text,
+                  GError **error)
+{
+  const yaml_node_t *value = qs_yaml_find_value(entries, key);
+  *text = value ? qs_yaml_text(yaml, value, key, error) : NULL;
+  return !value || *text;
+}

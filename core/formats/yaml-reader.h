@@ -34,6 +34,14 @@ GPtrArray *qs_yaml_items(QsYaml *yaml, const yaml_node_t *node, const char *key,
 /* A repeated key is an error. Returns: (transfer container): of QsYamlEntry; empty for null */
 GArray *qs_yaml_entries(QsYaml *yaml, const yaml_node_t *node, const char *key, GError **error);
 
+/* Each looks for @key in @entries. Returns: (nullable) */
+const QsYamlEntry *qs_yaml_find_entry(const GArray *entries, const char *key);
+/* Returns: (nullable): NULL too for a key without a value */
+const yaml_node_t *qs_yaml_find_value(const GArray *entries, const char *key);
+/* @text: (out): NULL when @key is not set */
+gboolean qs_yaml_find_text(QsYaml *yaml, const GArray *entries, const char *key, const char **text,
+                           GError **error);
+
 /* Sets a QS_ERROR_CONFIG. Returns: FALSE */
 gboolean qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format, ...)
     G_GNUC_PRINTF(4, 5);

@@ -1,0 +1,65 @@
+/* Takes a model through inference, the precisions, a target's passes and a run. */
+#include "core/analysis/inspect.h"
+#include "core/analysis/runner.h"
+#include "core/analysis/tuned-model.h"
+#include "core/formats/onnx.h"
+#include "tests/fuzz/fuzz.h"
+
+/* A few bytes can rightly ask for gigabytes, which would only slow the search. */
+#define MAX_ELEMENTS 4096
+
+static gboolean
+is_small(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph) {
+    for (guint i = 0; i < node->inputs->len + node->outputs->len; i++) {
+      const QsValue *value = i < node->inputs->len ? qs_node_input(node, i)
+                                                   : qs_node_output(node, i - node->inputs->len);
+      double count = 1;
+      for (int axis = 0; value && axis < value->type.shape.rank; axis++)
+        count *= (double)MAX(value->type.shape.dims[axis], 1);
+      if (count > MAX_ELEMENTS)
+        return FALSE;
+    }
+  }
+  return TRUE;
+}
+
+static void
+run(const QsModel *model, const QsConfig *config)
+{
+  QsTargetChoice target;
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, NULL, NULL);
+  g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 1, NULL);
+  if (!tuned || !samples || !qs_target_parse(config->target, &target, NULL))
+    return;
+
+  g_autoptr(QsRunner) runner = qs_runner_new(model, tuned->graph, &target, 1, NULL, NULL);
+  if (runner)
+    qs_runner_run_samples(runner, samples, 1, NULL, "", NULL, NULL);
+}
+
+int
+LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+  static const char *const targets[] = {"builtin", "ort-x64", "openvino-npu"};
+  g_auto(MemoryFile) file = memory_file_new(data, size);
+  g_autoptr(GError) error = NULL;
+  g_autoptr(QsModel) model = qs_onnx_read(file.path, NULL, &error);
+
+  g_assert_true(!model != !error);
+  if (!model || !is_small(model->graph))
+    return 0;
+
+  g_autoptr(QsConfig) config = qs_config_new();
+  guint choice = 0;
+  for (size_t i = 0; i < size; i++)
+    choice += data[i];
+  config->default_precision = choice % (QS_PRECISION_DYNAMIC + 1);
+  qs_config_set_target(config, targets[choice % G_N_ELEMENTS(targets)]);
+
+  g_autoptr(QsInspection) inspection = qs_inspect(model, config, NULL, &error);
+  g_assert_true(!inspection != !error);
+  run(model, config);
+  return 0;
+}
