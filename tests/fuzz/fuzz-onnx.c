@@ -8,6 +8,23 @@
 /* A few bytes can rightly ask for gigabytes, which would only slow the search. */
 #define MAX_ELEMENTS 4096
 
+/* So can a Loop ask for years. */
+#define MAX_MICROSECONDS 200000
+
+typedef struct {
+  GCancellable *cancellable;
+  GAsyncQueue *finished;
+} Watch;
+
+static gpointer
+cancel_when_late(gpointer data)
+{
+  const Watch *watch = data;
+  if (!g_async_queue_timeout_pop(watch->finished, MAX_MICROSECONDS))
+    g_cancellable_cancel(watch->cancellable);
+  return NULL;
+}
+
 static gboolean
 is_small(const QsGraph *graph)
 {
@@ -26,17 +43,17 @@ is_small(const QsGraph *graph)
 }
 
 static void
-run(const QsModel *model, const QsConfig *config)
+run(const QsModel *model, const QsConfig *config, const QsJob *job)
 {
   QsTargetChoice target;
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, NULL, NULL);
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, NULL);
   g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 1, NULL);
   if (!tuned || !samples || !qs_target_parse(config->target, &target, NULL))
     return;
 
-  g_autoptr(QsRunner) runner = qs_runner_new(model, tuned->graph, &target, 1, NULL, NULL);
+  g_autoptr(QsRunner) runner = qs_runner_new(model, tuned->graph, &target, 1, job, NULL);
   if (runner)
-    qs_runner_run_samples(runner, samples, 1, NULL, "", NULL, NULL);
+    qs_runner_run_samples(runner, samples, 1, NULL, "", job, NULL);
 }
 
 int
@@ -58,8 +75,15 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
   config->default_precision = choice % (QS_PRECISION_DYNAMIC + 1);
   qs_config_set_target(config, targets[choice % G_N_ELEMENTS(targets)]);
 
-  g_autoptr(QsInspection) inspection = qs_inspect(model, config, NULL, &error);
+  g_autoptr(GCancellable) cancellable = g_cancellable_new();
+  g_autoptr(GAsyncQueue) finished = g_async_queue_new();
+  Watch watch = {cancellable, finished};
+  const QsJob job = {cancellable};
+  GThread *watcher = g_thread_new("watcher", cancel_when_late, &watch);
+  g_autoptr(QsInspection) inspection = qs_inspect(model, config, &job, &error);
   g_assert_true(!inspection != !error);
-  run(model, config);
+  run(model, config, &job);
+  g_async_queue_push(finished, &watch);
+  g_thread_join(watcher);
   return 0;
 }
