@@ -35,6 +35,7 @@ analysis_lib = static_library(
     'tuning/compare.c',
     'tuning/descent.c',
     'tuning/forecast.c',
+    'tuning/lanes.c',
     'tuning/phrase.c',
     'tuning/pool.c',
     'tuning/replay.c',

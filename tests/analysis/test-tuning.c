@@ -94,7 +94,7 @@ test_replay_equals_whole_runs(Example *example, gconstpointer unused)
 }
 
 static void
-test_batches_change_nothing(Example *example, gconstpointer unused)
+test_batches_and_threads_change_nothing(Example *example, gconstpointer unused)
 {
   QsSensitivityOptions options = {example->samples, .max_samples = 3, .n_threads = 1,
                                   .ops = (const char *[]){"Gemm", NULL}};
@@ -102,6 +102,7 @@ test_batches_change_nothing(Example *example, gconstpointer unused)
       qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
 
   options.max_bytes = 1;
+  options.n_threads = 2;
   g_autoptr(QsSensitivity) one_by_one =
       qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
   guint n_measured = 0;
@@ -266,7 +267,7 @@ main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add("/tuning/replay", Example, NULL, set_up, test_replay_equals_whole_runs, tear_down);
-  g_test_add("/tuning/batches", Example, NULL, set_up, test_batches_change_nothing, tear_down);
+  g_test_add("/tuning/batches", Example, NULL, set_up, test_batches_and_threads_change_nothing, tear_down);
   g_test_add("/tuning/phrasing", Example, NULL, set_up, test_phrasing_keeps_precisions, tear_down);
   g_test_add("/tuning/cancel", Example, NULL, set_up, test_cancel_keeps_the_best, tear_down);
   g_test_add_func("/tuning/tally", test_tally_by_hand);

@@ -1,5 +1,6 @@
 #include "core/analysis/tuning/forecast.h"
 
+#include "core/analysis/profile-private.h"
 #include "core/graph/ops.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@
 #define MOST_SHARED 0.95
 /* Between choices that cost the same, the one of the cheapest mix needs no line in the config. */
 #define COST_OF_A_LINE 2e-4
+#define SHARE_TRIED_LATER 0.33
 
 /* Raising one unit of a chain gains little until its neighbours follow, which traps a greedy
  * search; so this one anneals. Temperatures are shares of an average unit's cost. */
@@ -129,16 +131,6 @@ qs_forecast_free(QsForecast *forecast)
   g_free(forecast);
 }
 
-guint
-qs_forecast_count_trials(const QsForecast *forecast)
-{
-  guint count = forecast->pairs->len;
-
-  for (guint i = 0; i < forecast->space->n_units; i++)
-    count += forecast->entries[i].n_choices - 1;
-  return count;
-}
-
 /* The pins are raised too: any change upstream would round theirs anew, and drown a unit's noise.
  */
 static QsConfig *
@@ -162,8 +154,16 @@ add_trial(const QsForecast *forecast, GPtrArray *configs, guint unit, QsPrecisio
   return config;
 }
 
-gboolean
-qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job, GError **error)
+/* Dynamic INT8 is only a little finer than INT8, so it is tried later, and where that matters. */
+static gboolean
+is_tried_later(const Entry *entry, QsPrecision precision)
+{
+  return precision == QS_PRECISION_DYNAMIC && entry->cheapest == QS_PRECISION_INT8;
+}
+
+static gboolean
+measure_effects(QsForecast *forecast, gboolean later, const QsSweep *sweep, const QsJob *job,
+                GError **error)
 {
   const QsSpace *space = forecast->space;
   g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
@@ -173,10 +173,12 @@ qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job
   for (guint i = 0, next_pair = 0; i < space->n_units; i++) {
     Entry *entry = &forecast->entries[i];
     for (guint k = 1; k < entry->n_choices; k++) {
+      if (is_tried_later(entry, entry->choices[k]) != later)
+        continue;
       add_trial(forecast, configs, i, entry->choices[k]);
       g_ptr_array_add(effects, &entry->alone[entry->choices[k]]);
     }
-    for (; next_pair < forecast->pairs->len; next_pair++) {
+    for (; !later && next_pair < forecast->pairs->len; next_pair++) {
       Pair *pair = &g_array_index(forecast->pairs, Pair, next_pair);
       if (pair->consumer != i)
         break;
@@ -185,6 +187,8 @@ qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job
       g_ptr_array_add(effects, &pair->saved);
     }
   }
+  if (effects->len == 0)
+    return TRUE;
 
   g_autofree QsSweepResult *results = qs_sweep(sweep, configs, job, error);
   if (!results)
@@ -197,6 +201,48 @@ qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job
         (Effect){fmin(pow(10, -result->sqnr_db / 10), MAX_NOISE),
                  qs_space_weigh(space, result->latency_ms, result->n_bytes) - float_cost};
   }
+  return TRUE;
+}
+
+/* Leaves the later choice, which is a unit's last, to the noisiest units. */
+static void
+drop_later_choices(QsForecast *forecast)
+{
+  guint n_units = forecast->space->n_units;
+
+  for (guint i = 0; i < n_units; i++) {
+    Entry *entry = &forecast->entries[i];
+    guint n_noisier = 0;
+    for (guint k = 0; k < n_units; k++)
+      n_noisier += forecast->entries[k].alone[QS_PRECISION_INT8].noise > entry->alone[QS_PRECISION_INT8].noise;
+    if (is_tried_later(entry, entry->choices[entry->n_choices - 1]) && n_noisier > SHARE_TRIED_LATER * n_units)
+      entry->n_choices--;
+  }
+}
+
+guint
+qs_forecast_count_trials(const QsForecast *forecast)
+{
+  double count = forecast->pairs->len;
+
+  for (guint i = 0; i < forecast->space->n_units; i++)
+    for (guint k = 1; k < forecast->entries[i].n_choices; k++)
+      count += is_tried_later(&forecast->entries[i], forecast->entries[i].choices[k]) ? SHARE_TRIED_LATER : 1;
+  return (guint)count;
+}
+
+gboolean
+qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job, GError **error)
+{
+  const double first_share = 0.85;
+  QsSubJob part;
+
+  if (!measure_effects(forecast, FALSE, sweep, qs_sub_job_init(&part, job, 0, first_share), error))
+    return FALSE;
+  drop_later_choices(forecast);
+  if (!measure_effects(forecast, TRUE, sweep, qs_sub_job_init(&part, job, first_share, 1), error))
+    return FALSE;
+
   for (guint i = 0; i < forecast->pairs->len; i++) {
     Pair *pair = &g_array_index(forecast->pairs, Pair, i);
     Effect a = forecast->entries[pair->producer].alone[QS_PRECISION_INT8];

@@ -16,7 +16,7 @@ typedef struct QsForecast QsForecast;
 QsForecast *qs_forecast_new(const QsSpace *space, const guint8 *cheapest);
 void qs_forecast_free(QsForecast *forecast);
 
-/* How many configs qs_forecast_measure() runs. */
+/* About how many configs qs_forecast_measure() runs. */
 guint qs_forecast_count_trials(const QsForecast *forecast);
 gboolean qs_forecast_measure(QsForecast *forecast, const QsSweep *sweep, const QsJob *job,
                              GError **error);

@@ -1,7 +1,7 @@
 #include "core/analysis/tuning/sweep.h"
 
 #include "core/analysis/reference.h"
-#include "core/analysis/tuning/replay.h"
+#include "core/analysis/tuning/lanes.h"
 #include "core/analysis/tuning/tally.h"
 
 typedef struct {
@@ -31,12 +31,12 @@ report(const Sweeping *sweeping, double n_samples, const QsJob *job, GError **er
 }
 
 static gboolean
-add_sample(Sweeping *sweeping, QsReplay *replay, GPtrArray *expected, const QsJob *job,
+add_sample(Sweeping *sweeping, QsLanes *lanes, GPtrArray *expected, const QsJob *job,
            GError **error)
 {
   const QsSweep *sweep = sweeping->sweep;
   g_autoptr(GPtrArray) feeds = g_steal_pointer(&sweeping->next);
-  g_autoptr(GPtrArray) outputs = qs_replay_add_sample(replay, feeds, job, error);
+  g_autoptr(GPtrArray) outputs = qs_lanes_add_sample(lanes, feeds, job, error);
 
   if (!outputs)
     return FALSE;
@@ -69,14 +69,14 @@ time_variant(Sweeping *sweeping, guint index, const QsVariant *variant, const Qs
 }
 
 static gboolean
-run_variant(Sweeping *sweeping, guint index, QsReplay *replay, const GPtrArray *feeds,
+run_variant(Sweeping *sweeping, guint index, QsLanes *lanes, const GPtrArray *feeds,
             const GPtrArray *expected, const QsJob *job, GError **error)
 {
   const QsModel *model = sweeping->sweep->model;
   g_autoptr(QsVariant) variant =
       qs_variant_new(model, sweeping->configs->pdata[index], feeds, job, error);
   g_autoptr(GPtrArray) results =
-      variant ? qs_replay_run(replay, variant->fixed, NULL, job, error) : NULL;
+      variant ? qs_lanes_run(lanes, variant->fixed, job, error) : NULL;
 
   for (guint i = 0; results && i < results->len; i++) {
     qs_outputs_make_real(model->graph, results->pdata[i]);
@@ -101,19 +101,19 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
   if (!base || !time_variant(sweeping, 0, base, job, error))
     return FALSE;
 
-  g_autoptr(QsReplay) replay =
-      qs_replay_new(sweep->model, base->fixed, sweep->max_bytes, sweep->n_threads);
-  while (sweeping->next && expected->len < qs_replay_capacity(replay) &&
+  g_autoptr(QsLanes) lanes =
+      qs_lanes_new(sweep->model, base->fixed, sweep->n_samples - sweeping->n_done, sweep->max_bytes, sweep->n_threads);
+  while (sweeping->next && expected->len < qs_lanes_capacity(lanes) &&
          have_same_shapes(first, sweeping->next))
     if (!report(sweeping, (double)expected->len / n_configs, job, error) ||
-        !add_sample(sweeping, replay, expected, job, error))
+        !add_sample(sweeping, lanes, expected, job, error))
       return FALSE;
 
   for (guint i = 1; i < n_configs; i++) {
     /* Configs come in the graph's order, so each has less to rerun than the one before. */
     double left = 1 - (double)i / n_configs;
     if (!report(sweeping, expected->len * (1 - left * (0.3 + 0.7 * left)), job, error) ||
-        !run_variant(sweeping, i, replay, first, expected, job, error))
+        !run_variant(sweeping, i, lanes, first, expected, job, error))
       return FALSE;
   }
   sweeping->n_done += expected->len;

@@ -20,7 +20,7 @@
 /* An output of few numbers needs more samples to show a unit's noise. */
 #define FEW_NUMBERS 64
 #define RANKING_SAMPLES 4
-#define RANKING_SAMPLES_FOR_FEW 10
+#define RANKING_SAMPLES_FOR_FEW 8
 /* For the progress bar: lengths in runs of the float model. */
 #define RUNS_FOR_TIMING 15.0
 #define RUNS_PER_CALIBRATED 1.5
