@@ -64,7 +64,7 @@ replay_each_layer(const Example *example, const QsConfig *base_config, QsPrecisi
       continue;
 
     g_autoptr(QsConfig) config = qs_config_copy(base_config);
-    qs_config_set_with_tail(config, node, precision);
+    qs_config_set_node(config, node->id, precision);
 
     guint count;
     g_autoptr(QsVariant) variant = qs_variant_new(model, config, example->feeds, NULL, NULL);
@@ -267,7 +267,8 @@ main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add("/tuning/replay", Example, NULL, set_up, test_replay_equals_whole_runs, tear_down);
-  g_test_add("/tuning/batches", Example, NULL, set_up, test_batches_and_threads_change_nothing, tear_down);
+  g_test_add("/tuning/batches", Example, NULL, set_up, test_batches_and_threads_change_nothing,
+             tear_down);
   g_test_add("/tuning/phrasing", Example, NULL, set_up, test_phrasing_keeps_precisions, tear_down);
   g_test_add("/tuning/cancel", Example, NULL, set_up, test_cancel_keeps_the_best, tear_down);
   g_test_add_func("/tuning/tally", test_tally_by_hand);

@@ -1,5 +1,9 @@
 """`sensitivity` and `tune`, judged by running the exported models in ONNX Runtime."""
 
+import os
+import signal
+import subprocess
+
 import numpy as np
 import onnx
 import pytest
@@ -194,3 +198,21 @@ def test_agreement_needs_classes(cli):
     np.savez(cli.folder / "data.npz", x=np.ones((6, 4), np.float32))
     options = ("--data", "data.npz", "-o", "out.yaml", "--min-agreement", 99)
     assert "no classes" in cli.error("tune", model, *options)
+
+
+def test_interrupting_keeps_the_best_so_far(cli):
+    arguments = ("tune", EXAMPLE_FLOAT, "--data", EXAMPLE_SAMPLES, "-o", "out.yaml")
+    # The debugging messages tell when there is a candidate, and then fill the pipe, so it waits.
+    with subprocess.Popen(
+        [cli.program, *arguments, "--min-sqnr", "42", "--minimize", "size"],
+        cwd=cli.folder,
+        env=os.environ | {"G_MESSAGES_DEBUG": "all", "LANGUAGE": "en"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    ) as process:
+        next(line for line in process.stdout if "candidate 0" in line)
+        process.send_signal(signal.SIGINT)
+        assert "The search was cancelled" in process.stdout.read()
+    assert process.returncode == -signal.SIGINT
+    cli.export(EXAMPLE_FLOAT, "--config", "out.yaml")

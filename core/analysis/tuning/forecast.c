@@ -214,8 +214,10 @@ drop_later_choices(QsForecast *forecast)
     Entry *entry = &forecast->entries[i];
     guint n_noisier = 0;
     for (guint k = 0; k < n_units; k++)
-      n_noisier += forecast->entries[k].alone[QS_PRECISION_INT8].noise > entry->alone[QS_PRECISION_INT8].noise;
-    if (is_tried_later(entry, entry->choices[entry->n_choices - 1]) && n_noisier > SHARE_TRIED_LATER * n_units)
+      n_noisier += forecast->entries[k].alone[QS_PRECISION_INT8].noise >
+                   entry->alone[QS_PRECISION_INT8].noise;
+    if (is_tried_later(entry, entry->choices[entry->n_choices - 1]) &&
+        n_noisier > SHARE_TRIED_LATER * n_units)
       entry->n_choices--;
   }
 }
@@ -227,7 +229,9 @@ qs_forecast_count_trials(const QsForecast *forecast)
 
   for (guint i = 0; i < forecast->space->n_units; i++)
     for (guint k = 1; k < forecast->entries[i].n_choices; k++)
-      count += is_tried_later(&forecast->entries[i], forecast->entries[i].choices[k]) ? SHARE_TRIED_LATER : 1;
+      count += is_tried_later(&forecast->entries[i], forecast->entries[i].choices[k])
+                   ? SHARE_TRIED_LATER
+                   : 1;
   return (guint)count;
 }
 

@@ -25,7 +25,8 @@ qs_lanes_new(const QsModel *model, const QsGraph *base, guint n_samples, gsize m
 
   *lanes = (QsLanes){g_ptr_array_new_with_free_func((GDestroyNotify)qs_replay_free)};
   for (guint i = 0; i < count; i++)
-    g_ptr_array_add(lanes->replays, qs_replay_new(model, base, max_bytes / count, n_threads / count));
+    g_ptr_array_add(lanes->replays,
+                    qs_replay_new(model, base, max_bytes / count, n_threads / count));
   return lanes;
 }
 
@@ -46,8 +47,8 @@ qs_lanes_capacity(const QsLanes *lanes)
 GPtrArray *
 qs_lanes_add_sample(QsLanes *lanes, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
-  return qs_replay_add_sample(lanes->replays->pdata[lanes->n_samples++ % lanes->replays->len], feeds,
-                              job, error);
+  return qs_replay_add_sample(lanes->replays->pdata[lanes->n_samples++ % lanes->replays->len],
+                              feeds, job, error);
 }
 
 static gpointer

@@ -156,8 +156,11 @@ list_configs(const Measuring *measuring, gboolean spare)
   for (guint i = 0; i < measuring->heads->len; i++) {
     const QsNode *head = measuring->heads->pdata[i];
     QsConfig *config = qs_config_copy(base);
-    qs_config_set_with_tail(
-        config, head, spare ? QS_PRECISION_FP32 : measuring->result->nodes[head->handle].precision);
+    QS_FOR_EACH_NODE (node, head->graph) {
+      const QsNodeSensitivity *entry = &measuring->result->nodes[node->handle];
+      if (entry->measured_with == head->handle)
+        qs_config_set_node(config, node->id, spare ? QS_PRECISION_FP32 : entry->precision);
+    }
     g_ptr_array_add(configs, config);
   }
   return configs;

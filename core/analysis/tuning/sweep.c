@@ -75,8 +75,7 @@ run_variant(Sweeping *sweeping, guint index, QsLanes *lanes, const GPtrArray *fe
   const QsModel *model = sweeping->sweep->model;
   g_autoptr(QsVariant) variant =
       qs_variant_new(model, sweeping->configs->pdata[index], feeds, job, error);
-  g_autoptr(GPtrArray) results =
-      variant ? qs_lanes_run(lanes, variant->fixed, job, error) : NULL;
+  g_autoptr(GPtrArray) results = variant ? qs_lanes_run(lanes, variant->fixed, job, error) : NULL;
 
   for (guint i = 0; results && i < results->len; i++) {
     qs_outputs_make_real(model->graph, results->pdata[i]);
@@ -102,7 +101,8 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
     return FALSE;
 
   g_autoptr(QsLanes) lanes =
-      qs_lanes_new(sweep->model, base->fixed, sweep->n_samples - sweeping->n_done, sweep->max_bytes, sweep->n_threads);
+      qs_lanes_new(sweep->model, base->fixed, sweep->n_samples - sweeping->n_done, sweep->max_bytes,
+                   sweep->n_threads);
   while (sweeping->next && expected->len < qs_lanes_capacity(lanes) &&
          have_same_shapes(first, sweeping->next))
     if (!report(sweeping, (double)expected->len / n_configs, job, error) ||

@@ -95,19 +95,6 @@ qs_node_find_head(const QsNode *node)
   return node;
 }
 
-void
-qs_config_set_with_tail(QsConfig *config, const QsNode *head, QsPrecision precision)
-{
-  qs_config_set_node(config, head->id, precision);
-  /* The quantizer takes a tail into INT8 by itself. */
-  if (precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC)
-    return;
-  for (const QsNode *next; (next = qs_value_only_consumer(qs_node_output(head, 0))) &&
-                           find_finished(next) == head && qs_node_takes_precision(next);
-       head = next)
-    qs_config_set_node(config, next->id, precision);
-}
-
 QsConfig *
 qs_config_dup_all_float(const QsConfig *config)
 {

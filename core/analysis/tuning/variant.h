@@ -25,8 +25,6 @@ gboolean qs_graph_has_integers(const QsGraph *graph);
 gboolean qs_node_is_layer(const QsNode *node);
 /* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
 const QsNode *qs_node_find_head(const QsNode *node);
-/* Gives @precision to @head, and to the nodes that it is the head of. */
-void qs_config_set_with_tail(QsConfig *config, const QsNode *head, QsPrecision precision);
 
 /* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
 QsConfig *qs_config_dup_all_float(const QsConfig *config);
