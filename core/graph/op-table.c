@@ -178,7 +178,7 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_MICROSOFT, "FastGelu", qs_infer_same, "=X =bias?"},
     {QS_DOMAIN_MICROSOFT, "FusedConv", qs_infer_conv, "=X =W =B? =Z?",
      QS_OP_CONVOLVES | QS_OP_FIXED_TYPE},
-    {QS_DOMAIN_MICROSOFT, "FusedGemm", qs_infer_gemm, "=A =B =C?",
+    {QS_DOMAIN_MICROSOFT, "FusedGemm", qs_infer_gemm, "=A =B =C? =Z?",
      QS_OP_MULTIPLIES_MATRICES | QS_OP_FIXED_TYPE},
     {QS_DOMAIN_MICROSOFT, "FusedMatMul", qs_infer_matmul, "=A =B", QS_OP_MULTIPLIES_MATRICES},
     {QS_DOMAIN_MICROSOFT, "Gelu", qs_infer_same, "=X", QS_OP_UNARY},
@@ -224,6 +224,7 @@ static const QsOpInfo operators[] = {
      "=input =skip =gamma =beta? =bias?"},
     {QS_DOMAIN_MICROSOFT, "SkipSimplifiedLayerNormalization", qs_infer_skip_layer_norm,
      "=input =skip =gamma =bias?"},
+    {QS_DOMAIN_BUILTIN, "FusedAttention", qs_infer_same, "=Q =K =V mask?", QS_OP_FIXED_TYPE},
     {QS_DOMAIN_BUILTIN, "Lookup", qs_infer_lookup, "X table", QS_OP_INTEGER},
 };
 

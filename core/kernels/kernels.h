@@ -178,6 +178,11 @@ typedef struct {
 
 /* Writes sums[row][column]. */
 typedef void QsNbitsFunc(const QsNbitsTile *tile, float *sums);
+/* y = table[x], with 256 entries. */
+typedef void QsLookupFunc(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count);
+/* y = powers[max(x ^ flip) - (x ^ flip)], with 256 entries below 2^31. Returns their sum. */
+typedef uint64_t QsPowersFunc(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y,
+                              size_t count);
 
 /* Pools and layout. */
 
@@ -342,6 +347,8 @@ typedef struct {
   QsToHalfFunc *to_half;
   QsCombineFunc *integer_add;
   QsCombineFunc *integer_mul;
+  QsLookupFunc *look_up;
+  QsPowersFunc *look_up_powers;
   QsPoolFunc *max_pool;
   QsPoolFunc *sum_pool;
   QsTransposeFunc *transpose;

@@ -21,6 +21,7 @@ runtime_lib = static_library(
     'ops/dynamic.c',
     'ops/einsum.c',
     'ops/functions.c',
+    'ops/fused-attention.c',
     'ops/gather.c',
     'ops/heads.c',
     'ops/indices.c',

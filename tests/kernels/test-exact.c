@@ -231,6 +231,32 @@ test_pools(const QsKernels *kernels)
     }
 }
 
+static void
+test_tables(const QsKernels *kernels)
+{
+  guint32 powers[256];
+
+  for (gsize i = 0; i < 256; i++)
+    powers[i] = (guint32)g_test_rand_int() >> 1;
+  for (gsize n = 0; n < 2000; n += 1 + n / 8) {
+    const guint8 *table = random_bytes(256), *x = random_bytes(n), flip = *random_bytes(1);
+    guint8 *y = new_buffer(n, 1), max = 0;
+    float *real = new_buffer(n, sizeof *real);
+    guint64 sum = kernels->look_up_powers(powers, flip, x, real, n);
+
+    kernels->look_up(table, x, y, n);
+    for (gsize i = 0; i < n; i++)
+      max = MAX(max, x[i] ^ flip);
+    for (gsize i = 0; i < n; i++) {
+      g_assert_cmpint(y[i], ==, table[x[i]]);
+      g_assert_cmpfloat(real[i], ==, (float)powers[max - (x[i] ^ flip)]);
+      sum -= powers[max - (x[i] ^ flip)];
+    }
+    g_assert_cmpuint(sum, ==, 0);
+    free_buffers();
+  }
+}
+
 int
 main(int argc, char **argv)
 {
@@ -242,5 +268,6 @@ main(int argc, char **argv)
   add_kernel_test("select", test_select);
   add_kernel_test("transpose", test_transpose);
   add_kernel_test("pools", test_pools);
+  add_kernel_test("tables", test_tables);
   return g_test_run();
 }

@@ -123,6 +123,22 @@ test_softmax(const QsKernels *kernels)
   }
 }
 
+/* A NaN, or a row that is all masked, must not pass for probabilities. */
+static void
+test_softmax_of_nan(const QsKernels *kernels)
+{
+  for (gsize n = 1; n <= MAX_LENGTH; n++) {
+    float *x = random_floats(n, -3, 3), *y = new_buffer(n, 4), *masked = new_buffer(n, 4);
+    x[n / 2] = NAN;
+    for (gsize i = 0; i < n; i++)
+      masked[i] = -INFINITY;
+    kernels->softmax(x, y, n, false);
+    kernels->softmax(masked, masked, n, false);
+    for (gsize i = 0; i < n; i++)
+      g_assert_true(isnan(y[i]) && isnan(masked[i]));
+  }
+}
+
 static void
 test_normalize(const QsKernels *kernels)
 {
@@ -182,6 +198,7 @@ main(int argc, char **argv)
   add_kernel_test("unary", test_unary);
   add_kernel_test("binary", test_binary);
   add_kernel_test("softmax", test_softmax);
+  add_kernel_test("softmax-of-nan", test_softmax_of_nan);
   add_kernel_test("normalize", test_normalize);
   add_kernel_test("statistics", test_statistics);
   return g_test_run();

@@ -8,6 +8,7 @@
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/quantize.h"
 #include "core/kernels/simd/rows.h"
+#include "core/kernels/simd/tables.h"
 #include "core/kernels/simd/winograd.h"
 
 QS_ALWAYS_INLINE Ints
@@ -35,6 +36,7 @@ qs_use_neon(QsKernels *kernels)
   use_elementwise(kernels);
   use_rows(kernels);
   use_quantize(kernels);
+  use_tables(kernels);
   use_image(kernels);
   kernels->products.bytes = (QsMultiplier){multiply_bytes, BYTE_TILE_ROWS};
   kernels->products.bytes_are_signed = true;

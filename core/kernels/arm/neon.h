@@ -156,6 +156,29 @@ unzip(Ints v[2])
 {
 }
 
+typedef struct {
+  uint8x16x4_t parts[4];
+} ByteTable;
+
+QS_ALWAYS_INLINE ByteTable
+prepare_table(const uint8_t *table)
+{
+  ByteTable prepared;
+  memcpy(&prepared, table, sizeof prepared);
+  return prepared;
+}
+
+/* An index past the 64 entries of a part gives 0. */
+QS_ALWAYS_INLINE Bytes
+look_up_bytes(const ByteTable *table, Bytes x)
+{
+  Bytes y = {0};
+  UNROLLED
+  for (size_t i = 0; i < 4; i++, x -= 64)
+    y |= (Bytes)vqtbl4q_u8(table->parts[i], x);
+  return y;
+}
+
 QS_ALWAYS_INLINE void
 transpose_square(const char *x, size_t x_stride, char *y, size_t y_stride)
 {

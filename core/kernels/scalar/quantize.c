@@ -105,3 +105,27 @@ qs_widen_scalar(const void *x, bool is_signed, int32_t zero_point, int16_t *y, s
   for (size_t i = 0; i < count; i++)
     y[i] = (int16_t)(qs_load_byte(x, is_signed, i) - zero_point);
 }
+
+void
+qs_look_up_scalar(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count)
+{
+  for (size_t i = 0; i < count; i++)
+    y[i] = table[x[i]];
+}
+
+uint64_t
+qs_look_up_powers_scalar(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y,
+                         size_t count)
+{
+  uint8_t max = 0;
+  uint64_t sum = 0;
+
+  for (size_t i = 0; i < count; i++)
+    max = (x[i] ^ flip) > max ? x[i] ^ flip : max;
+  for (size_t i = 0; i < count; i++) {
+    uint32_t power = powers[max - (x[i] ^ flip)];
+    sum += power;
+    y[i] = (float)(int32_t)power;
+  }
+  return sum;
+}

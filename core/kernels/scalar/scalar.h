@@ -28,6 +28,8 @@ QsDequantizeFunc qs_dequantize_scalar;
 QsFromHalfFunc qs_from_half_scalar;
 QsToHalfFunc qs_to_half_scalar;
 QsCombineFunc qs_integer_add_scalar, qs_integer_mul_scalar;
+QsLookupFunc qs_look_up_scalar;
+QsPowersFunc qs_look_up_powers_scalar;
 QsPoolFunc qs_max_pool_scalar, qs_sum_pool_scalar;
 QsTransposeFunc qs_transpose_scalar;
 

@@ -8,17 +8,6 @@ with_sign_of(Floats x, Floats positive)
   return (Floats)((Ints)positive | ((Ints)x & INT32_MIN));
 }
 
-/* Six coefficients, from the highest power down. */
-QS_ALWAYS_INLINE Floats
-polynomial(Floats x, const float coefficients[6])
-{
-  Floats sum = splat(coefficients[0]);
-  UNROLLED
-  for (size_t i = 1; i < 6; i++)
-    sum = multiply_add(sum, x, splat(coefficients[i]));
-  return sum;
-}
-
 QS_ALWAYS_INLINE Floats
 sigmoid(Floats x)
 {
@@ -50,6 +39,18 @@ error_function(Floats x)
   return where(a < 0.5f, near, with_sign_of(x, far));
 }
 
+/* x times the normal distribution, whose tail has a smooth logarithm. The polynomial is a minimax
+ * fit to that, which keeps the result within 2e-7. */
+QS_ALWAYS_INLINE Floats
+gelu(Floats x)
+{
+  static const float fit[] = {2.38610584e-05f, -0.000689336635f, 0.00782348934f,
+                              -0.0530276445f,  -0.459041529f,    -1.15112184f};
+  Floats a = magnitude(x), logarithm = multiply_add(polynomial(a, fit), a, splat(-1));
+  Floats tail = where(a < 6, small_power(logarithm, 1), splat(0));
+  return x * where(x < 0, tail, 1 - tail);
+}
+
 QS_ALWAYS_INLINE Floats
 apply_unary(QsUnaryKind kind, Floats x, Floats alpha, Floats beta)
 {
@@ -71,7 +72,7 @@ apply_unary(QsUnaryKind kind, Floats x, Floats alpha, Floats beta)
   case QS_UNARY_ERF:
     return error_function(x);
   case QS_UNARY_GELU:
-    return splat(0.5f) * x * (splat(1) + error_function(x * splat((float)M_SQRT1_2)));
+    return gelu(x);
   case QS_UNARY_GELU_TANH:
     return x * sigmoid(splat((float)(M_2_SQRTPI * M_SQRT2)) * (x + splat(0.044715f) * x * x * x));
   case QS_UNARY_EXP:
@@ -97,8 +98,11 @@ QS_ALWAYS_INLINE void
 map_unary(QsUnaryKind kind, const QsUnary *unary, const float *x, float *y, size_t count)
 {
   Floats alpha = splat(unary->alpha), beta = splat(unary->beta);
-  for (size_t i = 0; i < count; i += LANES)
-    store_floats(y + i, apply_unary(kind, load_floats(x + i, count - i), alpha, beta), count - i);
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES)
+    store(y + i, (Ints)apply_unary(kind, (Floats)load(x + i), alpha, beta));
+  if (i < count)
+    store_first(y + i, apply_unary(kind, load_first(x + i, count - i), alpha, beta), count - i);
 }
 
 #define UNARY_CASE(kind)                                                                           \

@@ -83,20 +83,62 @@ run_range(const float *x, size_t count, float range[2])
   qs_range_scalar(x + i, count - i, range);
 }
 
+/* NaN is ignored. */
+QS_ALWAYS_INLINE float
+find_maximum(const float *x, size_t count)
+{
+  float range[] = {INFINITY, -INFINITY};
+  Floats max = splat(-INFINITY);
+
+  if (count < LANES) {
+    qs_range_scalar(x, count, range);
+    return range[1];
+  }
+  for (size_t i = 0; i + LANES < count; i += LANES)
+    max = maximum((Floats)load(x + i), max);
+  max = maximum((Floats)load(x + count - LANES), max);
+  UNROLLED
+  for (size_t half = LANES / 2; half > 0; half /= 2) {
+    UNROLLED
+    for (size_t lane = 0; lane < half; lane++)
+      max[lane] = max[lane] > max[lane + half] ? max[lane] : max[lane + half];
+  }
+  return max[0];
+}
+
+/* Stores the powers, or their logarithms, and returns the powers. Those that would be subnormal are
+ * a plain 0, since some CPUs take very long over such numbers. NaN gives NaN. */
+QS_ALWAYS_INLINE Floats
+take_powers(bool logarithm, const float *x, Floats max, float *y, size_t count)
+{
+  Floats shifted = load_floats(x, count) - max;
+  Floats power = where(shifted > -86, small_power(shifted, (float)M_LOG2E),
+                       maximum(splat(0), shifted));
+  store_floats(y, logarithm ? shifted : power, count);
+  return keep_first(power, count);
+}
+
+QS_ALWAYS_INLINE void
+soften(bool logarithm, const float *x, float *y, size_t count)
+{
+  Floats max = splat(find_maximum(x, count)), sums = splat(0);
+  size_t i = 0;
+
+  for (; i + LANES <= count; i += LANES)
+    sums += take_powers(logarithm, x + i, max, y + i, LANES);
+  if (i < count)
+    sums += take_powers(logarithm, x + i, max, y + i, count - i);
+  float sum = add_lanes(sums), operand = logarithm ? logf(sum) : 1 / sum;
+  map_binary(logarithm ? QS_BINARY_SUB : QS_BINARY_MUL, y, 1, &operand, 0, y, count);
+}
+
 static void
 run_softmax(const float *x, float *y, size_t count, bool logarithm)
 {
-  float range[2] = {INFINITY, -INFINITY};
-  run_range(x, count, range);
-
-  Floats max = splat(range[1]), sums = splat(0);
-  for (size_t i = 0; i < count; i += LANES) {
-    Floats shifted = load_floats(x + i, count - i) - max, power = exponential(shifted);
-    sums += keep_first(power, count - i);
-    store_floats(y + i, logarithm ? shifted : power, count - i);
-  }
-  float sum = add_lanes(sums), operand = logarithm ? logf(sum) : 1 / sum;
-  run_binary(logarithm ? QS_BINARY_SUB : QS_BINARY_MUL, y, 1, &operand, 0, y, count);
+  if (count > 0 && logarithm)
+    soften(true, x, y, count);
+  else if (count > 0)
+    soften(false, x, y, count);
 }
 
 static QsMoments

@@ -132,3 +132,27 @@ exponential(Floats x)
   Bits half = (Bits)(n >> 1);
   return series * (Floats)((half + 127) << 23) * (Floats)(((Bits)n - half + 127) << 23);
 }
+
+/* Six coefficients, from the highest power down. */
+QS_ALWAYS_INLINE Floats
+polynomial(Floats x, const float coefficients[6])
+{
+  Floats sum = splat(coefficients[0]);
+  UNROLLED
+  for (size_t i = 1; i < 6; i++)
+    sum = multiply_add(sum, x, splat(coefficients[i]));
+  return sum;
+}
+
+/* 2^(x * factor), for products from -125 to 0: half the work of exponential(). The polynomial is a
+ * minimax fit, within 1e-7. */
+QS_ALWAYS_INLINE Floats
+small_power(Floats x, float factor)
+{
+  static const float fit[] = {0.00132647426f, 0.00967151801f, 0.0555073376f,
+                              0.24022242f,    0.693146978f,   1};
+  /* Floats of this size have no fraction, and their low bits are the whole part. */
+  Floats shift = splat(0x1.8p23f), shifted = multiply_add(x, splat(factor), shift);
+  Floats power = polynomial(multiply_add(x, splat(factor), shift - shifted), fit);
+  return (Floats)((Bits)power + ((Bits)shifted << 23));
+}

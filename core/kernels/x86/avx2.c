@@ -8,6 +8,7 @@
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/quantize.h"
 #include "core/kernels/simd/rows.h"
+#include "core/kernels/simd/tables.h"
 #include "core/kernels/simd/winograd.h"
 
 void
@@ -21,5 +22,6 @@ qs_use_avx2(QsKernels *kernels)
   use_elementwise(kernels);
   use_rows(kernels);
   use_quantize(kernels);
+  use_tables(kernels);
   use_image(kernels);
 }

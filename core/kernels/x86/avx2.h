@@ -137,7 +137,7 @@ add_clamped_quads(Ints sum, Ints x, Ints w)
                    (Ints)_mm256_set1_epi16(1));
 }
 
-/* The rest is for simd/depthwise.h, simd/image.h and simd/quantize.h. */
+/* The rest is for simd/depthwise.h, simd/image.h, simd/quantize.h and simd/tables.h. */
 
 QS_ALWAYS_INLINE Words
 widen_bytes(const void *x, bool is_signed)
@@ -179,6 +179,39 @@ unzip(Ints v[2])
   __m256i low = (__m256i)v[0], high = (__m256i)v[1];
   v[0] = (Ints)_mm256_permute2x128_si256(low, high, 0x20);
   v[1] = (Ints)_mm256_permute2x128_si256(low, high, 0x31);
+}
+
+/* vpshufb looks in sixteen entries, and gives 0 for a negative index. So each half of a table is
+ * eight parts, which hold their difference from the part before; an index, less sixteen for each
+ * part, collects those up to its own. */
+typedef struct {
+  __m256i parts[2][8];
+} ByteTable;
+
+QS_ALWAYS_INLINE ByteTable
+prepare_table(const uint8_t *table)
+{
+  ByteTable prepared;
+  for (size_t i = 0; i < 16; i++) {
+    __m128i part = load_128(table + 16 * i);
+    if (i % 8 > 0)
+      part ^= load_128(table + 16 * (i - 1));
+    prepared.parts[i / 8][i % 8] = _mm256_broadcastsi128_si256(part);
+  }
+  return prepared;
+}
+
+QS_ALWAYS_INLINE Bytes
+look_up_bytes(const ByteTable *table, Bytes x)
+{
+  Bytes index = x & 0x7f;
+  __m256i low = {0}, high = {0};
+  UNROLLED
+  for (size_t i = 0; i < 8; i++, index -= 16) {
+    low ^= _mm256_shuffle_epi8(table->parts[0][i], (__m256i)index);
+    high ^= _mm256_shuffle_epi8(table->parts[1][i], (__m256i)index);
+  }
+  return (Bytes)_mm256_blendv_epi8(low, high, (__m256i)x);
 }
 
 /* A square of four-byte elements; strides are in bytes. Each half of a register does a 4x4 block.

@@ -13,5 +13,9 @@ extern const QsPass qs_builtin_select;
 extern const QsPass qs_builtin_lookup;
 /* A float Conv takes the Add of a skip connection. */
 extern const QsPass qs_builtin_conv_add;
+/* A float Gemm takes that too, or a Gelu. */
+extern const QsPass qs_builtin_gemm_epilogue;
+/* Float attention becomes one step. */
+extern const QsPass qs_builtin_attention;
 /* Convolutions may use Winograd's method. */
 extern const QsPass qs_builtin_winograd;

@@ -1,5 +1,6 @@
 passes_sources += files(
-  'conv-add.c',
+  'attention.c',
+  'epilogues.c',
   'lookup.c',
   'movement.c',
   'select.c',

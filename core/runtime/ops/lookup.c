@@ -4,6 +4,7 @@
 #include "core/runtime/ops/families.h"
 
 typedef struct {
+  const QsKernels *kernels;
   const guint8 *x;
   const void *table;
   const QsOperand *y;
@@ -21,17 +22,14 @@ look_up_range(void *context, size_t begin, size_t end, size_t worker)
     for (gsize i = begin; i < end; i++)
       y[i] = table[x[i]];
   } else {
-    const guint8 *table = lookup->table;
-    guint8 *y = lookup->y->data;
-    for (gsize i = begin; i < end; i++)
-      y[i] = table[x[i]];
+    lookup->kernels->look_up(lookup->table, x + begin, (guint8 *)lookup->y->data + begin, end - begin);
   }
 }
 
 static void
 look_up(QsOp *op, const QsOperand *x, const void *table, const QsOperand *y)
 {
-  qs_threads_run(op->threads, x->count, QS_GRAIN, look_up_range, &(Lookup){x->data, table, y});
+  qs_threads_run(op->threads, x->count, QS_GRAIN, look_up_range, &(Lookup){op->kernels, x->data, table, y});
 }
 
 /* The scalar kernels make the table, so that it is the same for every kernel set. */

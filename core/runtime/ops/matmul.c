@@ -216,6 +216,8 @@ bind_addend(Matmul *matmul, QsOp *op)
       (matmul->beta == 1 && c->count == product->gemm.n_columns &&
        (c->shape.rank < 2 || c->shape.dims[0] == 1)))
     return TRUE;
+  if (product->residual)
+    return qs_op_invalid(op);
   product->bias = NULL;
   if (matmul->beta == 0)
     return TRUE;
@@ -238,7 +240,7 @@ const QsOperator qs_matmul_operators[] = {
     {"MatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
     {"FusedMatMul", bind_matmul, "f f > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
     {"Gemm", bind_matmul, "f f f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
-    {"FusedGemm", bind_matmul, "f f f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
+    {"FusedGemm", bind_matmul, "f f f? f? > f", QS_LAYOUT_PLAIN, QS_PRODUCT_FLOAT},
     {"MatMulInteger", bind_matmul, "q q q? q? > a", QS_LAYOUT_PLAIN, QS_PRODUCT_INTEGER},
     {"QLinearMatMul", bind_matmul, "q f q? q f q? f q? > q", QS_LAYOUT_PLAIN, QS_PRODUCT_QLINEAR},
     {"QGemm", bind_matmul, "q f q? q f q? n? f? q? > r", QS_LAYOUT_PLAIN, QS_PRODUCT_QGEMM},

@@ -26,16 +26,7 @@ soften_bytes(const QsOp *op, const guint8 *x, guint8 *y, float *real)
 {
   const Softmax *softmax = op->state;
   gsize length = softmax->axis.length;
-  guint8 max = 0, flip = softmax->flip;
-  guint64 sum = 0;
-
-  for (gsize i = 0; i < length; i++)
-    max = MAX(max, (guint8)(x[i] ^ flip));
-  for (gsize i = 0; i < length; i++) {
-    guint32 power = softmax->powers[max - (x[i] ^ flip)];
-    sum += power;
-    real[i] = (float)(gint32)power;
-  }
+  guint64 sum = op->kernels->look_up_powers(softmax->powers, softmax->flip, x, real, length);
   gboolean is_signed = op->out[0]->dtype == QS_DTYPE_S8;
   QsQuantization how = {is_signed ? QS_NUMBER_S8 : QS_NUMBER_U8,
                         &(float){(float)sum * softmax->y.scale}, &softmax->y.zero_point,

@@ -23,6 +23,7 @@
 #include <simde/arm/neon/padd.h>
 #include <simde/arm/neon/paddl.h>
 #include <simde/arm/neon/qadd.h>
+#include <simde/arm/neon/qtbl.h>
 #include <simde/arm/neon/reinterpret.h>
 #include <simde/arm/neon/rndm.h>
 #include <simde/arm/neon/rndn.h>
