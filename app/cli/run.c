@@ -38,6 +38,7 @@ print_json(const QsSetup *setup, const QsRunReport *report)
   qs_json_count(json, "samples", report->n_samples);
   qs_json_boolean(json, "stacked", qs_samples_are_stacked(setup->samples));
   qs_json_number(json, "latency_ms", report->mean_ms);
+  qs_json_number(json, "median_ms", report->median_ms);
   qs_json_begin_array(json, "outputs");
   for (guint i = 0; i < report->outputs->len; i++) {
     const QsRunOutput *output = g_ptr_array_index(report->outputs, i);

@@ -1,6 +1,7 @@
 #include "core/analysis/run.h"
 
 #include "core/analysis/runner.h"
+#include "core/analysis/timing.h"
 #include "core/analysis/tuned-model.h"
 #include "core/formats/npz-writer.h"
 #include "core/passes/ort/saturation.h"
@@ -52,6 +53,7 @@ run_samples(QsRunner *runner, QsSamples *samples, QsNpzWriter *writer, QsRunRepo
             const QsJob *job, GError **error)
 {
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  g_autofree double *times = g_new(double, report->n_samples);
 
   for (guint i = 0; i < report->n_samples; i++) {
     if (!qs_job_report(job, (double)i / report->n_samples, _("Running"), error))
@@ -61,13 +63,15 @@ run_samples(QsRunner *runner, QsSamples *samples, QsNpzWriter *writer, QsRunRepo
     if (!feeds || !qs_runner_prepare(runner, feeds, job, error))
       return FALSE;
 
-    gint64 start = g_get_monotonic_time();
+    double start = qs_now_ms();
     if (!qs_runner_run(runner, feeds, NULL, job, error))
       return FALSE;
-    report->mean_ms += (double)(g_get_monotonic_time() - start) / 1e3 / report->n_samples;
+    times[i] = qs_now_ms() - start;
+    report->mean_ms += times[i] / report->n_samples;
     if (!write_outputs(runner, writer, report, error))
       return FALSE;
   }
+  report->median_ms = qs_summarize(times, report->n_samples).median;
   return TRUE;
 }
 

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
   char *target; /* resolved, or "unfused" */
   guint n_samples;
-  double mean_ms;     /* per sample, without warm-up */
+  double mean_ms; /* per sample, without warm-up */
+  double median_ms;
   GPtrArray *outputs; /* of QsRunOutput */
 } QsRunReport;
 

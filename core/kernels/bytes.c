@@ -9,6 +9,10 @@
 
 #include <string.h>
 
+enum {
+  FEW_ROWS = 2
+};
+
 /* Offsets in a block's room. */
 typedef struct {
   size_t copy;                          /* after the sum of each row */
@@ -181,9 +185,20 @@ load(const QsGemm *gemm, QsRowBlock *block)
     copy_rows(gemm, block, (uint8_t *)block->room + room.copy);
   if (has_weight_zero_points(gemm, block->group * gemm->n_columns, gemm->n_columns))
     sum_rows(gemm, block, (uint32_t *)block->room);
-  if (gemm->excess)
+  if (gemm->excess && block->n_rows > FEW_ROWS)
     gemm->kernels->transpose(4, block->starts[0], stride / 4, block->room + room.transposed,
                              qs_round_up(block->n_rows, QS_EXCESS_ROWS), block->n_rows, depth / 4);
+}
+
+/* So few rows would not fill the lanes of the set's kernel. */
+static void
+multiply_excess_by_row(const QsExcess *excess, size_t count, const uint8_t *row, uint32_t *sums)
+{
+  for (const QsExcess *end = excess + count; excess < end; excess++) {
+    const uint8_t *x = row + 4 * (size_t)excess->quad;
+    const int8_t *w = excess->weights;
+    sums[excess->column] += (uint32_t)(x[0] * w[0] + x[1] * w[1] + x[2] * w[2] + x[3] * w[3]);
+  }
 }
 
 /* Makes the sums start from the products of the panel's excess too. */
@@ -201,9 +216,15 @@ add_excess(const QsGemm *gemm, const QsRowBlock *block, size_t panel, QsBlockPro
   Room room = lay_out(gemm, block->n_rows);
   int32_t *by_column = (int32_t *)(block->room + room.by_column);
   int32_t *by_row = (int32_t *)(block->room + room.by_row);
-  kernels->products.multiply_excess(excess, count, block->room + room.transposed, n_rows,
-                                    product->start, by_column);
-  kernels->transpose(4, by_column, n_rows, by_row, width, width, n_rows);
+  if (block->n_rows > FEW_ROWS) {
+    kernels->products.multiply_excess(excess, count, block->room + room.transposed, n_rows,
+                                      product->start, by_column);
+    kernels->transpose(4, by_column, n_rows, by_row, width, width, n_rows);
+  } else {
+    for (size_t r = 0; r < block->n_rows; r++)
+      multiply_excess_by_row(excess, count, block->starts[r],
+                             memcpy(by_row + r * width, product->start, width * sizeof *by_row));
+  }
   product->start = by_row;
   product->start_stride = width;
 }

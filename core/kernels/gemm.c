@@ -44,6 +44,8 @@ qs_gemm_multiplier(const QsGemm *gemm)
 {
   const QsProductKernels *products = &gemm->kernels->products;
 
+  if (gemm->groups_pairs)
+    return &products->grouped_bytes;
   if (gemm->method == QS_GEMM_BYTES)
     return products->bytes.multiply && !gemm->saturates ? &products->bytes
                                                         : &products->clamped_bytes;
@@ -203,6 +205,7 @@ qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
     block->room = (char *)block + qs_whole_lines(sizeof *block);
   }
   size_t macs = p.block_rows * gemm->kernels->products.width * gemm->n_taps * gemm->depth;
-  qs_threads_run(threads, gemm->n_groups * p.n_blocks * p.n_panels,
+  size_t count = gemm->n_groups * p.n_blocks * p.n_panels;
+  qs_threads_run(count * macs < QS_MIN_SHARED_MACS ? NULL : threads, count,
                  qs_divide_up(QS_MACS_PER_TASK, macs + 1), multiply_panels, &p);
 }

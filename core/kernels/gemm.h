@@ -52,6 +52,7 @@ typedef struct {
   /* From qs_gemm_pack(); if NULL, the run packs each panel when it needs it. */
   const void *packed;
   const void *excess;    /* from qs_gemm_move_excess() */
+  bool groups_pairs;     /* see qs_gemm_should_group() */
   bool has_half_weights; /* not for a depthwise product */
 
   bool has_signed_input, has_signed_weights;
@@ -80,6 +81,10 @@ size_t qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads);
 
 /* Fails only for integer weights too large for QS_GEMM_WINOGRAD_4; the smaller tile takes any. */
 bool qs_gemm_pack(const QsGemm *gemm, void *packed, QsThreads *threads);
+/* Whether the product has a faster tile for small weights, and whether these packed ones are small
+ * enough for it to pay. If so, set @groups_pairs before the next two calls. */
+bool qs_gemm_can_group(const QsGemm *gemm);
+bool qs_gemm_should_group(const QsGemm *gemm, const void *packed);
 /* Unless this is 0, the packed weights give exact results only after qs_gemm_move_excess(). */
 size_t qs_gemm_excess_size(const QsGemm *gemm, const void *packed);
 void qs_gemm_move_excess(const QsGemm *gemm, void *packed, void *excess);

@@ -161,6 +161,12 @@ typedef void QsCombineFunc(const QsTerm *a, const QsTerm *b, const QsRounding *r
 typedef void QsWidenFunc(const void *x, bool is_signed, int32_t zero_point, int16_t *y,
                          size_t count);
 
+/* y = table[x], with 256 entries. */
+typedef void QsLookupFunc(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count);
+/* y = powers[max(x ^ flip) - (x ^ flip)], with 256 entries below 2^31. Returns their sum. */
+typedef uint64_t QsPowersFunc(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y,
+                              size_t count);
+
 /* Products of floats and weights of 2, 4 or 8 bits. */
 
 #define QS_NBITS_COLUMNS 16
@@ -178,11 +184,6 @@ typedef struct {
 
 /* Writes sums[row][column]. */
 typedef void QsNbitsFunc(const QsNbitsTile *tile, float *sums);
-/* y = table[x], with 256 entries. */
-typedef void QsLookupFunc(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count);
-/* y = powers[max(x ^ flip) - (x ^ flip)], with 256 entries below 2^31. Returns their sum. */
-typedef uint64_t QsPowersFunc(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y,
-                              size_t count);
 
 /* Pools and layout. */
 
@@ -277,7 +278,7 @@ typedef void QsExpandFunc(const void *weights, bool is_signed, const int16_t *ze
 typedef void QsInterleaveFunc(const void *weights, bool is_signed, size_t depth, int8_t *panel,
                               int32_t *column_sums);
 
-/* Weights that were taken out of four bytes of a panel, so that no pair of products is clamped. */
+/* Weights that were taken out of four bytes of a panel, so that its products fit int16. */
 typedef struct {
   uint32_t quad; /* the depth, divided by four */
   uint32_t column;
@@ -321,7 +322,9 @@ typedef struct {
   QsMultiplier halves; /* float inputs, float16 weights */
   /* uint8 by int8, with each two neighbouring products clamped to int16, as vpmaddubsw does. */
   QsMultiplier clamped_bytes;
-  QsExcessFunc *multiply_excess; /* (nullable): makes that exact */
+  /* The same, but it also adds in int16 the pairs of each even row of the panel and the next. */
+  QsMultiplier grouped_bytes;
+  QsExcessFunc *multiply_excess; /* (nullable): makes those two exact */
   QsMultiplier bytes;            /* exact; without a function unless the CPU has one for it */
   bool bytes_are_signed;         /* whether that one takes int8 inputs, not uint8 */
   QsExpandFunc *expand;

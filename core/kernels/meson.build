@@ -42,8 +42,9 @@ foreach name, flags : vector_sets.get(host_machine.cpu_family(), {})
   kernel_sets += static_library(
     'qs-kernels-' + name.split('/')[1],
     name + '.c',
-    # Tracking variables through unrolled loops would double the time to compile them.
-    c_args: flags + ['-g1'],
+    # Unrolled loops take twice as long to compile with their variables tracked, and ten times with
+    # sanitizers. Guard pages watch these sets in the tests, and the sanitizers the scalar one.
+    c_args: flags + ['-g1', '-fno-sanitize=all'],
     include_directories: root_inc,
     override_options: kernel_options,
   )

@@ -1,13 +1,14 @@
 #include "core/kernels/peak.h"
 
+#include <math.h>
 #include <time.h>
-
-#define DURATION 0.01 /* seconds */
 
 enum {
   STEPS = 128, /* of four bytes */
   N_ROWS = 96, /* a multiple of every tile's */
-  CALLS = 8
+  CALLS = 4,
+  /* Short, so that some are not interrupted on a busy machine. */
+  TRIALS = 100
 };
 
 static double
@@ -32,16 +33,15 @@ qs_measure_peak(const QsKernels *kernels, bool is_integer)
   QsBlockProduct block = {
       rows,  N_ROWS,       &first_element,           1, is_integer ? 4 * STEPS : STEPS,
       zeros, .sums = sums, .ahead = (uintptr_t)zeros};
-  double begin = now(), start = begin, fastest = 1;
+  double fastest = INFINITY;
 
   for (size_t r = 0; r < N_ROWS; r++)
     rows[r] = zeros;
-  while (start - begin < DURATION) {
+  for (size_t trial = 0; trial < TRIALS; trial++) {
+    double start = now();
     for (size_t i = 0; i < CALLS; i++)
       multiplier->multiply(&block);
-    double end = now();
-    fastest = end - start < fastest ? end - start : fastest;
-    start = end;
+    fastest = fmin(fastest, now() - start);
   }
   return (double)(CALLS * N_ROWS * block.depth * products->width) / fastest;
 }

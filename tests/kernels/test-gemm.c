@@ -15,6 +15,7 @@ typedef struct {
   guint8 *bytes;
   float *real_weights;
   gsize n_inputs, n_weights, n_outputs;
+  gboolean must_group;
 } Problem;
 
 static gboolean
@@ -212,6 +213,8 @@ solve(Problem *p, QsThreads *threads)
     void *packed = new_buffer(qs_gemm_packed_size(g), 1);
     if (!qs_gemm_pack(g, packed, threads))
       return FALSE;
+    g->groups_pairs = g->method == QS_GEMM_BYTES && !g->saturates &&
+                      !g->kernels->products.bytes.multiply && (p->must_group || coin());
     gsize size = qs_gemm_excess_size(g, packed);
     void *excess = size ? new_buffer(size, 1) : NULL;
     if (excess)
@@ -309,6 +312,34 @@ test_no_saturation(const QsKernels *kernels)
     if (is_fastest)
       p.gemm.method = qs_gemm_choose(&p.gemm, TRUE);
     g_assert_cmpfloat(naive_sum(&p, 0, 0), ==, -255.0 * 255 * DEPTH);
+    solve_and_check(&p, NULL);
+  }
+}
+
+/* Four weights at, and just past, what int16 holds with inputs of 255; in every order. */
+static void
+test_edges_of_int16(const QsKernels *kernels)
+{
+  static const gint8 edges[][4] = {
+      {32, 32, 32, 32},   {33, 32, 32, 32},     {-32, -32, -32, -32}, {-33, -32, -32, -32},
+      {127, 1, -128, 0},  {127, 2, -127, -1},   {-128, -1, 127, 1},   {64, 65, 0, 0},
+      {-64, -65, 127, 0}, {127, 127, 127, 127},
+  };
+  static const gsize places[] = {0, 1, 4, 5};
+
+  for (gsize i = 0; i < 4 * G_N_ELEMENTS(edges); i++) {
+    Problem p = new_problem(kernels, TRUE, (Sizes){5, 1, 16, 1, 1});
+    fill(&p, 255, 0);
+    for (gsize k = 0; k < 4; k++) {
+      gint8 weight = edges[i / 4][(i + k) % 4];
+      ((gint8 *)p.gemm.weights.data)[places[k]] = weight;
+      /* Weights of the other sign must not make up for these. */
+      p.bytes[places[k]] = weight > 0 ? 255 : 0;
+      p.bytes[p.gemm.rows.stride + places[k]] = weight < 0 ? 255 : 0;
+    }
+    p.gemm.weight_zero_points = (gint16[]){0};
+    p.gemm.method = qs_gemm_choose(&p.gemm, TRUE);
+    p.must_group = TRUE;
     solve_and_check(&p, NULL);
   }
 }
@@ -430,6 +461,7 @@ main(int argc, char **argv)
   add_kernel_test("gemm/depthwise", test_depthwise);
   add_kernel_test("gemm/blocks-and-threads", test_blocks_and_threads);
   add_kernel_test("gemm/no-saturation", test_no_saturation);
+  add_kernel_test("gemm/edges-of-int16", test_edges_of_int16);
   add_kernel_test("gemm/winograd", test_winograd);
   add_kernel_test("gemm/winograd-extremes", test_winograd_extremes);
   add_kernel_test("gemm/emulated-saturation", test_emulated_saturation);

@@ -8,5 +8,10 @@ foreach name : ['integer', 'malformed', 'mutants', 'operator-list', 'phases', 'p
     link_with: runtime_fixture,
     dependencies: runtime_test_deps,
   )
-  test('runtime-' + name, exe, env: test_env, protocol: 'tap', suite: 'runtime')
+  env = test_env
+  # The sanitizers see an overrun only in the scalar set.
+  if name == 'malformed' and get_option('b_sanitize') != 'none'
+    env.set('QS_ISA', 'scalar')
+  endif
+  test('runtime-' + name, exe, env: env, protocol: 'tap', suite: 'runtime')
 endforeach

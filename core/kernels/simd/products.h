@@ -45,31 +45,6 @@ finish_integers(const QsEpilogue *epilogue, const QsSums *sums)
   finish(true, epilogue, *sums);
 }
 
-/* Here the lanes are rows, and a column's weights are repeated. */
-static void
-multiply_excess(const QsExcess *excess, size_t count, const void *inputs, size_t n_rows,
-                const int32_t *start, int32_t *sums)
-{
-  for (size_t c = 0; c < WIDTH; c++) {
-    Ints first = splat_int(start[c]);
-    for (size_t r = 0; r < n_rows; r += QS_EXCESS_ROWS) {
-      UNROLLED
-      for (size_t i = 0; i < QS_EXCESS_ROWS; i += LANES)
-        store(sums + c * n_rows + r + i, first);
-    }
-  }
-  for (const QsExcess *end = excess + count; excess < end; excess++) {
-    const int32_t *x = (const int32_t *)inputs + excess->quad * n_rows;
-    int32_t *y = sums + excess->column * n_rows;
-    Ints w = load_repeated(excess->weights);
-    for (size_t r = 0; r < n_rows; r += QS_EXCESS_ROWS) {
-      UNROLLED
-      for (size_t i = 0; i < QS_EXCESS_ROWS; i += LANES)
-        store(y + r + i, add_clamped_quads(load(y + r + i), load(x + r + i), w));
-    }
-  }
-}
-
 static void
 expand(const void *weights, bool is_signed, const int16_t *zero_points, size_t n_taps, size_t depth,
        int16_t *panel)
@@ -135,7 +110,6 @@ use_products(QsKernels *kernels)
   products->words.finish = finish_integers;
   products->halves = (QsMultiplier){multiply_halves, TILE_ROWS};
   products->clamped_bytes = (QsMultiplier){multiply_clamped_bytes, BYTE_TILE_ROWS};
-  products->multiply_excess = multiply_excess;
   products->bytes = (QsMultiplier){NULL};
   products->expand = expand;
   products->interleave = interleave;

@@ -112,8 +112,8 @@ QS_ALWAYS_INLINE Floats
 take_powers(bool logarithm, const float *x, Floats max, float *y, size_t count)
 {
   Floats shifted = load_floats(x, count) - max;
-  Floats power = where(shifted > -86, small_power(shifted, (float)M_LOG2E),
-                       maximum(splat(0), shifted));
+  Floats power =
+      where(shifted > -86, small_power(shifted, (float)M_LOG2E), maximum(splat(0), shifted));
   store_floats(y, logarithm ? shifted : power, count);
   return keep_first(power, count);
 }

@@ -1,4 +1,5 @@
-/* Functions of one byte. Needs ByteTable, and the primitives prepare_table() and look_up_bytes(). */
+/* Functions of one byte. Needs ByteTable, and the primitives prepare_table() and look_up_bytes().
+ */
 #pragma once
 
 static void

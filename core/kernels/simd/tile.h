@@ -9,6 +9,7 @@ enum {
 };
 
 typedef Ints StepFunc(Ints sum, Ints x, Ints w);
+typedef Ints DoubleStepFunc(Ints sum, const Ints x[2], Ints first, Ints second);
 
 /* Constant wherever it is used. */
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
   size_t height;
   size_t input_size; /* 4 for floats */
   bool has_halves;
+  DoubleStepFunc *double_step; /* (nullable): faster than two steps */
 } Tile;
 
 typedef Ints TileSums[TILE_ROWS][PANEL_VECTORS];
@@ -39,6 +41,26 @@ take_step(Tile tile, size_t n_rows, const char *const *rows, size_t offset, cons
       sums[r][v] = tile.step(sums[r][v], x, w[v]);
   }
   return weights + PANEL_VECTORS * size;
+}
+
+QS_ALWAYS_INLINE const char *
+take_two_steps(Tile tile, size_t n_rows, const char *const *rows, size_t offset,
+               const char *weights, TileSums sums)
+{
+  if (!tile.double_step)
+    return take_step(tile, n_rows, rows, offset + 4,
+                     take_step(tile, n_rows, rows, offset, weights, sums), sums);
+  UNROLLED
+  for (size_t r = 0; r < n_rows; r++) {
+    Ints x[] = {load_repeated(rows[r] + offset), load_repeated(rows[r] + offset + 4)};
+    UNROLLED
+    for (size_t v = 0; v < PANEL_VECTORS; v++)
+      sums[r][v] = tile.double_step(sums[r][v], x, load(weights + v * sizeof(Ints)),
+                                    load(weights + (PANEL_VECTORS + v) * sizeof(Ints)));
+    /* There are too few registers to keep the weights for the next row. */
+    __asm__("" : "+r"(weights));
+  }
+  return weights + 2 * sizeof(Ints) * PANEL_VECTORS;
 }
 
 /* What changes from one tile of a block to the next. */
@@ -72,9 +94,8 @@ multiply_rows(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *
     for (size_t stop = end - run_bytes % 16; offset != stop; offset += 16) {
       __builtin_prefetch((const void *)ahead, 0, 2);
       ahead += ahead_step;
-      UNROLLED
-      for (size_t k = 0; k < 4; k++)
-        weights = take_step(tile, n_rows, rows, offset + 4 * k, weights, sums);
+      weights = take_two_steps(tile, n_rows, rows, offset, weights, sums);
+      weights = take_two_steps(tile, n_rows, rows, offset + 8, weights, sums);
     }
     for (; offset != end; offset += 4)
       weights = take_step(tile, n_rows, rows, offset, weights, sums);

@@ -3,6 +3,7 @@
 #include "core/kernels/sets.h"
 #include "core/kernels/simd/depthwise.h"
 #include "core/kernels/simd/elementwise.h"
+#include "core/kernels/simd/excess.h"
 #include "core/kernels/simd/image.h"
 #include "core/kernels/simd/nbits.h"
 #include "core/kernels/simd/products.h"
@@ -16,6 +17,7 @@ qs_use_avx2(QsKernels *kernels)
 {
   kernels->name = "avx2";
   use_products(kernels);
+  use_excess(kernels);
   use_winograd(kernels);
   use_depthwise(kernels);
   use_nbits(kernels);

@@ -9,6 +9,7 @@
 #define LANES 8
 #define PANEL_VECTORS 2
 #define TILE_ROWS 6
+#define GROUP_TILE_ROWS 5
 #define BYTE_TILE_ROWS 4
 #define TRANSPOSE_SIDE 8
 
@@ -130,11 +131,16 @@ add_pairs(Ints sum, Ints x, Ints w)
   return sum;
 }
 
+QS_ALWAYS_INLINE Words
+clamped_pairs(Ints x, Ints w)
+{
+  return (Words)_mm256_maddubs_epi16((__m256i)x, (__m256i)w);
+}
+
 QS_ALWAYS_INLINE Ints
 add_clamped_quads(Ints sum, Ints x, Ints w)
 {
-  return add_pairs(sum, (Ints)_mm256_maddubs_epi16((__m256i)x, (__m256i)w),
-                   (Ints)_mm256_set1_epi16(1));
+  return add_pairs(sum, (Ints)clamped_pairs(x, w), (Ints)_mm256_set1_epi16(1));
 }
 
 /* The rest is for simd/depthwise.h, simd/image.h, simd/quantize.h and simd/tables.h. */

@@ -3,6 +3,7 @@
 
 #include "core/kernels/sets.h"
 #include "core/kernels/simd/elementwise.h"
+#include "core/kernels/simd/excess.h"
 #include "core/kernels/simd/nbits.h"
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/rows.h"
@@ -13,6 +14,7 @@ qs_use_avx512(QsKernels *kernels)
 {
   kernels->name = "avx512";
   use_products(kernels);
+  use_excess(kernels);
   use_winograd(kernels);
   use_nbits(kernels);
   use_elementwise(kernels);

@@ -6,6 +6,7 @@
 #define LANES 16
 #define PANEL_VECTORS 2
 #define TILE_ROWS 8
+#define GROUP_TILE_ROWS 8
 #define BYTE_TILE_ROWS 8
 
 #include "core/kernels/simd/types.h"
@@ -105,11 +106,16 @@ add_pairs(Ints sum, Ints x, Ints w)
   return sum;
 }
 
+QS_ALWAYS_INLINE Words
+clamped_pairs(Ints x, Ints w)
+{
+  return (Words)_mm512_maddubs_epi16((__m512i)x, (__m512i)w);
+}
+
 QS_ALWAYS_INLINE Ints
 add_clamped_quads(Ints sum, Ints x, Ints w)
 {
-  return add_pairs(sum, (Ints)_mm512_maddubs_epi16((__m512i)x, (__m512i)w),
-                   (Ints)_mm512_set1_epi16(1));
+  return add_pairs(sum, (Ints)clamped_pairs(x, w), (Ints)_mm512_set1_epi16(1));
 }
 
 #include "core/kernels/simd/vector.h"

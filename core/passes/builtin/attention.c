@@ -173,7 +173,8 @@ fuse_attention(QsPassContext *context, QsNode *last)
                   ? qs_node_input(match.mask->producer, 0)
                   : match.mask;
 
-  QsNode *fused = qs_graph_add_node(context->graph, QS_DOMAIN_BUILTIN, "FusedAttention", score->name);
+  QsNode *fused =
+      qs_graph_add_node(context->graph, QS_DOMAIN_BUILTIN, "FusedAttention", score->name);
   qs_node_set_inputs(fused, inputs, match.mask ? 4 : 3);
   qs_node_set_attr(fused, qs_attr_new_float("scale", match.scale));
   if (match.mask && match.mask->type.dtype == QS_DTYPE_BOOL)

@@ -17,5 +17,5 @@ extern const QsPass qs_builtin_conv_add;
 extern const QsPass qs_builtin_gemm_epilogue;
 /* Float attention becomes one step. */
 extern const QsPass qs_builtin_attention;
-/* Convolutions may use Winograd's method. */
-extern const QsPass qs_builtin_winograd;
+/* Sets QS_ATTR_SHORTCUTS. */
+extern const QsPass qs_builtin_shortcuts;

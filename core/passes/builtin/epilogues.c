@@ -35,8 +35,8 @@ arrange_skip(const QsNode *gemm, const QsValue *result, QsValue *skip)
     return skip;
 
   QsValue *matrix = qs_add_twin(gemm->graph, skip, "_matrix");
-  QsValue *dims =
-      qs_graph_add_constant(gemm->graph, matrix->name, "_shape", qs_tensor_new_ints(shape->dims, 2));
+  QsValue *dims = qs_graph_add_constant(gemm->graph, matrix->name, "_shape",
+                                        qs_tensor_new_ints(shape->dims, 2));
   matrix->origin = QS_NO_HANDLE;
   qs_add_op(gemm, "Reshape", (QsValue *[]){skip, dims, NULL}, matrix);
   return matrix;

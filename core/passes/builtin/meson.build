@@ -4,6 +4,6 @@ passes_sources += files(
   'lookup.c',
   'movement.c',
   'select.c',
+  'shortcuts.c',
   'target.c',
-  'winograd.c',
 )

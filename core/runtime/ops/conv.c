@@ -45,7 +45,7 @@ run_conv(QsOp *op)
   qs_product_prepare(&conv->product, op);
   if (conv->padded)
     qs_threads_run(op->threads, (gsize)op->in[0]->shape.dims[0] * conv->height,
-                   qs_divide_up(QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
+                   qs_divide_up(4 * QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
   qs_product_run(&conv->product, op,
                  (QsProductPlace){(conv->padded ? conv->padded : op->in[0])->data});
 }

@@ -22,14 +22,16 @@ look_up_range(void *context, size_t begin, size_t end, size_t worker)
     for (gsize i = begin; i < end; i++)
       y[i] = table[x[i]];
   } else {
-    lookup->kernels->look_up(lookup->table, x + begin, (guint8 *)lookup->y->data + begin, end - begin);
+    lookup->kernels->look_up(lookup->table, x + begin, (guint8 *)lookup->y->data + begin,
+                             end - begin);
   }
 }
 
 static void
 look_up(QsOp *op, const QsOperand *x, const void *table, const QsOperand *y)
 {
-  qs_threads_run(op->threads, x->count, QS_GRAIN, look_up_range, &(Lookup){op->kernels, x->data, table, y});
+  qs_threads_run(op->threads, x->count, 4 * QS_GRAIN, look_up_range,
+                 &(Lookup){op->kernels, x->data, table, y});
 }
 
 /* The scalar kernels make the table, so that it is the same for every kernel set. */

@@ -72,7 +72,7 @@ load_left(QsOp *op)
   if (matmul->transposed)
     qs_copy_run(&matmul->transposing, op);
   if (matmul->widened)
-    qs_threads_run(op->threads, op->in[0]->count, QS_GRAIN, widen_range, op);
+    qs_threads_run(op->threads, op->in[0]->count, 4 * QS_GRAIN, widen_range, op);
 }
 
 static QsProductPlace
@@ -122,7 +122,7 @@ run_matmul(QsOp *op)
   /* With enough matrices to go round, each thread takes whole ones. */
   if (n_matrices >= 2 * qs_threads_count(op->threads))
     qs_threads_run(op->threads, n_matrices,
-                   qs_divide_up(8 * QS_GRAIN, matrix_size * (product->gemm.depth + 1)),
+                   qs_divide_up(32 * QS_GRAIN, matrix_size * (product->gemm.depth + 1)),
                    multiply_matrices, op);
   else
     for (gsize i = 0; i < n_matrices; i++)

@@ -9,6 +9,7 @@ enum {
 
 typedef struct {
   QsGemmMethod method;
+  gboolean groups_pairs;
   void *panels;
   void *excess; /* (nullable) */
 } Packed;
@@ -25,12 +26,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Packed, packed_free)
 
 /* All that the packed bytes depend on. */
 static char *
-make_key(const QsGemm *gemm)
+make_key(const QsGemm *gemm, gboolean may_group)
 {
   const QsWeights *w = &gemm->weights;
 
-  return g_strdup_printf("packed %s %d %d%d %zux%zux%zu %zu,%zu,%zu", gemm->kernels->name,
-                         gemm->method, gemm->is_depthwise,
+  return g_strdup_printf("packed %s %d %d%d%d %zux%zux%zu %zu,%zu,%zu", gemm->kernels->name,
+                         gemm->method, gemm->is_depthwise, may_group,
                          gemm->saturates && gemm->method == QS_GEMM_BYTES, gemm->n_groups,
                          gemm->n_columns, gemm->n_taps * (gemm->is_depthwise ? 1 : gemm->depth),
                          w->depth_stride, w->column_stride, w->n_pixels);
@@ -54,7 +55,7 @@ allocate_panels(gsize size)
 
 /* Returns: (nullable) (transfer full): NULL when there is not enough memory */
 static Packed *
-pack(QsGemm gemm, QsThreads *threads)
+pack(QsGemm gemm, gboolean may_group, QsThreads *threads)
 {
   g_autoptr(Packed) packed = g_new0(Packed, 1);
 
@@ -63,9 +64,11 @@ pack(QsGemm gemm, QsThreads *threads)
     return NULL;
   if (!qs_gemm_pack(&gemm, packed->panels, threads)) {
     gemm.method = QS_GEMM_WINOGRAD_2;
-    return pack(gemm, threads);
+    return pack(gemm, may_group, threads);
   }
 
+  packed->groups_pairs = gemm.groups_pairs =
+      may_group && qs_gemm_should_group(&gemm, packed->panels);
   gsize size = qs_gemm_excess_size(&gemm, packed->panels);
   if (size > 0) {
     if (!(packed->excess = g_try_malloc(size)))
@@ -76,9 +79,10 @@ pack(QsGemm gemm, QsThreads *threads)
 }
 
 gboolean
-qs_op_pack_weights(QsOp *op, QsGemm *gemm, const QsTensor *weights)
+qs_op_pack_weights(QsOp *op, QsGemm *gemm, const QsTensor *weights, gboolean may_group)
 {
-  g_autofree char *key = make_key(gemm);
+  may_group = may_group && qs_gemm_can_group(gemm);
+  g_autofree char *key = make_key(gemm, may_group);
   Packed *packed = qs_tensor_get_memo(weights, key);
 
   if (!packed) {
@@ -87,11 +91,12 @@ qs_op_pack_weights(QsOp *op, QsGemm *gemm, const QsTensor *weights)
       return FALSE;
     QsGemm source = *gemm;
     source.weights.data = qs_tensor_data(loaded, NULL);
-    if (!(packed = pack(source, op->threads)))
+    if (!(packed = pack(source, may_group, op->threads)))
       return qs_op_unsupported(op, _("it needs more memory than there is"));
     packed = qs_tensor_add_memo(weights, key, packed, (GDestroyNotify)packed_free);
   }
   gemm->method = packed->method;
+  gemm->groups_pairs = packed->groups_pairs;
   gemm->packed = packed->panels;
   gemm->excess = packed->excess;
   return TRUE;

@@ -49,6 +49,12 @@ qs_product_init(QsProduct *product, QsOp *op)
 }
 
 static gboolean
+takes_shortcuts(const QsOp *op)
+{
+  return qs_node_get_int(op->node, QS_ATTR_SHORTCUTS, 0) != 0;
+}
+
+static gboolean
 is_absent_or_zero(const QsOperand *operand)
 {
   const guint8 *bytes = operand && operand->tensor ? qs_tensor_data(operand->tensor, NULL) : NULL;
@@ -65,7 +71,12 @@ qs_product_choose(QsProduct *product, const QsOp *op, gboolean has_one_matrix, g
   QsGemm *gemm = &product->gemm;
 
   product->constant = has_one_matrix ? product->w->tensor : NULL;
-  if (is_3x3 && product->constant && qs_node_get_int(op->node, QS_ATTR_WINOGRAD, 0) &&
+  const QsOperand *narrow = product->w->narrow;
+  if (product->constant && narrow && narrow->dtype == QS_DTYPE_F16 && !gemm->is_depthwise) {
+    product->constant = narrow->tensor;
+    gemm->has_half_weights = TRUE;
+  }
+  if (is_3x3 && product->constant && takes_shortcuts(op) &&
       (!gemm->is_integer || (gemm->has_signed_weights && is_absent_or_zero(product->w_zero_point))))
     gemm->method = qs_gemm_choose_for_3x3(gemm);
   else
@@ -185,7 +196,7 @@ qs_product_bind(QsProduct *product, QsOp *op)
   QsGemm *gemm = &product->gemm;
 
   if (!bind_epilogue(product, op) ||
-      (product->constant && !qs_op_pack_weights(op, gemm, product->constant)))
+      (product->constant && !qs_op_pack_weights(op, gemm, product->constant, takes_shortcuts(op))))
     return FALSE;
   if (product->constant)
     op->in[product->weights_slot] = NULL;

@@ -12,6 +12,7 @@ import onnxruntime as ort
 
 from qstools.bench import (
     accuracy,
+    efficiency,
     latency,
     prediction,
     profiling,
@@ -26,6 +27,7 @@ from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
 
 SECTIONS = {
     "latency": latency.report,
+    "efficiency": efficiency.report,
     "accuracy": accuracy.report,
     "profiling": profiling.report,
     "timing": timing.report,

@@ -1,0 +1,13 @@
+#include "core/passes/builtin/attributes.h"
+#include "core/passes/builtin/builtin.h"
+
+/* The runtime decides, since it knows the sizes, the weights and the CPU. */
+static gboolean
+allow_shortcuts(QsPassContext *context, QsNode *node)
+{
+  if (qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES))
+    qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SHORTCUTS, 1));
+  return FALSE;
+}
+
+const QsPass qs_builtin_shortcuts = {"shortcuts", allow_shortcuts};

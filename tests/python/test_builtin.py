@@ -1,0 +1,144 @@
+"""What only the builtin target does, against ONNX Runtime without optimizations."""
+
+import numpy as np
+import pytest
+from onnx import helper
+
+import peer
+from harness import make_model, tensor_info
+
+node = helper.make_node
+
+
+def floats(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(np.float32)
+
+
+def build(nodes, feeds, constants, dtype=np.float32):
+    inputs = [tensor_info(name, x.shape, x.dtype) for name, x in feeds.items()]
+    return make_model(nodes, inputs, [tensor_info("y", None, dtype)], constants)
+
+
+def run(cli, model, feeds, *options):
+    """Returns the output, and the kernels of the builtin target and of ONNX Runtime's."""
+    y = cli.run_model(model, feeds, *options)["y"]
+    runs = cli.json("profile", "model.onnx", "--data", "inputs.npz", "--runs", 1)["runs"]
+    ours, theirs = ([step["kernel"] for step in runs[n]["steps"]] for n in ("builtin", "target"))
+    return y.reshape(-1), [kernel for kernel in ours if kernel != "alias"], theirs
+
+
+def expect(model, feeds):
+    return peer.run(model, feeds)["y"].reshape(-1)
+
+
+def attention(mask, n_queries=5, key_heads=3, axis=-1):
+    feeds = {
+        "q": floats(2, n_queries, 3, 10),
+        "k": floats(2, 19, key_heads, 10, seed=1),
+        "v": floats(2, 19, key_heads, 10, seed=2),
+    }
+    constants = {"half": np.float32(0.5), "root": np.float32(3), "fill": np.float32(-1e30)}
+    masking = {
+        "none": [node("Identity", ["scaled"], ["masked"])],
+        "added": [node("Add", ["mask", "scaled"], ["masked"])],
+        "filled": [
+            node("Expand", ["mask", "dims"], ["wide"]),
+            node("Where", ["wide", "fill", "scaled"], ["masked"]),
+        ],
+    }[mask]
+    if mask == "added":
+        feeds["mask"] = floats(2, 1, n_queries, 19)
+    if mask == "filled":
+        feeds["mask"] = floats(2, 1, 1, 19) > 0
+        constants["dims"] = np.array([2, 3, n_queries, 19])
+    nodes = [
+        node("Transpose", ["q"], ["qt"], perm=[0, 2, 1, 3]),
+        node("Mul", ["half", "qt"], ["qs"]),
+        node("Transpose", ["k"], ["kh"], perm=[0, 2, 1, 3]),
+        node("Transpose", ["kh"], ["kt"], perm=[0, 1, 3, 2]),
+        node("Transpose", ["v"], ["vt"], perm=[0, 2, 1, 3]),
+        node("MatMul", ["qs", "kt"], ["scores"]),
+        node("Div", ["scores", "root"], ["scaled"]),
+        *masking,
+        node("Softmax", ["masked"], ["weights"], axis=axis),
+        node("MatMul", ["weights", "vt"], ["mixed"]),
+        node("Transpose", ["mixed"], ["y"], perm=[0, 2, 1, 3]),
+    ]
+    return build(nodes, feeds, constants), feeds
+
+
+@pytest.mark.parametrize(("mask", "n_queries"), [("none", 5), ("added", 261), ("filled", 7)])
+def test_attention_is_one_step(cli, mask, n_queries):
+    model, feeds = attention(mask, n_queries)
+    y, kernels, _ = run(cli, model, feeds, "--threads", 2)
+    assert [kernel.split("_")[0] for kernel in kernels] == ["attention"]
+    np.testing.assert_allclose(y, expect(model, feeds), atol=1e-5)
+
+
+@pytest.mark.parametrize("difference", [{"key_heads": 1}, {"axis": 2}])
+def test_what_only_looks_like_attention_stays(cli, difference):
+    model, feeds = attention("added", **difference)
+    y, kernels, _ = run(cli, model, feeds)
+    assert len(kernels) > 1
+    np.testing.assert_allclose(y, expect(model, feeds), atol=1e-5)
+
+
+@pytest.mark.parametrize("rows", [(7,), (2, 7)])
+def test_a_gemm_takes_its_gelu_and_its_residual(cli, rows):
+    feeds = {"x": floats(*rows, 20)}
+    constants = {"w": floats(20, 33), "b": floats(33), "v": floats(33, 20), "c": floats(20)}
+    nodes = [
+        node("MatMul", ["x", "w"], ["product"]),
+        node("Add", ["product", "b"], ["hidden"]),
+        node("Gelu", ["hidden"], ["active"], domain="com.microsoft"),
+        node("MatMul", ["active", "v"], ["back"]),
+        node("Add", ["back", "c"], ["change"]),
+        node("Add", ["x", "change"], ["y"]),
+    ]
+    model = build(nodes, feeds, constants)
+    y, kernels, _ = run(cli, model, feeds)
+    assert [kernel.split("_")[0] for kernel in kernels] == ["gemm", "gemm"]
+    np.testing.assert_allclose(y, expect(model, feeds), atol=1e-4)
+
+
+def has_vector_kernels(kernels):
+    return not any(kernel.endswith("scalar") for kernel in kernels)
+
+
+@pytest.mark.parametrize(("side", "tile"), [(23, "4x4"), (9, "2x2")])
+def test_float_winograd_is_the_builtin_targets_alone(cli, side, tile):
+    feeds = {"x": floats(1, 34, side, side + 1)}
+    nodes = [node("Conv", ["x", "w", "b"], ["c"], pads=[1, 2, 1, 0]), node("Tanh", ["c"], ["y"])]
+    model = build(nodes, feeds, {"w": floats(35, 34, 3, 3) / 20, "b": floats(35)})
+    y, ours, theirs = run(cli, model, feeds)
+    assert any(k.startswith(f"winograd_{tile}") for k in ours) == has_vector_kernels(ours)
+    assert not any("winograd" in kernel for kernel in theirs)
+    assert peer.sqnr(y, expect(model, feeds)) > 100
+
+
+@pytest.mark.parametrize(
+    ("n_channels", "kernel", "deviation"), [(40, 3, 40), (128, 3, 1000), (96, 1, 20), (96, 1, 60)]
+)
+def test_integer_shortcuts_are_exact(cli, n_channels, kernel, deviation):
+    """The largest weights are too much for Winograd's large tile, and for grouping."""
+    x = np.clip(floats(1, n_channels, 23, 24) * 150 + 128, 0, 255).astype(np.uint8)
+    w = np.clip(floats(33, n_channels, kernel, kernel) * deviation, -128, 127).astype(np.int8)
+    nodes = [node("ConvInteger", ["x", "w", "zero"], ["y"], pads=[kernel // 2] * 4)]
+    model = build(nodes, {"x": x}, {"w": w, "zero": np.uint8(3)}, np.int32)
+
+    padded = np.pad(x[0].astype(np.int64) - 3, [(0, 0), *[(kernel // 2,) * 2] * 2])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (kernel, kernel), axis=(1, 2))
+    expected = np.tensordot(w.astype(np.float64), windows, ([1, 2, 3], [0, 3, 4]))
+    for threads in (1, 2):
+        y = cli.run_model(model, {"x": x}, "--threads", threads)["y"]
+        np.testing.assert_array_equal(y.reshape(expected.shape), expected)
+
+
+@pytest.mark.parametrize("n_rows", [1, 60])
+def test_half_weights_stay_half(cli, n_rows):
+    feeds, w = {"x": floats(n_rows, 50).astype(np.float16)}, floats(50, 37).astype(np.float16)
+    model = build([node("MatMul", ["x", "w"], ["y"])], feeds, {"w": w}, np.float16)
+    y, kernels, _ = run(cli, model, feeds)
+    assert [kernel.split("_")[0] for kernel in kernels] == ["hgemm"]
+    expected = feeds["x"].astype(np.float64) @ w.astype(np.float64)
+    np.testing.assert_allclose(y, expected.reshape(-1), rtol=2**-10, atol=1e-5)
