@@ -20,7 +20,8 @@ qs_needs_calibration(const QsModel *model, const QsConfig *config)
 static gboolean
 can_be_quantized(const QsValue *value)
 {
-  return value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16;
+  return value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16 ||
+         value->type.dtype == QS_DTYPE_BF16;
 }
 
 typedef struct {

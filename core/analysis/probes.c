@@ -25,7 +25,7 @@ qs_value_find_encoding(const QsValue *value, QsEncoding *encoding)
   QsDtype dtype = value->type.dtype;
 
   *encoding = value->encoding;
-  if (dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16)
+  if (dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16 || dtype == QS_DTYPE_BF16)
     return TRUE;
   if (encoding->scale == 0 && qs_node_has_flag(value->producer, QS_OP_INTEGER))
     read_output_encoding(value->producer, encoding);

@@ -65,7 +65,8 @@ qs_config_resolve_options(const QsConfig *config, const QsNode *node)
 static gboolean
 is_tunable_float(const QsValue *value)
 {
-  return value && (value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16);
+  return value && (value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16 ||
+                   value->type.dtype == QS_DTYPE_BF16);
 }
 
 gboolean

@@ -7,9 +7,11 @@ void
 qs_infer_recurrent(QsInference *inference)
 {
   const QsNode *node = inference->node;
+  gboolean is_quantized = qs_node_has_flag(node, QS_OP_INTEGER);
   gboolean batch_first = qs_node_get_int(node, "layout", 0) != 0;
   gint64 directions = g_str_equal(qs_node_get_string(node, "direction", ""), "bidirectional") + 1;
-  gint64 hidden = qs_infer_size_attr(inference, "hidden_size", qs_infer_dim(inference, 2, 3, 2));
+  gint64 hidden = qs_infer_size_attr(inference, "hidden_size",
+                                     qs_infer_dim(inference, 2, 3, is_quantized ? 1 : 2));
   gint64 steps = qs_infer_dim(inference, 0, 3, batch_first);
   gint64 batch = qs_infer_dim(inference, 0, 3, !batch_first);
 

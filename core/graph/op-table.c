@@ -173,6 +173,10 @@ static const QsOpInfo operators[] = {
     {QS_DOMAIN_MICROSOFT, "BiasGelu", qs_infer_same, "=A =B"},
     {QS_DOMAIN_MICROSOFT, "DequantizeLinear", qs_infer_dequantize, "=x x_scale =x_zero_point?",
      QS_OP_CONVERTS},
+    {QS_DOMAIN_MICROSOFT, "DynamicQuantizeLSTM", qs_infer_recurrent,
+     "=X W R =B? sequence_lens? =initial_h? =initial_c? =P? W_scale W_zero_point R_scale "
+     "R_zero_point",
+     QS_OP_INTEGER},
     {QS_DOMAIN_MICROSOFT, "DynamicQuantizeMatMul", qs_infer_matmul_to_float,
      "A B b_scale b_zero_point? bias?", QS_OP_MULTIPLIES_MATRICES | QS_OP_INTEGER},
     {QS_DOMAIN_MICROSOFT, "FastGelu", qs_infer_same, "=X =bias?"},

@@ -52,5 +52,5 @@ gboolean qs_node_input_has_main_type(const QsNode *node, guint slot);
 gboolean qs_node_input_follows_precision(const QsNode *node, guint slot);
 gboolean qs_node_input_is_required(const QsNode *node, guint slot);
 
-/* Multiply-adds of a convolution or matrix product, with 1 for each free dimension; else 0. */
+/* Multiply-adds of its convolutions and matrix products, with 1 for each free dimension. */
 guint64 qs_node_count_macs(const QsNode *node);

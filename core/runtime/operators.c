@@ -16,6 +16,7 @@ const QsOperator *const qs_operator_families[] = {
     qs_dynamic_operators,
     qs_einsum_operators,
     qs_fused_attention_operators,
+    qs_fused_gemm_operators,
     qs_gather_operators,
     qs_lookup_operators,
     qs_lp_norm_operators,

@@ -1,4 +1,4 @@
-foreach name : ['graph', 'numbers']
+foreach name : ['graph', 'macs', 'numbers']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [support_dep]),

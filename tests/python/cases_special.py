@@ -184,6 +184,8 @@ def einsum_cases() -> list[Case]:
     return [
         *(case("Einsum", *(floats(*s) for s in shapes), equation=e)
           for e, shapes in equations.items()),
+        case("com.microsoft.FusedGemm", floats(3, 4), floats(4, 5), floats(5), activation="Selu",
+             activation_alpha=1.5, activation_gamma=0.7),
         case("Einsum", integers(np.int64, 3, 4), integers(np.int64, 4), equation="ij,j->i"),
         case("com.microsoft.FusedMatMul", floats(4, 2, 3, 5), floats(6, 2, 3, 5), transBatchA=1,
              transBatchB=1, transB=1),
@@ -218,6 +220,15 @@ def recurrent(op: str, direction: str, lengths: Any = None, **attributes: Any) -
     return case(op, *inputs, outputs=outputs, hidden_size=5, direction=direction, **attributes)
 
 
+def quantized_lstm(direction: str, *per_channel: int) -> Case:
+    c, n = recurrent("LSTM", direction), 1 + (direction == "bidirectional")
+    weights = [Const(integers(np.uint8, n, depth, 20)) for depth in (4, 5)]
+    steps = Const(positive(n, *per_channel) / 256)
+    encoding = [steps, Const(np.full((n, *per_channel), 125, np.uint8))]
+    inputs = [c.inputs[0], *weights, *c.inputs[3:], *encoding, *encoding]
+    return case("com.microsoft.DynamicQuantizeLSTM", *inputs, outputs=3, **c.attributes)
+
+
 def recurrent_cases() -> list[Case]:
     lengths = np.array([6, 2, 0], np.int32)
     return [
@@ -226,6 +237,8 @@ def recurrent_cases() -> list[Case]:
         recurrent("GRU", "bidirectional", lengths, linear_before_reset=1),
         *(recurrent(op, "forward", clip=0.5) for op in ("RNN", "GRU", "LSTM")),
         recurrent("LSTM", "forward", input_forget=1),
+        quantized_lstm("forward"),
+        quantized_lstm("bidirectional", 20),
         recurrent("LSTM", "forward", activations=["HardSigmoid", "LeakyRelu", "Softsign"],
                   activation_alpha=[0.3, 0.1], activation_beta=[0.4]),
         recurrent("RNN", "bidirectional", activations=["Relu", "Sigmoid"], opset=7),

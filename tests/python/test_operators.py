@@ -136,6 +136,13 @@ def test_four_bits(
     assert_same(cli.run_model(model, {"x": x}, "--no-fuse"), peer.run(model, {"x": x}))
 
 
+def test_group_normalization_has_a_scale_for_each_group_in_opset_18(cli: Cli) -> None:
+    x, parameters = floats(2, 6, 4), [floats(3), floats(3)]
+    old = case("GroupNormalization", x, *parameters, num_groups=3, opset=18)
+    new = case("GroupNormalization", x, *(p.repeat(2) for p in parameters), num_groups=3)
+    assert_same(cli.run_model(*build([old])), peer.run(*build([new])))
+
+
 def test_operators_without_variable_inputs(cli: Cli) -> None:
     fill = numpy_helper.from_array(np.array([2.5], np.float32))
     nodes = [

@@ -155,8 +155,9 @@ test_family(gconstpointer data)
 {
   guint n_run = 0, n_refused = 0;
 
+  /* A family of one demanding operator may need more tries before one runs. */
   for (const QsOperator *row = data; row->name; row++)
-    for (guint i = 0; i < (g_test_slow() ? 10000 : 200); i++) {
+    for (guint i = 0; i < (g_test_slow() || (n_run == 0 && !row[1].name) ? 10000 : 200); i++) {
       g_autoptr(GError) error = NULL;
       g_autoptr(QsGraph) graph = random_graph(row);
       g_autoptr(GPtrArray) feeds = random_feeds(graph);

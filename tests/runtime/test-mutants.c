@@ -23,6 +23,8 @@ static const struct {
     {"com.microsoft.QAttention", "u2,3,4 u4,12 f12 f f12 i2,3,3 u u", "num_heads=2"},
     {"LSTM", "f3,2,4 f2,8,4 f2,8,2 f2,16 i2 f2,2,2 f2,2,2 f2,6", "direction:bidirectional", 3},
     {"GRU", "f2,3,4 f1,6,4 f1,6,2 f1,12 i2 f2,1,2", "layout=1 hidden_size=2", 2},
+    {"com.microsoft.DynamicQuantizeLSTM", "f3,2,4 u2,4,8 u2,2,8 - - - - - f2,8 u2,8 f2 u2",
+     "direction:bidirectional hidden_size=2"},
     {"RNN", "f3,2,4 f1,2,4 f1,2,2", "direction:reverse", 2},
     {"Einsum", "f2,3,3 f1,3,4 f4", "equation:...ii,...ij,j->...j"},
     {"MatMul", "i2,3,4 i4,2", ""},

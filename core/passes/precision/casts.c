@@ -47,7 +47,8 @@ qs_convert_float_constant(QsTensor *constant, QsDtype dtype, GError **error)
 {
   if (dtype != QS_DTYPE_F16)
     return qs_tensor_convert(constant, dtype, error);
-  return qs_tensor_new_lazy(dtype, &constant->shape, load_halves, qs_tensor_ref(constant),
+  return qs_tensor_new_lazy(dtype, &constant->shape, load_halves,
+                            qs_tensor_convert(constant, QS_DTYPE_F32, NULL),
                             (GDestroyNotify)qs_tensor_unref, error);
 }
 

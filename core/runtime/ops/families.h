@@ -12,6 +12,7 @@ extern const QsOperator qs_conv_transpose_operators[];
 extern const QsOperator qs_dynamic_operators[];
 extern const QsOperator qs_einsum_operators[];
 extern const QsOperator qs_fused_attention_operators[];
+extern const QsOperator qs_fused_gemm_operators[];
 extern const QsOperator qs_gather_operators[];
 extern const QsOperator qs_lookup_operators[];
 extern const QsOperator qs_lp_norm_operators[];

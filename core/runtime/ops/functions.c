@@ -1,5 +1,6 @@
 #include "core/runtime/ops/functions.h"
 
+#include <glib.h>
 #include <math.h>
 
 QsUnary
@@ -17,6 +18,35 @@ qs_function_default(int kind)
   default:
     return (QsUnary){kind, 1, kind == QS_FUNCTION_SCALED_TANH};
   }
+}
+
+int
+qs_function_find(const char *name, QsUnary *function)
+{
+  static const struct {
+    const char *name;
+    int kind, n_parameters;
+  } known[] = {
+      {"Relu", QS_UNARY_CLAMP, 0},
+      {"Tanh", QS_UNARY_TANH, 0},
+      {"Sigmoid", QS_UNARY_SIGMOID, 0},
+      {"Affine", QS_FUNCTION_AFFINE, 2},
+      {"LeakyRelu", QS_UNARY_LEAKY_RELU, 1},
+      {"ThresholdedRelu", QS_FUNCTION_THRESHOLDED_RELU, 1},
+      {"ScaledTanh", QS_FUNCTION_SCALED_TANH, 2},
+      {"HardSigmoid", QS_UNARY_HARD_SIGMOID, 2},
+      {"Elu", QS_UNARY_ELU, 1},
+      {"Softsign", QS_FUNCTION_SOFTSIGN, 0},
+      {"Selu", QS_FUNCTION_SELU, 2},
+      {"Softplus", QS_UNARY_SOFTPLUS, 0},
+  };
+
+  for (guint i = 0; i < G_N_ELEMENTS(known); i++)
+    if (g_ascii_strcasecmp(name, known[i].name) == 0) {
+      *function = qs_function_default(known[i].kind);
+      return known[i].n_parameters;
+    }
+  return -1;
 }
 
 /* NaN stays. */

@@ -26,6 +26,8 @@ enum {
 
 /* With ONNX's default parameters; a clamp is a Relu's. */
 QsUnary qs_function_default(int kind);
+/* The activation that an attribute names. Returns: how many parameters it has; -1 if unknown */
+int qs_function_find(const char *name, QsUnary *function);
 
 double qs_function_apply(const QsUnary *function, double x);
 /* On the kernel if there is one. @y may be @x. */
