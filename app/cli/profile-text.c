@@ -97,8 +97,8 @@ print_runs(const QsProfile *profile)
       [QS_RUN_TARGET] = _("as the target fuses"),
       [QS_RUN_BUILTIN] = _("fully fused"),
   };
-  g_autoptr(QsTable) table = qs_table_new("lrrrrrrr", _("Run"), _("Total"), "±", _("Integer"),
-                                          _("Float"), _("Convert"), _("Steps"), _("SQNR dB"));
+  g_autoptr(QsTable) table = qs_table_new("lrrrrrr", _("Run"), _("Total"), "±", _("Integer"),
+                                          _("Float"), _("Convert"), _("SQNR dB"));
 
   for (int kind = 0; kind < QS_N_RUNS; kind++) {
     const QsRunProfile *run = &profile->runs[kind];
@@ -107,7 +107,6 @@ print_runs(const QsProfile *profile)
     qs_table_add(table, "%.3f", run->spread_ms);
     for (int work = 0; work < QS_N_WORK_KINDS; work++)
       qs_table_add(table, "%.3f", run->work_ms[work]);
-    qs_table_add(table, "%u", run->steps->len);
     qs_table_add_sqnr(table, run->sqnr_db);
   }
   qs_print_heading(profile->random_samples ? _("Runs, in ms (SQNR on random samples)")

@@ -68,7 +68,7 @@ def test_help_and_version(cli: Cli) -> None:
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ((), "inspect, run, profile, export"),
+        ((), "Start with a command: inspect, run, profile"),
         (("inspcet", EXAMPLE_QDQ), "Did you mean “inspect”?"),
         (("inspect",), "Name the model"),
         (("inspect", EXAMPLE_QDQ, "extra.onnx"), "extra.onnx"),
