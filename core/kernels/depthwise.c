@@ -49,8 +49,6 @@ qs_depthwise_run(const QsGemm *gemm, char *scratch, QsThreads *threads)
         weights[first + c] -= wide.weight_zero_points[c];
     wide.packed = weights;
   }
-  /* Without reuse, a multiply-add costs several of a dense product's. */
-  size_t cost = 8 * n_weights + 1;
-  qs_threads_run(gemm->rows.count * cost < QS_MIN_SHARED_MACS ? NULL : threads, gemm->rows.count,
-                 4 * qs_divide_up(QS_MACS_PER_TASK, 4 * cost), filter_pixels, &wide);
+  qs_threads_run(threads, gemm->rows.count, 4 * qs_divide_up(QS_MACS_PER_TASK, 32 * n_weights + 1),
+                 filter_pixels, &wide);
 }

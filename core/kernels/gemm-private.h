@@ -5,9 +5,8 @@
 
 #define QS_CACHE_LINE 64
 #define QS_MAX_BLOCK_ROWS 256
-/* The least work that a thread takes at a time, and the least that is worth sharing at all. */
+/* The least work that a thread takes at a time. */
 #define QS_MACS_PER_TASK (1 << 18)
-#define QS_MIN_SHARED_MACS (1 << 20)
 
 /* A worker's block of rows, which meets one panel after another. Winograd's rows are tiles. */
 typedef struct {

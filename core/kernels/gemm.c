@@ -2,6 +2,15 @@
  * block's tiles, which meanwhile prefetch the next one. */
 #include "core/kernels/gemm-private.h"
 
+enum {
+  MIN_SHARED_MACS = 1 << 20,
+  MIN_SHARED_BYTES = 1 << 18, /* of weights, which take time to fetch even for one row */
+  /* Without reuse, a depthwise multiply-add costs as much as this many dense ones. */
+  DEPTHWISE_COST = 8,
+  /* A thread with fewer rows of its own would wait for the weights. */
+  MIN_OWN_ROWS = 48
+};
+
 typedef struct {
   const QsGemm *gemm;
   const QsGemmSteps *steps;
@@ -158,8 +167,9 @@ multiply_panels(void *context, size_t begin, size_t end, size_t worker)
   }
 }
 
+/* Threads that share by rows keep reading what they wrote themselves, from step to step. */
 static Product
-divide_work(const QsGemm *gemm)
+divide_work(const QsGemm *gemm, size_t n_threads)
 {
   const QsRows *rows = &gemm->rows;
   size_t side = qs_gemm_tile_side(gemm), height = qs_gemm_multiplier(gemm)->tile_rows;
@@ -171,10 +181,12 @@ divide_work(const QsGemm *gemm)
   size_t n_tiles = qs_divide_up(p.n_rows, height);
   size_t n_blocks = qs_divide_up(n_tiles, p.steps->block_rows(gemm) / height);
   p.block_rows = height * qs_divide_up(n_tiles, n_blocks);
-  p.n_blocks = qs_divide_up(p.n_rows, p.block_rows);
   p.worker_size = qs_whole_lines(sizeof(QsRowBlock)) +
                   qs_whole_lines(p.steps->room_size(gemm, p.block_rows)) +
                   (gemm->packed ? 0 : qs_whole_lines(p.panel_size));
+  if (gemm->packed && n_blocks < 2 * n_threads && p.n_rows >= n_threads * MIN_OWN_ROWS)
+    p.block_rows = height * qs_divide_up(n_tiles, qs_round_up(n_blocks, n_threads));
+  p.n_blocks = qs_divide_up(p.n_rows, p.block_rows);
   return p;
 }
 
@@ -184,7 +196,16 @@ qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
   if (gemm->rows.count == 0 || gemm->n_columns == 0)
     return 0;
   return gemm->is_depthwise ? qs_depthwise_scratch_size(gemm)
-                            : qs_threads_count(threads) * divide_work(gemm).worker_size;
+                            : qs_threads_count(threads) * divide_work(gemm, 1).worker_size;
+}
+
+bool
+qs_gemm_is_shared(const QsGemm *gemm)
+{
+  size_t depth = gemm->n_taps * (gemm->is_depthwise ? DEPTHWISE_COST : gemm->depth);
+
+  return gemm->rows.count * gemm->n_groups * gemm->n_columns * depth >= MIN_SHARED_MACS ||
+         qs_gemm_packed_size(gemm) >= MIN_SHARED_BYTES;
 }
 
 void
@@ -192,12 +213,14 @@ qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
 {
   if (gemm->rows.count == 0 || gemm->n_columns == 0)
     return;
+  if (!qs_gemm_is_shared(gemm))
+    threads = NULL;
   if (gemm->is_depthwise) {
     qs_depthwise_run(gemm, scratch, threads);
     return;
   }
 
-  Product p = divide_work(gemm);
+  Product p = divide_work(gemm, qs_threads_count(threads));
   p.scratch = scratch;
   for (size_t worker = 0; worker < qs_threads_count(threads); worker++) {
     QsRowBlock *block = (QsRowBlock *)(p.scratch + worker * p.worker_size);
@@ -205,7 +228,6 @@ qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
     block->room = (char *)block + qs_whole_lines(sizeof *block);
   }
   size_t macs = p.block_rows * gemm->kernels->products.width * gemm->n_taps * gemm->depth;
-  size_t count = gemm->n_groups * p.n_blocks * p.n_panels;
-  qs_threads_run(count * macs < QS_MIN_SHARED_MACS ? NULL : threads, count,
+  qs_threads_run(threads, gemm->n_groups * p.n_blocks * p.n_panels,
                  qs_divide_up(QS_MACS_PER_TASK, macs + 1), multiply_panels, &p);
 }

@@ -89,5 +89,7 @@ bool qs_gemm_should_group(const QsGemm *gemm, const void *packed);
 size_t qs_gemm_excess_size(const QsGemm *gemm, const void *packed);
 void qs_gemm_move_excess(const QsGemm *gemm, void *packed, void *excess);
 
+/* Whether a run is large enough to use more than the calling thread. */
+bool qs_gemm_is_shared(const QsGemm *gemm);
 /* @scratch: 64-byte aligned */
 void qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads);

@@ -19,6 +19,7 @@ enum {
   /* With fewer tiles, fetching the larger weights costs more than the products that are saved. */
   MIN_LARGE_TILES = 32,
   MIN_SMALL_TILES = 16,
+  MIN_SMALL_INTEGER_TILES = 32, /* their weights grow twice as much */
   MAX_INTEGER_CHANNELS = (1 << 29) / (N_TAPS * 128 * 255),
   MAX_LARGE_TILE_WEIGHTS = (1 << 25) / 255, /* the sum of a filter's magnitudes */
   /* A block's points should fit the second cache, unless that makes it short for large weights. */
@@ -63,7 +64,9 @@ qs_gemm_choose_for_3x3(const QsGemm *gemm)
   size_t large = qs_count_tiles(rows, 4), small = qs_count_tiles(rows, 2);
   if (large >= MIN_LARGE_TILES && 36 * large < 16 * small)
     return QS_GEMM_WINOGRAD_4;
-  return small >= MIN_SMALL_TILES && 16 * small < 6 * rows->count ? QS_GEMM_WINOGRAD_2 : direct;
+  if (small < (gemm->is_integer ? MIN_SMALL_INTEGER_TILES : MIN_SMALL_TILES))
+    return direct;
+  return 16 * small < 6 * rows->count ? QS_GEMM_WINOGRAD_2 : direct;
 }
 
 /* In bytes. */

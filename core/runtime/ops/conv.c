@@ -43,9 +43,11 @@ run_conv(QsOp *op)
   Conv *conv = op->state;
 
   qs_product_prepare(&conv->product, op);
+  /* Each thread pads about the lines that it will read. */
   if (conv->padded)
-    qs_threads_run(op->threads, (gsize)op->in[0]->shape.dims[0] * conv->height,
-                   qs_divide_up(4 * QS_GRAIN, conv->width * conv->n_channels), pad_lines, op);
+    qs_threads_run(qs_gemm_is_shared(&conv->product.gemm) ? op->threads : NULL,
+                   (gsize)op->in[0]->shape.dims[0] * conv->height,
+                   qs_divide_up(QS_GRAIN / 4, conv->width * conv->n_channels), pad_lines, op);
   qs_product_run(&conv->product, op,
                  (QsProductPlace){(conv->padded ? conv->padded : op->in[0])->data});
 }
