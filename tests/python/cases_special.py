@@ -142,6 +142,7 @@ def window_cases() -> list[Case]:
         *(case("MaxPool", volume, outputs=2, storage_order=order, **cube) for order in (0, 1)),
         case("MaxPool", floats(*IMAGE), outputs=2, dilations=[2, 1], **square),
         *(case("AveragePool", volume, count_include_pad=n, **cube) for n in (0, 1)),
+        case("Conv", volume, Const(floats(4, 3, 2, 3, 2)), floats(4), **cube),
         case("LpPool", floats(*IMAGE), p=3, **square),
         case("ConvTranspose", volume, floats(3, 2, 2, 3, 2), dilations=[2, 1, 1], **cube),
         case("com.microsoft.QLinearAveragePool", integers(np.uint8, *volume.shape), *encoding,

@@ -153,11 +153,14 @@ random_graph(const QsOperator *row)
 static void
 test_family(gconstpointer data)
 {
+  /* These nodes get no subgraph, so none can run. */
+  gboolean can_run = data != qs_control_operators;
   guint n_run = 0, n_refused = 0;
 
   /* A family of one demanding operator may need more tries before one runs. */
   for (const QsOperator *row = data; row->name; row++)
-    for (guint i = 0; i < (g_test_slow() || (n_run == 0 && !row[1].name) ? 10000 : 200); i++) {
+    for (guint i = 0; i < (g_test_slow() || (can_run && n_run == 0 && !row[1].name) ? 10000 : 200);
+         i++) {
       g_autoptr(GError) error = NULL;
       g_autoptr(QsGraph) graph = random_graph(row);
       g_autoptr(GPtrArray) feeds = random_feeds(graph);
@@ -167,7 +170,7 @@ test_family(gconstpointer data)
       ++*(has_run ? &n_run : &n_refused);
     }
   g_test_message("%u ran, %u were refused", n_run, n_refused);
-  g_assert_true(n_run > 0 && n_refused > 0);
+  g_assert_true((n_run > 0) == can_run && n_refused > 0);
 }
 
 int
