@@ -1,3 +1,4 @@
+subdir('view')
 subdir('cli')
 subdir('ui')
 

@@ -14,6 +14,7 @@ typedef struct {
   QsExitStatus (*run)(const QsSetup *setup, GError **error);
 } QsCommand;
 
+extern const QsCommand qs_command_render;
 extern const QsCommand qs_command_inspect;
 extern const QsCommand qs_command_run;
 extern const QsCommand qs_command_profile;

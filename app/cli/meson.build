@@ -11,6 +11,7 @@ quantscope_cli = executable(
     'profile.c',
     'progress.c',
     'repairs.c',
+    'render.c',
     'run.c',
     'sensitivity.c',
     'setup.c',
@@ -19,6 +20,6 @@ quantscope_cli = executable(
     'tune-text.c',
     'tune.c',
   ),
-  dependencies: [analysis_dep, json_dep, dependency('threads')],
+  dependencies: [view_dep, json_dep, dependency('threads')],
   install: true,
 )

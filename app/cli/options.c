@@ -108,6 +108,22 @@ add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
        {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->accepted,
         N_("Apply one kind of repair, even if lossy; repeatable"), N_("REPAIR[=TENSOR]")}},
       {0, {"threads", 0, 0, G_OPTION_ARG_INT, &o->n_threads, N_("Threads to use (1)"), "N"}},
+      {QS_DRAWS,
+       {"color", 0, 0, TEXT, &o->color, N_("What the colours show (fusion)"), N_("NAME")}},
+      {QS_DRAWS,
+       {"ort-profile", 0, 0, TEXT, &o->ort_profile,
+        N_("Colour by the times in ONNX Runtime’s own profile"), N_("FILE")}},
+      {QS_DRAWS,
+       {"collapse", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->collapse,
+        N_("Draw a scope, or “all”, as one card; repeatable"), N_("GLOB")}},
+      {QS_DRAWS,
+       {"unfold", 0, 0, G_OPTION_ARG_NONE, &o->unfold, N_("Give Q and DQ nodes cards of their own"),
+        NULL}},
+      {QS_DRAWS,
+       {"fold-shapes", 0, 0, G_OPTION_ARG_NONE, &o->fold_shapes, N_("Leave out shape arithmetic"),
+        NULL}},
+      {QS_DRAWS,
+       {"dark", 0, 0, G_OPTION_ARG_NONE, &o->dark, N_("Draw on a dark background"), NULL}},
       {QS_TAKES_ALL,
        {"all", 0, 0, G_OPTION_ARG_NONE, &o->all, N_("List everything, not only the top"), NULL}},
       {0, {"json", 0, 0, G_OPTION_ARG_NONE, &o->json, N_("Print JSON"), NULL}},
@@ -238,6 +254,8 @@ qs_options_clear(QsOptions *options)
   g_free(options->save_config);
   g_free(options->save_glow);
   g_free(options->output);
+  g_free(options->color);
+  g_strfreev(options->collapse);
   g_free(options->form);
   g_free(options->saturation);
   g_free(options->emulate);

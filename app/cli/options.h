@@ -16,6 +16,7 @@ typedef enum {
   QS_NEEDS_DATA = 1 << 5,
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
   QS_TAKES_EMULATE = 1 << 7,
+  QS_DRAWS = 1 << 14,
   QS_TAKES_PROFILE_FILES = 1 << 15,
   QS_TAKES_LABELS = 1 << 12,
   QS_TAKES_SEARCHING = 1 << 16,   /* --samples and --memory */
@@ -52,6 +53,11 @@ typedef struct {
   char *trace;
   char *csv;
   char *ort_profile;
+  char *color;
+  GStrv collapse;
+  gboolean unfold;
+  gboolean fold_shapes;
+  gboolean dark;
   int n_runs;    /* 0 when absent */
   int n_samples; /* 0 when absent */
   gboolean all;

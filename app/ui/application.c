@@ -25,8 +25,12 @@ complete_request(QsOpenRequest *request, char **models, gboolean wants_example)
     return _("Give one model, or --example.");
   if (n_models == 0 && (request->config || request->data || request->reference))
     return _("--config, --data and --reference need a model.");
+  if (request->labels && !request->data && !wants_example)
+    return _("--labels needs --data.");
   if (n_models > 0)
     request->model = wants_example ? qs_example_path(QS_EXAMPLE_MODEL) : g_strdup(models[0]);
+  if (wants_example && !request->data && !request->labels)
+    request->labels = qs_example_path(QS_EXAMPLE_LABELS);
   if (wants_example && !request->data)
     request->data = qs_example_path(QS_EXAMPLE_DATA);
   if (wants_example && !request->reference)
@@ -45,6 +49,8 @@ qs_application_local_command_line(GApplication *application, char ***arguments, 
       {"config", 0, 0, G_OPTION_ARG_FILENAME, &request->config, N_("The precision config"),
        N_("FILE")},
       {"data", 0, 0, G_OPTION_ARG_FILENAME, &request->data, N_("Samples: a file or a folder"),
+       N_("PATH")},
+      {"labels", 0, 0, G_OPTION_ARG_FILENAME, &request->labels, N_("The class of each sample"),
        N_("PATH")},
       {"reference", 0, 0, G_OPTION_ARG_FILENAME, &request->reference,
        N_("The float model that accuracy is measured against"), N_("MODEL")},
@@ -81,7 +87,6 @@ qs_application_activate(GApplication *application)
   const QsOpenRequest *request = &QS_APPLICATION(application)->request;
   QsWindow *window = qs_window_new(GTK_APPLICATION(application));
 
-  gtk_window_set_icon_name(GTK_WINDOW(window), QS_APP_ID);
   if (request->model)
     qs_session_open(qs_window_get_session(window), request);
   gtk_window_present(GTK_WINDOW(window));

@@ -14,45 +14,54 @@ held_keys(gpointer controller)
   return gtk_event_controller_get_current_event_state(GTK_EVENT_CONTROLLER(controller));
 }
 
-static const QsState *
-state_of(QsCanvas *self)
+static guint
+frame_at(QsCanvas *self, QsPoint in_view)
 {
-  return qs_session_get_state(self->session);
+  if (!self->look || self->viewport.zoom < QS_READABLE_ZOOM)
+    return QS_NO_SCOPE;
+  return qs_diagram_pick_frame(self->look->diagram,
+                               qs_viewport_to_diagram(&self->viewport, in_view));
 }
 
 static void
 click(QsCanvas *self, QsPoint in_view, gboolean extends)
 {
-  QsHandle node = qs_canvas_node_at(self, in_view);
-  g_autoptr(GtkBitset) nodes = gtk_bitset_copy(state_of(self)->selection);
+  guint card = qs_canvas_card_at(self, in_view);
 
-  if (!extends) {
-    qs_session_select_one(self->session, node, FALSE);
-  } else if (node != QS_NO_HANDLE) {
-    if (!gtk_bitset_remove(nodes, node))
-      gtk_bitset_add(nodes, node);
-    qs_session_select(self->session, nodes, node, FALSE);
-  }
+  if (card == QS_NO_CARD && frame_at(self, in_view) != QS_NO_SCOPE)
+    qs_canvas_toggle_scope(self, frame_at(self, in_view));
+  else
+    qs_canvas_pick(self, card, extends ? QS_PICK_TOGGLE : QS_PICK_REPLACE, FALSE);
+}
+
+/* On release, as a click is: by then the second press has nothing left to select. */
+static void
+on_primary_release(QsCanvas *self, int n_presses, double x, double y, GtkGesture *gesture)
+{
+  if (n_presses == 2 && !(held_keys(gesture) & EXTENDING_KEYS))
+    qs_canvas_open_card(self, qs_canvas_card_at(self, (QsPoint){x, y}));
 }
 
 static void
 select_band(QsCanvas *self)
 {
   const QsDiagram *diagram = self->look->diagram;
-  g_autoptr(GArray) cards = qs_index_list(diagram->card_index, self->band);
-  g_autoptr(GtkBitset) nodes = gtk_bitset_copy(state_of(self)->selection);
+  g_autoptr(GArray) touched = qs_index_list(diagram->card_index, self->band);
+  g_autofree gboolean *cards = g_new0(gboolean, diagram->cards->len + 1);
+  g_autoptr(GtkBitset) nodes = NULL;
 
-  for (guint i = 0; i < cards->len; i++) {
-    QsHandle node = qs_diagram_card(diagram, g_array_index(cards, guint, i))->node;
-    if (node != QS_NO_HANDLE)
-      gtk_bitset_add(nodes, node);
-  }
-  qs_session_select(self->session, nodes, state_of(self)->cursor, FALSE);
+  for (guint i = 0; i < touched->len; i++)
+    cards[g_array_index(touched, guint, i)] = TRUE;
+  nodes = qs_canvas_list_nodes(self, cards);
+  gtk_bitset_union(nodes, self->selection);
+  g_signal_emit_by_name(self, "picked", nodes, self->cursor, FALSE);
 }
 
 static void
 show_menu(QsCanvas *self, QsPoint in_view)
 {
+  if (!gtk_popover_menu_get_menu_model(GTK_POPOVER_MENU(self->menu)))
+    return;
   gtk_popover_set_pointing_to(GTK_POPOVER(self->menu),
                               &(GdkRectangle){(int)in_view.x, (int)in_view.y, 1, 1});
   gtk_popover_popup(GTK_POPOVER(self->menu));
@@ -61,10 +70,10 @@ show_menu(QsCanvas *self, QsPoint in_view)
 static void
 on_secondary_press(QsCanvas *self, int n_presses, double x, double y)
 {
-  QsHandle node = qs_canvas_node_at(self, (QsPoint){x, y});
+  guint card = qs_canvas_card_at(self, (QsPoint){x, y});
 
-  if (node != QS_NO_HANDLE && !gtk_bitset_contains(state_of(self)->selection, node))
-    qs_session_select_one(self->session, node, FALSE);
+  if (card != QS_NO_CARD && !self->look->cards[card].selected)
+    qs_canvas_pick(self, card, QS_PICK_REPLACE, FALSE);
   show_menu(self, (QsPoint){x, y});
 }
 
@@ -124,6 +133,9 @@ static void
 on_motion(QsCanvas *self, double x, double y)
 {
   self->pointer = (QsPoint){x, y};
+  if (self->drag == QS_DRAG_UNDECIDED)
+    gtk_widget_set_cursor_from_name(
+        GTK_WIDGET(self), frame_at(self, self->pointer) != QS_NO_SCOPE ? "pointer" : NULL);
 }
 
 static gboolean
@@ -156,44 +168,34 @@ on_pinch(QsCanvas *self, double scale, GtkGesture *gesture)
 {
   QsPoint center = self->pointer;
 
-  gtk_gesture_get_bounding_box_center(gesture, &center.x, &center.y);
+  if (gtk_gesture_is_recognized(gesture))
+    gtk_gesture_get_bounding_box_center(gesture, &center.x, &center.y);
   qs_viewport_zoom(&self->viewport, self->pinch_start_zoom * scale, center);
   qs_canvas_view_changed(self);
 }
 
-/* Returns: the first node in view, or QS_NO_HANDLE */
-static QsHandle
+/* Returns: a card, or QS_NO_CARD */
+static guint
 find_first_in_view(QsCanvas *self)
 {
   const QsDiagram *diagram = self->look->diagram;
   g_autoptr(GArray) cards = qs_index_list(diagram->card_index, qs_viewport_area(&self->viewport));
-  QsHandle node = QS_NO_HANDLE;
 
-  for (guint i = 0; i < cards->len && node == QS_NO_HANDLE; i++)
-    node = qs_diagram_card(diagram, g_array_index(cards, guint, i))->node;
-  return node;
+  for (guint i = 0; i < cards->len; i++)
+    if (!qs_card_is_terminal(qs_diagram_card(diagram, g_array_index(cards, guint, i))))
+      return g_array_index(cards, guint, i);
+  return QS_NO_CARD;
 }
 
 static void
 step_cursor(QsCanvas *self, QsStep step, gboolean extends)
 {
-  const QsDiagram *diagram = self->look->diagram;
-  const QsState *state = state_of(self);
-  g_autoptr(GtkBitset) nodes = extends ? gtk_bitset_copy(state->selection) : gtk_bitset_new_empty();
-  guint card = state->cursor != QS_NO_HANDLE ? diagram->card_of_node[state->cursor] : QS_NO_CARD;
-  QsHandle node = QS_NO_HANDLE;
+  guint card = qs_canvas_cursor_card(self);
 
-  if (card == QS_NO_CARD) {
-    node = find_first_in_view(self);
-  } else {
-    card = qs_diagram_step(diagram, card, step);
-    if (card != QS_NO_CARD)
-      node = qs_diagram_card(diagram, card)->node;
-  }
-  if (node == QS_NO_HANDLE)
-    return;
-  gtk_bitset_add(nodes, node);
-  qs_session_select(self->session, nodes, node, TRUE);
+  card = card == QS_NO_CARD ? find_first_in_view(self)
+                            : qs_diagram_step(self->look->diagram, card, step);
+  if (card != QS_NO_CARD)
+    qs_canvas_pick(self, card, extends ? QS_PICK_ADD : QS_PICK_REPLACE, TRUE);
 }
 
 static gboolean
@@ -225,7 +227,7 @@ on_key(QsCanvas *self, guint key, guint code, GdkModifierType held)
       [QS_STEP_RIGHT] = GDK_KEY_Right,
   };
 
-  if (!gtk_widget_is_focus(GTK_WIDGET(self)))
+  if (!gtk_widget_is_focus(GTK_WIDGET(self)) || held & (GDK_CONTROL_MASK | GDK_ALT_MASK))
     return GDK_EVENT_PROPAGATE;
   for (QsStep step = 0; step < G_N_ELEMENTS(arrows); step++) {
     if (key == arrows[step]) {
@@ -234,7 +236,9 @@ on_key(QsCanvas *self, guint key, guint code, GdkModifierType held)
     }
   }
   if (key == GDK_KEY_Escape)
-    qs_session_select_one(self->session, QS_NO_HANDLE, FALSE);
+    qs_canvas_pick(self, QS_NO_CARD, QS_PICK_REPLACE, FALSE);
+  else if (key == GDK_KEY_Return || key == GDK_KEY_KP_Enter)
+    qs_canvas_open_card(self, qs_canvas_cursor_card(self));
   else if (key == GDK_KEY_Menu)
     show_menu(self, (QsPoint){self->viewport.width / 2, self->viewport.height / 2});
   else
@@ -246,18 +250,20 @@ void
 qs_canvas_add_controllers(QsCanvas *self)
 {
   gpointer drag = gtk_gesture_drag_new();
+  gpointer primary = gtk_gesture_click_new();
   gpointer secondary = gtk_gesture_click_new();
   gpointer pinch = gtk_gesture_zoom_new();
   gpointer motion = gtk_event_controller_motion_new();
   gpointer scroll = gtk_event_controller_scroll_new(GTK_EVENT_CONTROLLER_SCROLL_BOTH_AXES);
   gpointer keys = gtk_event_controller_key_new();
-  gpointer controllers[] = {drag, secondary, pinch, motion, scroll, keys};
+  gpointer controllers[] = {drag, primary, secondary, pinch, motion, scroll, keys};
 
   gtk_gesture_single_set_button(drag, 0);
   gtk_gesture_single_set_button(secondary, GDK_BUTTON_SECONDARY);
   g_signal_connect_swapped(drag, "drag-begin", G_CALLBACK(on_drag_begin), self);
   g_signal_connect_swapped(drag, "drag-update", G_CALLBACK(on_drag_update), self);
   g_signal_connect_swapped(drag, "drag-end", G_CALLBACK(on_drag_end), self);
+  g_signal_connect_swapped(primary, "released", G_CALLBACK(on_primary_release), self);
   g_signal_connect_swapped(secondary, "pressed", G_CALLBACK(on_secondary_press), self);
   g_signal_connect_swapped(pinch, "begin", G_CALLBACK(on_pinch_begin), self);
   g_signal_connect_swapped(pinch, "scale-changed", G_CALLBACK(on_pinch), self);

@@ -1,18 +1,12 @@
 #include "app/ui/canvas-private.h"
 
+#include <glib/gi18n.h>
 #include <math.h>
 
-#include "app/ui/coloring.h"
 #include "core/diagram/paint.h"
 #include "core/graph/text.h"
 
-enum {
-  SIGNAL_LOOK_CHANGED,
-  SIGNAL_VIEW_CHANGED,
-  N_SIGNALS,
-};
-
-static guint signals[N_SIGNALS];
+static guint view_changed_signal;
 
 G_DEFINE_FINAL_TYPE(QsCanvas, qs_canvas, GTK_TYPE_WIDGET)
 
@@ -20,14 +14,7 @@ void
 qs_canvas_view_changed(QsCanvas *self)
 {
   gtk_widget_queue_draw(GTK_WIDGET(self));
-  g_signal_emit(self, signals[SIGNAL_VIEW_CHANGED], 0);
-}
-
-static void
-look_changed(QsCanvas *self)
-{
-  gtk_widget_queue_draw(GTK_WIDGET(self));
-  g_signal_emit(self, signals[SIGNAL_LOOK_CHANGED], 0);
+  g_signal_emit(self, view_changed_signal, 0);
 }
 
 static QsPoint
@@ -45,7 +32,8 @@ go_home_if_due(QsCanvas *self)
   }
 }
 
-/* The selected node if it is in view, or else the one nearest to the middle. */
+/* The card of the scope that was toggled, or of the selection if that is in view, or else the one
+ * nearest to the middle. Returns: its first node */
 static QsHandle
 find_landmark(QsCanvas *self)
 {
@@ -55,16 +43,25 @@ find_landmark(QsCanvas *self)
   QsHandle landmark = QS_NO_HANDLE;
   double least = INFINITY;
 
-  for (guint i = 0; i < diagram->cards->len; i++) {
-    const QsCard *card = qs_diagram_card(diagram, i);
-    QsPoint center = qs_rect_center(card->box);
-    double distance = hypot(center.x - middle.x, center.y - middle.y);
+  QS_FOR_EACH_NODE (node, diagram->model->graph) {
+    guint position = diagram->card_of_node[node->handle];
+    const QsCard *card;
+    QsPoint center;
+    double distance;
 
-    if (self->look->cards[i].selected && qs_rect_touches(card->box, area))
-      return card->node;
-    if (card->kind == QS_CARD_NODE && distance < least) {
+    if (!qs_diagram_shows(diagram, node->handle))
+      continue;
+    card = qs_diagram_card(diagram, position);
+    center = qs_rect_center(card->box);
+    distance = hypot(center.x - middle.x, center.y - middle.y);
+    if (self->toggled_scope != QS_NO_SCOPE
+            ? card->kind != QS_CARD_MINOR &&
+                  qs_diagram_scope_holds(diagram, self->toggled_scope, card->scope)
+            : self->look->cards[position].selected && qs_rect_touches(card->box, area))
+      return node->handle;
+    if (card->kind != QS_CARD_MINOR && distance < least) {
       least = distance;
-      landmark = card->node;
+      landmark = node->handle;
     }
   }
   return landmark;
@@ -77,6 +74,7 @@ keep_place(QsCanvas *self, const QsDiagram *next)
   QsHandle node = find_landmark(self);
   QsPoint before, after;
 
+  self->toggled_scope = QS_NO_SCOPE;
   if (node == QS_NO_HANDLE || next->card_of_node[node] == QS_NO_CARD) {
     self->needs_home = TRUE;
     return;
@@ -87,42 +85,25 @@ keep_place(QsCanvas *self, const QsDiagram *next)
 }
 
 void
-qs_canvas_show(QsCanvas *self, QsSession *session, QsLook *look)
+qs_canvas_show(QsCanvas *self, QsLook *look)
 {
-  g_set_object(&self->session, session);
+  const QsModel *last = self->look ? self->look->diagram->model : NULL;
+
   self->viewport.bounds = look->diagram->bounds;
-  if (!self->look || self->look->diagram->model != look->diagram->model)
-    self->needs_home = TRUE;
-  else if (self->look->diagram != look->diagram)
+  if (last != look->diagram->model) {
+    gtk_bitset_remove_all(self->selection);
+    self->cursor = QS_NO_HANDLE;
+    self->toggled_scope = QS_NO_SCOPE;
+    /* A file that is read again is much as it was. */
+    self->needs_home |= !last || g_strcmp0(last->path, look->diagram->model->path) != 0;
+    qs_viewport_pan(&self->viewport, 0, 0);
+  } else if (self->look->diagram != look->diagram) {
     keep_place(self, look->diagram);
+  }
   g_clear_pointer(&self->look, qs_look_free);
   self->look = look;
   go_home_if_due(self);
-  look_changed(self);
-}
-
-void
-qs_canvas_update_selection(QsCanvas *self)
-{
-  qs_coloring_mark_selection(self->look, qs_session_get_state(self->session));
-  look_changed(self);
-}
-
-void
-qs_canvas_reveal_selection(QsCanvas *self)
-{
-  const QsDiagram *diagram = self->look->diagram;
-  QsHandle cursor = qs_session_get_state(self->session)->cursor;
-  QsRect core, area;
-
-  if (cursor == QS_NO_HANDLE || diagram->card_of_node[cursor] == QS_NO_CARD)
-    return;
-  area = core = qs_diagram_card(diagram, diagram->card_of_node[cursor])->box;
-  for (guint i = 0; i < diagram->cards->len; i++)
-    if (self->look->cards[i].selected)
-      area = qs_rect_union(area, qs_diagram_card(diagram, i)->box);
-  qs_viewport_reveal(&self->viewport, area, core);
-  qs_canvas_view_changed(self);
+  qs_canvas_mark_selection(self);
 }
 
 void
@@ -164,26 +145,31 @@ qs_canvas_center(QsCanvas *self, QsPoint in_diagram)
   qs_canvas_view_changed(self);
 }
 
-QsHandle
-qs_canvas_node_at(QsCanvas *self, QsPoint in_view)
+guint
+qs_canvas_card_at(QsCanvas *self, QsPoint in_view)
 {
-  const QsDiagram *diagram = self->look->diagram;
-  guint card = qs_diagram_pick(diagram, qs_viewport_to_diagram(&self->viewport, in_view));
-
-  return card != QS_NO_CARD ? qs_diagram_card(diagram, card)->node : QS_NO_HANDLE;
+  return qs_diagram_pick(self->look->diagram, qs_viewport_to_diagram(&self->viewport, in_view));
 }
 
 static gboolean
 qs_canvas_query_tooltip(GtkWidget *widget, int x, int y, gboolean by_keyboard, GtkTooltip *tooltip)
 {
   QsCanvas *self = QS_CANVAS(widget);
-  QsHandle node = self->look ? qs_canvas_node_at(self, (QsPoint){x, y}) : QS_NO_HANDLE;
-  g_autofree char *id = NULL;
+  guint position = self->look ? qs_canvas_card_at(self, (QsPoint){x, y}) : QS_NO_CARD;
+  g_autofree char *text = NULL;
+  const QsDiagram *diagram;
+  const QsCard *card;
 
-  if (node == QS_NO_HANDLE || by_keyboard)
+  if (position == QS_NO_CARD || by_keyboard)
     return FALSE;
-  id = qs_text_printable(qs_graph_node(self->look->diagram->model->graph, node)->id);
-  gtk_tooltip_set_text(tooltip, id);
+  diagram = self->look->diagram;
+  card = qs_diagram_card(diagram, position);
+  if (card->kind == QS_CARD_SCOPE)
+    text = g_strdup_printf(_("%s\nDouble-click to expand"),
+                           qs_diagram_scope(diagram, card->scope)->path);
+  else if (card->node != QS_NO_HANDLE)
+    text = qs_text_printable(qs_graph_node(diagram->model->graph, card->node)->id);
+  gtk_tooltip_set_text(tooltip, text ? text : card->title);
   return TRUE;
 }
 
@@ -228,6 +214,8 @@ qs_canvas_size_allocate(GtkWidget *widget, int width, int height, int baseline)
 
   qs_viewport_resize(&self->viewport, width, height);
   go_home_if_due(self);
+  if (self->needs_reveal)
+    qs_canvas_reveal_selection(self);
   gtk_popover_present(GTK_POPOVER(self->menu));
   qs_canvas_view_changed(self);
 }
@@ -239,7 +227,7 @@ qs_canvas_dispose(GObject *object)
 
   g_clear_pointer(&self->menu, gtk_widget_unparent);
   g_clear_pointer(&self->look, qs_look_free);
-  g_clear_object(&self->session);
+  g_clear_pointer(&self->selection, gtk_bitset_unref);
   G_OBJECT_CLASS(qs_canvas_parent_class)->dispose(object);
 }
 
@@ -253,10 +241,16 @@ qs_canvas_class_init(QsCanvasClass *klass)
   widget_class->size_allocate = qs_canvas_size_allocate;
   widget_class->query_tooltip = qs_canvas_query_tooltip;
   gtk_widget_class_set_accessible_role(widget_class, GTK_ACCESSIBLE_ROLE_IMG);
-  signals[SIGNAL_LOOK_CHANGED] = g_signal_new("look-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0,
-                                              NULL, NULL, NULL, G_TYPE_NONE, 0);
-  signals[SIGNAL_VIEW_CHANGED] = g_signal_new("view-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0,
-                                              NULL, NULL, NULL, G_TYPE_NONE, 0);
+  g_signal_new("picked", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 3,
+               G_TYPE_POINTER, G_TYPE_UINT, G_TYPE_BOOLEAN);
+  g_signal_new("opened", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 1,
+               G_TYPE_UINT);
+  g_signal_new("scope-toggled", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
+               1, G_TYPE_STRING);
+  g_signal_new("look-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
+               0);
+  view_changed_signal = g_signal_new("view-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL,
+                                     NULL, NULL, G_TYPE_NONE, 0);
 }
 
 static void
@@ -265,6 +259,9 @@ qs_canvas_init(QsCanvas *self)
   GtkWidget *widget = GTK_WIDGET(self);
 
   self->viewport.zoom = 1;
+  self->selection = gtk_bitset_new_empty();
+  self->cursor = QS_NO_HANDLE;
+  self->toggled_scope = QS_NO_SCOPE;
   self->menu = gtk_popover_menu_new_from_model(NULL);
   gtk_popover_set_has_arrow(GTK_POPOVER(self->menu), FALSE);
   gtk_widget_set_halign(self->menu, GTK_ALIGN_START);

@@ -2,9 +2,10 @@
 
 #include <glib/gi18n.h>
 
-#include "app/ui/format.h"
+#include "app/ui/option-grid.h"
 #include "app/ui/repair-list.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 #include "core/formats/config-file.h"
 
 struct _QsConfigPane {
@@ -12,6 +13,9 @@ struct _QsConfigPane {
   GtkBox *choices;
   GtkBox *repairs;
   GtkLabel *calibration_label;
+  QsOptionGrid *model_options;
+  QsOptionGrid *sample_options;
+  GtkExpander *samples_section;
   GtkTextView *yaml_view;
 };
 
@@ -27,7 +31,7 @@ collect_chosen(const QsState *state, QsPrecision precision)
     const QsNodeChoice *choice = g_ptr_array_index(state->config->nodes, i);
     const QsNode *node = qs_graph_find_node(state->model->graph, choice->id);
 
-    if (node && choice->precision == precision)
+    if (node && !choice->only_options && choice->precision == precision)
       gtk_bitset_add(nodes, node->handle);
   }
   return nodes;
@@ -49,10 +53,32 @@ forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
 
   for (guint i = 0; i < current->nodes->len; i++) {
     const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
-    if (choice->precision == g_variant_get_uint32(precision))
+    if (!choice->only_options && choice->precision == g_variant_get_uint32(precision))
       qs_config_unset_node(config, choice->id);
   }
   qs_session_edit(qs_pane_get_session(pane), config);
+}
+
+static gboolean
+set_model_option(guint option, const char *text, gpointer pane, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_copy(qs_pane_get_state(pane)->config);
+
+  if (!qs_quant_options_set_text(&config->options, option, text, error))
+    return FALSE;
+  qs_session_edit(qs_pane_get_session(pane), g_steal_pointer(&config));
+  return TRUE;
+}
+
+static gboolean
+set_sample_option(guint option, const char *text, gpointer pane, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_copy(qs_pane_get_state(pane)->config);
+
+  if (!qs_sample_options_set(&config->samples, option, text, error))
+    return FALSE;
+  qs_session_edit(qs_pane_get_session(pane), g_steal_pointer(&config));
+  return TRUE;
 }
 
 static GtkWidget *
@@ -84,7 +110,7 @@ show_choices(QsConfigPane *self, const QsState *state)
       g_strdup_printf(ngettext("%u rule, shown below", "%u rules, shown below", n_rules), n_rules);
 
   qs_box_clear(self->choices);
-  for (QsPrecision precision = 0; precision <= QS_PRECISION_INT8; precision++) {
+  for (QsPrecision precision = 0; precision <= QS_PRECISION_DYNAMIC; precision++) {
     g_autoptr(GtkBitset) nodes = collect_chosen(state, precision);
 
     if (!gtk_bitset_is_empty(nodes))
@@ -92,7 +118,7 @@ show_choices(QsConfigPane *self, const QsState *state)
   }
   if (n_rules > 0)
     gtk_box_append(self->choices, qs_line_new(rules, "dim"));
-  else if (state->config->nodes->len == 0)
+  else if (!gtk_widget_get_first_child(GTK_WIDGET(self->choices)))
     gtk_box_append(self->choices,
                    qs_paragraph_new(_("None yet. Select nodes, and pick their precision."), "dim"));
 }
@@ -108,9 +134,9 @@ describe_calibration(const QsState *state)
     return g_strdup(_("Needed: INT8 has no ranges for this model yet."));
   if (!calibration)
     return g_strdup(_("Not needed until a float node is given INT8."));
-  return g_strdup_printf(ngettext("Min-max ranges from %u sample.",
-                                  "Min-max ranges from %u samples.", calibration->n_samples),
-                         calibration->n_samples);
+  return g_strdup_printf(
+      ngettext("Calibrated on %u sample.", "Calibrated on %u samples.", calibration->n_samples),
+      calibration->n_samples);
 }
 
 static void
@@ -129,6 +155,8 @@ qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
     gtk_text_buffer_get_start_iter(buffer, &start);
     gtk_text_buffer_insert_with_tags_by_name(buffer, &start, text, -1, "verbatim", NULL);
     show_choices(self, state);
+    qs_option_grid_show_quantizer(self->model_options, &state->config->options);
+    qs_option_grid_show_samples(self->sample_options, &state->config->samples);
     qs_show_accepted_repairs(self->repairs, state->config);
   }
 }
@@ -141,18 +169,31 @@ qs_config_pane_class_init(QsConfigPaneClass *klass)
   QS_PANE_CLASS(klass)->update = qs_config_pane_update;
   gtk_widget_class_install_action(widget_class, "choices.select", "u", select_chosen);
   gtk_widget_class_install_action(widget_class, "choices.forget", "u", forget_chosen);
+  g_type_ensure(QS_TYPE_OPTION_GRID);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("config-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, choices);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, repairs);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, calibration_label);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, yaml_view);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, model_options);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, sample_options);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, samples_section);
 }
 
 static void
 qs_config_pane_init(QsConfigPane *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  qs_option_grid_add_quantizer(self->model_options, _("Automatic"), set_model_option, self);
+  qs_option_grid_add_samples(self->sample_options, set_sample_option, self);
   /* A hyphen at a line break would look like part of a name. */
   gtk_text_buffer_create_tag(gtk_text_view_get_buffer(self->yaml_view), "verbatim",
                              "insert-hyphens", FALSE, NULL);
+}
+
+void
+qs_config_pane_show_sample_options(QsConfigPane *self)
+{
+  gtk_expander_set_expanded(self->samples_section, TRUE);
+  gtk_widget_child_focus(GTK_WIDGET(self->sample_options), GTK_DIR_TAB_FORWARD);
 }

@@ -96,17 +96,24 @@ qs_ask_to_save(GtkWindow *parent, void (*answered)(GtkWindow *parent, gboolean s
 
 void
 qs_ask_to_apply(GtkWindow *parent, const char *heading, const char *body, GtkWidget *details,
-                GClosure *apply)
+                const char *verb, GClosure *apply)
 {
   AdwMessageDialog *dialog = ADW_MESSAGE_DIALOG(adw_message_dialog_new(parent, heading, body));
 
   adw_message_dialog_set_extra_child(dialog, details);
-  adw_message_dialog_add_responses(dialog, "cancel", _("_Cancel"), "apply", _("_Apply"), NULL);
+  adw_message_dialog_add_responses(dialog, "cancel", _("_Cancel"), "apply", verb, NULL);
   adw_message_dialog_set_response_appearance(dialog, "apply", ADW_RESPONSE_SUGGESTED);
   adw_message_dialog_set_default_response(dialog, "apply");
   adw_message_dialog_set_close_response(dialog, "cancel");
   g_signal_connect_closure(dialog, "response::apply", apply, FALSE);
   gtk_window_present(GTK_WINDOW(dialog));
+}
+
+void
+qs_allow_applying(GtkWidget *details, gboolean allowed)
+{
+  adw_message_dialog_set_response_enabled(ADW_MESSAGE_DIALOG(gtk_widget_get_root(details)), "apply",
+                                          allowed);
 }
 
 void

@@ -22,9 +22,11 @@ void qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc 
 void qs_ask_to_save(GtkWindow *parent, void (*answered)(GtkWindow *parent, gboolean save));
 
 /* Invokes @apply, as a handler of the dialog's response, unless the user cancels.
- * @details, @apply: floating */
+ * @details: (nullable), and @apply: floating. @verb: the label of its button */
 void qs_ask_to_apply(GtkWindow *parent, const char *heading, const char *body, GtkWidget *details,
-                     GClosure *apply);
+                     const char *verb, GClosure *apply);
+/* For the @details of such a dialog. */
+void qs_allow_applying(GtkWidget *details, gboolean allowed);
 
 void qs_show_error(GtkWindow *parent, const char *heading, const char *message);
 void qs_show_about(GtkWindow *parent);

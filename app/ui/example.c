@@ -2,11 +2,12 @@
 
 #include "qs-build-config.h"
 
-char *
-qs_example_path(const char *name)
+/* Both places are relative to the program's folder: in the build folder, and in a prefix that may
+ * have been moved. Returns: (nullable) */
+static char *
+find_beside_program(const char *built, const char *installed, const char *name)
 {
-  /* From the program's folder: in the build folder, and in a prefix that may have been moved. */
-  static const char *const folders[] = {"../../data", "../share/quantscope/example"};
+  const char *const folders[] = {built, installed};
   g_autofree char *program = g_file_read_link("/proc/self/exe", NULL);
   g_autofree char *base = program ? g_path_get_dirname(program) : NULL;
 
@@ -16,5 +17,19 @@ qs_example_path(const char *name)
     if (g_file_test(path, G_FILE_TEST_EXISTS))
       return g_canonicalize_filename(path, NULL);
   }
-  return g_build_filename(QS_PKGDATADIR, "example", name, NULL);
+  return NULL;
+}
+
+char *
+qs_example_path(const char *name)
+{
+  char *path = find_beside_program("../../data", "../share/quantscope/example", name);
+  return path ? path : g_build_filename(QS_PKGDATADIR, "example", name, NULL);
+}
+
+char *
+qs_locale_path(void)
+{
+  char *path = find_beside_program("../../po", "../share/locale", NULL);
+  return path ? path : g_strdup(QS_LOCALEDIR);
 }

@@ -3,9 +3,9 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
-#include "app/ui/format.h"
 #include "app/ui/repair-buttons.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 #include "core/analysis/saturation.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
@@ -29,7 +29,8 @@ struct _QsFindingGroup {
   QsInspection *inspection; /* owns the findings */
   GPtrArray *findings;
   GtkBitset *nodes; /* of all of them */
-  double cost_ms;   /* 0 unless it is measured, and due to a lack of fusion */
+  gboolean cost_is_noise;
+  double cost_ms; /* 0 unless it is measured, and due to a lack of fusion */
 };
 
 G_DEFINE_FINAL_TYPE(QsFindingGroup, qs_finding_group, ADW_TYPE_BIN)
@@ -110,18 +111,22 @@ on_select_all(QsFindingGroup *self)
   qs_session_select(self->session, self->nodes, qs_session_get_state(self->session)->cursor, TRUE);
 }
 
-/* Its root tensor, or its first node. */
+/* Its root tensor, or its first node: a weight's name says little. */
 static char *
 name_finding(QsFindingGroup *self, const QsFinding *finding)
 {
   const QsGraph *graph = self->inspection->model->graph;
   QsValue *tensor = qs_graph_value(graph, finding->tensor);
+  const QsNode *node = finding->nodes->len > 0
+                           ? qs_graph_node(graph, g_array_index(finding->nodes, QsHandle, 0))
+                           : NULL;
+  g_autofree char *name = node ? qs_format_node_name(node) : g_strdup(_("The whole model"));
 
-  if (tensor)
+  if (finding->saturation.wrong_share > 0)
+    return g_strdup_printf("%s · %.2g%%", name, 100 * finding->saturation.wrong_share);
+  if (tensor && !(node && qs_value_is_weight(tensor)))
     return qs_text_printable(qs_value_skip_qdq(tensor)->name);
-  if (finding->nodes->len > 0)
-    return qs_text_printable(qs_graph_node(graph, g_array_index(finding->nodes, QsHandle, 0))->id);
-  return g_strdup(_("The whole model"));
+  return g_steal_pointer(&name);
 }
 
 void
@@ -175,18 +180,20 @@ is_about_saturation(QsFindingGroup *self)
   return g_str_equal(finding_at(self, 0)->code, QS_SATURATION_CODE);
 }
 
-static double
+static void
 measure_cost(QsFindingGroup *self)
 {
   const QsState *state = qs_session_get_state(self->session);
   g_autoptr(GArray) nodes = qs_list_handles(self->nodes);
+  gboolean is_blocked = FALSE;
 
-  if (!state->profile || state->profile_is_stale || is_about_saturation(self))
-    return 0;
   for (guint i = 0; i < nodes->len; i++)
-    if (self->inspection->nodes[g_array_index(nodes, QsHandle, i)].fusion == QS_FUSION_BLOCKED)
-      return qs_profile_cost(state->profile, nodes);
-  return 0;
+    is_blocked |=
+        self->inspection->nodes[g_array_index(nodes, QsHandle, i)].fusion == QS_FUSION_BLOCKED;
+  if (!is_blocked || !state->profile || state->profile_is_stale || is_about_saturation(self))
+    return;
+  self->cost_ms = qs_profile_cost(state->profile, nodes);
+  self->cost_is_noise = qs_profile_cost_is_noise(state->profile, nodes);
 }
 
 static char *
@@ -203,7 +210,8 @@ describe_impact(QsFindingGroup *self)
   if (self->cost_ms > 0) {
     g_autofree char *time = qs_format_ms(self->cost_ms);
     /* Translators: %s is a time. */
-    return g_strdup_printf(_("Costs %s"), time);
+    return g_strdup_printf(self->cost_is_noise ? _("Costs %s, within the noise") : _("Costs %s"),
+                           time);
   }
   if (gtk_bitset_is_empty(self->nodes))
     return g_strdup(_("The whole model"));
@@ -219,14 +227,17 @@ describe_repairs(QsFindingGroup *self)
   for (guint i = 0; i < self->findings->len; i++) {
     const GPtrArray *repairs = finding_at(self, i)->repairs;
     gboolean has_exact = FALSE;
+    gboolean is_lossy = TRUE;
 
-    for (guint j = 0; j < repairs->len; j++)
+    for (guint j = 0; j < repairs->len; j++) {
       has_exact |= ((const QsRepair *)repairs->pdata[j])->exact;
+      is_lossy &= !isnan(((const QsRepair *)repairs->pdata[j])->loss_db);
+    }
     if (has_exact)
       text = qs_finding_harmless_repair(finding_at(self, i)) ? _("exact repair")
                                                              : _("exact repair, slower");
     else if (repairs->len > 0)
-      return _("lossy repair");
+      return is_lossy ? _("lossy repair") : _("repair changes values");
   }
   return text;
 }
@@ -293,7 +304,7 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
   self->findings = g_ptr_array_ref(findings);
   for (guint i = 0; i < findings->len; i++)
     add_nodes(self, finding_at(self, i), self->nodes);
-  self->cost_ms = measure_cost(self);
+  measure_cost(self);
 
   subtitle = compose_subtitle(self);
   severity = g_strconcat("severity-", qs_severity_name(finding_at(self, 0)->severity), NULL);

@@ -3,9 +3,8 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/finding-group.h"
-#include "app/ui/format.h"
 #include "app/ui/widgets.h"
-#include "core/analysis/repair.h"
+#include "app/view/format.h"
 
 struct _QsFindingsPane {
   QsPane parent_instance;
@@ -110,7 +109,7 @@ show_repair_all(QsFindingsPane *self, const QsState *state)
 {
   guint count = state->inspection ? count_harmless_repairs(state->inspection->findings) : 0;
   double saving_ms = count > 0 && state->profile && !state->profile_is_stale
-                         ? qs_estimate_repair_saving(state->inspection, state->profile)
+                         ? qs_profile_repair_saving(state->profile)
                          : 0;
   g_autofree char *label =
       g_strdup_printf(ngettext("Apply %u Exact Repair…", "Apply %u Exact Repairs…", count), count);

@@ -2,10 +2,11 @@
 
 #include <glib/gi18n.h>
 
-#include "app/ui/coloring.h"
-#include "app/ui/format.h"
 #include "app/ui/minimap.h"
+#include "app/ui/side-pane.h"
 #include "app/ui/widgets.h"
+#include "app/view/coloring.h"
+#include "app/view/search.h"
 
 struct _QsGraphPane {
   QsPane parent_instance;
@@ -14,37 +15,88 @@ struct _QsGraphPane {
   GtkBox *legend;
   GtkMenuButton *coloring_button;
   GtkSearchEntry *search_entry;
-  GtkLabel *search_count;
+  GtkButton *search_count;
+  GtkPaned *split;
+  QsSidePane *side_pane;
   GMenuModel *canvas_menu;
 
   GSimpleActionGroup *actions;
   QsColoring coloring;
+  QsColoring usual_coloring; /* while it compares */
+  gboolean compares;
   GArray *matches; /* of QsHandle */
   guint match;
 };
 
 G_DEFINE_FINAL_TYPE(QsGraphPane, qs_graph_pane, QS_TYPE_PANE)
 
-static const struct {
-  const char *name;
-  const char *label;
-} colorings[] = {
-    [QS_COLOR_BY_FUSION] = {"fusion", N_("Colour: Fusion")},
-    [QS_COLOR_BY_PRECISION] = {"precision", N_("Colour: Precision")},
-    [QS_COLOR_BY_LATENCY] = {"latency", N_("Colour: Latency")},
-    [QS_COLOR_BY_OWN_ERROR] = {"own-error", N_("Colour: Own Error")},
-    [QS_COLOR_BY_ACCUMULATED_ERROR] = {"accumulated-error", N_("Colour: Accumulated")},
+static const char *const coloring_labels[QS_N_COLORINGS] = {
+    [QS_COLOR_BY_FUSION] = N_("Colour: Fusion"),
+    [QS_COLOR_BY_PRECISION] = N_("Colour: Precision"),
+    [QS_COLOR_BY_OPERATOR] = N_("Colour: Operator"),
+    [QS_COLOR_BY_CHANGES] = N_("Colour: Changes"),
+    [QS_COLOR_BY_IMPORTED_LATENCY] = N_("Colour: ORT’s Times"),
+    [QS_COLOR_BY_LATENCY] = N_("Colour: Latency"),
+    [QS_COLOR_BY_OWN_ERROR] = N_("Colour: Own Error"),
+    [QS_COLOR_BY_ACCUMULATED_ERROR] = N_("Colour: Accumulated"),
+    [QS_COLOR_BY_SENSITIVITY] = N_("Colour: Sensitivity"),
 };
+
+QsLook *
+qs_graph_pane_build_look(QsGraphPane *self)
+{
+  QsScene scene = qs_state_get_scene(qs_pane_get_state(self));
+  return qs_coloring_build_look(self->coloring, &scene, qs_palette_get());
+}
+
+static void
+fill_legend(QsGraphPane *self, const QsState *state, const GArray *entries)
+{
+  QsScene scene = qs_state_get_scene(state);
+  const char *hint = self->coloring == QS_COLOR_BY_SENSITIVITY
+                         ? _("Measure the sensitivity to see these colours")
+                     : self->coloring == QS_COLOR_BY_IMPORTED_LATENCY
+                         ? _("Import ONNX Runtime’s profile to see these colours")
+                         : _("Profile the model to see these colours");
+
+  qs_box_clear(self->legend);
+  for (guint i = 0; i < entries->len; i++) {
+    const QsLegendEntry *entry = &g_array_index(entries, QsLegendEntry, i);
+    gtk_box_append(self->legend, qs_legend_entry_new(entry->color, entry->text));
+  }
+  if (entries->len == 0)
+    gtk_box_append(self->legend, qs_line_new(hint, "dim tiny"));
+  else if (self->coloring >= QS_COLOR_BY_LATENCY && qs_coloring_is_stale(self->coloring, &scene))
+    gtk_box_append(self->legend, qs_line_new(_("Outdated"), "tiny strong warning"));
+}
 
 static void
 repaint(QsGraphPane *self)
 {
-  const QsState *state = qs_pane_get_state(self);
+  QsLook *look = qs_graph_pane_build_look(self);
 
-  qs_canvas_show(self->canvas, qs_pane_get_session(self),
-                 qs_coloring_build_look(self->coloring, state));
-  qs_coloring_fill_legend(self->coloring, state, self->legend);
-  gtk_menu_button_set_label(self->coloring_button, _(colorings[self->coloring].label));
+  fill_legend(self, qs_pane_get_state(self), look->legend);
+  qs_canvas_show(self->canvas, look);
+  gtk_menu_button_set_label(self->coloring_button, _(coloring_labels[self->coloring]));
+}
+
+static void
+on_picked(QsGraphPane *self, GtkBitset *nodes, QsHandle cursor, gboolean reveal)
+{
+  qs_session_select(qs_pane_get_session(self), nodes, cursor, reveal);
+}
+
+static void
+on_opened(QsGraphPane *self, QsHandle node)
+{
+  qs_session_show_body(qs_pane_get_session(self),
+                       qs_graph_node(qs_pane_get_state(self)->model->graph, node), 0);
+}
+
+static void
+on_scope_toggled(QsGraphPane *self, const char *path)
+{
+  qs_session_toggle_scope(qs_pane_get_session(self), path);
 }
 
 static void
@@ -52,12 +104,12 @@ show_match_count(QsGraphPane *self)
 {
   gboolean is_searching = *gtk_editable_get_text(GTK_EDITABLE(self->search_entry)) != '\0';
   guint count = self->matches->len;
+  /* Translators: which of the nodes that were found is shown. */
+  g_autofree char *text = g_strdup_printf(_("%u of %u"), MIN(self->match + 1, count), count);
 
-  gtk_widget_set_child_visible(GTK_WIDGET(self->search_count), is_searching);
+  gtk_widget_set_visible(GTK_WIDGET(self->search_count), is_searching);
   qs_widget_set_class(GTK_WIDGET(self->search_entry), "error", is_searching && count == 0);
-  qs_label_take_text(self->search_count,
-                     /* Translators: which of the nodes that were found is shown. */
-                     g_strdup_printf(_("%u of %u"), MIN(self->match + 1, count), count));
+  gtk_button_set_label(self->search_count, text);
 }
 
 /* Nodes that are folded away are found only when no card is. */
@@ -66,13 +118,16 @@ find_matches(QsGraphPane *self)
 {
   const QsState *state = qs_pane_get_state(self);
   const char *text = gtk_editable_get_text(GTK_EDITABLE(self->search_entry));
+  g_autoptr(GArray) found =
+      *text ? qs_search_nodes(state->model->graph, state->inspection, text) : NULL;
 
   g_array_set_size(self->matches, 0);
-  self->match = 0;
-  for (int shown = TRUE; *text && shown >= FALSE && self->matches->len == 0; shown--)
-    QS_FOR_EACH_NODE (node, state->model->graph)
-      if (qs_diagram_shows(state->diagram, node->handle) == shown && qs_node_matches(node, text))
-        g_array_append_val(self->matches, node->handle);
+  for (int shown = TRUE; found && shown >= FALSE && self->matches->len == 0; shown--)
+    for (guint i = 0; i < found->len; i++)
+      if (qs_diagram_shows(state->diagram, g_array_index(found, QsHandle, i)) == shown)
+        g_array_append_val(self->matches, g_array_index(found, QsHandle, i));
+  if (self->match >= self->matches->len)
+    self->match = 0;
   show_match_count(self);
 }
 
@@ -92,8 +147,14 @@ step_match(QsGraphPane *self, int steps)
 static void
 on_search_changed(QsGraphPane *self)
 {
+  /* It comes late, perhaps after all the matches were selected. */
+  gboolean is_typing =
+      gtk_widget_get_state_flags(GTK_WIDGET(self->search_entry)) & GTK_STATE_FLAG_FOCUS_WITHIN;
+
+  self->match = 0;
   find_matches(self);
-  step_match(self, 0);
+  if (is_typing)
+    step_match(self, 0);
 }
 
 static void
@@ -124,11 +185,58 @@ find(GSimpleAction *action, GVariant *parameter, gpointer data)
   gtk_editable_select_region(GTK_EDITABLE(self->search_entry), 0, -1);
 }
 
+static void
+select_matches(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  QsGraphPane *self = data;
+  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
+
+  if (!qs_pane_get_state(self)->model)
+    return;
+  find_matches(self);
+  for (guint i = 0; i < self->matches->len; i++)
+    gtk_bitset_add(nodes, g_array_index(self->matches, QsHandle, i));
+  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+  qs_graph_pane_focus(self);
+}
+
+/* Asking for the trace that is on turns it off. */
+static void
+trace(GSimpleAction *action, GVariant *name, gpointer data)
+{
+  QsGraphPane *self = data;
+  g_autoptr(GVariant) current = g_action_get_state(G_ACTION(action));
+  const char *direction = g_variant_equal(current, name) ? "" : g_variant_get_string(name, NULL);
+
+  g_simple_action_set_state(action, g_variant_new_string(direction));
+  g_simple_action_set_enabled(
+      G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
+      *direction != '\0');
+  qs_canvas_set_trace(self->canvas, !*direction                           ? QS_TRACE_NONE
+                                    : g_str_equal(direction, "ancestors") ? QS_TRACE_ANCESTORS
+                                                                          : QS_TRACE_DESCENDANTS);
+}
+
+static void
+select_traced(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  g_autoptr(GtkBitset) nodes = qs_canvas_list_traced(QS_GRAPH_PANE(self)->canvas);
+  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+}
+
+/* The side's, while that has the keyboard. */
+static QsCanvas *
+active_canvas(QsGraphPane *self)
+{
+  QsCanvas *side = qs_side_pane_get_canvas(self->side_pane);
+  return gtk_widget_is_focus(GTK_WIDGET(side)) ? side : self->canvas;
+}
+
 /* @steps: 0 for the actual size */
 static void
 zoom(GSimpleAction *action, GVariant *steps, gpointer data)
 {
-  QsCanvas *canvas = QS_GRAPH_PANE(data)->canvas;
+  QsCanvas *canvas = active_canvas(data);
   double factor = g_variant_get_int32(steps) > 0 ? QS_ZOOM_STEP : 1 / QS_ZOOM_STEP;
 
   qs_canvas_set_zoom(
@@ -138,20 +246,54 @@ zoom(GSimpleAction *action, GVariant *steps, gpointer data)
 static void
 fit(GSimpleAction *action, GVariant *parameter, gpointer data)
 {
-  qs_canvas_fit(QS_GRAPH_PANE(data)->canvas);
+  qs_canvas_fit(active_canvas(data));
+}
+
+static void
+set_coloring(QsGraphPane *self, QsColoring coloring)
+{
+  GAction *action = g_action_map_lookup_action(G_ACTION_MAP(self->actions), "coloring");
+
+  self->coloring = coloring;
+  g_simple_action_set_state(G_SIMPLE_ACTION(action),
+                            g_variant_new_string(qs_coloring_name(coloring)));
 }
 
 static void
 change_coloring(GSimpleAction *action, GVariant *name, gpointer data)
 {
   QsGraphPane *self = data;
+  const QsState *state = qs_pane_get_state(self);
+  QsColoring coloring;
 
-  for (QsColoring coloring = 0; coloring < G_N_ELEMENTS(colorings); coloring++)
-    if (g_str_equal(colorings[coloring].name, g_variant_get_string(name, NULL)))
-      self->coloring = coloring;
-  g_simple_action_set_state(action, name);
-  if (qs_pane_get_state(self)->model)
-    repaint(self);
+  if (!state->model || !qs_coloring_parse(g_variant_get_string(name, NULL), &coloring))
+    return;
+  if (coloring == QS_COLOR_BY_CHANGES && !self->compares) {
+    qs_session_show_target(qs_pane_get_session(self));
+    return;
+  }
+  set_coloring(self, coloring);
+  repaint(self);
+}
+
+/* A comparison brings its own colours, for as long as it is open. */
+static void
+follow_side(QsGraphPane *self, const QsSide *side)
+{
+  gboolean compares = side && side->comparison;
+
+  if (compares && !self->compares) {
+    self->usual_coloring = self->coloring;
+    set_coloring(self, QS_COLOR_BY_CHANGES);
+  } else if (!compares && self->coloring == QS_COLOR_BY_CHANGES) {
+    set_coloring(self, self->usual_coloring);
+  }
+  self->compares = compares;
+  if (side && !gtk_widget_get_visible(GTK_WIDGET(self->side_pane)))
+    gtk_paned_set_position(self->split, gtk_widget_get_width(GTK_WIDGET(self->split)) / 2);
+  if (!side && gtk_widget_get_focus_child(GTK_WIDGET(self->side_pane)))
+    qs_graph_pane_focus(self);
+  gtk_widget_set_visible(GTK_WIDGET(self->side_pane), side != NULL);
 }
 
 static void
@@ -159,11 +301,18 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsGraphPane *self = QS_GRAPH_PANE(pane);
 
-  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE | QS_CHANGE_PALETTE))
+  if (changes & QS_CHANGE_SIDE)
+    follow_side(self, state->side);
+  if (changes & QS_CHANGE_IMPORT)
+    set_coloring(self, QS_COLOR_BY_IMPORTED_LATENCY);
+  if (changes & QS_CHANGE_FRESH && changes & QS_CHANGE_SENSITIVITY && !state->sensitivity_is_stale)
+    set_coloring(self, QS_COLOR_BY_SENSITIVITY);
+  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE | QS_CHANGE_PALETTE |
+                 QS_CHANGE_SENSITIVITY | QS_CHANGE_SIDE))
     repaint(self);
-  else if (changes & QS_CHANGE_SELECTION)
-    qs_canvas_update_selection(self->canvas);
-  if (changes & QS_CHANGE_DIAGRAM)
+  if (changes & QS_CHANGE_SELECTION)
+    qs_canvas_select(self->canvas, state->selection, state->cursor);
+  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION))
     find_matches(self);
   if (changes & QS_CHANGE_MODEL)
     gtk_editable_set_text(GTK_EDITABLE(self->search_entry), "");
@@ -190,6 +339,7 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   QS_PANE_CLASS(klass)->update = qs_graph_pane_update;
   g_type_ensure(QS_TYPE_CANVAS);
   g_type_ensure(QS_TYPE_MINIMAP);
+  g_type_ensure(QS_TYPE_SIDE_PANE);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("graph-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, minimap);
@@ -198,6 +348,11 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_entry);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_count);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas_menu);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, split);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, side_pane);
+  gtk_widget_class_bind_template_callback(widget_class, on_picked);
+  gtk_widget_class_bind_template_callback(widget_class, on_opened);
+  gtk_widget_class_bind_template_callback(widget_class, on_scope_toggled);
   gtk_widget_class_bind_template_callback(widget_class, on_search_changed);
   gtk_widget_class_bind_template_callback(widget_class, on_next_match);
   gtk_widget_class_bind_template_callback(widget_class, on_previous_match);
@@ -211,6 +366,9 @@ qs_graph_pane_init(QsGraphPane *self)
       {"find", find},
       {"zoom", zoom, "i"},
       {"fit", fit},
+      {"select-matches", select_matches},
+      {"trace", trace, "s", "''"},
+      {"select-traced", select_traced},
       {"coloring", NULL, "s", "'fusion'", change_coloring},
   };
 
@@ -218,6 +376,9 @@ qs_graph_pane_init(QsGraphPane *self)
   self->actions = g_simple_action_group_new();
   g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries),
                                   self);
+  g_simple_action_set_enabled(
+      G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
+      FALSE);
   gtk_widget_init_template(GTK_WIDGET(self));
   qs_minimap_set_canvas(self->minimap, self->canvas);
   qs_canvas_set_menu(self->canvas, self->canvas_menu);

@@ -60,10 +60,16 @@ qs_history_move(QsHistory *history, int steps)
 }
 
 void
-qs_history_mark_saved(QsHistory *history)
+qs_history_mark_saved(QsHistory *history, const QsConfig *config)
 {
   qs_config_free(history->saved);
-  history->saved = qs_config_copy(qs_history_current(history));
+  history->saved = qs_config_copy(config);
+}
+
+const QsConfig *
+qs_history_saved(const QsHistory *history)
+{
+  return history->saved;
 }
 
 gboolean

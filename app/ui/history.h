@@ -20,5 +20,8 @@ void qs_history_amend(QsHistory *history, QsConfig *config);
 gboolean qs_history_can_move(const QsHistory *history, int steps);
 void qs_history_move(QsHistory *history, int steps);
 
-void qs_history_mark_saved(QsHistory *history);
+/* @config: (transfer none): what the file holds now */
+void qs_history_mark_saved(QsHistory *history, const QsConfig *config);
+/* Returns: (transfer none) */
+const QsConfig *qs_history_saved(const QsHistory *history);
 gboolean qs_history_is_edited(const QsHistory *history);

@@ -1,6 +1,6 @@
 #include "app/ui/node-list.h"
 
-#include "app/ui/format.h"
+#include "app/view/search.h"
 
 struct _QsNodeItem {
   GObject parent_instance;
@@ -31,8 +31,12 @@ struct _QsNodeList {
   GtkWidget *view;
   GtkSorter *sorter; /* (nullable): the view's */
   char *filter;
+  QsNodeTest admits; /* (nullable) */
   GArray *handles;
-  GHashTable *cells;     /* from each bound GtkListItem to its QsCellType */
+  GHashTable *cells; /* from each bound GtkListItem to its QsCellType */
+  guint wanted_row;
+  int frames_to_wait;
+  guint scroll_callback;
   gboolean is_selecting; /* the change comes from this list */
 };
 
@@ -145,29 +149,49 @@ list_nodes(QsNodeList *self)
 {
   const QsState *state = qs_pane_get_state(self->pane);
   GArray *handles = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  g_autoptr(GArray) found =
+      qs_search_nodes(state->model->graph, state->inspection, self->filter ? self->filter : "");
   g_autoptr(QsNodeItem) first = g_object_new(QS_TYPE_NODE_ITEM, NULL);
   g_autoptr(QsNodeItem) second = g_object_new(QS_TYPE_NODE_ITEM, NULL);
 
-  QS_FOR_EACH_NODE (node, state->model->graph)
-    if (qs_diagram_shows(state->diagram, node->handle) &&
-        (!self->filter || qs_node_matches(node, self->filter)))
-      g_array_append_val(handles, node->handle);
+  for (guint i = 0; i < found->len; i++) {
+    QsHandle node = g_array_index(found, QsHandle, i);
+
+    if (qs_diagram_shows(state->diagram, node) && (!self->admits || self->admits(state, node)))
+      g_array_append_val(handles, node);
+  }
   if (self->sorter)
     g_array_sort_with_data(handles, compare_handles, &(Comparison){self->sorter, first, second});
   return handles;
 }
 
-static void
-scroll_to(QsNodeList *self, guint position)
+/* In GTK 4.8 a list that scrolls before its rows are measured may be left with only one. */
+static gboolean
+scroll_once_measured(GtkWidget *view, GdkFrameClock *clock, gpointer data)
 {
-  GtkWidget *list = self->view;
+  QsNodeList *self = data;
+  GtkWidget *list = view;
 
+  if (self->frames_to_wait-- > 0)
+    return G_SOURCE_CONTINUE;
   /* A column view keeps its rows in a list view, which has the action. */
   if (!GTK_IS_LIST_VIEW(list))
     for (list = gtk_widget_get_first_child(list); list && !GTK_IS_LIST_VIEW(list);)
       list = gtk_widget_get_next_sibling(list);
-  if (list && position < self->handles->len)
-    gtk_widget_activate_action(list, "list.scroll-to-item", "u", position);
+  if (list && self->wanted_row < self->handles->len)
+    gtk_widget_activate_action(list, "list.scroll-to-item", "u", self->wanted_row);
+  self->scroll_callback = 0;
+  return G_SOURCE_REMOVE;
+}
+
+static void
+scroll_to(QsNodeList *self, guint position)
+{
+  self->wanted_row = position;
+  self->frames_to_wait = 1;
+  if (!self->scroll_callback)
+    self->scroll_callback = gtk_widget_add_tick_callback(self->view, scroll_once_measured,
+                                                         g_object_ref(self), g_object_unref);
 }
 
 static void
@@ -207,9 +231,11 @@ follow_selection(QsNodeList *self)
 void
 qs_node_list_update(QsNodeList *self, guint changes)
 {
-  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_PROFILE))
+  const guint results = QS_CHANGE_DIAGRAM | QS_CHANGE_PROFILE | QS_CHANGE_SENSITIVITY;
+
+  if (changes & results || (changes & QS_CHANGE_INSPECTION && self->filter))
     refill(self);
-  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_PROFILE | QS_CHANGE_INSPECTION))
+  if (changes & (results | QS_CHANGE_INSPECTION))
     g_hash_table_foreach(self->cells, fill_cell, self);
   if (changes & QS_CHANGE_SELECTION)
     follow_selection(self);
@@ -221,6 +247,12 @@ qs_node_list_set_filter(QsNodeList *self, const char *text)
   g_free(self->filter);
   self->filter = g_strdup(text);
   refill(self);
+}
+
+void
+qs_node_list_restrict(QsNodeList *self, QsNodeTest admits)
+{
+  self->admits = admits;
 }
 
 static const QsCellType *
@@ -296,7 +328,14 @@ QsNodeList *
 qs_node_list_attach(QsPane *pane, GtkWidget *view)
 {
   g_autoptr(QsNodeList) self = g_object_new(QS_TYPE_NODE_LIST, NULL);
+  GtkEventController *keys = gtk_shortcut_controller_new();
 
+  /* The view would take it for “select nothing”. */
+  gtk_event_controller_set_propagation_phase(keys, GTK_PHASE_CAPTURE);
+  gtk_shortcut_controller_add_shortcut(
+      GTK_SHORTCUT_CONTROLLER(keys),
+      gtk_shortcut_new(gtk_shortcut_trigger_parse_string("<Control><Shift>a"),
+                       gtk_named_action_new("win.select-same-op")));
   self->pane = pane;
   self->view = view;
   if (GTK_IS_COLUMN_VIEW(view)) {
@@ -305,5 +344,6 @@ qs_node_list_attach(QsPane *pane, GtkWidget *view)
                             G_CONNECT_SWAPPED);
   }
   g_object_set(view, "model", self, NULL);
+  gtk_widget_add_controller(view, keys);
   return self;
 }

@@ -18,8 +18,12 @@ QsNodeList *qs_node_list_attach(QsPane *pane, GtkWidget *view);
 
 /* To be called with each update of the pane. */
 void qs_node_list_update(QsNodeList *self, guint changes);
-/* @text: as for qs_node_matches() */
+/* @text: as for qs_search_nodes() */
 void qs_node_list_set_filter(QsNodeList *self, const char *text);
+
+typedef gboolean (*QsNodeTest)(const QsState *state, QsHandle node);
+/* Before its first update. */
+void qs_node_list_restrict(QsNodeList *self, QsNodeTest admits);
 
 /* How one kind of cell is made and filled. */
 typedef struct QsCellType QsCellType;

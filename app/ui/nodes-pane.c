@@ -2,9 +2,9 @@
 
 #include <glib/gi18n.h>
 
-#include "app/ui/format.h"
 #include "app/ui/node-list.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 
 struct _QsNodesPane {
   QsPane parent_instance;
@@ -16,7 +16,7 @@ struct _QsNodesPane {
 
 G_DEFINE_FINAL_TYPE(QsNodesPane, qs_nodes_pane, QS_TYPE_PANE)
 
-/* The operator, a warning and the precision; the id below them. */
+/* The operator, a warning and the precision; the name below them. */
 static GtkWidget *
 create_row(const QsCellType *type)
 {
@@ -43,7 +43,7 @@ fill_row(const QsCellType *type, GtkWidget *row, const QsState *state, QsHandle 
   GtkWidget *badge = gtk_widget_get_next_sibling(warning);
 
   qs_label_set_raw_text(GTK_LABEL(op), node->op);
-  qs_label_set_raw_text(GTK_LABEL(gtk_widget_get_last_child(row)), node->id);
+  qs_label_take_text(GTK_LABEL(gtk_widget_get_last_child(row)), qs_format_node_name(node));
   gtk_widget_set_visible(warning, status.fusion == QS_FUSION_BLOCKED);
   gtk_widget_set_visible(badge, status.precision != QS_PRECISION_KEEP);
   gtk_label_set_text(GTK_LABEL(badge), qs_precision_label(status.precision));

@@ -30,7 +30,7 @@ on_changed(QsPane *self, guint changes)
 }
 
 static void
-on_dark_changed(QsPane *self)
+on_style_changed(QsPane *self)
 {
   on_changed(self, QS_CHANGE_PALETTE);
 }
@@ -61,20 +61,23 @@ qs_pane_class_init(QsPaneClass *klass)
 static void
 qs_pane_init(QsPane *self)
 {
-  g_signal_connect_object(adw_style_manager_get_default(), "notify::dark",
-                          G_CALLBACK(on_dark_changed), self, G_CONNECT_SWAPPED);
+  g_signal_connect_object(adw_style_manager_get_default(), "notify", G_CALLBACK(on_style_changed),
+                          self, G_CONNECT_SWAPPED);
 }
 
 void
-qs_pane_set_session(QsPane *self, QsSession *session)
+qs_pane_connect_all(GtkWidget *root, QsSession *session)
 {
-  QsPanePrivate *priv = qs_pane_get_instance_private(self);
+  if (QS_IS_PANE(root)) {
+    QsPanePrivate *priv = qs_pane_get_instance_private(QS_PANE(root));
 
-  g_return_if_fail(priv->session == NULL);
-
-  priv->session = g_object_ref(session);
-  g_signal_connect_object(session, "changed", G_CALLBACK(on_changed), self, G_CONNECT_SWAPPED);
-  on_changed(self, QS_CHANGE_ALL);
+    priv->session = g_object_ref(session);
+    priv->missed = QS_CHANGE_ALL;
+    g_signal_connect_object(session, "changed", G_CALLBACK(on_changed), root, G_CONNECT_SWAPPED);
+  }
+  for (GtkWidget *child = gtk_widget_get_first_child(root); child;
+       child = gtk_widget_get_next_sibling(child))
+    qs_pane_connect_all(child, session);
 }
 
 QsSession *

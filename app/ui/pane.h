@@ -17,7 +17,9 @@ struct _QsPaneClass {
   void (*update)(QsPane *self, const QsState *state, guint changes);
 };
 
-void qs_pane_set_session(QsPane *self, QsSession *session);
+/* Gives @session to each pane in @root, once. A pane hears of a change before those inside it, so
+ * it can hide one that has nothing to show. */
+void qs_pane_connect_all(GtkWidget *root, QsSession *session);
 /* Each takes any kind of pane, and returns: (transfer none) */
 QsSession *qs_pane_get_session(gpointer pane);
 const QsState *qs_pane_get_state(gpointer pane);

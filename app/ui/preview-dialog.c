@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "app/ui/dialogs.h"
-#include "app/ui/format.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 #include "core/analysis/saturation.h"
 
 static guint
@@ -101,6 +101,6 @@ qs_show_preview(QsWindow *window, QsPreview *preview)
   Offer *offer = g_new(Offer, 1);
 
   *offer = (Offer){g_object_ref(qs_window_get_session(window)), qs_preview_ref(preview)};
-  qs_ask_to_apply(GTK_WINDOW(window), heading, body, create_comparison(preview),
+  qs_ask_to_apply(GTK_WINDOW(window), heading, body, create_comparison(preview), _("_Apply"),
                   g_cclosure_new_swap(G_CALLBACK(apply), offer, free_offer));
 }

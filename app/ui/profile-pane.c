@@ -2,19 +2,16 @@
 
 #include <glib/gi18n.h>
 
-#include "app/ui/format.h"
-#include "app/ui/palette.h"
 #include "app/ui/profile-table.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 #include "core/diagram/paint.h"
 
 #define BAR_HEIGHT 15
 
 struct _QsProfilePane {
   QsPane parent_instance;
-  GtkWidget *stale_label;
   GtkBox *work_legend;
-  GtkWidget *results;
   GtkGrid *runs;
   GtkLabel *timing_note;
   GtkLabel *accuracy_note;
@@ -23,16 +20,6 @@ struct _QsProfilePane {
 };
 
 G_DEFINE_FINAL_TYPE(QsProfilePane, qs_profile_pane, QS_TYPE_PANE)
-
-static QsColor
-work_color(QsWorkKind work)
-{
-  const QsPalette *palette = qs_palette_get();
-
-  if (work == QS_WORK_CONVERSION)
-    return palette->conversion;
-  return palette->precisions[work == QS_WORK_INTEGER ? QS_PRECISION_INT8 : QS_PRECISION_FP32];
-}
 
 /* Where each kind of work ends, as a share of the slowest run. */
 typedef struct {
@@ -48,7 +35,7 @@ draw_bar(GtkDrawingArea *area, cairo_t *cr, int width, int height, gpointer data
   cairo_clip(cr);
   for (int work = QS_N_WORK_KINDS - 1; work >= 0; work--) {
     cairo_rectangle(cr, 0, 0, width * bar->ends[work], height);
-    qs_paint_set_color(cr, work_color(work), 1);
+    qs_paint_set_color(cr, qs_work_color(work), 1);
     cairo_fill(cr);
   }
 }
@@ -90,44 +77,61 @@ create_figure(char *text, const char *classes)
 }
 
 static void
-show_runs(QsProfilePane *self, const QsProfile *profile)
+add_run(QsProfilePane *self, int row, const char *label, const QsRunProfile *run, double slowest)
 {
-  static const char *const work_labels[] = {
-      [QS_WORK_INTEGER] = N_("INT8"),
-      [QS_WORK_FLOAT] = N_("float"),
-      [QS_WORK_CONVERSION] = N_("Q/DQ, Cast"),
-  };
-  double slowest = 0;
+  gtk_grid_attach(self->runs, qs_line_new(label, NULL), 0, row, 1, 1);
+  gtk_grid_attach(self->runs, create_bar(run, slowest), 1, row, 1, 1);
+  gtk_grid_attach(self->runs, create_figure(qs_format_ms(run->latency_ms), "strong numeric"), 2,
+                  row, 1, 1);
+  gtk_grid_attach(self->runs, create_figure(qs_format_db(run->sqnr_db, 1), "dim numeric"), 4, row,
+                  1, 1);
+  gtk_grid_attach(
+      self->runs,
+      create_figure(g_strdup_printf("±%.0f%%", 100 * run->spread_ms / MAX(run->latency_ms, 1e-9)),
+                    "dim tiny numeric"),
+      3, row, 1, 1);
+}
 
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    slowest = MAX(slowest, profile->runs[kind].latency_ms);
+static void
+show_runs(QsProfilePane *self, const QsState *state)
+{
+  const QsRunProfile *earlier =
+      state->earlier_profile ? &state->earlier_profile->runs[QS_RUN_TARGET] : NULL;
+  double slowest = earlier ? earlier->latency_ms : 0;
+
+  while (gtk_widget_get_first_child(GTK_WIDGET(self->runs)))
     gtk_grid_remove_row(self->runs, 0);
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    slowest = MAX(slowest, state->profile->runs[kind].latency_ms);
+  for (int kind = 0; kind < QS_N_RUNS; kind++)
+    add_run(self, kind, qs_run_label(kind), &state->profile->runs[kind], slowest);
+  if (earlier) {
+    add_run(self, QS_N_RUNS, _("The target before"), earlier, slowest);
+    for (int column = 0; column < 5; column++)
+      gtk_widget_add_css_class(gtk_grid_get_child_at(self->runs, column, QS_N_RUNS), "earlier");
   }
-  for (int kind = 0; kind < QS_N_RUNS; kind++) {
-    const QsRunProfile *run = &profile->runs[kind];
-
-    gtk_grid_attach(self->runs, qs_line_new(qs_run_label(kind), NULL), 0, kind, 1, 1);
-    gtk_grid_attach(self->runs, create_bar(run, slowest), 1, kind, 1, 1);
-    gtk_grid_attach(self->runs, create_figure(qs_format_ms(run->latency_ms), "strong numeric"), 2,
-                    kind, 1, 1);
-    gtk_grid_attach(self->runs, create_figure(qs_format_db(run->sqnr_db, 1), "dim numeric"), 3,
-                    kind, 1, 1);
-  }
-  qs_box_clear(self->work_legend);
-  for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
-    gtk_box_append(self->work_legend, qs_legend_entry_new(work_color(work), _(work_labels[work])));
+  qs_fill_work_legend(self->work_legend);
 }
 
 static char *
-describe_timing(const QsProfile *profile)
+describe_timing(const QsState *state)
 {
+  const QsProfile *profile = state->profile;
+  const QsRunProfile *target = &profile->runs[QS_RUN_TARGET];
+  const char *noise = NULL;
   g_autofree char *isa = g_ascii_strup(profile->isa, -1);
   g_autofree char *runs = g_strdup_printf(
       ngettext("median of %u run", "median of %u runs", profile->n_runs), profile->n_runs);
   g_autofree char *threads =
       g_strdup_printf(ngettext("%u thread", "%u threads", profile->n_threads), profile->n_threads);
 
-  return g_strjoin(" · ", _("Times are from Quantscope's own kernels"), runs, threads, isa, NULL);
+  if (state->earlier_profile &&
+      !qs_runs_differ(target, &state->earlier_profile->runs[QS_RUN_TARGET]))
+    noise = _("the change is within the noise");
+  else if (!qs_runs_differ(target, &profile->runs[QS_RUN_BUILTIN]))
+    noise = _("what more fusion gains is within the noise");
+  return g_strjoin(" · ", _("Times are from Quantscope's own kernels"), runs, threads, isa, noise,
+                   NULL);
 }
 
 static char *
@@ -159,12 +163,11 @@ qs_profile_pane_update(QsPane *pane, const QsState *state, guint changes)
   QsProfilePane *self = QS_PROFILE_PANE(pane);
 
   if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE)) {
-    show_runs(self, state->profile);
-    qs_label_take_text(self->timing_note, describe_timing(state->profile));
+    show_runs(self, state);
+    qs_profile_table_show_imported(self->table, state->imported != NULL);
+    qs_label_take_text(self->timing_note, describe_timing(state));
     qs_label_take_text(self->accuracy_note, describe_accuracy(state));
     qs_widget_set_class(GTK_WIDGET(self->accuracy_note), "warning", state->profile->random_samples);
-    gtk_widget_set_visible(self->stale_label, state->profile_is_stale);
-    qs_widget_set_class(self->results, "stale", state->profile_is_stale);
   }
   qs_node_list_update(self->rows, changes);
 }
@@ -176,9 +179,7 @@ qs_profile_pane_class_init(QsProfilePaneClass *klass)
 
   QS_PANE_CLASS(klass)->update = qs_profile_pane_update;
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("profile-pane.ui"));
-  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, stale_label);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, work_legend);
-  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, results);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, runs);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, timing_note);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, accuracy_note);

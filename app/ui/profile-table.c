@@ -3,17 +3,23 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
-#include "app/ui/format.h"
 #include "app/ui/widgets.h"
+#include "app/view/format.h"
 #include "core/graph/text.h"
 
 typedef enum {
-  SHOWS_ID,
+  SHOWS_NAME,
   SHOWS_OP,
   SHOWS_PRECISION,
   SHOWS_LATENCY,
+  SHOWS_IMPORTED,
   SHOWS_SQNR,
   SHOWS_OWN_SQNR,
+  /* Of the sensitivity. */
+  SHOWS_ALONE,
+  SHOWS_SPARED,
+  SHOWS_GAIN,
+  SHOWS_SPARING_COST,
 } Content;
 
 typedef struct {
@@ -27,12 +33,20 @@ typedef struct {
 static double
 figure_of(const Column *column, const QsState *state, QsHandle node)
 {
-  const QsNodeProfile *profile = &state->profile->nodes[node];
+  const QsNodeProfile *profile;
 
+  if (column->content >= SHOWS_ALONE) {
+    const QsNodeSensitivity *of = &state->sensitivity->nodes[node];
+    return (const double[]){of->alone_sqnr_db, of->spared_sqnr_db, of->gain_db,
+                            of->sparing_ms}[column->content - SHOWS_ALONE];
+  }
+  if (column->content == SHOWS_IMPORTED)
+    return state->imported ? state->imported->node_ms[node] : NAN;
+  profile = &state->profile->nodes[node];
   if (column->content == SHOWS_LATENCY)
-    return qs_shown_latency(state, node, column->run);
+    return qs_shown_latency(state->profile, state->diagram, node, column->run);
   if (column->content == SHOWS_PRECISION)
-    return profile->precision * (QS_PRECISION_INT8 + 1) + profile->ran;
+    return profile->precision * (QS_PRECISION_DYNAMIC + 1) + profile->ran;
   return column->content == SHOWS_SQNR ? profile->sqnr_db : profile->local_sqnr_db;
 }
 
@@ -40,7 +54,7 @@ static const char *
 name_of(const Column *column, const QsState *state, QsHandle handle)
 {
   const QsNode *node = qs_graph_node(state->model->graph, handle);
-  return column->content == SHOWS_ID ? node->id : node->op;
+  return column->content == SHOWS_OP ? node->op : *node->name ? node->name : node->id;
 }
 
 static GtkWidget *
@@ -50,29 +64,24 @@ create_cell(const QsCellType *type)
   GtkWidget *label = qs_line_new("", content >= SHOWS_LATENCY ? "numeric" : NULL);
 
   gtk_label_set_ellipsize(GTK_LABEL(label),
-                          content == SHOWS_ID ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
+                          content == SHOWS_NAME ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
   return label;
 }
 
-/* PyTorch ends every id alike, which would be all that a narrow column shows. */
+/* By its name, as on its card. */
 static void
-fill_id(GtkWidget *cell, const char *id)
+fill_name(GtkWidget *cell, const QsNode *node)
 {
-  static const char ending[] = "_output_0";
-  g_autofree char *text = qs_text_printable(id);
+  g_autofree char *id = qs_text_printable(node->id);
 
-  gtk_widget_set_tooltip_text(cell, text);
-  if (g_str_has_suffix(text, ending) && strlen(text) > strlen(ending))
-    text[strlen(text) - strlen(ending)] = '\0';
-  gtk_label_set_text(GTK_LABEL(cell), text);
+  gtk_widget_set_tooltip_text(cell, id);
+  qs_label_take_text(GTK_LABEL(cell), qs_format_node_name(node));
 }
 
 static void
 fill_precision(GtkWidget *cell, const QsNodeProfile *profile)
 {
-  qs_widget_set_class(cell, "warning",
-                      profile->ran != profile->precision && profile->ran != QS_PRECISION_KEEP &&
-                          profile->precision != QS_PRECISION_KEEP);
+  qs_widget_set_class(cell, "warning", qs_runs_otherwise(profile->precision, profile->ran));
   qs_label_take_text(GTK_LABEL(cell),
                      g_strdup_printf("%s / %s", qs_precision_label(profile->precision),
                                      qs_precision_label(profile->ran)));
@@ -83,14 +92,17 @@ fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandl
 {
   const Column *column = (const Column *)type;
 
-  if (column->content == SHOWS_ID)
-    fill_id(cell, name_of(column, state, node));
+  if (column->content == SHOWS_NAME)
+    fill_name(cell, qs_graph_node(state->model->graph, node));
   else if (column->content == SHOWS_OP)
     qs_label_set_raw_text(GTK_LABEL(cell), name_of(column, state, node));
   else if (column->content == SHOWS_PRECISION)
     fill_precision(cell, &state->profile->nodes[node]);
-  else if (column->content == SHOWS_LATENCY)
+  else if (column->content <= SHOWS_IMPORTED)
     qs_label_take_text(GTK_LABEL(cell), qs_format_ms(figure_of(column, state, node)));
+  else if (column->content >= SHOWS_GAIN)
+    qs_label_take_text(GTK_LABEL(cell), qs_format_change(figure_of(column, state, node),
+                                                         column->content == SHOWS_SPARING_COST));
   else
     qs_label_take_text(GTK_LABEL(cell), qs_format_db(figure_of(column, state, node), 1));
 }
@@ -100,15 +112,27 @@ fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandl
     create_cell, fill_cell                                                                         \
   }
 
-static const Column columns[] = {
-    {CELL, N_("Node"), 100, SHOWS_ID},
+static const Column profile_columns[] = {
+    {CELL, N_("Node"), 100, SHOWS_NAME},
     {CELL, N_("Op"), 66, SHOWS_OP},
     {CELL, N_("Asked / ran"), 88, SHOWS_PRECISION},
     {CELL, N_("Unfused"), 72, SHOWS_LATENCY, QS_RUN_UNFUSED},
     {CELL, N_("Target"), 72, SHOWS_LATENCY, QS_RUN_TARGET},
     {CELL, N_("Fused"), 72, SHOWS_LATENCY, QS_RUN_BUILTIN},
+    {CELL, "ORT", 72, SHOWS_IMPORTED},
     {CELL, N_("SQNR"), 62, SHOWS_SQNR},
     {CELL, N_("Own"), 62, SHOWS_OWN_SQNR},
+    {CELL},
+};
+
+static const Column sensitivity_columns[] = {
+    {CELL, N_("Node"), 100, SHOWS_NAME},
+    {CELL, N_("Op"), 110, SHOWS_OP},
+    {CELL, N_("Alone"), 76, SHOWS_ALONE},
+    {CELL, N_("Spared"), 76, SHOWS_SPARED},
+    {CELL, N_("Gain"), 76, SHOWS_GAIN},
+    {CELL, N_("Time to spare it"), 112, SHOWS_SPARING_COST},
+    {CELL},
 };
 
 typedef struct {
@@ -135,12 +159,12 @@ compare_rows(gconstpointer a, gconstpointer b, gpointer data)
   return (x > y) - (x < y);
 }
 
-QsNodeList *
-qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
+static QsNodeList *
+set_up(QsPane *pane, GtkColumnView *view, const Column *columns)
 {
   QsNodeList *rows = qs_node_list_attach(pane, GTK_WIDGET(view));
 
-  for (const Column *column = columns; column < columns + G_N_ELEMENTS(columns); column++) {
+  for (const Column *column = columns; column->title; column++) {
     g_autoptr(GtkColumnViewColumn) view_column = gtk_column_view_column_new(
         _(column->title), qs_node_list_new_factory(rows, &column->cell_type));
     g_autoptr(GtkSorter) sorter = GTK_SORTER(gtk_custom_sorter_new(
@@ -148,11 +172,49 @@ qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
 
     gtk_column_view_column_set_sorter(view_column, sorter);
     gtk_column_view_column_set_fixed_width(view_column, column->width);
-    gtk_column_view_column_set_expand(view_column, column->content == SHOWS_ID);
+    gtk_column_view_column_set_expand(view_column, column->content == SHOWS_NAME);
     gtk_column_view_column_set_resizable(view_column, TRUE);
     gtk_column_view_append_column(view, view_column);
     if (column->content == SHOWS_LATENCY && column->run == QS_RUN_TARGET)
       gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
+    if (column->content == SHOWS_ALONE)
+      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_ASCENDING);
   }
+  return rows;
+}
+
+QsNodeList *
+qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
+{
+  return set_up(pane, view, profile_columns);
+}
+
+void
+qs_profile_table_show_imported(GtkColumnView *view, gboolean is_shown)
+{
+  for (guint i = 0; profile_columns[i].title; i++) {
+    g_autoptr(GtkColumnViewColumn) column =
+        g_list_model_get_item(gtk_column_view_get_columns(view), i);
+
+    if (profile_columns[i].content != SHOWS_IMPORTED)
+      continue;
+    gtk_column_view_column_set_visible(column, is_shown);
+    /* GTK 4.8 keeps the room of a hidden column. */
+    gtk_column_view_column_set_fixed_width(column, is_shown ? profile_columns[i].width : 0);
+  }
+}
+
+static gboolean
+is_probed(const QsState *state, QsHandle node)
+{
+  return state->sensitivity->nodes[node].measured_with == node;
+}
+
+QsNodeList *
+qs_sensitivity_table_set_up(QsPane *pane, GtkColumnView *view)
+{
+  QsNodeList *rows = set_up(pane, view, sensitivity_columns);
+
+  qs_node_list_restrict(rows, is_probed);
   return rows;
 }

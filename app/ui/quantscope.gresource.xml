@@ -9,6 +9,10 @@
     <file>inspector.ui</file>
     <file>nodes-pane.ui</file>
     <file>profile-pane.ui</file>
+    <file>sensitivity-pane.ui</file>
+    <file>results-pane.ui</file>
+    <file>side-pane.ui</file>
+    <file>tune-dialog.ui</file>
     <file>window.ui</file>
     <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
     <file>style.css</file>

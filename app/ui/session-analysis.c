@@ -61,7 +61,7 @@ apply_calibration(QsSession *self)
 static gpointer
 calibrate(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return qs_calibrate(input->model, input->options.samples, g_get_num_processors(), job, error);
+  return qs_calibrate(input->model, input->options.samples, input->options.n_threads, job, error);
 }
 
 static guint
@@ -120,19 +120,35 @@ free_measurement(Measurement *measurement)
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measurement, free_measurement)
 
+/* A part of a job, so that one bar can run through two calls. */
+typedef struct {
+  const QsJob *whole;
+  double start, end;
+} Part;
+
+static void
+report_part(double fraction, const char *stage, gpointer data)
+{
+  const Part *part = data;
+  qs_job_report(part->whole, part->start + fraction * (part->end - part->start), stage, NULL);
+}
+
 static gpointer
 profile(const QsWorkInput *input, const QsJob *job, GError **error)
 {
   g_autoptr(Measurement) measurement = g_new0(Measurement, 1);
   QsInspectData data = {input->options.samples, QS_SAMPLES_CHECKED_BY_PROFILE,
                         input->options.n_threads};
+  Part part = {job, 0, data.samples ? 0.85 : 1};
+  QsJob step = {job->cancellable, report_part, &part};
 
-  measurement->profile = qs_profile(input->model, input->config, &input->options, job, error);
+  measurement->profile = qs_profile(input->model, input->config, &input->options, &step, error);
   if (!measurement->profile)
     return NULL;
   if (!data.samples)
     return g_steal_pointer(&measurement);
-  measurement->checked = qs_inspect_with_data(input->model, input->config, &data, job, error);
+  part = (Part){job, part.end, 1};
+  measurement->checked = qs_inspect_with_data(input->model, input->config, &data, &step, error);
   return measurement->checked ? g_steal_pointer(&measurement) : NULL;
 }
 
@@ -142,7 +158,8 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
   QsState *state = &self->state;
   Measurement *measurement = result;
 
-  g_clear_pointer(&state->profile, qs_profile_unref);
+  g_clear_pointer(&state->earlier_profile, qs_profile_unref);
+  state->earlier_profile = state->profile;
   g_clear_pointer(&self->checked, qs_inspection_unref);
   state->profile = g_steal_pointer(&measurement->profile);
   self->checked = g_steal_pointer(&measurement->checked);
@@ -153,7 +170,8 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
        qs_calibration_equal(input->config->calibration, self->calibration));
   qs_work_input_clear(&self->profiled);
   qs_work_input_copy(input, &self->profiled);
-  return QS_CHANGE_PROFILE | (is_checked(self) ? accept_inspection(self, input, self->checked) : 0);
+  return QS_CHANGE_PROFILE | QS_CHANGE_FRESH |
+         (is_checked(self) ? accept_inspection(self, input, self->checked) : 0);
 }
 
 static const QsWorkType profile_work = {
@@ -178,21 +196,33 @@ write_model(const QsWorkInput *input, const QsJob *job, GError **error)
   return NULL;
 }
 
-static guint
-accept_export(QsSession *self, const QsWorkInput *input, gpointer result)
+guint
+qs_session_accept_export(QsSession *self, const QsWorkInput *input, gpointer result)
 {
-  g_autofree char *name = g_filename_display_basename(input->path);
-  g_autofree char *notice = g_strdup_printf(_("Exported %s"), name);
-
-  qs_session_emit_notice(self, notice);
+  qs_session_emit_file_notice(self, _("Exported %s"), input->path);
   return 0;
+}
+
+/* The worst finding comes first. */
+static guint
+accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
+{
+  const GPtrArray *findings = self->state.inspection ? self->state.inspection->findings : NULL;
+  const QsFinding *worst = findings && findings->len > 0 ? findings->pdata[0] : NULL;
+  g_autofree char *text = NULL;
+
+  if (worst && worst->severity == QS_SEVERITY_ERROR) {
+    text = g_strdup_printf(_("The exported model still has an error: %s."), worst->title);
+    qs_session_emit_note(self, text);
+  }
+  return qs_session_accept_export(self, input, result);
 }
 
 static const QsWorkType export_work = {
     .slot = QS_SLOT_ACTIVITY,
     .activity = QS_ACTIVITY_EXPORTING,
     .run = write_model,
-    .accept = accept_export,
+    .accept = accept_model_export,
     .failure = N_("Cannot Export the Model"),
 };
 
@@ -205,6 +235,10 @@ qs_session_export(QsSession *self, const char *path, QsExportForm form)
 void
 qs_session_cancel(QsSession *self)
 {
+  if (self->state.activity == QS_ACTIVITY_TUNING) {
+    qs_work_interrupt(self->works[QS_SLOT_ACTIVITY]);
+    return;
+  }
   if (self->state.activity == QS_ACTIVITY_CALIBRATING)
     self->may_calibrate = FALSE;
   qs_session_abandon(self, QS_SLOT_ACTIVITY);

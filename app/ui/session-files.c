@@ -1,11 +1,9 @@
-/* Reading the model and the files that go with it. */
+/* Reading the model, its samples and their labels. */
 #include "app/ui/session-private.h"
 
 #include <glib/gi18n.h>
 
-#include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
-#include "core/passes/target.h"
 
 void
 qs_open_request_clear(QsOpenRequest *request)
@@ -14,131 +12,84 @@ qs_open_request_clear(QsOpenRequest *request)
   g_clear_pointer(&request->config, g_free);
   g_clear_pointer(&request->data, g_free);
   g_clear_pointer(&request->reference, g_free);
-}
-
-static gpointer
-read_and_draw(const QsWorkInput *input, const QsJob *job, GError **error)
-{
-  g_autoptr(QsModel) model = qs_onnx_read(input->path, job, error);
-  return model ? qs_diagram_new(model, input->folded, job, error) : NULL;
-}
-
-/* @config: (transfer full). @path: (nullable) */
-static guint
-start_history(QsSession *self, QsConfig *config, const char *path)
-{
-  g_clear_pointer(&self->history, qs_history_free);
-  self->history = qs_history_new(config);
-  g_free(self->state.config_path);
-  self->state.config_path = g_strdup(path);
-  self->may_calibrate = TRUE;
-  return qs_session_follow_config(self);
+  g_clear_pointer(&request->labels, g_free);
 }
 
 static void
-forget_model(QsSession *self)
+replace_text(char **text, const char *replacement)
 {
-  QsState *state = &self->state;
-
-  qs_session_stop(self);
-  g_clear_pointer(&state->model, qs_model_unref);
-  g_clear_pointer(&state->diagram, qs_diagram_unref);
-  g_clear_pointer(&state->inspection, qs_inspection_unref);
-  g_clear_pointer(&state->options.samples, qs_samples_unref);
-  g_clear_pointer(&state->options.reference, qs_model_unref);
-  g_clear_pointer(&state->profile, qs_profile_unref);
-  g_clear_pointer(&self->calibration, qs_calibration_unref);
-  g_clear_pointer(&self->checked, qs_inspection_unref);
-  qs_work_input_clear(&self->profiled);
-  gtk_bitset_remove_all(state->selection);
-  state->cursor = QS_NO_HANDLE;
+  g_autofree char *old = *text;
+  *text = g_strdup(replacement);
 }
 
 static gpointer
-draw(const QsWorkInput *input, const QsJob *job, GError **error)
+read_labels(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return qs_diagram_new(input->model, input->folded, job, error);
+  return qs_samples_with_labels(input->options.samples, input->path, error);
 }
 
 static guint
-accept_diagram(QsSession *self, const QsWorkInput *input, gpointer diagram)
+accept_labels(QsSession *self, const QsWorkInput *input, gpointer labelled)
 {
-  qs_diagram_unref(self->state.diagram);
-  self->state.diagram = qs_diagram_ref(diagram);
-  return QS_CHANGE_DIAGRAM;
+  g_clear_pointer(&self->state.labelled, qs_samples_unref);
+  self->state.labelled = qs_samples_ref(labelled);
+  replace_text(&self->state.labels_path, input->path);
+  return QS_CHANGE_OPTIONS;
 }
 
-static const QsWorkType layout_work = {
-    .slot = QS_SLOT_LAYOUT,
-    .run = draw,
-    .free_result = (GDestroyNotify)qs_diagram_unref,
-    .accept = accept_diagram,
-    .failure = N_("Cannot Draw the Model"),
+static const QsWorkType labels_work = {
+    .slot = QS_SLOT_LABELS,
+    .run = read_labels,
+    .free_result = (GDestroyNotify)qs_samples_unref,
+    .accept = accept_labels,
+    .failure = N_("Cannot Use the Labels"),
 };
 
-void
-qs_session_set_folded(QsSession *self, gboolean folded)
+static void
+forget_labels(QsSession *self)
 {
-  self->state.folded = folded;
-  qs_session_start(self, &layout_work, NULL);
+  qs_session_abandon(self, QS_SLOT_LABELS);
+  g_clear_pointer(&self->state.labelled, qs_samples_unref);
+  g_clear_pointer(&self->state.labels_path, g_free);
+}
+
+void
+qs_session_open_labels(QsSession *self, const char *path)
+{
+  if (path && self->state.options.samples)
+    qs_session_start(self, &labels_work, path);
+  else
+    forget_labels(self);
   qs_session_emit_changed(self, QS_CHANGE_OPTIONS);
-}
-
-static gpointer
-read_config(const QsWorkInput *input, const QsJob *job, GError **error)
-{
-  g_autoptr(QsConfig) config = qs_config_read(input->path, error);
-  QsTargetChoice target;
-
-  if (!config || !qs_config_check(config, input->model->graph, error))
-    return NULL;
-  if (!qs_target_parse(config->target, &target, error)) {
-    g_prefix_error(error, "%s: ", input->path);
-    return NULL;
-  }
-  return g_steal_pointer(&config);
-}
-
-static guint
-accept_config(QsSession *self, const QsWorkInput *input, gpointer config)
-{
-  return start_history(self, qs_config_copy(config), input->path);
-}
-
-static const QsWorkType config_work = {
-    .slot = QS_SLOT_CONFIG,
-    .run = read_config,
-    .free_result = (GDestroyNotify)qs_config_free,
-    .accept = accept_config,
-    .failure = N_("Cannot Use the Config"),
-};
-
-void
-qs_session_open_config(QsSession *self, const char *path)
-{
-  qs_session_start(self, &config_work, path);
-  qs_session_emit_changed(self, 0);
 }
 
 static gpointer
 read_samples(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return input->path ? qs_samples_open(input->path, input->model->graph, error) : NULL;
+  return input->path ? qs_samples_open_with(input->path, input->model->graph,
+                                            &input->config->samples, error)
+                     : NULL;
 }
 
 static guint
 accept_samples(QsSession *self, const QsWorkInput *input, gpointer samples)
 {
+  g_autofree char *labels = g_steal_pointer(&self->to_follow.labels);
+
   g_clear_pointer(&self->state.options.samples, qs_samples_unref);
   g_clear_pointer(&self->calibration, qs_calibration_unref);
+  forget_labels(self);
   self->state.options.samples = samples ? qs_samples_ref(samples) : NULL;
   self->may_calibrate = TRUE;
   if (self->state.activity == QS_ACTIVITY_CALIBRATING)
     qs_session_abandon(self, QS_SLOT_ACTIVITY);
   if (self->checked && self->state.inspection == self->checked)
     qs_session_inspect(self);
+  if (samples && labels)
+    qs_session_start(self, &labels_work, labels);
   if (samples && qs_samples_reading(samples))
     qs_session_emit_notice(self, qs_samples_reading(samples));
+  qs_session_renew_tensor(self);
   return QS_CHANGE_OPTIONS;
 }
 
@@ -153,52 +104,104 @@ static const QsWorkType samples_work = {
 void
 qs_session_open_samples(QsSession *self, const char *path)
 {
-  qs_session_start(self, &samples_work, path);
+  replace_text(&self->to_follow.data, path);
+  g_clear_pointer(&self->to_follow.labels, g_free);
+  self->samples_are_due = TRUE;
   qs_session_emit_changed(self, 0);
+}
+
+/* Samples that failed are tried again with other options, unless there are good ones. */
+void
+qs_session_read_samples_if_due(QsSession *self)
+{
+  const QsState *state = &self->state;
+
+  if (!state->model || self->works[QS_SLOT_CONFIG] || self->works[QS_SLOT_OPEN])
+    return;
+  if (!self->samples_are_due) {
+    if (qs_sample_options_equal(&self->sample_options, &state->config->samples))
+      return;
+    if (state->options.samples && !self->works[QS_SLOT_SAMPLES]) {
+      replace_text(&self->to_follow.data, qs_samples_path(state->options.samples));
+      replace_text(&self->to_follow.labels, state->labels_path);
+    }
+  }
+  self->samples_are_due = FALSE;
+  self->sample_options = state->config->samples;
+  if (self->to_follow.data || state->options.samples)
+    qs_session_start(self, &samples_work, self->to_follow.data);
+}
+
+static void
+free_shapes(gpointer shapes)
+{
+  g_strfreev(*(GStrv *)shapes);
 }
 
 static gpointer
-read_reference(const QsWorkInput *input, const QsJob *job, GError **error)
+read_and_draw(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return input->path ? qs_onnx_read(input->path, job, error) : NULL;
-}
+  g_autoptr(QsModel) model = qs_onnx_read(input->path, job, error);
+  QsFolding folding = input->folding;
 
-static guint
-accept_reference(QsSession *self, const QsWorkInput *input, gpointer reference)
-{
-  g_clear_pointer(&self->state.options.reference, qs_model_unref);
-  self->state.options.reference = reference ? qs_model_ref(reference) : NULL;
-  return QS_CHANGE_OPTIONS;
+  for (char **shape = input->request ? *(GStrv *)input->request : NULL; model && shape && *shape;
+       shape++)
+    if (!qs_model_fix_shape(model, *shape, error))
+      return NULL;
+  if (!input->request)
+    folding.collapsed = NULL;
+  return model ? qs_diagram_new(model, &folding, job, error) : NULL;
 }
-
-static const QsWorkType reference_work = {
-    .slot = QS_SLOT_REFERENCE,
-    .run = read_reference,
-    .free_result = (GDestroyNotify)qs_model_unref,
-    .accept = accept_reference,
-    .failure = N_("Cannot Open the Reference"),
-};
 
 void
-qs_session_open_reference(QsSession *self, const char *path)
+qs_session_forget_model(QsSession *self)
 {
-  qs_session_start(self, &reference_work, path);
-  qs_session_emit_changed(self, 0);
+  QsState *state = &self->state;
+
+  qs_session_stop(self);
+  qs_session_forget_glance(self, TRUE);
+  qs_session_forget_tuning(self);
+  qs_session_close_tensor(self);
+  forget_labels(self);
+  g_clear_pointer(&state->model, qs_model_unref);
+  g_clear_pointer(&state->diagram, qs_diagram_unref);
+  g_clear_pointer(&state->side, qs_side_unref);
+  g_clear_pointer(&state->inspection, qs_inspection_unref);
+  g_clear_pointer(&state->options.samples, qs_samples_unref);
+  g_clear_pointer(&state->profile, qs_profile_unref);
+  g_clear_pointer(&state->earlier_profile, qs_profile_unref);
+  g_clear_pointer(&state->imported, qs_imported_profile_unref);
+  g_clear_pointer(&state->shapes, g_strfreev);
+  g_clear_pointer(&self->calibration, qs_calibration_unref);
+  g_clear_pointer(&self->checked, qs_inspection_unref);
+  qs_work_input_clear(&self->profiled);
+  gtk_bitset_remove_all(state->selection);
+  state->cursor = state->side_cursor = QS_NO_HANDLE;
+}
+
+static void
+adopt_model(QsSession *self, QsDiagram *diagram)
+{
+  qs_session_forget_model(self);
+  self->state.diagram = qs_diagram_ref(diagram);
+  self->state.model = qs_model_ref(diagram->model);
+  self->samples_are_due = TRUE;
 }
 
 static guint
 accept_model(QsSession *self, const QsWorkInput *input, gpointer diagram)
 {
-  forget_model(self);
-  self->state.diagram = qs_diagram_ref(diagram);
-  self->state.model = qs_model_ref(self->state.diagram->model);
-  start_history(self, qs_config_new(), NULL);
-  if (self->to_follow.config)
-    qs_session_start(self, &config_work, self->to_follow.config);
-  if (self->to_follow.data)
-    qs_session_start(self, &samples_work, self->to_follow.data);
-  if (self->to_follow.reference)
-    qs_session_start(self, &reference_work, self->to_follow.reference);
+  qs_session_drop_draft(self);
+  adopt_model(self, diagram);
+  g_clear_pointer(&self->state.folding.collapsed, g_strfreev);
+  qs_open_request_clear(&self->to_follow);
+  self->to_follow = self->requested;
+  self->requested = (QsOpenRequest){0};
+  qs_session_start_history(self, qs_config_new(), NULL);
+  if (self->to_follow.config || self->to_follow.reference)
+    qs_session_read_config(self, self->to_follow.config, self->to_follow.reference);
+  qs_session_watch_model(self);
+  qs_session_offer_draft(self);
   return QS_CHANGE_ALL;
 }
 
@@ -213,10 +216,106 @@ static const QsWorkType open_work = {
 void
 qs_session_open(QsSession *self, const QsOpenRequest *request)
 {
-  qs_open_request_clear(&self->to_follow);
-  self->to_follow.config = g_strdup(request->config);
-  self->to_follow.data = g_strdup(request->data);
-  self->to_follow.reference = g_strdup(request->reference);
+  qs_open_request_clear(&self->requested);
+  self->requested = (QsOpenRequest){NULL, g_strdup(request->config), g_strdup(request->data),
+                                    g_strdup(request->reference), g_strdup(request->labels)};
+  qs_session_abandon(self, QS_SLOT_RELOAD);
   qs_session_start(self, &open_work, request->model);
   qs_session_emit_changed(self, 0);
+}
+
+/* As a step of its own, so that Undo has them back should the nodes return. */
+static void
+drop_lost_choices(QsSession *self)
+{
+  const QsConfig *current = self->state.config;
+  g_autoptr(QsConfig) config = qs_config_copy(current);
+  g_autofree char *text = NULL;
+  guint count = 0;
+
+  for (guint i = 0; i < current->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
+
+    if (!qs_graph_find_node(self->state.model->graph, choice->id)) {
+      qs_config_set_node_options(config, choice->id, &(QsQuantOptions){0});
+      qs_config_unset_node(config, choice->id);
+      count++;
+    }
+  }
+  if (count == 0)
+    return;
+  qs_history_push(self->history, g_steal_pointer(&config));
+  text = g_strdup_printf(ngettext("The model no longer has %u node that the config named.",
+                                  "The model no longer has %u nodes that the config named.", count),
+                         count);
+  qs_session_emit_note(self, text);
+}
+
+static guint
+accept_reload(QsSession *self, const QsWorkInput *input, gpointer diagram)
+{
+  QsState *state = &self->state;
+
+  if (state->options.samples) {
+    replace_text(&self->to_follow.data, qs_samples_path(state->options.samples));
+    replace_text(&self->to_follow.labels, state->labels_path);
+  }
+  adopt_model(self, diagram);
+  state->shapes = g_strdupv(*(GStrv *)input->request);
+  if (state->alert == QS_ALERT_NOTE)
+    qs_session_set_alert(self, QS_ALERT_NONE, NULL);
+  drop_lost_choices(self);
+  self->may_calibrate = TRUE;
+  qs_session_follow_config(self);
+  qs_session_emit_file_notice(self, _("Reloaded %s"), input->path);
+  return QS_CHANGE_ALL;
+}
+
+static const QsWorkType reload_work = {
+    .slot = QS_SLOT_RELOAD,
+    .run = read_and_draw,
+    .free_result = (GDestroyNotify)qs_diagram_unref,
+    .accept = accept_reload,
+    .failure = N_("Cannot Reload the Model"),
+    .fails_quietly = TRUE,
+};
+
+/* @shapes: (nullable) (transfer full) */
+static void
+reload(QsSession *self, GStrv shapes)
+{
+  qs_session_start_with(self, &reload_work,
+                        (QsWorkInput){.path = self->state.model->path,
+                                      .request = g_atomic_rc_box_dup(sizeof shapes, &shapes),
+                                      .clear_request = free_shapes});
+  qs_session_emit_changed(self, 0);
+}
+
+void
+qs_session_reload(QsSession *self)
+{
+  reload(self, g_strdupv(self->state.shapes));
+}
+
+const char *
+qs_state_find_shape(const QsState *state, const char *input)
+{
+  for (char **shape = state->shapes; shape && *shape; shape++)
+    if (g_str_has_prefix(*shape, input) && *shape + strlen(input) == strrchr(*shape, '='))
+      return strrchr(*shape, '=') + 1;
+  return NULL;
+}
+
+void
+qs_session_fix_shape(QsSession *self, const char *input, const char *sizes)
+{
+  g_autoptr(GStrvBuilder) shapes = g_strv_builder_new();
+  g_autofree char *assignment = g_strjoin("=", input, sizes, NULL);
+
+  for (char **shape = self->state.shapes; shape && *shape; shape++)
+    if (strrchr(*shape, '=') + 1 != qs_state_find_shape(&self->state, input))
+      g_strv_builder_add(shapes, *shape);
+  if (*sizes)
+    g_strv_builder_add(shapes, assignment);
+  reload(self, g_strv_builder_end(shapes));
 }

@@ -1,12 +1,13 @@
-/* The session's state, edits and selection. */
+/* The session's state, works and edits. */
 #include "app/ui/session-private.h"
 
 #include <glib/gi18n.h>
-
-#include "core/formats/config-file.h"
+#include <math.h>
 
 #define DEFAULT_MAX_SAMPLES 32
+#define DEFAULT_BUDGET_DB 30
 #define PROGRESS_INTERVAL_MS 100
+#define TELLING_PROGRESS 0.03
 
 enum {
   SIGNAL_CHANGED,
@@ -36,10 +37,20 @@ static gboolean
 poll_progress(gpointer data)
 {
   QsSession *self = data;
+  QsState *state = &self->state;
+  g_autoptr(GPtrArray) posted = qs_work_take_posted(self->works[QS_SLOT_ACTIVITY]);
+  double seconds = (double)(g_get_monotonic_time() - self->activity_start) / G_TIME_SPAN_SECOND;
+  double before = state->progress;
+  guint changes = QS_CHANGE_ACTIVITY;
 
-  g_free(self->state.stage);
-  self->state.stage = qs_work_dup_progress(self->works[QS_SLOT_ACTIVITY], &self->state.progress);
-  g_signal_emit(self, signals[SIGNAL_CHANGED], 0, QS_CHANGE_ACTIVITY);
+  g_free(state->stage);
+  state->stage = qs_work_dup_progress(self->works[QS_SLOT_ACTIVITY], &state->progress);
+  /* Only these report shares of their time. */
+  if (state->activity >= QS_ACTIVITY_PROBING && state->progress > MAX(before, TELLING_PROGRESS))
+    state->seconds_left = seconds * (1 - state->progress) / state->progress;
+  for (guint i = 0; posted && i < posted->len; i++)
+    changes |= self->work_types[QS_SLOT_ACTIVITY]->accept_posted(self, posted->pdata[i]);
+  g_signal_emit(self, signals[SIGNAL_CHANGED], 0, changes);
   return G_SOURCE_CONTINUE;
 }
 
@@ -48,7 +59,8 @@ qs_session_emit_changed(QsSession *self, guint changes)
 {
   QsState *state = &self->state;
 
-  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS | QS_CHANGE_PROFILE) && self->history) {
+  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS | QS_CHANGE_PROFILE | QS_CHANGE_FRESH) &&
+      self->history) {
     gboolean was_stale = state->profile_is_stale;
 
     state->is_edited = qs_history_is_edited(self->history);
@@ -57,7 +69,16 @@ qs_session_emit_changed(QsSession *self, guint changes)
     state->profile_is_stale = is_profile_stale(self);
     if (state->profile_is_stale != was_stale)
       changes |= QS_CHANGE_PROFILE;
+    changes |= qs_session_date_tuning(self);
+    qs_session_keep_draft(self);
   }
+  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS))
+    qs_session_forget_glance(self, (changes & QS_CHANGE_OPTIONS) != 0);
+  if (changes & QS_CHANGE_INSPECTION)
+    qs_session_glance_if_needed(self);
+  if (state->port.node != state->cursor)
+    qs_session_close_tensor(self);
+  qs_session_read_samples_if_due(self);
   state->is_opening = self->works[QS_SLOT_OPEN] != NULL;
   state->is_settling = FALSE;
   for (QsSlot slot = 0; slot < QS_SLOT_ACTIVITY; slot++)
@@ -69,6 +90,16 @@ void
 qs_session_emit_notice(QsSession *self, const char *text)
 {
   g_signal_emit(self, signals[SIGNAL_NOTICE], 0, text);
+}
+
+void
+qs_session_emit_file_notice(QsSession *self, const char *format, const char *path)
+{
+  g_autofree char *name = g_filename_display_basename(path);
+  g_autoptr(GString) text = g_string_new(format);
+
+  g_string_replace(text, "%s", name, 1);
+  qs_session_emit_notice(self, text->str);
 }
 
 static void
@@ -103,25 +134,34 @@ on_work_done(QsWork *work, gpointer result, const GError *error, gpointer data)
     slot++;
   type = self->work_types[slot];
   vacate(self, slot);
+  if (error && type->fails_quietly) {
+    g_autofree char *text = g_strdup_printf("%s: %s", _(type->failure), error->message);
+    qs_session_emit_note(self, text);
+  }
   changes = error ? 0 : type->accept(self, qs_work_get_input(work), result);
   qs_session_emit_changed(self, changes | qs_session_calibrate_if_needed(self));
-  if (error)
+  if (error && !type->fails_quietly && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
     g_signal_emit(self, signals[SIGNAL_FAILED], 0, _(type->failure), error->message);
 }
 
-static void
-start(QsSession *self, const QsWorkType *type, QsWorkInput input)
+void
+qs_session_start_with(QsSession *self, const QsWorkType *type, QsWorkInput input)
 {
   QsState *state = &self->state;
 
   input.model = state->model;
   input.config = (QsConfig *)state->config;
   input.options = state->options;
-  input.folded = state->folded;
+  input.folding = state->folding;
   qs_session_abandon(self, type->slot);
   self->work_types[type->slot] = type;
   self->works[type->slot] = qs_work_start(&input, type->run, type->free_result, on_work_done, self);
+  if (input.request)
+    g_atomic_rc_box_release_full(input.request, input.clear_request);
   if (type->slot == QS_SLOT_ACTIVITY) {
+    qs_session_abandon(self, QS_SLOT_GLANCE);
+    self->activity_start = g_get_monotonic_time();
+    state->seconds_left = NAN;
     state->activity = type->activity;
     self->progress_timer = g_timeout_add(PROGRESS_INTERVAL_MS, poll_progress, self);
   }
@@ -130,7 +170,7 @@ start(QsSession *self, const QsWorkType *type, QsWorkInput input)
 void
 qs_session_start(QsSession *self, const QsWorkType *type, const char *path)
 {
-  start(self, type, (QsWorkInput){.path = (char *)path});
+  qs_session_start_with(self, type, (QsWorkInput){.path = (char *)path});
 }
 
 void
@@ -138,7 +178,7 @@ qs_session_start_activity(QsSession *self, const QsWorkType *type, QsWorkInput i
 {
   g_return_if_fail(self->state.activity == QS_ACTIVITY_NONE);
 
-  start(self, type, input);
+  qs_session_start_with(self, type, input);
   qs_session_emit_changed(self, 0);
 }
 
@@ -173,11 +213,17 @@ qs_session_set_emulation(QsSession *self, gboolean emulate_saturation)
 guint
 qs_session_follow_config(QsSession *self)
 {
+  gboolean has_other_reference;
+
   self->state.config = qs_history_current(self->history);
+  has_other_reference = self->state.options.reference != self->state.config->reference_model;
+  self->state.options.reference = self->state.config->reference_model;
   if (self->state.activity == QS_ACTIVITY_PREVIEWING)
     qs_session_abandon(self, QS_SLOT_ACTIVITY);
   qs_session_inspect(self);
-  return QS_CHANGE_CONFIG;
+  qs_session_renew_target_side(self);
+  qs_session_renew_tensor(self);
+  return QS_CHANGE_CONFIG | (has_other_reference ? QS_CHANGE_OPTIONS : 0);
 }
 
 void
@@ -210,100 +256,24 @@ qs_session_step_history(QsSession *self, int steps)
   qs_session_emit_changed(self, qs_session_follow_config(self));
 }
 
-gboolean
-qs_session_save_config(QsSession *self, const char *path)
-{
-  g_autoptr(GError) error = NULL;
-  g_autofree char *name = g_filename_display_basename(path);
-  g_autofree char *notice = g_strdup_printf(_("Saved %s"), name);
-  char *kept_path;
-
-  if (!qs_config_write(self->state.config, path, &error)) {
-    g_signal_emit(self, signals[SIGNAL_FAILED], 0, _("Cannot Save the Config"), error->message);
-    return FALSE;
-  }
-  kept_path = g_strdup(path); /* which may be the one freed next */
-  g_free(self->state.config_path);
-  self->state.config_path = kept_path;
-  qs_history_mark_saved(self->history);
-  qs_session_emit_changed(self, QS_CHANGE_CONFIG);
-  qs_session_emit_notice(self, notice);
-  return TRUE;
-}
-
-GArray *
-qs_list_handles(const GtkBitset *nodes)
-{
-  GArray *handles = g_array_new(FALSE, FALSE, sizeof(QsHandle));
-  GtkBitsetIter iter;
-  QsHandle node;
-
-  for (gboolean more = gtk_bitset_iter_init_first(&iter, nodes, &node); more;
-       more = gtk_bitset_iter_next(&iter, &node))
-    g_array_append_val(handles, node);
-  return handles;
-}
-
-void
-qs_session_select(QsSession *self, const GtkBitset *nodes, QsHandle cursor, gboolean reveal)
-{
-  GtkBitset *selection = gtk_bitset_copy(nodes);
-
-  gtk_bitset_unref(self->state.selection);
-  self->state.selection = selection;
-  if (!gtk_bitset_contains(selection, cursor))
-    cursor = gtk_bitset_is_empty(selection) ? QS_NO_HANDLE : gtk_bitset_get_minimum(selection);
-  self->state.cursor = cursor;
-  qs_session_emit_changed(self, QS_CHANGE_SELECTION | (reveal ? QS_CHANGE_REVEAL : 0));
-}
-
-void
-qs_session_select_one(QsSession *self, QsHandle node, gboolean reveal)
-{
-  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
-
-  if (node != QS_NO_HANDLE)
-    gtk_bitset_add(nodes, node);
-  qs_session_select(self, nodes, node, reveal);
-}
-
-void
-qs_session_select_all(QsSession *self, gboolean same_op)
-{
-  const QsState *state = &self->state;
-  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
-  g_autoptr(GHashTable) ops = g_hash_table_new(NULL, NULL);
-
-  QS_FOR_EACH_NODE (node, state->model->graph)
-    if (gtk_bitset_contains(state->selection, node->handle))
-      g_hash_table_add(ops, (gpointer)node->op);
-  QS_FOR_EACH_NODE (node, state->model->graph)
-    if (qs_diagram_shows(state->diagram, node->handle) &&
-        (!same_op || g_hash_table_contains(ops, node->op)))
-      gtk_bitset_add(nodes, node->handle);
-  qs_session_select(self, nodes, state->cursor, FALSE);
-}
-
 static void
 qs_session_finalize(GObject *object)
 {
   QsSession *self = QS_SESSION(object);
   QsState *state = &self->state;
 
-  qs_session_stop(self);
-  g_clear_pointer(&state->model, qs_model_unref);
-  g_clear_pointer(&state->diagram, qs_diagram_unref);
-  g_clear_pointer(&state->inspection, qs_inspection_unref);
-  g_clear_pointer(&state->options.samples, qs_samples_unref);
-  g_clear_pointer(&state->options.reference, qs_model_unref);
-  g_clear_pointer(&state->profile, qs_profile_unref);
-  g_clear_pointer(&self->checked, qs_inspection_unref);
+  qs_session_drop_draft(self);
+  qs_session_forget_model(self);
+  qs_session_set_alert(self, QS_ALERT_NONE, NULL);
+  g_clear_pointer(&self->model_watch, qs_file_watch_free);
+  g_clear_pointer(&self->config_watch, qs_file_watch_free);
   g_clear_pointer(&self->history, qs_history_free);
-  g_clear_pointer(&self->calibration, qs_calibration_unref);
+  g_ptr_array_unref(state->tuning.candidates);
+  g_strfreev(state->folding.collapsed);
   gtk_bitset_unref(state->selection);
   g_free(state->config_path);
+  qs_open_request_clear(&self->requested);
   qs_open_request_clear(&self->to_follow);
-  qs_work_input_clear(&self->profiled);
   G_OBJECT_CLASS(qs_session_parent_class)->finalize(object);
 }
 
@@ -327,10 +297,14 @@ static void
 qs_session_init(QsSession *self)
 {
   self->state = (QsState){
-      .folded = TRUE,
+      .folding = {.qdq = TRUE},
       .options = {.max_samples = DEFAULT_MAX_SAMPLES, .n_threads = 1},
       .selection = gtk_bitset_new_empty(),
       .cursor = QS_NO_HANDLE,
+      .side_cursor = QS_NO_HANDLE,
+      .port = {QS_NO_HANDLE},
+      .tuning = {{QS_METRIC_SQNR, DEFAULT_BUDGET_DB},
+                 g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref)},
   };
 }
 

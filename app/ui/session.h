@@ -9,10 +9,11 @@
 
 #include <gtk/gtk.h>
 
+#include "app/view/scene.h"
 #include "core/analysis/export.h"
-#include "core/analysis/inspect.h"
-#include "core/analysis/profile.h"
-#include "core/diagram/diagram.h"
+#include "core/analysis/glance.h"
+#include "core/analysis/tensor-view.h"
+#include "core/analysis/tuning/tune.h"
 
 typedef enum {
   QS_CHANGE_MODEL = 1 << 0, /* comes with all the others */
@@ -23,9 +24,15 @@ typedef enum {
   QS_CHANGE_OPTIONS = 1 << 5,
   QS_CHANGE_SELECTION = 1 << 6,
   QS_CHANGE_ACTIVITY = 1 << 7,
-  QS_CHANGE_ALL = (1 << 8) - 1,
-  QS_CHANGE_REVEAL = 1 << 8,  /* the selection is to be brought into view */
-  QS_CHANGE_PALETTE = 1 << 9, /* from light to dark or back; only panes are told */
+  QS_CHANGE_SENSITIVITY = 1 << 8, /* or whether it is stale */
+  QS_CHANGE_TUNING = 1 << 9,
+  QS_CHANGE_SIDE = 1 << 10,
+  QS_CHANGE_TENSOR = 1 << 11,
+  QS_CHANGE_ALL = (1 << 12) - 1,
+  QS_CHANGE_REVEAL = 1 << 12,  /* the selection is to be brought into view */
+  QS_CHANGE_FRESH = 1 << 13,   /* the result that changed is one that the user asked for */
+  QS_CHANGE_IMPORT = 1 << 14,  /* ONNX Runtime's profile has just been read */
+  QS_CHANGE_PALETTE = 1 << 15, /* the desktop's style; only panes are told */
 } QsChange;
 
 /* The long jobs. One runs at a time, so that none disturbs another's timing. */
@@ -35,35 +42,106 @@ typedef enum {
   QS_ACTIVITY_PROFILING,
   QS_ACTIVITY_EXPORTING,
   QS_ACTIVITY_PREVIEWING,
+  QS_ACTIVITY_PROBING, /* the sensitivity */
+  QS_ACTIVITY_TUNING,
 } QsActivity;
+
+/* What waits for the user's answer without being in the way. */
+typedef enum {
+  QS_ALERT_NONE,
+  QS_ALERT_NOTE,         /* only to be dismissed */
+  QS_ALERT_OUTSIDE_EDIT, /* the config's file has changed under unsaved edits */
+  QS_ALERT_DRAFT,        /* unsaved edits have outlived a crash */
+} QsAlert;
+
+typedef enum {
+  QS_SIDE_TARGET,
+  QS_SIDE_MODEL,
+  QS_SIDE_SUBGRAPH,
+} QsSideKind;
+
+/* The graph beside the model's. Reference-counted and unchanging. */
+typedef struct QsSide QsSide;
+struct QsSide {
+  QsSideKind kind;
+  char *title;
+  QsDiagram *diagram;
+  QsComparison *comparison; /* NULL for a subgraph */
+  QsSide *outer;            /* (nullable): the one that it was opened from */
+};
+
+typedef struct {
+  QsMetric metric;
+  double budget;
+  QsObjective objective;
+  gboolean keeps_pins;
+} QsGoal;
+
+typedef struct {
+  QsGoal goal;
+  GPtrArray *candidates;   /* of QsCandidate; it grows while the tuner runs */
+  const QsCandidate *best; /* one of those, once it has ended */
+  gboolean was_cancelled;
+  gboolean is_stale;
+} QsTuning;
 
 /* Pointers may be NULL; but model, diagram and config come together. */
 typedef struct {
   QsModel *model;
   QsDiagram *diagram;
-  gboolean folded; /* as asked; the diagram follows */
+  QsFolding folding; /* as asked; the diagram follows */
+  GStrv shapes;      /* the inputs that the user fixed, as "NAME=1x3" */
+  QsSide *side;
 
   const QsConfig *config;
   char *config_path;
   gboolean is_edited;
+  gboolean file_is_ahead; /* it has edits from elsewhere, which saving would replace */
   gboolean can_undo;
   gboolean can_redo;
 
   QsInspection *inspection; /* of an earlier config while is_settling */
-  QsProfileOptions options; /* with the samples and the reference */
+  QsProfileOptions options; /* with the samples, and the config's reference */
+  QsSamples *labelled;      /* the same samples with their labels */
+  char *labels_path;
   QsProfile *profile;
+  QsProfile *earlier_profile;
+  QsImportedProfile *imported;
   gboolean profile_is_stale;
   gboolean profile_judged_calibration; /* it was calibrated on the samples that judged it */
+  gboolean has_glance;                 /* of the config as it is now, while the profile is stale */
+  QsGlance glance;
+  QsSensitivity *sensitivity;
+  gboolean sensitivity_is_stale;
+  QsTuning tuning;
 
   GtkBitset *selection; /* of node handles */
   QsHandle cursor;      /* the selected node that was picked last, or QS_NO_HANDLE */
+  QsHandle side_cursor; /* the node of the side's graph that was picked since, or QS_NO_HANDLE */
+  QsPort port; /* of the cursor: the tensor that is open. Without one its node is QS_NO_HANDLE */
+  QsTensorView *tensor; /* its numbers, or else why there are none, once they are known */
+  char *tensor_problem;
 
   gboolean is_opening;
   gboolean is_settling; /* a file is being read, or the diagram or the findings renewed */
   QsActivity activity;
   double progress;
+  double seconds_left; /* NAN if there is no telling */
   char *stage;
+  QsAlert alert;
+  char *alert_text;
 } QsState;
+
+/* Borrows from @state. */
+QsScene qs_state_get_scene(const QsState *state);
+/* The one node that was picked last, in either graph. Returns: (nullable) */
+const QsNode *qs_state_find_inspected(const QsState *state);
+gboolean qs_state_shows_port(const QsState *state, QsPort port);
+/* Returns: (nullable): "1x3", if the user fixed @input */
+const char *qs_state_find_shape(const QsState *state, const char *input);
+/* The innermost scope around the cursor that is open, or else that has more nodes than are
+ * selected. Returns: it, or QS_NO_SCOPE */
+guint qs_state_find_next_scope(const QsState *state, gboolean must_be_open);
 
 /* What repairs would change. Reference-counted. */
 typedef struct {
@@ -86,6 +164,7 @@ typedef struct {
   char *config;
   char *data;
   char *reference;
+  char *labels;
 } QsOpenRequest;
 
 /* Frees its paths. */
@@ -104,11 +183,28 @@ void qs_session_stop(QsSession *self);
 /* Each reads in the background. What is there stays if that fails. */
 void qs_session_open(QsSession *self, const QsOpenRequest *request);
 void qs_session_open_config(QsSession *self, const char *path);
+void qs_session_import_profile(QsSession *self, const char *path);
 /* @path: (nullable): NULL for none */
 void qs_session_open_samples(QsSession *self, const char *path);
+void qs_session_open_labels(QsSession *self, const char *path);
 void qs_session_open_reference(QsSession *self, const char *path);
+/* Each reads the model again, and keeps the config. @sizes: "1x3"; empty to free them */
+void qs_session_reload(QsSession *self);
+void qs_session_fix_shape(QsSession *self, const char *input, const char *sizes);
+void qs_session_answer_alert(QsSession *self, gboolean accepts);
 
-void qs_session_set_folded(QsSession *self, gboolean folded);
+void qs_session_set_folding(QsSession *self, const QsFolding *folding);
+void qs_session_toggle_scope(QsSession *self, const char *path);
+void qs_session_toggle_tensor(QsSession *self, QsPort port);
+
+/* Each shows a graph beside the model's. @path: (nullable): NULL for the reference */
+void qs_session_show_target(QsSession *self);
+void qs_session_show_model(QsSession *self, const char *path);
+/* Does nothing unless @node, of either graph, has that subgraph or function. */
+void qs_session_show_body(QsSession *self, const QsNode *node, guint index);
+/* @goes_back: to the one that it was opened from, if any */
+void qs_session_close_side(QsSession *self, gboolean goes_back);
+
 void qs_session_set_max_samples(QsSession *self, guint max_samples);
 void qs_session_set_threads(QsSession *self, guint n_threads);
 void qs_session_set_emulation(QsSession *self, gboolean emulate_saturation);
@@ -119,17 +215,32 @@ void qs_session_edit(QsSession *self, QsConfig *config);
 void qs_session_choose(QsSession *self, const GtkBitset *nodes, QsPrecision precision);
 /* Accepts its repairs, as one step. */
 void qs_session_apply_preview(QsSession *self, const QsPreview *preview);
+void qs_session_apply_candidate(QsSession *self, const QsCandidate *candidate);
+/* The config without the choices that the tuner made. Returns: (transfer full) */
+QsConfig *qs_session_dup_pins(QsSession *self);
 /* @steps: -1 to undo, 1 to redo */
 void qs_session_step_history(QsSession *self, int steps);
 gboolean qs_session_save_config(QsSession *self, const char *path);
+/* As Glow's list of FP16 nodes. That is a copy: the config keeps its own file, and its edits. */
+void qs_session_save_for_glow(QsSession *self, const char *path);
 
 /* Each needs QS_ACTIVITY_NONE. */
 void qs_session_calibrate(QsSession *self);
 void qs_session_profile(QsSession *self);
 void qs_session_export(QsSession *self, const char *path, QsExportForm form);
+/* @look: (transfer full) */
+void qs_session_export_picture(QsSession *self, const char *path, QsLook *look);
+/* As CSV, unless @as_trace. */
+void qs_session_export_profile(QsSession *self, const char *path, gboolean as_trace);
+/* The one that is open. */
+void qs_session_save_tensor(QsSession *self, const char *path);
+/* Both need samples. */
+void qs_session_measure_sensitivity(QsSession *self);
+void qs_session_tune(QsSession *self, const QsGoal *goal);
 /* Ends in "previewed", unless the config changes first.
  * @candidate: (nullable): the config with more repairs; NULL for all that are harmless */
 void qs_session_preview(QsSession *self, const QsConfig *candidate);
+/* The tuner keeps the best that it has. */
 void qs_session_cancel(QsSession *self);
 
 /* @cursor: one of @nodes; anything else stands for the first */
@@ -138,6 +249,10 @@ void qs_session_select(QsSession *self, const GtkBitset *nodes, QsHandle cursor,
 void qs_session_select_one(QsSession *self, QsHandle node, gboolean reveal);
 /* Every node that has a card; with @same_op only those with the operator of a selected one. */
 void qs_session_select_all(QsSession *self, gboolean same_op);
+/* Grows the selection to the next scope around the cursor. */
+void qs_session_select_scope(QsSession *self);
+/* With its partner in the model. @node: QS_NO_HANDLE for none */
+void qs_session_select_in_side(QsSession *self, QsHandle node);
 
 /* Returns: (transfer full): of QsHandle */
 GArray *qs_list_handles(const GtkBitset *nodes);

@@ -3,6 +3,7 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
+#include "app/ui/tensor-card.h"
 #include "app/ui/widgets.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
@@ -63,8 +64,9 @@ add_quantization(GtkWidget *row, const QsNode *quantizer, const char *classes)
 static gboolean
 is_blamed(const QsState *state, const QsNode *node, const QsValue *root)
 {
-  const GPtrArray *findings =
-      state->inspection ? state->inspection->nodes[node->handle].findings : NULL;
+  const GPtrArray *findings = state->inspection && node->graph == state->model->graph
+                                  ? state->inspection->nodes[node->handle].findings
+                                  : NULL;
 
   for (guint i = 0; findings && i < findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(findings, i);
@@ -83,7 +85,9 @@ start_row(const char *title, char *type, const char *classes)
   GtkWidget *name = qs_line_new(title, "strong");
 
   gtk_widget_set_tooltip_text(name, gtk_label_get_text(GTK_LABEL(name)));
-  gtk_box_append(GTK_BOX(row), name);
+  gtk_widget_set_hexpand(name, TRUE);
+  gtk_box_append(GTK_BOX(row), gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 4));
+  gtk_box_append(GTK_BOX(gtk_widget_get_first_child(row)), name);
   add_line(row, type, classes);
   return row;
 }
@@ -96,7 +100,8 @@ create_row(const QsState *state, const QsNode *node, const char *role, QsValue *
   const QsValue *root = qs_value_skip_qdq(value);
   const char *classes = is_blamed(state, node, root) ? "warning numeric" : "dim numeric";
   const QsTensor *data = qs_value_data(root);
-  const QsCalibration *calibration = state->config->calibration;
+  const QsCalibration *calibration =
+      node->graph == state->model->graph ? state->config->calibration : NULL;
   const QsRange *range = calibration ? qs_calibration_find(calibration, root->name) : NULL;
   g_autofree char *title =
       g_strjoin("  ", role ? role : root->name, role ? root->name : NULL, NULL);
@@ -116,6 +121,26 @@ create_row(const QsState *state, const QsNode *node, const char *role, QsValue *
   return row;
 }
 
+/* Returns: @row */
+static GtkWidget *
+offer_numbers(GtkWidget *row, const QsState *state, const QsNode *node, gboolean is_input,
+              guint slot)
+{
+  gboolean is_open = qs_state_shows_port(state, (QsPort){node->handle, is_input, slot});
+  GtkWidget *button;
+
+  if (node->graph != state->model->graph)
+    return row;
+  button = qs_icon_button_new(is_open ? "pan-up-symbolic" : "pan-down-symbolic",
+                              is_open ? _("Hide Its Numbers") : _("Show Its Numbers"),
+                              "win.toggle-tensor", g_variant_new("(bu)", is_input, slot));
+  gtk_widget_add_css_class(button, "disclosure");
+  gtk_box_append(GTK_BOX(gtk_widget_get_first_child(row)), button);
+  if (is_open)
+    gtk_box_append(GTK_BOX(row), qs_tensor_card_new(state));
+  return row;
+}
+
 GtkWidget *
 qs_input_row_new(const QsState *state, const QsNode *node, guint slot)
 {
@@ -123,7 +148,9 @@ qs_input_row_new(const QsState *state, const QsNode *node, guint slot)
   g_autofree char *role = qs_node_dup_input_name(node, slot);
   const QsNode *quantizer = qs_node_is_q(node) ? NULL : qs_value_dq(value);
 
-  return create_row(state, node, role, value, slot == 0 && qs_node_is_dq(node) ? node : quantizer);
+  return offer_numbers(
+      create_row(state, node, role, value, slot == 0 && qs_node_is_dq(node) ? node : quantizer),
+      state, node, TRUE, slot);
 }
 
 GtkWidget *
@@ -135,7 +162,7 @@ qs_output_row_new(const QsState *state, const QsNode *node, guint slot)
   for (guint i = 0; !quantizer && !qs_node_is_dq(node) && i < value->uses->len; i++)
     if (qs_value_use(value, i).slot == 0 && qs_node_is_q(qs_value_use(value, i).node))
       quantizer = qs_value_use(value, i).node;
-  return create_row(state, node, NULL, value, quantizer);
+  return offer_numbers(create_row(state, node, NULL, value, quantizer), state, node, FALSE, slot);
 }
 
 GtkWidget *

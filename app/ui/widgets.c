@@ -1,9 +1,30 @@
 #include "app/ui/widgets.h"
 
+#include <adwaita.h>
+#include <glib/gi18n.h>
+
 #include "core/diagram/paint.h"
 #include "core/graph/text.h"
 
 #define SWATCH_SIZE 10
+
+const QsPalette *
+qs_palette_get(void)
+{
+  AdwStyleManager *style = adw_style_manager_get_default();
+  return qs_palette_find(adw_style_manager_get_dark(style),
+                         adw_style_manager_get_high_contrast(style));
+}
+
+QsColor
+qs_work_color(QsWorkKind work)
+{
+  const QsPalette *palette = qs_palette_get();
+
+  if (work == QS_WORK_CONVERSION)
+    return palette->conversion;
+  return palette->precisions[work == QS_WORK_INTEGER ? QS_PRECISION_INT8 : QS_PRECISION_FP32];
+}
 
 static GtkWidget *
 with_classes(GtkWidget *widget, const char *classes)
@@ -80,6 +101,7 @@ qs_icon_button_new(const char *icon, const char *label, const char *action, GVar
   GtkWidget *button = gtk_button_new_from_icon_name(icon);
 
   gtk_widget_add_css_class(button, "flat");
+  gtk_widget_set_focus_on_click(button, FALSE);
   gtk_widget_set_tooltip_text(button, label);
   gtk_accessible_update_property(GTK_ACCESSIBLE(button), GTK_ACCESSIBLE_PROPERTY_LABEL, label, -1);
   gtk_actionable_set_action_target_value(GTK_ACTIONABLE(button), target);
@@ -107,6 +129,36 @@ qs_legend_entry_new(QsColor color, const char *text)
   gtk_box_append(GTK_BOX(entry), swatch);
   gtk_box_append(GTK_BOX(entry), with_classes(gtk_label_new(text), "dim tiny"));
   return entry;
+}
+
+GtkWidget *
+qs_symbol_entry_new(const char *symbol, QsColor color, const char *text)
+{
+  g_autofree char *markup = g_markup_printf_escaped(
+      "<span color='#%06x' alpha='100%%'>%s</span> %s", color, symbol, text);
+  return with_classes(g_object_new(GTK_TYPE_LABEL, "use-markup", TRUE, "label", markup, NULL),
+                      "dim tiny");
+}
+
+void
+qs_fill_work_legend(GtkBox *legend)
+{
+  static const char *const labels[] = {
+      [QS_WORK_INTEGER] = N_("INT8"),
+      [QS_WORK_FLOAT] = N_("float"),
+      [QS_WORK_CONVERSION] = N_("Q/DQ, Cast"),
+  };
+
+  qs_box_clear(legend);
+  for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
+    gtk_box_append(legend, qs_legend_entry_new(qs_work_color(work), _(labels[work])));
+}
+
+void
+qs_add_fact(GtkBox *box, const char *key, char *value)
+{
+  gtk_box_append(box, qs_fact_new(key, value));
+  g_free(value);
 }
 
 void

@@ -3,7 +3,12 @@
 
 #include <gtk/gtk.h>
 
-#include "core/diagram/look.h"
+#include "app/view/palette.h"
+#include "core/analysis/profile.h"
+
+/* As the desktop is now. Returns: (transfer none) */
+const QsPalette *qs_palette_get(void);
+QsColor qs_work_color(QsWorkKind work);
 
 /* Each returns a floating widget. @classes: (nullable): CSS classes, separated by spaces */
 
@@ -18,6 +23,12 @@ GtkWidget *qs_icon_button_new(const char *icon, const char *label, const char *a
                               GVariant *target);
 /* A patch of colour and its meaning. */
 GtkWidget *qs_legend_entry_new(QsColor color, const char *text);
+GtkWidget *qs_symbol_entry_new(const char *symbol, QsColor color, const char *text);
+
+/* Replaces the children of @legend with the colours of qs_work_color(). */
+void qs_fill_work_legend(GtkBox *legend);
+/* Appends a qs_fact_new(). @value: (transfer full) */
+void qs_add_fact(GtkBox *box, const char *key, char *value);
 
 /* Takes text from a model or a file's name as it is. */
 void qs_label_set_raw_text(GtkLabel *label, const char *text);

@@ -1,9 +1,10 @@
 /* The window's commands, but for those that ask for a file. */
 #include "app/ui/window-private.h"
 
-#include "app/ui/dialogs.h"
+#include <glib/gi18n.h>
+
 #include "app/ui/repair-buttons.h"
-#include "core/passes/target.h"
+#include "app/ui/tune-dialog.h"
 
 static QsSession *
 session_of(gpointer window)
@@ -38,19 +39,6 @@ choose_default(GSimpleAction *action, GVariant *name, gpointer window)
   QsConfig *config = copy_config(window);
 
   config->default_precision = parse_precision(name);
-  qs_session_edit(session_of(window), config);
-}
-
-static void
-choose_target(GSimpleAction *action, GVariant *name, gpointer window)
-{
-  g_autoptr(GVariant) current = g_action_get_state(G_ACTION(action));
-  QsConfig *config;
-
-  if (g_variant_equal(current, name))
-    return;
-  config = copy_config(window);
-  qs_config_set_target(config, g_variant_get_string(name, NULL));
   qs_session_edit(session_of(window), config);
 }
 
@@ -111,34 +99,6 @@ redo(GSimpleAction *action, GVariant *parameter, gpointer window)
 }
 
 static void
-select_all(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  qs_session_select_all(session_of(window), FALSE);
-}
-
-static void
-select_same_op(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  qs_session_select_all(session_of(window), TRUE);
-}
-
-static void
-toggle_folding(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  qs_session_set_folded(session_of(window), !QS_WINDOW(window)->state->folded);
-}
-
-static void
-toggle_profile_pane(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  QsWindow *self = window;
-
-  self->hides_profile = !self->hides_profile;
-  qs_window_update_profile_pane(self);
-  qs_window_update_actions(self, 0);
-}
-
-static void
 toggle_all_cores(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
   gboolean uses_one = QS_WINDOW(window)->state->options.n_threads == 1;
@@ -183,6 +143,80 @@ profile(GSimpleAction *action, GVariant *parameter, gpointer window)
 }
 
 static void
+choose_samples(GtkWidget *window)
+{
+  gtk_widget_activate_action(window, "win.open-data", NULL);
+}
+
+/* Offers to choose some if there are none. */
+static gboolean
+has_samples(QsWindow *self)
+{
+  if (!self->state->options.samples)
+    qs_ask_to_apply(
+        GTK_WINDOW(self), _("Choose Samples First"),
+        _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
+        NULL, _("Choose _Samples…"),
+        g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
+  return self->state->options.samples != NULL;
+}
+
+static void
+tune(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  if (has_samples(window))
+    qs_show_tune_dialog(window, session_of(window));
+}
+
+static void
+measure_sensitivity(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  if (has_samples(window))
+    qs_session_measure_sensitivity(session_of(window));
+}
+
+static void
+answer_alert(GSimpleAction *action, GVariant *accepts, gpointer window)
+{
+  qs_session_answer_alert(session_of(window), g_variant_get_boolean(accepts));
+}
+
+static void
+reload(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  qs_session_reload(session_of(window));
+}
+
+static void
+open_window(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(window))));
+}
+
+static void
+show_sample_options(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  QsWindow *self = window;
+
+  gtk_widget_set_visible(self->side_bar, TRUE);
+  gtk_stack_set_visible_child(self->side_pages, GTK_WIDGET(self->config_pane));
+  qs_config_pane_show_sample_options(self->config_pane);
+}
+
+static void
+label_by_folder(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  qs_session_open_labels(session_of(window),
+                         qs_samples_path(QS_WINDOW(window)->state->options.samples));
+}
+
+static void
+forget_labels(GSimpleAction *action, GVariant *parameter, gpointer window)
+{
+  qs_session_open_labels(session_of(window), NULL);
+}
+
+static void
 cancel(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
   qs_session_cancel(session_of(window));
@@ -201,18 +235,20 @@ qs_window_add_actions(QsWindow *self)
   static const GActionEntry entries[] = {
       {"precision", choose_precision, "s", "''"},
       {"default-precision", choose_default, "s", "''"},
-      {"target", choose_target, "s", "''"},
-      {"target-version", choose_target, "s", "''"},
       {"repair", repair, QS_REPAIRS_TYPE},
       {"remove-repairs", remove_repairs, QS_REPAIRS_TYPE},
       {"preview-repairs", preview_repairs, QS_REPAIRS_TYPE},
       {"repair-all", repair_all},
       {"undo", undo},
       {"redo", redo},
-      {"select-all", select_all},
-      {"select-same-op", select_same_op},
-      {"fold", toggle_folding, NULL, "true"},
-      {"show-profile", toggle_profile_pane, NULL, "false"},
+      {"answer", answer_alert, "b"},
+      {"reload", reload},
+      {"new-window", open_window},
+      {"sample-options", show_sample_options},
+      {"label-by-folder", label_by_folder},
+      {"forget-labels", forget_labels},
+      {"tune", tune},
+      {"sensitivity", measure_sensitivity},
       {"all-cores", toggle_all_cores, NULL, "false"},
       {"emulate-saturation", toggle_emulation, NULL, "false"},
       {"max-samples", limit_samples, "i", "0"},
@@ -233,16 +269,16 @@ find_action(QsWindow *self, const char *name)
   return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self), name));
 }
 
-static void
-enable(QsWindow *self, const char *name, gboolean enabled)
+void
+qs_window_enable(QsWindow *self, const char *action, gboolean enabled)
 {
-  g_simple_action_set_enabled(find_action(self, name), enabled);
+  g_simple_action_set_enabled(find_action(self, action), enabled);
 }
 
-static void
-set_state(QsWindow *self, const char *name, GVariant *state)
+void
+qs_window_set_state(QsWindow *self, const char *action, GVariant *state)
 {
-  g_simple_action_set_state(find_action(self, name), state);
+  g_simple_action_set_state(find_action(self, action), state);
 }
 
 /* Returns: (nullable): the name that all of the selection has; empty when they differ, and NULL
@@ -257,7 +293,7 @@ find_common_precision(const QsState *state)
     const QsNode *node = qs_graph_node(state->model->graph, g_array_index(nodes, QsHandle, i));
     const char *name = qs_precision_name(qs_config_resolve(state->config, node, NULL));
 
-    if (qs_node_takes_precision(node))
+    if (qs_node_accepts_choice(node))
       common = !common || g_str_equal(common, name) ? name : "";
   }
   return common;
@@ -268,26 +304,21 @@ update_config_actions(QsWindow *self)
 {
   const QsConfig *config = self->state->config;
   const char *precision = find_common_precision(self->state);
-  QsTargetChoice choice;
 
-  enable(self, "precision", precision != NULL);
-  set_state(self, "precision", g_variant_new_string(precision ? precision : ""));
-  set_state(self, "default-precision",
-            g_variant_new_string(qs_precision_name(config->default_precision)));
-  if (qs_target_parse(config->target, &choice, NULL)) {
-    set_state(self, "target", g_variant_new_string(choice.target->name));
-    set_state(self, "target-version",
-              g_variant_new_take_string(qs_target_choice_to_string(&choice)));
-  }
+  qs_window_enable(self, "precision", precision != NULL);
+  qs_window_set_state(self, "precision", g_variant_new_string(precision ? precision : ""));
+  qs_window_set_state(self, "default-precision",
+                      g_variant_new_string(qs_precision_name(config->default_precision)));
 }
 
 void
 qs_window_update_actions(QsWindow *self, guint changes)
 {
   static const char *const needing_model[] = {
-      "default-precision", "target",      "target-version", "select-all", "fold",
-      "open-config",       "save-config", "save-config-as", "open-data",  "open-data-folder",
-      "open-reference",    "max-samples", "remove-repairs",
+      "default-precision", "target",         "target-version", "select-all",     "fold",
+      "open-config",       "save-config",    "save-config-as", "save-for-glow",  "open-data",
+      "open-data-folder",  "open-reference", "max-samples",    "remove-repairs", "fold-shapes",
+      "compare-target",    "compare-model",  "reload",         "sample-options", "import-profile",
   };
   const QsState *state = self->state;
   gboolean has_model = state->model && !state->is_opening;
@@ -296,33 +327,41 @@ qs_window_update_actions(QsWindow *self, guint changes)
   gboolean is_uncalibrated = state->inspection && state->inspection->needs_calibration;
 
   for (gsize i = 0; i < G_N_ELEMENTS(needing_model); i++)
-    enable(self, needing_model[i], has_model);
-  enable(self, "undo", has_model && state->can_undo);
-  enable(self, "redo", has_model && state->can_redo);
-  enable(self, "select-same-op", has_model && state->cursor != QS_NO_HANDLE);
-  enable(self, "forget-data", has_model && state->options.samples);
-  enable(self, "forget-reference", has_model && state->options.reference);
-  enable(self, "calibrate",
-         is_ready && state->options.samples && (is_uncalibrated || state->config->calibration));
-  enable(self, "profile", is_ready);
-  enable(self, "export", is_ready && !is_uncalibrated);
-  enable(self, "export-as", is_ready && !is_uncalibrated);
-  enable(self, "export-stripped",
-         is_ready && !is_uncalibrated && qs_window_can_export_target(self));
-  enable(self, "repair", has_model && !state->is_settling);
-  enable(self, "preview-repairs", is_ready && state->inspection);
-  enable(self, "repair-all", is_ready && state->inspection);
-  enable(self, "cancel", state->activity != QS_ACTIVITY_NONE);
-  enable(self, "show-profile", state->profile != NULL);
-  enable(self, "all-cores", g_get_num_processors() > 1);
+    qs_window_enable(self, needing_model[i], has_model);
+  qs_window_enable(self, "undo", has_model && state->can_undo);
+  qs_window_enable(self, "redo", has_model && state->can_redo);
+  qs_window_update_view_actions(self, has_model);
+  qs_window_enable(self, "open-labels", has_model && state->options.samples);
+  qs_window_enable(self, "label-by-folder", has_model && state->options.samples);
+  qs_window_enable(self, "forget-labels", has_model && state->labelled);
+  qs_window_enable(self, "tune", is_ready);
+  qs_window_enable(self, "sensitivity", is_ready);
+  qs_window_enable(self, "export-picture", is_ready);
+  qs_window_enable(self, "export-csv", is_ready && state->profile);
+  qs_window_enable(self, "export-trace", is_ready && state->profile);
+  qs_window_enable(self, "save-tensor", is_ready && state->tensor);
+  qs_window_enable(self, "forget-data", has_model && state->options.samples);
+  qs_window_enable(self, "forget-reference", has_model && state->options.reference);
+  qs_window_enable(self, "calibrate",
+                   is_ready && state->options.samples &&
+                       (is_uncalibrated || state->config->calibration));
+  qs_window_enable(self, "profile", is_ready);
+  qs_window_enable(self, "export", is_ready && !is_uncalibrated);
+  qs_window_enable(self, "export-as", is_ready && !is_uncalibrated);
+  qs_window_enable(self, "export-stripped",
+                   is_ready && !is_uncalibrated && qs_window_can_export_target(self));
+  qs_window_enable(self, "repair", has_model && !state->is_settling);
+  qs_window_enable(self, "preview-repairs", is_ready && state->inspection);
+  qs_window_enable(self, "repair-all", is_ready && state->inspection);
+  qs_window_enable(self, "cancel", state->activity != QS_ACTIVITY_NONE);
+  qs_window_enable(self, "all-cores", g_get_num_processors() > 1);
 
-  set_state(self, "fold", g_variant_new_boolean(state->folded));
-  set_state(self, "show-profile", g_variant_new_boolean(state->profile && !self->hides_profile));
-  set_state(self, "all-cores", g_variant_new_boolean(state->options.n_threads > 1));
-  set_state(self, "emulate-saturation", g_variant_new_boolean(state->options.emulate_saturation));
-  set_state(self, "max-samples", g_variant_new_int32((gint32)state->options.max_samples));
+  qs_window_set_state(self, "all-cores", g_variant_new_boolean(state->options.n_threads > 1));
+  qs_window_set_state(self, "emulate-saturation",
+                      g_variant_new_boolean(state->options.emulate_saturation));
+  qs_window_set_state(self, "max-samples", g_variant_new_int32((gint32)state->options.max_samples));
   if (!state->model)
-    enable(self, "precision", FALSE);
+    qs_window_enable(self, "precision", FALSE);
   else if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_SELECTION))
     update_config_actions(self);
 }

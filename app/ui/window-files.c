@@ -2,41 +2,43 @@
 #include "app/ui/window-private.h"
 
 #include <glib/gi18n.h>
+#include <glib/gstdio.h>
 
-#include "app/ui/dialogs.h"
 #include "app/ui/example.h"
-#include "core/passes/target.h"
 
-typedef struct {
-  const char *name;
-  const char *suffixes[3];
-} FileKind;
+const QsFileKind qs_model_files = {N_("ONNX Models"), {"onnx"}};
+const QsFileKind qs_config_files = {N_("Precision Configs"), {"yaml", "yml"}};
+const QsFileKind qs_json_files = {"JSON", {"json"}};
+static const QsFileKind samples = {N_("Arrays and Images"),
+                                   {"npz", "npy", "png", "jpg", "jpeg", "bmp", "webp"}};
+static const QsFileKind labels = {N_("Arrays and Text"), {"npy", "npz", "txt", "csv"}};
 
-static const FileKind models = {N_("ONNX Models"), {"onnx"}};
-static const FileKind configs = {N_("Precision Configs"), {"yaml", "yml"}};
-static const FileKind samples = {N_("NumPy Arrays"), {"npz", "npy"}};
-
-/* Starts in the folder of the config or the model. @kind, @name: (nullable) */
-static void
-choose(QsWindow *self, GtkFileChooserAction action, const char *title, const FileKind *kind,
-       const char *name, QsPathFunc chosen)
+void
+qs_window_choose(QsWindow *self, GtkFileChooserAction action, const char *title,
+                 const QsFileKind *kind, const char *name, QsPathFunc chosen)
 {
   const QsState *state = self->state;
   const char *near = state->model ? state->model->path : NULL;
+  g_autofree char *example = qs_example_path(QS_EXAMPLE_MODEL);
   g_autofree char *folder = NULL;
 
-  if (kind == &configs && state->config_path)
+  if (kind == &qs_config_files && state->config_path)
     near = state->config_path;
   folder = near ? g_path_get_dirname(near) : NULL;
+  /* Nothing of the user's belongs beside the example. */
+  if (action == GTK_FILE_CHOOSER_ACTION_SAVE && near &&
+      (g_str_equal(near, example) || g_access(folder, W_OK) != 0)) {
+    g_free(folder);
+    folder = g_strdup(g_get_home_dir());
+  }
   qs_choose_file(GTK_WINDOW(self),
                  &(QsFileRequest){action, title, kind ? _(kind->name) : NULL,
                                   kind ? kind->suffixes : NULL, folder, name},
                  chosen);
 }
 
-/* The model's name with @ending in place of ".onnx". */
-static char *
-suggest_name(QsWindow *self, const char *ending)
+char *
+qs_window_suggest_name(QsWindow *self, const char *ending)
 {
   g_autofree char *name = g_filename_display_basename(self->state->model->path);
 
@@ -59,18 +61,30 @@ save_as(QsWindow *self)
 {
   const char *path = self->state->config_path;
   g_autofree char *name =
-      path ? g_filename_display_basename(path) : suggest_name(self, ".precision.yaml");
+      path ? g_filename_display_basename(path) : qs_window_suggest_name(self, ".precision.yaml");
 
-  choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save the Config"), &configs, name, save_to);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save the Config"), &qs_config_files, name,
+                   save_to);
+}
+
+static void
+save_in_place(QsWindow *self)
+{
+  save_to(GTK_WINDOW(self), self->state->config_path);
 }
 
 static void
 save(QsWindow *self)
 {
-  if (self->state->config_path)
-    save_to(GTK_WINDOW(self), self->state->config_path);
-  else
+  if (!self->state->config_path)
     save_as(self);
+  else if (!self->state->file_is_ahead)
+    save_in_place(self);
+  else
+    qs_ask_to_apply(GTK_WINDOW(self), _("Replace the Other Edits?"),
+                    _("The config was changed in another program. Saving replaces those changes."),
+                    NULL, _("_Replace"),
+                    g_cclosure_new_object_swap(G_CALLBACK(save_in_place), G_OBJECT(self)));
 }
 
 static void
@@ -119,9 +133,10 @@ open_example_now(QsWindow *self)
 {
   g_autofree char *model = qs_example_path(QS_EXAMPLE_MODEL);
   g_autofree char *data = qs_example_path(QS_EXAMPLE_DATA);
+  g_autofree char *classes = qs_example_path(QS_EXAMPLE_LABELS);
   g_autofree char *reference = qs_example_path(QS_EXAMPLE_REFERENCE);
 
-  qs_session_open(self->session, &(QsOpenRequest){model, NULL, data, reference});
+  qs_session_open(self->session, &(QsOpenRequest){model, NULL, data, reference, classes});
 }
 
 static void
@@ -149,20 +164,10 @@ on_reference_chosen(GtkWindow *window, const char *path)
 }
 
 static void
-on_export_chosen(GtkWindow *window, const char *path)
-{
-  /* Not every desktop's chooser keeps the user out of the window meanwhile. */
-  if (QS_WINDOW(window)->state->activity != QS_ACTIVITY_NONE)
-    qs_show_error(window, _("Cannot Export the Model"),
-                  _("Wait for the running job, or cancel it."));
-  else
-    qs_session_export(QS_WINDOW(window)->session, path, QS_WINDOW(window)->export_form);
-}
-
-static void
 open_model(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Model"), &models, NULL, on_model_chosen);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Model"), &qs_model_files, NULL,
+                   on_model_chosen);
 }
 
 static void
@@ -174,27 +179,74 @@ open_example(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void
 open_config(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Config"), &configs, NULL, on_config_chosen);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Config"), &qs_config_files, NULL,
+                   on_config_chosen);
 }
 
 static void
 open_data(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose Samples"), &samples, NULL, on_data_chosen);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose Samples"), &samples, NULL,
+                   on_data_chosen);
 }
 
 static void
 open_data_folder(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  choose(self, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, _("Choose a Folder of Samples"), NULL, NULL,
-         on_data_chosen);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, _("Choose a Folder of Samples"),
+                   NULL, NULL, on_data_chosen);
 }
 
 static void
 open_reference(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose the Float Model"), &models, NULL,
-         on_reference_chosen);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose the Float Model"), &qs_model_files,
+                   NULL, on_reference_chosen);
+}
+
+static void
+open_recent(GSimpleAction *action, GVariant *path, gpointer self)
+{
+  on_model_chosen(self, g_variant_get_bytestring(path));
+}
+
+static void
+on_labels_chosen(GtkWindow *window, const char *path)
+{
+  qs_session_open_labels(QS_WINDOW(window)->session, path);
+}
+
+static void
+open_labels(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose Labels"), &labels, NULL,
+                   on_labels_chosen);
+}
+
+static void
+on_profile_chosen(GtkWindow *window, const char *path)
+{
+  qs_session_import_profile(QS_WINDOW(window)->session, path);
+}
+
+static void
+import_profile(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose ONNX Runtime’s Profile"),
+                   &qs_json_files, NULL, on_profile_chosen);
+}
+
+static void
+on_other_chosen(GtkWindow *window, const char *path)
+{
+  qs_session_show_model(QS_WINDOW(window)->session, path);
+}
+
+static void
+compare_model(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Compare With"), &qs_model_files, NULL,
+                   on_other_chosen);
 }
 
 static void
@@ -211,48 +263,23 @@ save_config_as(GSimpleAction *action, GVariant *parameter, gpointer self)
   save_as(self);
 }
 
-gboolean
-qs_window_can_export_target(QsWindow *self)
+static void
+on_glow_chosen(GtkWindow *window, const char *path)
 {
-  QsTargetChoice choice;
-  return qs_target_parse(self->state->config->target, &choice, NULL) && choice.target->keeps_qdq;
+  qs_session_save_for_glow(QS_WINDOW(window)->session, path);
 }
 
 static void
-choose_export(QsWindow *self, QsExportForm form)
+save_for_glow(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  static const struct {
-    const char *title;
-    const char *ending;
-  } forms[] = {
-      [QS_EXPORT_KEEP] = {N_("Export the Tuned Model"), ".tuned.onnx"},
-      [QS_EXPORT_QDQ] = {N_("Export with Q/DQ Only"), ".qdq.onnx"},
-      [QS_EXPORT_OPERATORS] = {N_("Export in Operator Form"), ".operators.onnx"},
-      [QS_EXPORT_TARGET] = {N_("Export the Stripped Model"), ".stripped.onnx"},
-  };
-  g_autofree char *name = suggest_name(self, forms[form].ending);
+  g_autofree char *name = qs_window_suggest_name(self, ".glow.yaml");
 
-  self->export_form = form;
-  choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _(forms[form].title), &models, name, on_export_chosen);
-}
-
-static void
-export_model(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  choose_export(self, qs_window_can_export_target(self) ? QS_EXPORT_TARGET : QS_EXPORT_KEEP);
-}
-
-static void
-export_as(GSimpleAction *action, GVariant *name, gpointer self)
-{
-  QsExportForm form;
-
-  if (qs_export_form_parse(g_variant_get_string(name, NULL), &form, NULL))
-    choose_export(self, form);
+  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save a Copy for Glow"), &qs_config_files,
+                   name, on_glow_chosen);
 }
 
 static gboolean
-is_of_kind(const char *path, const FileKind *kind)
+is_of_kind(const char *path, const QsFileKind *kind)
 {
   const char *dot = strrchr(path, '.');
   return dot && g_strv_contains(kind->suffixes, dot + 1);
@@ -266,10 +293,14 @@ on_drop(GtkWindow *window, const GValue *value)
 
   if (!path)
     return FALSE;
-  if (has_model && is_of_kind(path, &configs))
+  if (has_model && is_of_kind(path, &qs_config_files))
     on_config_chosen(window, path);
-  else if (has_model && is_of_kind(path, &samples))
+  else if (has_model && is_of_kind(path, &qs_json_files))
+    on_profile_chosen(window, path);
+  else if (has_model && (is_of_kind(path, &samples) || g_file_test(path, G_FILE_TEST_IS_DIR)))
     on_data_chosen(window, path);
+  else if (QS_WINDOW(window)->state->options.samples && is_of_kind(path, &labels))
+    on_labels_chosen(window, path);
   else
     on_model_chosen(window, path);
   return TRUE;
@@ -286,10 +317,12 @@ qs_window_add_file_actions(QsWindow *self)
       {"open-data-folder", open_data_folder},
       {"open-reference", open_reference},
       {"save-config", save_config},
+      {"save-for-glow", save_for_glow},
       {"save-config-as", save_config_as},
-      {"export", export_model},
-      {"export-as", export_as, "s"},
-      {"export-stripped", export_model},
+      {"open-recent", open_recent, "ay"},
+      {"import-profile", import_profile},
+      {"open-labels", open_labels},
+      {"compare-model", compare_model},
   };
   GtkDropTarget *drop = gtk_drop_target_new(G_TYPE_FILE, GDK_ACTION_COPY);
 

@@ -3,14 +3,12 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/activity-bar.h"
-#include "app/ui/config-pane.h"
-#include "app/ui/dialogs.h"
 #include "app/ui/findings-pane.h"
 #include "app/ui/inspector.h"
 #include "app/ui/nodes-pane.h"
 #include "app/ui/preview-dialog.h"
-#include "app/ui/profile-pane.h"
-#include "core/passes/target.h"
+#include "app/ui/settings.h"
+#include "qs-build-config.h"
 
 G_DEFINE_FINAL_TYPE(QsWindow, qs_window, ADW_TYPE_APPLICATION_WINDOW)
 
@@ -29,34 +27,6 @@ update_title(QsWindow *self)
   adw_window_title_set_subtitle(self->window_title, state->is_edited ? edited : config);
 }
 
-static void
-append_target_item(GMenu *menu, const char *label, const char *action, const char *target)
-{
-  g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-
-  g_menu_item_set_action_and_target(item, action, "s", target);
-  g_menu_append_item(menu, item);
-}
-
-static void
-update_target(QsWindow *self)
-{
-  QsTargetChoice choice;
-
-  if (!qs_target_parse(self->state->config->target, &choice, NULL) ||
-      g_strcmp0(gtk_menu_button_get_label(self->target_button), _(choice.target->title)) == 0)
-    return;
-  gtk_menu_button_set_label(self->target_button, _(choice.target->title));
-  g_menu_remove_all(self->versions_section);
-  for (const guint *version = choice.target->versions; version && *version; version++) {
-    g_autofree char *name =
-        qs_target_choice_to_string(&(QsTargetChoice){choice.target, *version, *version});
-    g_autofree char *label = g_strdup_printf(_("Version %u.%u"), *version / 100, *version % 100);
-
-    append_target_item(self->versions_section, label, "win.target-version", name);
-  }
-}
-
 /* @path: (nullable) */
 static void
 set_file_tooltip(GtkMenuButton *button, const char *purpose, const char *path)
@@ -73,8 +43,11 @@ update_data(QsWindow *self)
   const QsProfileOptions *options = &self->state->options;
   guint count = options->samples ? qs_samples_count(options->samples) : 0;
   g_autofree char *data =
-      count > 0 ? g_strdup_printf(ngettext("Data: %u sample", "Data: %u samples", count), count)
-                : g_strdup(_("No Data"));
+      count == 0 ? g_strdup(_("No Data"))
+                 : g_strdup_printf(self->state->labelled
+                                       ? ngettext("Data: %u labelled", "Data: %u labelled", count)
+                                       : ngettext("Data: %u sample", "Data: %u samples", count),
+                                   count);
 
   gtk_menu_button_set_label(self->data_button, data);
   gtk_menu_button_set_label(self->reference_button,
@@ -83,13 +56,6 @@ update_data(QsWindow *self)
                    options->samples ? qs_samples_path(options->samples) : NULL);
   set_file_tooltip(self->reference_button, _("The float model that accuracy is measured against"),
                    options->reference ? options->reference->path : NULL);
-}
-
-void
-qs_window_update_profile_pane(QsWindow *self)
-{
-  gtk_widget_set_visible(GTK_WIDGET(self->profile_pane),
-                         self->state->profile && !self->hides_profile);
 }
 
 static void
@@ -112,13 +78,19 @@ on_changed(QsWindow *self, guint changes)
 
   if (state->model && changes & QS_CHANGE_CONFIG) {
     update_title(self);
-    update_target(self);
+    qs_window_update_target(self);
   }
   if (changes & QS_CHANGE_OPTIONS)
     update_data(self);
-  if (changes & QS_CHANGE_PROFILE && !state->profile_is_stale)
-    self->hides_profile = FALSE;
-  qs_window_update_profile_pane(self);
+  if (changes & QS_CHANGE_MODEL) {
+    gtk_widget_set_visible(GTK_WIDGET(self->profile_pane), FALSE);
+    qs_settings_add_recent(state->model->path);
+    qs_window_show_recent(self);
+  }
+  if (changes & QS_CHANGE_FRESH) {
+    qs_results_pane_turn_to(self->profile_pane, changes);
+    gtk_widget_set_visible(GTK_WIDGET(self->profile_pane), TRUE);
+  }
   gtk_widget_set_visible(self->setup_buttons, state->model != NULL);
   gtk_widget_set_visible(self->run_buttons, state->model != NULL);
   show_page(self, state->is_opening ? "opening" : page);
@@ -137,6 +109,7 @@ on_notice(QsWindow *self, const char *text)
 static void
 destroy_window(QsWindow *self)
 {
+  qs_window_memorize(self);
   qs_session_stop(self->session);
   gtk_window_destroy(GTK_WINDOW(self));
 }
@@ -171,7 +144,7 @@ qs_window_class_init(QsWindowClass *klass)
   g_type_ensure(QS_TYPE_GRAPH_PANE);
   g_type_ensure(QS_TYPE_INSPECTOR);
   g_type_ensure(QS_TYPE_NODES_PANE);
-  g_type_ensure(QS_TYPE_PROFILE_PANE);
+  g_type_ensure(QS_TYPE_RESULTS_PANE);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("window.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsWindow, window_title);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, setup_buttons);
@@ -181,13 +154,18 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, targets_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, versions_section);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, options_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, toasts);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, pages);
-  gtk_widget_class_bind_template_child(widget_class, QsWindow, findings_pane);
-  gtk_widget_class_bind_template_child(widget_class, QsWindow, nodes_pane);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, recent_section);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, recent_list);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, side_split);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, inspector_split);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, results_split);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, side_bar);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, side_pages);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, config_pane);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, graph_pane);
-  gtk_widget_class_bind_template_child(widget_class, QsWindow, activity_bar);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, profile_pane);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, inspector);
 }
@@ -196,11 +174,6 @@ qs_window_class_init(QsWindowClass *klass)
 static void
 connect_session(QsWindow *self)
 {
-  QsPane *panes[] = {
-      QS_PANE(self->graph_pane), self->findings_pane, self->nodes_pane, self->config_pane,
-      self->activity_bar,        self->profile_pane,  self->inspector,
-  };
-
   g_signal_connect_object(self->session, "changed", G_CALLBACK(on_changed), self,
                           G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "failed", G_CALLBACK(qs_show_error), self,
@@ -208,8 +181,7 @@ connect_session(QsWindow *self)
   g_signal_connect_object(self->session, "notice", G_CALLBACK(on_notice), self, G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "previewed", G_CALLBACK(qs_show_preview), self,
                           G_CONNECT_SWAPPED);
-  for (gsize i = 0; i < G_N_ELEMENTS(panes); i++)
-    qs_pane_set_session(panes[i], self->session);
+  qs_pane_connect_all(GTK_WIDGET(self), self->session);
 }
 
 static void
@@ -218,10 +190,13 @@ qs_window_init(QsWindow *self)
   self->session = qs_session_new();
   self->state = qs_session_get_state(self->session);
   gtk_widget_init_template(GTK_WIDGET(self));
-  for (const QsTarget *const *target = qs_target_list(); *target; target++)
-    append_target_item(self->targets_section, _((*target)->title), "win.target", (*target)->name);
+  qs_window_add_target_actions(self);
   qs_window_add_actions(self);
   qs_window_add_file_actions(self);
+  qs_window_add_export_actions(self);
+  qs_window_add_view_actions(self);
+  qs_window_recall(self);
+  qs_window_show_recent(self);
   gtk_widget_insert_action_group(GTK_WIDGET(self), "graph",
                                  qs_graph_pane_get_actions(self->graph_pane));
   connect_session(self);
@@ -231,7 +206,7 @@ qs_window_init(QsWindow *self)
 QsWindow *
 qs_window_new(GtkApplication *application)
 {
-  return g_object_new(QS_TYPE_WINDOW, "application", application, NULL);
+  return g_object_new(QS_TYPE_WINDOW, "application", application, "icon-name", QS_APP_ID, NULL);
 }
 
 QsSession *

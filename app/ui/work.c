@@ -10,10 +10,12 @@ struct QsWork {
   GApplication *application; /* (nullable) */
   gpointer result;
   GError *error;
+  gboolean is_abandoned;
 
-  GMutex mutex; /* guards the next two */
+  GMutex mutex; /* guards the next three */
   double fraction;
   char *stage;
+  GPtrArray *posted;
 };
 
 void
@@ -21,6 +23,9 @@ qs_work_input_copy(const QsWorkInput *input, QsWorkInput *copy)
 {
   *copy = *input;
   copy->path = g_strdup(input->path);
+  copy->folding.collapsed = g_strdupv(input->folding.collapsed);
+  if (input->request)
+    copy->request = g_atomic_rc_box_acquire(input->request);
   if (input->model)
     qs_model_ref(input->model);
   if (input->config)
@@ -36,6 +41,9 @@ qs_work_input_copy(const QsWorkInput *input, QsWorkInput *copy)
 void
 qs_work_input_clear(QsWorkInput *input)
 {
+  if (input->request)
+    g_atomic_rc_box_release_full(g_steal_pointer(&input->request), input->clear_request);
+  g_clear_pointer(&input->folding.collapsed, g_strfreev);
   g_clear_pointer(&input->path, g_free);
   g_clear_pointer(&input->model, qs_model_unref);
   g_clear_pointer(&input->config, qs_config_free);
@@ -71,7 +79,7 @@ finish(GObject *source, GAsyncResult *task, gpointer data)
 {
   QsWork *work = data;
 
-  if (!g_cancellable_is_cancelled(work->cancellable))
+  if (!work->is_abandoned)
     work->done(work, work->result, work->error, work->user_data);
 
   if (work->result)
@@ -82,6 +90,7 @@ finish(GObject *source, GAsyncResult *task, gpointer data)
   g_clear_error(&work->error);
   g_object_unref(work->cancellable);
   qs_work_input_clear(&work->input);
+  g_clear_pointer(&work->posted, g_ptr_array_unref);
   g_mutex_clear(&work->mutex);
   g_free(work->stage);
   g_free(work);
@@ -108,7 +117,37 @@ qs_work_start(const QsWorkInput *input, QsWorkFunc func, GDestroyNotify free_res
 void
 qs_work_abandon(QsWork *work)
 {
+  work->is_abandoned = TRUE;
+  qs_work_interrupt(work);
+}
+
+void
+qs_work_interrupt(QsWork *work)
+{
   g_cancellable_cancel(work->cancellable);
+}
+
+void
+qs_work_post(const QsJob *job, gpointer item, GDestroyNotify free_item)
+{
+  QsWork *work = job->user_data;
+
+  g_mutex_lock(&work->mutex);
+  if (!work->posted)
+    work->posted = g_ptr_array_new_with_free_func(free_item);
+  g_ptr_array_add(work->posted, item);
+  g_mutex_unlock(&work->mutex);
+}
+
+GPtrArray *
+qs_work_take_posted(QsWork *work)
+{
+  GPtrArray *posted;
+
+  g_mutex_lock(&work->mutex);
+  posted = g_steal_pointer(&work->posted);
+  g_mutex_unlock(&work->mutex);
+  return posted;
 }
 
 const QsWorkInput *

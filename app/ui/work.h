@@ -3,6 +3,7 @@
 
 #include "core/analysis/export.h"
 #include "core/analysis/profile.h"
+#include "core/diagram/diagram.h"
 
 typedef struct QsWork QsWork;
 
@@ -13,9 +14,11 @@ typedef struct {
   QsModel *model;
   QsConfig *config;
   QsProfileOptions options;
-  gboolean folded;
-  QsConfig *candidate; /* the config with repairs to try */
+  QsFolding folding;
+  QsConfig *candidate; /* the config with repairs to try, or with the pins to tune */
   QsExportForm form;
+  gpointer request; /* an atomic reference-counted box with whatever else the call needs */
+  GDestroyNotify clear_request;
 } QsWorkInput;
 
 /* Runs on the thread. Returns: (nullable) (transfer full) */
@@ -30,6 +33,14 @@ QsWork *qs_work_start(const QsWorkInput *input, QsWorkFunc func, GDestroyNotify 
                       QsWorkDoneFunc done, gpointer user_data);
 /* Cancels it. Its QsWorkDoneFunc is never called, so a stale result cannot arrive. */
 void qs_work_abandon(QsWork *work);
+
+/* Cancels it, yet its QsWorkDoneFunc is called with whatever the call makes of that. */
+void qs_work_interrupt(QsWork *work);
+
+/* For the call, to hand over a partial result. @job: its own. @item: (transfer full) */
+void qs_work_post(const QsJob *job, gpointer item, GDestroyNotify free_item);
+/* Returns: (nullable) (transfer full): what was posted since the last time */
+GPtrArray *qs_work_take_posted(QsWork *work);
 
 const QsWorkInput *qs_work_get_input(const QsWork *work);
 /* Returns: (nullable) (transfer full): the stage that it last reported */

@@ -99,19 +99,6 @@ qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJo
   return g_steal_pointer(&repaired);
 }
 
-double
-qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profile)
-{
-  g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
-
-  for (guint i = 0; i < inspection->findings->len; i++) {
-    const QsFinding *finding = g_ptr_array_index(inspection->findings, i);
-    if (qs_finding_harmless_repair(finding))
-      g_array_append_vals(nodes, finding->nodes->data, finding->nodes->len);
-  }
-  return qs_profile_cost(profile, nodes);
-}
-
 QsConfig *
 qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind, const char *tensor,
                  const QsInspectData *data, const QsJob *job, GError **error)

@@ -9,10 +9,6 @@
 QsConfig *qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJob *job,
                         GError **error);
 
-/* The milliseconds of the target's run that qs_repair_all() would save, going by the cost of the
- * findings that it mends. */
-double qs_estimate_repair_saving(const QsInspection *inspection, const QsProfile *profile);
-
 /* Accepts the repair @kind wherever a finding offers it, or just for @tensor. Fails if none does.
  * @tensor, @data: (nullable). Returns: (transfer full): a copy of @config with it */
 QsConfig *qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind,

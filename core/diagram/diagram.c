@@ -4,6 +4,7 @@
 
 #include "core/diagram/fold.h"
 #include "core/diagram/layout.h"
+#include "core/diagram/scopes.h"
 
 static void
 add_entry(GArray *entries, QsRect rect, guint id)
@@ -49,6 +50,17 @@ index_nets(QsDiagram *diagram)
   diagram->net_index = index_entries(diagram, labels);
 }
 
+static void
+index_frames(QsDiagram *diagram)
+{
+  GArray *frames = g_array_new(FALSE, FALSE, sizeof(QsIndexEntry));
+
+  for (guint i = 0; i < diagram->scopes->len; i++)
+    if (qs_diagram_scope(diagram, i)->frame.width > 0)
+      add_entry(frames, qs_diagram_scope(diagram, i)->frame, i);
+  diagram->frame_index = index_entries(diagram, frames);
+}
+
 static gboolean
 lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
 {
@@ -59,29 +71,36 @@ lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
   qs_layout_place(layout);
   if (!qs_job_check(job, error))
     return FALSE;
+  qs_layout_reserve_frames(layout);
   qs_layout_route(layout);
   if (!qs_job_check(job, error))
     return FALSE;
   index_cards_and_edges(diagram);
   qs_layout_place_labels(layout);
   index_nets(diagram);
+  qs_layout_place_frames(layout);
+  index_frames(diagram);
   if (layout->main_top != QS_NO_ITEM)
     diagram->start.y = qs_diagram_card(diagram, layout->main_top)->box.y;
   return TRUE;
 }
 
 QsDiagram *
-qs_diagram_new(QsModel *model, gboolean folded, const QsJob *job, GError **error)
+qs_diagram_new(QsModel *model, const QsFolding *folding, const QsJob *job, GError **error)
 {
   g_autoptr(QsDiagram) diagram = g_atomic_rc_box_new0(QsDiagram);
 
   diagram->model = qs_model_ref(model);
-  diagram->folded = folded;
+  diagram->folded = folding->qdq;
   diagram->cards = g_array_new(FALSE, FALSE, sizeof(QsCard));
   diagram->nets = g_array_new(FALSE, FALSE, sizeof(QsNet));
   diagram->edges = g_array_new(FALSE, FALSE, sizeof(QsEdge));
+  diagram->scopes = g_array_new(FALSE, FALSE, sizeof(QsScope));
   diagram->strings = g_string_chunk_new(4096);
-  qs_diagram_fold(diagram);
+  qs_diagram_fold(diagram, folding->shapes);
+  qs_diagram_find_scopes(diagram);
+  if (folding->collapsed && *folding->collapsed)
+    qs_diagram_collapse(diagram, (const char *const *)folding->collapsed);
   if (!qs_job_check(job, error) || !lay_out(diagram, job, error))
     return NULL;
   return g_steal_pointer(&diagram);
@@ -101,10 +120,14 @@ clear_diagram(gpointer data)
   g_clear_pointer(&diagram->card_index, qs_index_free);
   g_clear_pointer(&diagram->edge_index, qs_index_free);
   g_clear_pointer(&diagram->net_index, qs_index_free);
+  g_clear_pointer(&diagram->frame_index, qs_index_free);
+  g_array_unref(diagram->scopes);
   g_array_unref(diagram->cards);
   g_array_unref(diagram->nets);
   g_array_unref(diagram->edges);
   g_free(diagram->card_of_node);
+  g_free(diagram->scope_of_node);
+  g_free(diagram->is_shown);
   g_string_chunk_free(diagram->strings);
   qs_model_unref(diagram->model);
 }
@@ -118,8 +141,7 @@ qs_diagram_unref(QsDiagram *diagram)
 gboolean
 qs_diagram_shows(const QsDiagram *diagram, QsHandle node)
 {
-  guint card = diagram->card_of_node[node];
-  return card != QS_NO_CARD && qs_diagram_card(diagram, card)->node == node;
+  return diagram->is_shown[node];
 }
 
 guint
@@ -127,6 +149,36 @@ qs_diagram_pick(const QsDiagram *diagram, QsPoint point)
 {
   g_autoptr(GArray) cards = qs_index_list(diagram->card_index, qs_rect_between(point, point));
   return cards->len > 0 ? g_array_index(cards, guint, 0) : QS_NO_CARD;
+}
+
+guint
+qs_diagram_pick_frame(const QsDiagram *diagram, QsPoint point)
+{
+  QsRect spot = qs_rect_between(point, point);
+  g_autoptr(GArray) scopes = qs_index_list(diagram->frame_index, spot);
+
+  for (guint i = scopes->len; i-- > 0;)
+    if (qs_rect_touches(qs_diagram_scope(diagram, g_array_index(scopes, guint, i))->handle, spot))
+      return g_array_index(scopes, guint, i);
+  return QS_NO_SCOPE;
+}
+
+/* The edges are in order, so one sweep is enough unless the graph has a cycle. */
+void
+qs_diagram_trace(const QsDiagram *diagram, gboolean upstream, gboolean *reached)
+{
+  guint count = diagram->edges->len;
+
+  for (gboolean has_grown = TRUE; has_grown;) {
+    has_grown = FALSE;
+    for (guint i = 0; i < count; i++) {
+      const QsEdge *edge = qs_diagram_edge(diagram, upstream ? count - 1 - i : i);
+      guint near = upstream ? edge->to : edge->from, far = upstream ? edge->from : edge->to;
+
+      if (reached[near] && !reached[far])
+        has_grown = reached[far] = TRUE;
+    }
+  }
 }
 
 static GArray *
@@ -165,7 +217,7 @@ qs_diagram_step(const QsDiagram *diagram, guint card, QsStep step)
     QsPoint there = qs_rect_center(other->box);
     double distance = fabs(there.x - here.x) + fabs(there.y - here.y);
 
-    if (other->node != QS_NO_HANDLE && distance < least) {
+    if (!qs_card_is_terminal(other) && distance < least) {
       least = distance;
       nearest = g_array_index(neighbors, guint, i);
     }

@@ -7,6 +7,7 @@
 #include "core/graph/text.h"
 
 #define NO_NET G_MAXUINT
+#define MAX_NAME_CHARS 18
 
 typedef enum {
   NODE_UNSEEN,
@@ -28,6 +29,7 @@ typedef struct {
   const QsGraph *graph;
   guint8 *fates;      /* of NodeFate, by node handle */
   ValueState *values; /* by value handle */
+  gboolean folds_shapes;
 } Folder;
 
 static ValueState *
@@ -57,6 +59,31 @@ inputs_are_inlined(const Folder *folder, const QsNode *node, guint first)
 }
 
 static gboolean
+is_bookkeeping(const QsNode *node)
+{
+  const QsValue *output = qs_node_output(node, 0);
+  QsDtype dtype = output ? output->type.dtype : QS_DTYPE_UNKNOWN;
+
+  return dtype == QS_DTYPE_S64 || dtype == QS_DTYPE_BOOL ||
+         (dtype == QS_DTYPE_S32 && !qs_node_has_flag(node, QS_OP_INTEGER));
+}
+
+/* Shape and Size, and the integers and short vectors that grow from nothing else. */
+static gboolean
+is_shape_arithmetic(const Folder *folder, const QsNode *node)
+{
+  int rank = qs_node_output(node, 0)->type.shape.rank;
+
+  for (guint slot = 1; slot < node->outputs->len; slot++)
+    if (qs_node_output(node, slot) && qs_node_output(node, slot)->is_output)
+      return FALSE;
+  if (qs_node_is(node, "Shape") || qs_node_is(node, "Size"))
+    return TRUE;
+  return node->inputs->len > 0 && node->captures->len == 0 && inputs_are_inlined(folder, node, 0) &&
+         (is_bookkeeping(node) || rank == 0 || rank == 1);
+}
+
+static gboolean
 folds_into_consumer(const Folder *folder, const QsNode *node)
 {
   const QsValue *output = qs_node_output(node, 0);
@@ -67,6 +94,9 @@ folds_into_consumer(const Folder *folder, const QsNode *node)
   /* Exporters leave many that nothing reads. Those get no card at all. */
   if (qs_node_is(node, "Constant"))
     return inputs_are_inlined(folder, node, 0);
+  if (folder->folds_shapes && !quantizes && output->uses->len > 0 &&
+      is_shape_arithmetic(folder, node))
+    return TRUE;
   return (qs_node_is(node, "Identity") || (quantizes && folder->diagram->folded)) &&
          output->uses->len > 0 && inputs_are_inlined(folder, node, 0);
 }
@@ -166,14 +196,24 @@ describe_node(const Folder *folder, const QsNode *node)
   return keep_text(folder, text ? text : "");
 }
 
-static gboolean
-is_bookkeeping(const QsNode *node)
+/* "layer2.1/conv1" of "/layer2/layer2.1/conv1/Conv": as much of the end as fits on a card. */
+static char *
+shorten_name(const QsNode *node)
 {
-  const QsValue *output = qs_node_output(node, 0);
-  QsDtype dtype = output ? output->type.dtype : QS_DTYPE_UNKNOWN;
+  g_autofree char *name = qs_text_printable(*node->name ? node->name : node->id);
+  char *last_slash = strrchr(name, '/');
+  const char *start = name + (*name == '/');
+  glong excess;
 
-  return dtype == QS_DTYPE_S64 || dtype == QS_DTYPE_BOOL ||
-         (dtype == QS_DTYPE_S32 && !qs_node_has_flag(node, QS_OP_INTEGER));
+  if (last_slash && g_str_has_prefix(last_slash + 1, node->op))
+    *last_slash = '\0';
+  if (!*name)
+    return g_strdup("");
+  while ((excess = g_utf8_strlen(start, -1) - MAX_NAME_CHARS) > 0 && strchr(start, '/'))
+    start = strchr(start, '/') + 1;
+  if (excess > 0)
+    return g_strconcat("…", g_utf8_offset_to_pointer(start, excess + 1), NULL);
+  return g_strdup(start);
 }
 
 /* Wide enough for a bold title on one line. */
@@ -212,12 +252,16 @@ add_node_card(Folder *folder, const QsNode *node)
     card.weight = bookkeeping || inputs_are_inlined(folder, node, 0) ? -1 : 0;
     card.box = (QsRect){.width = bookkeeping ? width_for(card.title, 112, 232) : 200, .height = 32};
   } else {
+    g_autofree char *name = shorten_name(node);
+
+    card.name = g_string_chunk_insert(folder->diagram->strings, name);
     card.detail = describe_node(folder, node);
     card.weight = qs_node_count_macs(node) > 0 ? 12 : 4;
-    card.box = (QsRect){.width = 232, .height = 56};
+    card.box = QS_CARD_SIZE;
   }
   position = add_card(folder, card);
   folder->diagram->card_of_node[node->handle] = position;
+  folder->diagram->is_shown[node->handle] = TRUE;
   for (guint slot = 0; slot < node->outputs->len; slot++)
     if (qs_node_output(node, slot))
       folder->values[qs_node_output(node, slot)->handle].card = position;
@@ -303,13 +347,14 @@ find_hosts(Folder *folder)
 }
 
 void
-qs_diagram_fold(QsDiagram *diagram)
+qs_diagram_fold(QsDiagram *diagram, gboolean folds_shapes)
 {
   const QsGraph *graph = diagram->model->graph;
   g_autofree guint8 *fates = g_new0(guint8, graph->nodes->len);
   g_autofree ValueState *values = g_new(ValueState, graph->values->len);
-  Folder folder = {diagram, graph, fates, values};
+  Folder folder = {diagram, graph, fates, values, folds_shapes};
 
+  diagram->is_shown = g_new0(guint8, graph->nodes->len);
   diagram->card_of_node = g_new(guint, graph->nodes->len);
   for (guint i = 0; i < graph->nodes->len; i++)
     diagram->card_of_node[i] = QS_NO_CARD;

@@ -324,8 +324,9 @@ stack_rows(QsLayout *layout, GArray *jogs)
       y = lay_tracks(&g_array_index(jogs, Jog, first), end - first, y);
     if (channel < layout->n_rows) {
       QsRow *row = &layout->rows[channel];
-      row->y = y + ARROW_ROOM;
-      y = row->y + row->height + CHANNEL_PADDING + QS_LABEL_PITCH * MAX(row->n_labels, 1);
+      row->y = y + ARROW_ROOM + row->room_above;
+      y = row->y + row->height + CHANNEL_PADDING + QS_LABEL_PITCH * MAX(row->n_labels, 1) +
+          row->room_below;
     }
   }
 }

@@ -271,5 +271,6 @@ qs_layout_free(QsLayout *layout)
   g_free(layout->lane_of_edge);
   g_free(layout->port_of_net);
   g_free(layout->rows);
+  g_free(layout->spans);
   g_free(layout);
 }

@@ -11,6 +11,7 @@
 #define QS_PORT_PITCH 16.0
 #define QS_LABEL_PITCH 22.0
 #define QS_LABEL_GAP 8.0
+#define QS_FRAME_TITLE_HEIGHT 24.0
 
 /* What takes up a column: a card or a lane. */
 typedef struct {
@@ -32,8 +33,12 @@ typedef struct {
 typedef struct {
   double y;
   double height;
-  guint n_labels; /* the most that one of its cards has below it */
+  guint n_labels;    /* the most that one of its cards has below it */
+  double room_above; /* for frames */
+  double room_below;
 } QsRow;
+
+typedef struct QsSpan QsSpan;
 
 typedef struct {
   QsDiagram *diagram;
@@ -43,6 +48,7 @@ typedef struct {
   guint *port_of_net;  /* counted leftwards from the middle of its card */
   QsRow *rows;
   guint n_rows;
+  QsSpan *spans; /* by scope */
 } QsLayout;
 
 static inline QsItem *
@@ -64,10 +70,12 @@ qs_layout_edge_goes_up(const QsLayout *layout, const QsEdge *edge)
 QsLayout *qs_layout_new(QsDiagram *diagram);
 /* Gives every item its x. */
 void qs_layout_place(QsLayout *layout);
+void qs_layout_reserve_frames(QsLayout *layout);
 /* Gives the rows their y, the cards their boxes and the edges their points. */
 void qs_layout_route(QsLayout *layout);
-/* Needs the diagram's card and edge indexes. */
+/* Each needs the diagram's card and edge indexes. */
 void qs_layout_place_labels(QsLayout *layout);
+void qs_layout_place_frames(QsLayout *layout);
 
 void qs_layout_free(QsLayout *layout);
 

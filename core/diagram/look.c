@@ -23,14 +23,16 @@ qs_look_new(QsDiagram *diagram, const QsTheme *theme)
   look->theme = *theme;
   look->cards = g_new(QsCardLook, diagram->cards->len);
   look->nets = g_new(QsNetLook, diagram->nets->len);
+  look->legend = g_array_new(FALSE, FALSE, sizeof(QsLegendEntry));
   look->strings = g_string_chunk_new(4096);
   for (guint i = 0; i < diagram->cards->len; i++) {
     const QsCard *card = qs_diagram_card(diagram, i);
 
     look->cards[i] = (QsCardLook){
         .fill = card->node == QS_NO_HANDLE ? theme->terminal : theme->card,
-        .border = card->kind == QS_CARD_NODE ? theme->border
-                                             : qs_color_mix(theme->border, theme->background, 0.4),
+        .border = card->kind == QS_CARD_NODE || card->kind == QS_CARD_SCOPE
+                      ? theme->border
+                      : qs_color_mix(theme->border, theme->background, 0.4),
         .swatch = theme->border,
         .detail = card->detail,
         .detail_color = theme->dim_text,
@@ -48,6 +50,21 @@ qs_look_free(QsLook *look)
   qs_diagram_unref(look->diagram);
   g_free(look->cards);
   g_free(look->nets);
+  g_array_unref(look->legend);
   g_string_chunk_free(look->strings);
   g_free(look);
+}
+
+const char *
+qs_look_keep(QsLook *look, char *text)
+{
+  g_autofree char *owned = text;
+  return g_string_chunk_insert_const(look->strings, owned);
+}
+
+void
+qs_look_add_legend(QsLook *look, QsColor color, const char *text)
+{
+  QsLegendEntry entry = {color, g_string_chunk_insert_const(look->strings, text)};
+  g_array_append_val(look->legend, entry);
 }

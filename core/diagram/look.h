@@ -37,6 +37,7 @@ typedef struct {
   const char *figures; /* at the bottom right */
   QsColor figures_color;
   gboolean selected;
+  gboolean faded; /* it is off the path that is traced */
 } QsCardLook;
 
 typedef struct {
@@ -47,15 +48,25 @@ typedef struct {
 } QsNetLook;
 
 typedef struct {
+  QsColor color;
+  const char *text;
+} QsLegendEntry;
+
+typedef struct {
   QsDiagram *diagram;
   QsTheme theme;
   QsCardLook *cards; /* in the diagram's order */
   QsNetLook *nets;
+  GArray *legend;        /* of QsLegendEntry */
   GStringChunk *strings; /* for its user's words */
 } QsLook;
 
 /* A plain look, which shows what is in the file. Returns: (transfer full) */
 QsLook *qs_look_new(QsDiagram *diagram, const QsTheme *theme);
 void qs_look_free(QsLook *look);
+
+/* @text: (transfer full). Returns: (transfer none): a copy that lives as long as @look */
+const char *qs_look_keep(QsLook *look, char *text);
+void qs_look_add_legend(QsLook *look, QsColor color, const char *text);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsLook, qs_look_free)

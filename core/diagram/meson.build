@@ -1,17 +1,28 @@
-diagram_deps = [graph_dep, dependency('pangocairo', version: '>= 1.50')]
+diagram_deps = [
+  graph_dep,
+  dependency('pangocairo', version: '>= 1.50'),
+  dependency('cairo-pdf'),
+  dependency('cairo-svg'),
+]
 
 diagram_lib = static_library(
   'qs-diagram',
   files(
+    'collapse.c',
     'diagram.c',
     'fold.c',
     'index.c',
     'layout-columns.c',
     'layout-edges.c',
+    'layout-frames.c',
     'layout-labels.c',
     'layout-rows.c',
     'look.c',
+    'paint-swatches.c',
+    'paint-text.c',
     'paint.c',
+    'picture.c',
+    'scopes.c',
     'skyline.c',
     'viewport.c',
   ),

@@ -17,6 +17,10 @@ typedef struct {
 QsPaintCounts qs_paint_diagram(cairo_t *cr, const QsLook *look, const QsViewport *viewport,
                                const char *font_family);
 
+/* The same for a file, which keeps its detail however many cards there are. */
+void qs_paint_page(cairo_t *cr, const QsLook *look, const QsViewport *viewport,
+                   gboolean has_legend);
+
 /* Paints a swatch for each card, with the diagram's bounds stretched to fill @frame, and
  * the alerts to its right. */
 void qs_paint_overview(cairo_t *cr, const QsLook *look, QsRect frame);

@@ -5,7 +5,7 @@ draw_graph(QsGraph *graph, gboolean folded)
 {
   g_autoptr(QsModel) model = qs_model_new("test.onnx", graph);
   g_autoptr(GError) error = NULL;
-  QsDiagram *diagram = qs_diagram_new(model, folded, NULL, &error);
+  QsDiagram *diagram = qs_diagram_new(model, &(QsFolding){folded}, NULL, &error);
 
   g_assert_no_error(error);
   return diagram;

@@ -95,6 +95,85 @@ test_names_are_printable(void)
 }
 
 static void
+test_shape_arithmetic_folds(void)
+{
+  QsGraph *graph = qs_test_graph_new(17);
+  g_autoptr(QsModel) model = NULL;
+  g_autoptr(QsDiagram) diagram = NULL;
+
+  qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(2, 3));
+  qs_test_input(graph, "ids", QS_DTYPE_S64, QS_SHAPE(2));
+  qs_test_node(graph, "Shape", "x", "shape");
+  qs_test_node(graph, "Abs", "shape", "sizes");
+  qs_test_node(graph, "Reshape", "x sizes", "y");
+  qs_test_node(graph, "Abs", "ids", "rows");
+  qs_test_node(graph, "Gather", "y rows", "z");
+  qs_test_finish(graph, "z");
+  model = qs_model_new("test.onnx", graph);
+  diagram = qs_diagram_new(model, &(QsFolding){.shapes = TRUE}, NULL, NULL);
+  assert_tidy(diagram);
+  g_assert_cmpstr(card_of(diagram, "shape")->title, ==, "Reshape");
+  g_assert_cmpstr(card_of(diagram, "rows")->title, ==, "Abs");
+  g_assert_cmpuint(diagram->cards->len, ==, 3 + 3);
+}
+
+/* A node outside lies between two of the scope's, and another feeds it late. */
+static void
+test_scope_with_a_detour(void)
+{
+  QsGraph *graph = qs_test_graph_new(17);
+  g_autoptr(QsModel) model = NULL;
+  g_autoptr(QsDiagram) diagram = NULL;
+
+  qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(2));
+  qs_test_node(graph, "Relu", "x", "/s/a");
+  qs_test_node(graph, "Relu", "/s/a", "detour");
+  qs_test_node(graph, "Relu", "x", "late");
+  qs_test_node(graph, "Add", "detour late", "/s/b");
+  qs_test_node(graph, "Relu", "/s/b", "/s/c");
+  qs_test_finish(graph, "/s/c");
+  model = qs_model_new("test.onnx", graph);
+  diagram = qs_diagram_new(model, &(QsFolding){.collapsed = (GStrv)(const char *[]){"/s", NULL}},
+                           NULL, NULL);
+  assert_tidy(diagram);
+  g_assert_true(card_of(diagram, "/s/a") == card_of(diagram, "/s/c"));
+  g_assert_cmpstr(card_of(diagram, "/s/a")->title, ==, "s");
+  g_assert_cmpfloat(card_of(diagram, "late")->box.y, <, card_of(diagram, "/s/a")->box.y);
+  g_assert_cmpuint(diagram->edges->len, ==, 6);
+}
+
+static void
+assert_frames_hold_their_own(const QsDiagram *diagram)
+{
+  for (guint scope = 0; scope < diagram->scopes->len; scope++) {
+    QsRect frame = qs_diagram_scope(diagram, scope)->frame;
+
+    for (guint i = 0; frame.width > 0 && i < diagram->cards->len; i++) {
+      const QsCard *card = qs_diagram_card(diagram, i);
+
+      g_assert_true(qs_diagram_scope_holds(diagram, scope, card->scope)
+                        ? qs_rect_contains(frame, card->box)
+                        : !qs_rect_touches(frame, card->box));
+    }
+  }
+}
+
+static void
+assert_collapses(QsModel *model)
+{
+  g_autoptr(QsDiagram) open = qs_diagram_new(model, &(QsFolding){TRUE, TRUE}, NULL, NULL);
+  g_auto(GStrv) blocks = qs_diagram_list_blocks(open);
+  g_autoptr(QsDiagram) closed = qs_diagram_new(model, &(QsFolding){TRUE, TRUE, blocks}, NULL, NULL);
+
+  assert_tidy(closed);
+  assert_frames_hold_their_own(closed);
+  g_assert_cmpint(closed->cards->len < open->cards->len, ==, *blocks != NULL);
+  QS_FOR_EACH_NODE (node, model->graph)
+    g_assert_cmpint(closed->card_of_node[node->handle] == QS_NO_CARD, ==,
+                    open->card_of_node[node->handle] == QS_NO_CARD);
+}
+
+static void
 assert_file_draws(const char *path)
 {
   g_autoptr(GError) error = NULL;
@@ -102,11 +181,13 @@ assert_file_draws(const char *path)
 
   g_test_message("%s", path);
   g_assert_no_error(error);
+  assert_collapses(model);
   for (int folded = FALSE; folded <= TRUE; folded++) {
-    g_autoptr(QsDiagram) diagram = qs_diagram_new(model, folded, NULL, &error);
+    g_autoptr(QsDiagram) diagram = qs_diagram_new(model, &(QsFolding){folded}, NULL, &error);
 
     g_assert_no_error(error);
     assert_tidy(diagram);
+    assert_frames_hold_their_own(diagram);
     QS_FOR_EACH_NODE (node, model->graph)
       if (!qs_node_is(node, "Constant") || qs_node_output(node, 0)->uses->len > 0)
         g_assert_cmpuint(diagram->card_of_node[node->handle], !=, QS_NO_CARD);
@@ -118,7 +199,7 @@ test_example(void)
 {
   g_autofree char *path = qs_test_example_path("fashion.qdq-s8.onnx");
   g_autoptr(QsModel) model = qs_onnx_read(path, NULL, NULL);
-  g_autoptr(QsDiagram) diagram = qs_diagram_new(model, TRUE, NULL, NULL);
+  g_autoptr(QsDiagram) diagram = qs_diagram_new(model, &(QsFolding){TRUE}, NULL, NULL);
 
   assert_file_draws(path);
   g_assert_cmpuint(count_crossings(diagram), ==, 0);
@@ -162,5 +243,7 @@ main(int argc, char **argv)
   g_test_add_func("/fold/names-are-printable", test_names_are_printable);
   g_test_add_func("/fold/example", test_example);
   g_test_add_func("/fold/wild", test_wild);
+  g_test_add_func("/fold/shape-arithmetic-folds", test_shape_arithmetic_folds);
+  g_test_add_func("/fold/scope-with-a-detour", test_scope_with_a_detour);
   return g_test_run();
 }

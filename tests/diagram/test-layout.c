@@ -277,7 +277,7 @@ test_cancel(void)
   g_autoptr(GError) error = NULL;
 
   g_cancellable_cancel(cancellable);
-  g_assert_null(qs_diagram_new(model, TRUE, &(QsJob){cancellable}, &error));
+  g_assert_null(qs_diagram_new(model, &(QsFolding){TRUE}, &(QsJob){cancellable}, &error));
   g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
 }
 

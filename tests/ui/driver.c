@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "app/ui/application.h"
+#include "app/ui/settings.h"
 
 #define PATIENCE_SECONDS 120
 
@@ -103,6 +104,11 @@ stop_app(Driver *driver)
 void
 driver_set_up(Driver *driver, gconstpointer data)
 {
+  g_autofree char *settings = qs_settings_dup_path();
+
+  /* It would be the user's own otherwise. */
+  g_assert_nonnull(g_getenv("XDG_STATE_HOME"));
+  g_remove(settings);
   driver->folder = g_dir_make_tmp("quantscope-XXXXXX", NULL);
   g_assert_nonnull(driver->folder);
 }
@@ -159,16 +165,23 @@ find_widget(gpointer root, const char *id)
   g_error("There is no widget %s", id);
 }
 
-gboolean
-shows_text(gpointer root, const char *text)
+/* Returns: (nullable) */
+static GtkWidget *
+find_text(gpointer root, const char *text)
 {
   g_autoptr(GPtrArray) labels = list_widgets(root, GTK_TYPE_LABEL);
 
   for (guint i = 0; i < labels->len; i++)
     if (gtk_widget_get_mapped(labels->pdata[i]) &&
         strstr(gtk_label_get_text(labels->pdata[i]), text))
-      return TRUE;
-  return FALSE;
+      return labels->pdata[i];
+  return NULL;
+}
+
+gboolean
+shows_text(gpointer root, const char *text)
+{
+  return find_text(root, text) != NULL;
 }
 
 static unsigned long
@@ -241,6 +254,13 @@ click_widget(gpointer widget)
   click_at(widget,
            (QsPoint){gtk_widget_get_width(widget) / 2.0, gtk_widget_get_height(widget) / 2.0},
            GDK_BUTTON_PRIMARY, NULL);
+}
+
+void
+click_text(gpointer root, const char *text)
+{
+  g_assert_true(shows_text(root, text));
+  click_widget(find_text(root, text));
 }
 
 void
@@ -320,15 +340,19 @@ choose_file(const char *path)
   WAIT_UNTIL(!find_open_window(GTK_TYPE_FILE_CHOOSER_DIALOG));
 }
 
+gpointer
+wait_for_dialog(void)
+{
+  WAIT_UNTIL(find_open_window(ADW_TYPE_MESSAGE_DIALOG));
+  return find_open_window(ADW_TYPE_MESSAGE_DIALOG);
+}
+
 void
 answer(const char *text, const char *response)
 {
-
-  AdwMessageDialog *dialog;
+  AdwMessageDialog *dialog = g_object_ref(wait_for_dialog());
   g_autoptr(GPtrArray) buttons = NULL;
 
-  WAIT_UNTIL((dialog = find_open_window(ADW_TYPE_MESSAGE_DIALOG)));
-  g_object_ref(dialog);
   draw_frame(GTK_WIDGET(dialog));
   g_assert_true(shows_text(dialog, text));
   buttons = list_widgets(dialog, GTK_TYPE_BUTTON);

@@ -6,7 +6,6 @@
 #include "app/ui/window.h"
 
 typedef struct {
-
   QsWindow *window;   /* NULL once it is closed */
   QsSession *session; /* NULL once it is finalized */
   const QsState *state;
@@ -43,6 +42,8 @@ gboolean shows_text(gpointer root, const char *text);
 
 /* Each goes through the X server, as real input does. @modifier: (nullable): "ctrl", "shift" */
 void click_widget(gpointer widget);
+/* On the label in @root that holds @text. */
+void click_text(gpointer root, const char *text);
 void click_at(gpointer widget, QsPoint point, int button, const char *modifier);
 void drag(gpointer widget, QsPoint from, QsPoint to, const char *modifier);
 /* @keys: as "ctrl+z" */
@@ -55,5 +56,7 @@ gboolean is_enabled(Driver *driver, const char *action);
 
 /* Waits for a file chooser, and accepts @path in it. */
 void choose_file(const char *path);
+/* Returns: (transfer none): the message window, once there is one */
+gpointer wait_for_dialog(void);
 /* Waits for a message window, checks that it mentions @text, and gives @response. */
 void answer(const char *text, const char *response);

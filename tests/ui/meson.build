@@ -8,11 +8,22 @@ if not xvfb_run.found() or not find_program('xdotool', required: false).found()
   subdir_done()
 endif
 
+driver_lib = static_library('qs-driver', files('driver.c', 'steps.c'), dependencies: ui_deps)
+
 test_window = executable(
   'test-window',
-  files('driver.c', 'steps.c', 'test-repairs.c', 'test-window.c'),
+  files(
+    'test-desktop.c',
+    'test-reading.c',
+    'test-repairs.c',
+    'test-tuning.c',
+    'test-window.c',
+  ),
+  link_with: driver_lib,
   dependencies: [ui_dep, support_dep],
 )
+
+executable('bench-window', files('bench-window.c'), link_with: driver_lib, dependencies: ui_dep)
 
 # Nothing of the desktop that runs the test may reach it, nor the other way round.
 window_env = {
@@ -30,12 +41,13 @@ window_env = {
   'DBUS_SESSION_BUS_ADDRESS': 'disabled:',
   'XDG_CONFIG_HOME': meson.current_build_dir() / 'config',
   'XDG_DATA_HOME': meson.current_build_dir() / 'data',
+  'XDG_STATE_HOME': meson.current_build_dir() / 'state',
   # GTK's file chooser and GIO leak, with stacks that cannot be told from ours. The test checks
   # instead that each session is finalized, which it is only after every pane.
   'LSAN_OPTIONS': 'detect_leaks=0',
 }
 
-foreach group : ['view', 'edit', 'jobs', 'files', 'repairs']
+foreach group : ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'desktop']
   test(
     'window-' + group,
     xvfb_run,

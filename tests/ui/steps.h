@@ -7,6 +7,7 @@
 #define STEM "/stem/Relu_output_0"
 #define CONV1 "/residual/Relu_output_0"
 #define CONV2 "/residual/conv2/Conv_output_0"
+#define FLOAT_STEM "/stem/conv/Conv_output_0"
 #define FLOAT_CONV1 "/residual/conv1/Conv_output_0"
 #define N_OPERATORS 41 /* other than Q, DQ and Constant */
 
@@ -25,4 +26,7 @@ const QsFinding *first_finding(Driver *driver, const char *code);
 GtkWidget *group_of(Driver *driver, const char *code);
 void add_test(const char *name, void (*test)(Driver *, gconstpointer));
 
+void add_desktop_tests(void);
+void add_reading_tests(void);
+void add_tuning_tests(void);
 void add_repair_tests(void);

@@ -139,7 +139,7 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_true(shows_text(group, "% of outputs wrong\nexact"));
   g_assert_false(shows_text(group, "Costs"));
   g_assert_cmpint(shows_text(driver->window, "Saves about"), ==,
-                  qs_estimate_repair_saving(driver->state->inspection, driver->state->profile) > 0);
+                  qs_profile_repair_saving(driver->state->profile) > 0);
 
   activate(driver, "win.emulate-saturation", NULL);
   assert_shows(driver, "profile_pane", "Outdated");
@@ -191,9 +191,43 @@ test_export_forms(Driver *driver, gconstpointer data)
                    qs_test_count_ops(driver->state->model->graph, "QuantizeLinear"));
 }
 
+/* Its size is free, and is fixed first. */
+static void
+test_both_fp16(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "norm.onnx");
+  QsGraph *graph = qs_test_graph_new(17);
+  g_autoptr(QsModel) model = NULL;
+  g_autoptr(GPtrArray) fields = NULL;
+
+  qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(1, 1, QS_DIM_UNKNOWN, 4));
+  qs_test_constant(graph, "w", QS_DTYPE_F32, QS_SHAPE(1, 1, 1, 1), (double[]){2});
+  qs_test_constant(graph, "one", QS_DTYPE_F32, QS_SHAPE(1), (double[]){1});
+  qs_test_node(graph, "Conv", "x w", "conv");
+  qs_test_node(graph, "BatchNormalization", "conv one one one one", "norm");
+  qs_test_finish(graph, "norm");
+  model = qs_model_new(path, graph);
+  g_assert_true(qs_onnx_write(model, graph, path, NULL, NULL));
+
+  start_app(driver, path, NULL);
+  fields = list_widgets(find_widget(driver->window, "sections"), GTK_TYPE_ENTRY);
+  click_widget(fields->pdata[0]);
+  type_text(driver, "1x1x7x4");
+  press(driver, "Return");
+  settle(driver);
+  click_node(driver, "conv", NULL);
+  assert_shows(driver, "inspector", "f32 1×1×7×4");
+  set_precision(driver, "precision_fp16");
+  click_button(driver, find_widget(driver->window, "inspector"), "Make both FP16");
+  g_assert_cmpstr(look_of(driver, "norm")->badge, ==, "FP16");
+  step_history(driver, "ctrl+z");
+  g_assert_cmpstr(look_of(driver, "norm")->badge, ==, "FP32");
+}
+
 void
 add_repair_tests(void)
 {
+  add_test("/repairs/both-fp16", test_both_fp16);
   add_test("/repairs/one-card", test_one_card);
   add_test("/repairs/all-with-preview", test_all_with_preview);
   add_test("/repairs/saturation", test_saturation);

@@ -369,7 +369,7 @@ test_bad_files(Driver *driver, gconstpointer data)
   answer("<junk>.onnx", "close");
   settle(driver);
   assert_shows(driver, "window_title", "fashion.qdq-s8.onnx");
-  assert_shows(driver, "data_button", "400 samples");
+  assert_shows(driver, "data_button", "400 labelled");
 }
 
 static void
@@ -403,6 +403,9 @@ main(int argc, char **argv)
   add_test("/jobs/cancel", test_cancel);
   add_test("/files/bad-files", test_bad_files);
   add_test("/view/small-screen", test_small_screen);
+  add_desktop_tests();
+  add_reading_tests();
+  add_tuning_tests();
   add_repair_tests();
   return g_test_run();
 }

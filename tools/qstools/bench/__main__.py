@@ -20,6 +20,7 @@ from qstools.bench import (
     repairs,
     timing,
     tuning,
+    viewing,
 )
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
@@ -33,6 +34,7 @@ SECTIONS = {
     "timing": timing.report,
     "prediction": prediction.report,
     "repairs": repairs.report,
+    "viewing": viewing.report,
     "quantizer": quantizer.report,
     "tuning": tuning.report,
     "sensitivity": tuning.report_sensitivity,

@@ -1,6 +1,4 @@
-#include "app/ui/palette.h"
-
-#include <adwaita.h>
+#include "app/view/palette.h"
 
 static const QsPalette light = {
     .theme =
@@ -14,10 +12,12 @@ static const QsPalette light = {
             .edge = 0xa5a5a5,
             .selection = 0x3584e4,
         },
-    .precisions = {0x77767b, 0x3d5a80, 0x813d9c, 0x1b8060},
+    .precisions = {0x77767b, 0x3d5a80, 0x813d9c, 0x1b8060, 0x0b7285},
     .severities = {0x77767b, 0xc64600, 0xc01c28},
     .conversion = 0xc64600,
     .heat = {0xd3dae3, 0xf5b211, 0xc01c28},
+    .families = {0x1c71d8, 0xc01c28, 0x26a269, 0x986a44, 0x9141ac},
+    .differences = {0x77767b, 0x9c6e03, 0xc01c28, 0x1b8060},
 };
 
 static const QsPalette dark = {
@@ -32,16 +32,34 @@ static const QsPalette dark = {
             .edge = 0x707074,
             .selection = 0x78aeed,
         },
-    .precisions = {0x6b6a70, 0x4c6f9e, 0x9141ac, 0x1f8a68},
+    .precisions = {0x6b6a70, 0x4c6f9e, 0x9141ac, 0x1f8a68, 0x13808f},
     .severities = {0xa5a4a9, 0xffa05c, 0xff7b73},
     .conversion = 0xe8742a,
     .heat = {0x4d5663, 0xe5a50a, 0xf6504a},
+    .families = {0x62a0ea, 0xf66151, 0x57e389, 0xcdab8f, 0xc061cb},
+    .differences = {0x6b6a70, 0xa87400, 0xd1353f, 0x1f8a68},
 };
 
-const QsPalette *
-qs_palette_get(void)
+static QsPalette
+sharpen(QsPalette palette)
 {
-  return adw_style_manager_get_dark(adw_style_manager_get_default()) ? &dark : &light;
+  QsTheme *theme = &palette.theme;
+
+  theme->dim_text = theme->text;
+  theme->border = qs_color_mix(theme->border, theme->text, 0.6);
+  theme->edge = qs_color_mix(theme->edge, theme->text, 0.7);
+  return palette;
+}
+
+const QsPalette *
+qs_palette_find(gboolean is_dark, gboolean has_high_contrast)
+{
+  static QsPalette sharp[2];
+
+  if (!has_high_contrast)
+    return is_dark ? &dark : &light;
+  sharp[is_dark != FALSE] = sharpen(is_dark ? dark : light);
+  return &sharp[is_dark != FALSE];
 }
 
 QsColor

@@ -1,0 +1,185 @@
+#include "app/cli/command.h"
+#include "app/cli/terminal.h"
+#include "app/view/coloring.h"
+#include "core/diagram/viewport.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+parse_coloring(const QsOptions *options, QsColoring *coloring, GError **error)
+{
+  g_autoptr(GString) names = g_string_new(NULL);
+  const char *name = options->color;
+
+  *coloring = options->ort_profile ? QS_COLOR_BY_IMPORTED_LATENCY : QS_COLOR_BY_FUSION;
+  if (!name || qs_coloring_parse(name, coloring))
+    return TRUE;
+  for (QsColoring known = 0; known < QS_N_COLORINGS; known++)
+    g_string_append_printf(names, "%s%s", known > 0 ? ", " : "", qs_coloring_name(known));
+  return qs_usage_error(error, _("--color takes one of %s, not “%s”."), names->str, name);
+}
+
+/* Returns: (transfer full): the paths that --collapse names in the @open diagram */
+static GStrv
+resolve_scopes(const QsDiagram *open, GStrv patterns, GError **error)
+{
+  g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+
+  for (; *patterns; patterns++) {
+    gboolean is_known = g_str_equal(*patterns, "all");
+
+    if (is_known) {
+      g_auto(GStrv) blocks = qs_diagram_list_blocks(open);
+      g_strv_builder_addv(paths, (const char **)blocks);
+    }
+    for (guint i = 0; i < open->scopes->len; i++) {
+      if (g_pattern_match_simple(*patterns, qs_diagram_scope(open, i)->path)) {
+        g_strv_builder_add(paths, qs_diagram_scope(open, i)->path);
+        is_known = TRUE;
+      }
+    }
+    if (!is_known) {
+      qs_usage_error(error, _("The model has no scope “%s” of three nodes or more."), *patterns);
+      return NULL;
+    }
+  }
+  return g_strv_builder_end(paths);
+}
+
+static QsDiagram *
+draw(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  QsFolding folding = {.qdq = !options->unfold, .shapes = options->fold_shapes};
+  g_autoptr(QsDiagram) open = qs_diagram_new(setup->model, &folding, setup->job, error);
+  g_auto(GStrv) collapsed = NULL;
+
+  if (!open || !options->collapse)
+    return g_steal_pointer(&open);
+  folding.collapsed = collapsed = resolve_scopes(open, options->collapse, error);
+  return collapsed ? qs_diagram_new(setup->model, &folding, setup->job, error) : NULL;
+}
+
+typedef struct {
+  QsInspection *inspection;
+  QsProfile *profile;
+  QsImportedProfile *imported;
+  QsSensitivity *sensitivity;
+  QsComparison *comparison;
+} Figures;
+
+static void
+clear_figures(Figures *figures)
+{
+  g_clear_pointer(&figures->inspection, qs_inspection_unref);
+  g_clear_pointer(&figures->profile, qs_profile_unref);
+  g_clear_pointer(&figures->imported, qs_imported_profile_unref);
+  g_clear_pointer(&figures->sensitivity, qs_sensitivity_unref);
+  g_clear_pointer(&figures->comparison, qs_comparison_unref);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Figures, clear_figures)
+
+/* Finds what @coloring shows. */
+static gboolean
+gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **error)
+{
+  const QsOptions *options = setup->options;
+  const QsProfileOptions profiling = {
+      .reference = setup->reference,
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .n_runs = options->n_runs,
+      .n_threads = options->n_threads,
+  };
+  const QsSensitivityOptions probing = {
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .n_threads = options->n_threads,
+      .skip_spared = TRUE,
+  };
+
+  if (coloring == QS_COLOR_BY_SENSITIVITY && !setup->samples)
+    return qs_usage_error(error, _("Give the samples with --data."));
+  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY && !options->ort_profile)
+    return qs_usage_error(error, _("Give ONNX Runtime’s profile with --ort-profile."));
+  figures->inspection = qs_setup_inspect(setup, QS_SAMPLES_CHECKED_BY_PROFILE, error);
+  if (!figures->inspection || coloring < QS_COLOR_BY_CHANGES)
+    return figures->inspection != NULL;
+  if (coloring == QS_COLOR_BY_CHANGES)
+    figures->comparison =
+        setup->reference ? qs_compare_models(setup->model, setup->reference, setup->job, error)
+                         : qs_compare_with_target(setup->model, setup->config, setup->job, error);
+  else if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
+    figures->imported =
+        qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job, error);
+  else if (coloring == QS_COLOR_BY_SENSITIVITY)
+    figures->sensitivity =
+        qs_measure_sensitivity(setup->model, setup->config, &probing, setup->job, error);
+  else
+    figures->profile = qs_profile(setup->model, setup->config, &profiling, setup->job, error);
+  return figures->comparison || figures->imported || figures->sensitivity || figures->profile;
+}
+
+static void
+report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size)
+{
+  g_autoptr(JsonBuilder) json = NULL;
+
+  if (size->zoom < QS_READABLE_ZOOM)
+    qs_print_message(_("The graph had to shrink to %.0f%%. Write an .svg, or use --collapse all."),
+                     100 * size->zoom);
+  if (!setup->options->json) {
+    qs_setup_print(setup);
+    qs_print_fact(_("Wrote"),
+                  ngettext("%s (%d×%d, %u page)", "%s (%d×%d, %u pages)", size->n_pages),
+                  setup->options->output, size->width, size->height, size->n_pages);
+    return;
+  }
+  json = qs_json_new();
+  qs_setup_add_json(setup, json);
+  qs_json_string(json, "output", setup->options->output);
+  qs_json_count(json, "cards", diagram->cards->len);
+  qs_json_count(json, "width", size->width);
+  qs_json_count(json, "height", size->height);
+  qs_json_count(json, "pages", size->n_pages);
+  qs_json_print(json);
+}
+
+static QsExitStatus
+render(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  g_auto(Figures) figures = {0};
+  g_autoptr(QsDiagram) diagram = NULL;
+  g_autoptr(QsLook) look = NULL;
+  QsPictureFormat format;
+  QsColoring coloring;
+  QsPictureSize size;
+
+  if (!qs_picture_format_parse(options->output, &format, error) ||
+      !parse_coloring(options, &coloring, error) || !(diagram = draw(setup, error)) ||
+      !gather(setup, coloring, &figures, error))
+    return QS_EXIT_BAD_INPUT;
+  look = qs_coloring_build_look(coloring,
+                                &(QsScene){.diagram = diagram,
+                                           .inspection = figures.inspection,
+                                           .profile = figures.profile,
+                                           .imported = figures.imported,
+                                           .sensitivity = figures.sensitivity,
+                                           .comparison = figures.comparison},
+                                qs_palette_find(options->dark, FALSE));
+  if (!qs_look_write(look, options->output, &size, setup->job, error))
+    return QS_EXIT_BAD_INPUT;
+  if (figures.profile && figures.profile->random_samples)
+    qs_print_message("%s",
+                     _("The errors are those of random samples. Give real ones with --data."));
+  report(setup, diagram, &size);
+  return QS_EXIT_OK;
+}
+
+const QsCommand qs_command_render = {
+    .usage = {"render", N_("MODEL -o OUT.svg|.png|.pdf"), N_("Draw the graph as the window does"),
+              QS_TAKES_OUTPUT | QS_TAKES_MEASURING | QS_DRAWS},
+    .run = render,
+};

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "app/ui/inspector.h"
+#include "app/ui/option-grid.h"
+
+/* A section that has more says how many it leaves out. */
+#define QS_INSPECTOR_ROWS 24
+
+struct _QsInspector {
+  QsPane parent_instance;
+  GtkLabel *heading;
+  GtkLabel *subheading;
+  GtkWidget *precision_section;
+  GtkLabel *precision_note;
+  GtkWidget *options_section;
+  QsOptionGrid *node_options;
+  GtkBox *sections;
+  GtkWidget *selection_buttons;
+};
+
+/* Returns: (transfer none): the card for its rows */
+GtkBox *qs_inspector_add_section(QsInspector *self, const char *title, int spacing);
+void qs_inspector_add_remainder(GtkBox *card, guint total);
+
+/* Each adds sections. @nodes: of QsHandle */
+void qs_inspector_show_model(QsInspector *self, const QsState *state);
+void qs_inspector_add_findings(QsInspector *self, const QsState *state, const GArray *nodes);
+void qs_inspector_add_measurements(QsInspector *self, const QsState *state, const GArray *nodes);

@@ -1,0 +1,129 @@
+#include "app/view/format.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+#include "core/graph/text.h"
+
+char *
+qs_format_ms(double ms)
+{
+  if (!(ms > 0))
+    return g_strdup(QS_NO_FIGURE);
+  if (ms < 0.001)
+    return g_strdup_printf(_("<%.3f ms"), 0.001);
+  return g_strdup_printf(_("%.*f ms"), ms >= 10 ? 1 : ms >= 0.1 ? 2 : 3, ms);
+}
+
+char *
+qs_format_db(double db, int decimals)
+{
+  if (isnan(db))
+    return g_strdup(QS_NO_FIGURE);
+  if (isinf(db))
+    return g_strdup(db > 0 ? _("exact") : _("overflow"));
+  /* Not "-0.0". */
+  return g_strdup_printf(_("%.*f dB"), decimals, fabs(db) <= 0.5 * pow(10, -decimals) ? 0 : db);
+}
+
+char *
+qs_format_change(double amount, gboolean is_time)
+{
+  g_autofree char *size = is_time ? qs_format_ms(fabs(amount)) : qs_format_db(fabs(amount), 1);
+
+  if (isinf(amount) && amount < 0)
+    return g_strdup(QS_NO_FIGURE);
+  return g_strconcat(!isfinite(amount) || amount == 0 ? "" : amount > 0 ? "+" : "−", size, NULL);
+}
+
+char *
+qs_format_time_left(double seconds)
+{
+  if (seconds > 90)
+    return g_strdup_printf(_("about %.0f min left"), seconds / 60);
+  return g_strdup_printf(_("about %.0f s left"),
+                         seconds > 10 ? 5 * ceil(seconds / 5) : ceil(seconds));
+}
+
+char *
+qs_format_kernel(const QsStepProfile *step)
+{
+  g_autofree char *size = g_format_size(step->bytes);
+  g_autofree char *work = g_strdup_printf(_("%.3g million multiply-adds, at %.0f%% of peak"),
+                                          (double)step->macs / 1e6, 100 * step->peak_share);
+
+  return g_strjoin(" · ", step->kernel, size, isnan(step->peak_share) ? NULL : work, NULL);
+}
+
+char *
+qs_format_share(guint64 part, guint64 whole)
+{
+  double percent = whole > 0 ? 100.0 * (double)part / (double)whole : 0;
+
+  if (part > 0 && percent < 1)
+    return g_strdup("<1%");
+  return g_strdup_printf("%.0f%%", part < whole ? MIN(percent, 99) : percent);
+}
+
+char *
+qs_format_node_name(const QsNode *node)
+{
+  return qs_text_printable(*node->name ? node->name : node->id);
+}
+
+char *
+qs_format_node_count(guint count)
+{
+  return g_strdup_printf(ngettext("%u node", "%u nodes", count), count);
+}
+
+const char *
+qs_precision_label(QsPrecision precision)
+{
+  static const char *const labels[] = {
+      [QS_PRECISION_KEEP] = QS_NO_FIGURE,
+      [QS_PRECISION_FP32] = "FP32",
+      [QS_PRECISION_FP16] = "FP16",
+      [QS_PRECISION_INT8] = "INT8",
+  };
+
+  /* Translators: INT8 whose ranges are found at run time. Keep it short. */
+  return precision == QS_PRECISION_DYNAMIC ? _("Dynamic") : labels[precision];
+}
+
+gboolean
+qs_runs_otherwise(QsPrecision asked, QsPrecision ran)
+{
+  if (asked == QS_PRECISION_DYNAMIC && ran == QS_PRECISION_INT8)
+    return FALSE;
+  return asked != ran && asked != QS_PRECISION_KEEP && ran != QS_PRECISION_KEEP;
+}
+
+const char *
+qs_difference_label(QsDifference difference)
+{
+  static const char *const labels[] = {
+      [QS_DIFFERENCE_NONE] = N_("Same"),
+      [QS_DIFFERENCE_CHANGED] = N_("Changed"),
+      [QS_DIFFERENCE_REMOVED] = N_("Removed"),
+      [QS_DIFFERENCE_ADDED] = N_("Added"),
+  };
+  return _(labels[difference]);
+}
+
+const char *
+qs_difference_sign(QsDifference difference)
+{
+  return (const char *const[]){"=", "≠", "−", "+"}[difference];
+}
+
+const char *
+qs_run_label(QsRunKind run)
+{
+  static const char *const labels[] = {
+      [QS_RUN_UNFUSED] = N_("Unfused"),
+      [QS_RUN_TARGET] = N_("As the target fuses"),
+      [QS_RUN_BUILTIN] = N_("Fully fused"),
+  };
+  return _(labels[run]);
+}

@@ -1,0 +1,36 @@
+/* Figures and names as the window words them. Each char * is (transfer full). */
+#pragma once
+
+#include "core/analysis/comparison.h"
+#include "core/analysis/profile.h"
+
+#define QS_NO_FIGURE "–"
+
+/* "0.61 ms", with about three digits. */
+char *qs_format_ms(double ms);
+/* "29.1 dB", "exact", "overflow" or QS_NO_FIGURE. */
+char *qs_format_db(double db, int decimals);
+/* "+0.61 ms" or "−2.0 dB" */
+char *qs_format_change(double amount, gboolean is_time);
+/* "about 3 min left" */
+char *qs_format_time_left(double seconds);
+/* "qgemm_6x16_avx2 · 1.2 MB · 64% of peak" */
+char *qs_format_kernel(const QsStepProfile *step);
+/* "62%": never 0% or 100% unless it is exactly that. */
+char *qs_format_share(guint64 part, guint64 whole);
+/* Its name, or else its id; printable. */
+char *qs_format_node_name(const QsNode *node);
+/* "3 nodes" */
+char *qs_format_node_count(guint count);
+
+/* "INT8"; QS_NO_FIGURE for KEEP. */
+const char *qs_precision_label(QsPrecision precision);
+/* "As the target fuses" */
+const char *qs_run_label(QsRunKind run);
+
+/* "Added", and "+" */
+const char *qs_difference_label(QsDifference difference);
+const char *qs_difference_sign(QsDifference difference);
+
+/* Whether the target gives a node another precision than it was @asked to. */
+gboolean qs_runs_otherwise(QsPrecision asked, QsPrecision ran);

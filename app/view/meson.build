@@ -1,0 +1,17 @@
+view_deps = [analysis_dep, diagram_dep]
+
+view_lib = static_library(
+  'qs-view',
+  files(
+    'coloring-cards.c',
+    'coloring-nets.c',
+    'coloring.c',
+    'format.c',
+    'palette.c',
+    'scene.c',
+    'search.c',
+  ),
+  dependencies: view_deps,
+)
+
+view_dep = declare_dependency(link_with: view_lib, dependencies: view_deps)

@@ -1,0 +1,26 @@
+#include "app/view/scene.h"
+
+#include "core/formats/atomic-file.h"
+
+double
+qs_shown_latency(const QsProfile *profile, const QsDiagram *diagram, QsHandle node, QsRunKind run)
+{
+  return profile->nodes[node].latency_ms[run] +
+         (diagram->folded ? profile->nodes[node].qdq_ms[run] : 0);
+}
+
+gboolean
+qs_look_write(const QsLook *look, const char *path, QsPictureSize *size, const QsJob *job,
+              GError **error)
+{
+  g_autoptr(QsAtomicFile) file = NULL;
+  g_autoptr(GBytes) bytes = NULL;
+  QsPictureFormat format;
+
+  return qs_picture_format_parse(path, &format, error) &&
+         (file = qs_atomic_file_new(path, error)) &&
+         (bytes = qs_picture_render(look, format, size, job, error)) &&
+         qs_atomic_file_write(file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
+                              error) &&
+         qs_atomic_file_commit(file, NULL, error);
+}

@@ -1,0 +1,43 @@
+/* Two graphs, node by node. */
+#pragma once
+
+#include "core/graph/config.h"
+#include "core/graph/model.h"
+
+typedef enum {
+  QS_DIFFERENCE_NONE,
+  QS_DIFFERENCE_CHANGED, /* in its operator, attributes, types or weights */
+  QS_DIFFERENCE_REMOVED, /* only the first graph has it */
+  QS_DIFFERENCE_ADDED,   /* only the second */
+  QS_N_DIFFERENCES,
+} QsDifference;
+
+/* The arrays are by node handle. */
+typedef struct {
+  QsModel *model;
+  QsHandle *partners; /* the node of the other side that does its work, or QS_NO_HANDLE */
+  QsDifference *differences;
+} QsComparedSide;
+
+/* Reference-counted and unchanging. */
+typedef struct {
+  QsComparedSide first;
+  QsComparedSide second;
+} QsComparison;
+
+/* Nodes are paired as a profile pairs tensors with its reference.
+ * Fails only on cancellation. Returns: (transfer full) */
+QsComparison *qs_compare_models(QsModel *first, QsModel *second, const QsJob *job, GError **error);
+/* The second model is the graph that the config's target runs. Returns: (transfer full) */
+QsComparison *qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
+                                     GError **error);
+QsComparison *qs_comparison_ref(QsComparison *comparison);
+void qs_comparison_unref(QsComparison *comparison);
+
+static inline const QsComparedSide *
+qs_comparison_side(const QsComparison *comparison, const QsModel *model)
+{
+  return comparison->first.model == model ? &comparison->first : &comparison->second;
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsComparison, qs_comparison_unref)

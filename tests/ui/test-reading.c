@@ -1,0 +1,212 @@
+/* Reading a graph: scopes, search, tracing, comparing, subgraphs, tensors and pictures. Counts
+ * and statistics were read from the files with the onnx package, NumPy and ONNX Runtime. */
+#include "tests/support/builder.h"
+#include "tests/ui/steps.h"
+
+static const QsScope *
+scope_of(Driver *driver, const char *id)
+{
+  const QsDiagram *diagram = driver->state->diagram;
+  return qs_diagram_scope(diagram, diagram->scope_of_node[handle_of(driver, id)]);
+}
+
+static void
+test_scopes(Driver *driver, gconstpointer data)
+{
+  QsPoint before;
+
+  start_app(driver, "--example", NULL);
+  g_assert_cmpstr(scope_of(driver, CONV1)->path, ==, "/residual");
+  drag(canvas_of(driver), (QsPoint){40, 300}, (QsPoint){40, 250}, NULL);
+  before = place_of(driver, handle_of(driver, CONV1));
+  click_at(canvas_of(driver),
+           qs_viewport_to_view(qs_canvas_get_viewport(canvas_of(driver)),
+                               qs_rect_center(scope_of(driver, CONV1)->handle)),
+           GDK_BUTTON_PRIMARY, NULL);
+  settle(driver);
+  g_assert_true(look_of(driver, CONV1) == look_of(driver, CONV2));
+  g_assert_true(g_str_has_prefix(look_of(driver, CONV1)->detail, "3 nodes, "));
+  g_assert_cmpfloat_with_epsilon(place_of(driver, handle_of(driver, CONV1)).y, before.y, 1);
+
+  click_node(driver, CONV1, NULL);
+  assert_shows(driver, "inspector", "2 Conv, 1 Add");
+  press(driver, "Return");
+  settle(driver);
+  g_assert_true(look_of(driver, CONV1) != look_of(driver, CONV2));
+  click_node(driver, CONV2, NULL);
+  press(driver, "ctrl+Up");
+  g_assert_cmpuint(count_selected(driver), ==, 3);
+
+  /* What is found inside a collapsed scope comes to light. */
+  press(driver, "ctrl+Left");
+  settle(driver);
+  g_assert_cmpuint(driver->state->diagram->cards->len, <, N_OPERATORS / 2);
+  press(driver, "ctrl+f");
+  type_text(driver, "op:softmax");
+  WAIT_UNTIL(count_selected(driver) == 1);
+  settle(driver);
+  g_assert_cmpuint(scope_of(driver, qs_state_find_inspected(driver->state)->id)->card, ==,
+                   QS_NO_CARD);
+  assert_cursor_is_in_view(driver);
+}
+
+static void
+test_search_and_trace(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "graph.svg");
+  g_autofree char *picture = NULL;
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, CONV1, NULL);
+  press(driver, "alt+Up");
+  g_assert_false(look_of(driver, STEM)->faded);
+  g_assert_true(look_of(driver, CONV2)->faded);
+  press(driver, "alt+Down");
+  g_assert_true(look_of(driver, STEM)->faded);
+  activate(driver, "graph.select-traced", NULL);
+  g_assert_cmpuint(count_selected(driver), ==, N_OPERATORS - 1);
+  press(driver, "alt+Down");
+  g_assert_false(look_of(driver, STEM)->faded);
+
+  press(driver, "ctrl+f");
+  type_text(driver, "op:conv s8");
+  press(driver, "alt+Return");
+  g_assert_cmpuint(count_selected(driver), ==, 6);
+
+  activate(driver, "graph.coloring", "precision");
+  press(driver, "ctrl+shift+e");
+  choose_file(path);
+  settle(driver);
+  g_assert_true(g_file_get_contents(path, &picture, NULL, NULL));
+  g_assert_nonnull(strstr(picture, "</svg>"));
+}
+
+static QsPoint
+place_in_side(Driver *driver, QsHandle node)
+{
+  const QsDiagram *diagram = driver->state->side->diagram;
+
+  return qs_viewport_to_view(
+      qs_canvas_get_viewport(find_widget(driver->window, "side_canvas")),
+      qs_rect_center(qs_diagram_card(diagram, diagram->card_of_node[node])->box));
+}
+
+static void
+test_compare(Driver *driver, gconstpointer data)
+{
+  const QsNode *relu;
+
+  start_app(driver, "--example", NULL);
+  activate(driver, "win.target", "builtin");
+  click_node(driver, CONV1, NULL);
+  press(driver, "ctrl+b");
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "Changed");
+  click_at(
+      find_widget(driver->window, "side_canvas"),
+      place_in_side(driver, driver->state->side->comparison->first.partners[driver->state->cursor]),
+      GDK_BUTTON_PRIMARY, NULL);
+  assert_shows(driver, "inspector", "What the target runs");
+  g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV1));
+
+  /* The quantizer swallowed this Relu, and gave the Conv its name. */
+  activate(driver, "win.compare-reference", NULL);
+  settle(driver);
+  relu = qs_graph_find_node(driver->state->options.reference->graph, CONV1);
+  g_assert_cmpint(driver->state->side->comparison->second.differences[relu->handle], ==,
+                  QS_DIFFERENCE_ADDED);
+  g_assert_cmpuint(driver->state->side->comparison->first.partners[handle_of(driver, CONV1)], ==,
+                   qs_node_input(relu, 0)->producer->handle);
+  click_widget(find_widget(driver->window, "close_side_button"));
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "INT8");
+}
+
+static void
+test_subgraph(Driver *driver, gconstpointer data)
+{
+  g_autofree char *folder = qs_test_wild_dir();
+  g_autofree char *path = folder ? g_build_filename(folder, "net_silero_vad_if.onnx", NULL) : NULL;
+  const QsSide *outer;
+
+  start_app(driver, path, NULL);
+  if (!path)
+    return;
+  QS_FOR_EACH_NODE (node, driver->state->model->graph)
+    if (qs_node_is(node, "If"))
+      qs_session_select_one(driver->session, node->handle, TRUE);
+  settle(driver);
+  assert_shows(driver, "inspector", "Open then_branch");
+  press(driver, "Return");
+  settle(driver);
+  assert_shows(driver, "side_pane", "_branch of ");
+  outer = driver->state->side;
+
+  QS_FOR_EACH_NODE (node, outer->diagram->model->graph)
+    if (qs_node_is(node, "If"))
+      qs_session_select_in_side(driver->session, node->handle);
+  settle(driver);
+  click_text(find_widget(driver->window, "inspector"), "Open else_branch");
+  settle(driver);
+  g_assert_true(driver->state->side->outer == outer);
+  click_widget(find_widget(driver->window, "back_button"));
+  g_assert_true(driver->state->side == outer);
+}
+
+static void
+open_tensor(Driver *driver, guint row)
+{
+  g_autoptr(GPtrArray) buttons =
+      list_widgets(find_widget(driver->window, "sections"), GTK_TYPE_BUTTON);
+  guint position = 0;
+
+  while (!gtk_widget_has_css_class(buttons->pdata[position], "disclosure") || row-- > 0)
+    position++;
+  g_assert_true(gtk_widget_activate(buttons->pdata[position]));
+  WAIT_UNTIL(driver->state->port.node != QS_NO_HANDLE);
+  settle(driver);
+}
+
+static void
+test_tensor(Driver *driver, gconstpointer data)
+{
+  g_autofree char *path = temporary_path(driver, "weights.npy");
+  g_autofree char *saved = NULL;
+  const QsTensorView *view;
+  gsize length;
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, CONV1, NULL);
+  open_tensor(driver, 1);
+  view = driver->state->tensor;
+  g_assert_true(view->from_reference);
+  g_assert_cmpuint(view->original.count, ==, (guint64)32 * 32 * 3 * 3);
+  g_assert_cmpfloat_with_epsilon(view->original.deviation, 0.0677145, 1e-6);
+  g_assert_cmpfloat_with_epsilon(view->sqnr_db, 38.09, 0.01);
+  assert_shows(driver, "inspector", "Clipped");
+  activate(driver, "win.save-tensor", NULL);
+  choose_file(path);
+  settle(driver);
+  g_assert_true(g_file_get_contents(path, &saved, &length, NULL));
+  g_assert_nonnull(strstr(saved + 10, "(32,32,3,3,)"));
+  g_assert_cmpuint(length, ==, 128 + 4 * view->original.count);
+
+  click_node(driver, CONV2, NULL);
+  g_assert_null(driver->state->tensor);
+  click_node(driver, CONV1, NULL);
+  open_tensor(driver, 3);
+  view = driver->state->tensor;
+  assert_shows(driver, "inspector", "From the first 4 samples.");
+  g_assert_cmpfloat(view->original.min, ==, 0);
+  g_assert_cmpfloat_with_epsilon(view->range_max, 255 * 0.01711814, 1e-5);
+  g_assert_cmpfloat_with_epsilon(view->sqnr_db, 35.06, 0.3);
+}
+
+void
+add_reading_tests(void)
+{
+  add_test("/reading/scopes", test_scopes);
+  add_test("/reading/search-and-trace", test_search_and_trace);
+  add_test("/reading/compare", test_compare);
+  add_test("/reading/subgraph", test_subgraph);
+  add_test("/reading/tensor", test_tensor);
+}

@@ -1,0 +1,258 @@
+/* Sensitivity, the tuner, the quantizer's options and the charts, on the example. */
+#include "app/ui/node-list.h"
+#include "app/ui/plot.h"
+#include "core/formats/npz-writer.h"
+#include "core/formats/onnx.h"
+#include "tests/support/builder.h"
+#include "tests/ui/steps.h"
+
+#define N_FEW 24
+
+static void
+write_few_samples(const char *model_path, const char *path)
+{
+  g_autofree char *all = qs_test_example_path("fashion.samples.npz");
+  g_autoptr(QsModel) model = qs_onnx_read(model_path, NULL, NULL);
+  g_autoptr(QsSamples) samples = qs_samples_open_with(all, model->graph, NULL, NULL);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, FALSE, NULL);
+  const QsValue *input = g_ptr_array_index(model->graph->inputs, 0);
+
+  for (int i = 0; i < N_FEW; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, NULL);
+    g_assert_true(qs_npz_writer_append(writer, input->name, feeds->pdata[0], NULL));
+  }
+  g_assert_true(qs_npz_writer_finish(writer, NULL));
+}
+
+/* The float model, with the first few samples. */
+static void
+start_on_few(Driver *driver)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *samples = temporary_path(driver, "few.npz");
+
+  write_few_samples(model, samples);
+  start_app(driver, model, "--data", samples, NULL);
+}
+
+static QsPlot *
+shown_plot(Driver *driver)
+{
+  g_autoptr(GPtrArray) plots =
+      list_widgets(find_widget(driver->window, "profile_pane"), QS_TYPE_PLOT);
+  guint position = 0;
+
+  while (!gtk_widget_get_mapped(plots->pdata[position]))
+    g_assert_cmpuint(++position, <, plots->len);
+  return plots->pdata[position];
+}
+
+static void
+click_mark(Driver *driver, guint id)
+{
+  QsPoint place;
+
+  g_assert_true(qs_plot_locate(shown_plot(driver), id, &place));
+  click_at(shown_plot(driver), place, GDK_BUTTON_PRIMARY, NULL);
+  settle(driver);
+}
+
+static void
+ask_to_tune(Driver *driver, QsMetric metric, double budget)
+{
+  gpointer dialog;
+
+  press(driver, "ctrl+t");
+  dialog = wait_for_dialog();
+  gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), QS_METRIC_DROP);
+  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
+  gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), metric);
+  gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
+  gtk_spin_button_set_value(find_widget(dialog, "budget_field"), budget);
+  answer("Tune the Model", "apply");
+}
+
+static void
+test_tune(Driver *driver, gconstpointer data)
+{
+  const QsTuning *tuning;
+  const QsCandidate *first;
+  g_autoptr(QsConfig) pins = NULL;
+
+  start_on_few(driver);
+  tuning = &driver->state->tuning;
+  click_node(driver, FLOAT_STEM, NULL);
+  set_precision(driver, "precision_fp32");
+  ask_to_tune(driver, QS_METRIC_SQNR, 25);
+  settle(driver);
+  first = g_ptr_array_index(tuning->candidates, 0);
+  g_assert_cmpfloat(tuning->best->held_out.value, >=, 25);
+  g_assert_cmpuint(tuning->best->n_bytes, <, first->n_bytes);
+  g_assert_true(qs_config_equal(driver->state->config, tuning->best->config));
+  g_assert_cmpstr(look_of(driver, FLOAT_STEM)->badge, ==, "FP32");
+  assert_shows(driver, "profile_pane", "Applied the best: ");
+
+  /* What the tuner chose is no pin for the next time. */
+  pins = qs_session_dup_pins(driver->session);
+  g_assert_cmpuint(pins->nodes->len, ==, 1);
+
+  click_mark(driver, 0);
+  g_assert_true(qs_config_equal(driver->state->config, first->config));
+  press(driver, "ctrl+z");
+  g_assert_true(qs_config_equal(driver->state->config, tuning->best->config));
+}
+
+static void
+test_cancel_keeps_the_best(Driver *driver, gconstpointer data)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *samples = qs_test_example_path("fashion.samples.npz");
+
+  start_app(driver, model, NULL);
+  press(driver, "ctrl+t");
+  answer("Choose Samples First", "apply");
+  choose_file(samples);
+  settle(driver);
+  ask_to_tune(driver, QS_METRIC_AGREEMENT, 50);
+  WAIT_UNTIL(driver->state->tuning.candidates->len > 0);
+  if (driver->state->activity == QS_ACTIVITY_TUNING)
+    activate(driver, "win.cancel", NULL);
+  settle(driver);
+  g_assert_true(qs_config_equal(driver->state->config, driver->state->tuning.best->config));
+  assert_shows(driver, "profile_pane", "Applied the best");
+}
+
+static void
+test_sensitivity_and_charts(Driver *driver, gconstpointer data)
+{
+  GListModel *rows;
+  g_autoptr(QsNodeItem) top = NULL;
+  const QsNodeSensitivity *nodes;
+  QsHandle worst;
+
+  start_on_few(driver);
+  click_node(driver, FLOAT_STEM, NULL);
+  press(driver, "ctrl+shift+a");
+  set_precision(driver, "precision_int8");
+  g_assert_true(qs_dtype_is_integer(qs_canvas_get_look(canvas_of(driver))->nets[0].dtype));
+  press(driver, "ctrl+shift+t");
+  settle(driver);
+  nodes = driver->state->sensitivity->nodes;
+  rows = G_LIST_MODEL(gtk_column_view_get_model(find_widget(driver->window, "sensitivity_table")));
+  g_assert_cmpuint(g_list_model_get_n_items(rows), ==, 6);
+  top = g_list_model_get_item(rows, 0);
+  worst = qs_node_item_get_handle(top);
+  g_assert_cmpfloat(nodes[worst].alone_sqnr_db, <=, nodes[handle_of(driver, CONV2)].alone_sqnr_db);
+  assert_shows(driver, "graph_pane", "Colour: Sensitivity");
+  g_assert_true(g_regex_match_simple("^[0-9]+ dB$", look_of(driver, CONV2)->figures, 0, 0));
+
+  press(driver, "F5");
+  settle(driver);
+  click_text(find_widget(driver->window, "result_tabs"), "Accuracy");
+  assert_shows(driver, "profile_pane", "The worst node alone is the ");
+  click_mark(driver, handle_of(driver, CONV2));
+  g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV2));
+  assert_shows(driver, "inspector", "Gain, if it is spared");
+
+  set_precision(driver, "precision_fp32");
+  assert_shows(driver, "inspector", "Sensitivity (outdated)");
+  WAIT_UNTIL(shows_text(driver->window, "Outdated. Now about "));
+  press(driver, "F5");
+  settle(driver);
+  assert_shows(driver, "inspector", "The target before");
+  click_text(find_widget(driver->window, "result_tabs"), "Timeline");
+  click_widget(shown_plot(driver));
+  press(driver, "Right Return");
+  g_assert_cmpuint(count_selected(driver), ==, 1);
+}
+
+static void
+test_profile_files(Driver *driver, gconstpointer data)
+{
+  g_autofree char *theirs = temporary_path(driver, "ort.json");
+  g_autofree char *table = temporary_path(driver, "nodes.csv");
+  g_autofree char *text = NULL;
+
+  g_assert_true(g_file_set_contents(
+      theirs,
+      "[{\"cat\": \"Node\", \"name\": \"/residual/conv2/Conv_kernel_time\", \"dur\": 1250, "
+      "\"args\": {\"op_name\": \"Conv\"}},\n"
+      "{\"cat\": \"Node\", \"name\": \"stranger_kernel_time\", \"dur\": 5, "
+      "\"args\": {\"op_name\": \"Odd\"}}]",
+      -1, NULL));
+  start_on_few(driver);
+  activate(driver, "win.import-profile", NULL);
+  choose_file(theirs);
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV2)->figures, ==, "1.25 ms");
+  assert_shows(driver, "activity_bar", "has no match here: stranger");
+  press(driver, "F5");
+  settle(driver);
+  assert_shows(driver, "profile_pane", "ORT");
+  activate(driver, "win.export-csv", NULL);
+  choose_file(table);
+  settle(driver);
+  g_assert_true(g_file_get_contents(table, &text, NULL, NULL));
+  g_assert_nonnull(strstr(text, CONV2));
+
+  activate(driver, "win.target", "ort-x64");
+  activate(driver, "win.target-option-0", NULL);
+  activate(driver, "win.target-version", "ort-x64@1.24");
+  g_assert_true(g_str_has_prefix(driver->state->config->target, "ort-x64@1.24+"));
+}
+
+static gpointer
+find_option(Driver *driver, const char *grid, const char *key)
+{
+  GtkWidget *control = gtk_widget_get_first_child(find_widget(driver->window, grid));
+
+  while (!g_str_equal(gtk_widget_get_name(control), key))
+    control = gtk_widget_get_next_sibling(control);
+  return control;
+}
+
+static void
+test_options(Driver *driver, gconstpointer data)
+{
+  const QsNode *conv;
+
+  start_on_few(driver);
+  conv = qs_graph_find_node(driver->state->model->graph, FLOAT_CONV1);
+  show_side_page(driver, "config");
+  click_widget(find_widget(driver->window, "default_dynamic"));
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, "logits")->badge, ==, "Dynamic");
+  click_text(find_widget(driver->window, "config_pane"), "Quantizer Options");
+  gtk_drop_down_set_selected(find_option(driver, "model_options", "method"), QS_METHOD_PERCENTILE);
+  click_widget(find_option(driver, "model_options", "percentile"));
+  type_text(driver, "12");
+  press(driver, "Return");
+  assert_shows(driver, "config_pane", "takes a number above 50");
+  press(driver, "ctrl+a");
+  type_text(driver, "99.5");
+  press(driver, "Return");
+  g_assert_cmpfloat(driver->state->config->options.percentile, ==, 99.5);
+
+  click_node(driver, FLOAT_CONV1, NULL);
+  set_precision(driver, "precision_int8");
+  click_text(find_widget(driver->window, "inspector"), "Quantizer Options");
+  gtk_drop_down_set_selected(find_option(driver, "node_options", "method"), QS_METHOD_MSE);
+  settle(driver);
+  g_assert_cmpint(qs_config_resolve_options(driver->state->config, conv).method, ==, QS_METHOD_MSE);
+  g_assert_cmpint(driver->state->config->options.method, ==, QS_METHOD_PERCENTILE);
+  click_node(driver, FLOAT_CONV1, NULL);
+  press(driver, "ctrl+z");
+  g_assert_cmpuint(gtk_drop_down_get_selected(find_option(driver, "node_options", "method")), ==,
+                   0);
+}
+
+void
+add_tuning_tests(void)
+{
+  add_test("/tuning/tune", test_tune);
+  add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);
+  add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
+  add_test("/tuning/profile-files", test_profile_files);
+  add_test("/tuning/options", test_options);
+}
