@@ -137,8 +137,8 @@ draw_rules(QsPlot *self, cairo_t *cr, QsRect area)
     start = draw_across(self, cr, area, rule->orientation, rule->place);
     cairo_set_dash(cr, NULL, 0, 0);
     if (rule->label && rule->orientation == GTK_ORIENTATION_HORIZONTAL)
-      show_text(self, cr, rule->label, rule->color, (QsPoint){start.x + 4, start.y - 1},
-                (QsPoint){0, 1});
+      show_text(self, cr, rule->label, rule->color, (QsPoint){start.x + 4, start.y},
+                (QsPoint){0, start.y > area.y + area.height / 2});
     else if (rule->label)
       show_text(self, cr, rule->label, rule->color, (QsPoint){start.x + 4, area.y + area.height},
                 (QsPoint){0, 1});

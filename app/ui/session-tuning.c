@@ -3,6 +3,8 @@
 
 #include <glib/gi18n.h>
 
+#include "core/passes/target.h"
+
 static gpointer
 measure_sensitivity(const QsWorkInput *input, const QsJob *job, GError **error)
 {
@@ -188,6 +190,17 @@ qs_session_apply_candidate(QsSession *self, const QsCandidate *candidate)
   qs_session_edit(self, qs_config_copy(candidate->config));
 }
 
+/* A candidate spells out the target that its pins left to the default. */
+static gboolean
+have_same_target(const QsConfig *a, const QsConfig *b)
+{
+  QsTargetChoice first, second;
+
+  return qs_target_parse(a->target, &first, NULL) && qs_target_parse(b->target, &second, NULL) &&
+         first.target == second.target && first.version == second.version &&
+         first.options == second.options;
+}
+
 guint
 qs_session_date_tuning(QsSession *self)
 {
@@ -200,7 +213,7 @@ qs_session_date_tuning(QsSession *self)
   state->tuning.is_stale =
       self->tuned.config && (self->tuned.options.samples != state->options.samples ||
                              self->tuned.options.reference != state->options.reference ||
-                             g_strcmp0(self->tuned.config->target, state->config->target) != 0);
+                             !have_same_target(self->tuned.config, state->config));
   return was_stale != state->sensitivity_is_stale ? QS_CHANGE_SENSITIVITY : 0;
 }
 

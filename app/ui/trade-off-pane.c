@@ -118,6 +118,9 @@ start_plot(QsPlot *plot, const QsTuning *tuning)
   qs_plot_start(
       plot,
       qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
+  if (metric == QS_METRIC_SQNR && high.y >= tuning->goal.budget + HEADROOM_DB)
+    qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
+                     _("or better, up to exact"));
 }
 
 static void

@@ -92,6 +92,7 @@ test_tune(Driver *driver, gconstpointer data)
   g_assert_true(qs_config_equal(driver->state->config, tuning->best->config));
   g_assert_cmpstr(look_of(driver, FLOAT_STEM)->badge, ==, "FP32");
   assert_shows(driver, "profile_pane", "Applied the best: ");
+  g_assert_false(shows_text(driver->window, "Outdated"));
 
   /* What the tuner chose is no pin for the next time. */
   pins = qs_session_dup_pins(driver->session);
