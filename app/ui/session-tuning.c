@@ -128,12 +128,36 @@ find_choice(const QsConfig *config, const char *id)
   return choice && !choice->only_options ? choice : NULL;
 }
 
+static gboolean
+rules_equal(const QsRule *a, const QsRule *b)
+{
+  return a->precision == b->precision && g_strcmp0(a->match, b->match) == 0 &&
+         (a->ops && b->ops ? g_strv_equal((const char *const *)a->ops, (const char *const *)b->ops)
+                           : a->ops == b->ops);
+}
+
+/* The tuner puts its rules before the user's. */
+static void
+drop_tuned_rules(QsSession *self, GPtrArray *rules)
+{
+  const GPtrArray *applied = self->applied->rules;
+  guint count = 0;
+
+  while (count + self->applied_pins->rules->len < MIN(applied->len, rules->len) &&
+         rules_equal(rules->pdata[count], applied->pdata[count]))
+    count++;
+  g_ptr_array_remove_range(rules, 0, count);
+}
+
 QsConfig *
 qs_session_dup_pins(QsSession *self)
 {
   QsConfig *pins = qs_config_copy(self->state.config);
 
-  for (guint i = 0; self->applied && i < self->applied->nodes->len; i++) {
+  if (!self->applied)
+    return pins;
+  drop_tuned_rules(self, pins->rules);
+  for (guint i = 0; i < self->applied->nodes->len; i++) {
     const QsNodeChoice *tuned = g_ptr_array_index(self->applied->nodes, i);
     const QsNodeChoice *now = find_choice(pins, tuned->id);
 

@@ -97,6 +97,7 @@ test_tune(Driver *driver, gconstpointer data)
   /* What the tuner chose is no pin for the next time. */
   pins = qs_session_dup_pins(driver->session);
   g_assert_cmpuint(pins->nodes->len, ==, 1);
+  g_assert_cmpuint(pins->rules->len, ==, 0);
 
   click_mark(driver, 0);
   g_assert_true(qs_config_equal(driver->state->config, first->config));
