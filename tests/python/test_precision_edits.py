@@ -147,6 +147,16 @@ def test_the_reference_gives_raised_nodes_their_weights_back(cli):
     assert example_sqnr(restored) > 100
 
 
+def test_the_reference_undoes_a_bias_correction_too(cli):
+    b = Builder()
+    conv = b.op("Conv", "x", b.floats(4, 4, 3, 3), b.floats(4))
+    model = b.model(b.op("Add", b.op("MatMul", conv, b.floats(4, 4)), b.floats(4), name="y"))
+    feeds = {"x": b.feeds()["x"] + 1}
+    quantized = export(cli, model, feeds, default="int8")
+    raised = cli.export(quantized, "--default", "fp32", "--reference", "model.onnx", name="up.onnx")
+    assert peer.sqnr(peer.run(raised, feeds)["y"], peer.run(model, feeds)["y"]) > 100
+
+
 def test_weights_that_the_reference_lacks_stay_and_are_named(cli):
     ours, other = Builder(seed=1), Builder(seed=2)
     model = cli.save(ours.model(ours.conv(ours.pair("x", np.uint8), name="y")))

@@ -118,7 +118,7 @@ qs_tuning_restore(QsTuning *tuning, const QsNode *node, const QsValue *stored, Q
   const QsModel *model = tuning->aids.is_sketch ? NULL : tuning->config->reference_model;
   g_autoptr(GString) recipe = g_string_new(NULL);
 
-  g_string_printf(recipe, "restored %u %d %s", node->handle, model != NULL, stored->name);
+  g_string_printf(recipe, "restored %u %d %a %s", node->handle, model != NULL, step, stored->name);
   QsTensor *subject = model ? model->digest : qs_value_data(qs_value_skip_qdq((QsValue *)stored));
   g_autoptr(GPtrArray) found = qs_memo_find(qs_tuning_memo(tuning), subject, recipe);
   if (!found) {
@@ -131,6 +131,8 @@ qs_tuning_restore(QsTuning *tuning, const QsNode *node, const QsValue *stored, Q
     qs_memo_add(qs_tuning_memo(tuning), subject, recipe, found);
   }
 
+  if (found->pdata[1] && rounded->shape.rank > 1)
+    tuning->decisions[qs_node_main_origin(node)].has_original_weights = TRUE;
   if (model && !found->pdata[1] && rounded->shape.rank > 1)
     qs_tuning_report(tuning, node, "not-in-reference", QS_SEVERITY_NOTE,
                      _("Weights are not in the reference"),

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* How far a quantizer may have moved a bias to make up for its weights, as a share of its peak. */
+#define MAX_BIAS_CORRECTION 0.25f
+
 static gboolean
 is_raised(const QsTuning *tuning, const QsNode *node)
 {
@@ -136,6 +139,16 @@ find_largest_step(const QsNode *dq)
   return step;
 }
 
+static gboolean
+is_bias_of_original_weights(const QsTuning *tuning, const QsNode *node, const QsNode *dq)
+{
+  const QsNode *layer =
+      qs_node_is(node, "Add") ? qs_other_input(node, qs_node_output(dq, 0))->producer : node;
+
+  return qs_node_quantized_dtype(dq) == QS_DTYPE_S32 &&
+         qs_tuning_decision(tuning, layer).has_original_weights;
+}
+
 /* Returns: (nullable) (transfer full): NULL unless @value is a quantized constant */
 static QsTensor *
 dup_float_weights(QsTuning *tuning, const QsNode *node, QsValue *value)
@@ -147,9 +160,13 @@ dup_float_weights(QsTuning *tuning, const QsNode *node, QsValue *value)
   /* Behind a Q, the file has the floats themselves. */
   if (stored && (stored->dtype == QS_DTYPE_F32 || stored->dtype == QS_DTYPE_F16))
     return qs_tensor_ref(stored);
-  return rounded
-             ? qs_tuning_restore(tuning, node, qs_node_input(dq, 0), rounded, find_largest_step(dq))
-             : NULL;
+  if (!rounded)
+    return NULL;
+
+  float step = find_largest_step(dq);
+  if (is_bias_of_original_weights(tuning, node, dq) && qs_tensor_data(rounded, NULL))
+    step += MAX_BIAS_CORRECTION * qs_find_peak(qs_tensor_data(rounded, NULL), NULL, rounded->count);
+  return qs_tuning_restore(tuning, node, qs_node_input(dq, 0), rounded, step);
 }
 
 static gboolean
