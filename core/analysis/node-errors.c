@@ -209,6 +209,13 @@ qs_sqnr(const QsErrorSums *sums)
   return MAX(10 * log10(sums->signal / sums->noise), QS_LOWEST_SQNR);
 }
 
+/* An equalized tensor, say, which is measured in what its readers make of it. */
+static gboolean
+is_unlike_source(const QsValue *value)
+{
+  return value && value->origin == QS_NO_HANDLE && value->uses->len > 0;
+}
+
 /* The source node whose probe is the first one at or behind the output of @step. */
 static QsHandle
 find_measurement(const QsNodeErrors *errors, const QsNode *step)
@@ -221,8 +228,8 @@ find_measurement(const QsNodeErrors *errors, const QsNode *step)
     const Tap *tap = &errors->taps[output->handle];
     if (tap->expected)
       return errors->sums[tap->node].measured ? tap->node : QS_NO_HANDLE;
-    step = qs_value_only_consumer(output);
-    if (!qs_node_has_flag(step, QS_OP_CONVERTS | QS_OP_MOVES_DATA))
+    step = is_unlike_source(output) ? qs_value_use(output, 0).node : qs_value_only_consumer(output);
+    if (!is_unlike_source(output) && !qs_node_has_flag(step, QS_OP_CONVERTS | QS_OP_MOVES_DATA))
       break;
   }
   return QS_NO_HANDLE;
@@ -241,7 +248,8 @@ qs_node_errors_report(const QsNodeErrors *errors, QsNodeProfile *nodes)
     profile->measured_at = QS_NO_HANDLE;
     if (errors->sums[node->handle].measured)
       profile->measured_at = node->handle;
-    else if (carrier && carrier->origins->len > 1 && profile->precision != QS_PRECISION_KEEP)
+    else if (carrier && profile->precision != QS_PRECISION_KEEP &&
+             (carrier->origins->len > 1 || is_unlike_source(qs_node_output(carrier, 0))))
       profile->measured_at = find_measurement(errors, carrier);
 
     const Sums *sums =

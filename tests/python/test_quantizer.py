@@ -331,3 +331,13 @@ def test_the_output_has_no_warnings_for_its_target(cli, target):
         "--fail-on",
         "warning",
     )
+
+
+def test_a_profile_measures_an_equalized_layer_further_on(cli):
+    feeds = {"image": load_arrays(EXAMPLE_SAMPLES)["image"][:4]}
+    options = configure(cli, feeds, default="int8", quantizer={"equalization": True})
+    report = cli.json("profile", EXAMPLE_FLOAT, *options, "--data", "samples.npz", "--runs", 1)
+    nodes = {node["id"]: node for node in report["nodes"] if node["precision"] == "int8"}
+    assert all(node["sqnr_db"] > 20 for node in nodes.values())
+    depthwise = nodes["/separable/depthwise/Conv_output_0"]
+    assert depthwise["measured_at"] == "/separable/pointwise/Conv_output_0"
