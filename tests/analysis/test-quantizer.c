@@ -77,10 +77,14 @@ static void
 test_options_do_not_leak_between_configs(void)
 {
   static const QsQuantOptions choices[] = {
-      {.method = QS_METHOD_MINMAX},       {.method = QS_METHOD_ENTROPY},
-      {.percentile = 99},                 {.per_channel = QS_SWITCH_OFF},
-      {.bias_correction = QS_SWITCH_OFF}, {.equalization = QS_SWITCH_ON},
-      {.equalization = QS_SWITCH_OFF},    {.smoothing = 0.5},
+      {.method = QS_METHOD_MINMAX},
+      {.method = QS_METHOD_ENTROPY},
+      {.percentile = 99},
+      {.per_channel = QS_SWITCH_OFF},
+      {.bias_correction = QS_SWITCH_OFF},
+      {.equalization = QS_SWITCH_ON},
+      {.equalization = QS_SWITCH_OFF},
+      {.smoothing = 0.5},
   };
   g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
   g_autoptr(QsConfig) used = make_calibrated_config(model, QS_PRECISION_INT8);
@@ -131,7 +135,8 @@ main(int argc, char **argv)
   g_test_init(&argc, &argv, NULL);
   for (guint i = 0; i < G_N_ELEMENTS(precisions); i++) {
     g_autofree char *path = g_strconcat("/quantizer/edit/", qs_precision_name(precisions[i]), NULL);
-    g_test_add_data_func(path, GINT_TO_POINTER(precisions[i]), test_an_edit_keeps_the_other_weights);
+    g_test_add_data_func(path, GINT_TO_POINTER(precisions[i]),
+                         test_an_edit_keeps_the_other_weights);
   }
   g_test_add_func("/quantizer/options", test_options_do_not_leak_between_configs);
   g_test_add_func("/quantizer/reference", test_raised_layers_get_the_references_weights);

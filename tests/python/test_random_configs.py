@@ -22,6 +22,7 @@ QUICK_NETS = ["net_kws_fp32", "net_bert_toy", "net_tcn_conv1d_espdl", "net_cnn_i
 QUICK_NETS += ["qdq_net_kws_static", "qop_net_kws", "fp16_layernorm_casts"]
 LARGE_NETS = ["net_espcn_float", "net_super_resolution", "net_yolox_nano", "net_magika_v3_3"]
 LARGE_NETS += ["net_gpt2_past_3069_nodes", "qdq_net_mobilenet_pytorch", "qdq_multi_consumer_dq"]
+LARGE_NETS += ["net_gtcrn_gru_stream", "qdq_int16_opset21", "qdq_fp16_scales_duplicate_pairs"]
 OPTIONS = {
     "per_channel": [True, False],
     "bias_correction": [True, False],

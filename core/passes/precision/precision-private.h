@@ -9,9 +9,9 @@
 
 typedef struct {
   QsPrecision in_file;
-  QsPrecision wanted;   /* KEEP where the config leaves the node alone */
+  QsPrecision wanted;            /* KEEP where the config leaves the node alone */
   gboolean has_original_weights; /* they came from the reference */
-  gboolean joins_layer; /* it is the bias Add or the clamp of the INT8 node before it */
+  gboolean joins_layer;          /* it is the bias Add or the clamp of the INT8 node before it */
   /* (nullable): a layer's input comes, or its output must go, divided by these, channel by channel
    */
   QsTensor *input_factors;
