@@ -2,6 +2,7 @@
 
 #include <glib/gi18n.h>
 
+#include "app/ui/glance-label.h"
 #include "app/ui/minimap.h"
 #include "app/ui/side-pane.h"
 #include "app/ui/widgets.h"
@@ -338,6 +339,7 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   G_OBJECT_CLASS(klass)->finalize = qs_graph_pane_finalize;
   QS_PANE_CLASS(klass)->update = qs_graph_pane_update;
   g_type_ensure(QS_TYPE_CANVAS);
+  g_type_ensure(QS_TYPE_GLANCE_LABEL);
   g_type_ensure(QS_TYPE_MINIMAP);
   g_type_ensure(QS_TYPE_SIDE_PANE);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("graph-pane.ui"));

@@ -38,6 +38,7 @@ ui_lib = static_library(
     'file-watch.c',
     'finding-group.c',
     'findings-pane.c',
+    'glance-label.c',
     'graph-pane.c',
     'history.c',
     'inspector-model.c',

@@ -8,7 +8,6 @@
 #include "app/ui/timeline-pane.h"
 #include "app/ui/trade-off-pane.h"
 #include "app/ui/widgets.h"
-#include "app/view/format.h"
 
 typedef struct {
   const char *name;
@@ -53,27 +52,15 @@ has_result(const QsState *state, QsChange kind)
   return kind == QS_CHANGE_PROFILE ? state->profile != NULL : state->sensitivity != NULL;
 }
 
-static char *
-describe_glance(const QsGlance *glance)
-{
-  g_autofree char *time = qs_format_ms(glance->latency_ms);
-  g_autofree char *error = qs_format_db(glance->sqnr_db, 1);
-
-  /* Translators: a time and an SQNR, from a quick run on one sample. */
-  return g_strdup_printf(_("Outdated. Now about %s, %s"), time, error);
-}
-
-/* Returns: (nullable) (transfer full) */
-static char *
+/* Returns: (nullable) */
+static const char *
 describe_staleness(const QsState *state, QsChange kind)
 {
   if (kind == QS_CHANGE_TUNING)
-    return g_strdup(state->tuning.is_stale ? _("Outdated: tune again") : NULL);
+    return state->tuning.is_stale ? _("Outdated: tune again") : NULL;
   if (kind == QS_CHANGE_SENSITIVITY)
-    return g_strdup(state->sensitivity_is_stale ? _("Outdated: measure again") : NULL);
-  if (state->profile_is_stale && state->has_glance)
-    return describe_glance(&state->glance);
-  return g_strdup(state->profile_is_stale ? _("Outdated: profile again") : NULL);
+    return state->sensitivity_is_stale ? _("Outdated: measure again") : NULL;
+  return state->profile_is_stale ? _("Outdated: profile again") : NULL;
 }
 
 static void
@@ -82,7 +69,7 @@ qs_results_pane_update(QsPane *pane, const QsState *state, guint changes)
   QsResultsPane *self = QS_RESULTS_PANE(pane);
 
   for (gsize i = 0; i < G_N_ELEMENTS(pages); i++) {
-    g_autofree char *staleness = describe_staleness(state, pages[i].shows);
+    const char *staleness = describe_staleness(state, pages[i].shows);
 
     gtk_stack_set_visible_child_name(self->contents[i],
                                      has_result(state, pages[i].shows) ? "result" : "empty");

@@ -1,4 +1,4 @@
-/* While an edit has outdated the profile: its latency and accuracy at a glance. */
+/* After each edit: the latency and accuracy at a glance. */
 #include "app/ui/session-private.h"
 
 /* It serves one set of options. An abandoned work may still be using it, hence the lock. */
@@ -61,7 +61,8 @@ qs_session_glance_if_needed(QsSession *self)
 {
   const QsState *state = &self->state;
 
-  if (!state->profile || !state->profile_is_stale || state->activity != QS_ACTIVITY_NONE ||
+  if (!state->options.samples || !(state->can_undo || state->can_redo) ||
+      (state->profile && !state->profile_is_stale) || state->activity != QS_ACTIVITY_NONE ||
       state->options.emulate_saturation || !state->inspection ||
       state->inspection->needs_calibration)
     return;

@@ -72,7 +72,7 @@ qs_session_emit_changed(QsSession *self, guint changes)
     changes |= qs_session_date_tuning(self);
     qs_session_keep_draft(self);
   }
-  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS))
+  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS | QS_CHANGE_PROFILE))
     qs_session_forget_glance(self, (changes & QS_CHANGE_OPTIONS) != 0);
   if (changes & QS_CHANGE_INSPECTION)
     qs_session_glance_if_needed(self);

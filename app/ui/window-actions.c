@@ -289,12 +289,12 @@ find_common_precision(const QsState *state)
   g_autoptr(GArray) nodes = qs_list_handles(state->selection);
   const char *common = NULL;
 
-  for (guint i = 0; i < nodes->len; i++) {
+  for (guint i = 0; i < nodes->len && (!common || *common); i++) {
     const QsNode *node = qs_graph_node(state->model->graph, g_array_index(nodes, QsHandle, i));
     const char *name = qs_precision_name(qs_config_resolve(state->config, node, NULL));
 
-    if (qs_node_accepts_choice(node))
-      common = !common || g_str_equal(common, name) ? name : "";
+    if (g_strcmp0(common, name) != 0 && qs_node_accepts_choice(node))
+      common = common ? "" : name;
   }
   return common;
 }

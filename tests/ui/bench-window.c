@@ -81,7 +81,6 @@ work_the_window(Driver *driver)
   for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
     press(driver, keys[i]);
     settle(driver);
-    g_debug("%s: %.0f ms", keys[i], longest_turn_ms);
   }
   press(driver, "ctrl+f");
   type_text(driver, "softmax");
@@ -113,7 +112,6 @@ main(int argc, char **argv)
   WAIT_UNTIL(first_picture != 0);
   g_signal_handlers_disconnect_by_data(clock, &driver);
   settle(&driver);
-  g_debug("opening: %.0f ms", longest_turn_ms);
   work_the_window(&driver);
   g_main_context_set_poll_func(NULL, NULL);
   frame_ms = time_frames(canvas_of(&driver));

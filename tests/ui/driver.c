@@ -101,14 +101,27 @@ stop_app(Driver *driver)
   wait_for_threads(driver);
 }
 
+static void
+empty_folder(const char *folder)
+{
+  g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+  for (const char *name; dir && (name = g_dir_read_name(dir));) {
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_assert_no_errno(g_remove(path));
+  }
+}
+
 void
 driver_set_up(Driver *driver, gconstpointer data)
 {
   g_autofree char *settings = qs_settings_dup_path();
+  g_autofree char *drafts = g_build_filename(g_get_user_state_dir(), "quantscope", "drafts", NULL);
 
   /* It would be the user's own otherwise. */
   g_assert_nonnull(g_getenv("XDG_STATE_HOME"));
   g_remove(settings);
+  empty_folder(drafts);
   driver->folder = g_dir_make_tmp("quantscope-XXXXXX", NULL);
   g_assert_nonnull(driver->folder);
 }
@@ -116,14 +129,8 @@ driver_set_up(Driver *driver, gconstpointer data)
 void
 driver_tear_down(Driver *driver, gconstpointer data)
 {
-  g_autoptr(GDir) dir = NULL;
-
   stop_app(driver);
-  dir = g_dir_open(driver->folder, 0, NULL);
-  for (const char *name; (name = g_dir_read_name(dir));) {
-    g_autofree char *path = temporary_path(driver, name);
-    g_assert_no_errno(g_remove(path));
-  }
+  empty_folder(driver->folder);
   g_assert_no_errno(g_rmdir(driver->folder));
   g_free(driver->folder);
 }

@@ -32,7 +32,6 @@ window_env = {
   'G_DEBUG': 'fatal-criticals',
   'GDK_BACKEND': 'x11',
   'GDK_SCALE': '1',
-  'GSK_RENDERER': 'cairo',
   'GTK_A11Y': 'none',
   'GTK_IM_MODULE': 'gtk-im-context-simple',
   'GSETTINGS_BACKEND': 'memory',
@@ -42,18 +41,23 @@ window_env = {
   'XDG_CONFIG_HOME': meson.current_build_dir() / 'config',
   'XDG_DATA_HOME': meson.current_build_dir() / 'data',
   'XDG_STATE_HOME': meson.current_build_dir() / 'state',
-  # GTK's file chooser and GIO leak, with stacks that cannot be told from ours. The test checks
-  # instead that each session is finalized, which it is only after every pane.
+  # GLib's table of quarks, GTK's file chooser and GIO leak, with stacks that cannot be told from
+  # ours. The test checks instead that each session is finalized, which it is only after every pane.
   'LSAN_OPTIONS': 'detect_leaks=0',
 }
 
+runs = [['view/navigate', 'gl']]
 foreach group : ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'desktop']
+  runs += [[group, 'cairo']]
+endforeach
+
+foreach run : runs
   test(
-    'window-' + group,
+    'window-' + (run[1] == 'cairo' ? run[0] : run[1]),
     xvfb_run,
-    args: ['-a', '-s', '-screen 0 1440x900x24', test_window, '-p', '/' + group],
+    args: ['-a', '-s', '-screen 0 1440x900x24', test_window, '-p', '/' + run[0]],
     depends: example_files,
-    env: window_env,
+    env: window_env + {'GSK_RENDERER': run[1]},
     protocol: 'tap',
     suite: 'ui',
     timeout: 300,

@@ -61,7 +61,7 @@ test_outside_edits(Driver *driver, gconstpointer data)
   g_assert_nonnull(strstr(saved, "# still noisy"));
   activate(driver, "win.save-for-glow", NULL);
   choose_file(glow);
-  answer("FP32", "close");
+  answer("“fp32”", "close");
   g_assert_true(g_file_get_contents(glow, &listed, NULL, NULL));
   g_assert_nonnull(strstr(listed, "FP16NodeInstanceNames"));
 

@@ -159,7 +159,7 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
 
   set_precision(driver, "precision_fp32");
   assert_shows(driver, "inspector", "Sensitivity (outdated)");
-  WAIT_UNTIL(shows_text(driver->window, "Outdated. Now about "));
+  WAIT_UNTIL(shows_text(driver->window, " dB on one sample"));
   press(driver, "F5");
   settle(driver);
   assert_shows(driver, "inspector", "The target before");

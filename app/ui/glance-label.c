@@ -1,0 +1,37 @@
+#include "app/ui/glance-label.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/widgets.h"
+#include "app/view/format.h"
+
+struct _QsGlanceLabel {
+  QsPane parent_instance;
+};
+
+G_DEFINE_FINAL_TYPE(QsGlanceLabel, qs_glance_label, QS_TYPE_PANE)
+
+static void
+qs_glance_label_update(QsPane *pane, const QsState *state, guint changes)
+{
+  GtkWidget *label = adw_bin_get_child(ADW_BIN(pane));
+  g_autofree char *time = qs_format_ms(state->glance.latency_ms);
+  g_autofree char *error = qs_format_db(state->glance.sqnr_db, 1);
+
+  gtk_widget_set_visible(label, state->has_glance);
+  /* Translators: a time and an SQNR. */
+  qs_label_take_text(GTK_LABEL(label),
+                     g_strdup_printf(_("Now %s · %s on one sample"), time, error));
+}
+
+static void
+qs_glance_label_class_init(QsGlanceLabelClass *klass)
+{
+  QS_PANE_CLASS(klass)->update = qs_glance_label_update;
+}
+
+static void
+qs_glance_label_init(QsGlanceLabel *self)
+{
+  adw_bin_set_child(ADW_BIN(self), qs_line_new("", "floating legend tiny numeric"));
+}
