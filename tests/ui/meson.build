@@ -32,6 +32,7 @@ window_env = {
   'G_DEBUG': 'fatal-criticals',
   'GDK_BACKEND': 'x11',
   'GDK_SCALE': '1',
+  'LANGUAGE': 'en',
   'GTK_A11Y': 'none',
   'GTK_IM_MODULE': 'gtk-im-context-simple',
   'GSETTINGS_BACKEND': 'memory',
