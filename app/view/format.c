@@ -33,7 +33,10 @@ qs_format_change(double amount, gboolean is_time)
 
   if (isinf(amount) && amount < 0)
     return g_strdup(QS_NO_FIGURE);
-  return g_strconcat(!isfinite(amount) || fabs(amount) < (is_time ? 0.001 : 0.05) ? "" : amount > 0 ? "+" : "−", size, NULL);
+  return g_strconcat(!isfinite(amount) || fabs(amount) < (is_time ? 0.001 : 0.05) ? ""
+                     : amount > 0                                                 ? "+"
+                                                                                  : "−",
+                     size, NULL);
 }
 
 char *
