@@ -17,6 +17,7 @@ runtime_lib = static_library(
     'ops/binary.c',
     'ops/cast.c',
     'ops/conv-transpose.c',
+    'ops/conv-volume.c',
     'ops/conv.c',
     'ops/dynamic.c',
     'ops/einsum.c',

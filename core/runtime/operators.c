@@ -13,6 +13,7 @@ const QsOperator *const qs_operator_families[] = {
     qs_control_operators,
     qs_conv_operators,
     qs_conv_transpose_operators,
+    qs_conv_volume_operators,
     qs_dynamic_operators,
     qs_einsum_operators,
     qs_fused_attention_operators,

@@ -51,6 +51,7 @@ static const struct {
     {"AveragePool", "f1,2,4,3,5", "kernel_shape=2,2,2 dilations=2,1,2 strides=2,1,2 ceil_mode=1"},
     {"ConvTranspose", "f1,2,2,3,2 f2,3,2,2,2 f6", "group=2 strides=2,1,2 output_padding=1,0,1"},
     {"ConvTranspose", "f1,2,3,2 f2,3,2,2", "strides=2,2 output_shape=5,4"},
+    {"Conv", "f1,2,4,3,3 f4,1,2,2,2 f4", "group=2 dilations=2,1,1 pads=1,0,1,2,1,0"},
     {"GroupNormalization", "f2,4,3 f4 f4", "num_groups=2"},
     {"RMSNormalization", "f2,4,3 f4,1", "axis=1"},
     {"LRN", "f2,4,3", "size=3"},

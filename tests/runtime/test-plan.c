@@ -306,7 +306,7 @@ test_refusals(void)
   for (guint i = 0; i < G_N_ELEMENTS(refusals); i++) {
     g_autoptr(QsGraph) graph = qs_test_graph_new(17);
     qs_test_input(graph, "image", QS_DTYPE_F32, QS_SHAPE(2, 3, 4, 4));
-    qs_test_input(graph, "volume", QS_DTYPE_F32, QS_SHAPE(1, 1, 2, 2, 2));
+    qs_test_input(graph, "volume", QS_DTYPE_F32, QS_SHAPE(1, 1, 2, 2, 2, 2));
     qs_test_input(graph, "pair", QS_DTYPE_F32, QS_SHAPE(2));
     qs_test_input(graph, "bytes", QS_DTYPE_U8, QS_SHAPE(2, 2));
     qs_test_scalar(graph, "zero", QS_DTYPE_S64, 0);

@@ -9,6 +9,7 @@ extern const QsOperator qs_cast_operators[];
 extern const QsOperator qs_control_operators[];
 extern const QsOperator qs_conv_operators[];
 extern const QsOperator qs_conv_transpose_operators[];
+extern const QsOperator qs_conv_volume_operators[];
 extern const QsOperator qs_dynamic_operators[];
 extern const QsOperator qs_einsum_operators[];
 extern const QsOperator qs_fused_attention_operators[];
