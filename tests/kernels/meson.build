@@ -22,6 +22,7 @@ endif
 kernel_fixture = static_library(
   'qs-kernel-fixture',
   'fixture.c',
+  'problem.c',
   c_args: cc.has_header('simde/x86/avx2.h') ? ['-DHAVE_EMULATED_SETS'] : [],
   link_with: emulated_sets,
   dependencies: [kernels_dep, graph_dep],
