@@ -65,6 +65,7 @@ def _make_parser() -> argparse.ArgumentParser:
         ("--samples", 100, "samples for accuracy"),
     ):
         add(name, type=positive, default=default, metavar="N", help=f"{meaning} ({default})")
+    add("--nncf", action="store_true", help="tune with NNCF too, which can take an hour once")
     add("--ort-debugger", action="store_true", help="profile with ORT too, which needs 12 GB")
     return parser
 
@@ -104,6 +105,7 @@ def main() -> int:
             runs=arguments.runs,
             samples=arguments.samples,
             ort_debugger=arguments.ort_debugger,
+            nncf=arguments.nncf,
         )
         for section in arguments.section or SECTIONS:
             SECTIONS[section](bench)

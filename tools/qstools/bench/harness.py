@@ -49,6 +49,7 @@ class Bench:
     runs: int
     samples: int
     ort_debugger: bool
+    nncf: bool
     problems: list[str] = field(default_factory=list)
     """Limits that were missed, and measurements that could not be taken."""
 

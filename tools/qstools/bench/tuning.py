@@ -7,12 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from statistics import median
 
 import numpy as np
 
 from qstools.bench.harness import Bench, Command, print_heading, print_row, run_command
-from qstools.bench.latency import time_ort
+from qstools.bench.repairs import time_in_turns
 from qstools.budgets import BUDGETS
 from qstools.catalog import FLOAT_VARIANT, ZooModel
 from qstools.files import SOURCE_ROOT, atomic_path
@@ -59,8 +58,10 @@ def _kept_search(model: Path, search: Callable[[], Effort]) -> Effort:
     return Effort(kept["wall_s"], kept["cpu_s"])
 
 
-def _search_with_nncf(bench: Bench, model: ZooModel) -> tuple[Path, Effort]:
+def _search_with_nncf(bench: Bench, model: ZooModel) -> tuple[Path, Effort] | None:
     path = bench.zoo / "tuning" / f"{model.name}.nncf-{bench.threads}.onnx"
+    if not bench.nncf and not path.with_suffix(".json").exists():
+        return None
 
     def search() -> Effort:
         script = 'source "$0" && need_nncf_venv && run_module "$QS_NNCF_VENV" "$@"'
@@ -106,30 +107,31 @@ def _held_out_outputs(bench: Bench, model: ZooModel, path: Path) -> Array:
 
 def _report_model(bench: Bench, model: ZooModel) -> None:
     budget = BUDGETS[model.name]
-    ours, our_effort = _search_with_ours(bench, model)
-    theirs, their_effort = _search_with_nncf(bench, model)
-    paths = (model.model_path(bench.zoo, FLOAT_VARIANT), ours, theirs)
+    searches = [_search_with_ours(bench, model)]
+    if theirs := _search_with_nncf(bench, model):
+        searches.append(theirs)
+    paths = [model.model_path(bench.zoo, FLOAT_VARIANT), *(path for path, _ in searches)]
     expected, *outputs = (_held_out_outputs(bench, model, path) for path in paths)
-    our_score, their_score = (budget.score(expected, actual) for actual in outputs)
-
-    sample, _ = bench.take_samples(model, 1)
-    sessions = [open_session(path, optimize=True, threads=bench.threads) for path in paths]
-    rounds = [[time_ort(s, sample, bench.runs) for s in sessions] for _ in range(bench.rounds)]
-    float_ms, our_ms, their_ms = (median(times) for times in zip(*rounds, strict=True))
+    scores = [budget.score(expected, actual) for actual in outputs]
+    float_ms, *tuned_ms = time_in_turns(bench, paths, bench.take_samples(model, 1)[0])
+    seconds = [effort.cpu_s for _, effort in searches]
 
     def verdict(what: str, *, met: bool) -> str:
         return bench.verdict(f"{model.name}, {what}", met=met)
 
+    def beats_nncf(what: str, figures: list[float], share: float) -> str:
+        return verdict(what, met=figures[0] < share * figures[1]) if theirs else "not run"
+
     print_row(
         model.name,
         budget.format(budget.value),
-        f"{budget.format(our_score)} / {budget.format(their_score)}",
-        verdict("budget", met=our_score >= budget.least_score(len(expected))),
-        f"{float_ms:.1f} / {our_ms:.1f} / {their_ms:.1f}",
-        verdict("speed against float", met=float_ms / our_ms >= LEAST_SPEED_UP),
-        verdict("speed against NNCF", met=our_ms < their_ms),
-        f"{our_effort.cpu_s:.0f} / {their_effort.cpu_s:.0f}",
-        verdict("search time", met=our_effort.cpu_s <= MOST_OF_NNCF_TIME * their_effort.cpu_s),
+        " / ".join(map(budget.format, scores)),
+        verdict("budget", met=scores[0] >= budget.least_score(len(expected))),
+        " / ".join(f"{ms:.1f}" for ms in (float_ms, *tuned_ms)),
+        verdict("speed against float", met=float_ms / tuned_ms[0] >= LEAST_SPEED_UP),
+        beats_nncf("speed against NNCF", tuned_ms, 1),
+        " / ".join(f"{each:.0f}" for each in seconds),
+        beats_nncf("search time", seconds, MOST_OF_NNCF_TIME),
     )
 
 
@@ -139,7 +141,8 @@ def report(bench: Bench) -> None:
         "`tune` and NNCF's `quantize_with_accuracy_control` get the same calibration samples and "
         "budget. Their models then run in ONNX Runtime (ORT) on all evaluation samples, which "
         "neither has seen. A budget counts as kept within its 95% binomial interval, or 1 dB. "
-        "A search is timed in CPU seconds, with its calibration, and kept in the zoo's `tuning/`.",
+        "A search is timed in CPU seconds, with its calibration, and kept in the zoo's `tuning/`; "
+        "NNCF's runs only with `--nncf`.",
         "Model",
         "Budget",
         "Held out: ours / NNCF",
