@@ -31,8 +31,15 @@ judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
         actual ? qs_plan_dup_output(reference->plan, (guint)index, error) : NULL;
     if (!expected)
       return FALSE;
-    if (actual->count != expected->count)
-      return qs_fail_on_port(runner->model, reference->model, output, error);
+    if (actual->count != expected->count) {
+      /* Where the data sets the size, as with a detector's boxes, another one counts as no result.
+       */
+      if (qs_shape_is_static(&((QsValue *)runner->planned_graph->outputs->pdata[i])->type.shape))
+        return qs_fail_on_port(runner->model, reference->model, output, error);
+      qs_tensor_unref(actual);
+      if (!(actual = qs_tensor_new(QS_DTYPE_F32, &expected->shape, error)))
+        return FALSE;
+    }
     qs_add_output_error(actual, qs_output_meaning(output), expected,
                         qs_output_meaning(g_ptr_array_index(reference->graph->outputs, index)),
                         &judging->output_sums[kind * judging->n_outputs + i]);

@@ -3,6 +3,7 @@
 #include "core/analysis/runner.h"
 #include "core/analysis/statistics.h"
 #include "core/analysis/tuned-model.h"
+#include "core/graph/body.h"
 #include "core/passes/precision/constants.h"
 #include "core/passes/precision/filters.h"
 
@@ -27,6 +28,7 @@ can_be_quantized(const QsValue *value)
 typedef struct {
   const QsGraph *source;
   GPtrArray *statistics; /* of QsStatistics, by source handle; NULL until the value is seen */
+  GTree *inner;          /* from the paths of other values to their QsStatistics */
 } Observer;
 
 /* The axis that the layers with weights sum @value over, counted from the end if it is negative;
@@ -46,14 +48,47 @@ find_channel_axis(const QsValue *value)
   return axis;
 }
 
+/* A value of a subgraph, or of a function that was inlined. */
+static void
+observe_inner(const char *scope, const QsValue *value, const QsView *view, gpointer user_data)
+{
+  const Observer *observer = user_data;
+
+  if (!can_be_quantized(value))
+    return;
+
+  g_autofree char *path = qs_value_dup_path(value, scope);
+  QsStatistics *statistics = g_tree_lookup(observer->inner, path);
+  if (!statistics) {
+    statistics = qs_statistics_new(find_channel_axis(value));
+    g_tree_insert(observer->inner, g_steal_pointer(&path), statistics);
+  }
+  qs_statistics_add(statistics, view);
+}
+
+static int
+compare_paths(gconstpointer a, gconstpointer b, gpointer unused)
+{
+  return strcmp(a, b);
+}
+
+static gboolean
+store_inner(gpointer path, gpointer statistics, gpointer calibration)
+{
+  if (!qs_calibration_find(calibration, path))
+    qs_statistics_store(statistics, calibration, path);
+  return FALSE;
+}
+
 static void
 observe(const QsValue *value, const QsView *view, gpointer user_data)
 {
   const Observer *observer = user_data;
   const QsValue *original = qs_graph_value(observer->source, value->handle);
 
-  /* A subgraph's values have handles of their own. */
-  if (!original || !can_be_quantized(value) || !g_str_equal(original->name, value->name))
+  if (!original)
+    observe_inner(NULL, value, view, user_data);
+  if (!original || !can_be_quantized(value))
     return;
 
   gpointer *statistics = &observer->statistics->pdata[value->handle];
@@ -98,7 +133,10 @@ qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const Qs
   g_autoptr(GPtrArray) statistics =
       g_ptr_array_new_with_free_func((GDestroyNotify)qs_statistics_free);
   g_ptr_array_set_size(statistics, (gint)model->graph->values->len);
-  QsRunHooks hooks = {observe, &(Observer){model->graph, statistics}};
+  g_autoptr(GTree) inner =
+      g_tree_new_full(compare_paths, NULL, g_free, (GDestroyNotify)qs_statistics_free);
+  QsRunHooks hooks = {observe, &(Observer){model->graph, statistics, inner},
+                      .body_observer = observe_inner};
   if (!qs_runner_run_samples(runner, samples, 0, &hooks, _("Calibrating"), job, error))
     return NULL;
 
@@ -106,5 +144,6 @@ qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const Qs
   for (guint i = 0; i < statistics->len; i++)
     if (statistics->pdata[i])
       qs_statistics_store(statistics->pdata[i], calibration, qs_graph_value(model->graph, i)->name);
+  g_tree_foreach(inner, store_inner, calibration);
   return add_folded_ranges(calibration, runner, error) ? g_steal_pointer(&calibration) : NULL;
 }

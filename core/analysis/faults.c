@@ -1,5 +1,6 @@
 #include "core/analysis/faults.h"
 
+#include "core/graph/body.h"
 #include "core/graph/infer.h"
 #include "core/graph/qdq.h"
 #include "core/runtime/plan.h"
@@ -72,14 +73,22 @@ check_scale(const QsNode *node, GHashTable *seen, GPtrArray *findings)
   }
 }
 
-static void
-check_kernel(const QsNode *node, GHashTable *by_op, GPtrArray *findings)
+typedef struct {
+  GHashTable *by_op;
+  GPtrArray *findings;
+  QsHandle origin; /* of the node in the main graph that is, or holds, the one in question */
+} KernelCheck;
+
+static gboolean
+check_kernel(const QsNode *node, gpointer user_data)
 {
+  const KernelCheck *check = user_data;
+
   if (qs_runtime_has_kernel(node))
-    return;
+    return FALSE;
 
   g_autofree char *op = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
-  QsFinding *finding = g_hash_table_lookup(by_op, op);
+  QsFinding *finding = g_hash_table_lookup(check->by_op, op);
   if (!finding) {
     finding = qs_finding_new("unsupported-operator", QS_SEVERITY_NOTE,
                              _("Quantscope cannot run this operator"));
@@ -87,24 +96,42 @@ check_kernel(const QsNode *node, GHashTable *by_op, GPtrArray *findings)
         _("Quantscope has no kernel for %s, so it cannot run or profile this model. The operator "
           "is drawn, and keeps its place on export."),
         op);
-    g_ptr_array_add(findings, finding);
-    g_hash_table_insert(by_op, g_steal_pointer(&op), finding);
+    g_ptr_array_add(check->findings, finding);
+    g_hash_table_insert(check->by_op, g_steal_pointer(&op), finding);
   }
 
-  /* Each node comes once, and there may be very many. */
-  QsHandle origin = qs_node_main_origin(node);
-  g_array_append_val(finding->nodes, origin);
+  /* There may be very many, and a repeat follows at once. */
+  GArray *nodes = finding->nodes;
+  if (nodes->len == 0 || g_array_index(nodes, QsHandle, nodes->len - 1) != check->origin)
+    g_array_append_val(nodes, check->origin);
+  return FALSE;
+}
+
+static void
+check_weight_files(const QsModel *model, GPtrArray *findings)
+{
+  if (!model->missing_weights)
+    return;
+
+  QsFinding *finding =
+      qs_finding_new("missing-weights", QS_SEVERITY_ERROR, _("Weights are missing"));
+  finding->message = g_strdup_printf(
+      _("%s Without its weights, the model cannot be run or exported, and other findings may be "
+        "incomplete."),
+      model->missing_weights);
+  g_ptr_array_add(findings, finding);
 }
 
 void
-qs_find_faults(QsGraph *tuned, GPtrArray *findings)
+qs_find_faults(const QsModel *model, QsGraph *tuned, GPtrArray *findings)
 {
   g_autoptr(GHashTable) seen_scales = g_hash_table_new(NULL, NULL);
   g_autoptr(GHashTable) by_op = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
+  check_weight_files(model, findings);
   add_problems(tuned, findings);
   QS_FOR_EACH_NODE (node, tuned) {
     check_scale(node, seen_scales, findings);
-    check_kernel(node, by_op, findings);
+    qs_node_walk(node, check_kernel, &(KernelCheck){by_op, findings, qs_node_main_origin(node)});
   }
 }

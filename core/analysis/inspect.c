@@ -149,7 +149,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   inspection->needs_calibration = tuned->needs_calibration;
   name_target(inspection, &target);
   sum_up(inspection);
-  qs_find_faults(tuned->graph, inspection->findings);
+  qs_find_faults(model, tuned->graph, inspection->findings);
   qs_find_causes(inspection, target.target, fused, log);
   qs_find_pitfalls(model->graph, tuned->graph, fused, inspection->findings);
   qs_check_halves(model->graph, tuned->graph, inspection->findings);

@@ -9,12 +9,14 @@ apply(const QsModel *model, const QsConfig *config, gboolean is_sketch, const Qs
       GError **error)
 {
   QsTuningAids aids = {config->calibration, qs_runtime_evaluate, is_sketch};
-  g_autofree char *hash = aids.calibration ? qs_model_dup_hash(model, error) : NULL;
+  GError *unreadable = NULL;
 
-  if (aids.calibration && !hash)
-    return NULL;
-  if (aids.calibration && !g_str_equal(hash, aids.calibration->model_hash))
+  if (aids.calibration && !qs_model_has_hash(model, aids.calibration->model_hash, &unreadable))
     aids.calibration = NULL;
+  if (unreadable) {
+    g_propagate_error(error, unreadable);
+    return NULL;
+  }
   return qs_apply_config(model->graph, config, &aids, job, error);
 }
 

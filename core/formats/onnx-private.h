@@ -42,8 +42,10 @@ enum {
 typedef struct {
   QsSourceFile *file;
   QsArena *arena;
-  GHashTable *weight_files; /* location → QsSourceFile */
-  GError *lost_weights;     /* (nullable): see onnx.proto */
+  GHashTable *weight_files;     /* location → QsSourceFile */
+  GHashTable *unreadable_files; /* of locations */
+  char *first_unreadable;       /* (nullable): the cause */
+  GError *lost_weights;         /* (nullable): see onnx.proto */
 } QsOnnxSource;
 
 typedef struct {

@@ -10,13 +10,10 @@
 #define IR_WITH_OPSETS 3
 
 static gboolean
-load_digest(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+add_to_checksum(GChecksum *checksum, const QsSourceFile *file, GError **error)
 {
-  const QsSourceFile *file = user_data;
-  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
   g_autofree guint8 *chunk = g_malloc(DIGEST_CHUNK_BYTES);
   guint64 size = qs_source_file_size(file);
-  gsize digest_length = tensor->n_bytes;
 
   for (guint64 offset = 0; offset < size; offset += DIGEST_CHUNK_BYTES) {
     gsize length = MIN(DIGEST_CHUNK_BYTES, size - offset);
@@ -24,8 +21,50 @@ load_digest(const QsTensor *tensor, void *data, gpointer user_data, GError **err
       return FALSE;
     g_checksum_update(checksum, chunk, (gssize)length);
   }
+  return TRUE;
+}
+
+static gboolean
+load_digest(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
+{
+  const GPtrArray *files = user_data;
+  g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+  gsize digest_length = tensor->n_bytes;
+
+  for (guint i = 0; i < files->len; i++)
+    if (!add_to_checksum(checksum, g_ptr_array_index(files, i), error))
+      return FALSE;
   g_checksum_get_digest(checksum, data, &digest_length);
   return TRUE;
+}
+
+/* Weight files count in the order of their names in the model. */
+static QsTensor *
+new_digest(const QsOnnxSource *source, gboolean with_weights)
+{
+  GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)qs_source_file_unref);
+  g_autoptr(GList) locations =
+      with_weights ? g_list_sort(g_hash_table_get_keys(source->weight_files), (GCompareFunc)strcmp)
+                   : NULL;
+
+  g_ptr_array_add(files, qs_source_file_ref(source->file));
+  for (const GList *item = locations; item; item = item->next)
+    g_ptr_array_add(files,
+                    qs_source_file_ref(g_hash_table_lookup(source->weight_files, item->data)));
+  return qs_tensor_new_lazy(QS_DTYPE_U8, &QS_SHAPE(DIGEST_BYTES), load_digest, files,
+                            (GDestroyNotify)g_ptr_array_unref, NULL);
+}
+
+/* Some exporters write a file for each tensor. */
+static char *
+describe_missing_weights(const QsOnnxSource *source)
+{
+  guint n_files = g_hash_table_size(source->unreadable_files);
+
+  if (n_files <= 1)
+    return g_strdup(source->first_unreadable);
+  return g_strdup_printf(_("%s In all, %u weight files cannot be read."), source->first_unreadable,
+                         n_files);
 }
 
 static GBytes *
@@ -104,8 +143,36 @@ qs_onnx_read(const char *path, const QsJob *job, GError **error)
                               qs_protobuf_text(proto->producer_version), NULL);
   g_strstrip(model->producer);
   model->extra = pack_model_extra(source, proto);
-  model->digest = qs_tensor_new_lazy(QS_DTYPE_U8, &QS_SHAPE(DIGEST_BYTES), load_digest,
-                                     qs_source_file_ref(source->file),
-                                     (GDestroyNotify)qs_source_file_unref, error);
-  return model->digest ? g_steal_pointer(&model) : NULL;
+  model->digest = new_digest(source, TRUE);
+  if (g_hash_table_size(source->weight_files) > 0)
+    model->file_digest = new_digest(source, FALSE);
+  model->missing_weights = describe_missing_weights(source);
+  return g_steal_pointer(&model);
+}
+
+static void
+add_entry(GPtrArray *entries, const char *key, const char *value)
+{
+  if (!value || !*value)
+    return;
+  g_ptr_array_add(entries, g_strdup(key));
+  g_ptr_array_add(entries, g_strdup(value));
+}
+
+GPtrArray *
+qs_onnx_list_metadata(const QsModel *model)
+{
+  g_autoptr(QsArena) arena = qs_arena_new();
+  const Onnx__Model *proto = qs_arena_unpack_extra(arena, &onnx__model__descriptor, model->extra);
+  g_autofree char *version =
+      proto->model_version ? g_strdup_printf("%" G_GINT64_FORMAT, proto->model_version) : NULL;
+  GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
+
+  add_entry(entries, "doc_string", proto->doc_string);
+  add_entry(entries, "domain", proto->domain);
+  add_entry(entries, "model_version", version);
+  for (gsize i = 0; i < proto->n_metadata_props; i++)
+    add_entry(entries, qs_protobuf_text(proto->metadata_props[i]->key),
+              proto->metadata_props[i]->value);
+  return entries;
 }

@@ -23,6 +23,7 @@ qs_onnx_source_open(const char *path, GError **error)
   source->arena = qs_arena_new();
   source->weight_files =
       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)qs_source_file_unref);
+  source->unreadable_files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   return source;
 }
 
@@ -32,6 +33,8 @@ qs_onnx_source_free(QsOnnxSource *source)
   qs_source_file_unref(source->file);
   qs_arena_free(source->arena);
   g_hash_table_unref(source->weight_files);
+  g_hash_table_unref(source->unreadable_files);
+  g_free(source->first_unreadable);
   g_clear_error(&source->lost_weights);
   g_free(source);
 }
@@ -170,6 +173,14 @@ qs_onnx_source_locate(QsOnnxSource *source, const Onnx__Tensor *tensor, guint64 
                 _("The location, offset or length of its external data is wrong."));
     return FALSE;
   }
-  span->file = find_weights(source, location, error);
-  return span->file && check_span(span, error);
+
+  GError *cause = NULL;
+  span->file = find_weights(source, location, &cause);
+  if (span->file && check_span(span, &cause))
+    return TRUE;
+  g_hash_table_add(source->unreadable_files, g_strdup(location));
+  if (!source->first_unreadable)
+    source->first_unreadable = g_strdup(cause->message);
+  g_propagate_error(error, cause);
+  return FALSE;
 }

@@ -103,6 +103,13 @@ qs_node_dup_body_scope(const QsNode *node, guint index)
   return g_strconcat(id, "/", qs_node_body_name(node, index), "/", NULL);
 }
 
+char *
+qs_value_dup_path(const QsValue *value, const char *scope)
+{
+  return g_strconcat(scope && !g_str_has_prefix(value->name, scope) ? scope : "", value->name,
+                     NULL);
+}
+
 GHashTable *
 qs_node_index_captures(const QsNode *node)
 {
@@ -218,8 +225,10 @@ restore_captures(const QsNode *node, const QsGraph *stored, QsGraph *body)
     const QsTensor *constant = qs_value_data(g_hash_table_lookup(outer, value->name));
 
     value->is_input = FALSE;
+    /* One that a pass has changed is the body's own now, and needs a name of its own. */
     if (constant && value->initializer && value->initializer != constant)
-      continue;
+      qs_value_replace_uses(
+          value, qs_graph_add_constant(body, value->name, "", qs_tensor_ref(value->initializer)));
     g_clear_pointer(&value->initializer, qs_tensor_unref);
     if (value->uses->len > 0 || value->is_output) {
       qs_graph_add_input(body, value);
@@ -245,10 +254,12 @@ drop_unread_captures(QsNode *node)
   }
   for (guint i = 0; i < node->captures->len; i++) {
     QsValue *value = g_ptr_array_index(node->captures, i);
-    if (g_hash_table_contains(read, value->name))
+    if (g_hash_table_contains(read, value->name)) {
       node->captures->pdata[n_kept++] = value;
-    else
+    } else {
       qs_value_remove_use(value, node, QS_SLOT_CAPTURED);
+      qs_value_release(value);
+    }
   }
   g_ptr_array_set_size(node->captures, (gint)n_kept);
 }

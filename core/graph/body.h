@@ -36,6 +36,10 @@ const QsGraph *qs_node_body(const QsNode *node, guint index);
  * @node. Returns: (transfer full) */
 char *qs_node_dup_body_scope(const QsNode *node, guint index);
 
+/* The name of @value in the whole model. @scope: (nullable): its graph's. Returns: (transfer full)
+ */
+char *qs_value_dup_path(const QsValue *value, const char *scope);
+
 /* The body with what inference knows at @node: inputs have their types, and outer constants are
  * initializers. It is sorted and inferred, and its handles are its own. Returns: (transfer full) */
 QsGraph *qs_node_open_body(const QsNode *node, guint index);
@@ -50,6 +54,10 @@ void qs_node_set_body(QsNode *node, guint index, QsGraph *body);
 /* Replaces @node with the nodes of its function, or of one branch if it is an If. They stand for
  * its source nodes, and their ids and names start with its scope. The graph needs sorting after. */
 void qs_node_inline(QsNode *node, guint index);
+
+/* The same for every call in @graph, and those that they bring in, but not inside subgraphs. Sorts
+ * and infers. Returns: whether there was any */
+gboolean qs_graph_inline_calls(QsGraph *graph);
 
 /* Calls @visit for @node and then each node in its bodies, as they are stored, at any depth. Stops
  * once that returns TRUE. Returns: whether it did */

@@ -1,6 +1,7 @@
 /* What a config means for the nodes of a graph. */
 #include "core/graph/config.h"
 
+#include "core/graph/node-index.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
@@ -133,12 +134,13 @@ qs_config_fail(const QsConfig *config, guint line, GError **error, const char *f
 
 /* Returns: (transfer full): a suggestion to append to a message; may be empty */
 static char *
-suggest(const QsGraph *graph, const char *text, gboolean among_ops)
+suggest(const GPtrArray *nodes, const char *text, gboolean among_ops)
 {
   g_autoptr(GPtrArray) candidates = g_ptr_array_new();
   const char *nearest = NULL;
 
-  QS_FOR_EACH_NODE (node, graph) {
+  for (guint i = 0; i < nodes->len; i++) {
+    const QsNode *node = g_ptr_array_index(nodes, i);
     g_ptr_array_add(candidates, among_ops ? (gpointer)node->op : node->id);
     if (!among_ops && g_str_equal(node->name, text))
       nearest = node->id;
@@ -154,15 +156,17 @@ suggest(const QsGraph *graph, const char *text, gboolean among_ops)
 /* A list may name operators that this model lacks, but not “LayerNorm” or “matmul” for one it has.
  */
 static gboolean
-check_op_names(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
+check_op_names(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
 {
   for (char **op = rule->ops; op && *op; op++) {
     const char *meant = NULL;
     if (!**op || qs_op_lookup(QS_DOMAIN_ONNX, *op))
       continue;
-    QS_FOR_EACH_NODE (node, graph)
+    for (guint i = 0; i < nodes->len; i++) {
+      const QsNode *node = g_ptr_array_index(nodes, i);
       if (g_ascii_strncasecmp(node->op, *op, strlen(*op)) == 0 && g_strcmp0(meant, *op) != 0)
         meant = node->op;
+    }
     if (meant && !g_strv_contains((const char *const *)rule->ops, meant))
       return qs_config_fail(config, rule->line, error,
                             _("The model has no operator “%s”; did you mean “%s”?"), *op, meant);
@@ -171,26 +175,26 @@ check_op_names(const QsConfig *config, const QsRule *rule, const QsGraph *graph,
 }
 
 static gboolean
-check_rule(const QsConfig *config, const QsRule *rule, const QsGraph *graph, GError **error)
+check_rule(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
 {
-  QS_FOR_EACH_NODE (node, graph)
-    if (qs_rule_covers(rule, node))
-      return check_op_names(config, rule, graph, error);
+  for (guint i = 0; i < nodes->len; i++)
+    if (qs_rule_covers(rule, g_ptr_array_index(nodes, i)))
+      return check_op_names(config, rule, nodes, error);
 
   const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";
-  g_autofree char *suggestion = suggest(graph, text, !rule->match);
+  g_autofree char *suggestion = suggest(nodes, text, !rule->match);
   return qs_config_fail(config, rule->line, error, _("The rule for “%s” matches no node%s"), text,
                         suggestion);
 }
 
 static gboolean
-check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *graph,
+check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeIndex *index,
              GError **error)
 {
-  const QsNode *node = qs_graph_find_node(graph, choice->id);
+  const QsNode *node = g_hash_table_lookup(index->by_id, choice->id);
 
   if (!node) {
-    g_autofree char *suggestion = suggest(graph, choice->id, FALSE);
+    g_autofree char *suggestion = suggest(index->nodes, choice->id, FALSE);
     return qs_config_fail(config, choice->line, error, _("The model has no node “%s”%s"),
                           choice->id, suggestion);
   }
@@ -204,11 +208,15 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsGraph *
 gboolean
 qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
 {
+  if (config->rules->len == 0 && config->nodes->len == 0)
+    return TRUE;
+
+  g_autoptr(QsNodeIndex) index = qs_node_index_new(graph);
   for (guint i = 0; i < config->rules->len; i++)
-    if (!check_rule(config, g_ptr_array_index(config->rules, i), graph, error))
+    if (!check_rule(config, g_ptr_array_index(config->rules, i), index->nodes, error))
       return FALSE;
   for (guint i = 0; i < config->nodes->len; i++)
-    if (!check_choice(config, g_ptr_array_index(config->nodes, i), graph, error))
+    if (!check_choice(config, g_ptr_array_index(config->nodes, i), index, error))
       return FALSE;
   return TRUE;
 }

@@ -288,8 +288,8 @@ assign_ids(QsGraph *graph)
     const char *base = first_output_name(node);
     guint number = MAX(1, GPOINTER_TO_UINT(g_hash_table_lookup(repeats, base)));
 
-    g_free(node->id);
-    node->id = g_strdup(base);
+    if (!node->id)
+      node->id = g_strdup(base);
     while (qs_graph_find_node(graph, node->id)) {
       g_free(node->id);
       node->id = g_strdup_printf("%s#%u", base, ++number);

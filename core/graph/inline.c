@@ -1,6 +1,7 @@
 /* Copies the nodes of a body into another graph, under new names and with a call's attributes. */
 #include "core/graph/body.h"
 #include "core/graph/graph-private.h"
+#include "core/graph/infer.h"
 
 typedef struct {
   const QsGraph *from;
@@ -67,6 +68,7 @@ finish_copy(Transplant *transplant)
     qs_graph_add_output(to, twin ? twin : qs_graph_add_unique_value(to, output->name, ""));
   }
   to->name = g_strdup(from->name);
+  to->scope = g_strdup(from->scope);
   to->ir_version = from->ir_version;
   g_array_append_vals(to->opsets, from->opsets->data, from->opsets->len);
   qs_graph_finish_body(to);
@@ -149,11 +151,11 @@ transplant_nodes(Transplant *transplant, const QsNode *owner)
         qs_node_add_capture(copy, capture);
     }
     copy_attributes(transplant, node, copy);
-    if (owner) {
-      const char *scope = transplant->from->scope ? "" : transplant->prefix;
-      copy->id = node->id ? g_strconcat(scope, node->id, NULL) : NULL;
+    if (node->id)
+      copy->id =
+          g_strconcat(owner && !transplant->from->scope ? transplant->prefix : "", node->id, NULL);
+    if (owner)
       qs_node_add_origins(copy, owner);
-    }
   }
 }
 
@@ -222,4 +224,24 @@ qs_node_inline(QsNode *node, guint index)
   transplant_nodes(&transplant, node);
   qs_graph_import_opsets(node->graph, body);
   qs_node_remove(node);
+}
+
+gboolean
+qs_graph_inline_calls(QsGraph *graph)
+{
+  gboolean found = FALSE;
+
+  /* New nodes come last, so the loop gets to the calls among them. */
+  for (guint i = 0; i < graph->nodes->len; i++) {
+    QsNode *node = qs_graph_node(graph, i);
+    if (node->function && !node->removed) {
+      qs_node_inline(node, 0);
+      found = TRUE;
+    }
+  }
+  if (found) {
+    qs_graph_sort(graph);
+    g_ptr_array_unref(qs_graph_infer(graph));
+  }
+  return found;
 }

@@ -25,6 +25,7 @@ graph_lib = static_library(
     'model.c',
     'memo.c',
   'model.c',
+    'node-index.c',
     'node.c',
     'numbers.c',
     'op-table.c',

@@ -31,6 +31,8 @@ clear_model(gpointer data)
   qs_graph_free(model->graph);
   g_bytes_unref(model->extra);
   qs_tensor_unref(model->digest);
+  qs_tensor_unref(model->file_digest);
+  g_free(model->missing_weights);
 }
 
 void
@@ -84,17 +86,35 @@ qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
   return TRUE;
 }
 
-char *
-qs_model_dup_hash(const QsModel *model, GError **error)
+static char *
+dup_hexadecimal(const QsTensor *digest, GError **error)
 {
-  if (!model->digest)
+  if (!digest)
     return g_strdup("");
 
-  const guint8 *bytes = qs_tensor_data(model->digest, error);
+  const guint8 *bytes = qs_tensor_data(digest, error);
   if (!bytes)
     return NULL;
   GString *text = g_string_new(NULL);
-  for (gsize i = 0; i < model->digest->n_bytes; i++)
+  for (gsize i = 0; i < digest->n_bytes; i++)
     g_string_append_printf(text, "%02x", bytes[i]);
   return g_string_free(text, FALSE);
+}
+
+char *
+qs_model_dup_hash(const QsModel *model, GError **error)
+{
+  return dup_hexadecimal(model->digest, error);
+}
+
+gboolean
+qs_model_has_hash(const QsModel *model, const char *hash, GError **error)
+{
+  g_autofree char *of_file = model->file_digest ? dup_hexadecimal(model->file_digest, NULL) : NULL;
+
+  if (g_strcmp0(of_file, hash) == 0)
+    return TRUE;
+
+  g_autofree char *of_all = qs_model_dup_hash(model, error);
+  return g_strcmp0(of_all, hash) == 0;
 }

@@ -3,6 +3,7 @@ passes_sources = files(
   'edit.c',
   'group-fuse.c',
   'group.c',
+  'opset.c',
   'pass.c',
   'target.c',
 )

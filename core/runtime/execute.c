@@ -95,6 +95,7 @@ gboolean
 qs_plan_run_steps(const QsPlan *plan, QsPlan *phase, const QsRunHooks *hooks, GError **error)
 {
   phase->job = plan->job;
+  phase->hooks = hooks;
   for (guint i = 0; i < phase->steps->len; i++) {
     QsPlanStep *step = g_ptr_array_index(phase->steps, i);
     if (!qs_job_check(plan->job, error))

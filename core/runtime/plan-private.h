@@ -43,6 +43,7 @@ struct QsPlan {
 
   /* During a run. */
   const QsJob *job;
+  const QsRunHooks *hooks;
   GError *failure; /* (nullable): set by a step, in place of op->fault */
 };
 

@@ -39,6 +39,9 @@ typedef struct {
   QsObserver observer; /* (nullable) */
   gpointer user_data;
   double *step_ms; /* (nullable): receives each step's time */
+  /* (nullable): as @observer, for the subgraphs and functions that run; see qs_value_dup_path() */
+  void (*body_observer)(const char *scope, const QsValue *value, const QsView *view,
+                        gpointer user_data);
 } QsRunHooks;
 
 /* Fails with one QS_ERROR_UNSUPPORTED that names every operator of @graph that has no kernel. */

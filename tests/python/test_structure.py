@@ -301,3 +301,111 @@ def test_overridable_initializer_runs_with_its_default_and_stays_an_input(cli):
     assert_runs_like_the_peer(cli, model, x=floats(2, 3))
     feeds = {"x": floats(2, 3), "shape": np.int64([6, 1])}
     assert peer.run(cli.export(model), feeds)["y"].shape == (6, 1)
+
+
+LAYERS = """
+g (float[1,8] x, bool[1] c) => (float[1,8] y) {
+    t = local.Layer(x, w)
+    y = If(c) <
+        then_branch = a () => (float[1,8] u) {
+            n = Constant<value = int64 {2}>()
+            u = Loop(n, c, t) <
+                body = s (int64 i, bool[1] k, float[1,8] p) => (bool[1] k, float[1,8] q) {
+                    q = MatMul(p, w)
+                }>
+        },
+        else_branch = b () => (float[1,8] v) { v = MatMul(t, w) }>
+}
+FUNCTION Layer (a, b) => (r) { product = MatMul(a, b)  r = Tanh(product) }
+"""
+
+
+def export_layers(cli, config: str, opset: int = 17):
+    """Calibrates on the first branch alone. Returns the weights' types, by the layers' places."""
+    model = parse(LAYERS, opset)
+    model.graph.initializer.append(numpy_helper.from_array(floats(8, 8), "w"))
+    samples = {"x": floats(16, 1, 8), "c": np.ones((16, 1), bool)}
+    np.savez(cli.folder / "data.npz", **samples)
+    (cli.folder / "config.yaml").write_text("version: 1\n" + config)
+    path = cli.export(model, "--config", "config.yaml", "--calibration-data", "data.npz")
+    onnx.checker.check_model(path, full_check=True)
+
+    for condition in (True, False):
+        feeds = {"x": samples["x"][0], "c": np.array([condition])}
+        found = peer.run(path, feeds)["y"]
+        assert peer.sqnr(found, peer.run(model, feeds)["y"]) > 25
+        assert peer.sqnr(cli.run_sample(path, feeds)["y"], found) > 25
+
+    def inner(graph, op, name):
+        return helper.get_node_attr_value(next(n for n in graph.node if n.op_type == op), name)
+
+    main = onnx.load(path).graph
+    graphs = [
+        main,
+        inner(inner(main, "If", "then_branch"), "Loop", "body"),
+        inner(main, "If", "else_branch"),
+    ]
+    narrow = {onnx.TensorProto.INT8: "int8", onnx.TensorProto.FLOAT16: "fp16"}
+    return [
+        next((narrow[w.data_type] for w in g.initializer if w.data_type in narrow), "fp32")
+        for g in graphs
+    ]
+
+
+@pytest.mark.parametrize(
+    ("config", "opset", "expected"),
+    [
+        ("default: int8", 17, ["int8", "int8", "fp32"]),
+        ("default: int8", 11, ["int8", "int8", "fp32"]),
+        ("default: int8-dynamic", 17, ["int8", "int8", "int8"]),
+        ("default: fp16", 17, ["fp16", "fp16", "fp16"]),
+        ("nodes: {y/then_branch/u/body/q: int8}", 11, ["fp32", "int8", "fp32"]),
+        ("nodes: {t/product: int8, y/else_branch/v: fp16}", 17, ["int8", "fp32", "fp16"]),
+    ],
+)
+def test_precisions_inside_bodies(cli, config, opset, expected):
+    assert export_layers(cli, config, opset) == expected
+
+
+def test_outputs_of_another_size_are_profiled(cli):
+    model = parse("""
+    g (float[1,64] x) => (int64[2,?] y) <float[1] limit = {0}> {
+        product = MatMul(x, w)
+        positive = Greater(product, limit)
+        y = NonZero(positive)
+    }""")
+    model.graph.initializer.append(numpy_helper.from_array(floats(64, 2000), "w"))
+    np.savez(cli.folder / "data.npz", x=floats(4, 1, 64))
+    options = ["--default", "int8", "--data", "data.npz", "--runs", 1]
+    run = cli.json("profile", cli.save(model), *options)["runs"]["builtin"]
+    assert "NonZero" in [step["op"] for step in run["steps"]]
+    assert run["sqnr_db"] < 20
+
+
+def save_with_weights(cli, scale: float):
+    model = parse("g (float[1,16] x) => (float[1,16] y) { y = MatMul(x, w) }")
+    model.graph.initializer.append(numpy_helper.from_array(np.eye(16, dtype="f") * scale, "w"))
+    (cli.folder / "w.bin").unlink(missing_ok=True)
+    onnx.save(model, cli.folder / "model.onnx", save_as_external_data=True, location="w.bin")
+    return cli.folder / "model.onnx"
+
+
+def test_missing_weights_are_named(cli):
+    path = save_with_weights(cli, 1)
+    (cli.folder / "w.bin").unlink()
+    (finding,) = cli.json("inspect", path, status=None)["findings"]
+    assert finding["code"] == "missing-weights"
+    assert "w.bin" in finding["message"]
+
+
+def test_calibration_is_tied_to_external_weights(cli):
+    path = save_with_weights(cli, 1)
+    np.savez(cli.folder / "data.npz", x=floats(4, 1, 16))
+    cli.export(
+        path, "--default", "int8", "--calibration-data", "data.npz", "--save-config", "c.yaml"
+    )
+    cli.export(path, "--config", "c.yaml")
+
+    before = path.read_bytes()
+    assert save_with_weights(cli, 100).read_bytes() == before
+    assert "calibrat" in cli.error("export", path, "--config", "c.yaml", "-o", "out.onnx")

@@ -3,27 +3,17 @@
 #include "core/graph/body.h"
 #include "core/graph/control.h"
 
-/* Returns: the body that takes the place of @node, or -1 */
-static int
-choose_body(const QsNode *node)
-{
-  if (node->function)
-    return node->outputs->len <= node->function->body->outputs->len ? 0 : -1;
-  if (qs_node_is(node, "If") && !qs_node_input(node, 0)->is_input)
-    return qs_node_find_taken_branch(node);
-  return -1;
-}
-
 static gboolean
 inline_one_level(QsGraph *graph)
 {
-  gboolean changed = FALSE;
+  gboolean changed = qs_graph_inline_calls(graph);
 
   QS_FOR_EACH_NODE (node, graph) {
-    int index = choose_body(node);
-    if (index >= 0)
-      qs_node_inline(node, (guint)index);
-    changed |= index >= 0;
+    int taken = qs_node_is(node, "If") ? qs_node_find_taken_branch(node) : -1;
+    if (taken >= 0 && !qs_node_input(node, 0)->is_input) {
+      qs_node_inline(node, (guint)taken);
+      changed = TRUE;
+    }
   }
   return changed;
 }
@@ -41,4 +31,11 @@ inline_all(QsPassContext *context)
   return changed;
 }
 
+static gboolean
+inline_calls(QsPassContext *context)
+{
+  return qs_graph_inline_calls(context->graph);
+}
+
+const QsPass qs_pass_inline_calls = {"inline-calls", .run = inline_calls};
 const QsPass qs_pass_inline = {"inline", .run = inline_all};

@@ -3,6 +3,7 @@
 #include "core/passes/precision/precision-private.h"
 
 #include "core/passes/common/common.h"
+#include "core/passes/opset.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -125,23 +126,27 @@ decide(QsTuning *tuning, const QsNode *node, const guint8 *depends, const guint8
   return TRUE;
 }
 
+/* Where the model cannot have the opset of scales by channel, its weights get one scale each. */
 static gboolean
-check_opset(const QsTuning *tuning, GError **error)
+raise_opset(const QsTuning *tuning, GError **error)
 {
-  gint64 opset = qs_graph_opset(tuning->tuned->graph, QS_DOMAIN_ONNX);
+  QsGraph *graph = tuning->tuned->graph;
+  gint64 needed = 0, wanted = 0, opset = qs_graph_opset(graph, QS_DOMAIN_ONNX);
 
-  QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
+  QS_FOR_EACH_NODE (node, graph) {
     gboolean is_dynamic = qs_tuning_decision(tuning, node).wanted == QS_PRECISION_DYNAMIC;
-    int needed = is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8;
-    if (qs_tuning_quantizes(tuning, node) && opset < needed) {
-      g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                  _("INT8 needs %s, which came with opset %d; this model has opset %d. Export it "
-                    "with a newer opset"),
-                  is_dynamic ? "DynamicQuantizeLinear" : "QuantizeLinear", needed, (int)opset);
-      return FALSE;
-    }
+    if (!qs_tuning_quantizes(tuning, node))
+      continue;
+    needed = MAX(needed, is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8);
+    if (!is_dynamic && qs_has_weights(node) &&
+        qs_tuning_options(tuning, node).per_channel != QS_SWITCH_OFF)
+      wanted = OPSET_FOR_AXIS;
   }
-  return TRUE;
+  if ((opset < wanted && qs_graph_raise_opset(graph, wanted, NULL)) || opset >= needed ||
+      qs_graph_raise_opset(graph, needed, error))
+    return TRUE;
+  g_prefix_error(error, _("INT8 needs opset %d. "), (int)needed);
+  return FALSE;
 }
 
 static gboolean
@@ -229,5 +234,5 @@ qs_tuning_decide(QsTuning *tuning, GError **error)
     if (is_to_decide(tuning, node) && !is_chosen_outright(node) &&
         !qs_node_is(node, "BatchNormalization") && !decide(tuning, node, depends, feeders, error))
       return FALSE;
-  return check_opset(tuning, error);
+  return raise_opset(tuning, error);
 }

@@ -4,6 +4,7 @@
 
 #include "core/passes/forms/forms.h"
 #include "core/passes/forms/layout.h"
+#include "core/passes/opset.h"
 #include "core/passes/precision/stored-weights.h"
 
 #include <glib/gi18n-lib.h>
@@ -191,11 +192,29 @@ is_to_change(const QsTuning *tuning, const QsNode *node)
          qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
 }
 
+static gboolean
+opens_scales_by_channel(const QsTuning *tuning)
+{
+  QS_FOR_EACH_NODE (node, tuning->tuned->graph) {
+    if (!qs_node_is_integer_form(node) || !qs_find_layout(node) || !is_to_change(tuning, node))
+      continue;
+    for (guint i = 0; i < node->inputs->len; i++) {
+      const QsTensor *tensor = qs_value_data(qs_node_input(node, i));
+      if (tensor && qs_dtype_is_float(tensor->dtype) && tensor->count > 1)
+        return TRUE;
+    }
+  }
+  return FALSE;
+}
+
 gboolean
 qs_tuning_open_integer_forms(QsTuning *tuning, GError **error)
 {
   QsGraph *graph = tuning->tuned->graph;
 
+  /* If this fails, the node that needed it says so. */
+  if (qs_graph_opset(graph, QS_DOMAIN_ONNX) < OPSET_FOR_AXIS && opens_scales_by_channel(tuning))
+    qs_graph_raise_opset(graph, OPSET_FOR_AXIS, NULL);
   QS_FOR_EACH_NODE (node, graph)
     if (qs_node_is_integer_form(node) && is_to_change(tuning, node) &&
         !open_operator(tuning, node, error))

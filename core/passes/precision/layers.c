@@ -4,8 +4,6 @@
 #include "core/passes/precision/constants.h"
 #include "core/passes/precision/rounding.h"
 
-#define OPSET_FOR_AXIS 13
-
 static gboolean
 is_dynamic(const QsTuning *tuning, const QsNode *layer)
 {

@@ -13,6 +13,7 @@ passes_sources += files(
   'integer-forms.c',
   'layers.c',
   'methods.c',
+  'nested.c',
   'patterns.c',
   'placement.c',
   'precision.c',

@@ -7,6 +7,9 @@
 #include "core/passes/precision/reference.h"
 #include "core/passes/target.h"
 
+/* The first with a scale for each channel. */
+#define OPSET_FOR_AXIS 13
+
 typedef struct {
   QsPrecision in_file;
   QsPrecision wanted;            /* KEEP where the config leaves the node alone */
@@ -131,7 +134,17 @@ GPtrArray *qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GE
 gboolean qs_tuning_quantize_layer(const QsTuning *tuning, QsNode *layer, GError **error);
 gboolean qs_tuning_make_dynamic(const QsTuning *tuning, QsNode *layer, GError **error);
 
+/* precision.c: qs_apply_config() without the check, for a graph that calls no functions. */
+QsTuned *qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
+                           const QsJob *job, GError **error);
+/* nested.c: the same for any graph. */
+QsTuned *qs_apply_with_calls(const QsGraph *source, const QsConfig *config,
+                             const QsTuningAids *aids, const QsJob *job, GError **error);
+
 /* The steps. */
+
+/* nested.c: tunes the subgraphs, and raises @opset to what they then have. */
+gboolean qs_tuning_enter_subgraphs(QsTuning *tuning, gint64 *opset, GError **error);
 
 /* integer-forms.c: gives a float form to the integer operators that are to change. */
 gboolean qs_tuning_open_integer_forms(QsTuning *tuning, GError **error);

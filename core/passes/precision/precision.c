@@ -1,5 +1,6 @@
 #include "core/passes/precision/precision-private.h"
 
+#include "core/passes/opset.h"
 #include "core/passes/repairs/repairs.h"
 
 static gboolean
@@ -68,12 +69,13 @@ clear_tuning(QsTuning *tuning)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsTuning, clear_tuning)
 
 QsTuned *
-qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
-                const QsJob *job, GError **error)
+qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
+                  const QsJob *job, GError **error)
 {
   QsTargetChoice target;
+  gint64 inner_opset = 0;
 
-  if (!qs_config_check(config, source, error) || !qs_target_parse(config->target, &target, error))
+  if (!qs_target_parse(config->target, &target, error))
     return NULL;
 
   g_autoptr(QsTuned) tuned = g_new0(QsTuned, 1);
@@ -92,17 +94,32 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAid
       .intervals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
       .job = job,
   };
-  if (qs_graph_hide_invalid_nodes(tuned->graph) && !qs_tuning_decide(&tuning, error))
+  if (qs_graph_hide_invalid_nodes(tuned->graph) &&
+      (!qs_tuning_enter_subgraphs(&tuning, &inner_opset, error) ||
+       (inner_opset > 0 &&
+        !qs_graph_raise_opset(tuned->graph,
+                              MAX(inner_opset, qs_graph_opset(source, QS_DOMAIN_ONNX)), error)) ||
+       !qs_tuning_decide(&tuning, error)))
     return NULL;
   publish_decisions(&tuning);
   if (tuned->differs && !apply_decisions(&tuning, error))
     return NULL;
-  tuned->differs |= config->repairs->len > 0;
-  if (!qs_apply_repairs(source, tuned->graph, config, error))
+  /* A repair names a tensor of the main graph. */
+  tuned->differs |= !source->scope && config->repairs->len > 0;
+  if (!source->scope && !qs_apply_repairs(source, tuned->graph, config, error))
     return NULL;
   publish_repaired_precisions(source, tuned);
   qs_graph_reveal_nodes(tuned->graph);
   return g_steal_pointer(&tuned);
+}
+
+QsTuned *
+qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
+                const QsJob *job, GError **error)
+{
+  return qs_config_check(config, source, error)
+             ? qs_apply_with_calls(source, config, aids, job, error)
+             : NULL;
 }
 
 void

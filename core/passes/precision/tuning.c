@@ -1,5 +1,6 @@
 #include "core/passes/precision/precision-private.h"
 
+#include "core/graph/body.h"
 #include "core/passes/common/common.h"
 
 #include <glib/gi18n-lib.h>
@@ -55,8 +56,9 @@ qs_tuning_range(const QsTuning *tuning, const QsValue *value)
 {
   const QsValue *origin = qs_graph_value(tuning->source, value->origin);
   const QsCalibration *calibration = tuning->aids.calibration;
+  g_autofree char *name = origin ? qs_value_dup_path(origin, tuning->source->scope) : NULL;
 
-  return origin && calibration ? qs_calibration_find(calibration, origin->name) : NULL;
+  return name && calibration ? qs_calibration_find(calibration, name) : NULL;
 }
 
 void

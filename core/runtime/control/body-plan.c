@@ -121,6 +121,23 @@ make_plan(QsBodyPlan *body)
   return TRUE;
 }
 
+static void
+observe(const QsValue *value, const QsView *view, gpointer user_data)
+{
+  const QsBodyPlan *body = user_data;
+  const QsRunHooks *outer = body->op->plan->hooks;
+
+  outer->body_observer(body->graph->scope, value, view, outer->user_data);
+}
+
+static void
+observe_deeper(const char *scope, const QsValue *value, const QsView *view, gpointer user_data)
+{
+  const QsRunHooks *outer = ((const QsBodyPlan *)user_data)->op->plan->hooks;
+
+  outer->body_observer(scope, value, view, outer->user_data);
+}
+
 GPtrArray *
 qs_body_plan_run(QsBodyPlan *body, const GPtrArray *arguments)
 {
@@ -136,7 +153,9 @@ qs_body_plan_run(QsBodyPlan *body, const GPtrArray *arguments)
     if (!((QsValue *)g_ptr_array_index(body->graph->inputs, i))->initializer)
       g_ptr_array_add(feeds, g_ptr_array_index(arguments, i));
   g_ptr_array_extend(feeds, body->captured, NULL, NULL);
-  if (!qs_plan_run(body->plan, feeds, NULL, op->plan->job, op->error))
+  QsRunHooks hooks = {.observer = observe, .user_data = body, .body_observer = observe_deeper};
+  if (!qs_plan_run(body->plan, feeds, op->plan->hooks->body_observer ? &hooks : NULL, op->plan->job,
+                   op->error))
     return NULL;
 
   for (guint i = 0; i < body->graph->outputs->len; i++) {

@@ -13,7 +13,9 @@ import onnxruntime as ort
 from qstools.bench import (
     accuracy,
     efficiency,
+    foreign,
     latency,
+    opening,
     prediction,
     profiling,
     quantizer,
@@ -35,6 +37,8 @@ SECTIONS = {
     "prediction": prediction.report,
     "repairs": repairs.report,
     "viewing": viewing.report,
+    "foreign": foreign.report,
+    "opening": opening.report,
     "quantizer": quantizer.report,
     "tuning": tuning.report,
     "sensitivity": tuning.report_sensitivity,

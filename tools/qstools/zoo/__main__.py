@@ -11,6 +11,7 @@ from qstools.export import export_model
 from qstools.files import DEFAULT_ZOO
 from qstools.peer import quantize
 from qstools.samples import load_samples, save_samples
+from qstools.zoo.foreign import make_foreign_models
 from qstools.zoo.networks import load_network
 
 SPLITS = {"calib": slice(0, 128), "eval": slice(128, 628)}
@@ -63,8 +64,13 @@ def main() -> int:
         "dir", nargs="?", type=Path, default=DEFAULT_ZOO, help="default: %(default)s"
     )
     parser.add_argument("--only", action="append", choices=MODELS, help="repeatable")
+    parser.add_argument(
+        "--foreign", action="store_true", help="only the models that others have exported"
+    )
     arguments = parser.parse_args()
 
+    if arguments.foreign:
+        return make_foreign_models(arguments.dir / "foreign")
     status = 0
     for name in arguments.only or MODELS:
         try:
