@@ -5,6 +5,9 @@
 
 #include "app/ui/value-row.h"
 #include "app/ui/widgets.h"
+#include "core/formats/onnx.h"
+
+#define MAX_VALUE_BYTES 400
 
 static void
 on_shape_entered(GtkEditable *field, QsInspector *self)
@@ -79,6 +82,23 @@ add_predicted(QsInspector *self, const GArray *predicted)
   qs_inspector_add_remainder(card, predicted->len);
 }
 
+static void
+add_metadata(QsInspector *self, const QsModel *model)
+{
+  g_autoptr(GPtrArray) texts = qs_onnx_list_metadata(model);
+  GtkBox *card = texts->len > 0 ? qs_inspector_add_section(self, _("Metadata"), 4) : NULL;
+
+  for (guint i = 0; i < MIN(texts->len, 2 * QS_INSPECTOR_ROWS); i += 2) {
+    /* Some exporters put a whole vocabulary there. */
+    g_autofree char *value = g_strndup(texts->pdata[i + 1], MAX_VALUE_BYTES);
+    g_autofree char *shown = g_strconcat(value, strlen(value) == MAX_VALUE_BYTES ? "…" : "", NULL);
+
+    gtk_box_append(card, qs_line_new(texts->pdata[i], "strong"));
+    gtk_box_append(card, qs_paragraph_new(shown, "dim"));
+  }
+  qs_inspector_add_remainder(card, texts->len / 2);
+}
+
 void
 qs_inspector_show_model(QsInspector *self, const QsState *state)
 {
@@ -96,6 +116,7 @@ qs_inspector_show_model(QsInspector *self, const QsState *state)
     qs_add_fact(card, _("Made by"), g_strdup(state->model->producer));
   add_graph_values(self, _("Inputs"), feeds);
   add_graph_values(self, _("Outputs"), graph->outputs);
+  add_metadata(self, state->model);
   if (state->inspection)
     add_predicted(self, state->inspection->predicted);
 }
