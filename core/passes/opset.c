@@ -2,6 +2,7 @@
 
 #include "core/graph/body.h"
 #include "core/passes/edit.h"
+#include "core/passes/pass.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -327,6 +328,24 @@ find_ir_version(gint64 opset)
   return version;
 }
 
+/* Old exporters could give a constant that nothing reads the name of another tensor, which the
+ * checker refuses. */
+static void
+drop_idle_namesakes(QsGraph *graph)
+{
+  g_autoptr(GHashTable) read_names = g_hash_table_new(g_str_hash, g_str_equal);
+
+  for (guint i = 0; i < graph->values->len; i++)
+    if (qs_graph_value(graph, i)->uses->len > 0)
+      g_hash_table_add(read_names, qs_graph_value(graph, i)->name);
+  QS_FOR_EACH_NODE (node, graph) {
+    const QsValue *value = qs_node_is(node, "Constant") ? qs_node_output(node, 0) : NULL;
+    if (value && value->uses->len == 0 && !value->is_output &&
+        g_hash_table_contains(read_names, value->name))
+      qs_node_remove(node);
+  }
+}
+
 static gboolean
 raise_in_place(QsGraph *graph, gint64 version, GError **error)
 {
@@ -358,11 +377,13 @@ raise_in_place(QsGraph *graph, gint64 version, GError **error)
   }
 
   if (from < version) {
+    drop_idle_namesakes(graph);
     qs_graph_set_opset(graph, QS_DOMAIN_ONNX, version);
     graph->ir_version = MAX(graph->ir_version, find_ir_version(version));
     g_clear_pointer(&graph->functions, g_ptr_array_unref);
     qs_graph_sort(graph);
-    g_ptr_array_unref(qs_graph_infer(graph));
+    /* It infers with invalid nodes in sight, so that what follows them keeps its type. */
+    qs_graph_hide_invalid_nodes(graph);
   }
   return TRUE;
 }

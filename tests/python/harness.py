@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -132,3 +133,8 @@ class Cli:
     ) -> Path:
         self("export", self.save(model), "-o", name, *options)
         return self.folder / name
+
+
+def heed_interrupts() -> None:
+    """For a child process, which would ignore them if the tests run in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

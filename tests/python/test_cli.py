@@ -19,6 +19,7 @@ from harness import (
     EXAMPLE_QDQ,
     EXAMPLE_SAMPLES,
     Cli,
+    heed_interrupts,
     load_arrays,
     make_model,
     tensor_info,
@@ -115,7 +116,7 @@ def test_bad_model(cli: Cli, command: str, content: bytes | None, cause: str) ->
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"x": np.zeros((2, 5))}, "“d.npz” has the shape 2×5, but the input “x” takes n×4"),  # noqa: RUF001
+        ({"x": np.zeros((2, 5))}, "“d.npz” has the shape 2×5, but the input “x” takes n×4"),
         ({"a": np.zeros(3), "b": np.zeros(3)}, "“d.npz” has no array for the input “x”"),
         ({"x": np.array([[0, 0, 0, 0], [0, 0, np.nan, 0]])}, "“d.npz” holds NaN at [1, 2]"),
     ],
@@ -339,7 +340,7 @@ def test_progress_and_interruption(cli: Cli) -> None:
         stdout=subprocess.PIPE,
         stderr=its_other_end,
         env={**os.environ, "TERM": "xterm", "LANGUAGE": "en"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=heed_interrupts,
     ) as process:
         os.close(its_other_end)
         shown = os.read(terminal, 1000)

@@ -97,3 +97,10 @@ def test_refused_where_int8_has_no_opset(cli):
     message = quantize(cli, make_model(9, "t, y = Dropout(x)"), status=2).stderr
     assert "needs opset 10" in message
     assert "Dropout “t”" in message
+
+
+def test_an_unread_constant_with_a_used_name_is_dropped(cli):
+    nodes = (
+        "k = Constant<value = float {2.0}>()  y = Div(x, k)  k = Constant<value = float {2.0}>()"
+    )
+    assert_raised(cli, make_model(11, nodes), 13)

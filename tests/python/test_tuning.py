@@ -16,6 +16,7 @@ from harness import (
     EXAMPLE_LABELS,
     EXAMPLE_QDQ,
     EXAMPLE_SAMPLES,
+    heed_interrupts,
     load_arrays,
     make_model,
     tensor_info,
@@ -209,6 +210,7 @@ def test_interrupting_keeps_the_best_so_far(cli):
         env=os.environ | {"G_MESSAGES_DEBUG": "all", "LANGUAGE": "en"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        preexec_fn=heed_interrupts,
         encoding="utf-8",
     ) as process:
         next(line for line in process.stdout if "candidate 0" in line)

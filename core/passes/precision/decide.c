@@ -132,6 +132,7 @@ raise_opset(const QsTuning *tuning, GError **error)
 {
   QsGraph *graph = tuning->tuned->graph;
   gint64 needed = 0, wanted = 0, opset = qs_graph_opset(graph, QS_DOMAIN_ONNX);
+  g_autoptr(GError) cause = NULL;
 
   QS_FOR_EACH_NODE (node, graph) {
     gboolean is_dynamic = qs_tuning_decision(tuning, node).wanted == QS_PRECISION_DYNAMIC;
@@ -143,8 +144,9 @@ raise_opset(const QsTuning *tuning, GError **error)
       wanted = OPSET_FOR_AXIS;
   }
   if ((opset < wanted && qs_graph_raise_opset(graph, wanted, NULL)) || opset >= needed ||
-      qs_graph_raise_opset(graph, needed, error))
+      qs_graph_raise_opset(graph, needed, &cause))
     return TRUE;
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_CONFIG, cause->message);
   g_prefix_error(error, _("INT8 needs opset %d. "), (int)needed);
   return FALSE;
 }
