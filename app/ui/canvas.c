@@ -90,7 +90,7 @@ qs_canvas_show(QsCanvas *self, QsLook *look)
   const QsModel *last = self->look ? self->look->diagram->model : NULL;
 
   self->viewport.bounds = look->diagram->bounds;
-  if (last != look->diagram->model) {
+  if (!last || last != look->diagram->model) {
     gtk_bitset_remove_all(self->selection);
     self->cursor = QS_NO_HANDLE;
     self->toggled_scope = QS_NO_SCOPE;

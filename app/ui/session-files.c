@@ -18,8 +18,10 @@ qs_open_request_clear(QsOpenRequest *request)
 static void
 replace_text(char **text, const char *replacement)
 {
-  g_autofree char *old = *text;
+  char *old = *text;
+
   *text = g_strdup(replacement);
+  g_free(old);
 }
 
 static gpointer

@@ -21,7 +21,7 @@ static gpointer
 glance(const QsWorkInput *input, const QsJob *job, GError **error)
 {
   QsSharedGlancer *shared = input->request;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->mutex);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&shared->mutex);
   QsGlance figures;
 
   if (!shared->glancer)

@@ -33,7 +33,7 @@ static const QsWorkType layout_work = {
 void
 qs_session_set_folding(QsSession *self, const QsFolding *folding)
 {
-  g_auto(GStrv) old = self->state.folding.collapsed;
+  G_GNUC_UNUSED g_auto(GStrv) old = self->state.folding.collapsed;
 
   self->state.folding = (QsFolding){folding->qdq, folding->shapes, g_strdupv(folding->collapsed)};
   qs_session_start(self, &layout_work, NULL);

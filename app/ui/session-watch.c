@@ -50,7 +50,7 @@ on_config_changed(gpointer self)
 void
 qs_session_watch_config(QsSession *self, const char *path)
 {
-  g_autofree char *old_path = self->state.config_path; /* which may be @path */
+  G_GNUC_UNUSED g_autofree char *old_path = self->state.config_path; /* which may be @path */
 
   self->state.config_path = g_strdup(path);
   self->state.file_is_ahead = FALSE;

@@ -51,11 +51,11 @@ list_feed_dtypes(const QsGraph *source, const QsGraph *tuned)
   QsDtype *dtypes = g_new0(QsDtype, source->values->len + 1);
 
   for (guint i = 0; i < feeds->len; i++) {
-    const QsValue *feed = qs_graph_value(tuned, ((QsValue *)g_ptr_array_index(feeds, i))->handle);
+    const QsValue *feed = tuned->values->pdata[((QsValue *)g_ptr_array_index(feeds, i))->handle];
     const QsNode *reader = qs_value_only_consumer(feed);
     gboolean is_added_cast = qs_node_is(reader, "Cast") && !qs_graph_node(source, reader->handle);
-    dtypes[feed->handle] =
-        (qs_only_q(feed) || is_added_cast ? qs_node_output(reader, 0) : feed)->type.dtype;
+    const QsValue *converted = qs_only_q(feed) || is_added_cast ? qs_node_output(reader, 0) : NULL;
+    dtypes[feed->handle] = (converted ? converted : feed)->type.dtype;
   }
   return dtypes;
 }

@@ -109,7 +109,7 @@ main(int argc, char **argv)
 
   start = g_get_monotonic_time();
   qs_session_open(driver.session, &(QsOpenRequest){.model = argv[1]});
-  WAIT_UNTIL(first_picture != 0);
+  WAIT_UNTIL(*(gint64 *)g_object_get_data(G_OBJECT(clock), "first-picture") != 0);
   g_signal_handlers_disconnect_by_data(clock, &driver);
   settle(&driver);
   work_the_window(&driver);

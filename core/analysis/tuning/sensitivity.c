@@ -54,7 +54,7 @@ sensitivity_new(QsModel *model, const QsTargetChoice *target, const QsSensitivit
       .n_samples = MIN(wanted, qs_samples_count(options->samples)),
       .sqnr_db = NAN,
       .latency_ms = NAN,
-      .nodes = g_new(QsNodeSensitivity, model->graph->nodes->len + 1),
+      .nodes = g_new0(QsNodeSensitivity, model->graph->nodes->len + 1),
   };
   for (QsHandle i = 0; i < model->graph->nodes->len; i++)
     result->nodes[i] = (QsNodeSensitivity){QS_NO_HANDLE, QS_PRECISION_KEEP, NAN, NAN, NAN, NAN};

@@ -33,7 +33,7 @@ absorb_bias(QsNode *node)
   QsNode *add = qs_only_consumer_if(product, "Add");
   QsValue *bias = add ? qs_other_input(add, product) : NULL;
 
-  if (!qs_value_constant(bias) || !is_row(bias, product) || is_single(bias))
+  if (!bias || !qs_value_constant(bias) || !is_row(bias, product) || is_single(bias))
     return;
   qs_node_set_input(node, 6, bias);
   qs_absorb(node, add);
@@ -56,7 +56,7 @@ fuse_scaling(QsPassContext *context, QsNode *node)
       qs_node_input(node, 0),        qs_node_input(node, 1), qs_node_input(scales, first),
       qs_node_input(scales, !first), qs_node_input(node, 2), qs_node_input(node, 3),
   };
-  if (!is_single(inputs[2]) || !is_row(inputs[3], sums))
+  if (!inputs[2] || !inputs[3] || !is_single(inputs[2]) || !is_row(inputs[3], sums))
     return FALSE;
   qs_node_add_origins(node, cast);
   qs_node_add_origins(node, scales);

@@ -156,7 +156,7 @@ lift_movement(QsTuning *tuning, QsNode *node)
   const QsNode *dq = output->uses->len > 0 ? qs_value_use(output, 0).node : NULL;
   guint n_escaping = 0;
 
-  if (!qs_node_is_dq(dq) || !qs_has_scalar_params(dq) || qs_value_escapes(output) ||
+  if (!dq || !qs_node_is_dq(dq) || !qs_has_scalar_params(dq) || qs_value_escapes(output) ||
       node->outputs->len != 1 || !(qs_scalar_of(qs_node_input(dq, 1)) > 0))
     return;
   for (guint i = 0; i < output->uses->len; i++) {

@@ -198,7 +198,7 @@ restore_moved_weights(QsTuning *tuning, const QsNode *layer, GHashTable *restore
   const QsValue *weights = qs_node_is_float_layer(layer) ? qs_node_input(layer, 1) : NULL;
   QsNode *first = NULL;
 
-  if (!qs_comes_from_dq(weights))
+  if (!weights || !qs_comes_from_dq(weights))
     return TRUE;
   for (const QsValue *value = weights; !qs_value_dq(value); value = qs_node_input(first, 0))
     first = value->producer;

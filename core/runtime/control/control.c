@@ -303,6 +303,8 @@ run_batched_scan(QsOp *op)
 static gboolean
 has_one_batch(const QsOp *op)
 {
+  if (!op->in[1])
+    return FALSE;
   for (guint i = 0; i < op->node->inputs->len; i++)
     if (op->in[i] &&
         (op->in[i]->shape.rank < 1 || op->in[i]->shape.dims[0] != op->in[1]->shape.dims[0]))

@@ -14,7 +14,14 @@ typedef struct {
 static float *
 row_of(const QsOperand *operand, gsize row, gsize length)
 {
-  return operand ? (float *)operand->data + row * length : NULL;
+  return (float *)operand->data + row * length;
+}
+
+/* @operand: (nullable) */
+static float *
+optional_row(const QsOperand *operand, gsize row, gsize length)
+{
+  return operand ? row_of(operand, row, length) : NULL;
 }
 
 static void
@@ -41,7 +48,7 @@ step_lstm(const QsOp *op, const Cell *c)
   const QsRecurrent *r = op->state;
   const QsUnary *functions = c->direction->functions;
   gsize n = r->size;
-  const float *peepholes = row_of(op->in[IN_PEEPHOLES], c->direction->index, 3 * n);
+  const float *peepholes = optional_row(op->in[IN_PEEPHOLES], c->direction->index, 3 * n);
   float *input = c->gates, *output = input + n, *forget = output + n, *update = forget + n;
 
   for (gsize i = 0; peepholes && i < n; i++) {
@@ -112,12 +119,12 @@ find_cell(const QsOp *op, const QsDirection *direction, gsize step, gsize sequen
       row_of(r->recurrence, sequence, (gsize)r->recurrence->shape.dims[1]),
       row_of(r->hidden, sequence, n),
       row_of(r->cell, sequence, n),
-      row_of(r->candidates, sequence, n),
-      row_of(op->out[0],
-             r->is_batch_first
-                 ? row * r->n_directions + direction->index
-                 : (time * r->n_directions + direction->index) * r->n_sequences + sequence,
-             n),
+      optional_row(r->candidates, sequence, n),
+      optional_row(op->out[0],
+                   r->is_batch_first
+                       ? row * r->n_directions + direction->index
+                       : (time * r->n_directions + direction->index) * r->n_sequences + sequence,
+                   n),
   };
   return TRUE;
 }
@@ -127,8 +134,8 @@ run_step(QsOp *op, const QsDirection *direction, gsize step)
 {
   const QsRecurrent *r = op->state;
   gsize width = (gsize)op->variant * r->size;
-  const float *input_bias = row_of(op->in[IN_BIAS], 2 * direction->index, width);
-  const float *state_bias = row_of(op->in[IN_BIAS], 2 * direction->index + 1, width);
+  const float *input_bias = optional_row(op->in[IN_BIAS], 2 * direction->index, width);
+  const float *state_bias = optional_row(op->in[IN_BIAS], 2 * direction->index + 1, width);
   Cell c;
 
   qs_part_run(direction->recur, op);
