@@ -33,7 +33,7 @@ qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
     return;
   QS_FOR_EACH_NODE (node, fused) {
     if (has_scales_along_rows(node))
-      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SCALAR, 1));
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_BY_SCALE, 1));
     else if (pairs_products && qs_node_pairs_products(node))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
   }

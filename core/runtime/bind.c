@@ -15,7 +15,7 @@ new_step(QsPlan *plan, const QsNode *node, GError **error)
   step->info.node = node;
   step->op = (QsOp){
       .node = node,
-      .kernels = qs_node_get_int(node, QS_ATTR_SCALAR, 0) ? qs_kernels_available(0) : plan->kernels,
+      .kernels = plan->kernels,
       .threads = plan->threads,
       .in = qs_plan_new_record(plan, MAX(n_in, QS_MIN_SLOTS) * sizeof(QsOperand *)),
       .out = qs_plan_new_record(plan, MAX(n_out, QS_MIN_SLOTS) * sizeof(QsOperand *)),

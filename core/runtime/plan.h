@@ -9,8 +9,8 @@
 
 #include "core/graph/graph.h"
 
-/* A node with this integer attribute set to 1 runs on the scalar kernels. */
-#define QS_ATTR_SCALAR "quantscope.scalar"
+/* A DQ with this integer attribute set to 1 makes a call for each scale, even for one element. */
+#define QS_ATTR_BY_SCALE "quantscope.by_scale"
 
 typedef struct QsPlan QsPlan;
 

@@ -18,6 +18,8 @@ WARM_UP_RUNS = 2
 # A turn of a slow model has fewer runs than were asked for, but no fewer than this.
 TURN_MS = 1500
 MIN_RUNS = 5
+# A fast model has more, since a new process needs a moment to spread its threads over the cores.
+SHORTEST_TURN_MS = 400
 # ONNX Runtime's idle threads spin for a moment, and would slow whatever runs next.
 SETTLING_SECONDS = 0.1
 
@@ -78,6 +80,7 @@ def _measure(bench: Bench, model: ZooModel, variant: str, threads: int) -> dict[
     first, _ = bench.take_samples(model, 1)
     slowest = max(time_ort(session, first, 1) for session in sessions.values())
     runs = min(bench.runs, max(MIN_RUNS, int(TURN_MS / slowest)))
+    runs = max(runs, int(SHORTEST_TURN_MS / slowest))
     samples, sample_file = bench.take_samples(model, runs)
 
     ours: list[float] = []
@@ -104,7 +107,7 @@ def _report_models(bench: Bench, threads: int) -> dict[Comparison, dict[str, flo
     print_heading(
         f"Latency on {_name_threads(threads)}",
         "Milliseconds for one sample: ours with the builtin target / ONNX Runtime's with all its "
-        f"optimizations, and the ratio. They take turns, in {bench.rounds} rounds of up to "
+        f"optimizations, and the ratio. They take turns, in {bench.rounds} rounds of about "
         f"{bench.runs} runs. Our integers are exact in every column.",
         "Model",
         *(comparison.title for comparison in COMPARISONS),
