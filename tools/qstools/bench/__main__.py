@@ -14,6 +14,7 @@ from qstools.bench import (
     accuracy,
     efficiency,
     foreign,
+    fusion,
     latency,
     opening,
     prediction,
@@ -31,6 +32,7 @@ from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
 SECTIONS = {
     "latency": latency.report,
     "efficiency": efficiency.report,
+    "fusion": fusion.report,
     "accuracy": accuracy.report,
     "profiling": profiling.report,
     "timing": timing.report,
