@@ -68,6 +68,7 @@ def _save_external(path: Path) -> None:
         tensor.data_location = TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="weights.data")
         tensor.external_data.add(key="offset", value=str(i * LAYER_BYTES))
+        tensor.external_data.add(key="length", value=str(LAYER_BYTES))
         model.graph.initializer.append(tensor)
     path.write_bytes(model.SerializeToString())
     with path.with_name("weights.data").open("wb") as file:
