@@ -334,3 +334,13 @@ def test_our_own_batched_weights_of_odd_depth_are_free_of_it(cli):
 def test_unknown_values_are_refused(cli):
     assert "“uint8” or “rescale”" in cli.error("export", EXAMPLE_QDQ, "-o", "x", "--saturation=7")
     assert "“avx2-saturation”" in cli.error("profile", EXAMPLE_QDQ, "--emulate", "sse")
+
+
+def test_a_dynamically_quantized_product_saturates_too(cli):
+    b = Builder(shape=(1, 2))
+    inputs = ("x", b.constant(np.int8([[127], [35]])), b.constant(np.float32(1)))
+    model = b.model(b.op("DynamicQuantizeMatMul", *inputs, domain="com.microsoft", name="y"))
+    # The input's range gives it the scale 1 and the zero point 0.
+    feeds = {"x": np.float32([[255, 243]])}
+    assert cli.run_model(model, feeds)["y"].item() == 255 * 127 + 243 * 35
+    assert cli.run_model(model, feeds, "--emulate", "avx2-saturation")["y"].item() == 32767
