@@ -1,6 +1,6 @@
 /* The runs take turns, so that a drifting machine treats them alike. Each turn starts with a run
- * that does not count, which brings the weights back into the caches, and has one without step
- * timers, which shows what those cost. */
+ * that does not count, which brings the weights back into the caches. Each run with step timers is
+ * paired with one without, which shows what those cost. */
 #include "core/analysis/profile-private.h"
 
 #include "core/analysis/status.h"
@@ -14,8 +14,8 @@
 
 #define MIN_TURNS 3
 #define RUNS_PER_TURN 3
-/* Unless the user says how many runs, all kinds together get about this long. */
-#define BUDGET_MS 2000.0
+/* Unless the user says how many runs, the timed runs of all kinds get about this long. */
+#define BUDGET_MS 1500.0
 #define MIN_RUNS 6
 #define MAX_RUNS 300
 
@@ -43,25 +43,33 @@ time_run(const Timings *timings, const GPtrArray *feeds, double *step_ms, double
 }
 
 static gboolean
+time_pair(Timings *timings, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  guint index = timings->untimed->len, row_length = timings->n_steps + 1;
+
+  g_array_set_size(timings->rows, (index + 1) * row_length);
+  g_array_set_size(timings->untimed, index + 1);
+
+  double *row = &g_array_index(timings->rows, double, (gsize)index *row_length);
+  double *untimed_ms = &g_array_index(timings->untimed, double, index);
+  /* Neither kind always comes first. */
+  for (guint i = index; i < index + 2; i++)
+    if (i % 2 == 0 ? !time_run(timings, feeds, row, &row[timings->n_steps], job, error)
+                   : !time_run(timings, feeds, NULL, untimed_ms, job, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
 time_turn(Timings *timings, const GPtrArray *feeds, guint n_runs, const QsJob *job, GError **error)
 {
-  double untimed_ms;
-
   if (!timings->runner || n_runs == 0)
     return TRUE;
   if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
     return FALSE;
-  for (guint i = 0; i < n_runs; i++) {
-    guint first = timings->rows->len;
-    g_array_set_size(timings->rows, first + timings->n_steps + 1);
-
-    double *row = &g_array_index(timings->rows, double, first);
-    if (!time_run(timings, feeds, row, &row[timings->n_steps], job, error))
+  for (guint i = 0; i < n_runs; i++)
+    if (!time_pair(timings, feeds, job, error))
       return FALSE;
-  }
-  if (!time_run(timings, feeds, NULL, &untimed_ms, job, error))
-    return FALSE;
-  g_array_append_val(timings->untimed, untimed_ms);
   return TRUE;
 }
 

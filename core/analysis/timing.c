@@ -6,7 +6,6 @@
 #include "core/runtime/plan.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 /* ONNX Runtime vectorises along the elements that share a scale. Here each has its own. */
 static gboolean
@@ -70,13 +69,4 @@ qs_summarize(double *numbers, gsize count)
   qsort(numbers, count, sizeof *numbers, compare_doubles);
   return (QsSummary){quantile(numbers, count, 0.5),
                      (quantile(numbers, count, 0.75) - quantile(numbers, count, 0.25)) / 2};
-}
-
-double
-qs_now_ms(void)
-{
-  struct timespec now;
-
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/runner.h"
+#include "core/runtime/clock.h"
 
 /* Marks the nodes of the target's result @fused that the runtime computes by a faster or slower
  * method than ours, so that we use its method. The graph is then for timing alone: its integer
@@ -18,6 +19,3 @@ typedef struct {
 
 /* Sorts the @count numbers, of which there is at least one. */
 QsSummary qs_summarize(double *numbers, gsize count);
-
-/* A monotonic clock, finer than GLib's. */
-double qs_now_ms(void);

@@ -119,6 +119,8 @@ count_sequence_macs(const QsNode *node)
     return (count_elements(x, 0) + count_elements(y, 0)) *
            (size_at(second, -2) + (past ? size_at(past, -2) : 0));
   }
+  if (qs_node_is(node, "FusedAttention"))
+    return 2 * count_elements(y, 0) * size_at(second, 1);
   if (node->info->infer != qs_infer_self_attention)
     return 0;
   const QsValue *past = qs_node_input(node, qs_node_is(node, "QAttention") ? 8 : 4);

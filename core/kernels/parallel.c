@@ -38,18 +38,6 @@ qs_threads_free(QsThreads *threads)
   pthreadpool_destroy(threads);
 }
 
-static void
-do_nothing(void *data, size_t worker)
-{
-}
-
-void
-qs_threads_rest(QsThreads *threads)
-{
-  pthreadpool_parallelize_1d(threads, do_nothing, NULL, qs_threads_count(threads),
-                             PTHREADPOOL_FLAG_YIELD_WORKERS);
-}
-
 size_t
 qs_threads_count(QsThreads *threads)
 {

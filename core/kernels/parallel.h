@@ -8,8 +8,6 @@ typedef struct pthreadpool QsThreads;
 /* Returns NULL for one thread, and when no more can be started. */
 QsThreads *qs_threads_new(size_t count);
 void qs_threads_free(QsThreads *threads);
-/* Idle threads spin for a while, ready for more work. This puts them to sleep. */
-void qs_threads_rest(QsThreads *threads);
 size_t qs_threads_count(QsThreads *threads);
 
 /* No two calls at one time have the same @worker, which is below qs_threads_count(). */

@@ -1,17 +1,7 @@
 #include "core/graph/text.h"
+#include "core/runtime/clock.h"
 #include "core/runtime/convert.h"
 #include "core/runtime/phase.h"
-
-#include <time.h>
-
-static double
-now_ms(void)
-{
-  struct timespec now;
-
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
-}
 
 static gboolean
 observe(const QsRunHooks *hooks, const QsValue *value, const QsOperand *operand, GError **error)
@@ -101,11 +91,11 @@ qs_plan_run_steps(const QsPlan *plan, QsPlan *phase, const QsRunHooks *hooks, GE
     if (!qs_job_check(plan->job, error))
       return FALSE;
 
-    double start = hooks->step_ms ? now_ms() : 0;
+    double start = hooks->step_ms ? qs_now_ms() : 0;
     if (!run_step(step, error))
       return FALSE;
     if (hooks->step_ms)
-      hooks->step_ms[step->index] += now_ms() - start;
+      hooks->step_ms[step->index] += qs_now_ms() - start;
     if (!hooks->observer || !step->results)
       continue;
 
@@ -131,8 +121,6 @@ qs_plan_run(QsPlan *plan, const GPtrArray *feeds, const QsRunHooks *hooks, const
   plan->has_results = copy_feeds(plan, feeds, hooks, error) &&
                       qs_plan_run_steps(plan, plan, hooks, error) &&
                       (!plan->sequel || qs_sequel_run(plan, hooks, error));
-  if (!plan->parent)
-    qs_threads_rest(plan->threads);
   return plan->has_results;
 }
 

@@ -60,6 +60,7 @@ runtime_lib = static_library(
     'schedule.c',
     'sequel.c',
     'signature.c',
+    'thread-pools.c',
     'view.c',
   ),
   dependencies: [graph_dep, kernels_dep],

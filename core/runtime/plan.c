@@ -1,5 +1,6 @@
 #include "core/graph/text.h"
 #include "core/runtime/phase.h"
+#include "core/runtime/thread-pools.h"
 
 #include <stdlib.h>
 
@@ -57,7 +58,7 @@ qs_plan_free(QsPlan *plan)
   g_clear_pointer(&plan->sequel, qs_sequel_free);
   qs_plan_release_memory(plan);
   if (!plan->parent)
-    qs_threads_free(plan->threads);
+    qs_threads_release(plan->threads);
   g_ptr_array_unref(plan->steps);
   g_ptr_array_unref(plan->feeds);
   g_ptr_array_unref(plan->outputs);
@@ -104,11 +105,10 @@ QsPlan *
 qs_plan_new_with_kernels(const QsGraph *graph, const QsKernels *kernels, guint n_threads,
                          const QsJob *job, GError **error)
 {
-  g_autoptr(QsPlan) plan = new_empty_plan(kernels, qs_threads_new(n_threads));
+  g_autoptr(QsPlan) plan = new_empty_plan(kernels, qs_threads_acquire(n_threads));
 
   if (!qs_runtime_check(graph, error) || !qs_plan_add_graph(plan, graph, job, error))
     return NULL;
-  qs_threads_rest(plan->threads);
   return g_steal_pointer(&plan);
 }
 

@@ -22,6 +22,7 @@ test_macs(void)
 {
   const QsShape lstm[] = {QS_SHAPE(7, 2, 3), QS_SHAPE(1, 20, 3), QS_SHAPE(1, 20, 5)};
   const QsShape heads[] = {QS_SHAPE(2, 3, 4, 5), QS_SHAPE(2, 3, 6, 5), QS_SHAPE(2, 3, 6, 7)};
+  const QsShape positions[] = {QS_SHAPE(2, 4, 3, 5), QS_SHAPE(2, 6, 3, 5), QS_SHAPE(2, 6, 3, 5)};
   const QsShape tokens[] = {QS_SHAPE(2, 5, 8), QS_SHAPE(8, 18)};
 
   g_assert_cmpuint(count_macs("LSTM", lstm, 3, qs_attr_new_int("hidden_size", 5)), ==,
@@ -34,6 +35,9 @@ test_macs(void)
   g_assert_cmpuint(
       count_macs("Einsum", heads, 2, qs_attr_new_string("equation", "bhid,bhjd->bhij", -1)), ==,
       2 * 3 * 4 * 6 * 5);
+  g_assert_cmpuint(
+      count_macs("quantscope.FusedAttention", positions, 3, qs_attr_new_float("scale", 1)), ==,
+      2 * 3 * 4 * 6 * (5 + 5));
 }
 
 int

@@ -1,5 +1,6 @@
 /* Layouts, memory, hooks, half precision and refusals. */
 #include "core/runtime/arena.h"
+#include "core/runtime/thread-pools.h"
 #include "tests/runtime/fixture.h"
 
 /* A pool of one pixel changes nothing but the layout. */
@@ -193,6 +194,21 @@ test_threads_agree(void)
 }
 
 static void
+test_threads_are_shared(void)
+{
+  QsThreads *first = qs_threads_acquire(2), *second = qs_threads_acquire(2);
+  QsThreads *larger = qs_threads_acquire(3);
+
+  g_assert_null(qs_threads_acquire(1));
+  g_assert_true(first == second);
+  g_assert_cmpuint(qs_threads_count(larger), ==, 3);
+  qs_threads_release(first);
+  qs_threads_release(larger);
+  g_assert_cmpuint(qs_threads_count(second), ==, 2);
+  qs_threads_release(second);
+}
+
+static void
 test_half_overflows(void)
 {
   g_autoptr(QsGraph) graph = qs_test_graph_new(17);
@@ -332,6 +348,7 @@ main(int argc, char **argv)
   g_test_add_func("/plan/arena", test_arena);
   g_test_add_func("/plan/long-chain", test_long_chain);
   g_test_add_func("/plan/threads", test_threads_agree);
+  g_test_add_func("/plan/threads-are-shared", test_threads_are_shared);
   g_test_add_func("/plan/half-overflows", test_half_overflows);
   g_test_add_func("/plan/half-sums-in-float", test_half_sums_in_float);
   g_test_add_func("/plan/transposed-batches", test_transposed_batches);
