@@ -33,6 +33,8 @@ qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
   QS_FOR_EACH_NODE (node, fused) {
     if (has_scales_along_rows(node))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_BY_SCALE, 1));
+    else if (qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv"))
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_NO_PREFETCH, 1));
     else if (pairs_products && qs_node_pairs_products(node))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
   }

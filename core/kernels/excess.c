@@ -135,7 +135,7 @@ qs_gemm_excess_size(const QsGemm *gemm, const void *packed)
 static QsExcess
 take_excess(int8_t weights[4], size_t quad, size_t column)
 {
-  QsExcess excess = {(uint32_t)quad, (uint32_t)column};
+  QsExcess excess = {(uint32_t)column, (uint32_t)quad};
 
   for (size_t k = 1; k < 4; k += 2) {
     int sum = weights[k - 1] + weights[k];
@@ -173,7 +173,7 @@ move_from_groups(const QsGemm *gemm, int8_t *panel, QsExcess *entry)
       Columns unsafe = find_unsafe_groups(weights - 4 * width, 4 * width);
       for (size_t i = 0; has_any(unsafe) && i < 4; i++)
         if (unsafe[i]) {
-          *entry = (QsExcess){(uint32_t)quad, (uint32_t)(first + i)};
+          *entry = (QsExcess){(uint32_t)(first + i), (uint32_t)quad};
           memcpy(entry++->weights, weights + 4 * i, 4);
           memset(weights + 4 * i, 0, 4);
         }

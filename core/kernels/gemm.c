@@ -44,8 +44,9 @@ qs_gemm_choose(const QsGemm *gemm, bool is_packed)
   if (products->bytes.multiply)
     return QS_GEMM_BYTES;
   /* Unsigned weights need not lie around 128, and so may have any amount of excess. */
-  return products->multiply_excess && is_packed && gemm->has_signed_weights ? QS_GEMM_BYTES
-                                                                            : QS_GEMM_PLAIN;
+  bool can_move_excess = products->multiply_excess && is_packed && gemm->has_signed_weights &&
+                         gemm->n_taps * gemm->depth <= QS_MAX_EXCESS_DEPTH;
+  return can_move_excess ? QS_GEMM_BYTES : QS_GEMM_PLAIN;
 }
 
 const QsMultiplier *
@@ -88,6 +89,8 @@ qs_spread_prefetch(const QsGemm *gemm, QsBlockProduct *product, size_t n_steps, 
 {
   size_t n_tiles = qs_divide_up(product->n_rows, qs_gemm_multiplier(gemm)->tile_rows);
 
+  if (gemm->skips_prefetch)
+    return;
   product->ahead_step =
       qs_size_min(QS_CACHE_LINE, qs_divide_up(n_bytes, n_tiles * n_steps / 4 + 1));
 }

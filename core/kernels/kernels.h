@@ -278,10 +278,12 @@ typedef void QsExpandFunc(const void *weights, bool is_signed, const int16_t *ze
 typedef void QsInterleaveFunc(const void *weights, bool is_signed, size_t depth, int8_t *panel,
                               int32_t *column_sums);
 
+#define QS_MAX_EXCESS_DEPTH (4 << 24)
+
 /* Weights that were taken out of four bytes of a panel, so that its products fit int16. */
 typedef struct {
-  uint32_t quad; /* the depth, divided by four */
-  uint32_t column;
+  uint32_t column : 8;
+  uint32_t quad : 24; /* the depth, divided by four */
   int8_t weights[4];
 } QsExcess;
 

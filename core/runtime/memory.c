@@ -1,16 +1,13 @@
 /* Everything that a plan allocates. */
 #include "core/runtime/plan-private.h"
 
+#include "core/runtime/buffer.h"
+
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
 #endif
-
-enum {
-  HUGE_PAGE = 2 << 20
-};
 
 void *
 qs_plan_new_record(QsPlan *plan, gsize size)
@@ -51,17 +48,12 @@ qs_plan_release_memory(QsPlan *plan)
 static void *
 new_buffer(QsPlan *plan, gsize size)
 {
-  void *buffer;
+  QsBuffer *buffer = qs_buffer_new(size);
 
-  if (posix_memalign(&buffer, size >= HUGE_PAGE ? HUGE_PAGE : QS_ALIGNMENT, MAX(size, 1)) != 0)
+  if (!buffer)
     return NULL;
-#ifdef MADV_HUGEPAGE
-  /* Kernels stride through more small pages than the TLB holds. */
-  if (size >= HUGE_PAGE)
-    madvise(buffer, size, MADV_HUGEPAGE);
-#endif
   g_ptr_array_add(plan->buffers, buffer);
-  return buffer;
+  return buffer->data;
 }
 
 static void *

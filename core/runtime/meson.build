@@ -3,6 +3,7 @@ runtime_lib = static_library(
   files(
     'arena.c',
     'bind.c',
+    'buffer.c',
     'control/body-plan.c',
     'control/control.c',
     'control/stack.c',

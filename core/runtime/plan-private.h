@@ -36,7 +36,7 @@ struct QsPlan {
   GPtrArray *operands; /* all of them */
   GPtrArray *blocks;   /* of QsBlock */
   GPtrArray *records;  /* small allocations */
-  GPtrArray *buffers;  /* large, aligned ones */
+  GPtrArray *buffers;  /* of QsBuffer */
   GArray *cleanups;    /* what qs_plan_keep() was given */
   QsSequel *sequel;    /* (nullable): the nodes that are planned during the run */
   gboolean has_results;

@@ -1,8 +1,7 @@
 #include "core/graph/text.h"
+#include "core/runtime/buffer.h"
 #include "core/runtime/phase.h"
 #include "core/runtime/thread-pools.h"
-
-#include <stdlib.h>
 
 const char *
 qs_runtime_isa(GError **error)
@@ -36,7 +35,7 @@ new_empty_plan(const QsKernels *kernels, QsThreads *threads)
       .operands = g_ptr_array_new_with_free_func((GDestroyNotify)qs_operand_free),
       .blocks = g_ptr_array_new(),
       .records = g_ptr_array_new_with_free_func(g_free),
-      .buffers = g_ptr_array_new_with_free_func(free),
+      .buffers = g_ptr_array_new_with_free_func((GDestroyNotify)qs_buffer_free),
   };
   return plan;
 }

@@ -1,23 +1,18 @@
 #include "core/runtime/ops/packing.h"
 
-#include <stdlib.h>
-#include <sys/mman.h>
-
-enum {
-  HUGE_PAGE = 2 << 20
-};
+#include "core/runtime/buffer.h"
 
 typedef struct {
   QsGemmMethod method;
   gboolean groups_pairs;
-  void *panels;
+  QsBuffer *panels;
   void *excess; /* (nullable) */
 } Packed;
 
 static void
 packed_free(Packed *packed)
 {
-  free(packed->panels);
+  qs_buffer_free(packed->panels);
   g_free(packed->excess);
   g_free(packed);
 }
@@ -37,22 +32,6 @@ make_key(const QsGemm *gemm, gboolean may_group)
                          w->depth_stride, w->column_stride, w->n_pixels);
 }
 
-/* Returns: (nullable) (transfer full) */
-static void *
-allocate_panels(gsize size)
-{
-  void *panels;
-
-  if (posix_memalign(&panels, size >= HUGE_PAGE ? HUGE_PAGE : 64, MAX(size, 1)) != 0)
-    return NULL;
-#ifdef MADV_HUGEPAGE
-  /* Small pages take longer to get than to fill. The last part stays small, to waste nothing. */
-  if (size >= HUGE_PAGE)
-    madvise(panels, size - size % HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-  return panels;
-}
-
 /* Returns: (nullable) (transfer full): NULL when there is not enough memory */
 static Packed *
 pack(QsGemm gemm, gboolean may_group, QsThreads *threads)
@@ -60,22 +39,40 @@ pack(QsGemm gemm, gboolean may_group, QsThreads *threads)
   g_autoptr(Packed) packed = g_new0(Packed, 1);
 
   packed->method = gemm.method;
-  if (!(packed->panels = allocate_panels(qs_gemm_packed_size(&gemm))))
+  if (!(packed->panels = qs_buffer_new(qs_gemm_packed_size(&gemm))))
     return NULL;
-  if (!qs_gemm_pack(&gemm, packed->panels, threads)) {
+  if (!qs_gemm_pack(&gemm, packed->panels->data, threads)) {
     gemm.method = QS_GEMM_WINOGRAD_2;
     return pack(gemm, may_group, threads);
   }
 
   packed->groups_pairs = gemm.groups_pairs =
-      may_group && qs_gemm_should_group(&gemm, packed->panels);
-  gsize size = qs_gemm_excess_size(&gemm, packed->panels);
+      may_group && qs_gemm_should_group(&gemm, packed->panels->data);
+  gsize size = qs_gemm_excess_size(&gemm, packed->panels->data);
   if (size > 0) {
     if (!(packed->excess = g_try_malloc(size)))
       return NULL;
-    qs_gemm_move_excess(&gemm, packed->panels, packed->excess);
+    qs_gemm_move_excess(&gemm, packed->panels->data, packed->excess);
   }
   return g_steal_pointer(&packed);
+}
+
+/* Returns: (nullable) (transfer full) */
+static Packed *
+read_and_pack(QsOp *op, QsGemm gemm, const QsTensor *weights, gboolean may_group)
+{
+  g_autoptr(QsBuffer) unpacked = qs_buffer_new(weights->n_bytes);
+  Packed *packed = NULL;
+
+  if (unpacked) {
+    if (!qs_tensor_read(weights, unpacked->data, op->error))
+      return NULL;
+    gemm.weights.data = unpacked->data;
+    packed = pack(gemm, may_group, op->threads);
+  }
+  if (!packed)
+    qs_op_unsupported(op, _("it needs more memory than there is"));
+  return packed;
 }
 
 gboolean
@@ -86,18 +83,13 @@ qs_op_pack_weights(QsOp *op, QsGemm *gemm, const QsTensor *weights, gboolean may
   Packed *packed = qs_tensor_get_memo(weights, key);
 
   if (!packed) {
-    g_autoptr(QsTensor) loaded = qs_tensor_dup_loaded(weights, op->error);
-    if (!loaded)
+    if (!(packed = read_and_pack(op, *gemm, weights, may_group)))
       return FALSE;
-    QsGemm source = *gemm;
-    source.weights.data = qs_tensor_data(loaded, NULL);
-    if (!(packed = pack(source, may_group, op->threads)))
-      return qs_op_unsupported(op, _("it needs more memory than there is"));
     packed = qs_tensor_add_memo(weights, key, packed, (GDestroyNotify)packed_free);
   }
   gemm->method = packed->method;
   gemm->groups_pairs = packed->groups_pairs;
-  gemm->packed = packed->panels;
+  gemm->packed = packed->panels->data;
   gemm->excess = packed->excess;
   return TRUE;
 }

@@ -4,6 +4,7 @@
 #include "core/passes/ort/saturation.h"
 #include "core/runtime/convert.h"
 #include "core/runtime/ops/packing.h"
+#include "core/runtime/plan.h"
 
 #include <math.h>
 
@@ -44,6 +45,7 @@ qs_product_init(QsProduct *product, QsOp *op)
   };
   product->gemm.saturates = product->gemm.is_integer && op->in[0]->dtype != product->w->dtype &&
                             qs_node_get_int(op->node, QS_ATTR_SATURATES, 0);
+  product->gemm.skips_prefetch = qs_node_get_int(op->node, QS_ATTR_NO_PREFETCH, 0);
   product->gemm.has_signed_input = op->in[0]->dtype == QS_DTYPE_S8;
   product->gemm.has_signed_weights = product->w->dtype == QS_DTYPE_S8;
 }

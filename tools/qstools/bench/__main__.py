@@ -15,6 +15,7 @@ from qstools.bench import (
     efficiency,
     foreign,
     fusion,
+    halves,
     latency,
     opening,
     prediction,
@@ -32,6 +33,7 @@ from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
 SECTIONS = {
     "latency": latency.report,
     "efficiency": efficiency.report,
+    "halves": halves.report,
     "fusion": fusion.report,
     "accuracy": accuracy.report,
     "profiling": profiling.report,

@@ -63,7 +63,7 @@ def time_ort(session: ort.InferenceSession, sample: Samples, runs: int) -> float
     return median([_time_once(session, sample) for _ in range(WARM_UP_RUNS + runs)][WARM_UP_RUNS:])
 
 
-def _time_ours(bench: Bench, model: Path, sample_file: Path, threads: int) -> float:
+def time_ours(bench: Bench, model: Path, sample_file: Path, threads: int) -> float:
     options = ("--data", sample_file, "-o", bench.scratch / "outputs.npz", "--threads", threads)
     return float(
         json.loads(run_command([bench.cli, "run", model, *options, "--json"]))["median_ms"]
@@ -89,7 +89,7 @@ def _measure(bench: Bench, model: ZooModel, variant: str, threads: int) -> dict[
         for comparison, session in sessions.items():
             theirs[comparison].append(median(_time_once(session, s) for s in each_sample(samples)))
             time.sleep(SETTLING_SECONDS if threads > 1 else 0)
-        ours.append(_time_ours(bench, path, sample_file, threads))
+        ours.append(time_ours(bench, path, sample_file, threads))
     return {
         comparison: Result(
             median(ours), median(times), median(a / b for a, b in zip(ours, times, strict=True))

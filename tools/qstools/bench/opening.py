@@ -18,7 +18,7 @@ INNER_LAYERS = 127
 EXTERNAL_LAYERS = 160
 
 
-def _make_chain(n_layers: int) -> onnx.ModelProto:
+def make_chain(n_layers: int) -> onnx.ModelProto:
     """A perceptron without its weights."""
     nodes = []
     for i in range(n_layers):
@@ -44,7 +44,7 @@ def _wrap(field: int, start: bytes, n_more: int) -> bytes:
 
 def _save_inner(path: Path) -> None:
     """The weights are holes in the file, which take no room on the disk."""
-    model = _make_chain(INNER_LAYERS)
+    model = make_chain(INNER_LAYERS)
     graph = model.graph.SerializeToString()
     model.ClearField("graph")
     raw_data = _wrap(9, b"", LAYER_BYTES)
@@ -62,7 +62,7 @@ def _save_inner(path: Path) -> None:
 
 
 def _save_external(path: Path) -> None:
-    model = _make_chain(EXTERNAL_LAYERS)
+    model = make_chain(EXTERNAL_LAYERS)
     for i in range(EXTERNAL_LAYERS):
         tensor = _describe_weights(i)
         tensor.data_location = TensorProto.EXTERNAL
