@@ -123,6 +123,17 @@ qs_loop_broadcast(QsLoop *loop, const QsOp *op, QsOperand *const *operands)
 }
 
 static void
+locate_row(const QsLoop *loop, const gint64 *index, const gint64 *sizes, QsRow *row)
+{
+  for (guint k = 0; k < loop->n_operands; k++) {
+    gint64 offset = loop->first[k];
+    for (int i = 0; i < loop->rank; i++)
+      offset += index[i] * loop->strides[k][i];
+    row->data[k] = (char *)loop->operands[k]->data + offset * sizes[k];
+  }
+}
+
+static void
 walk_range(void *context, size_t begin, size_t end, size_t worker)
 {
   const Walk *walk = context;
@@ -139,19 +150,21 @@ walk_range(void *context, size_t begin, size_t end, size_t worker)
     row.step[k] = loop->strides[k][last];
   }
 
-  for (; begin < end; begin += row.count) {
-    for (guint k = 0; k < loop->n_operands; k++) {
-      gint64 offset = loop->first[k];
-      for (int i = 0; i <= last; i++)
-        offset += index[i] * loop->strides[k][i];
-      row.data[k] = (char *)loop->operands[k]->data + offset * sizes[k];
-    }
+  for (gboolean has_jumped = TRUE; begin < end; begin += row.count) {
+    if (has_jumped)
+      locate_row(loop, index, sizes, &row);
+    else
+      for (guint k = 0; k < loop->n_operands; k++)
+        row.data[k] += loop->strides[k][last - 1] * sizes[k];
     row.count = MIN((gsize)(loop->dims[last] - index[last]), end - begin);
     walk->func(walk->op, loop, &row);
 
+    has_jumped = index[last] != 0 || last == 0;
     index[last] = 0;
-    for (int i = last - 1; i >= 0 && ++index[i] == loop->dims[i]; i--)
+    for (int i = last - 1; i >= 0 && ++index[i] == loop->dims[i]; i--) {
       index[i] = 0;
+      has_jumped = TRUE;
+    }
   }
 }
 

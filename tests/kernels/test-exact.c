@@ -175,15 +175,15 @@ test_select(const QsKernels *kernels)
 }
 
 static void
-test_transpose(const QsKernels *kernels)
+check_transposes(const QsKernels *kernels, gsize gap)
 {
   static const gsize sides[] = {1, 3, 8, 9, 15, 16, 17, 33, 70};
 
   for (gsize size = 1; size <= 8; size *= 2)
     for (gsize k = 0; k < G_N_ELEMENTS(sides) * G_N_ELEMENTS(sides); k++) {
       gsize n_rows = sides[k / G_N_ELEMENTS(sides)], n_columns = sides[k % G_N_ELEMENTS(sides)];
-      gsize x_stride = n_columns + 2, y_stride = n_rows + 1,
-            n_bytes = (n_columns * y_stride - 1) * size;
+      gsize x_stride = n_columns + 2, y_stride = n_rows + gap,
+            n_bytes = (n_columns * y_stride - gap) * size;
       const guint8 *x = random_bytes((n_rows * x_stride - 2) * size);
       guint8 *y = new_buffer(n_bytes, 1), *expected = new_buffer(n_bytes, 1);
       kernels->transpose(size, x, x_stride, y, y_stride, n_rows, n_columns);
@@ -193,6 +193,13 @@ test_transpose(const QsKernels *kernels)
       g_assert_cmpmem(y, n_bytes, expected, n_bytes);
       free_buffers();
     }
+}
+
+static void
+test_transpose(const QsKernels *kernels)
+{
+  check_transposes(kernels, 0);
+  check_transposes(kernels, 1);
 }
 
 static double

@@ -50,14 +50,17 @@ filter_integers(const QsBlockProduct *block, const void *const *rows, size_t cha
 QS_ALWAYS_INLINE void
 filter(bool is_integer, QsBlockProduct block)
 {
-  for (size_t first = 0; first < block.n_rows; first += PIXELS) {
-    size_t n_rows = qs_size_min(PIXELS, block.n_rows - first);
-    const void *rows[PIXELS];
-    for (size_t r = 0; r < PIXELS; r++)
-      rows[r] = block.rows[first + qs_size_min(r, n_rows - 1)];
+  /* One strip of all the block's pixels stays in the first cache, where all their channels do not.
+   */
+  for (size_t next = 0; next < block.depth; next += STRIP) {
+    size_t channel = qs_size_min(next, block.depth - STRIP);
 
-    for (size_t next = 0; next < block.depth; next += STRIP) {
-      size_t channel = qs_size_min(next, block.depth - STRIP);
+    for (size_t first = 0; first < block.n_rows; first += PIXELS) {
+      size_t n_rows = qs_size_min(PIXELS, block.n_rows - first);
+      const void *rows[PIXELS];
+      for (size_t r = 0; r < PIXELS; r++)
+        rows[r] = block.rows[first + qs_size_min(r, n_rows - 1)];
+
       Ints sums[PIXELS][2] = {0}, stored[PIXELS][2];
       if (is_integer)
         filter_integers(&block, rows, channel, sums);

@@ -134,6 +134,23 @@ transpose_blocks(size_t size, size_t side, const char *x, size_t x_stride, char 
       }
 }
 
+/* The compiler makes shuffles of these two, which turn an image's three planes into pixels. */
+static void
+weave_bytes(const uint8_t *restrict x, size_t x_stride, uint8_t *restrict y, size_t n_pixels)
+{
+  for (size_t i = 0; i < n_pixels; i++)
+    for (size_t plane = 0; plane < 3; plane++)
+      y[3 * i + plane] = x[plane * x_stride + i];
+}
+
+static void
+weave_floats(const float *restrict x, size_t x_stride, float *restrict y, size_t n_pixels)
+{
+  for (size_t i = 0; i < n_pixels; i++)
+    for (size_t plane = 0; plane < 3; plane++)
+      y[3 * i + plane] = x[plane * x_stride + i];
+}
+
 static void
 run_transpose(size_t size, const void *x, size_t x_stride, void *y, size_t y_stride, size_t n_rows,
               size_t n_columns)
@@ -143,6 +160,10 @@ run_transpose(size_t size, const void *x, size_t x_stride, void *y, size_t y_str
     transpose_blocks(1, 16, x, x_stride, y, y_stride, n_rows, n_columns);
   else if (size == 4 && shorter >= TRANSPOSE_SIDE)
     transpose_blocks(4, TRANSPOSE_SIDE, x, x_stride, y, y_stride, n_rows, n_columns);
+  else if (size == 1 && n_rows == 3 && y_stride == 3)
+    weave_bytes(x, x_stride, y, n_columns);
+  else if (size == 4 && n_rows == 3 && y_stride == 3)
+    weave_floats(x, x_stride, y, n_columns);
   else
     qs_transpose_scalar(size, x, x_stride, y, y_stride, n_rows, n_columns);
 }
