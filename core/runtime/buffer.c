@@ -10,22 +10,30 @@ enum {
   HUGE_PAGE = 2 << 20
 };
 
-/* The sanitizer watches the heap alone. */
+/* On the heap, large buffers leave holes that add a fifth to a model's memory. But the sanitizer
+ * watches the heap alone. */
 #ifdef __SANITIZE_ADDRESS__
 #define MIN_MAPPED_SIZE G_MAXSIZE
 #else
-#define MIN_MAPPED_SIZE HUGE_PAGE
+#define MIN_MAPPED_SIZE (128 << 10)
 #endif
 
-/* Kernels stride through more small pages than the TLB holds. Aligning this much on the heap would
- * leave holes there that add a fifth to a model's memory. */
-static void *
+/* Returns: (nullable) */
+static char *
+map_pages(gsize size)
+{
+  void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+  return start == MAP_FAILED ? NULL : start;
+}
+
+/* Kernels stride through more small pages than the TLB holds. */
+static char *
 map_huge_pages(gsize size)
 {
-  char *start =
-      mmap(NULL, size + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  char *start = map_pages(size + HUGE_PAGE);
 
-  if (start == MAP_FAILED)
+  if (!start)
     return NULL;
 
   gsize skipped = -(guintptr)start % HUGE_PAGE;
@@ -47,7 +55,7 @@ qs_buffer_new(gsize size)
     return NULL;
   if (size >= MIN_MAPPED_SIZE) {
     buffer.mapped_size = size + -size % (gsize)sysconf(_SC_PAGESIZE);
-    buffer.data = map_huge_pages(buffer.mapped_size);
+    buffer.data = (size < HUGE_PAGE ? map_pages : map_huge_pages)(buffer.mapped_size);
   } else if (posix_memalign(&buffer.data, QS_ALIGNMENT, MAX(size, 1)) != 0) {
     return NULL;
   }
