@@ -11,6 +11,8 @@ typedef enum {
 
 typedef struct {
   QsUsage usage;
+  /* (nullable): finds bad usage before any file is read */
+  gboolean (*check)(const QsOptions *options, GError **error);
   QsExitStatus (*run)(const QsSetup *setup, GError **error);
 } QsCommand;
 

@@ -17,13 +17,13 @@ free_group(gpointer data)
 }
 
 GPtrArray *
-qs_findings_group(const QsInspection *inspection)
+qs_findings_group(const GPtrArray *findings)
 {
   GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
   g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-  for (guint i = 0; i < inspection->findings->len; i++) {
-    QsFinding *finding = g_ptr_array_index(inspection->findings, i);
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
     g_autofree char *key = g_strconcat(qs_severity_name(finding->severity), finding->title, NULL);
     QsFindingGroup *group = g_hash_table_lookup(by_key, key);
     if (!group) {
@@ -88,11 +88,11 @@ print_group(const QsGraph *graph, const QsFindingGroup *group, gboolean all)
 }
 
 void
-qs_findings_print(const QsInspection *inspection, gboolean all)
+qs_findings_print(const QsGraph *graph, const GPtrArray *findings, gboolean all)
 {
-  g_autoptr(GPtrArray) groups = qs_findings_group(inspection);
+  g_autoptr(GPtrArray) groups = qs_findings_group(findings);
   for (guint i = 0; i < groups->len; i++)
-    print_group(inspection->model->graph, g_ptr_array_index(groups, i), all);
+    print_group(graph, g_ptr_array_index(groups, i), all);
 }
 
 /* @repair: (nullable) */
@@ -139,17 +139,18 @@ compare_costs(gconstpointer first, gconstpointer second, gpointer profile)
 }
 
 void
-qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile, JsonBuilder *json)
+qs_findings_add_json(const QsGraph *graph, GPtrArray *findings, const QsProfile *profile,
+                     JsonBuilder *json)
 {
-  const QsGraph *graph = inspection->model->graph;
-  g_autoptr(GPtrArray) findings = g_ptr_array_new();
 
-  g_ptr_array_extend(findings, inspection->findings, NULL, NULL);
+  g_autoptr(GPtrArray) ranked = g_ptr_array_new();
+
+  g_ptr_array_extend(ranked, findings, NULL, NULL);
   if (profile)
-    g_ptr_array_sort_with_data(findings, compare_costs, (gpointer)profile);
+    g_ptr_array_sort_with_data(ranked, compare_costs, (gpointer)profile);
   qs_json_begin_array(json, "findings");
-  for (guint i = 0; i < findings->len; i++) {
-    const QsFinding *finding = g_ptr_array_index(findings, i);
+  for (guint i = 0; i < ranked->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(ranked, i);
     const QsValue *tensor = qs_graph_value(graph, finding->tensor);
 
     qs_json_begin_object(json, NULL);

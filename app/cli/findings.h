@@ -2,7 +2,6 @@
 #pragma once
 
 #include "app/cli/json.h"
-#include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
 
 /* The findings that share a title and a severity. */
@@ -13,12 +12,12 @@ typedef struct {
 } QsFindingGroup;
 
 /* Returns: (transfer full): of QsFindingGroup, in the order of their first findings */
-GPtrArray *qs_findings_group(const QsInspection *inspection);
+GPtrArray *qs_findings_group(const GPtrArray *findings);
 
 /* The severity, translated. */
 const char *qs_severity_label(QsSeverity severity);
 
-void qs_findings_print(const QsInspection *inspection, gboolean all);
+void qs_findings_print(const QsGraph *graph, const GPtrArray *findings, gboolean all);
 /* @profile: (nullable): gives each finding its cost */
-void qs_findings_add_json(const QsInspection *inspection, const QsProfile *profile,
+void qs_findings_add_json(const QsGraph *graph, GPtrArray *findings, const QsProfile *profile,
                           JsonBuilder *json);

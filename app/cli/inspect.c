@@ -96,7 +96,7 @@ print_json(const QsSetup *setup, const QsInspection *inspection)
     qs_json_count(json, entry->op, entry->count);
   }
   json_builder_end_object(json);
-  qs_findings_add_json(inspection, NULL, json);
+  qs_findings_add_json(inspection->model->graph, inspection->findings, NULL, json);
   add_nodes(inspection, json);
   qs_json_print(json);
 }
@@ -130,7 +130,7 @@ inspect(const QsSetup *setup, GError **error)
     qs_setup_print(setup);
     print_summary(inspection);
     print_predicted(inspection);
-    qs_findings_print(inspection, options->all);
+    qs_findings_print(inspection->model->graph, inspection->findings, options->all);
   }
   return options->fail_on ? apply_gate(inspection, options->fail_on) : QS_EXIT_OK;
 }

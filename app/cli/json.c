@@ -161,3 +161,14 @@ qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, doubl
   qs_json_number(json, key, sqnr_db);
   qs_json_boolean(json, overflow_key, sqnr_db == -INFINITY);
 }
+
+void
+qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers)
+{
+  qs_json_begin_object(json, "layers");
+  qs_json_count(json, "int8", layers->n_int8);
+  qs_json_count(json, "int8-dynamic", layers->n_dynamic);
+  qs_json_count(json, "fp16", layers->n_fp16);
+  qs_json_count(json, "fp32", layers->n_fp32);
+  json_builder_end_object(json);
+}

@@ -1,7 +1,7 @@
 /* JSON output. Each @key is NULL for an element of an array. */
 #pragma once
 
-#include "core/graph/config.h"
+#include "core/analysis/outcome.h"
 
 #include <json-glib/json-glib.h>
 
@@ -32,3 +32,5 @@ void qs_json_begin_node(JsonBuilder *json, const QsNode *node, QsPrecision preci
                         QsPrecision ran);
 /* An object with the name, the type and the shape. */
 void qs_json_tensor(JsonBuilder *json, const char *name, const QsType *type);
+
+void qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers);

@@ -56,6 +56,8 @@ dispatch(char **arguments, GError **error)
 {
   if (*arguments &&
       g_strv_contains((const char *const[]){"--help", "-h", "help", NULL}, *arguments)) {
+    if (arguments[1] && find_command(arguments[1], NULL))
+      return dispatch((char *[]){arguments[1], (char *)"--help", NULL}, error);
     print_help();
     return QS_EXIT_OK;
   }
@@ -68,6 +70,7 @@ dispatch(char **arguments, GError **error)
   g_auto(QsOptions) options = {0};
   g_auto(QsSetup) setup = {0};
   if (!command || !qs_options_parse(&options, &command->usage, arguments + 1, error) ||
+      (command->check && !command->check(&options, error)) ||
       !qs_setup_load(&setup, &options, qs_progress_start(), error))
     return QS_EXIT_BAD_INPUT;
   return command->run(&setup, error);

@@ -7,6 +7,7 @@ quantscope_cli = executable(
     'json.c',
     'main.c',
     'options.c',
+    'outputs.c',
     'profile-text.c',
     'profile.c',
     'progress.c',

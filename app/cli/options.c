@@ -6,9 +6,6 @@
 #define MAX_RUNS 100000
 #define ABSENT G_MININT
 
-/* GLib converts a string from the locale's character set, and a file name not at all. */
-#define TEXT G_OPTION_ARG_FILENAME
-
 gboolean
 qs_usage_error(GError **error, const char *format, ...)
 {
@@ -20,120 +17,122 @@ qs_usage_error(GError **error, const char *format, ...)
   return FALSE;
 }
 
+typedef enum {
+  SWITCH,
+  COUNT,
+  TEXT,
+  CHOICE, /* one of the words between the “|” of its values */
+  LIST,
+} Kind;
+
+typedef struct {
+  const char *name;
+  QsOptionFlags only; /* the commands that take it; 0 for all */
+  Kind kind;
+  gsize offset;
+  const char *help;
+  const char *values;
+  int max; /* of a count */
+} Option;
+
+#define FIELD(name) G_STRUCT_OFFSET(QsOptions, name)
+
+static const Option table[] = {
+    {"output", QS_TAKES_OUTPUT, TEXT, FIELD(output), N_("The file to write"), N_("FILE")},
+    {"form", QS_WRITES_MODEL, TEXT, FIELD(form), N_("How quantized operators are written"),
+     "keep|qdq|operators|target"},
+    {"saturation", QS_WRITES_MODEL, CHOICE, FIELD(saturation),
+     N_("Cure the nodes that saturate on AVX2"), "uint8|rescale"},
+    {"emulate", QS_TAKES_EMULATE, CHOICE, FIELD(emulate), N_("Reproduce a fault of ONNX Runtime"),
+     "avx2-saturation"},
+    {"data", 0, TEXT, FIELD(data),
+     N_("Samples: an .npz, an .npy, or a folder of those or of images"), N_("PATH")},
+    {"labels", QS_TAKES_LABELS, TEXT, FIELD(labels),
+     N_("Their classes: an .npy, a text file, or their folder"), N_("PATH")},
+    {"reference", 0, TEXT, FIELD(reference), N_("The float model, for accuracy and weights"),
+     N_("MODEL")},
+    {"samples", QS_TAKES_MEASURING, COUNT, FIELD(n_samples),
+     N_("Measure accuracy on the first N samples"), "N", G_MAXINT},
+    {"runs", QS_TAKES_MEASURING, COUNT, FIELD(n_runs), N_("Time N runs of each kind"), "N",
+     MAX_RUNS},
+    {"trace", QS_TAKES_PROFILE_FILES, TEXT, FIELD(trace),
+     N_("Write the steps as a trace for Perfetto"), N_("FILE")},
+    {"csv", QS_TAKES_PROFILE_FILES, TEXT, FIELD(csv), N_("Write the table of nodes as CSV"),
+     N_("FILE")},
+    {"ort-profile", QS_TAKES_PROFILE_FILES, TEXT, FIELD(ort_profile),
+     N_("Show ONNX Runtime’s own times beside ours"), N_("FILE")},
+    {"fail-on", QS_TAKES_FAIL_ON, CHOICE, FIELD(fail_on),
+     N_("Exit with 1 on a finding this severe"), "error|warning"},
+    {"no-fuse", QS_TAKES_NO_FUSE, SWITCH, FIELD(no_fuse), N_("Run every node as it is")},
+    {"min-sqnr", QS_TUNES, TEXT, FIELD(min_sqnr), N_("Budget: the outputs’ SQNR"), N_("DB")},
+    {"min-agreement", QS_TUNES, TEXT, FIELD(min_agreement), N_("Budget: top-1 agreement"),
+     N_("PERCENT")},
+    {"max-drop", QS_TUNES, TEXT, FIELD(max_drop), N_("Budget: loss of labelled accuracy"),
+     N_("POINTS")},
+    {"minimize", QS_TUNES, CHOICE, FIELD(minimize), N_("What to minimize (latency)"),
+     "latency|size"},
+    {"samples", QS_TAKES_SEARCHING, COUNT, FIELD(n_samples), N_("How many samples to use"), "N",
+     G_MAXINT},
+    {"memory", QS_TAKES_SEARCHING, COUNT, FIELD(memory_mb),
+     N_("Memory for the tensors that are kept"), N_("MB"), G_MAXINT},
+    {"op", QS_TAKES_NODE_FILTER, LIST, FIELD(ops), N_("Measure only this operator; repeatable"),
+     N_("NAME")},
+    {"only", QS_TAKES_NODE_FILTER, CHOICE, FIELD(only), N_("Take only one of the two measures"),
+     "alone|spared"},
+    {"config", 0, TEXT, FIELD(config), N_("The precision config"), N_("FILE")},
+    {"default", 0, TEXT, FIELD(default_precision), N_("The precision of other nodes"),
+     "keep|fp32|fp16|int8|int8-dynamic"},
+    {"target", 0, TEXT, FIELD(target), N_("The runtime, such as ort-x64 or builtin"), N_("TARGET")},
+    {"shape", 0, LIST, FIELD(shapes), N_("Fix an input’s free dimensions; repeatable"),
+     N_("NAME=1x3x8x8")},
+    {"calibration-data", 0, TEXT, FIELD(calibration_data), N_("Calibrate afresh on these samples"),
+     N_("PATH")},
+    {"save-config", 0, TEXT, FIELD(save_config), N_("Save the config and its calibration"),
+     N_("FILE")},
+    {"save-glow", 0, TEXT, FIELD(save_glow), N_("Save the FP16 nodes as a list for Glow"),
+     N_("FILE")},
+    {"repair", 0, SWITCH, FIELD(repair), N_("Apply every exact repair that costs no speed")},
+    {"accept", 0, LIST, FIELD(accepted), N_("Apply one kind of repair, even if lossy; repeatable"),
+     N_("REPAIR[=TENSOR]")},
+    {"threads", 0, COUNT, FIELD(n_threads), N_("Threads to use (1)"), "N", MAX_THREADS},
+    {"color", QS_DRAWS, TEXT, FIELD(color), N_("What the colours show (fusion)"), N_("NAME")},
+    {"ort-profile", QS_DRAWS, TEXT, FIELD(ort_profile),
+     N_("Colour by the times in ONNX Runtime’s own profile"), N_("FILE")},
+    {"collapse", QS_DRAWS, LIST, FIELD(collapse),
+     N_("Draw a scope, or “all”, as one card; repeatable"), N_("GLOB")},
+    {"unfold", QS_DRAWS, SWITCH, FIELD(unfold), N_("Give Q and DQ nodes cards of their own")},
+    {"fold-shapes", QS_DRAWS, SWITCH, FIELD(fold_shapes), N_("Leave out shape arithmetic")},
+    {"dark", QS_DRAWS, SWITCH, FIELD(dark), N_("Draw on a dark background")},
+    {"all", QS_TAKES_ALL, SWITCH, FIELD(all), N_("List everything, not only the top")},
+    {"json", 0, SWITCH, FIELD(json), N_("Print JSON")},
+};
+
 static void
-add_entries(GOptionContext *context, QsOptions *o, GStrv *models)
+add_entry(GOptionContext *context, GOptionEntry entry)
 {
-  const struct {
-    QsOptionFlags only;
-    GOptionEntry entry;
-  } table[] = {
-      {QS_TAKES_OUTPUT, {"output", 'o', 0, TEXT, &o->output, N_("The file to write"), N_("FILE")}},
-      {QS_WRITES_MODEL,
-       {"form", 0, 0, TEXT, &o->form, N_("How quantized operators are written"),
-        "keep|qdq|operators|target"}},
-      {QS_WRITES_MODEL,
-       {"saturation", 0, 0, TEXT, &o->saturation, N_("Cure the nodes that saturate on AVX2"),
-        "uint8|rescale"}},
-      {QS_TAKES_EMULATE,
-       {"emulate", 0, 0, TEXT, &o->emulate, N_("Reproduce a fault of ONNX Runtime"),
-        "avx2-saturation"}},
-      {0,
-       {"data", 0, 0, TEXT, &o->data,
-        N_("Samples: an .npz, an .npy, or a folder of those or of images"), N_("PATH")}},
-      {QS_TAKES_LABELS,
-       {"labels", 0, 0, TEXT, &o->labels,
-        N_("Their classes: an .npy, a text file, or their folder"), N_("PATH")}},
-      {0,
-       {"reference", 0, 0, TEXT, &o->reference, N_("The float model, for accuracy and weights"),
-        N_("MODEL")}},
-      {QS_TAKES_MEASURING,
-       {"samples", 0, 0, G_OPTION_ARG_INT, &o->n_samples,
-        N_("Measure accuracy on the first N samples"), "N"}},
-      {QS_TAKES_MEASURING,
-       {"runs", 0, 0, G_OPTION_ARG_INT, &o->n_runs, N_("Time N runs of each kind"), "N"}},
-      {QS_TAKES_PROFILE_FILES,
-       {"trace", 0, 0, TEXT, &o->trace, N_("Write the steps as a trace for Perfetto"), N_("FILE")}},
-      {QS_TAKES_PROFILE_FILES,
-       {"csv", 0, 0, TEXT, &o->csv, N_("Write the table of nodes as CSV"), N_("FILE")}},
-      {QS_TAKES_PROFILE_FILES,
-       {"ort-profile", 0, 0, TEXT, &o->ort_profile, N_("Show ONNX Runtime’s own times beside ours"),
-        N_("FILE")}},
-      {QS_TAKES_FAIL_ON,
-       {"fail-on", 0, 0, TEXT, &o->fail_on, N_("Exit with 1 on a finding this severe"),
-        "error|warning"}},
-      {QS_TAKES_NO_FUSE,
-       {"no-fuse", 0, 0, G_OPTION_ARG_NONE, &o->no_fuse, N_("Run every node as it is"), NULL}},
-      {QS_TUNES, {"min-sqnr", 0, 0, TEXT, &o->min_sqnr, N_("Budget: the outputs’ SQNR"), N_("DB")}},
-      {QS_TUNES,
-       {"min-agreement", 0, 0, TEXT, &o->min_agreement, N_("Budget: top-1 agreement"),
-        N_("PERCENT")}},
-      {QS_TUNES,
-       {"max-drop", 0, 0, TEXT, &o->max_drop, N_("Budget: loss of labelled accuracy"),
-        N_("POINTS")}},
-      {QS_TUNES,
-       {"minimize", 0, 0, TEXT, &o->minimize, N_("What to minimize (latency)"), "latency|size"}},
-      {QS_TAKES_SEARCHING,
-       {"samples", 0, 0, G_OPTION_ARG_INT, &o->n_samples, N_("How many samples to use"), "N"}},
-      {QS_TAKES_SEARCHING,
-       {"memory", 0, 0, G_OPTION_ARG_INT, &o->memory_mb, N_("Memory for the tensors that are kept"),
-        N_("MB")}},
-      {QS_TAKES_NODE_FILTER,
-       {"op", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->ops,
-        N_("Measure only this operator; repeatable"), N_("NAME")}},
-      {QS_TAKES_NODE_FILTER,
-       {"only", 0, 0, TEXT, &o->only, N_("Take only one of the two measures"), "alone|spared"}},
-      {0, {"config", 0, 0, TEXT, &o->config, N_("The precision config"), N_("FILE")}},
-      {0,
-       {"default", 0, 0, TEXT, &o->default_precision, N_("The precision of other nodes"),
-        "keep|fp32|fp16|int8|int8-dynamic"}},
-      {0,
-       {"target", 0, 0, TEXT, &o->target, N_("The runtime, such as ort-x64 or builtin"),
-        N_("TARGET")}},
-      {0,
-       {"shape", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->shapes,
-        N_("Fix an input’s free dimensions; repeatable"), N_("NAME=1x3x8x8")}},
-      {0,
-       {"calibration-data", 0, 0, TEXT, &o->calibration_data,
-        N_("Calibrate afresh on these samples"), N_("PATH")}},
-      {0,
-       {"save-config", 0, 0, TEXT, &o->save_config, N_("Save the config and its calibration"),
-        N_("FILE")}},
-      {0,
-       {"save-glow", 0, 0, TEXT, &o->save_glow, N_("Save the FP16 nodes as a list for Glow"),
-        N_("FILE")}},
-      {0,
-       {"repair", 0, 0, G_OPTION_ARG_NONE, &o->repair,
-        N_("Apply every exact repair that costs no speed"), NULL}},
-      {0,
-       {"accept", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->accepted,
-        N_("Apply one kind of repair, even if lossy; repeatable"), N_("REPAIR[=TENSOR]")}},
-      {0, {"threads", 0, 0, G_OPTION_ARG_INT, &o->n_threads, N_("Threads to use (1)"), "N"}},
-      {QS_DRAWS,
-       {"color", 0, 0, TEXT, &o->color, N_("What the colours show (fusion)"), N_("NAME")}},
-      {QS_DRAWS,
-       {"ort-profile", 0, 0, TEXT, &o->ort_profile,
-        N_("Colour by the times in ONNX Runtime’s own profile"), N_("FILE")}},
-      {QS_DRAWS,
-       {"collapse", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &o->collapse,
-        N_("Draw a scope, or “all”, as one card; repeatable"), N_("GLOB")}},
-      {QS_DRAWS,
-       {"unfold", 0, 0, G_OPTION_ARG_NONE, &o->unfold, N_("Give Q and DQ nodes cards of their own"),
-        NULL}},
-      {QS_DRAWS,
-       {"fold-shapes", 0, 0, G_OPTION_ARG_NONE, &o->fold_shapes, N_("Leave out shape arithmetic"),
-        NULL}},
-      {QS_DRAWS,
-       {"dark", 0, 0, G_OPTION_ARG_NONE, &o->dark, N_("Draw on a dark background"), NULL}},
-      {QS_TAKES_ALL,
-       {"all", 0, 0, G_OPTION_ARG_NONE, &o->all, N_("List everything, not only the top"), NULL}},
-      {0, {"json", 0, 0, G_OPTION_ARG_NONE, &o->json, N_("Print JSON"), NULL}},
-      {0, {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, models, NULL, NULL}},
+  g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {NULL}}, GETTEXT_PACKAGE);
+}
+
+static void
+add_entries(GOptionContext *context, QsOptions *options)
+{
+  /* GLib converts a string from the locale's character set, and a file name not at all. */
+  static const GOptionArg types[] = {
+      [SWITCH] = G_OPTION_ARG_NONE,         [COUNT] = G_OPTION_ARG_INT,
+      [TEXT] = G_OPTION_ARG_FILENAME,       [CHOICE] = G_OPTION_ARG_FILENAME,
+      [LIST] = G_OPTION_ARG_FILENAME_ARRAY,
   };
 
-  for (gsize i = 0; i < G_N_ELEMENTS(table); i++)
-    if ((table[i].only & ~o->flags) == 0)
-      g_option_context_add_main_entries(context, (GOptionEntry[]){table[i].entry, {NULL}},
-                                        GETTEXT_PACKAGE);
+  for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+    if (option->only & ~options->flags)
+      continue;
+    if (option->kind == COUNT)
+      G_STRUCT_MEMBER(int, options, option->offset) = ABSENT;
+    add_entry(context,
+              (GOptionEntry){option->name, option->offset == FIELD(output) ? 'o' : 0, 0,
+                             types[option->kind], G_STRUCT_MEMBER_P(options, option->offset),
+                             option->help, option->values});
+  }
 }
 
 static gboolean
@@ -155,9 +154,8 @@ take_config_option(const char *flag, const char *text, gpointer data, GError **e
 static void
 add_config_entry(GOptionContext *context, const char *flag, const char *help, const char *values)
 {
-  const GOptionEntry entry = {
-      flag, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take_config_option, help, values};
-  g_option_context_add_main_entries(context, (GOptionEntry[]){entry, {NULL}}, GETTEXT_PACKAGE);
+  add_entry(context, (GOptionEntry){flag, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
+                                    take_config_option, help, values});
 }
 
 /* The options that override those of a config. */
@@ -173,13 +171,25 @@ add_config_entries(GOptionContext *context)
 }
 
 static gboolean
-check_count(int *count, const char *option, int max, int fallback, GError **error)
+check_count(const Option *option, int *count, GError **error)
 {
   if (*count == ABSENT)
-    *count = fallback;
-  else if (*count < 1 || *count > max)
-    return qs_usage_error(error, _("%s takes a number from 1 to %d."), option, max);
+    *count = 0;
+  else if (*count < 1 || *count > option->max)
+    return qs_usage_error(error, _("--%s takes a number from 1 to %d."), option->name, option->max);
   return TRUE;
+}
+
+static gboolean
+check_choice(const Option *option, const char *text, GError **error)
+{
+  g_auto(GStrv) words = g_strsplit(option->values, "|", -1);
+
+  if (!text || g_strv_contains((const char *const *)words, text))
+    return TRUE;
+
+  g_autofree char *choices = g_strjoinv(_("” or “"), words);
+  return qs_usage_error(error, _("--%s takes “%s”, not “%s”."), option->name, choices, text);
 }
 
 static gboolean
@@ -189,21 +199,16 @@ check_values(QsOptions *options, GError **error)
     return qs_usage_error(error, _("Name the file to write with -o."));
   if (options->labels && !options->data)
     return qs_usage_error(error, _("--labels needs the samples: give them with --data."));
-  if (options->fail_on &&
-      !g_strv_contains((const char *const[]){"error", "warning", NULL}, options->fail_on))
-    return qs_usage_error(error, _("--fail-on takes “error” or “warning”, not “%s”."),
-                          options->fail_on);
-  if (options->saturation &&
-      !g_strv_contains((const char *const[]){"uint8", "rescale", NULL}, options->saturation))
-    return qs_usage_error(error, _("--saturation takes “uint8” or “rescale”, not “%s”."),
-                          options->saturation);
-  if (options->emulate && !g_str_equal(options->emulate, "avx2-saturation"))
-    return qs_usage_error(error, _("--emulate takes “avx2-saturation”, not “%s”."),
-                          options->emulate);
-  return check_count(&options->n_threads, "--threads", MAX_THREADS, 1, error) &&
-         check_count(&options->n_runs, "--runs", MAX_RUNS, 0, error) &&
-         check_count(&options->memory_mb, "--memory", G_MAXINT, 0, error) &&
-         check_count(&options->n_samples, "--samples", G_MAXINT, 0, error);
+  for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+    gpointer field = G_STRUCT_MEMBER_P(options, option->offset);
+    if (option->only & ~options->flags)
+      continue;
+    if ((option->kind == COUNT && !check_count(option, field, error)) ||
+        (option->kind == CHOICE && !check_choice(option, *(char **)field, error)))
+      return FALSE;
+  }
+  options->n_threads = MAX(options->n_threads, 1);
+  return TRUE;
 }
 
 gboolean
@@ -213,15 +218,13 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
   g_autoptr(GOptionContext) context = g_option_context_new(_(usage->arguments));
   g_auto(GStrv) models = NULL;
 
-  *options = (QsOptions){.flags = usage->flags,
-                         .n_threads = ABSENT,
-                         .n_runs = ABSENT,
-                         .n_samples = ABSENT,
-                         .memory_mb = ABSENT};
+  *options = (QsOptions){.flags = usage->flags};
   g_set_prgname(name);
   g_option_context_set_summary(context, _(usage->summary));
   g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
-  add_entries(context, options, &models);
+  add_entries(context, options);
+  add_entry(context,
+            (GOptionEntry){G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, &models});
   add_config_entries(context);
 
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -243,31 +246,10 @@ void
 qs_options_clear(QsOptions *options)
 {
   g_free(options->model);
-  g_free(options->config);
-  g_free(options->default_precision);
-  g_free(options->target);
-  g_strfreev(options->shapes);
-  g_strfreev(options->accepted);
-  g_free(options->data);
-  g_free(options->labels);
-  g_free(options->calibration_data);
-  g_free(options->save_config);
-  g_free(options->save_glow);
-  g_free(options->output);
-  g_free(options->color);
-  g_strfreev(options->collapse);
-  g_free(options->form);
-  g_free(options->saturation);
-  g_free(options->emulate);
-  g_free(options->reference);
-  g_free(options->fail_on);
-  g_free(options->min_sqnr);
-  g_free(options->min_agreement);
-  g_free(options->max_drop);
-  g_free(options->minimize);
-  g_free(options->only);
-  g_strfreev(options->ops);
-  g_free(options->trace);
-  g_free(options->csv);
-  g_free(options->ort_profile);
+  for (const Option *option = table; option < table + G_N_ELEMENTS(table); option++) {
+    if (option->kind == TEXT || option->kind == CHOICE)
+      g_clear_pointer(&G_STRUCT_MEMBER(char *, options, option->offset), g_free);
+    else if (option->kind == LIST)
+      g_clear_pointer(&G_STRUCT_MEMBER(GStrv, options, option->offset), g_strfreev);
+  }
 }

@@ -16,12 +16,12 @@ typedef enum {
   QS_NEEDS_DATA = 1 << 5,
   QS_WRITES_MODEL = 1 << 6, /* so the output may replace the model */
   QS_TAKES_EMULATE = 1 << 7,
-  QS_DRAWS = 1 << 14,
-  QS_TAKES_PROFILE_FILES = 1 << 15,
-  QS_TAKES_LABELS = 1 << 12,
-  QS_TAKES_SEARCHING = 1 << 16,   /* --samples and --memory */
-  QS_TAKES_NODE_FILTER = 1 << 17, /* --op and --only */
-  QS_TUNES = 1 << 18,             /* takes a budget, and calibrates by itself */
+  QS_DRAWS = 1 << 8,
+  QS_TAKES_PROFILE_FILES = 1 << 9,
+  QS_TAKES_LABELS = 1 << 10,
+  QS_TAKES_SEARCHING = 1 << 11,   /* --samples and --memory */
+  QS_TAKES_NODE_FILTER = 1 << 12, /* --op and --only */
+  QS_TUNES = 1 << 13,             /* takes a budget, and calibrates by itself */
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */

@@ -121,7 +121,7 @@ print_runs(const QsProfile *profile)
 static void
 print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean all)
 {
-  g_autoptr(GPtrArray) groups = qs_findings_group(inspection);
+  g_autoptr(GPtrArray) groups = qs_findings_group(inspection->findings);
   g_autoptr(GArray) ranking = new_ranking();
   g_autoptr(QsTable) table = qs_table_new("rrll", _("ms"), _("Count"), _("Severity"), _("Finding"));
 

@@ -113,7 +113,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   QS_FOR_EACH_NODE (node, profile->model->graph)
     add_node(json, node, &profile->nodes[node->handle], imported);
   json_builder_end_array(json);
-  qs_findings_add_json(inspection, profile, json);
+  qs_findings_add_json(inspection->model->graph, inspection->findings, profile, json);
   qs_json_number(json, "repair_saving_ms", qs_profile_repair_saving(profile));
   if (!isnan(profile->repaired.latency_ms)) {
     qs_json_begin_object(json, "repaired");

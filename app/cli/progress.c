@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #define INTERVAL_US (G_USEC_PER_SEC / 10)
-/* Fits the narrowest terminal, since a line that wraps cannot be erased. */
-#define STAGE_WIDTH 34
+#define PERCENT_WIDTH 5
 #define LEAST_SECONDS 2
 #define LEAST_FRACTION 0.02
 #define ERASE_LINE "\r\033[K"
@@ -48,8 +47,11 @@ show_progress(double fraction, const char *stage, gpointer user_data)
     return;
 
   g_autofree char *printable = qs_text_printable(stage ? stage : "");
-  g_autofree char *text = qs_text_shorten(printable, STAGE_WIDTH);
   g_autofree char *left = format_time_left(fraction, now);
+  /* A line that wraps cannot be erased. */
+  guint width = MAX(qs_terminal_width(STDERR_FILENO), QS_LEAST_TERMINAL_WIDTH) - 1;
+  g_autofree char *text =
+      qs_text_shorten(printable, width - PERCENT_WIDTH - MIN(qs_text_width(left), width / 2));
   fprintf(stderr, ERASE_LINE "%3.0f%% %s%s", 100 * CLAMP(fraction, 0, 1), text, left);
   last_shown = now;
   is_shown = TRUE;

@@ -19,6 +19,22 @@ parse_coloring(const QsOptions *options, QsColoring *coloring, GError **error)
   return qs_usage_error(error, _("--color takes one of %s, not “%s”."), names->str, name);
 }
 
+static gboolean
+check_options(const QsOptions *options, GError **error)
+{
+  QsPictureFormat format;
+  QsColoring coloring;
+
+  if (!qs_picture_format_parse(options->output, &format, error) ||
+      !parse_coloring(options, &coloring, error))
+    return FALSE;
+  if (coloring == QS_COLOR_BY_SENSITIVITY && !options->data)
+    return qs_usage_error(error, _("Give the samples with --data."));
+  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY && !options->ort_profile)
+    return qs_usage_error(error, _("Give ONNX Runtime’s profile with --ort-profile."));
+  return TRUE;
+}
+
 /* Returns: (transfer full): the paths that --collapse names in the @open diagram */
 static GStrv
 resolve_scopes(const QsDiagram *open, GStrv patterns, GError **error)
@@ -99,10 +115,6 @@ gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **err
       .skip_spared = TRUE,
   };
 
-  if (coloring == QS_COLOR_BY_SENSITIVITY && !setup->samples)
-    return qs_usage_error(error, _("Give the samples with --data."));
-  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY && !options->ort_profile)
-    return qs_usage_error(error, _("Give ONNX Runtime’s profile with --ort-profile."));
   figures->inspection = qs_setup_inspect(setup, QS_SAMPLES_CHECKED_BY_PROFILE, error);
   if (!figures->inspection || coloring < QS_COLOR_BY_CHANGES)
     return figures->inspection != NULL;
@@ -153,12 +165,10 @@ render(const QsSetup *setup, GError **error)
   g_auto(Figures) figures = {0};
   g_autoptr(QsDiagram) diagram = NULL;
   g_autoptr(QsLook) look = NULL;
-  QsPictureFormat format;
   QsColoring coloring;
   QsPictureSize size;
 
-  if (!qs_picture_format_parse(options->output, &format, error) ||
-      !parse_coloring(options, &coloring, error) || !(diagram = draw(setup, error)) ||
+  if (!parse_coloring(options, &coloring, error) || !(diagram = draw(setup, error)) ||
       !gather(setup, coloring, &figures, error))
     return QS_EXIT_BAD_INPUT;
   look = qs_coloring_build_look(coloring,
@@ -181,5 +191,6 @@ render(const QsSetup *setup, GError **error)
 const QsCommand qs_command_render = {
     .usage = {"render", N_("MODEL -o OUT.svg|.png|.pdf"), N_("Draw the graph as the window does"),
               QS_TAKES_OUTPUT | QS_TAKES_MEASURING | QS_DRAWS},
+    .check = check_options,
     .run = render,
 };

@@ -78,7 +78,7 @@ static void
 add_change(QsTable *table, double change, int n_decimals)
 {
   if (isfinite(change))
-    qs_table_add(table, "%+.*f", n_decimals, change);
+    qs_table_add(table, "%+.*f", n_decimals, qs_without_signed_zero(change, n_decimals));
   else
     qs_table_add(table, "%s", isnan(change) ? "-" : change > 0 ? "+∞" : "-∞");
 }
@@ -137,11 +137,6 @@ measure(const QsSetup *setup, GError **error)
       .skip_alone = g_strcmp0(options->only, "spared") == 0,
       .skip_spared = g_strcmp0(options->only, "alone") == 0,
   };
-
-  if (options->only && !wanted.skip_alone && !wanted.skip_spared) {
-    qs_usage_error(error, _("--only takes “alone” or “spared”, not “%s”."), options->only);
-    return QS_EXIT_BAD_INPUT;
-  }
 
   g_autoptr(QsSensitivity) result =
       qs_measure_sensitivity(setup->model, setup->config, &wanted, setup->job, error);

@@ -1,5 +1,6 @@
 #include "app/cli/setup.h"
 
+#include "app/cli/outputs.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/calibrate.h"
@@ -10,59 +11,6 @@
 #include "core/passes/target.h"
 
 #include <glib/gi18n-lib.h>
-
-/* Finds out before the work, not after it, that @path cannot or must not be written.
- * @replaceable: (nullable): the input that it is a new version of */
-static gboolean
-check_output(const QsSetup *setup, const char *path, const char *replaceable, GError **error)
-{
-  const QsOptions *options = setup->options;
-  const char *inputs[] = {options->model,  options->reference,  setup->config->reference,
-                          options->config, options->data,       options->calibration_data,
-                          options->labels, options->ort_profile};
-  if (!path)
-    return TRUE;
-
-  for (gsize i = 0; i < G_N_ELEMENTS(inputs); i++) {
-    if (inputs[i] && inputs[i] != replaceable && qs_is_same_file(inputs[i], path)) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                  _("“%s” is an input of this command, and would be overwritten."), path);
-      return FALSE;
-    }
-  }
-  g_autoptr(QsAtomicFile) trial = qs_atomic_file_new(path, error);
-  return trial != NULL;
-}
-
-static gboolean
-check_outputs(const QsSetup *setup, GError **error)
-{
-  const QsOptions *options = setup->options;
-  const struct {
-    const char *flag;
-    const char *path;
-    const char *replaceable;
-  } outputs[] = {
-      {"-o", options->output,
-       options->flags & QS_WRITES_MODEL ? options->model
-       : options->flags & QS_TUNES      ? options->config
-                                        : NULL},
-      {"--save-config", options->save_config, options->config},
-      {"--save-glow", options->save_glow},
-      {"--trace", options->trace},
-      {"--csv", options->csv},
-  };
-
-  for (gsize i = 0; i < G_N_ELEMENTS(outputs); i++) {
-    for (gsize k = 0; outputs[i].path && k < i; k++)
-      if (g_strcmp0(outputs[k].path, outputs[i].path) == 0)
-        return qs_usage_error(error, _("%s and %s name the same file."), outputs[k].flag,
-                              outputs[i].flag);
-    if (!check_output(setup, outputs[i].path, outputs[i].replaceable, error))
-      return FALSE;
-  }
-  return TRUE;
-}
 
 static gboolean
 load_config(QsSetup *setup, GError **error)
@@ -225,8 +173,9 @@ gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
   *setup = (QsSetup){.options = options, .job = job};
-  return load_config(setup, error) && check_outputs(setup, error) && load_inputs(setup, error) &&
-         find_ranges(setup, error) && qs_setup_repair(setup, error) && save_config(setup, error);
+  return load_config(setup, error) && qs_check_outputs(options, setup->config, error) &&
+         load_inputs(setup, error) && find_ranges(setup, error) && qs_setup_repair(setup, error) &&
+         save_config(setup, error);
 }
 
 void

@@ -5,6 +5,7 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define GAP 2
 #define MIN_LAST_WIDTH 12
@@ -59,7 +60,7 @@ qs_table_add(QsTable *table, const char *format, ...)
 static guint
 room_for_last_column(const QsTable *table)
 {
-  guint width = qs_terminal_width();
+  guint width = qs_terminal_width(STDOUT_FILENO);
   guint used = GAP;
   for (guint column = 0; column + 1 < table->n_columns; column++)
     used += table->widths[column] + GAP;

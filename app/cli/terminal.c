@@ -5,11 +5,11 @@
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#define MIN_WIDTH 40
 #define MAX_PARAGRAPH_WIDTH 100
 #define LABEL_WIDTH 12
 
@@ -21,15 +21,15 @@ qs_text_vformat(const char *format, va_list arguments)
 }
 
 guint
-qs_terminal_width(void)
+qs_terminal_width(int descriptor)
 {
   struct winsize size = {0};
   const char *columns = g_getenv("COLUMNS");
   guint64 width = 0;
 
   if (!columns || !g_ascii_string_to_unsigned(columns, 10, 1, G_MAXUINT16, &width, NULL))
-    width = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-  return width == 0 ? 0 : MAX(width, MIN_WIDTH);
+    width = ioctl(descriptor, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+  return width == 0 ? 0 : MAX(width, QS_LEAST_TERMINAL_WIDTH);
 }
 
 static guint
@@ -77,7 +77,7 @@ static void
 print_wrapped(const char *lead, const char *text)
 {
   g_auto(GStrv) words = g_strsplit(text, " ", -1);
-  guint width = qs_terminal_width();
+  guint width = qs_terminal_width(STDOUT_FILENO);
   guint limit = width == 0 ? MAX_PARAGRAPH_WIDTH : MIN(width, MAX_PARAGRAPH_WIDTH);
   guint indent = qs_text_width(lead);
   guint column = indent;
@@ -140,4 +140,29 @@ char *
 qs_format_samples(guint count)
 {
   return g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "%u sample", "%u samples", count), count);
+}
+
+double
+qs_without_signed_zero(double number, int n_decimals)
+{
+  return fabs(number) * pow(10, n_decimals) < 0.5 ? 0 : number;
+}
+
+char *
+qs_format_layers(const QsLayerCounts *layers)
+{
+  const struct {
+    guint count;
+    QsPrecision precision;
+  } parts[] = {{layers->n_int8, QS_PRECISION_INT8},
+               {layers->n_dynamic, QS_PRECISION_DYNAMIC},
+               {layers->n_fp16, QS_PRECISION_FP16},
+               {layers->n_fp32, QS_PRECISION_FP32}};
+  GString *text = g_string_new(NULL);
+
+  for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
+    if (parts[i].count > 0)
+      g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", parts[i].count,
+                             qs_precision_name(parts[i].precision));
+  return g_string_free(text, FALSE);
 }

@@ -1,13 +1,15 @@
 /* Text for people. All of it goes through qs_text_printable(), and is UTF-8 in every locale. */
 #pragma once
 
-#include <glib.h>
+#include "core/analysis/outcome.h"
 
 /* Returns: (transfer full): printable */
 char *qs_text_vformat(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 
-/* Columns of standard output; 0 when it is no terminal and COLUMNS is not set. */
-guint qs_terminal_width(void);
+#define QS_LEAST_TERMINAL_WIDTH 40
+
+/* The columns of a stream; 0 when it is no terminal and COLUMNS is not set. */
+guint qs_terminal_width(int descriptor);
 guint qs_text_width(const char *text);
 /* Puts "…" in the middle, since the ends tell ids apart. Returns: (transfer full) */
 char *qs_text_shorten(const char *text, guint width);
@@ -23,3 +25,9 @@ void qs_print_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 /* "1 sample", "3 samples". Returns: (transfer full) */
 char *qs_format_samples(guint count);
+
+/* 0 in place of a @number that would be printed as "-0.00". */
+double qs_without_signed_zero(double number, int n_decimals);
+
+/* "18 int8, 3 fp32"; empty without layers. Returns: (transfer full) */
+char *qs_format_layers(const QsLayerCounts *layers);

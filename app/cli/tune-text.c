@@ -6,46 +6,16 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-/* With no changed class among n samples, a rate of up to 3 / n is still plausible. */
-#define RULE_OF_THREE 3
-
 /* Returns: (transfer full) */
 static char *
 format_value(QsMetric metric, double value)
 {
   if (!isfinite(value))
     return g_strdup(value > 0 ? _("exact") : _("overflow"));
-  return metric == QS_METRIC_SQNR        ? g_strdup_printf(_("%.1f dB"), value)
-         : metric == QS_METRIC_AGREEMENT ? g_strdup_printf("%.2f%%", value)
-                                         : g_strdup_printf(_("%.2f points"), value);
-}
-
-char *
-qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result)
-{
-  const QsCandidate *best = result->best;
-  double share = options->metric == QS_METRIC_AGREEMENT ? 100 - options->budget : options->budget;
-  double n_needed = ceil(RULE_OF_THREE * 100 / share - 1e-6);
-
-  if (result->cancelled)
-    return g_strdup(best->held_out.n_samples > 0
-                        ? _("The search was cancelled; this is the best so far.")
-                        : _("The search was cancelled; this is the best so far, and it was not "
-                            "checked on the held-out samples."));
-  if (!best->keeps_budget)
-    return g_strdup(
-        result->n_pinned > 0
-            ? _("The budget is out of reach with the config’s pins; this is the closest "
-                "result.")
-            : _("The budget is out of reach; this is the closest result."));
-  if (best->index == 0)
-    return g_strdup(_("No lower precision both pays and keeps the budget, so the model stays as it "
-                      "is."));
-  if (options->metric != QS_METRIC_SQNR && share > 0 && result->n_samples < n_needed)
-    return g_strdup_printf(
-        _("%u samples are few for this budget; give %.0f or more to rely on it."),
-        result->n_samples, n_needed);
-  return NULL;
+  return metric == QS_METRIC_SQNR ? g_strdup_printf(_("%.1f dB"), value)
+         : metric == QS_METRIC_AGREEMENT
+             ? g_strdup_printf("%.2f%%", value)
+             : g_strdup_printf(_("%.2f points"), qs_without_signed_zero(value, 2));
 }
 
 static void
@@ -59,26 +29,6 @@ add_score(QsTable *table, QsMetric metric, const QsScore *score)
     qs_table_add(table, "-");
 }
 
-/* Returns: (transfer full): "18 int8, 3 fp32" */
-static char *
-describe_layers(const QsCandidate *candidate)
-{
-  const struct {
-    guint count;
-    QsPrecision precision;
-  } parts[] = {{candidate->n_int8, QS_PRECISION_INT8},
-               {candidate->n_dynamic, QS_PRECISION_DYNAMIC},
-               {candidate->n_fp16, QS_PRECISION_FP16},
-               {candidate->n_fp32, QS_PRECISION_FP32}};
-  GString *text = g_string_new(NULL);
-
-  for (guint i = 0; i < G_N_ELEMENTS(parts); i++)
-    if (parts[i].count > 0)
-      g_string_append_printf(text, "%s%u %s", text->len ? ", " : "", parts[i].count,
-                             qs_precision_name(parts[i].precision));
-  return g_string_free(text, FALSE);
-}
-
 static void
 print_candidates(QsMetric metric, const QsTuneResult *result)
 {
@@ -89,7 +39,7 @@ print_candidates(QsMetric metric, const QsTuneResult *result)
     const QsCandidate *candidate = result->candidates->pdata[i];
     g_autofree char *size = g_format_size(candidate->n_bytes);
     g_autofree char *assured = format_value(metric, candidate->assured);
-    g_autofree char *layers = describe_layers(candidate);
+    g_autofree char *layers = qs_format_layers(&candidate->layers);
     qs_table_add(table, "%s%u", candidate == result->best ? "→ " : "", candidate->index);
     qs_table_add(table, "%.3g", candidate->latency_ms);
     qs_table_add(table, "%s", size);
@@ -127,6 +77,9 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
                 setup->options->data);
   if (result->n_samples < n_wanted)
     qs_print_fact("", "%s", _("No more fit in memory; --memory allows more."));
+  if (result->labelled.n_samples > 0)
+    qs_print_fact(_("Labels"), _("the reference gets %.1f%% of %u right"), result->labelled.percent,
+                  result->labelled.n_samples);
   if (result->n_pinned > 0)
     qs_print_fact(_("Pins"),
                   g_dngettext(GETTEXT_PACKAGE, "%u node stays as the config says",

@@ -4,7 +4,3 @@
 #include "core/analysis/tuning/tune.h"
 
 void qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result);
-
-/* Why the result is no plain success, or cannot be relied on. Returns: (nullable) (transfer full)
- */
-char *qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result);

@@ -1,4 +1,5 @@
 #include "app/cli/command.h"
+#include "app/cli/terminal.h"
 #include "app/cli/tune-text.h"
 #include "core/formats/config-file.h"
 
@@ -39,17 +40,17 @@ read_budget(const QsOptions *options, QsTuneOptions *wanted, GError **error)
                error, _("--min-agreement takes a percentage above 1, such as 99, not “%s”."), text);
   if (!is_number || wanted->budget < 0 || wanted->budget > 100)
     return qs_usage_error(error, _("--max-drop takes points from 0 to 100, not “%s”."), text);
-  return qs_samples_have_labels(wanted->samples) ||
+  return options->labels ||
          qs_usage_error(error,
                         _("--max-drop needs the samples’ classes; give them with --labels."));
 }
 
 static gboolean
-read_objective(const char *text, QsObjective *objective, GError **error)
+check_options(const QsOptions *options, GError **error)
 {
-  *objective = g_strcmp0(text, "size") == 0 ? QS_MINIMIZE_SIZE : QS_MINIMIZE_LATENCY;
-  return !text || g_str_equal(text, objective_names[*objective]) ||
-         qs_usage_error(error, _("--minimize takes “latency” or “size”, not “%s”."), text);
+  if (options->default_precision)
+    qs_print_message("%s", _("--default has no effect here: the search chooses the default."));
+  return read_budget(options, &(QsTuneOptions){0}, error);
 }
 
 static void
@@ -79,12 +80,7 @@ add_candidate(JsonBuilder *json, const char *key, const QsCandidate *candidate)
   add_score(json, "held_out", &candidate->held_out);
   qs_json_number(json, "assured", candidate->assured);
   qs_json_boolean(json, "keeps_budget", candidate->keeps_budget);
-  qs_json_begin_object(json, "layers");
-  qs_json_count(json, "int8", candidate->n_int8);
-  qs_json_count(json, "int8-dynamic", candidate->n_dynamic);
-  qs_json_count(json, "fp16", candidate->n_fp16);
-  qs_json_count(json, "fp32", candidate->n_fp32);
-  json_builder_end_object(json);
+  qs_json_layers(json, &candidate->layers);
   qs_json_string(json, "config", yaml);
   json_builder_end_object(json);
 }
@@ -104,6 +100,8 @@ print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResul
   qs_json_count(json, "threads", options->n_threads);
   qs_json_count(json, "samples", result->n_samples);
   qs_json_count(json, "pinned", result->n_pinned);
+  qs_json_number(json, "reference_accuracy",
+                 result->labelled.n_samples > 0 ? result->labelled.percent : NAN);
   qs_json_boolean(json, "cancelled", result->cancelled);
   qs_json_string(json, "note", caveat);
   qs_json_string(json, "output", setup->options->output);
@@ -121,13 +119,15 @@ tune(const QsSetup *setup, GError **error)
   const QsOptions *options = setup->options;
   QsTuneOptions wanted = {
       .samples = setup->samples,
+      .objective = g_strcmp0(options->minimize, objective_names[QS_MINIMIZE_SIZE]) == 0
+                       ? QS_MINIMIZE_SIZE
+                       : QS_MINIMIZE_LATENCY,
       .max_samples = options->n_samples,
       .max_bytes = (gsize)options->memory_mb << 20,
       .n_threads = options->n_threads,
   };
 
-  if (!read_budget(options, &wanted, error) ||
-      !read_objective(options->minimize, &wanted.objective, error))
+  if (!read_budget(options, &wanted, error))
     return QS_EXIT_BAD_INPUT;
 
   g_autoptr(QsTuneResult) result = qs_tune(setup->model, setup->config, &wanted, setup->job, error);
@@ -147,5 +147,6 @@ const QsCommand qs_command_tune = {
     .usage = {"tune", N_("MODEL --data SAMPLES -o OUT.yaml BUDGET"),
               N_("Find the fastest precisions that keep a budget of accuracy"),
               QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_LABELS | QS_TAKES_SEARCHING | QS_TUNES},
+    .check = check_options,
     .run = tune,
 };

@@ -51,10 +51,10 @@ static char *
 count_precisions(const QsCandidate *candidate)
 {
   const guint counts[] = {
-      [QS_PRECISION_FP32] = candidate->n_fp32,
-      [QS_PRECISION_FP16] = candidate->n_fp16,
-      [QS_PRECISION_INT8] = candidate->n_int8,
-      [QS_PRECISION_DYNAMIC] = candidate->n_dynamic,
+      [QS_PRECISION_FP32] = candidate->layers.n_fp32,
+      [QS_PRECISION_FP16] = candidate->layers.n_fp16,
+      [QS_PRECISION_INT8] = candidate->layers.n_int8,
+      [QS_PRECISION_DYNAMIC] = candidate->layers.n_dynamic,
   };
   GString *text = g_string_new(NULL);
 

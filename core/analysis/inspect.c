@@ -74,17 +74,6 @@ sum_up(QsInspection *inspection)
   }
 }
 
-static int
-compare_findings(gconstpointer first, gconstpointer second)
-{
-  const QsFinding *a = *(QsFinding *const *)first;
-  const QsFinding *b = *(QsFinding *const *)second;
-
-  if (a->severity != b->severity)
-    return (int)b->severity - (int)a->severity;
-  return (a->macs < b->macs) - (a->macs > b->macs);
-}
-
 static void
 rank_and_link_findings(QsInspection *inspection)
 {
@@ -95,7 +84,7 @@ rank_and_link_findings(QsInspection *inspection)
     for (guint j = 0; j < finding->nodes->len; j++)
       finding->macs += inspection->nodes[g_array_index(finding->nodes, QsHandle, j)].macs;
   }
-  g_ptr_array_sort(findings, compare_findings);
+  qs_findings_sort(findings);
 
   for (guint i = 0; i < findings->len; i++) {
     QsFinding *finding = g_ptr_array_index(findings, i);

@@ -1,12 +1,7 @@
 /* What a config means for the nodes of a graph. */
 #include "core/graph/config.h"
 
-#include "core/graph/node-index.h"
 #include "core/graph/ops.h"
-#include "core/graph/qdq.h"
-#include "core/graph/text.h"
-
-#include <glib/gi18n-lib.h>
 
 gboolean
 qs_rule_covers(const QsRule *rule, const QsNode *node)
@@ -117,106 +112,4 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
     n_chosen++;
   }
   return n_chosen;
-}
-
-gboolean
-qs_config_fail(const QsConfig *config, guint line, GError **error, const char *format, ...)
-{
-  va_list arguments;
-
-  va_start(arguments, format);
-  g_propagate_error(error, g_error_new_valist(QS_ERROR, QS_ERROR_CONFIG, format, arguments));
-  va_end(arguments);
-  if (config->path && line > 0)
-    g_prefix_error(error, _("%s, line %u: "), config->path, line);
-  return FALSE;
-}
-
-/* Returns: (transfer full): a suggestion to append to a message; may be empty */
-static char *
-suggest(const GPtrArray *nodes, const char *text, gboolean among_ops)
-{
-  g_autoptr(GPtrArray) candidates = g_ptr_array_new();
-  const char *nearest = NULL;
-
-  for (guint i = 0; i < nodes->len; i++) {
-    const QsNode *node = g_ptr_array_index(nodes, i);
-    g_ptr_array_add(candidates, among_ops ? (gpointer)node->op : node->id);
-    if (!among_ops && g_str_equal(node->name, text))
-      nearest = node->id;
-  }
-  g_ptr_array_add(candidates, NULL);
-  if (!nearest)
-    nearest = qs_text_nearest(text, (const char *const *)candidates->pdata);
-  if (!nearest || g_str_equal(nearest, text))
-    return g_strdup("");
-  return g_strdup_printf(_("; did you mean “%s”?"), nearest);
-}
-
-/* A list may name operators that this model lacks, but not “LayerNorm” or “matmul” for one it has.
- */
-static gboolean
-check_op_names(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
-{
-  for (char **op = rule->ops; op && *op; op++) {
-    const char *meant = NULL;
-    if (!**op || qs_op_lookup(QS_DOMAIN_ONNX, *op))
-      continue;
-    for (guint i = 0; i < nodes->len; i++) {
-      const QsNode *node = g_ptr_array_index(nodes, i);
-      if (g_ascii_strncasecmp(node->op, *op, strlen(*op)) == 0 && g_strcmp0(meant, *op) != 0)
-        meant = node->op;
-    }
-    if (meant && !g_strv_contains((const char *const *)rule->ops, meant))
-      return qs_config_fail(config, rule->line, error,
-                            _("The model has no operator “%s”; did you mean “%s”?"), *op, meant);
-  }
-  return TRUE;
-}
-
-static gboolean
-check_rule(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
-{
-  for (guint i = 0; i < nodes->len; i++)
-    if (qs_rule_covers(rule, g_ptr_array_index(nodes, i)))
-      return check_op_names(config, rule, nodes, error);
-
-  const char *text = rule->match ? rule->match : rule->ops && rule->ops[0] ? rule->ops[0] : "";
-  g_autofree char *suggestion = suggest(nodes, text, !rule->match);
-  return qs_config_fail(config, rule->line, error, _("The rule for “%s” matches no node%s"), text,
-                        suggestion);
-}
-
-static gboolean
-check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeIndex *index,
-             GError **error)
-{
-  const QsNode *node = g_hash_table_lookup(index->by_id, choice->id);
-
-  if (!node) {
-    g_autofree char *suggestion = suggest(index->nodes, choice->id, FALSE);
-    return qs_config_fail(config, choice->line, error, _("The model has no node “%s”%s"),
-                          choice->id, suggestion);
-  }
-  if (choice->precision != QS_PRECISION_KEEP && !qs_node_accepts_choice(node))
-    return qs_config_fail(config, choice->line, error,
-                          _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
-                          qs_precision_name(choice->precision), node->op);
-  return TRUE;
-}
-
-gboolean
-qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
-{
-  if (config->rules->len == 0 && config->nodes->len == 0)
-    return TRUE;
-
-  g_autoptr(QsNodeIndex) index = qs_node_index_new(graph);
-  for (guint i = 0; i < config->rules->len; i++)
-    if (!check_rule(config, g_ptr_array_index(config->rules, i), index->nodes, error))
-      return FALSE;
-  for (guint i = 0; i < config->nodes->len; i++)
-    if (!check_choice(config, g_ptr_array_index(config->nodes, i), index, error))
-      return FALSE;
-  return TRUE;
 }

@@ -211,12 +211,19 @@ QsRule *
 qs_config_add_rule(QsConfig *config, const char *const *ops, const char *match,
                    QsPrecision precision)
 {
+  return qs_config_insert_rule(config, config->rules->len, ops, match, precision);
+}
+
+QsRule *
+qs_config_insert_rule(QsConfig *config, guint index, const char *const *ops, const char *match,
+                      QsPrecision precision)
+{
   QsRule *rule = g_new0(QsRule, 1);
 
   rule->ops = g_strdupv((char **)ops);
   rule->match = g_strdup(match);
   rule->precision = precision;
-  g_ptr_array_add(config->rules, rule);
+  g_ptr_array_insert(config->rules, (int)index, rule);
   return rule;
 }
 

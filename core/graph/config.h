@@ -79,6 +79,8 @@ void qs_config_set_calibration(QsConfig *config, QsCalibration *calibration);
 /* Each returns: (transfer none) */
 QsRule *qs_config_add_rule(QsConfig *config, const char *const *ops, const char *match,
                            QsPrecision precision);
+QsRule *qs_config_insert_rule(QsConfig *config, guint index, const char *const *ops,
+                              const char *match, QsPrecision precision);
 QsNodeChoice *qs_config_set_node(QsConfig *config, const char *id, QsPrecision precision);
 /* Takes away the node's own precision; its options stay. */
 void qs_config_unset_node(QsConfig *config, const char *id);

@@ -73,3 +73,20 @@ qs_finding_harmless_repair(const QsFinding *finding)
   }
   return NULL;
 }
+
+static int
+compare_findings(gconstpointer first, gconstpointer second)
+{
+  const QsFinding *a = *(QsFinding *const *)first;
+  const QsFinding *b = *(QsFinding *const *)second;
+
+  if (a->severity != b->severity)
+    return (int)b->severity - (int)a->severity;
+  return (a->macs < b->macs) - (a->macs > b->macs);
+}
+
+void
+qs_findings_sort(GPtrArray *findings)
+{
+  g_ptr_array_sort(findings, compare_findings);
+}

@@ -55,6 +55,9 @@ void qs_finding_free(QsFinding *finding);
 /* Adds @node unless it is there already. */
 void qs_finding_add_node(QsFinding *finding, QsHandle node);
 
+/* By severity, then by multiply-adds. */
+void qs_findings_sort(GPtrArray *findings);
+
 /* The first repair that is exact and costs no speed. Returns: (nullable) (transfer none) */
 const QsRepair *qs_finding_harmless_repair(const QsFinding *finding);
 

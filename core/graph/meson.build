@@ -4,6 +4,7 @@ graph_lib = static_library(
     'attribute.c',
     'body.c',
     'calibration.c',
+    'config-check.c',
     'config-resolve.c',
     'config.c',
     'control.c',

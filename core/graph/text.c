@@ -1,5 +1,7 @@
 #include "core/graph/text.h"
 
+#include <glib/gi18n-lib.h>
+
 /* Longer names are compared by their ends, where similar ids differ. */
 #define MAX_COMPARED 128
 
@@ -40,9 +42,10 @@ compared_end(const char *text)
   return text + length - MIN(length, MAX_COMPARED);
 }
 
-static guint
-edit_distance(const char *a, const char *b)
+guint
+qs_text_distance(const char *first, const char *second)
 {
+  const char *a = compared_end(first), *b = compared_end(second);
   guint row[MAX_COMPARED + 1];
   guint length = (guint)strlen(b);
 
@@ -63,16 +66,22 @@ edit_distance(const char *a, const char *b)
 const char *
 qs_text_nearest(const char *text, const char *const *candidates)
 {
-  const char *end = compared_end(text);
+
   const char *nearest = NULL;
-  guint best = MAX(2, (guint)strlen(end) / 2) + 1;
+  guint best = MAX(2, (guint)strlen(compared_end(text)) / 2) + 1;
 
   for (; *candidates; candidates++) {
-    guint distance = edit_distance(end, compared_end(*candidates));
+    guint distance = qs_text_distance(text, *candidates);
     if (distance < best) {
       best = distance;
       nearest = *candidates;
     }
   }
   return nearest;
+}
+
+char *
+qs_text_suggest(const char *nearest)
+{
+  return nearest ? g_strdup_printf(_("; did you mean “%s”?"), nearest) : g_strdup("");
 }

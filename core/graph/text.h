@@ -10,3 +10,9 @@ char *qs_text_printable(const char *text);
 /* Of the NULL-terminated @candidates, the one nearest to @text, if any is near.
  * Returns: (nullable) (transfer none) */
 const char *qs_text_nearest(const char *text, const char *const *candidates);
+
+/* The letters to add, drop or change to make one of the other, whatever their case. */
+guint qs_text_distance(const char *first, const char *second);
+
+/* The end of a message that proposes @nearest; empty if that is NULL. Returns: (transfer full) */
+char *qs_text_suggest(const char *nearest);

@@ -206,7 +206,7 @@ test_config_errors(void)
   config->path = g_strdup("p.yaml");
   qs_config_set_node(config, "/a/rleu", QS_PRECISION_FP16)->line = 4;
   g_assert_false(qs_config_check(config, graph, &error));
-  g_assert_true(g_pattern_match_simple("p.yaml, line 4: *“/a/rleu”*“/a/relu”?", error->message));
+  g_assert_true(g_pattern_match_simple("“p.yaml”, line 4: *“/a/rleu”*“/a/relu”?", error->message));
   g_clear_error(&error);
 
   qs_config_unset_node(config, "/a/rleu");

@@ -63,6 +63,7 @@ def test_help_and_version(cli: Cli) -> None:
         assert command in overview
         assert f"quantscope-cli {command}" in text
         assert "--save-config" in text
+        assert cli("help", command).stdout == text
         assert ("--fail-on" in text) == (command == "inspect")
 
 
@@ -85,6 +86,12 @@ def test_help_and_version(cli: Cli) -> None:
         (("profile", EXAMPLE_QDQ, "--reference", "gone.onnx"), "“gone.onnx” does not exist"),
         (("run", EXAMPLE_QDQ, "-o", "out.npz"), "--data"),
         (("export", EXAMPLE_QDQ), "-o"),
+        (("export", "gone.onnx", "-o", "out.onnx", "--form", "int8"), "no form “int8”"),
+        (("export", EXAMPLE_QDQ, "-o", "out.yaml"), "--save-config writes configs"),
+        (("export", EXAMPLE_QDQ, "-o", "out", "--save-config", "./out"), "the same file"),
+        (("tune", "gone.onnx", "--data", "gone.npz", "-o", "out.yaml"), "one budget"),
+        (("tune", EXAMPLE_FLOAT, "--min-sqnr", 30, "-o", "out.onnx"), "“export” writes models"),
+        (("sensitivity", "gone.onnx", "--only", "both"), "“alone” or “spared”, not “both”"),
         (("export", EXAMPLE_QDQ, "-o", "gone/out.onnx"), "folder does not exist"),
         (("export", EXAMPLE_FLOAT, "-o", "out.onnx", "--default", "int8"), "--calibration-data"),
     ],

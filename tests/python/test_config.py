@@ -30,6 +30,13 @@ def test_what_matches_nothing_is_an_error(cli):
     for text, message in [
         (f"FP16NodeInstanceNames:\n- {name}\n- {name[:-1]}\n", f"did you mean “{name}”"),
         ("version: 1\nrules:\n- {op: [Conv, gemm], precision: fp16}", "did you mean “Gemm”"),
+        ("version: 1\nrules:\n- {op: [Conv, Sofmax], precision: fp16}", "mean “Softmax”"),
+        ("version: 1\nrules:\n- {match: /stme/*, precision: fp16}", "mean “/stem/*”"),
+        ("version: 1\nrules:\n- {match: /stem/.*, precision: fp16}", "mean “/stem/*”"),
+        ("version: 1\nrules:\n- {match: stem, precision: fp16}", "mean “*stem*”"),
+        ("version: 1\nrules:\n- {match: /stem/*, op: Gemm, precision: fp16}", "is a Gemm"),
+        ("version: 1\nnodes:\n  /stem/*: fp16", "under “rules”"),
+        ("version: 1\nrepairs:\n  uint8: [imag]", "mean “image”"),
         ("version: 1\nquantizer:\n  method: mse\n", "belongs under “calibration”"),
     ]:
         (cli.folder / "p.yaml").write_text(text)
@@ -55,3 +62,14 @@ def test_flags_are_saved_into_the_users_text(cli):
     )
     (cli.folder / "float.onnx").unlink()
     assert "float.onnx” does not exist" in cli.error("inspect", EXAMPLE_FLOAT, "--config", path)
+
+
+def test_an_export_tells_what_became_of_the_precisions(cli):
+    (cli.folder / "p.yaml").write_text("version: 1\nrules: [{match: '*', precision: dynamic}]\n")
+    arguments = ("export", EXAMPLE_FLOAT, "--config=p.yaml", "-o", "out.onnx")
+    report = cli.json(*arguments)
+    ops = [node.op_type for node in onnx.load(cli.folder / "out.onnx").graph.node]
+    assert report["layers"]["int8-dynamic"] == ops.count("MatMulInteger") > 0
+    assert report["layers"]["fp32"] == ops.count("Conv")
+    assert set(outputs_of("Conv")) <= {node for f in report["findings"] for node in f["nodes"]}
+    assert "[precision-not-taken]" in cli(*arguments).stdout

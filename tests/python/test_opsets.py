@@ -93,6 +93,16 @@ def test_one_scale_where_the_opset_cannot_be_raised(cli):
     assert_raised(cli, make_model(10, "y = Resize(x, both)"), 10)
 
 
+@pytest.mark.parametrize("op", ["ReduceMax", "ReduceMin"])
+def test_raised_for_extremes_of_integers(cli, op):
+    model = make_model(11, f"y = {op}<axes = [3]>(x)")
+    np.savez(cli.folder / "data.npz", **FEEDS)
+    (cli.folder / "c.yaml").write_text("version: 1\nnodes: {y: int8}\n")
+    exported = cli.export(model, "--config", "c.yaml", "--calibration-data", "data.npz")
+    found = peer.run(exported, FEEDS, optimized=True)
+    assert peer.sqnr(found["flat"], peer.run(model, FEEDS)["flat"]) > 30
+
+
 def test_refused_where_int8_has_no_opset(cli):
     message = quantize(cli, make_model(9, "t, y = Dropout(x)"), status=2).stderr
     assert "needs opset 10" in message

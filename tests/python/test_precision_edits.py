@@ -39,6 +39,8 @@ def test_constants_that_fp16_cannot_hold_are_named(cli, numbers, code):
     found = findings(cli, model, b.feeds(), default="fp16", target="builtin")
     assert list(found) == [code] * bool(code)
     assert all("“bound”" in f["message"] and f["nodes"] == ["y"] for f in found.values())
+    exported = cli.json("export", cli.save(model), "--default", "fp16", "-o", "out.onnx")
+    assert [f["code"] for f in exported["findings"]] == list(found)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -88,7 +90,7 @@ def test_an_impossible_precision_is_an_error_by_name_and_a_note_by_rule(cli, bui
     output = build(b)
     model, feeds = cli.save(b.model(output)), b.feeds()
     message = cli.error("inspect", model, *configure(cli, feeds, nodes={"y": precision})[:2])
-    assert "config.yaml, line 2" in message
+    assert "“config.yaml”, line 2" in message
     assert f"“y” cannot be {precision}" in message
 
     rules = [{"op": op, "precision": precision}]

@@ -80,6 +80,13 @@ def test_entropy_clips_a_lone_outlier_and_keeps_an_even_spread(cli):
     assert 3 < calibrated_interval(cli, bell, method="entropy")[1] < 8
 
 
+def test_entropy_is_not_misled_by_a_blank_background(cli):
+    random = np.random.default_rng(0)
+    numbers = np.abs(random.normal(0, 1, (8, 8000))).astype(np.float32)
+    numbers[:, :4000] = random.choice(random.uniform(0.05, 1, 8), 4000)
+    assert calibrated_interval(cli, numbers, method="entropy")[1] > np.percentile(numbers, 99.9)
+
+
 def test_one_calibration_serves_every_method_and_option(cli):
     feeds = {"image": load_arrays(EXAMPLE_SAMPLES)["image"][:8]}
     stored = (*configure(cli, feeds, default="int8"), "--save-config", "saved.yaml")

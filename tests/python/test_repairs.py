@@ -60,7 +60,7 @@ def test_saved_repairs_export_the_same_bytes(cli):
 def test_a_repair_that_does_not_fit_names_its_line(cli, repairs, words):
     (cli.folder / "c.yaml").write_text(f"version: 1\nrepairs:\n  {repairs}\n")
     message = cli.error("inspect", EXAMPLE_QDQ, "--config", "c.yaml")
-    assert "c.yaml, line 3" in message
+    assert "“c.yaml”, line 3" in message
     assert words in message
 
 

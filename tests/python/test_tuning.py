@@ -97,6 +97,9 @@ def test_sensitivity_finds_the_fragile_layer(cli):
     assert first["id"] == f"/layer.{FRAGILE}/y"
     # Its weights are about 30 / sqrt(64) times as large as the others', which is 11 dB.
     assert first["alone_sqnr_db"] < others[-1]["alone_sqnr_db"] - 9
+    assert "did you mean “MatMul”" in cli.error(
+        "sensitivity", model, "--data=data.npz", "--op=matmul"
+    )
     assert f"/layer.{FRAGILE}/y" in cli("sensitivity", model, "--data", "data.npz").stdout
 
 
@@ -138,6 +141,74 @@ def test_agreement_and_drop(cli, float_logits):
     classes = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[unseen]).argmax(1)
     assert report["best"]["index"] > 0
     assert np.mean(expected == labels[unseen]) - np.mean(classes == labels[unseen]) <= 0.02
+
+
+def test_a_drop_is_told_with_the_accuracy_that_it_starts_from(cli, float_logits):
+    labels = np.load(EXAMPLE_LABELS)[:N_TUNED_ON]
+    options = ("--max-drop", 0, "--labels", "labels.npy", "--minimize", "size")
+    np.save(cli.folder / "labels.npy", labels)
+    right = np.mean(float_logits[:N_TUNED_ON].argmax(1) == labels)
+    assert tune_example(cli, *options)["reference_accuracy"] == pytest.approx(100 * right)
+
+    np.save(cli.folder / "labels.npy", np.roll(labels, 1))
+    report = tune_example(cli, *options[2:], "--max-drop", 2)
+    assert report["reference_accuracy"] < 20
+    assert "order of the labels" in report["note"]
+
+
+def test_few_samples_are_called_few(cli):
+    options = ("--min-sqnr", 20, "--minimize", "size", "--samples")
+    assert "12 samples are few" in tune_example(cli, *options, 12)["note"]
+    assert tune_example(cli, *options, 48)["note"] is None
+
+
+def test_a_table_is_tuned_for_size_where_the_default_needs_no_ranges(cli):
+    table = np.random.default_rng(0).normal(size=(500, 16)).astype(np.float32)
+    ports = [tensor_info("x", [1], np.int64)], [tensor_info("y", [1, 16])]
+    node = helper.make_node("Gather", ["table", "x"], ["y"])
+    model = cli.save(make_model([node], *ports, {"table": table}))
+    np.savez(cli.folder / "data.npz", x=np.arange(60))
+    options = ("--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 30, "--minimize", "size")
+    assert cli.json("tune", model, *options)["best"]["bytes"] < 0.3 * table.nbytes
+    assert peer.sqnr(run_tuned(cli, model, "x", np.arange(500)), table) > 30
+
+
+def nested_model(cli, inner, outer="y = MatMul(z, w)"):
+    model = onnx.parser.parse_model(f"""
+        <ir_version: 8, opset_import: ["" : 17, "local" : 1]>
+        g (float[1,64] x) => (float[1,64] y) <bool yes = {{1}}> {{ {inner} {outer} }}
+        <domain: "local", opset_import: ["" : 17]>
+        Layer (a, b) => (c) {{ c = MatMul(a, b) }}""")
+    random = np.random.default_rng(0)
+    for name in "vw":
+        weights = random.normal(size=(WIDTH, WIDTH)).astype(np.float32)
+        model.graph.initializer.append(onnx.numpy_helper.from_array(weights, name))
+    np.savez(cli.folder / "data.npz", x=random.normal(size=(48, WIDTH)).astype(np.float32))
+    return cli.save(model)
+
+
+LOOP = """n = Constant<value = int64 {1}>()
+    z = Loop(n, yes, x) <body = b (int64 i, bool c, float[1,64] s) => (bool d, float[1,64] t) {
+        d = Identity(c) t = MatMul(s, v) }>"""
+
+
+def test_subgraphs_stay_as_they_are(cli):
+    options = ("--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 20, "--minimize", "size")
+    model = nested_model(cli, LOOP)
+    assert cli.json("tune", model, *options)["best"]["layers"]["fp32"] == 0
+    exported = onnx.load(cli.export(model, "--config", "out.yaml"))
+    loop = next(node for node in exported.graph.node if node.op_type == "Loop")
+    assert [node.op_type for node in loop.attribute[0].g.node] == ["Identity", "MatMul"]
+
+    model = nested_model(cli, LOOP, "y = Relu(z)")
+    assert "subgraphs" in cli.json("tune", model, *options)["note"]
+    assert "subgraphs" in cli.error("sensitivity", model, "--data", "data.npz")
+
+
+def test_calls_are_timed_with_a_target_that_leaves_them(cli):
+    model = nested_model(cli, "z = local.Layer(x, v)", "y = local.Layer(z, w)")
+    options = ("--data=data.npz", "-o", "out.yaml", "--min-sqnr=20", "--target=openvino-npu")
+    assert cli.json("tune", model, *options)["candidates"][0]["latency_ms"] > 0
 
 
 def test_pins_stay(cli):

@@ -117,11 +117,9 @@ add_best_rule(const Phrasing *phrasing, QsConfig *config, QsPrecision *given)
   if (!best)
     return FALSE;
 
-  qs_config_add_rule(config, best->op ? (const char *[]){best->op, NULL} : NULL, best->match,
-                     best_precision);
-  guint n_ours = config->rules->len - phrasing->space->pins->rules->len;
-  g_ptr_array_insert(config->rules, (int)n_ours - 1,
-                     g_ptr_array_steal_index(config->rules, config->rules->len - 1));
+  qs_config_insert_rule(config, config->rules->len - phrasing->space->pins->rules->len,
+                        best->op ? (const char *[]){best->op, NULL} : NULL, best->match,
+                        best_precision);
   for (guint i = 0; i < best->nodes->len; i++)
     given[g_array_index(best->nodes, QsHandle, i)] = best_precision;
   return TRUE;

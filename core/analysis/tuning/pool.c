@@ -167,6 +167,25 @@ qs_pool_label(const QsPool *pool, guint index)
   return qs_samples_have_labels(samples) ? qs_samples_label(samples, pool->indices[index]) : 0;
 }
 
+QsAccuracy
+qs_pool_measure_accuracy(const QsPool *pool)
+{
+  QsAccuracy accuracy = {0};
+  guint n_right = 0;
+
+  for (guint i = 0; qs_samples_have_labels(pool->options->samples) && i < pool->count; i++) {
+    gint64 top;
+    gsize n_classes;
+    if (!pool->expected->pdata[i] || !qs_top_class(pool->expected->pdata[i], &top, &n_classes))
+      continue;
+    n_right += top == qs_pool_label(pool, i);
+    accuracy.n_samples++;
+    accuracy.by_chance = n_classes > 0 ? 100.0 / (double)n_classes : 0;
+  }
+  accuracy.percent = 100.0 * n_right / MAX(accuracy.n_samples, 1);
+  return accuracy;
+}
+
 QsSamples *
 qs_pool_dup_first(const QsPool *pool, guint count)
 {

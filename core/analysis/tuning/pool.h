@@ -28,6 +28,9 @@ const GPtrArray *qs_pool_expected(QsPool *pool, guint index, const QsJob *job, G
 /* 0 without labels. */
 gint64 qs_pool_label(const QsPool *pool, guint index);
 
+/* Of the samples whose expected outputs were needed so far. */
+QsAccuracy qs_pool_measure_accuracy(const QsPool *pool);
+
 /* The first @count. Returns: (transfer full) */
 QsSamples *qs_pool_dup_first(const QsPool *pool, guint count);
 /* The @count, of those searched on so far, whose top class leads by least: errors matter there.

@@ -4,6 +4,7 @@
 #include "core/analysis/tuned-model.h"
 #include "core/analysis/tuning/sweep.h"
 #include "core/graph/ops.h"
+#include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -105,6 +106,16 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
   return TRUE;
 }
 
+/* Returns: (nullable) */
+static const char *
+find_other_spelling(const QsGraph *graph, const char *op)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (!g_str_equal(node->op, op) && qs_text_distance(node->op, op) <= 1)
+      return node->op;
+  return NULL;
+}
+
 /* Operators that only move numbers add no error. */
 static gboolean
 find_heads(Measuring *measuring, GError **error)
@@ -132,16 +143,14 @@ find_heads(Measuring *measuring, GError **error)
     return TRUE;
 
   g_autofree char *names = ops ? g_strjoinv(", ", (char **)ops) : NULL;
+  g_autofree char *suggestion =
+      qs_text_suggest(ops ? find_other_spelling(result->model->graph, ops[0]) : NULL);
   if (names)
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no %s that is below FP32"),
-                result->model->path, names);
-  else if (qs_graph_has_integers(result->model->graph))
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                _("%s has only integer operators to measure; export it in QDQ form first"),
-                result->model->path);
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no %s that is below FP32%s"),
+                result->model->path, names, suggestion);
   else
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                _("%s has no node whose precision can be lowered"), result->model->path);
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no node to measure. %s"),
+                result->model->path, qs_explain_lack_of_choices(result->model->graph));
   return FALSE;
 }
 

@@ -1,5 +1,7 @@
 #include "core/analysis/tuning/slice.h"
 
+#include "core/graph/body.h"
+
 typedef struct {
   QsGraph *part;
   const guint8 *given;
@@ -59,6 +61,8 @@ copy_node(Cutting *cutting, const QsNode *node)
 {
   QsNode *twin = qs_graph_add_node(cutting->part, node->domain, node->op, node->name);
 
+  if (node->function)
+    qs_node_set_function(twin, node->function);
   twin->id = g_strdup(node->id);
   g_array_append_vals(twin->origins, node->origins->data, node->origins->len);
   for (guint i = 0; i < node->attrs->len; i++)

@@ -2,6 +2,7 @@
 
 #include "core/analysis/tuned-model.h"
 #include "core/analysis/tuning/compare.h"
+#include "core/graph/body.h"
 #include "core/graph/ops.h"
 
 #include <math.h>
@@ -156,6 +157,39 @@ survey(QsSpace *space, const QsJob *job, GError **error)
   return list_units(space, as_int8->tuned, error);
 }
 
+static gboolean
+is_float_layer(const QsNode *node, gpointer unused)
+{
+  return qs_node_is_layer(node) && !qs_node_has_flag(node, QS_OP_INTEGER);
+}
+
+static gboolean
+has_rule_for(const QsConfig *config, const char *match)
+{
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (!rule->ops && !rule->only_options && g_strcmp0(rule->match, match) == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Neither the time nor the weights of a subgraph are counted, so the default must not reach into
+ * it. The user's rules come later, and win. */
+static void
+keep_subgraphs(const QsGraph *graph, QsConfig *pins)
+{
+  QS_FOR_EACH_NODE (node, graph) {
+    if (!qs_node_has_subgraphs(node) || !qs_node_walk(node, is_float_layer, NULL))
+      continue;
+    g_autofree char *id = g_utf8_make_valid(node->id, -1);
+    g_autofree char *inside =
+        g_strconcat(id, qs_node_is(node, "If") ? "/*_branch/*" : "/body/*", NULL);
+    if (!has_rule_for(pins, inside))
+      qs_config_insert_rule(pins, 0, NULL, inside, QS_PRECISION_KEEP);
+  }
+}
+
 QsSpace *
 qs_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
              const QsTuneOptions *options, const QsJob *job, GError **error)
@@ -177,6 +211,7 @@ qs_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feed
           g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
   };
   space->pins->default_precision = QS_PRECISION_KEEP;
+  keep_subgraphs(model->graph, space->pins);
   return survey(space, job, error) ? g_steal_pointer(&space) : NULL;
 }
 

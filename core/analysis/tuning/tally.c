@@ -298,6 +298,25 @@ qs_metric_to_loss(QsMetric metric, double value)
                                          : value / 100;
 }
 
+gboolean
+qs_top_class(const GPtrArray *outputs, gint64 *top, gsize *n_classes)
+{
+  const QsTensor *output = outputs->len > 0 ? outputs->pdata[0] : NULL;
+
+  if (!output || count_decisions(output) != 1)
+    return FALSE;
+  if (holds_classes(output)) {
+    *top = qs_tensor_get_int(output, 0);
+    *n_classes = 0;
+    return TRUE;
+  }
+
+  Row row = get_row(output, 0);
+  *top = (gint64)find_top(&row, G_MAXSIZE);
+  *n_classes = row.n_classes;
+  return row.n_classes > 1;
+}
+
 double
 qs_top_margin(const GPtrArray *outputs)
 {

@@ -38,6 +38,8 @@ QsScore qs_loss_to_score(const QsLoss *loss, QsMetric metric);
 double qs_metric_to_loss(QsMetric metric, double value);
 double qs_metric_from_loss(QsMetric metric, double loss);
 
+/* Returns FALSE unless @outputs hold one decision. @n_classes: (out): 0 if that is not known */
+gboolean qs_top_class(const GPtrArray *outputs, gint64 *top, gsize *n_classes);
 /* By how much the top class of @outputs leads; 0 if they have no classes. */
 double qs_top_margin(const GPtrArray *outputs);
 

@@ -122,20 +122,6 @@ run_samples(QsTrials *trials, QsVariant *variant, QsTally *tally, guint first, g
   return TRUE;
 }
 
-static void
-count_precisions(const QsVariant *variant, QsCandidate *candidate)
-{
-  guint *const counts[] = {
-      [QS_PRECISION_KEEP] = &candidate->n_fp32,       [QS_PRECISION_FP32] = &candidate->n_fp32,
-      [QS_PRECISION_FP16] = &candidate->n_fp16,       [QS_PRECISION_INT8] = &candidate->n_int8,
-      [QS_PRECISION_DYNAMIC] = &candidate->n_dynamic,
-  };
-
-  QS_FOR_EACH_NODE (node, variant->model->graph)
-    if (qs_node_is_layer(node))
-      ++*counts[variant->tuned->precisions[node->handle]];
-}
-
 /* Gives the trial a new candidate, with the scores so far. */
 static void
 publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfig *config,
@@ -194,8 +180,8 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
   if (!run_samples(trials, variant, trial->tally, 0, count, stage, job, error))
     return NULL;
 
-  QsCandidate draft = {trials->all->len, .latency_ms = price.latency_ms, .n_bytes = price.n_bytes};
-  count_precisions(variant, &draft);
+  QsCandidate draft = {trials->all->len, .latency_ms = price.latency_ms, .n_bytes = price.n_bytes,
+                       .layers = qs_count_layers(pool->model->graph, variant->tuned->precisions)};
   publish(trials, trial, draft, config, qs_tally_count(trial->tally));
   g_ptr_array_add(trials->all, trial);
   return g_steal_pointer(&trial);

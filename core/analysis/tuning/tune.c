@@ -140,6 +140,23 @@ try_default(Search *search, QsPrecision precision, GError **error)
          (!is_promising(search, price.cost) || try_config(search, config, error));
 }
 
+/* The default may need no ranges where another choice does, as for a table of embeddings. */
+static gboolean
+calibrate_for_units(Search *search, QsSamples *samples, GError **error)
+{
+  QsSpace *space = search->space;
+  g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
+
+  for (guint i = 0; i < space->n_units; i++)
+    if (qs_unit_offers(&space->units[i], QS_PRECISION_INT8))
+      qs_config_set_node(lowest, space->units[i].node->id, QS_PRECISION_INT8);
+  if (!qs_config_ensure_calibration(lowest, search->model, samples, search->options->n_threads,
+                                    begin(search, 0), error))
+    return FALSE;
+  qs_config_set_calibration(space->pins, lowest->calibration);
+  return TRUE;
+}
+
 static gboolean
 prepare(Search *search, const QsConfig *config, GError **error)
 {
@@ -169,9 +186,10 @@ prepare(Search *search, const QsConfig *config, GError **error)
 
   search->space = qs_space_new(search->model, calibrated, search->pool->feeds->pdata[0], options,
                                search->job, error);
-  if (search->space)
-    search->trials = qs_trials_new(search->pool, search->space);
-  return search->space != NULL;
+  if (!search->space || !calibrate_for_units(search, samples, error))
+    return FALSE;
+  search->trials = qs_trials_new(search->pool, search->space);
+  return TRUE;
 }
 
 static gboolean
@@ -355,6 +373,10 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .cancelled = failure != NULL,
       .n_samples = search.pool->count,
       .n_pinned = search.space->pinned->len,
+      .labelled = qs_pool_measure_accuracy(search.pool),
+      .lack_of_choices = search.space->n_units + search.space->pinned->len > 0
+                             ? NULL
+                             : qs_explain_lack_of_choices(model->graph),
   };
   for (guint i = 0; i < search.trials->all->len; i++)
     g_ptr_array_add(result->candidates,

@@ -1,6 +1,7 @@
 /* Finds the fastest or smallest mix of precisions that keeps a budget of accuracy. */
 #pragma once
 
+#include "core/analysis/outcome.h"
 #include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
@@ -29,8 +30,8 @@ typedef struct {
   guint index;      /* in the order found; 0 is the model with only the user's pins */
   QsConfig *config; /* complete: with the pins and the calibration */
   double latency_ms;
-  guint64 n_bytes;                         /* of the weights */
-  guint n_int8, n_dynamic, n_fp16, n_fp32; /* convolutions and matrix products, by precision */
+  guint64 n_bytes; /* of the weights */
+  QsLayerCounts layers;
   QsScore searched;
   QsScore held_out; /* only for those that came into question */
   double assured; /* what other samples should reach: a smooth estimate from both, with a margin */
@@ -56,6 +57,13 @@ typedef struct {
   gpointer user_data;
 } QsTuneOptions;
 
+/* How the reference does on the labelled samples that it ran on. */
+typedef struct {
+  guint n_samples; /* 0 without labels */
+  double percent;
+  double by_chance; /* what guessing would reach; 0 if the number of classes is not known */
+} QsAccuracy;
+
 typedef struct {
   GPtrArray *candidates; /* of QsCandidate, by index */
   /* One of those: the best that keeps the budget, or else the closest. */
@@ -63,6 +71,8 @@ typedef struct {
   gboolean cancelled; /* so a better one may exist, and best->held_out may be missing */
   guint n_samples;    /* that were drawn; fewer than given if they did not fit in memory */
   guint n_pinned;     /* nodes that the config's rules and names kept from being chosen */
+  QsAccuracy labelled;
+  const char *lack_of_choices; /* (nullable), translated: why there was nothing to choose */
 } QsTuneResult;
 
 /* Nodes that @config names or covers by a rule are pins, and stay as they are; its default is
@@ -72,6 +82,10 @@ typedef struct {
 QsTuneResult *qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options,
                       const QsJob *job, GError **error);
 void qs_tune_result_free(QsTuneResult *result);
+
+/* Why @result is no plain success, or cannot be relied on. Of @options, only the metric and the
+ * budget count. Returns: (nullable) (transfer full): whole sentences */
+char *qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsCandidate, qs_candidate_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTuneResult, qs_tune_result_free)

@@ -2,9 +2,13 @@
 
 #include "core/analysis/calibrate.h"
 #include "core/analysis/tuned-model.h"
+#include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/passes/forms/layout.h"
 #include "core/passes/ort/saturation.h"
+
+#include <glib/gi18n-lib.h>
 
 gboolean
 qs_graph_has_integers(const QsGraph *graph)
@@ -63,6 +67,12 @@ qs_variant_count_bytes(const QsVariant *variant)
 }
 
 gboolean
+qs_node_has_subgraphs(const QsNode *node)
+{
+  return qs_node_is(node, "If") || qs_node_is(node, "Loop") || qs_node_is(node, "Scan");
+}
+
+gboolean
 qs_node_is_layer(const QsNode *node)
 {
   return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
@@ -93,6 +103,19 @@ qs_node_find_head(const QsNode *node)
   while (find_finished(node))
     node = find_finished(node);
   return node;
+}
+
+const char *
+qs_explain_lack_of_choices(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_has_flag(node, QS_OP_INTEGER) && qs_find_layout(node))
+      return _("Its operators compute in integers; export it in QDQ form first.");
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_n_bodies(node) > 0)
+      return _("Nodes in subgraphs and functions are not tried one by one; a default or a rule "
+               "gives them a precision.");
+  return _("It has no layer whose precision can be lowered.");
 }
 
 QsConfig *

@@ -21,10 +21,15 @@ guint64 qs_variant_count_bytes(const QsVariant *variant);
 
 /* Whether anything in it is quantized. */
 gboolean qs_graph_has_integers(const QsGraph *graph);
+/* Whether @node is an If, Loop or Scan. */
+gboolean qs_node_has_subgraphs(const QsNode *node);
 /* Whether @node is a convolution or a matrix product. */
 gboolean qs_node_is_layer(const QsNode *node);
 /* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
 const QsNode *qs_node_find_head(const QsNode *node);
+
+/* Why @graph has no node of its own to try precisions on. Returns: a translated sentence */
+const char *qs_explain_lack_of_choices(const QsGraph *graph);
 
 /* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
 QsConfig *qs_config_dup_all_float(const QsConfig *config);

@@ -9,6 +9,8 @@
 
 #define OPSET_FOR_INT8 10
 #define OPSET_FOR_DYNAMIC 11
+/* ONNX Runtime runs a quantized ReduceMax or ReduceMin on the integers, whatever the opset. */
+#define OPSET_FOR_INTEGER_EXTREMES 12
 
 /* A Q can do the work of a clamp whose bounds are known, and leave room for zero. */
 static gboolean
@@ -139,6 +141,8 @@ raise_opset(const QsTuning *tuning, GError **error)
     if (!qs_tuning_quantizes(tuning, node))
       continue;
     needed = MAX(needed, is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8);
+    if (qs_node_is(node, "ReduceMax") || qs_node_is(node, "ReduceMin"))
+      needed = MAX(needed, OPSET_FOR_INTEGER_EXTREMES);
     if (!is_dynamic && qs_has_weights(node) &&
         qs_tuning_options(tuning, node).per_channel != QS_SWITCH_OFF)
       wanted = OPSET_FOR_AXIS;

@@ -8,6 +8,9 @@
 /* Entropy compares distributions on even bins, and tries every so many of them as the end. */
 #define EVEN_BINS 2048
 #define ENTROPY_STRIDE 16
+/* A bin is a spike when it is this much denser than most of those so far around it. */
+#define SPIKE_RATIO 1.25
+#define SPIKE_REACH 8
 
 /* The magnitudes on one side of zero. */
 typedef struct {
@@ -117,16 +120,43 @@ clip_by_mse(const Side sides[2], double ends[2])
   }
 }
 
+static double
+density(const Side *side, int bin)
+{
+  double width = side->edges[bin + 1] - side->edges[bin];
+
+  return width > 0 ? side->counts[bin] / width : 0;
+}
+
+/* A blank background gives one number over and over. Rounding leaves that as it is, yet the
+ * divergence counts it as smeared, and would cut most of the range to keep it sharp. */
+static double
+count_without_spike(const Side *side, int bin)
+{
+  int first = MAX(bin - SPIKE_REACH, 1), end = MIN(bin + SPIKE_REACH + 1, BINS);
+  double own = density(side, bin), median = INFINITY;
+
+  for (int i = first; i < end; i++) {
+    int n_denser = 0;
+    for (int k = first; k < end; k++)
+      n_denser += density(side, k) > density(side, i);
+    if (2 * n_denser < end - first)
+      median = MIN(median, density(side, i));
+  }
+  return side->counts[bin] * (median > 0 && own > SPIKE_RATIO * median ? median / own : 1);
+}
+
 /* Spreads a side's counts over even bins of @width. Zeros are exact at any scale, and left out. */
 static void
 add_to_even_bins(const Side *side, double width, double *even)
 {
   for (int bin = 1; bin < BINS && side->peak > 0; bin++) {
     double from = side->edges[bin] / width, to = side->edges[bin + 1] / width;
+    double count = count_without_spike(side, bin);
     if (to <= from)
-      even[MIN((int)from, EVEN_BINS - 1)] += side->counts[bin];
+      even[MIN((int)from, EVEN_BINS - 1)] += count;
     for (int i = (int)from; to > from && i < MIN(to, EVEN_BINS); i++)
-      even[i] += side->counts[bin] * (MIN(to, i + 1) - MAX(from, i)) / (to - from);
+      even[i] += count * (MIN(to, i + 1) - MAX(from, i)) / (to - from);
   }
 }
 

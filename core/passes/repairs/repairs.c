@@ -1,5 +1,6 @@
 #include "core/passes/repairs/repair-kind.h"
 
+#include "core/graph/text.h"
 #include "core/passes/pass.h"
 
 #include <glib/gi18n-lib.h>
@@ -127,9 +128,15 @@ check_choice(const QsGraph *source, const QsConfig *config, const QsRepairChoice
     return qs_config_fail(config, choice->line, error,
                           _("There is no repair “%s”; the repairs are %s"), choice->kind, list);
   }
-  return qs_graph_find_value(source, choice->tensor) ||
-         qs_config_fail(config, choice->line, error, _("The model has no tensor “%s”"),
-                        choice->tensor);
+  if (qs_graph_find_value(source, choice->tensor))
+    return TRUE;
+
+  g_autofree const char **tensors = g_new0(const char *, source->values->len + 1);
+  for (QsHandle i = 0; i < source->values->len; i++)
+    tensors[i] = qs_graph_value(source, i)->name;
+  g_autofree char *suggestion = qs_text_suggest(qs_text_nearest(choice->tensor, tensors));
+  return qs_config_fail(config, choice->line, error, _("The model has no tensor “%s”%s"),
+                        choice->tensor, suggestion);
 }
 
 static gboolean

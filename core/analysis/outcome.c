@@ -1,0 +1,40 @@
+#include "core/analysis/outcome.h"
+
+#include "core/analysis/half-checks.h"
+#include "core/analysis/tuned-model.h"
+#include "core/graph/ops.h"
+
+QsLayerCounts
+qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
+{
+  guint counts[QS_PRECISION_DYNAMIC + 1] = {0};
+
+  QS_FOR_EACH_NODE (node, source)
+    counts[precisions[node->handle]] +=
+        qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+  return (QsLayerCounts){counts[QS_PRECISION_INT8], counts[QS_PRECISION_DYNAMIC],
+                         counts[QS_PRECISION_FP16],
+                         counts[QS_PRECISION_FP32] + counts[QS_PRECISION_KEEP]};
+}
+
+QsConfigOutcome *
+qs_find_config_outcome(const QsModel *model, const QsConfig *config, GError **error)
+{
+  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, error);
+
+  if (!tuned)
+    return NULL;
+  qs_check_halves(model->graph, tuned->graph, tuned->findings);
+  qs_findings_sort(tuned->findings);
+
+  QsConfigOutcome outcome = {qs_count_layers(model->graph, tuned->precisions),
+                             g_ptr_array_ref(tuned->findings)};
+  return g_memdup2(&outcome, sizeof outcome);
+}
+
+void
+qs_config_outcome_free(QsConfigOutcome *outcome)
+{
+  g_ptr_array_unref(outcome->findings);
+  g_free(outcome);
+}
