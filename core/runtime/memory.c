@@ -124,6 +124,12 @@ qs_plan_borrow(QsPlan *plan, const QsOperand *source)
   return operand;
 }
 
+static gsize
+count_bytes(const QsOperand *operand)
+{
+  return qs_divide_up(operand->count * qs_dtype_bits(operand->dtype), 8);
+}
+
 static gboolean
 set_shape(const QsOp *op, QsOperand *operand, const QsShape *shape)
 {
@@ -136,7 +142,7 @@ set_shape(const QsOp *op, QsOperand *operand, const QsShape *shape)
 
   operand->shape = *shape;
   operand->count = (gsize)count;
-  gsize size = MAX(qs_operand_n_bytes(operand), 1);
+  gsize size = MAX(count_bytes(operand), 1);
   if (size <= operand->capacity)
     return TRUE;
   g_clear_pointer(&operand->data, free);
@@ -163,12 +169,6 @@ qs_operand_free(QsOperand *operand)
   g_free(operand);
 }
 
-gsize
-qs_operand_n_bytes(const QsOperand *operand)
-{
-  return qs_divide_up(operand->count * qs_dtype_bits(operand->dtype), 8);
-}
-
 void
 qs_plan_reserve(QsPlan *plan, QsOperand *operand)
 {
@@ -176,7 +176,7 @@ qs_plan_reserve(QsPlan *plan, QsOperand *operand)
     return;
   if (!operand->block) {
     operand->block = qs_plan_new_record(plan, sizeof(QsBlock));
-    *operand->block = (QsBlock){qs_operand_n_bytes(operand), plan->steps->len};
+    *operand->block = (QsBlock){count_bytes(operand), plan->steps->len};
     g_ptr_array_add(plan->blocks, operand->block);
   }
   operand->block->last_step = plan->steps->len;

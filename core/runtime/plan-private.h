@@ -91,7 +91,6 @@ QsOperand *qs_plan_borrow(QsPlan *plan, const QsOperand *source);
  * a size that a tensor may have */
 QsOperand *qs_plan_new_operand(QsPlan *plan, const QsType *type, gboolean channels_last);
 void qs_operand_free(QsOperand *operand);
-gsize qs_operand_n_bytes(const QsOperand *operand);
 /* Gives a variable @operand memory, and keeps that until the step that is being added has run. */
 void qs_plan_reserve(QsPlan *plan, QsOperand *operand);
 /* The same, but loads a constant. */
