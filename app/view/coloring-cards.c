@@ -53,7 +53,7 @@ write_status(const QsColorist *colorist, const QsCard *card, QsCardLook *look)
     look->detail_color = colorist->palette->severities[QS_SEVERITY_WARNING];
   } else if (status->fusion == QS_FUSION_FUSED) {
     look->detail =
-        qs_look_keep(colorist->look, g_strconcat(card->detail, separator, _("fused"), NULL));
+        qs_look_keep(colorist->look, g_strconcat(_("fused"), separator, card->detail, NULL));
   }
 }
 

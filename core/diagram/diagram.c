@@ -6,6 +6,8 @@
 #include "core/diagram/layout.h"
 #include "core/diagram/scopes.h"
 
+#define OPENING_HEIGHT 640.0
+
 static void
 add_entry(GArray *entries, QsRect rect, guint id)
 {
@@ -61,6 +63,20 @@ index_frames(QsDiagram *diagram)
   diagram->frame_index = index_entries(diagram, frames);
 }
 
+static void
+find_opening(QsDiagram *diagram, QsRect top)
+{
+  g_autoptr(GArray) cards =
+      qs_index_list(diagram->card_index,
+                    (QsRect){diagram->bounds.x, top.y, diagram->bounds.width, OPENING_HEIGHT});
+
+  diagram->start.y = top.y;
+  diagram->opening = top;
+  for (guint i = 0; i < cards->len; i++)
+    diagram->opening = qs_rect_union(diagram->opening,
+                                     qs_diagram_card(diagram, g_array_index(cards, guint, i))->box);
+}
+
 static gboolean
 lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
 {
@@ -81,7 +97,7 @@ lay_out(QsDiagram *diagram, const QsJob *job, GError **error)
   qs_layout_place_frames(layout);
   index_frames(diagram);
   if (layout->main_top != QS_NO_ITEM)
-    diagram->start.y = qs_diagram_card(diagram, layout->main_top)->box.y;
+    find_opening(diagram, qs_diagram_card(diagram, layout->main_top)->box);
   return TRUE;
 }
 

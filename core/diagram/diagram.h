@@ -83,6 +83,7 @@ typedef struct {
   guint8 *is_shown;
   QsRect bounds;
   QsPoint start;       /* the top of the main path, which runs straight down */
+  QsRect opening;      /* around the cards of the first few rows from there */
   QsIndex *card_index; /* each has positions in its array as ids */
   QsIndex *edge_index;
   QsIndex *net_index; /* labels and markers */

@@ -1,13 +1,11 @@
 #include "core/diagram/fold.h"
 
-#include <glib/gi18n-lib.h>
-
+#include "core/diagram/captions.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 
 #define NO_NET G_MAXUINT
-#define MAX_NAME_CHARS 18
 
 typedef enum {
   NODE_UNSEEN,
@@ -162,66 +160,13 @@ keep_text(const Folder *folder, const char *text)
   return g_string_chunk_insert_const(folder->diagram->strings, printable);
 }
 
-static char *
-describe_window(const QsNode *node, const QsValue *weight)
-{
-  QsShape window = QS_SHAPE_SCALAR;
-  gsize count;
-  const gint64 *sizes = qs_node_get_ints(node, "kernel_shape", &count);
-  g_autofree char *text = NULL;
-
-  if (count == 0 || count > QS_MAX_RANK)
-    return NULL;
-  for (; window.rank < (int)count; window.rank++)
-    window.dims[window.rank] = MAX(sizes[window.rank], QS_DIM_UNKNOWN);
-  text = qs_shape_to_string(&window);
-  if (qs_node_get_int(node, "group", 1) > 1 && weight && weight->type.shape.rank > 1 &&
-      weight->type.shape.dims[1] == 1)
-    /* Translators: %s is the size of a convolution's window, such as 3×3. */
-    return g_strdup_printf(_("%s depthwise"), text);
-  return g_steal_pointer(&text);
-}
-
-/* Its window, or else the shape of its first weight. */
-static const char *
-describe_node(const Folder *folder, const QsNode *node)
-{
-  g_autofree char *text = describe_window(node, qs_node_input(node, 1));
-
-  for (guint slot = 0; !text && slot < node->inputs->len; slot++) {
-    const QsValue *input = qs_node_input(node, slot);
-    if (input && is_inlined(folder, input) && input->type.shape.rank >= 2)
-      text = qs_shape_to_string(&input->type.shape);
-  }
-  return keep_text(folder, text ? text : "");
-}
-
-/* "layer2.1/conv1" of "/layer2/layer2.1/conv1/Conv": as much of the end as fits on a card. */
-static char *
-shorten_name(const QsNode *node)
-{
-  g_autofree char *name = qs_text_printable(*node->name ? node->name : node->id);
-  char *last_slash = strrchr(name, '/');
-  const char *start = name + (*name == '/');
-  glong excess;
-
-  if (last_slash && g_str_has_prefix(last_slash + 1, node->op))
-    *last_slash = '\0';
-  if (!*name)
-    return g_strdup("");
-  while ((excess = g_utf8_strlen(start, -1) - MAX_NAME_CHARS) > 0 && strchr(start, '/'))
-    start = strchr(start, '/') + 1;
-  if (excess > 0)
-    return g_strconcat("…", g_utf8_offset_to_pointer(start, excess + 1), NULL);
-  return g_strdup(start);
-}
-
-/* Wide enough for a bold title on one line. */
+/* Wide enough for a bold title, and @detail, on one line. */
 static double
-width_for(const char *title, double least, double most)
+width_for(const char *title, const char *detail, double least)
 {
-  double width = 36 + 8 * (double)g_utf8_strlen(title, -1);
-  return CLAMP(width, least, most);
+  double width = 36 + 8 * (double)(g_utf8_strlen(title, -1) + g_utf8_strlen(detail, -1));
+
+  return CLAMP(width, least, QS_CARD_SIZE.width);
 }
 
 static guint
@@ -235,7 +180,7 @@ static guint
 add_terminal_card(Folder *folder, QsCardKind kind, const QsValue *value)
 {
   const char *title = keep_text(folder, value->name);
-  QsRect size = {.width = width_for(title, 120, 232), .height = 32};
+  QsRect size = {.width = width_for(title, "", 120), .height = 32};
 
   return add_card(folder, (QsCard){kind, QS_NO_HANDLE, title, "", 4, size});
 }
@@ -248,14 +193,19 @@ add_node_card(Folder *folder, const QsNode *node)
   guint position;
 
   if (bookkeeping || qs_node_is_q(node) || qs_node_is_dq(node)) {
+    g_autofree char *number = bookkeeping ? qs_caption_number(node) : g_strdup("");
+
     card.kind = QS_CARD_MINOR;
+    card.detail = keep_text(folder, number);
     card.weight = bookkeeping || inputs_are_inlined(folder, node, 0) ? -1 : 0;
-    card.box = (QsRect){.width = bookkeeping ? width_for(card.title, 112, 232) : 200, .height = 32};
+    card.box = (QsRect){.width = bookkeeping ? width_for(card.title, card.detail, 112) : 200,
+                        .height = 32};
   } else {
-    g_autofree char *name = shorten_name(node);
+    g_autofree char *name = qs_caption_name(node);
+    g_autofree char *detail = qs_caption_detail(node);
 
     card.name = g_string_chunk_insert(folder->diagram->strings, name);
-    card.detail = describe_node(folder, node);
+    card.detail = keep_text(folder, detail);
     card.weight = qs_node_count_macs(node) > 0 ? 12 : 4;
     card.box = QS_CARD_SIZE;
   }

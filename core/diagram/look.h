@@ -28,7 +28,7 @@ typedef struct {
   /* From afar it hides the cards that it shares a pixel with, if theirs is lower. */
   guint8 prominence;
   gboolean dashed;
-  gboolean has_alert; /* a tick at the edge of the overview */
+  gboolean has_alert; /* a “!” on its corner, and a tick at the edge of the overview */
   QsColor alert_color;
   const char *badge; /* white, at the top right */
   QsColor badge_color;

@@ -8,6 +8,7 @@ diagram_deps = [
 diagram_lib = static_library(
   'qs-diagram',
   files(
+    'captions.c',
     'collapse.c',
     'diagram.c',
     'fold.c',
@@ -18,6 +19,7 @@ diagram_lib = static_library(
     'layout-labels.c',
     'layout-rows.c',
     'look.c',
+    'paint-cards.c',
     'paint-swatches.c',
     'paint-text.c',
     'paint.c',

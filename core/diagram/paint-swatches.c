@@ -5,7 +5,6 @@
 #include <math.h>
 
 #define MIN_WIDTH 3
-#define FADED_SHARE 0.75
 
 typedef struct {
   int left, right, top, bottom;
@@ -53,7 +52,7 @@ gather(guint position, gpointer data)
   }
   swatch.color = card->selected ? look->theme.selection : card->swatch;
   if (swatch.rank == 0)
-    swatch.color = qs_color_mix(swatch.color, look->theme.background, FADED_SHARE);
+    swatch.color = qs_color_mix(swatch.color, look->theme.background, QS_FADED_SHARE);
   g_array_append_val(swatches, swatch);
   return FALSE;
 }

@@ -8,7 +8,7 @@ static const struct {
 } fonts[QS_N_FONTS] = {
     [QS_FONT_TITLE] = {15, PANGO_WEIGHT_BOLD}, [QS_FONT_FAR_TITLE] = {24, PANGO_WEIGHT_BOLD},
     [QS_FONT_MINOR] = {13, PANGO_WEIGHT_BOLD}, [QS_FONT_SMALL] = {12, PANGO_WEIGHT_NORMAL},
-    [QS_FONT_BADGE] = {11, PANGO_WEIGHT_BOLD},
+    [QS_FONT_BADGE] = {11, PANGO_WEIGHT_BOLD}, [QS_FONT_FAR_MINOR] = {19, PANGO_WEIGHT_BOLD},
 };
 
 /* Text is shaped at its size in the view: cairo puts glyphs on whole pixels, which would space

@@ -3,19 +3,14 @@
 
 #include <math.h>
 
-/* Below this zoom cards lose their titles, and below the next they are only swatches. */
-#define TITLE_ZOOM 0.26
+/* Below this zoom cards are only swatches. */
 #define OUTLINE_ZOOM 0.16
 /* With more in view than this, cards are swatches and edges are left out. */
 #define MAX_DETAILED 4000
 
-#define FADED_SHARE 0.72
-#define CARD_RADIUS 9.0
-#define CARD_PADDING 12.0
 #define CORNER_RADIUS 9.0
 #define ARROW_LENGTH 8.0
 #define ARROW_HALF_WIDTH 4.5
-#define BADGE_HEIGHT 18.0
 
 void
 qs_paint_set_color(cairo_t *cr, QsColor color, double alpha)
@@ -36,12 +31,6 @@ qs_paint_rounded_path(cairo_t *cr, QsRect rect, double radius)
   cairo_arc(cr, right, bottom, r, 0, 0.5 * G_PI);
   cairo_arc(cr, rect.x + r, bottom, r, 0.5 * G_PI, G_PI);
   cairo_close_path(cr);
-}
-
-static QsRect
-local_rect(const QsPainter *painter, QsRect rect)
-{
-  return (QsRect){rect.x - painter->origin.x, rect.y - painter->origin.y, rect.width, rect.height};
 }
 
 /* Pulling far points in keeps an edge orthogonal, and its visible part as it is. It covers
@@ -115,7 +104,7 @@ draw_edge(QsPainter *painter, const QsEdge *edge, QsColor color)
 static QsColor
 fade(const QsPainter *painter, QsColor color, gboolean is_faded)
 {
-  return is_faded ? qs_color_mix(color, painter->look->theme.background, FADED_SHARE) : color;
+  return is_faded ? qs_color_mix(color, painter->look->theme.background, QS_FADED_SHARE) : color;
 }
 
 static void
@@ -142,7 +131,7 @@ draw_edges(QsPainter *painter)
 static void
 draw_marker(QsPainter *painter, const QsNet *net, const QsNetLook *look)
 {
-  QsRect room = local_rect(painter, net->marker), pill = room;
+  QsRect room = qs_painter_localize(painter, net->marker), pill = room;
   double width = qs_painter_shape(painter, QS_FONT_BADGE, look->marker, room.width - 10);
   gboolean is_beside_label = net->marker.y == net->label.y;
 
@@ -175,95 +164,10 @@ draw_labels(QsPainter *painter)
     if (qs_rect_touches(net->label, painter->area))
       qs_painter_write(painter, QS_FONT_SMALL, text,
                        look->flagged ? look->color : painter->look->theme.dim_text,
-                       local_rect(painter, net->label), 0);
+                       qs_painter_localize(painter, net->label), 0);
     if (look->marker && qs_rect_touches(net->marker, painter->area))
       draw_marker(painter, net, look);
   }
-}
-
-/* At the right end of @line. Returns: the width that it took */
-static double
-draw_badge(QsPainter *painter, const QsCardLook *look, QsRect line)
-{
-  double width = qs_painter_shape(painter, QS_FONT_BADGE, look->badge, line.width / 2) + 16;
-  QsRect pill = {line.x + line.width - width, line.y, width, line.height};
-
-  qs_paint_rounded_path(painter->cr, pill, pill.height / 2);
-  qs_paint_set_color(painter->cr, look->badge_color, 1);
-  cairo_fill(painter->cr);
-  qs_painter_show(painter, QS_FONT_BADGE, 0xffffff, pill.x + 8, qs_rect_center(pill).y);
-  return width;
-}
-
-static gboolean
-is_large(const QsCard *card)
-{
-  return card->kind == QS_CARD_NODE || card->kind == QS_CARD_SCOPE;
-}
-
-static void
-draw_card_text(QsPainter *painter, const QsCard *card, const QsCardLook *look, QsRect box)
-{
-  const QsTheme *theme = &painter->look->theme;
-  QsRect whole = qs_rect_grow(box, -CARD_PADDING, 0);
-  QsRect top = {whole.x, box.y + 8, whole.width, BADGE_HEIGHT};
-  QsRect bottom = {whole.x, box.y + 31, whole.width, BADGE_HEIGHT};
-  double taken;
-
-  if (!is_large(card)) {
-    taken = qs_painter_write(painter, QS_FONT_SMALL, look->figures, look->figures_color, whole, 1);
-    whole.width -= taken;
-    qs_painter_write(painter, QS_FONT_MINOR, card->title,
-                     card->kind == QS_CARD_MINOR ? theme->dim_text : theme->text, whole,
-                     taken ? 0 : 0.5);
-  } else if (painter->zoom < QS_READABLE_ZOOM) {
-    qs_painter_write(painter, QS_FONT_FAR_TITLE, card->title, theme->text, whole, 0.5);
-  } else {
-    top.width -= look->badge ? draw_badge(painter, look, top) + 4 : 0;
-    if (card->kind == QS_CARD_SCOPE) {
-      taken = qs_painter_write(painter, QS_FONT_TITLE, "+", theme->dim_text, top, 0) + 6;
-      top = (QsRect){top.x + taken, top.y, top.width - taken, top.height};
-    }
-    qs_painter_write(painter, QS_FONT_TITLE, card->title, theme->text, top, 0);
-    bottom.width -=
-        qs_painter_write(painter, QS_FONT_SMALL, look->figures, look->figures_color, bottom, 1) + 6;
-    qs_painter_write(painter, QS_FONT_SMALL, look->detail, look->detail_color, bottom, 0);
-  }
-}
-
-static void
-draw_card(QsPainter *painter, guint position)
-{
-  static const double dashes[] = {5, 3};
-  cairo_t *cr = painter->cr;
-  const QsCard *card = qs_diagram_card(painter->diagram, position);
-  const QsCardLook *look = &painter->look->cards[position];
-  QsRect box = local_rect(painter, card->box);
-  double radius = qs_card_is_terminal(card) ? box.height / 2 : CARD_RADIUS;
-  double border = MAX(1.5, 1 / painter->zoom);
-
-  qs_paint_rounded_path(cr, qs_rect_grow(box, -border / 2, -border / 2), radius);
-  qs_paint_set_color(cr, look->fill, 1);
-  cairo_fill_preserve(cr);
-  qs_paint_set_color(cr, look->border, 1);
-  cairo_set_line_width(cr, border);
-  cairo_set_dash(cr, dashes, look->dashed && painter->zoom >= TITLE_ZOOM ? 2 : 0, 0);
-  cairo_stroke(cr);
-  cairo_set_dash(cr, NULL, 0, 0);
-  if (look->selected) {
-    qs_paint_rounded_path(cr, qs_rect_grow(box, 2 * border, 2 * border), radius + 3);
-    qs_paint_set_color(cr, painter->look->theme.selection, 1);
-    cairo_set_line_width(cr, 1.7 * border);
-    cairo_stroke(cr);
-  }
-  if (painter->zoom >= (is_large(card) ? TITLE_ZOOM : 0.45))
-    draw_card_text(painter, card, look, box);
-  if (look->faded && !look->selected) {
-    cairo_rectangle(cr, box.x, box.y, box.width, box.height);
-    qs_paint_set_color(cr, painter->look->theme.background, FADED_SHARE);
-    cairo_fill(cr);
-  }
-  painter->counts.n_cards++;
 }
 
 static void
@@ -281,13 +185,13 @@ draw_frames(QsPainter *painter)
     frame = qs_rect_between(
         local_point(painter, (QsPoint){frame.x, frame.y}),
         local_point(painter, (QsPoint){frame.x + frame.width, frame.y + frame.height}));
-    qs_paint_rounded_path(painter->cr, frame, CARD_RADIUS);
+    qs_paint_rounded_path(painter->cr, frame, QS_CARD_RADIUS);
     qs_paint_set_color(painter->cr, qs_color_mix(theme->background, theme->border, 0.45), 1);
     cairo_set_line_width(painter->cr, 1 / painter->zoom);
     cairo_stroke(painter->cr);
     if (painter->zoom >= QS_READABLE_ZOOM && qs_rect_touches(scope->handle, painter->area))
       qs_painter_write(painter, QS_FONT_BADGE, title, theme->dim_text,
-                       local_rect(painter, qs_rect_grow(scope->handle, -8, 0)), 0);
+                       qs_painter_localize(painter, qs_rect_grow(scope->handle, -8, 0)), 0);
   }
 }
 
@@ -332,7 +236,7 @@ paint(cairo_t *cr, const QsLook *look, const QsViewport *viewport, const char *f
     g_autoptr(GArray) cards = qs_index_list(look->diagram->card_index, painter.area);
 
     for (guint i = 0; i < cards->len; i++)
-      draw_card(&painter, g_array_index(cards, guint, i));
+      qs_painter_draw_card(&painter, g_array_index(cards, guint, i));
     if (zoom >= QS_READABLE_ZOOM)
       draw_labels(&painter);
   }
@@ -356,7 +260,7 @@ void
 qs_paint_page(cairo_t *cr, const QsLook *look, const QsViewport *viewport, gboolean has_legend)
 {
   QsPainter painter = {.cr = cr, .zoom = 1};
-  QsRect line = {16, 10, viewport->width, BADGE_HEIGHT};
+  QsRect line = {16, 10, viewport->width, QS_BADGE_HEIGHT};
 
   paint(cr, look, viewport, "Sans", G_MAXUINT);
   qs_painter_open(&painter, "Sans");

@@ -5,10 +5,16 @@
 
 #include "core/diagram/paint.h"
 
+#define QS_CARD_RADIUS 9.0
+#define QS_BADGE_HEIGHT 18.0
+/* Of the background, in what is off the path that is traced. */
+#define QS_FADED_SHARE 0.72
+
 typedef enum {
   QS_FONT_TITLE,
   QS_FONT_FAR_TITLE,
   QS_FONT_MINOR,
+  QS_FONT_FAR_MINOR,
   QS_FONT_SMALL,
   QS_FONT_BADGE,
   QS_N_FONTS,
@@ -26,6 +32,15 @@ typedef struct {
   guint max_detailed;
   QsPaintCounts counts;
 } QsPainter;
+
+/* From the diagram's coordinates to those that are drawn in. */
+static inline QsRect
+qs_painter_localize(const QsPainter *painter, QsRect rect)
+{
+  return (QsRect){rect.x - painter->origin.x, rect.y - painter->origin.y, rect.width, rect.height};
+}
+
+void qs_painter_draw_card(QsPainter *painter, guint position);
 
 /* Make and free the layouts. */
 void qs_painter_open(QsPainter *painter, const char *family);

@@ -1,10 +1,8 @@
 #include "core/diagram/viewport.h"
 
 #define MARGIN 16.0
-/* More beyond the right and the bottom, so that they can be pulled out from under the controls. */
-#define END_MARGIN 88.0
 /* The least zoom that is chosen for the user: on opening, and to show several nodes. */
-#define HOME_ZOOM 0.9
+#define HOME_ZOOM 0.7
 #define COMFORTABLE_ZOOM 0.75
 
 QsPoint
@@ -50,7 +48,7 @@ limit_origin(double origin, double start, double length, double view_length, dou
   double at_start = start - MARGIN / zoom;
   double at_end = start + length - (view_length - MARGIN) / zoom;
 
-  return CLAMP(origin, MIN(at_start, at_end), MAX(at_start, at_end + END_MARGIN / zoom));
+  return CLAMP(origin, MIN(at_start, at_end), MAX(at_start, at_end));
 }
 
 void
@@ -66,6 +64,31 @@ qs_viewport_pin(QsViewport *viewport, QsPoint in_diagram, QsPoint in_view)
 }
 
 void
+qs_viewport_hold(QsViewport *viewport, QsPoint in_diagram, QsPoint in_view)
+{
+  viewport->origin = (QsPoint){in_diagram.x - in_view.x / viewport->zoom,
+                               in_diagram.y - in_view.y / viewport->zoom};
+}
+
+/* A view that is held beyond the limits does not jump back: it only goes no further. */
+static double
+approach(double now, double wanted, double allowed)
+{
+  return CLAMP(wanted, MIN(now, allowed), MAX(now, allowed));
+}
+
+void
+qs_viewport_drag(QsViewport *viewport, QsPoint in_diagram, QsPoint in_view)
+{
+  QsViewport wanted = *viewport, allowed = *viewport;
+
+  qs_viewport_hold(&wanted, in_diagram, in_view);
+  qs_viewport_pin(&allowed, in_diagram, in_view);
+  viewport->origin = (QsPoint){approach(viewport->origin.x, wanted.origin.x, allowed.origin.x),
+                               approach(viewport->origin.y, wanted.origin.y, allowed.origin.y)};
+}
+
+void
 qs_viewport_resize(QsViewport *viewport, double width, double height)
 {
   viewport->origin.x += (viewport->width - width) / 2 / viewport->zoom;
@@ -76,7 +99,7 @@ qs_viewport_resize(QsViewport *viewport, double width, double height)
 void
 qs_viewport_pan(QsViewport *viewport, double dx, double dy)
 {
-  qs_viewport_pin(viewport, viewport->origin, (QsPoint){-dx, -dy});
+  qs_viewport_drag(viewport, viewport->origin, (QsPoint){-dx, -dy});
 }
 
 void
@@ -106,14 +129,19 @@ qs_viewport_fit(QsViewport *viewport)
 }
 
 void
-qs_viewport_home(QsViewport *viewport, QsPoint start)
+qs_viewport_home(QsViewport *viewport, QsPoint start, QsRect opening)
 {
   QsRect room = stage(viewport), bounds = viewport->bounds;
-  double zoom = CLAMP(room.width / MAX(bounds.width, 1), HOME_ZOOM, 1);
+  double zoom = room.width / MAX(opening.width, 1);
 
   if (start.y - bounds.y < room.height / 2)
     start.y = bounds.y;
-  viewport->zoom = zoom;
+  viewport->zoom = CLAMP(zoom, HOME_ZOOM, 1);
+  if (zoom >= HOME_ZOOM) {
+    double reach = room.width / 2 / viewport->zoom;
+
+    start.x = MAX(MIN(start.x, opening.x + reach), opening.x + opening.width - reach);
+  }
   qs_viewport_pin(viewport, start, (QsPoint){qs_rect_center(room).x, room.y});
 }
 

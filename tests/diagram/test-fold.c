@@ -173,6 +173,26 @@ assert_collapses(QsModel *model)
                     open->card_of_node[node->handle] == QS_NO_CARD);
 }
 
+/* Read again, the model lies elsewhere in memory: no order may come from addresses. */
+static void
+assert_draws_the_same_again(const char *path, const QsDiagram *first)
+{
+  g_autoptr(QsModel) model = qs_onnx_read(path, NULL, NULL);
+  g_autoptr(QsDiagram) second = qs_diagram_new(model, &(QsFolding){first->folded}, NULL, NULL);
+
+  g_assert_cmpuint(first->cards->len, ==, second->cards->len);
+  g_assert_cmpuint(first->edges->len, ==, second->edges->len);
+  for (guint i = 0; i < first->cards->len; i++)
+    g_assert_cmpmem(&qs_diagram_card(first, i)->box, sizeof(QsRect),
+                    &qs_diagram_card(second, i)->box, sizeof(QsRect));
+  for (guint i = 0; i < first->edges->len; i++) {
+    const QsEdge *a = qs_diagram_edge(first, i), *b = qs_diagram_edge(second, i);
+
+    g_assert_cmpmem(a->points, a->n_points * sizeof(QsPoint), b->points,
+                    b->n_points * sizeof(QsPoint));
+  }
+}
+
 static void
 assert_file_draws(const char *path)
 {
@@ -188,10 +208,31 @@ assert_file_draws(const char *path)
     g_assert_no_error(error);
     assert_tidy(diagram);
     assert_frames_hold_their_own(diagram);
+    assert_draws_the_same_again(path, diagram);
     QS_FOR_EACH_NODE (node, model->graph)
       if (!qs_node_is(node, "Constant") || qs_node_output(node, 0)->uses->len > 0)
         g_assert_cmpuint(diagram->card_of_node[node->handle], !=, QS_NO_CARD);
   }
+}
+
+static void
+test_captions(void)
+{
+  QsGraph *graph = qs_test_graph_new(17);
+  g_autoptr(QsDiagram) diagram = NULL;
+
+  qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(2, 3));
+  qs_test_input(graph, "rate", QS_DTYPE_S64, QS_SHAPE_SCALAR);
+  qs_test_scalar(graph, "two", QS_DTYPE_F32, 2);
+  qs_test_scalar(graph, "usual", QS_DTYPE_S64, 16000);
+  qs_test_node(graph, "Pow", "x two", "square");
+  qs_node_set_attr(qs_test_node(graph, "Concat", "x square", "both"), qs_attr_new_int("axis", 1));
+  qs_test_node(graph, "Equal", "rate usual", "is_usual");
+  qs_test_finish(graph, "both is_usual");
+  diagram = draw_graph(graph, TRUE);
+  g_assert_cmpstr(card_of(diagram, "square")->detail, ==, "Y = 2");
+  g_assert_cmpstr(card_of(diagram, "both")->detail, ==, "axis = 1");
+  g_assert_cmpstr(card_of(diagram, "is_usual")->detail, ==, "16000");
 }
 
 static void
@@ -241,6 +282,7 @@ main(int argc, char **argv)
   g_test_add_func("/fold/lone-q-stays", test_lone_q_stays);
   g_test_add_func("/fold/cycle-of-pairs-stays", test_cycle_of_pairs_stays);
   g_test_add_func("/fold/names-are-printable", test_names_are_printable);
+  g_test_add_func("/fold/captions", test_captions);
   g_test_add_func("/fold/example", test_example);
   g_test_add_func("/fold/wild", test_wild);
   g_test_add_func("/fold/shape-arithmetic-folds", test_shape_arithmetic_folds);

@@ -83,7 +83,7 @@ test_diagram_stays_in_view(void)
 {
   QsViewport viewport = tall;
 
-  qs_viewport_home(&viewport, (QsPoint){0, 0});
+  qs_viewport_home(&viewport, (QsPoint){0, 0}, (QsRect){-100, 0, 200, 600});
   g_assert_cmpfloat(viewport.zoom, ==, 1);
 
   g_assert_cmpfloat(qs_viewport_to_view(&viewport, (QsPoint){0, 0}).x, ==, 400);
@@ -91,6 +91,30 @@ test_diagram_stays_in_view(void)
   g_assert_true(qs_rect_touches(qs_viewport_area(&viewport), viewport.bounds));
   qs_viewport_fit(&viewport);
   g_assert_true(qs_rect_contains(qs_viewport_area(&viewport), viewport.bounds));
+}
+
+static void
+test_home_shows_the_first_rows(void)
+{
+  QsViewport viewport = tall;
+  QsRect opening = {-100, 0, 1000, 400};
+
+  viewport.bounds = qs_rect_grow(viewport.bounds, 5000, 0);
+  qs_viewport_home(&viewport, (QsPoint){0, 0}, opening);
+  g_assert_cmpfloat(viewport.zoom, >=, QS_READABLE_ZOOM);
+  g_assert_true(qs_rect_contains(qs_viewport_area(&viewport), opening));
+}
+
+static void
+test_held_view_does_not_jump(void)
+{
+  QsViewport viewport = tall;
+
+  qs_viewport_hold(&viewport, (QsPoint){0, 0}, (QsPoint){400, 300});
+  qs_viewport_pan(&viewport, 0, -50);
+  g_assert_cmpfloat(viewport.origin.y, ==, -300);
+  qs_viewport_pan(&viewport, 0, 50);
+  g_assert_cmpfloat(viewport.origin.y, ==, -250);
 }
 
 static void
@@ -117,6 +141,8 @@ main(int argc, char **argv)
   g_test_add_func("/geometry/skyline", test_skyline);
   g_test_add_func("/geometry/zoom-keeps-the-pointer", test_zoom_keeps_the_pointer);
   g_test_add_func("/geometry/diagram-stays-in-view", test_diagram_stays_in_view);
+  g_test_add_func("/geometry/home-shows-the-first-rows", test_home_shows_the_first_rows);
+  g_test_add_func("/geometry/held-view-does-not-jump", test_held_view_does_not_jump);
   g_test_add_func("/geometry/reveal", test_reveal);
   return g_test_run();
 }
