@@ -8,6 +8,7 @@ QS_BUILD=$QS_ROOT/build
 QS_TEST_VENV=$QS_ROOT/.venv
 QS_MODELS_VENV=$QS_CACHE/venv
 QS_NNCF_VENV=$QS_CACHE/nncf-venv
+QS_NETRON_VENV=$QS_CACHE/netron-venv
 
 say() {
   printf '==> %s\n' "$*" >&2
@@ -82,6 +83,11 @@ need_models_venv() {
 
 need_nncf_venv() {
   need_venv "$QS_NNCF_VENV" "$QS_ROOT/tools/requirements/nncf.txt"
+}
+
+need_netron() {
+  need_packages chromium
+  need_venv "$QS_NETRON_VENV" "$QS_ROOT/tools/requirements/netron.txt"
 }
 
 # run_module VENV MODULE [ARGS]: runs a module of tools/qstools.
