@@ -27,14 +27,10 @@ complete_request(QsOpenRequest *request, char **models, gboolean wants_example)
     return _("--config, --data and --reference need a model.");
   if (request->labels && !request->data && !wants_example)
     return _("--labels needs --data.");
-  if (n_models > 0)
-    request->model = wants_example ? qs_example_path(QS_EXAMPLE_MODEL) : g_strdup(models[0]);
-  if (wants_example && !request->data && !request->labels)
-    request->labels = qs_example_path(QS_EXAMPLE_LABELS);
-  if (wants_example && !request->data)
-    request->data = qs_example_path(QS_EXAMPLE_DATA);
-  if (wants_example && !request->reference)
-    request->reference = qs_example_path(QS_EXAMPLE_REFERENCE);
+  if (wants_example)
+    qs_example_complete(request);
+  else if (n_models > 0)
+    request->model = g_strdup(models[0]);
   return NULL;
 }
 

@@ -104,7 +104,7 @@ on_drag_update(QsCanvas *self, double dx, double dy, GtkGestureDrag *gesture)
                                     self->drag == QS_DRAG_PAN ? "grabbing" : "crosshair");
   }
   if (self->drag == QS_DRAG_PAN)
-    qs_viewport_pin(&self->viewport, self->drag_anchor, now);
+    qs_viewport_drag(&self->viewport, self->drag_anchor, now);
   else
     self->band = qs_rect_between(self->drag_anchor, qs_viewport_to_diagram(&self->viewport, now));
   qs_canvas_view_changed(self);
@@ -207,7 +207,9 @@ move_view(QsCanvas *self, guint key)
   if (key == GDK_KEY_Page_Up || key == GDK_KEY_Page_Down)
     qs_viewport_pan(viewport, 0, (key == GDK_KEY_Page_Up ? -0.85 : 0.85) * viewport->height);
   else if (key == GDK_KEY_Home)
-    qs_viewport_home(viewport, start);
+    qs_viewport_home(viewport, start, self->look->diagram->opening);
+  else if (key == GDK_KEY_space)
+    qs_viewport_fit(viewport);
   else if (key == GDK_KEY_End)
     qs_viewport_pin(viewport, (QsPoint){start.x, viewport->bounds.y + viewport->bounds.height},
                     (QsPoint){viewport->width / 2, viewport->height - SCROLL_STEP});
@@ -239,7 +241,7 @@ on_key(QsCanvas *self, guint key, guint code, GdkModifierType held)
     qs_canvas_pick(self, QS_NO_CARD, QS_PICK_REPLACE, FALSE);
   else if (key == GDK_KEY_Return || key == GDK_KEY_KP_Enter)
     qs_canvas_open_card(self, qs_canvas_cursor_card(self));
-  else if (key == GDK_KEY_Menu)
+  else if (key == GDK_KEY_Menu || (key == GDK_KEY_F10 && held & GDK_SHIFT_MASK))
     show_menu(self, (QsPoint){self->viewport.width / 2, self->viewport.height / 2});
   else
     return move_view(self, key);

@@ -28,7 +28,7 @@ go_home_if_due(QsCanvas *self)
 {
   if (self->needs_home && self->viewport.width > 0) {
     self->needs_home = FALSE;
-    qs_viewport_home(&self->viewport, self->look->diagram->start);
+    qs_viewport_home(&self->viewport, self->look->diagram->start, self->look->diagram->opening);
   }
 }
 
@@ -81,7 +81,7 @@ keep_place(QsCanvas *self, const QsDiagram *next)
   }
   before = qs_rect_center(qs_diagram_card(last, last->card_of_node[node])->box);
   after = qs_rect_center(qs_diagram_card(next, next->card_of_node[node])->box);
-  qs_viewport_pin(&self->viewport, after, qs_viewport_to_view(&self->viewport, before));
+  qs_viewport_hold(&self->viewport, after, qs_viewport_to_view(&self->viewport, before));
 }
 
 void
@@ -96,7 +96,7 @@ qs_canvas_show(QsCanvas *self, QsLook *look)
     self->toggled_scope = QS_NO_SCOPE;
     /* A file that is read again is much as it was. */
     self->needs_home |= !last || g_strcmp0(last->path, look->diagram->model->path) != 0;
-    qs_viewport_pan(&self->viewport, 0, 0);
+    qs_viewport_pin(&self->viewport, self->viewport.origin, (QsPoint){0, 0});
   } else if (self->look->diagram != look->diagram) {
     keep_place(self, look->diagram);
   }

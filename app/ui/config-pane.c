@@ -8,6 +8,9 @@
 #include "app/view/format.h"
 #include "core/formats/config-file.h"
 
+/* The text is composed and laid out on the main thread. */
+#define MAX_SHOWN_ENTRIES 1000
+
 struct _QsConfigPane {
   QsPane parent_instance;
   GtkBox *choices;
@@ -21,27 +24,35 @@ struct _QsConfigPane {
 
 G_DEFINE_FINAL_TYPE(QsConfigPane, qs_config_pane, QS_TYPE_PANE)
 
-/* Returns: (transfer full): the nodes that the config names with @precision */
-static GtkBitset *
-collect_chosen(const QsState *state, QsPrecision precision)
+static gboolean
+chooses(const QsNodeChoice *choice, QsPrecision precision)
 {
-  GtkBitset *nodes = gtk_bitset_new_empty();
+  return !choice->only_options && choice->precision == precision;
+}
 
-  for (guint i = 0; i < state->config->nodes->len; i++) {
-    const QsNodeChoice *choice = g_ptr_array_index(state->config->nodes, i);
-    const QsNode *node = qs_graph_find_node(state->model->graph, choice->id);
+static guint
+count_chosen(const QsConfig *config, QsPrecision precision)
+{
+  guint count = 0;
 
-    if (node && !choice->only_options && choice->precision == precision)
-      gtk_bitset_add(nodes, node->handle);
-  }
-  return nodes;
+  for (guint i = 0; i < config->nodes->len; i++)
+    count += chooses(config->nodes->pdata[i], precision);
+  return count;
 }
 
 static void
 select_chosen(GtkWidget *pane, const char *action, GVariant *precision)
 {
-  g_autoptr(GtkBitset) nodes =
-      collect_chosen(qs_pane_get_state(pane), g_variant_get_uint32(precision));
+  const QsState *state = qs_pane_get_state(pane);
+  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
+
+  for (guint i = 0; i < state->config->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(state->config->nodes, i);
+    const QsNode *node = qs_graph_find_node(state->model->graph, choice->id);
+
+    if (node && chooses(choice, g_variant_get_uint32(precision)))
+      gtk_bitset_add(nodes, node->handle);
+  }
   qs_session_select(qs_pane_get_session(pane), nodes, QS_NO_HANDLE, TRUE);
 }
 
@@ -53,7 +64,7 @@ forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
 
   for (guint i = 0; i < current->nodes->len; i++) {
     const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
-    if (!choice->only_options && choice->precision == g_variant_get_uint32(precision))
+    if (chooses(choice, g_variant_get_uint32(precision)))
       qs_config_unset_node(config, choice->id);
   }
   qs_session_edit(qs_pane_get_session(pane), config);
@@ -111,10 +122,10 @@ show_choices(QsConfigPane *self, const QsState *state)
 
   qs_box_clear(self->choices);
   for (QsPrecision precision = 0; precision <= QS_PRECISION_DYNAMIC; precision++) {
-    g_autoptr(GtkBitset) nodes = collect_chosen(state, precision);
+    guint count = count_chosen(state->config, precision);
 
-    if (!gtk_bitset_is_empty(nodes))
-      gtk_box_append(self->choices, create_choice_row(precision, gtk_bitset_get_size(nodes)));
+    if (count > 0)
+      gtk_box_append(self->choices, create_choice_row(precision, count));
   }
   if (n_rules > 0)
     gtk_box_append(self->choices, qs_line_new(rules, "dim"));
@@ -139,6 +150,21 @@ describe_calibration(const QsState *state)
       calibration->n_samples);
 }
 
+static char *
+compose_yaml(const QsState *state)
+{
+  guint count = state->config->nodes->len + state->config->repairs->len;
+  g_autofree char *yaml = NULL;
+
+  if (count > MAX_SHOWN_ENTRIES)
+    return g_strdup_printf(
+        ngettext("%u entry is too long a list to show here. Save the config to read it.",
+                 "%u entries are too long a list to show here. Save the config to read it.", count),
+        count);
+  yaml = qs_config_to_yaml(state->config, state->config_path);
+  return g_utf8_make_valid(yaml, -1);
+}
+
 static void
 qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
@@ -146,8 +172,7 @@ qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
 
   qs_label_take_text(self->calibration_label, describe_calibration(state));
   if (changes & QS_CHANGE_CONFIG) {
-    g_autofree char *yaml = qs_config_to_yaml(state->config, state->config_path);
-    g_autofree char *text = g_utf8_make_valid(yaml, -1);
+    g_autofree char *text = compose_yaml(state);
     GtkTextBuffer *buffer = gtk_text_view_get_buffer(self->yaml_view);
     GtkTextIter start;
 

@@ -19,12 +19,13 @@ static void
 on_file_response(GtkNativeDialog *chooser, int response, gpointer chosen)
 {
   g_autoptr(GtkWindow) parent = g_object_ref(gtk_native_dialog_get_transient_for(chooser));
+  gconstpointer data = g_object_get_data(G_OBJECT(chooser), "data");
   g_autoptr(GFile) file =
       response == GTK_RESPONSE_ACCEPT ? gtk_file_chooser_get_file(GTK_FILE_CHOOSER(chooser)) : NULL;
 
   g_object_set_data(G_OBJECT(parent), CHOOSER_KEY, NULL);
   if (file && g_file_peek_path(file))
-    ((QsPathFunc)chosen)(parent, g_file_peek_path(file));
+    ((QsPathFunc)chosen)(parent, g_file_peek_path(file), data);
   else if (file)
     qs_show_error(parent, _("Cannot Use the File"), _("Only files on this computer can be used."));
 }
@@ -45,7 +46,8 @@ add_filters(GtkFileChooser *chooser, const QsFileRequest *request)
 }
 
 void
-qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc chosen)
+qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc chosen,
+               gconstpointer data)
 {
   GtkFileChooserNative *native =
       gtk_file_chooser_native_new(request->title, parent, request->action, NULL, NULL);
@@ -59,6 +61,7 @@ qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc chose
   if (request->name)
     gtk_file_chooser_set_current_name(chooser, request->name);
   g_object_set_data_full(G_OBJECT(parent), CHOOSER_KEY, native, destroy_chooser);
+  g_object_set_data(G_OBJECT(native), "data", (gpointer)data);
   g_signal_connect(native, "response", G_CALLBACK(on_file_response), chosen);
   gtk_native_dialog_set_modal(GTK_NATIVE_DIALOG(native), TRUE);
   gtk_native_dialog_show(GTK_NATIVE_DIALOG(native));
@@ -72,6 +75,8 @@ typedef struct {
 static void
 on_save_response(AdwMessageDialog *dialog, const char *response, Question *question)
 {
+  /* The answer may close the parent, which GTK would still touch as it frees the dialog. */
+  gtk_window_set_transient_for(GTK_WINDOW(dialog), NULL);
   if (!g_str_equal(response, "cancel"))
     question->answered(question->parent, g_str_equal(response, "save"));
 }

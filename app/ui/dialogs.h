@@ -13,10 +13,11 @@ typedef struct {
   const char *name;            /* (nullable): suggested for saving */
 } QsFileRequest;
 
-typedef void (*QsPathFunc)(GtkWindow *parent, const char *path);
+typedef void (*QsPathFunc)(GtkWindow *parent, const char *path, gconstpointer data);
 
 /* Calls @chosen unless the user cancels. */
-void qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc chosen);
+void qs_choose_file(GtkWindow *parent, const QsFileRequest *request, QsPathFunc chosen,
+                    gconstpointer data);
 
 /* Calls @answered unless the user cancels. */
 void qs_ask_to_save(GtkWindow *parent, void (*answered)(GtkWindow *parent, gboolean save));

@@ -27,6 +27,18 @@ qs_example_path(const char *name)
   return path ? path : g_build_filename(QS_PKGDATADIR, "example", name, NULL);
 }
 
+void
+qs_example_complete(QsOpenRequest *request)
+{
+  request->model = qs_example_path(QS_EXAMPLE_MODEL);
+  if (!request->data && !request->labels)
+    request->labels = qs_example_path("fashion.labels.npy");
+  if (!request->data)
+    request->data = qs_example_path("fashion.samples.npz");
+  if (!request->reference)
+    request->reference = qs_example_path("fashion.fp32.onnx");
+}
+
 char *
 qs_locale_path(void)
 {

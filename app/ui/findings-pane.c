@@ -144,6 +144,7 @@ qs_findings_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsFindingsPane *self = QS_FINDINGS_PANE(pane);
 
+  qs_widget_set_class(GTK_WIDGET(self), "catching-up", state->is_inspecting && state->inspection);
   if (changes & QS_CHANGE_MODEL)
     qs_box_clear(self->groups);
   if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE)) {

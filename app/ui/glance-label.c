@@ -33,5 +33,5 @@ qs_glance_label_class_init(QsGlanceLabelClass *klass)
 static void
 qs_glance_label_init(QsGlanceLabel *self)
 {
-  adw_bin_set_child(ADW_BIN(self), qs_line_new("", "floating legend tiny numeric"));
+  adw_bin_set_child(ADW_BIN(self), qs_line_new("", "glance tiny numeric"));
 }

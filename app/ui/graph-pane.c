@@ -4,10 +4,15 @@
 
 #include "app/ui/glance-label.h"
 #include "app/ui/minimap.h"
+#include "app/ui/search-box.h"
 #include "app/ui/side-pane.h"
 #include "app/ui/widgets.h"
 #include "app/view/coloring.h"
-#include "app/view/search.h"
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+#include "core/graph/text.h"
+
+#define PATIENCE_MS 150
 
 struct _QsGraphPane {
   QsPane parent_instance;
@@ -15,8 +20,7 @@ struct _QsGraphPane {
   QsMinimap *minimap;
   GtkBox *legend;
   GtkMenuButton *coloring_button;
-  GtkSearchEntry *search_entry;
-  GtkButton *search_count;
+  QsSearchBox *search_box;
   GtkPaned *split;
   QsSidePane *side_pane;
   GMenuModel *canvas_menu;
@@ -25,8 +29,8 @@ struct _QsGraphPane {
   QsColoring coloring;
   QsColoring usual_coloring; /* while it compares */
   gboolean compares;
-  GArray *matches; /* of QsHandle */
-  guint match;
+  gboolean follows_model; /* nobody has asked for a colouring */
+  guint catch_up_timer;
 };
 
 G_DEFINE_FINAL_TYPE(QsGraphPane, qs_graph_pane, QS_TYPE_PANE)
@@ -101,103 +105,23 @@ on_scope_toggled(QsGraphPane *self, const char *path)
 }
 
 static void
-show_match_count(QsGraphPane *self)
+find(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  gboolean is_searching = *gtk_editable_get_text(GTK_EDITABLE(self->search_entry)) != '\0';
-  guint count = self->matches->len;
-  /* Translators: which of the nodes that were found is shown. */
-  g_autofree char *text = g_strdup_printf(_("%u of %u"), MIN(self->match + 1, count), count);
-
-  gtk_widget_set_visible(GTK_WIDGET(self->search_count), is_searching);
-  qs_widget_set_class(GTK_WIDGET(self->search_entry), "error", is_searching && count == 0);
-  gtk_button_set_label(self->search_count, text);
-}
-
-/* Nodes that are folded away are found only when no card is. */
-static void
-find_matches(QsGraphPane *self)
-{
-  const QsState *state = qs_pane_get_state(self);
-  const char *text = gtk_editable_get_text(GTK_EDITABLE(self->search_entry));
-  g_autoptr(GArray) found =
-      *text ? qs_search_nodes(state->model->graph, state->inspection, text) : NULL;
-
-  g_array_set_size(self->matches, 0);
-  for (int shown = TRUE; found && shown >= FALSE && self->matches->len == 0; shown--)
-    for (guint i = 0; i < found->len; i++)
-      if (qs_diagram_shows(state->diagram, g_array_index(found, QsHandle, i)) == shown)
-        g_array_append_val(self->matches, g_array_index(found, QsHandle, i));
-  if (self->match >= self->matches->len)
-    self->match = 0;
-  show_match_count(self);
+  qs_search_box_start(QS_GRAPH_PANE(self)->search_box);
 }
 
 static void
-step_match(QsGraphPane *self, int steps)
+focus(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  guint count = self->matches->len;
-
-  if (count == 0)
-    return;
-  self->match = (self->match + count + steps) % count;
-  show_match_count(self);
-  qs_session_select_one(qs_pane_get_session(self),
-                        g_array_index(self->matches, QsHandle, self->match), TRUE);
-}
-
-static void
-on_search_changed(QsGraphPane *self)
-{
-  /* It comes late, perhaps after all the matches were selected. */
-  gboolean is_typing =
-      gtk_widget_get_state_flags(GTK_WIDGET(self->search_entry)) & GTK_STATE_FLAG_FOCUS_WITHIN;
-
-  self->match = 0;
-  find_matches(self);
-  if (is_typing)
-    step_match(self, 0);
-}
-
-static void
-on_next_match(QsGraphPane *self)
-{
-  step_match(self, 1);
-}
-
-static void
-on_previous_match(QsGraphPane *self)
-{
-  step_match(self, -1);
-}
-
-static void
-on_stop_search(QsGraphPane *self)
-{
-  gtk_editable_set_text(GTK_EDITABLE(self->search_entry), "");
   qs_graph_pane_focus(self);
 }
 
 static void
-find(GSimpleAction *action, GVariant *parameter, gpointer data)
+select_matches(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  QsGraphPane *self = data;
-
-  gtk_widget_grab_focus(GTK_WIDGET(self->search_entry));
-  gtk_editable_select_region(GTK_EDITABLE(self->search_entry), 0, -1);
-}
-
-static void
-select_matches(GSimpleAction *action, GVariant *parameter, gpointer data)
-{
-  QsGraphPane *self = data;
-  g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
-
   if (!qs_pane_get_state(self)->model)
     return;
-  find_matches(self);
-  for (guint i = 0; i < self->matches->len; i++)
-    gtk_bitset_add(nodes, g_array_index(self->matches, QsHandle, i));
-  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+  qs_search_box_select_matches(QS_GRAPH_PANE(self)->search_box);
   qs_graph_pane_focus(self);
 }
 
@@ -256,6 +180,7 @@ set_coloring(QsGraphPane *self, QsColoring coloring)
   GAction *action = g_action_map_lookup_action(G_ACTION_MAP(self->actions), "coloring");
 
   self->coloring = coloring;
+  self->follows_model &= coloring == QS_COLOR_BY_CHANGES;
   g_simple_action_set_state(G_SIMPLE_ACTION(action),
                             g_variant_new_string(qs_coloring_name(coloring)));
 }
@@ -287,14 +212,63 @@ follow_side(QsGraphPane *self, const QsSide *side)
     self->usual_coloring = self->coloring;
     set_coloring(self, QS_COLOR_BY_CHANGES);
   } else if (!compares && self->coloring == QS_COLOR_BY_CHANGES) {
+    gboolean follows_model = self->follows_model;
+
     set_coloring(self, self->usual_coloring);
+    self->follows_model = follows_model;
   }
   self->compares = compares;
   if (side && !gtk_widget_get_visible(GTK_WIDGET(self->side_pane)))
-    gtk_paned_set_position(self->split, gtk_widget_get_width(GTK_WIDGET(self->split)) / 2);
+    gtk_paned_set_position(self->split, (gtk_widget_get_width(GTK_WIDGET(self->split)) +
+                                         gtk_widget_get_width(GTK_WIDGET(self->minimap))) /
+                                            2);
   if (!side && gtk_widget_get_focus_child(GTK_WIDGET(self->side_pane)))
     qs_graph_pane_focus(self);
   gtk_widget_set_visible(GTK_WIDGET(self->side_pane), side != NULL);
+}
+
+/* A float model without findings would be all grey by fusion. */
+static void
+follow_model(QsGraphPane *self, const QsState *state)
+{
+  const QsInspection *inspection = state->inspection;
+  gboolean shows_fusion =
+      inspection &&
+      (inspection->n_groups > 0 || inspection->findings->len > 0 || inspection->integer_macs > 0);
+
+  if (!self->follows_model || self->compares)
+    return;
+  if (!inspection)
+    QS_FOR_EACH_NODE (node, state->model->graph)
+      if ((shows_fusion = qs_node_is_dq(node) || qs_node_has_flag(node, QS_OP_INTEGER)))
+        break;
+  set_coloring(self, shows_fusion ? QS_COLOR_BY_FUSION : QS_COLOR_BY_OPERATOR);
+  self->follows_model = TRUE;
+}
+
+/* An edit shows with its inspection, unless that takes a while. */
+static gboolean
+on_inspection_late(gpointer data)
+{
+  QsGraphPane *self = data;
+
+  self->catch_up_timer = 0;
+  if (gtk_widget_get_mapped(GTK_WIDGET(self)) && qs_pane_get_state(self)->is_inspecting)
+    repaint(self);
+  return G_SOURCE_REMOVE;
+}
+
+/* A screen reader cannot see the cards. */
+static void
+describe_cursor(QsGraphPane *self, const QsState *state)
+{
+  const QsNode *node = qs_graph_node(state->model->graph, state->cursor);
+  g_autofree char *text =
+      node ? g_strjoin(" ", node->op, *node->name ? node->name : node->id, NULL) : NULL;
+  g_autofree char *printable = qs_text_printable(text ? text : "");
+
+  gtk_accessible_update_property(GTK_ACCESSIBLE(self->canvas), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,
+                                 printable, -1);
 }
 
 static void
@@ -304,6 +278,10 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
 
   if (changes & QS_CHANGE_SIDE)
     follow_side(self, state->side);
+  if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_SIDE))
+    follow_model(self, state);
+  if (changes & QS_CHANGE_CONFIG && state->inspection && !self->catch_up_timer)
+    self->catch_up_timer = g_timeout_add(PATIENCE_MS, on_inspection_late, self);
   if (changes & QS_CHANGE_IMPORT)
     set_coloring(self, QS_COLOR_BY_IMPORTED_LATENCY);
   if (changes & QS_CHANGE_FRESH && changes & QS_CHANGE_SENSITIVITY && !state->sensitivity_is_stale)
@@ -311,12 +289,10 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
   if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE | QS_CHANGE_PALETTE |
                  QS_CHANGE_SENSITIVITY | QS_CHANGE_SIDE))
     repaint(self);
-  if (changes & QS_CHANGE_SELECTION)
+  if (changes & QS_CHANGE_SELECTION) {
     qs_canvas_select(self->canvas, state->selection, state->cursor);
-  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION))
-    find_matches(self);
-  if (changes & QS_CHANGE_MODEL)
-    gtk_editable_set_text(GTK_EDITABLE(self->search_entry), "");
+    describe_cursor(self, state);
+  }
   if (changes & QS_CHANGE_REVEAL)
     qs_canvas_reveal_selection(self->canvas);
 }
@@ -326,8 +302,8 @@ qs_graph_pane_finalize(GObject *object)
 {
   QsGraphPane *self = QS_GRAPH_PANE(object);
 
+  g_clear_handle_id(&self->catch_up_timer, g_source_remove);
   g_object_unref(self->actions);
-  g_array_unref(self->matches);
   G_OBJECT_CLASS(qs_graph_pane_parent_class)->finalize(object);
 }
 
@@ -341,24 +317,20 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   g_type_ensure(QS_TYPE_CANVAS);
   g_type_ensure(QS_TYPE_GLANCE_LABEL);
   g_type_ensure(QS_TYPE_MINIMAP);
+  g_type_ensure(QS_TYPE_SEARCH_BOX);
   g_type_ensure(QS_TYPE_SIDE_PANE);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("graph-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, minimap);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, legend);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, coloring_button);
-  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_entry);
-  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_count);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_box);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas_menu);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, split);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, side_pane);
   gtk_widget_class_bind_template_callback(widget_class, on_picked);
   gtk_widget_class_bind_template_callback(widget_class, on_opened);
   gtk_widget_class_bind_template_callback(widget_class, on_scope_toggled);
-  gtk_widget_class_bind_template_callback(widget_class, on_search_changed);
-  gtk_widget_class_bind_template_callback(widget_class, on_next_match);
-  gtk_widget_class_bind_template_callback(widget_class, on_previous_match);
-  gtk_widget_class_bind_template_callback(widget_class, on_stop_search);
 }
 
 static void
@@ -366,6 +338,7 @@ qs_graph_pane_init(QsGraphPane *self)
 {
   static const GActionEntry entries[] = {
       {"find", find},
+      {"focus", focus},
       {"zoom", zoom, "i"},
       {"fit", fit},
       {"select-matches", select_matches},
@@ -374,7 +347,7 @@ qs_graph_pane_init(QsGraphPane *self)
       {"coloring", NULL, "s", "'fusion'", change_coloring},
   };
 
-  self->matches = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  self->follows_model = TRUE;
   self->actions = g_simple_action_group_new();
   g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries),
                                   self);

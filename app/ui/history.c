@@ -1,55 +1,79 @@
 #include "app/ui/history.h"
 
 struct QsHistory {
-  GPtrArray *configs;
+  GPtrArray *revisions;
   guint position;
-  QsConfig *saved;
+  QsRevision *saved;
 };
+
+QsRevision *
+qs_revision_new(QsConfig *config)
+{
+  return g_atomic_rc_box_dup(sizeof(QsRevision), &(QsRevision){config});
+}
+
+QsRevision *
+qs_revision_ref(QsRevision *revision)
+{
+  return g_atomic_rc_box_acquire(revision);
+}
+
+static void
+clear_revision(gpointer revision)
+{
+  qs_config_free(((QsRevision *)revision)->config);
+}
+
+void
+qs_revision_unref(QsRevision *revision)
+{
+  g_atomic_rc_box_release_full(revision, clear_revision);
+}
 
 QsHistory *
 qs_history_new(QsConfig *config)
 {
   QsHistory *history = g_new0(QsHistory, 1);
 
-  history->configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
-  history->saved = qs_config_copy(config);
-  g_ptr_array_add(history->configs, config);
+  history->revisions = g_ptr_array_new_with_free_func((GDestroyNotify)qs_revision_unref);
+  history->saved = qs_revision_new(config);
+  g_ptr_array_add(history->revisions, qs_revision_ref(history->saved));
   return history;
 }
 
 void
 qs_history_free(QsHistory *history)
 {
-  g_ptr_array_unref(history->configs);
-  qs_config_free(history->saved);
+  g_ptr_array_unref(history->revisions);
+  qs_revision_unref(history->saved);
   g_free(history);
 }
 
-const QsConfig *
+QsRevision *
 qs_history_current(const QsHistory *history)
 {
-  return g_ptr_array_index(history->configs, history->position);
+  return g_ptr_array_index(history->revisions, history->position);
 }
 
 void
 qs_history_push(QsHistory *history, QsConfig *config)
 {
-  g_ptr_array_set_size(history->configs, (int)++history->position);
-  g_ptr_array_add(history->configs, config);
+  g_ptr_array_set_size(history->revisions, (int)++history->position);
+  g_ptr_array_add(history->revisions, qs_revision_new(config));
 }
 
 void
 qs_history_amend(QsHistory *history, QsConfig *config)
 {
-  qs_config_free(history->configs->pdata[history->position]);
-  history->configs->pdata[history->position] = config;
+  qs_revision_unref(history->revisions->pdata[history->position]);
+  history->revisions->pdata[history->position] = qs_revision_new(config);
 }
 
 gboolean
 qs_history_can_move(const QsHistory *history, int steps)
 {
   gint64 position = (gint64)history->position + steps;
-  return position >= 0 && position < history->configs->len;
+  return position >= 0 && position < history->revisions->len;
 }
 
 void
@@ -60,20 +84,21 @@ qs_history_move(QsHistory *history, int steps)
 }
 
 void
-qs_history_mark_saved(QsHistory *history, const QsConfig *config)
+qs_history_mark_saved(QsHistory *history, QsRevision *revision)
 {
-  qs_config_free(history->saved);
-  history->saved = qs_config_copy(config);
+  qs_revision_ref(revision);
+  qs_revision_unref(history->saved);
+  history->saved = revision;
 }
 
 const QsConfig *
 qs_history_saved(const QsHistory *history)
 {
-  return history->saved;
+  return history->saved->config;
 }
 
 gboolean
 qs_history_is_edited(const QsHistory *history)
 {
-  return !qs_config_equal(history->saved, qs_history_current(history));
+  return !qs_config_equal(history->saved->config, qs_history_current(history)->config);
 }

@@ -6,8 +6,8 @@
 
 #define PADDING 7.0
 #define MIN_FRAME_SIZE 6.0
-/* A narrow graph is not stretched further than this. */
-#define MAX_X_SCALE 0.1
+/* A small graph is not stretched further than this. */
+#define MAX_SCALE 0.1
 
 struct _QsMinimap {
   GtkWidget parent_instance;
@@ -29,8 +29,10 @@ static QsRect
 map_area(QsMinimap *self)
 {
   QsRect room = qs_rect_grow(whole_widget(self), -PADDING, -PADDING);
-  double width = MIN(room.width, qs_canvas_get_viewport(self->canvas)->bounds.width * MAX_X_SCALE);
+  QsRect bounds = qs_canvas_get_viewport(self->canvas)->bounds;
+  double width = MIN(room.width, bounds.width * MAX_SCALE);
 
+  room.height = MIN(room.height, bounds.height * MAX_SCALE);
   return qs_rect_grow(room, (width - room.width) / 2, 0);
 }
 

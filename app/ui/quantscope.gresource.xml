@@ -9,6 +9,7 @@
     <file>inspector.ui</file>
     <file>nodes-pane.ui</file>
     <file>profile-pane.ui</file>
+    <file>search-box.ui</file>
     <file>sensitivity-pane.ui</file>
     <file>results-pane.ui</file>
     <file>side-pane.ui</file>
@@ -17,6 +18,7 @@
     <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
     <file>style.css</file>
     <file>style-dark.css</file>
+    <file>style-hc.css</file>
     <file alias="icons/scalable/apps/io.github.quantscope.Quantscope.svg">io.github.quantscope.Quantscope.svg</file>
   </gresource>
 </gresources>

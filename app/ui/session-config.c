@@ -1,4 +1,4 @@
-/* Reading and saving the config, and the reference that it names. */
+/* Reading the config, and the reference that it names. */
 #include "app/ui/session-private.h"
 
 #include <glib/gi18n.h>
@@ -183,6 +183,13 @@ qs_session_reread_config(QsSession *self)
   qs_session_emit_changed(self, 0);
 }
 
+void
+qs_session_stop_rereading_config(QsSession *self)
+{
+  if (self->works[QS_SLOT_CONFIG] && self->work_types[QS_SLOT_CONFIG] == &outside_edit_work)
+    qs_session_abandon(self, QS_SLOT_CONFIG);
+}
+
 static guint
 accept_draft(QsSession *self, const QsWorkInput *input, gpointer reading)
 {
@@ -191,8 +198,11 @@ accept_draft(QsSession *self, const QsWorkInput *input, gpointer reading)
   /* It is saved beside the user's config, not beside the draft. */
   g_free(config->calibration_file);
   config->calibration_file = g_strdup(self->state.config->calibration_file);
+  qs_session_drop_draft(self);
+  self->draft = g_steal_pointer(&self->orphan);
+  qs_draft_adopt(self->draft);
   qs_session_edit(self, config);
-  return 0;
+  return QS_CHANGE_CONFIG;
 }
 
 static const QsWorkType draft_work = {
@@ -206,65 +216,26 @@ static const QsWorkType draft_work = {
 void
 qs_session_answer_alert(QsSession *self, gboolean accepts)
 {
-  QsConfig *offered = g_steal_pointer(&self->offered);
+  g_autoptr(QsRevision) offered =
+      self->offered ? qs_revision_new(g_steal_pointer(&self->offered)) : NULL;
   QsAlert alert = self->state.alert;
   guint changes = QS_CHANGE_CONFIG;
 
   qs_session_set_alert(self, QS_ALERT_NONE, NULL);
   if (alert == QS_ALERT_DRAFT && accepts) {
-    g_autofree char *path = qs_session_dup_draft_path(self);
-    qs_session_start(self, &draft_work, path);
+    qs_session_start(self, &draft_work, qs_draft_get_path(self->orphan));
   } else if (alert == QS_ALERT_DRAFT) {
-    self->has_draft = TRUE;
-    qs_session_drop_draft(self);
+    qs_session_drop_orphan(self);
   } else if (offered) {
     self->state.file_is_ahead = FALSE;
     qs_history_mark_saved(self->history, offered);
     if (accepts) {
-      qs_history_push(self->history, offered);
+      qs_history_push(self->history, qs_config_copy(offered->config));
       self->may_calibrate = TRUE;
       changes = qs_session_follow_config(self);
-    } else {
-      qs_config_free(offered);
     }
   }
   qs_session_emit_changed(self, changes);
-}
-
-gboolean
-qs_session_save_config(QsSession *self, const char *path)
-{
-  g_autoptr(GError) error = NULL;
-
-  if (!qs_config_write(self->state.config, path, &error)) {
-    g_signal_emit_by_name(self, "failed", _("Cannot Save the Config"), error->message);
-    return FALSE;
-  }
-  qs_session_emit_file_notice(self, _("Saved %s"), path);
-  if (self->works[QS_SLOT_CONFIG] && self->work_types[QS_SLOT_CONFIG] == &outside_edit_work)
-    qs_session_abandon(self, QS_SLOT_CONFIG);
-  qs_session_watch_config(self, path);
-  qs_history_mark_saved(self->history, self->state.config);
-  qs_session_emit_changed(self, QS_CHANGE_CONFIG);
-  return TRUE;
-}
-
-void
-qs_session_save_for_glow(QsSession *self, const char *path)
-{
-  g_autoptr(GError) error = NULL;
-  g_auto(GStrv) warnings = NULL;
-  g_autofree char *text = NULL;
-
-  if (!qs_config_write_glow(self->state.config, self->state.model->graph, path, &warnings,
-                            &error)) {
-    g_signal_emit_by_name(self, "failed", _("Cannot Save the Config"), error->message);
-  } else if (*warnings) {
-    text = g_strjoinv("\n\n", warnings);
-    g_signal_emit_by_name(self, "failed", _("Saved What Glow’s Form Can Hold"), text);
-  } else {
-    qs_session_emit_file_notice(self, _("Saved %s"), path);
-  }
 }
 
 static gpointer

@@ -15,6 +15,14 @@ qs_open_request_clear(QsOpenRequest *request)
   g_clear_pointer(&request->labels, g_free);
 }
 
+void
+qs_open_request_set(QsOpenRequest *request, const QsOpenRequest *other)
+{
+  qs_open_request_clear(request);
+  *request = (QsOpenRequest){g_strdup(other->model), g_strdup(other->config), g_strdup(other->data),
+                             g_strdup(other->reference), g_strdup(other->labels)};
+}
+
 static void
 replace_text(char **text, const char *replacement)
 {
@@ -58,7 +66,9 @@ forget_labels(QsSession *self)
 void
 qs_session_open_labels(QsSession *self, const char *path)
 {
-  if (path && self->state.options.samples)
+  if (path && (self->samples_are_due || self->works[QS_SLOT_SAMPLES]))
+    replace_text(&self->to_follow.labels, path);
+  else if (path && self->state.options.samples)
     qs_session_start(self, &labels_work, path);
   else
     forget_labels(self);
@@ -160,7 +170,10 @@ qs_session_forget_model(QsSession *self)
 {
   QsState *state = &self->state;
 
-  qs_session_stop(self);
+  /* The config outlives a reload, and so does its saving. */
+  for (QsSlot slot = 0; slot < QS_N_SLOTS; slot++)
+    if (slot != QS_SLOT_SAVE)
+      qs_session_abandon(self, slot);
   qs_session_forget_glance(self, TRUE);
   qs_session_forget_tuning(self);
   qs_session_close_tensor(self);
@@ -218,9 +231,7 @@ static const QsWorkType open_work = {
 void
 qs_session_open(QsSession *self, const QsOpenRequest *request)
 {
-  qs_open_request_clear(&self->requested);
-  self->requested = (QsOpenRequest){NULL, g_strdup(request->config), g_strdup(request->data),
-                                    g_strdup(request->reference), g_strdup(request->labels)};
+  qs_open_request_set(&self->requested, request);
   qs_session_abandon(self, QS_SLOT_RELOAD);
   qs_session_start(self, &open_work, request->model);
   qs_session_emit_changed(self, 0);

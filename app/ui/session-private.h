@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/ui/draft.h"
 #include "app/ui/file-watch.h"
 #include "app/ui/history.h"
 #include "app/ui/session.h"
@@ -12,6 +13,7 @@ typedef enum {
   QS_SLOT_LAYOUT,
   QS_SLOT_SIDE,
   QS_SLOT_CONFIG,
+  QS_SLOT_SAVE,
   QS_SLOT_SAMPLES,
   QS_SLOT_LABELS,
   QS_SLOT_REFERENCE,
@@ -20,6 +22,7 @@ typedef enum {
   QS_SLOT_TENSOR,
   QS_SLOT_ACTIVITY,
   QS_SLOT_GLANCE, /* nothing waits for it, and an activity ends it */
+  QS_SLOT_DRAFT,  /* nothing waits for it */
   QS_N_SLOTS,
 } QsSlot;
 
@@ -28,7 +31,7 @@ typedef struct {
   QsActivity activity;
   QsWorkFunc run;
   GDestroyNotify free_result;
-  /* Takes in a result. Returns: what changed, of QsChange */
+  /* (nullable): takes in a result. Returns: what changed, of QsChange */
   guint (*accept)(QsSession *self, const QsWorkInput *input, gpointer result);
   const char *failure;    /* a heading, not yet translated */
   gboolean fails_quietly; /* with an alert, not a dialog: the user did not ask for it */
@@ -56,7 +59,8 @@ struct _QsSession {
   QsFileWatch *model_watch;
   QsFileWatch *config_watch;
   QsConfig *offered; /* (nullable): what QS_ALERT_OUTSIDE_EDIT would load */
-  gboolean has_draft;
+  QsDraft *orphan;   /* (nullable): what QS_ALERT_DRAFT would restore */
+  QsDraft *draft;    /* (nullable): of the unsaved edits */
   guint draft_timer;
 
   QsSharedGlancer *glancer; /* (nullable) */
@@ -97,6 +101,7 @@ guint qs_session_accept_export(QsSession *self, const QsWorkInput *input, gpoint
 guint qs_session_start_history(QsSession *self, QsConfig *config, const char *path);
 void qs_session_read_config(QsSession *self, const char *path, const char *reference);
 void qs_session_reread_config(QsSession *self);
+void qs_session_stop_rereading_config(QsSession *self);
 
 /* session-files.c */
 void qs_session_forget_model(QsSession *self);
@@ -126,9 +131,11 @@ void qs_session_emit_note(QsSession *self, const char *text);
 void qs_session_watch_model(QsSession *self);
 /* Makes @path (nullable) the config's file. */
 void qs_session_watch_config(QsSession *self, const char *path);
-/* Returns: (transfer full) */
-char *qs_session_dup_draft_path(QsSession *self);
+
+/* session-drafts.c */
 void qs_session_offer_draft(QsSession *self);
 /* Writes or removes the draft, as the edits demand. */
 void qs_session_keep_draft(QsSession *self);
 void qs_session_drop_draft(QsSession *self);
+/* Removes the orphan's files. */
+void qs_session_drop_orphan(QsSession *self);

@@ -43,17 +43,32 @@ static const QsWorkType write_work = {
     .failure = N_("Cannot Export the Profile"),
 };
 
-void
-qs_session_export_profile(QsSession *self, const char *path, gboolean as_trace)
+static void
+export_profile(QsSession *self, const char *path, gboolean as_trace)
 {
   const QsState *state = &self->state;
-  Request request = {qs_profile_ref(state->profile),
-                     state->imported ? qs_imported_profile_ref(state->imported) : NULL, as_trace};
+  Request *request;
 
-  qs_session_start_activity(self, &write_work,
-                            (QsWorkInput){.path = (char *)path,
-                                          .request = g_atomic_rc_box_dup(sizeof request, &request),
-                                          .clear_request = clear_request});
+  if (!state->profile)
+    return;
+  request = g_atomic_rc_box_new(Request);
+  *request = (Request){qs_profile_ref(state->profile),
+                       state->imported ? qs_imported_profile_ref(state->imported) : NULL, as_trace};
+  qs_session_start_activity(
+      self, &write_work,
+      (QsWorkInput){.path = (char *)path, .request = request, .clear_request = clear_request});
+}
+
+void
+qs_session_export_csv(QsSession *self, const char *path)
+{
+  export_profile(self, path, FALSE);
+}
+
+void
+qs_session_export_trace(QsSession *self, const char *path)
+{
+  export_profile(self, path, TRUE);
 }
 
 static gpointer

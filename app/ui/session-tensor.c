@@ -113,10 +113,11 @@ static const QsWorkType save_work = {
 void
 qs_session_save_tensor(QsSession *self, const char *path)
 {
-  QsTensorView *view = qs_tensor_view_ref(self->state.tensor);
+  QsTensorView *view = self->state.tensor ? qs_tensor_view_ref(self->state.tensor) : NULL;
 
-  qs_session_start_activity(self, &save_work,
-                            (QsWorkInput){.path = (char *)path,
-                                          .request = g_atomic_rc_box_dup(sizeof(gpointer), &view),
-                                          .clear_request = release_view});
+  if (view)
+    qs_session_start_activity(self, &save_work,
+                              (QsWorkInput){.path = (char *)path,
+                                            .request = g_atomic_rc_box_dup(sizeof(gpointer), &view),
+                                            .clear_request = release_view});
 }

@@ -3,8 +3,6 @@
 
 #include <glib/gi18n.h>
 
-#include "core/diagram/viewport.h"
-
 static gpointer
 draw(const QsWorkInput *input, const QsJob *job, GError **error)
 {
@@ -191,6 +189,7 @@ qs_state_get_scene(const QsState *state)
   return (QsScene){
       .diagram = state->diagram,
       .inspection = state->inspection,
+      .newer_config = state->is_inspecting ? state->config : NULL,
       .profile = state->profile,
       .profile_is_stale = state->profile_is_stale,
       .imported = state->imported,
@@ -198,47 +197,4 @@ qs_state_get_scene(const QsState *state)
       .sensitivity_is_stale = state->sensitivity_is_stale,
       .comparison = state->side ? state->side->comparison : NULL,
   };
-}
-
-static void
-clear_look(gpointer look)
-{
-  qs_look_free(*(QsLook **)look);
-}
-
-static gpointer
-write_picture(const QsWorkInput *input, const QsJob *job, GError **error)
-{
-  g_autofree QsPictureSize *size = g_new(QsPictureSize, 1);
-
-  return qs_look_write(*(QsLook **)input->request, input->path, size, job, error)
-             ? g_steal_pointer(&size)
-             : NULL;
-}
-
-static guint
-accept_picture(QsSession *self, const QsWorkInput *input, gpointer size)
-{
-  qs_session_accept_export(self, input, size);
-  if (((QsPictureSize *)size)->zoom < QS_READABLE_ZOOM)
-    qs_session_emit_notice(self, _("The graph had to shrink. An SVG keeps all its detail."));
-  return 0;
-}
-
-static const QsWorkType picture_work = {
-    .slot = QS_SLOT_ACTIVITY,
-    .activity = QS_ACTIVITY_EXPORTING,
-    .run = write_picture,
-    .free_result = g_free,
-    .accept = accept_picture,
-    .failure = N_("Cannot Export the Picture"),
-};
-
-void
-qs_session_export_picture(QsSession *self, const char *path, QsLook *look)
-{
-  qs_session_start_activity(self, &picture_work,
-                            (QsWorkInput){.path = (char *)path,
-                                          .request = g_atomic_rc_box_dup(sizeof(gpointer), &look),
-                                          .clear_request = clear_look});
 }

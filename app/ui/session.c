@@ -14,6 +14,7 @@ enum {
   SIGNAL_FAILED,
   SIGNAL_NOTICE,
   SIGNAL_PREVIEWED,
+  SIGNAL_SAVED,
   N_SIGNALS,
 };
 
@@ -70,8 +71,9 @@ qs_session_emit_changed(QsSession *self, guint changes)
     if (state->profile_is_stale != was_stale)
       changes |= QS_CHANGE_PROFILE;
     changes |= qs_session_date_tuning(self);
-    qs_session_keep_draft(self);
   }
+  if (changes & QS_CHANGE_CONFIG && self->history)
+    qs_session_keep_draft(self);
   if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_OPTIONS | QS_CHANGE_PROFILE))
     qs_session_forget_glance(self, (changes & QS_CHANGE_OPTIONS) != 0);
   if (changes & QS_CHANGE_INSPECTION)
@@ -80,6 +82,8 @@ qs_session_emit_changed(QsSession *self, guint changes)
     qs_session_close_tensor(self);
   qs_session_read_samples_if_due(self);
   state->is_opening = self->works[QS_SLOT_OPEN] != NULL;
+  state->is_saving = self->works[QS_SLOT_SAVE] != NULL;
+  state->is_inspecting = self->works[QS_SLOT_INSPECT] != NULL;
   state->is_settling = FALSE;
   for (QsSlot slot = 0; slot < QS_SLOT_ACTIVITY; slot++)
     state->is_settling |= self->works[slot] != NULL;
@@ -138,10 +142,12 @@ on_work_done(QsWork *work, gpointer result, const GError *error, gpointer data)
     g_autofree char *text = g_strdup_printf("%s: %s", _(type->failure), error->message);
     qs_session_emit_note(self, text);
   }
-  changes = error ? 0 : type->accept(self, qs_work_get_input(work), result);
+  changes = error || !type->accept ? 0 : type->accept(self, qs_work_get_input(work), result);
   qs_session_emit_changed(self, changes | qs_session_calibrate_if_needed(self));
   if (error && !type->fails_quietly && !g_error_matches(error, G_IO_ERROR, G_IO_ERROR_CANCELLED))
     g_signal_emit(self, signals[SIGNAL_FAILED], 0, _(type->failure), error->message);
+  if (!error && slot == QS_SLOT_SAVE)
+    g_signal_emit(self, signals[SIGNAL_SAVED], 0);
 }
 
 void
@@ -150,7 +156,8 @@ qs_session_start_with(QsSession *self, const QsWorkType *type, QsWorkInput input
   QsState *state = &self->state;
 
   input.model = state->model;
-  input.config = (QsConfig *)state->config;
+  input.revision = self->history ? qs_history_current(self->history) : NULL;
+  input.config = input.revision ? input.revision->config : NULL;
   input.options = state->options;
   input.folding = state->folding;
   qs_session_abandon(self, type->slot);
@@ -215,7 +222,7 @@ qs_session_follow_config(QsSession *self)
 {
   gboolean has_other_reference;
 
-  self->state.config = qs_history_current(self->history);
+  self->state.config = qs_history_current(self->history)->config;
   has_other_reference = self->state.options.reference != self->state.config->reference_model;
   self->state.options.reference = self->state.config->reference_model;
   if (self->state.activity == QS_ACTIVITY_PREVIEWING)
@@ -262,7 +269,9 @@ qs_session_finalize(GObject *object)
   QsSession *self = QS_SESSION(object);
   QsState *state = &self->state;
 
+  qs_session_stop(self);
   qs_session_drop_draft(self);
+  g_clear_pointer(&self->orphan, qs_draft_unref);
   qs_session_forget_model(self);
   qs_session_set_alert(self, QS_ALERT_NONE, NULL);
   g_clear_pointer(&self->model_watch, qs_file_watch_free);
@@ -291,6 +300,8 @@ qs_session_class_init(QsSessionClass *klass)
                                         G_TYPE_NONE, 1, G_TYPE_STRING);
   signals[SIGNAL_PREVIEWED] = g_signal_new("previewed", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL,
                                            NULL, G_TYPE_NONE, 1, G_TYPE_POINTER);
+  signals[SIGNAL_SAVED] =
+      g_signal_new("saved", type, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE, 0);
 }
 
 static void

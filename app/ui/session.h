@@ -4,7 +4,8 @@
  *   changed (guint changes)                           of QsChange
  *   failed (const char *heading, const char *message)
  *   notice (const char *text)                         something went well
- *   previewed (QsPreview *preview)                    repairs await an answer */
+ *   previewed (QsPreview *preview)                    repairs await an answer
+ *   saved ()                                          the config is in its file */
 #pragma once
 
 #include <gtk/gtk.h>
@@ -100,7 +101,7 @@ typedef struct {
   gboolean can_undo;
   gboolean can_redo;
 
-  QsInspection *inspection; /* of an earlier config while is_settling */
+  QsInspection *inspection; /* of an earlier config while is_inspecting */
   QsProfileOptions options; /* with the samples, and the config's reference */
   QsSamples *labelled;      /* the same samples with their labels */
   char *labels_path;
@@ -123,6 +124,8 @@ typedef struct {
   char *tensor_problem;
 
   gboolean is_opening;
+  gboolean is_saving;
+  gboolean is_inspecting;
   gboolean is_settling; /* a file is being read, or the diagram or the findings renewed */
   QsActivity activity;
   double progress;
@@ -169,6 +172,8 @@ typedef struct {
 
 /* Frees its paths. */
 void qs_open_request_clear(QsOpenRequest *request);
+/* Replaces its paths with copies of those of @other. */
+void qs_open_request_set(QsOpenRequest *request, const QsOpenRequest *other);
 
 #define QS_TYPE_SESSION (qs_session_get_type())
 G_DECLARE_FINAL_TYPE(QsSession, qs_session, QS, SESSION, GObject)
@@ -220,19 +225,20 @@ void qs_session_apply_candidate(QsSession *self, const QsCandidate *candidate);
 QsConfig *qs_session_dup_pins(QsSession *self);
 /* @steps: -1 to undo, 1 to redo */
 void qs_session_step_history(QsSession *self, int steps);
-gboolean qs_session_save_config(QsSession *self, const char *path);
-/* As Glow's list of FP16 nodes. That is a copy: the config keeps its own file, and its edits. */
-void qs_session_save_for_glow(QsSession *self, const char *path);
+/* Ends in "saved" or "failed". Needs !is_saving. */
+void qs_session_save_config(QsSession *self, const char *path);
 
 /* Each needs QS_ACTIVITY_NONE. */
 void qs_session_calibrate(QsSession *self);
 void qs_session_profile(QsSession *self);
 void qs_session_export(QsSession *self, const char *path, QsExportForm form);
+/* As Glow's list of FP16 nodes. That is a copy: the config keeps its own file, and its edits. */
+void qs_session_save_for_glow(QsSession *self, const char *path);
 /* @look: (transfer full) */
 void qs_session_export_picture(QsSession *self, const char *path, QsLook *look);
-/* As CSV, unless @as_trace. */
-void qs_session_export_profile(QsSession *self, const char *path, gboolean as_trace);
-/* The one that is open. */
+/* Each writes the profile, or the tensor that is open, if there still is one. */
+void qs_session_export_csv(QsSession *self, const char *path);
+void qs_session_export_trace(QsSession *self, const char *path);
 void qs_session_save_tensor(QsSession *self, const char *path);
 /* Both need samples. */
 void qs_session_measure_sensitivity(QsSession *self);

@@ -116,14 +116,8 @@ qs_show_tune_dialog(GtkWindow *parent, QsSession *session)
 {
   const QsState *state = qs_session_get_state(session);
   QsTuneForm *self = g_object_new(QS_TYPE_TUNE_FORM, NULL);
-  guint count = qs_samples_count(state->options.samples);
-  g_autofree char *body = g_strdup_printf(
-      ngettext(
-          "Finds the best mix of precisions within a budget, on %u sample.",
-          "Finds the best mix of precisions within a budget. A third of the %u samples is held "
-          "out to check it.",
-          count),
-      count);
+  const char *body = _("Finds the best mix of precisions within a budget, and checks it on samples "
+                       "that the search has not seen.");
 
   self->session = g_object_ref(session);
   show_pins(self);

@@ -1,22 +1,10 @@
-/* The window's commands, but for those that ask for a file. */
+/* The commands that edit the config, set the options and start the jobs. */
 #include "app/ui/window-private.h"
 
 #include <glib/gi18n.h>
 
 #include "app/ui/repair-buttons.h"
 #include "app/ui/tune-dialog.h"
-
-static QsSession *
-session_of(gpointer window)
-{
-  return QS_WINDOW(window)->session;
-}
-
-static QsConfig *
-copy_config(gpointer window)
-{
-  return qs_config_copy(QS_WINDOW(window)->state->config);
-}
 
 static QsPrecision
 parse_precision(GVariant *name)
@@ -28,25 +16,25 @@ parse_precision(GVariant *name)
 }
 
 static void
-choose_precision(GSimpleAction *action, GVariant *name, gpointer window)
+choose_precision(QsWindow *self, GVariant *name)
 {
-  qs_session_choose(session_of(window), QS_WINDOW(window)->state->selection, parse_precision(name));
+  qs_session_choose(self->session, self->state->selection, parse_precision(name));
 }
 
 static void
-choose_default(GSimpleAction *action, GVariant *name, gpointer window)
+choose_default(QsWindow *self, GVariant *name)
 {
-  QsConfig *config = copy_config(window);
+  QsConfig *config = qs_config_copy(self->state->config);
 
   config->default_precision = parse_precision(name);
-  qs_session_edit(session_of(window), config);
+  qs_session_edit(self->session, config);
 }
 
 /* Returns: (transfer full): the config with or without @repairs */
 static QsConfig *
-change_repairs(gpointer window, GVariant *repairs, gboolean adds)
+change_repairs(QsWindow *self, GVariant *repairs, gboolean adds)
 {
-  QsConfig *config = copy_config(window);
+  QsConfig *config = qs_config_copy(self->state->config);
 
   for (gsize i = 0; i < g_variant_n_children(repairs); i++) {
     g_autofree char *kind = NULL;
@@ -62,84 +50,71 @@ change_repairs(gpointer window, GVariant *repairs, gboolean adds)
 }
 
 static void
-repair(GSimpleAction *action, GVariant *repairs, gpointer window)
+repair(QsWindow *self, GVariant *repairs)
 {
-  qs_session_edit(session_of(window), change_repairs(window, repairs, TRUE));
+  qs_session_edit(self->session, change_repairs(self, repairs, TRUE));
 }
 
 static void
-remove_repairs(GSimpleAction *action, GVariant *repairs, gpointer window)
+remove_repairs(QsWindow *self, GVariant *repairs)
 {
-  qs_session_edit(session_of(window), change_repairs(window, repairs, FALSE));
+  qs_session_edit(self->session, change_repairs(self, repairs, FALSE));
 }
 
 static void
-preview_repairs(GSimpleAction *action, GVariant *repairs, gpointer window)
+preview_repairs(QsWindow *self, GVariant *repairs)
 {
-  g_autoptr(QsConfig) candidate = change_repairs(window, repairs, TRUE);
-  qs_session_preview(session_of(window), candidate);
+  g_autoptr(QsConfig) candidate = change_repairs(self, repairs, TRUE);
+  qs_session_preview(self->session, candidate);
 }
 
 static void
-repair_all(GSimpleAction *action, GVariant *parameter, gpointer window)
+repair_all(QsWindow *self, GVariant *parameter)
 {
-  qs_session_preview(session_of(window), NULL);
+  qs_session_preview(self->session, NULL);
 }
 
 static void
-undo(GSimpleAction *action, GVariant *parameter, gpointer window)
+undo(QsWindow *self, GVariant *parameter)
 {
-  qs_session_step_history(session_of(window), -1);
+  qs_session_step_history(self->session, -1);
 }
 
 static void
-redo(GSimpleAction *action, GVariant *parameter, gpointer window)
+redo(QsWindow *self, GVariant *parameter)
 {
-  qs_session_step_history(session_of(window), 1);
+  qs_session_step_history(self->session, 1);
 }
 
 static void
-toggle_all_cores(GSimpleAction *action, GVariant *parameter, gpointer window)
+toggle_all_cores(QsWindow *self, GVariant *parameter)
 {
-  gboolean uses_one = QS_WINDOW(window)->state->options.n_threads == 1;
-  qs_session_set_threads(session_of(window), uses_one ? g_get_num_processors() : 1);
+  gboolean uses_one = self->state->options.n_threads == 1;
+  qs_session_set_threads(self->session, uses_one ? g_get_num_processors() : 1);
 }
 
 static void
-toggle_emulation(GSimpleAction *action, GVariant *parameter, gpointer window)
+toggle_emulation(QsWindow *self, GVariant *parameter)
 {
-  qs_session_set_emulation(session_of(window),
-                           !QS_WINDOW(window)->state->options.emulate_saturation);
+  qs_session_set_emulation(self->session, !self->state->options.emulate_saturation);
 }
 
 static void
-limit_samples(GSimpleAction *action, GVariant *count, gpointer window)
+limit_samples(QsWindow *self, GVariant *count)
 {
-  qs_session_set_max_samples(session_of(window), g_variant_get_int32(count));
+  qs_session_set_max_samples(self->session, g_variant_get_int32(count));
 }
 
 static void
-forget_data(GSimpleAction *action, GVariant *parameter, gpointer window)
+forget_data(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_samples(session_of(window), NULL);
+  qs_session_open_samples(self->session, NULL);
 }
 
 static void
-forget_reference(GSimpleAction *action, GVariant *parameter, gpointer window)
+forget_reference(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_reference(session_of(window), NULL);
-}
-
-static void
-calibrate(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  qs_session_calibrate(session_of(window));
-}
-
-static void
-profile(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  qs_session_profile(session_of(window));
+  qs_session_open_reference(self->session, NULL);
 }
 
 static void
@@ -162,127 +137,131 @@ has_samples(QsWindow *self)
 }
 
 static void
-tune(GSimpleAction *action, GVariant *parameter, gpointer window)
+tune(QsWindow *self, GVariant *parameter)
 {
-  if (has_samples(window))
-    qs_show_tune_dialog(window, session_of(window));
+  if (has_samples(self))
+    qs_show_tune_dialog(GTK_WINDOW(self), self->session);
 }
 
 static void
-measure_sensitivity(GSimpleAction *action, GVariant *parameter, gpointer window)
+measure_sensitivity(QsWindow *self, GVariant *parameter)
 {
-  if (has_samples(window))
-    qs_session_measure_sensitivity(session_of(window));
+  if (has_samples(self))
+    qs_session_measure_sensitivity(self->session);
 }
 
 static void
-answer_alert(GSimpleAction *action, GVariant *accepts, gpointer window)
+answer_alert(QsWindow *self, GVariant *accepts)
 {
-  qs_session_answer_alert(session_of(window), g_variant_get_boolean(accepts));
+  qs_session_answer_alert(self->session, g_variant_get_boolean(accepts));
 }
 
 static void
-reload(GSimpleAction *action, GVariant *parameter, gpointer window)
+open_window(QsWindow *self, GVariant *parameter)
 {
-  qs_session_reload(session_of(window));
+  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(GTK_WINDOW(self)))));
 }
 
 static void
-open_window(GSimpleAction *action, GVariant *parameter, gpointer window)
+show_sample_options(QsWindow *self, GVariant *parameter)
 {
-  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(window))));
-}
-
-static void
-show_sample_options(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  QsWindow *self = window;
-
   gtk_widget_set_visible(self->side_bar, TRUE);
   gtk_stack_set_visible_child(self->side_pages, GTK_WIDGET(self->config_pane));
   qs_config_pane_show_sample_options(self->config_pane);
 }
 
 static void
-label_by_folder(GSimpleAction *action, GVariant *parameter, gpointer window)
+label_by_folder(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_labels(session_of(window),
-                         qs_samples_path(QS_WINDOW(window)->state->options.samples));
+  qs_session_open_labels(self->session, qs_samples_path(self->state->options.samples));
 }
 
 static void
-forget_labels(GSimpleAction *action, GVariant *parameter, gpointer window)
+forget_labels(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_labels(session_of(window), NULL);
+  qs_session_open_labels(self->session, NULL);
 }
 
 static void
-cancel(GSimpleAction *action, GVariant *parameter, gpointer window)
+show_about(QsWindow *self, GVariant *parameter)
 {
-  qs_session_cancel(session_of(window));
+  qs_show_about(GTK_WINDOW(self));
 }
 
+/* Each window asks about its own edits. */
 static void
-show_about(GSimpleAction *action, GVariant *parameter, gpointer window)
+quit(QsWindow *self, GVariant *parameter)
 {
-  qs_show_about(window);
+  g_autoptr(GList) windows =
+      g_list_copy(gtk_application_get_windows(gtk_window_get_application(GTK_WINDOW(self))));
+
+  for (GList *link = windows; link; link = link->next)
+    gtk_window_close(link->data);
 }
 
-/* Their states follow the session's, in qs_window_update_actions(). */
+static gboolean
+has_cores(const QsState *state)
+{
+  return g_get_num_processors() > 1;
+}
+
+static gboolean
+uses_ranges(const QsState *state)
+{
+  return state->config->calibration || (state->inspection && state->inspection->needs_calibration);
+}
+
+static gboolean
+selection_takes_precision(const QsState *state)
+{
+  GtkBitsetIter iter;
+  QsHandle node;
+
+  for (gboolean more = gtk_bitset_iter_init_first(&iter, state->selection, &node); more;
+       more = gtk_bitset_iter_next(&iter, &node))
+    if (qs_node_accepts_choice(qs_graph_node(state->model->graph, node)))
+      return TRUE;
+  return FALSE;
+}
+
 void
 qs_window_add_actions(QsWindow *self)
 {
-  static const GActionEntry entries[] = {
-      {"precision", choose_precision, "s", "''"},
-      {"default-precision", choose_default, "s", "''"},
-      {"repair", repair, QS_REPAIRS_TYPE},
-      {"remove-repairs", remove_repairs, QS_REPAIRS_TYPE},
-      {"preview-repairs", preview_repairs, QS_REPAIRS_TYPE},
-      {"repair-all", repair_all},
-      {"undo", undo},
-      {"redo", redo},
-      {"answer", answer_alert, "b"},
-      {"reload", reload},
-      {"new-window", open_window},
-      {"sample-options", show_sample_options},
-      {"label-by-folder", label_by_folder},
-      {"forget-labels", forget_labels},
-      {"tune", tune},
-      {"sensitivity", measure_sensitivity},
-      {"all-cores", toggle_all_cores, NULL, "false"},
-      {"emulate-saturation", toggle_emulation, NULL, "false"},
-      {"max-samples", limit_samples, "i", "0"},
-      {"forget-data", forget_data},
-      {"forget-reference", forget_reference},
-      {"calibrate", calibrate},
-      {"profile", profile},
-      {"cancel", cancel},
-      {"about", show_about},
+  static const QsCommand commands[] = {
+      {"precision", QS_NEEDS_CURSOR, choose_precision, "s", "''",
+       .is_possible = selection_takes_precision},
+      {"default-precision", QS_NEEDS_MODEL, choose_default, "s", "''"},
+      {"repair", QS_NEEDS_SETTLED, repair, QS_REPAIRS_TYPE},
+      {"remove-repairs", QS_NEEDS_MODEL, remove_repairs, QS_REPAIRS_TYPE},
+      {"preview-repairs", QS_NEEDS_READY | QS_NEEDS_INSPECTION, preview_repairs, QS_REPAIRS_TYPE},
+      {"repair-all", QS_NEEDS_READY | QS_NEEDS_INSPECTION, repair_all},
+      {"undo", QS_NEEDS_UNDO, undo},
+      {"redo", QS_NEEDS_REDO, redo},
+      {"answer", QS_NEEDS_MODEL, answer_alert, "b"},
+      {"sample-options", QS_NEEDS_MODEL, show_sample_options},
+      {"label-by-folder", QS_NEEDS_SAMPLES, label_by_folder},
+      {"forget-labels", QS_NEEDS_LABELS, forget_labels},
+      {"forget-data", QS_NEEDS_SAMPLES, forget_data},
+      {"forget-reference", QS_NEEDS_REFERENCE, forget_reference},
+      {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
+      {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
+      {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
+      {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, .call = qs_session_calibrate,
+       .is_possible = uses_ranges},
+      {"profile", QS_NEEDS_READY, .call = qs_session_profile},
+      {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
+      {"tune", QS_NEEDS_READY, tune},
+      {"cancel", QS_NEEDS_JOB, .call = qs_session_cancel},
+      {"new-window", 0, open_window},
+      {"about", 0, show_about},
+      {"quit", 0, quit},
+      {NULL},
   };
 
-  g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
+  qs_window_add_commands(self, commands);
 }
 
-static GSimpleAction *
-find_action(QsWindow *self, const char *name)
-{
-  return G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self), name));
-}
-
-void
-qs_window_enable(QsWindow *self, const char *action, gboolean enabled)
-{
-  g_simple_action_set_enabled(find_action(self, action), enabled);
-}
-
-void
-qs_window_set_state(QsWindow *self, const char *action, GVariant *state)
-{
-  g_simple_action_set_state(find_action(self, action), state);
-}
-
-/* Returns: (nullable): the name that all of the selection has; empty when they differ, and NULL
- * when none of it takes a precision */
+/* Returns: the name of the one that all of the selection has, or "" */
 static const char *
 find_common_precision(const QsState *state)
 {
@@ -296,72 +275,24 @@ find_common_precision(const QsState *state)
     if (g_strcmp0(common, name) != 0 && qs_node_accepts_choice(node))
       common = common ? "" : name;
   }
-  return common;
-}
-
-static void
-update_config_actions(QsWindow *self)
-{
-  const QsConfig *config = self->state->config;
-  const char *precision = find_common_precision(self->state);
-
-  qs_window_enable(self, "precision", precision != NULL);
-  qs_window_set_state(self, "precision", g_variant_new_string(precision ? precision : ""));
-  qs_window_set_state(self, "default-precision",
-                      g_variant_new_string(qs_precision_name(config->default_precision)));
+  return common ? common : "";
 }
 
 void
 qs_window_update_actions(QsWindow *self, guint changes)
 {
-  static const char *const needing_model[] = {
-      "default-precision", "target",         "target-version", "select-all",     "fold",
-      "open-config",       "save-config",    "save-config-as", "save-for-glow",  "open-data",
-      "open-data-folder",  "open-reference", "max-samples",    "remove-repairs", "fold-shapes",
-      "compare-target",    "compare-model",  "reload",         "sample-options", "import-profile",
-  };
   const QsState *state = self->state;
-  gboolean has_model = state->model && !state->is_opening;
-  gboolean is_idle = has_model && state->activity == QS_ACTIVITY_NONE;
-  gboolean is_ready = is_idle && !state->is_settling;
-  gboolean is_uncalibrated = state->inspection && state->inspection->needs_calibration;
 
-  for (gsize i = 0; i < G_N_ELEMENTS(needing_model); i++)
-    qs_window_enable(self, needing_model[i], has_model);
-  qs_window_enable(self, "undo", has_model && state->can_undo);
-  qs_window_enable(self, "redo", has_model && state->can_redo);
-  qs_window_update_view_actions(self, has_model);
-  qs_window_enable(self, "open-labels", has_model && state->options.samples);
-  qs_window_enable(self, "label-by-folder", has_model && state->options.samples);
-  qs_window_enable(self, "forget-labels", has_model && state->labelled);
-  qs_window_enable(self, "tune", is_ready);
-  qs_window_enable(self, "sensitivity", is_ready);
-  qs_window_enable(self, "export-picture", is_ready);
-  qs_window_enable(self, "export-csv", is_ready && state->profile);
-  qs_window_enable(self, "export-trace", is_ready && state->profile);
-  qs_window_enable(self, "save-tensor", is_ready && state->tensor);
-  qs_window_enable(self, "forget-data", has_model && state->options.samples);
-  qs_window_enable(self, "forget-reference", has_model && state->options.reference);
-  qs_window_enable(self, "calibrate",
-                   is_ready && state->options.samples &&
-                       (is_uncalibrated || state->config->calibration));
-  qs_window_enable(self, "profile", is_ready);
-  qs_window_enable(self, "export", is_ready && !is_uncalibrated);
-  qs_window_enable(self, "export-as", is_ready && !is_uncalibrated);
-  qs_window_enable(self, "export-stripped",
-                   is_ready && !is_uncalibrated && qs_window_can_export_target(self));
-  qs_window_enable(self, "repair", has_model && !state->is_settling);
-  qs_window_enable(self, "preview-repairs", is_ready && state->inspection);
-  qs_window_enable(self, "repair-all", is_ready && state->inspection);
-  qs_window_enable(self, "cancel", state->activity != QS_ACTIVITY_NONE);
-  qs_window_enable(self, "all-cores", g_get_num_processors() > 1);
-
+  qs_window_enable_commands(self);
+  qs_window_set_state(self, "fold", g_variant_new_boolean(state->folding.qdq));
+  qs_window_set_state(self, "fold-shapes", g_variant_new_boolean(state->folding.shapes));
   qs_window_set_state(self, "all-cores", g_variant_new_boolean(state->options.n_threads > 1));
   qs_window_set_state(self, "emulate-saturation",
                       g_variant_new_boolean(state->options.emulate_saturation));
   qs_window_set_state(self, "max-samples", g_variant_new_int32((gint32)state->options.max_samples));
-  if (!state->model)
-    qs_window_enable(self, "precision", FALSE);
-  else if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_SELECTION))
-    update_config_actions(self);
+  if (!state->model || !(changes & (QS_CHANGE_CONFIG | QS_CHANGE_SELECTION)))
+    return;
+  qs_window_set_state(self, "precision", g_variant_new_string(find_common_precision(state)));
+  qs_window_set_state(self, "default-precision",
+                      g_variant_new_string(qs_precision_name(state->config->default_precision)));
 }

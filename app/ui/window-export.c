@@ -9,58 +9,47 @@ static const QsFileKind pictures = {N_("SVG, PNG and PDF"), {"svg", "png", "pdf"
 static const QsFileKind tables = {N_("CSV Tables"), {"csv"}};
 static const QsFileKind arrays = {N_("NumPy Arrays"), {"npy"}};
 
-/* Not every desktop's chooser keeps the user out of the window meanwhile. */
-static gboolean
-is_free(GtkWindow *window)
-{
-  gboolean is_busy = QS_WINDOW(window)->state->activity != QS_ACTIVITY_NONE;
-
-  if (is_busy)
-    qs_show_error(window, _("Cannot Export Now"), _("Wait for the running job, or cancel it."));
-  return !is_busy;
-}
-
 static void
-on_export_chosen(GtkWindow *window, const char *path)
+write_model(QsWindow *self, const char *path)
 {
-  if (is_free(window))
-    qs_session_export(QS_WINDOW(window)->session, path, QS_WINDOW(window)->export_form);
-}
-
-gboolean
-qs_window_can_export_target(QsWindow *self)
-{
-  QsTargetChoice choice;
-  return qs_target_parse(self->state->config->target, &choice, NULL) && choice.target->keeps_qdq;
+  qs_session_export(self->session, path, self->export_form);
 }
 
 static void
 choose_export(QsWindow *self, QsExportForm form)
 {
-  static const struct {
-    const char *title;
-    const char *ending;
-  } forms[] = {
-      [QS_EXPORT_KEEP] = {N_("Export the Tuned Model"), ".tuned.onnx"},
-      [QS_EXPORT_QDQ] = {N_("Export with Q/DQ Only"), ".qdq.onnx"},
-      [QS_EXPORT_OPERATORS] = {N_("Export in Operator Form"), ".operators.onnx"},
-      [QS_EXPORT_TARGET] = {N_("Export the Stripped Model"), ".stripped.onnx"},
+  static const QsFilePrompt prompts[] = {
+      [QS_EXPORT_KEEP] = {N_("Export the Tuned Model"), &qs_model_files, ".tuned.onnx", write_model,
+                          .starts_job = TRUE},
+      [QS_EXPORT_QDQ] = {N_("Export with Q/DQ Only"), &qs_model_files, ".qdq.onnx", write_model,
+                         .starts_job = TRUE},
+      [QS_EXPORT_OPERATORS] = {N_("Export in Operator Form"), &qs_model_files, ".operators.onnx",
+                               write_model, .starts_job = TRUE},
+      [QS_EXPORT_TARGET] = {N_("Export the Stripped Model"), &qs_model_files, ".stripped.onnx",
+                            write_model, .starts_job = TRUE},
   };
-  g_autofree char *name = qs_window_suggest_name(self, forms[form].ending);
 
   self->export_form = form;
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _(forms[form].title), &qs_model_files, name,
-                   on_export_chosen);
+  qs_window_prompt(self, &prompts[form]);
 }
 
-static void
-export_model(GSimpleAction *action, GVariant *parameter, gpointer self)
+/* Whether the graph that the target makes is standard ONNX. */
+static gboolean
+can_export_target(const QsState *state)
 {
-  choose_export(self, qs_window_can_export_target(self) ? QS_EXPORT_TARGET : QS_EXPORT_KEEP);
+  QsTargetChoice choice;
+
+  return qs_target_parse(state->config->target, &choice, NULL) && choice.target->keeps_qdq;
 }
 
 static void
-export_as(GSimpleAction *action, GVariant *name, gpointer self)
+export_model(QsWindow *self, GVariant *parameter)
+{
+  choose_export(self, can_export_target(self->state) ? QS_EXPORT_TARGET : QS_EXPORT_KEEP);
+}
+
+static void
+export_as(QsWindow *self, GVariant *name)
 {
   QsExportForm form;
 
@@ -69,80 +58,37 @@ export_as(GSimpleAction *action, GVariant *name, gpointer self)
 }
 
 static void
-on_picture_chosen(GtkWindow *window, const char *path)
+write_picture(QsWindow *self, const char *path)
 {
-  QsWindow *self = QS_WINDOW(window);
-
-  if (is_free(window))
-    qs_session_export_picture(self->session, path, qs_graph_pane_build_look(self->graph_pane));
+  qs_session_export_picture(self->session, path, qs_graph_pane_build_look(self->graph_pane));
 }
 
-static void
-export_picture(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  g_autofree char *name = qs_window_suggest_name(self, ".svg");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Export a Picture: .svg, .png or .pdf"),
-                   &pictures, name, on_picture_chosen);
-}
-
-static void
-on_csv_chosen(GtkWindow *window, const char *path)
-{
-  if (is_free(window) && QS_WINDOW(window)->state->profile)
-    qs_session_export_profile(QS_WINDOW(window)->session, path, FALSE);
-}
-
-static void
-export_csv(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  g_autofree char *name = qs_window_suggest_name(self, ".profile.csv");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Export the Profile"), &tables, name,
-                   on_csv_chosen);
-}
-
-static void
-on_trace_chosen(GtkWindow *window, const char *path)
-{
-  if (is_free(window) && QS_WINDOW(window)->state->profile)
-    qs_session_export_profile(QS_WINDOW(window)->session, path, TRUE);
-}
-
-static void
-export_trace(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  g_autofree char *name = qs_window_suggest_name(self, ".trace.json");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Export the Profile"), &qs_json_files,
-                   name, on_trace_chosen);
-}
-
-static void
-on_tensor_chosen(GtkWindow *window, const char *path)
-{
-  if (is_free(window) && QS_WINDOW(window)->state->tensor)
-    qs_session_save_tensor(QS_WINDOW(window)->session, path);
-}
-
-static void
-save_tensor(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  g_autofree char *name = qs_window_suggest_name(self, ".tensor.npy");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save the Tensor"), &arrays, name,
-                   on_tensor_chosen);
-}
+static const QsFilePrompt picture = {N_("Export a Picture: .svg, .png or .pdf"), &pictures, ".svg",
+                                     write_picture, .starts_job = TRUE};
+static const QsFilePrompt table = {N_("Export the Profile"), &tables, ".profile.csv",
+                                   .to_session = qs_session_export_csv, .starts_job = TRUE};
+static const QsFilePrompt trace = {N_("Export the Profile"), &qs_json_files, ".trace.json",
+                                   .to_session = qs_session_export_trace, .starts_job = TRUE};
+static const QsFilePrompt tensor = {N_("Save the Tensor"), &arrays, ".tensor.npy",
+                                    .to_session = qs_session_save_tensor, .starts_job = TRUE};
+static const QsFilePrompt glow = {N_("Save a Copy for Glow"), &qs_config_files, ".glow.yaml",
+                                  .to_session = qs_session_save_for_glow, .starts_job = TRUE};
 
 void
 qs_window_add_export_actions(QsWindow *self)
 {
-  static const GActionEntry entries[] = {
-      {"export", export_model},          {"export-as", export_as, "s"},
-      {"export-stripped", export_model}, {"export-picture", export_picture},
-      {"export-csv", export_csv},        {"export-trace", export_trace},
-      {"save-tensor", save_tensor},
+  static const QsCommand commands[] = {
+      {"export", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model},
+      {"export-as", QS_NEEDS_READY | QS_NEEDS_RANGES, export_as, "s"},
+      {"export-stripped", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model,
+       .is_possible = can_export_target},
+      {"export-picture", QS_NEEDS_READY, .prompt = &picture},
+      {"export-csv", QS_NEEDS_READY | QS_NEEDS_PROFILE, .prompt = &table},
+      {"export-trace", QS_NEEDS_READY | QS_NEEDS_PROFILE, .prompt = &trace},
+      {"save-tensor", QS_NEEDS_READY | QS_NEEDS_TENSOR, .prompt = &tensor},
+      {"save-for-glow", QS_NEEDS_NO_JOB, .prompt = &glow},
+      {NULL},
   };
 
-  g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
+  qs_window_add_commands(self, commands);
 }

@@ -1,83 +1,25 @@
-/* The commands that ask for a file, and the question that protects unsaved edits. */
+/* The commands that open files or save the config, and the question that protects unsaved edits. */
 #include "app/ui/window-private.h"
 
 #include <glib/gi18n.h>
-#include <glib/gstdio.h>
 
 #include "app/ui/example.h"
 
-const QsFileKind qs_model_files = {N_("ONNX Models"), {"onnx"}};
-const QsFileKind qs_config_files = {N_("Precision Configs"), {"yaml", "yml"}};
-const QsFileKind qs_json_files = {"JSON", {"json"}};
-static const QsFileKind samples = {N_("Arrays and Images"),
-                                   {"npz", "npy", "png", "jpg", "jpeg", "bmp", "webp"}};
-static const QsFileKind labels = {N_("Arrays and Text"), {"npy", "npz", "txt", "csv"}};
-
-void
-qs_window_choose(QsWindow *self, GtkFileChooserAction action, const char *title,
-                 const QsFileKind *kind, const char *name, QsPathFunc chosen)
-{
-  const QsState *state = self->state;
-  const char *near = state->model ? state->model->path : NULL;
-  g_autofree char *example = qs_example_path(QS_EXAMPLE_MODEL);
-  g_autofree char *folder = NULL;
-
-  if (kind == &qs_config_files && state->config_path)
-    near = state->config_path;
-  folder = near ? g_path_get_dirname(near) : NULL;
-  /* Nothing of the user's belongs beside the example. */
-  if (action == GTK_FILE_CHOOSER_ACTION_SAVE && near &&
-      (g_str_equal(near, example) || g_access(folder, W_OK) != 0)) {
-    g_free(folder);
-    folder = g_strdup(g_get_home_dir());
-  }
-  qs_choose_file(GTK_WINDOW(self),
-                 &(QsFileRequest){action, title, kind ? _(kind->name) : NULL,
-                                  kind ? kind->suffixes : NULL, folder, name},
-                 chosen);
-}
-
-char *
-qs_window_suggest_name(QsWindow *self, const char *ending)
-{
-  g_autofree char *name = g_filename_display_basename(self->state->model->path);
-
-  if (g_str_has_suffix(name, ".onnx"))
-    *strrchr(name, '.') = '\0';
-  return g_strconcat(name, ending, NULL);
-}
-
-static void
-save_to(GtkWindow *window, const char *path)
-{
-  QsWindow *self = QS_WINDOW(window);
-
-  if (qs_session_save_config(self->session, path) && self->after_saving)
-    self->after_saving(self);
-}
-
-static void
-save_as(QsWindow *self)
-{
-  const char *path = self->state->config_path;
-  g_autofree char *name =
-      path ? g_filename_display_basename(path) : qs_window_suggest_name(self, ".precision.yaml");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save the Config"), &qs_config_files, name,
-                   save_to);
-}
+static const QsFilePrompt config_to_save = {N_("Save the Config"), &qs_config_files,
+                                            ".precision.yaml",
+                                            .to_session = qs_session_save_config};
 
 static void
 save_in_place(QsWindow *self)
 {
-  save_to(GTK_WINDOW(self), self->state->config_path);
+  qs_session_save_config(self->session, self->state->config_path);
 }
 
 static void
 save(QsWindow *self)
 {
   if (!self->state->config_path)
-    save_as(self);
+    qs_window_prompt(self, &config_to_save);
   else if (!self->state->file_is_ahead)
     save_in_place(self);
   else
@@ -88,245 +30,145 @@ save(QsWindow *self)
 }
 
 static void
+save_config(QsWindow *self, GVariant *parameter)
+{
+  self->after_saving = NULL;
+  save(self);
+}
+
+static void
+save_config_as(QsWindow *self, GVariant *parameter)
+{
+  self->after_saving = NULL;
+  qs_window_prompt(self, &config_to_save);
+}
+
+static void
+go_on(QsWindow *self)
+{
+  QsWindowFunc next = self->after_saving;
+
+  self->after_saving = NULL;
+  next(self);
+}
+
+static void
 on_answered(GtkWindow *window, gboolean wants_to_save)
 {
-  QsWindow *self = QS_WINDOW(window);
-
-  if (wants_to_save)
-    save(self);
-  else
-    self->after_saving(self);
+  (wants_to_save ? save : go_on)(QS_WINDOW(window));
 }
 
 void
 qs_window_guard_edits(QsWindow *self, QsWindowFunc next)
 {
   self->after_saving = next;
+  if (self->state->is_saving)
+    return;
   if (self->state->is_edited)
     qs_ask_to_save(GTK_WINDOW(self), on_answered);
   else
-    next(self);
+    go_on(self);
+}
+
+/* There may be newer edits than those that were saved. */
+static void
+on_saved(QsWindow *self)
+{
+  if (self->after_saving)
+    qs_window_guard_edits(self, self->after_saving);
 }
 
 static void
-guard_with_path(QsWindow *self, const char *path, QsWindowFunc next)
+open_pending(QsWindow *self)
 {
-  g_free(self->pending_path);
-  self->pending_path = g_strdup(path);
-  qs_window_guard_edits(self, next);
+  const QsOpenRequest *request = &self->pending;
+
+  if (request->model) {
+    qs_session_open(self->session, request);
+    return;
+  }
+  if (request->config)
+    qs_session_open_config(self->session, request->config);
+  if (request->data)
+    qs_session_open_samples(self->session, request->data);
+  if (request->labels)
+    qs_session_open_labels(self->session, request->labels);
 }
 
-static void
-open_pending_model(QsWindow *self)
+void
+qs_window_open(QsWindow *self, const QsOpenRequest *request)
 {
-  qs_session_open(self->session, &(QsOpenRequest){.model = self->pending_path});
-}
-
-static void
-open_pending_config(QsWindow *self)
-{
-  qs_session_open_config(self->session, self->pending_path);
-}
-
-static void
-open_example_now(QsWindow *self)
-{
-  g_autofree char *model = qs_example_path(QS_EXAMPLE_MODEL);
-  g_autofree char *data = qs_example_path(QS_EXAMPLE_DATA);
-  g_autofree char *classes = qs_example_path(QS_EXAMPLE_LABELS);
-  g_autofree char *reference = qs_example_path(QS_EXAMPLE_REFERENCE);
-
-  qs_session_open(self->session, &(QsOpenRequest){model, NULL, data, reference, classes});
-}
-
-static void
-on_model_chosen(GtkWindow *window, const char *path)
-{
-  guard_with_path(QS_WINDOW(window), path, open_pending_model);
-}
-
-static void
-on_config_chosen(GtkWindow *window, const char *path)
-{
-  guard_with_path(QS_WINDOW(window), path, open_pending_config);
-}
-
-static void
-on_data_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_open_samples(QS_WINDOW(window)->session, path);
-}
-
-static void
-on_reference_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_open_reference(QS_WINDOW(window)->session, path);
-}
-
-static void
-open_model(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Model"), &qs_model_files, NULL,
-                   on_model_chosen);
-}
-
-static void
-open_example(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_guard_edits(self, open_example_now);
-}
-
-static void
-open_config(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Open a Config"), &qs_config_files, NULL,
-                   on_config_chosen);
-}
-
-static void
-open_data(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose Samples"), &samples, NULL,
-                   on_data_chosen);
-}
-
-static void
-open_data_folder(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SELECT_FOLDER, _("Choose a Folder of Samples"),
-                   NULL, NULL, on_data_chosen);
-}
-
-static void
-open_reference(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose the Float Model"), &qs_model_files,
-                   NULL, on_reference_chosen);
-}
-
-static void
-open_recent(GSimpleAction *action, GVariant *path, gpointer self)
-{
-  on_model_chosen(self, g_variant_get_bytestring(path));
-}
-
-static void
-on_labels_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_open_labels(QS_WINDOW(window)->session, path);
-}
-
-static void
-open_labels(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose Labels"), &labels, NULL,
-                   on_labels_chosen);
-}
-
-static void
-on_profile_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_import_profile(QS_WINDOW(window)->session, path);
-}
-
-static void
-import_profile(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Choose ONNX Runtime’s Profile"),
-                   &qs_json_files, NULL, on_profile_chosen);
-}
-
-static void
-on_other_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_show_model(QS_WINDOW(window)->session, path);
-}
-
-static void
-compare_model(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_OPEN, _("Compare With"), &qs_model_files, NULL,
-                   on_other_chosen);
-}
-
-static void
-save_config(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  QS_WINDOW(self)->after_saving = NULL;
-  save(self);
-}
-
-static void
-save_config_as(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  QS_WINDOW(self)->after_saving = NULL;
-  save_as(self);
-}
-
-static void
-on_glow_chosen(GtkWindow *window, const char *path)
-{
-  qs_session_save_for_glow(QS_WINDOW(window)->session, path);
-}
-
-static void
-save_for_glow(GSimpleAction *action, GVariant *parameter, gpointer self)
-{
-  g_autofree char *name = qs_window_suggest_name(self, ".glow.yaml");
-
-  qs_window_choose(self, GTK_FILE_CHOOSER_ACTION_SAVE, _("Save a Copy for Glow"), &qs_config_files,
-                   name, on_glow_chosen);
-}
-
-static gboolean
-is_of_kind(const char *path, const QsFileKind *kind)
-{
-  const char *dot = strrchr(path, '.');
-  return dot && g_strv_contains(kind->suffixes, dot + 1);
-}
-
-static gboolean
-on_drop(GtkWindow *window, const GValue *value)
-{
-  const char *path = g_file_peek_path(g_value_get_object(value));
-  gboolean has_model = QS_WINDOW(window)->state->model != NULL;
-
-  if (!path)
-    return FALSE;
-  if (has_model && is_of_kind(path, &qs_config_files))
-    on_config_chosen(window, path);
-  else if (has_model && is_of_kind(path, &qs_json_files))
-    on_profile_chosen(window, path);
-  else if (has_model && (is_of_kind(path, &samples) || g_file_test(path, G_FILE_TEST_IS_DIR)))
-    on_data_chosen(window, path);
-  else if (QS_WINDOW(window)->state->options.samples && is_of_kind(path, &labels))
-    on_labels_chosen(window, path);
+  qs_open_request_set(&self->pending, request);
+  if (request->model || request->config)
+    qs_window_guard_edits(self, open_pending);
   else
-    on_model_chosen(window, path);
-  return TRUE;
+    open_pending(self);
 }
+
+static void
+open_model(QsWindow *self, const char *path)
+{
+  qs_window_open(self, &(QsOpenRequest){.model = (char *)path});
+}
+
+static void
+open_config(QsWindow *self, const char *path)
+{
+  qs_window_open(self, &(QsOpenRequest){.config = (char *)path});
+}
+
+static void
+open_recent(QsWindow *self, GVariant *path)
+{
+  open_model(self, g_variant_get_bytestring(path));
+}
+
+static void
+open_example(QsWindow *self, GVariant *parameter)
+{
+  QsOpenRequest request = {0};
+
+  qs_example_complete(&request);
+  qs_window_open(self, &request);
+  qs_open_request_clear(&request);
+}
+
+static const QsFilePrompt model = {N_("Open a Model"), &qs_model_files, .to_window = open_model};
+static const QsFilePrompt config = {N_("Open a Config"), &qs_config_files,
+                                    .to_window = open_config};
+static const QsFilePrompt samples = {N_("Choose Samples"), &qs_sample_files,
+                                     .to_session = qs_session_open_samples};
+static const QsFilePrompt folder = {N_("Choose a Folder of Samples"),
+                                    .to_session = qs_session_open_samples};
+static const QsFilePrompt labels = {N_("Choose Labels"), &qs_label_files,
+                                    .to_session = qs_session_open_labels};
+static const QsFilePrompt reference = {N_("Choose the Float Model"), &qs_model_files,
+                                       .to_session = qs_session_open_reference};
+static const QsFilePrompt profile = {N_("Choose ONNX Runtime’s Profile"), &qs_json_files,
+                                     .to_session = qs_session_import_profile};
+static const QsFilePrompt other = {N_("Compare With"), &qs_model_files,
+                                   .to_session = qs_session_show_model};
 
 void
 qs_window_add_file_actions(QsWindow *self)
 {
-  static const GActionEntry entries[] = {
-      {"open", open_model},
-      {"open-example", open_example},
-      {"open-config", open_config},
-      {"open-data", open_data},
-      {"open-data-folder", open_data_folder},
-      {"open-reference", open_reference},
-      {"save-config", save_config},
-      {"save-for-glow", save_for_glow},
-      {"save-config-as", save_config_as},
-      {"open-recent", open_recent, "ay"},
-      {"import-profile", import_profile},
-      {"open-labels", open_labels},
-      {"compare-model", compare_model},
+  static const QsCommand commands[] = {
+      {"open", .prompt = &model},
+      {"open-recent", 0, open_recent, "ay"},
+      {"open-example", 0, open_example},
+      {"reload", QS_NEEDS_MODEL, .call = qs_session_reload},
+      {"open-config", QS_NEEDS_MODEL, .prompt = &config},
+      {"open-data", QS_NEEDS_MODEL, .prompt = &samples},
+      {"open-data-folder", QS_NEEDS_MODEL, .prompt = &folder},
+      {"open-labels", QS_NEEDS_SAMPLES, .prompt = &labels},
+      {"open-reference", QS_NEEDS_MODEL, .prompt = &reference},
+      {"import-profile", QS_NEEDS_MODEL, .prompt = &profile},
+      {"compare-model", QS_NEEDS_MODEL, .prompt = &other},
+      {"save-config", QS_NEEDS_NO_SAVING, save_config},
+      {"save-config-as", QS_NEEDS_NO_SAVING, save_config_as},
+      {NULL},
   };
-  GtkDropTarget *drop = gtk_drop_target_new(G_TYPE_FILE, GDK_ACTION_COPY);
 
-  g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
-  g_signal_connect_swapped(drop, "drop", G_CALLBACK(on_drop), self);
-  gtk_widget_add_controller(GTK_WIDGET(self), GTK_EVENT_CONTROLLER(drop));
+  qs_window_add_commands(self, commands);
+  g_signal_connect_object(self->session, "saved", G_CALLBACK(on_saved), self, G_CONNECT_SWAPPED);
 }

@@ -15,35 +15,43 @@ append_target_item(GMenu *menu, const char *label, const char *action, const cha
 }
 
 static void
-apply(QsWindow *self, const QsTargetChoice *choice)
+set_target(QsWindow *self, const char *name)
 {
-  g_autofree char *name = qs_target_choice_to_string(choice);
   QsConfig *config = qs_config_copy(self->state->config);
 
   qs_config_set_target(config, name);
   qs_session_edit(self->session, config);
 }
 
-/* Another version keeps the options. */
 static void
-choose_target(GSimpleAction *action, GVariant *name, gpointer window)
+apply(QsWindow *self, const QsTargetChoice *choice)
 {
-  QsWindow *self = window;
-  g_autoptr(GVariant) shown = g_action_get_state(G_ACTION(action));
-  QsTargetChoice old, choice;
-  QsConfig *config;
+  g_autofree char *name = qs_target_choice_to_string(choice);
 
-  if (g_variant_equal(shown, name) || !qs_target_parse(self->state->config->target, &old, NULL) ||
-      !qs_target_parse(g_variant_get_string(name, NULL), &choice, NULL))
+  set_target(self, name);
+}
+
+static void
+choose_target(QsWindow *self, GVariant *name)
+{
+  g_autoptr(GVariant) shown = g_action_get_state(G_ACTION(qs_window_find_action(self, "target")));
+
+  if (!g_variant_equal(shown, name))
+    set_target(self, g_variant_get_string(name, NULL));
+}
+
+/* It keeps the options. */
+static void
+choose_version(QsWindow *self, GVariant *name)
+{
+  QsTargetChoice old, choice;
+
+  if (!qs_target_parse(self->state->config->target, &old, NULL) ||
+      !qs_target_parse(g_variant_get_string(name, NULL), &choice, NULL) ||
+      choice.version == old.version)
     return;
-  if (old.target == choice.target) {
-    choice.options = old.options;
-    apply(self, &choice);
-    return;
-  }
-  config = qs_config_copy(self->state->config);
-  qs_config_set_target(config, g_variant_get_string(name, NULL));
-  qs_session_edit(self->session, config);
+  choice.options = old.options;
+  apply(self, &choice);
 }
 
 static void
@@ -111,12 +119,13 @@ qs_window_update_target(QsWindow *self)
 void
 qs_window_add_target_actions(QsWindow *self)
 {
-  static const GActionEntry entries[] = {
-      {"target", choose_target, "s", "''"},
-      {"target-version", choose_target, "s", "''"},
+  static const QsCommand commands[] = {
+      {"target", QS_NEEDS_MODEL, choose_target, "s", "''"},
+      {"target-version", QS_NEEDS_MODEL, choose_version, "s", "''"},
+      {NULL},
   };
 
-  g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
+  qs_window_add_commands(self, commands);
   for (const QsTarget *const *target = qs_target_list(); *target; target++)
     append_target_item(self->targets_section, _((*target)->title), "win.target", (*target)->name);
 }

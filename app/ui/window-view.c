@@ -1,103 +1,96 @@
 /* The commands that change what the window shows, and no config. */
 #include "app/ui/window-private.h"
 
-static QsSession *
-session_of(gpointer window)
+static void
+select_all(QsWindow *self, GVariant *parameter)
 {
-  return QS_WINDOW(window)->session;
+  qs_session_select_all(self->session, FALSE);
 }
 
 static void
-select_all(GSimpleAction *action, GVariant *parameter, gpointer window)
+select_same_op(QsWindow *self, GVariant *parameter)
 {
-  qs_session_select_all(session_of(window), FALSE);
+  qs_session_select_all(self->session, TRUE);
 }
 
 static void
-select_same_op(GSimpleAction *action, GVariant *parameter, gpointer window)
+toggle_qdq(QsWindow *self, GVariant *parameter)
 {
-  qs_session_select_all(session_of(window), TRUE);
+  QsFolding folding = self->state->folding;
+
+  folding.qdq = !folding.qdq;
+  qs_session_set_folding(self->session, &folding);
 }
 
 static void
-select_scope(GSimpleAction *action, GVariant *parameter, gpointer window)
+toggle_shapes(QsWindow *self, GVariant *parameter)
 {
-  qs_session_select_scope(session_of(window));
+  QsFolding folding = self->state->folding;
+
+  folding.shapes = !folding.shapes;
+  qs_session_set_folding(self->session, &folding);
 }
 
 static void
-toggle_folding(GSimpleAction *action, GVariant *parameter, gpointer window)
+collapse_scope(QsWindow *self, GVariant *parameter)
 {
-  QsFolding folding = QS_WINDOW(window)->state->folding;
-  gboolean *flag =
-      g_str_equal(g_action_get_name(G_ACTION(action)), "fold") ? &folding.qdq : &folding.shapes;
-
-  *flag = !*flag;
-  qs_session_set_folding(session_of(window), &folding);
-}
-
-static void
-collapse_scope(GSimpleAction *action, GVariant *parameter, gpointer window)
-{
-  const QsState *state = QS_WINDOW(window)->state;
+  const QsState *state = self->state;
 
   qs_session_toggle_scope(
-      session_of(window),
-      qs_diagram_scope(state->diagram, qs_state_find_next_scope(state, TRUE))->path);
+      self->session, qs_diagram_scope(state->diagram, qs_state_find_next_scope(state, TRUE))->path);
 }
 
 static void
-collapse_all(GSimpleAction *action, GVariant *parameter, gpointer window)
+collapse_all(QsWindow *self, GVariant *parameter)
 {
-  const QsState *state = QS_WINDOW(window)->state;
+  const QsState *state = self->state;
   g_auto(GStrv) paths = qs_diagram_list_blocks(state->diagram);
 
-  qs_session_set_folding(session_of(window),
+  qs_session_set_folding(self->session,
                          &(QsFolding){state->folding.qdq, state->folding.shapes, paths});
 }
 
 static void
-expand_all(GSimpleAction *action, GVariant *parameter, gpointer window)
+expand_all(QsWindow *self, GVariant *parameter)
 {
-  const QsFolding *folding = &QS_WINDOW(window)->state->folding;
-  qs_session_set_folding(session_of(window), &(QsFolding){folding->qdq, folding->shapes});
+  const QsFolding *folding = &self->state->folding;
+  qs_session_set_folding(self->session, &(QsFolding){folding->qdq, folding->shapes});
 }
 
 static void
-compare_with_target(GSimpleAction *action, GVariant *parameter, gpointer window)
+compare_with_reference(QsWindow *self, GVariant *parameter)
 {
-  qs_session_show_target(session_of(window));
+  qs_session_show_model(self->session, NULL);
 }
 
 static void
-compare_with_reference(GSimpleAction *action, GVariant *parameter, gpointer window)
+show_body(QsWindow *self, GVariant *index)
 {
-  qs_session_show_model(session_of(window), NULL);
-}
-
-static void
-show_body(GSimpleAction *action, GVariant *index, gpointer window)
-{
-  const QsNode *node = qs_state_find_inspected(QS_WINDOW(window)->state);
+  const QsNode *node = qs_state_find_inspected(self->state);
 
   if (node)
-    qs_session_show_body(session_of(window), node, g_variant_get_uint32(index));
+    qs_session_show_body(self->session, node, g_variant_get_uint32(index));
 }
 
 static void
-close_side(GSimpleAction *action, GVariant *parameter, gpointer window)
+close_side(QsWindow *self, GVariant *parameter)
 {
-  qs_session_close_side(session_of(window),
-                        g_str_equal(g_action_get_name(G_ACTION(action)), "side-back"));
+  qs_session_close_side(self->session, FALSE);
 }
 
 static void
-toggle_tensor(GSimpleAction *action, GVariant *place, gpointer window)
+go_back(QsWindow *self, GVariant *parameter)
 {
-  QsPort port = {QS_WINDOW(window)->state->cursor};
+  qs_session_close_side(self->session, TRUE);
+}
+
+static void
+toggle_tensor(QsWindow *self, GVariant *place)
+{
+  QsPort port = {self->state->cursor};
 
   g_variant_get(place, "(bu)", &port.is_input, &port.slot);
-  qs_session_toggle_tensor(session_of(window), port);
+  qs_session_toggle_tensor(self->session, port);
 }
 
 static void
@@ -126,48 +119,54 @@ add_visibility(QsWindow *self, const char *name, gpointer widget)
   g_action_map_add_action(G_ACTION_MAP(self), G_ACTION(action));
 }
 
-void
-qs_window_add_view_actions(QsWindow *self)
+static gboolean
+has_wider_scope(const QsState *state)
 {
-  static const GActionEntry entries[] = {
-      {"select-all", select_all},
-      {"select-same-op", select_same_op},
-      {"select-scope", select_scope},
-      {"fold", toggle_folding, NULL, "true"},
-      {"fold-shapes", toggle_folding, NULL, "false"},
-      {"collapse", collapse_scope},
-      {"collapse-all", collapse_all},
-      {"expand-all", expand_all},
-      {"compare-target", compare_with_target},
-      {"compare-reference", compare_with_reference},
-      {"show-body", show_body, "u"},
-      {"close-side", close_side},
-      {"side-back", close_side},
-      {"toggle-tensor", toggle_tensor, "(bu)"},
-  };
+  return qs_state_find_next_scope(state, FALSE) != QS_NO_SCOPE;
+}
 
-  g_action_map_add_action_entries(G_ACTION_MAP(self), entries, G_N_ELEMENTS(entries), self);
-  add_visibility(self, "show-side-bar", self->side_bar);
-  add_visibility(self, "show-inspector", self->inspector);
-  add_visibility(self, "show-profile", self->profile_pane);
+static gboolean
+is_in_open_scope(const QsState *state)
+{
+  return qs_state_find_next_scope(state, TRUE) != QS_NO_SCOPE;
+}
+
+static gboolean
+has_scopes(const QsState *state)
+{
+  return state->diagram->scopes->len > 0;
+}
+
+static gboolean
+has_collapsed(const QsState *state)
+{
+  return state->folding.collapsed && *state->folding.collapsed;
 }
 
 void
-qs_window_update_view_actions(QsWindow *self, gboolean has_model)
+qs_window_add_view_actions(QsWindow *self)
 {
-  const QsState *state = self->state;
+  static const QsCommand commands[] = {
+      {"select-all", QS_NEEDS_MODEL, select_all},
+      {"select-same-op", QS_NEEDS_CURSOR, select_same_op},
+      {"select-scope", QS_NEEDS_CURSOR, .call = qs_session_select_scope,
+       .is_possible = has_wider_scope},
+      {"fold", QS_NEEDS_MODEL, toggle_qdq, NULL, "true"},
+      {"fold-shapes", QS_NEEDS_MODEL, toggle_shapes, NULL, "false"},
+      {"collapse", QS_NEEDS_CURSOR, collapse_scope, .is_possible = is_in_open_scope},
+      {"collapse-all", QS_NEEDS_MODEL, collapse_all, .is_possible = has_scopes},
+      {"expand-all", QS_NEEDS_MODEL, expand_all, .is_possible = has_collapsed},
+      {"compare-target", QS_NEEDS_MODEL, .call = qs_session_show_target},
+      {"compare-reference", QS_NEEDS_REFERENCE, compare_with_reference},
+      {"show-body", QS_NEEDS_MODEL, show_body, "u"},
+      {"close-side", QS_NEEDS_SIDE, close_side},
+      {"side-back", QS_NEEDS_SIDE, go_back},
+      {"toggle-tensor", QS_NEEDS_CURSOR, toggle_tensor, "(bu)"},
+      {NULL},
+  };
 
-  qs_window_enable(self, "select-same-op", has_model && state->cursor != QS_NO_HANDLE);
-  qs_window_enable(self, "select-scope",
-                   has_model && qs_state_find_next_scope(state, FALSE) != QS_NO_SCOPE);
-  qs_window_enable(self, "collapse",
-                   has_model && qs_state_find_next_scope(state, TRUE) != QS_NO_SCOPE);
-  qs_window_enable(self, "collapse-all", has_model && state->diagram->scopes->len > 0);
-  qs_window_enable(self, "expand-all",
-                   has_model && state->folding.collapsed && *state->folding.collapsed);
-  qs_window_enable(self, "compare-reference", has_model && state->options.reference);
-  qs_window_enable(self, "close-side", state->side != NULL);
-  qs_window_enable(self, "side-back", state->side != NULL);
-  qs_window_set_state(self, "fold", g_variant_new_boolean(state->folding.qdq));
-  qs_window_set_state(self, "fold-shapes", g_variant_new_boolean(state->folding.shapes));
+  qs_window_add_commands(self, commands);
+  add_visibility(self, "show-side-bar", self->side_bar);
+  add_visibility(self, "show-inspector", self->inspector);
+  add_visibility(self, "show-profile", self->profile_pane);
 }

@@ -98,12 +98,24 @@ on_changed(QsWindow *self, guint changes)
 }
 
 static void
+forget_toast(QsWindow *self)
+{
+  g_clear_weak_pointer(&self->toast);
+}
+
+static void
 on_notice(QsWindow *self, const char *text)
 {
   g_autofree char *valid = g_utf8_make_valid(text, -1);
   g_autofree char *markup = g_markup_escape_text(valid, -1);
 
-  adw_toast_overlay_add_toast(self->toasts, adw_toast_new(markup));
+  /* In a queue it would come seconds after what it is about. */
+  if (self->toast)
+    adw_toast_dismiss(self->toast);
+  g_set_weak_pointer(&self->toast, adw_toast_new(markup));
+  g_signal_connect_object(self->toast, "dismissed", G_CALLBACK(forget_toast), self,
+                          G_CONNECT_SWAPPED);
+  adw_toast_overlay_add_toast(self->toasts, self->toast);
 }
 
 static void
@@ -127,7 +139,9 @@ qs_window_finalize(GObject *object)
   QsWindow *self = QS_WINDOW(object);
 
   g_object_unref(self->session);
-  g_free(self->pending_path);
+  g_ptr_array_unref(self->commands);
+  g_clear_weak_pointer(&self->toast);
+  qs_open_request_clear(&self->pending);
   G_OBJECT_CLASS(qs_window_parent_class)->finalize(object);
 }
 
@@ -184,17 +198,32 @@ connect_session(QsWindow *self)
   qs_pane_connect_all(GTK_WIDGET(self), self->session);
 }
 
+/* Without a compositor, the room beside a menu's arrow is black. */
+static void
+remove_arrows(GtkWidget *widget)
+{
+  if (GTK_IS_POPOVER(widget))
+    gtk_popover_set_has_arrow(GTK_POPOVER(widget), FALSE);
+  for (GtkWidget *child = gtk_widget_get_first_child(widget); child;
+       child = gtk_widget_get_next_sibling(child))
+    remove_arrows(child);
+}
+
 static void
 qs_window_init(QsWindow *self)
 {
   self->session = qs_session_new();
   self->state = qs_session_get_state(self->session);
+  self->commands = g_ptr_array_new();
   gtk_widget_init_template(GTK_WIDGET(self));
+  if (!gdk_display_is_composited(gtk_widget_get_display(GTK_WIDGET(self))))
+    remove_arrows(GTK_WIDGET(self));
   qs_window_add_target_actions(self);
   qs_window_add_actions(self);
   qs_window_add_file_actions(self);
   qs_window_add_export_actions(self);
   qs_window_add_view_actions(self);
+  qs_window_accept_drops(self);
   qs_window_recall(self);
   qs_window_show_recent(self);
   gtk_widget_insert_action_group(GTK_WIDGET(self), "graph",

@@ -28,8 +28,8 @@ qs_work_input_copy(const QsWorkInput *input, QsWorkInput *copy)
     copy->request = g_atomic_rc_box_acquire(input->request);
   if (input->model)
     qs_model_ref(input->model);
-  if (input->config)
-    copy->config = qs_config_copy(input->config);
+  if (input->revision)
+    qs_revision_ref(input->revision);
   if (input->candidate)
     copy->candidate = qs_config_copy(input->candidate);
   if (input->options.reference)
@@ -46,7 +46,8 @@ qs_work_input_clear(QsWorkInput *input)
   g_clear_pointer(&input->folding.collapsed, g_strfreev);
   g_clear_pointer(&input->path, g_free);
   g_clear_pointer(&input->model, qs_model_unref);
-  g_clear_pointer(&input->config, qs_config_free);
+  g_clear_pointer(&input->revision, qs_revision_unref);
+  input->config = NULL;
   g_clear_pointer(&input->candidate, qs_config_free);
   g_clear_pointer(&input->options.reference, qs_model_unref);
   g_clear_pointer(&input->options.samples, qs_samples_unref);

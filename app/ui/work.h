@@ -1,18 +1,20 @@
 /* One call into the core, on a thread of its own. */
 #pragma once
 
+#include "app/ui/history.h"
 #include "core/analysis/export.h"
 #include "core/analysis/profile.h"
 #include "core/diagram/diagram.h"
 
 typedef struct QsWork QsWork;
 
-/* What a call may read. A work holds its own copies, so the session is free to move on. Every
+/* What a call may read. A work holds its own references, so the session is free to move on. Every
  * pointer may be NULL. */
 typedef struct {
   char *path;
   QsModel *model;
-  QsConfig *config;
+  QsRevision *revision;
+  const QsConfig *config; /* the revision's */
   QsProfileOptions options;
   QsFolding folding;
   QsConfig *candidate; /* the config with repairs to try, or with the pins to tune */

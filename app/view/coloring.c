@@ -95,6 +95,17 @@ tally_status(const QsNodeStatus *status, QsHandle node, gboolean is_shown, QsTal
 }
 
 static void
+anticipate_precision(const QsScene *scene, QsHandle handle, QsTally *tally)
+{
+  const QsNode *node = qs_graph_node(scene->diagram->model->graph, handle);
+  QsPrecision precision = qs_config_resolve(scene->newer_config, node, NULL);
+
+  /* What becomes of INT8 depends on the neighbors, so only floats are certain. */
+  if ((precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16) && tally->precisions != 0)
+    tally->precisions = 1u << precision;
+}
+
+static void
 tally_nodes(const QsColorist *colorist)
 {
   const QsScene *scene = colorist->scene;
@@ -115,6 +126,8 @@ tally_nodes(const QsColorist *colorist)
       tally->ms += fmax(scene->imported->node_ms[node], 0);
     if (!tally || !qs_diagram_shows(diagram, node))
       continue;
+    if (scene->newer_config && qs_diagram_card(diagram, card)->kind == QS_CARD_NODE)
+      anticipate_precision(scene, node, tally);
     tally->db = fmin(tally->db, shown_sqnr(colorist, node));
     if (scene->profile && !is_imported)
       tally->ms += qs_shown_latency(scene->profile, diagram, node, QS_RUN_TARGET);
@@ -145,7 +158,9 @@ color_by_fusion(const QsColorist *colorist)
     const QsTally *tally = &colorist->tallies[card];
 
     colorist->look->cards[card].dashed = tally->is_blocked;
-    if (tally->severity > QS_SEVERITY_NOTE)
+    /* What fuses in spite of a warning stays apart from what does not. */
+    if (tally->severity >
+        (tally->is_fused && !tally->is_blocked ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE))
       tint(colorist, card, palette->severities[tally->severity], 0.09, 1 + tally->severity);
     else if (tally->is_fused)
       tint(colorist, card, fused, 0, 1);
@@ -252,7 +267,6 @@ color_by_heat(const QsColorist *colorist)
   }
 }
 
-/* Other colourings than fusion leave the findings to the overview's edge. */
 static void
 raise_alerts(const QsColorist *colorist)
 {
@@ -282,8 +296,7 @@ qs_coloring_build_look(QsColoring coloring, const QsScene *scene, const QsPalett
     color_by_changes(&colorist);
   else if (qs_coloring_has_figures(coloring, scene))
     color_by_heat(&colorist);
-  if (coloring != QS_COLOR_BY_FUSION)
-    raise_alerts(&colorist);
+  raise_alerts(&colorist);
   qs_colorist_write_cards(&colorist);
   if (scene->inspection)
     qs_colorist_mark_nets(&colorist);

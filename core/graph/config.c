@@ -151,6 +151,8 @@ rules_equal(const QsRule *a, const QsRule *b)
 gboolean
 qs_config_equal(const QsConfig *a, const QsConfig *b)
 {
+  if (a == b)
+    return TRUE;
   if (g_strcmp0(a->target, b->target) != 0 || a->default_precision != b->default_precision ||
       g_strcmp0(a->reference, b->reference) != 0 ||
       !qs_quant_options_equal(&a->options, &b->options) ||

@@ -6,7 +6,8 @@
 
 #include "tests/ui/steps.h"
 
-static double longest_turn_ms;
+static double longest_turn_ms; /* of the step under way */
+static double longest_of_all_ms;
 
 static double
 thread_ms(void)
@@ -72,20 +73,40 @@ time_frames(QsCanvas *canvas)
   return slowest;
 }
 
+/* G_MESSAGES_DEBUG=all shows what each step took. */
+static void
+end_step(Driver *driver, const char *name)
+{
+  static gint64 start;
+
+  settle(driver);
+  g_debug("%s: a turn of %.0f ms, settled in %.2f s", name, longest_turn_ms,
+          start ? (double)(g_get_monotonic_time() - start) / G_TIME_SPAN_SECOND : 0);
+  longest_of_all_ms = MAX(longest_of_all_ms, longest_turn_ms);
+  longest_turn_ms = 0;
+  start = g_get_monotonic_time();
+}
+
 static void
 work_the_window(Driver *driver)
 {
-  static const char *const keys[] = {"Down",     "ctrl+9", "ctrl+0", "ctrl+shift+a", "ctrl+3",
-                                     "alt+Down", "ctrl+a", "Escape", "ctrl+Left",    "ctrl+Right"};
+  static const char *const keys[] = {
+      "Down",   "ctrl+9", "ctrl+0",    "ctrl+shift+a", "ctrl+3", "alt+Down", "ctrl+a",
+      "ctrl+2", "Escape", "ctrl+Left", "ctrl+Right",   "ctrl+z", "ctrl+y",
+  };
 
   for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
     press(driver, keys[i]);
-    settle(driver);
+    end_step(driver, keys[i]);
   }
   press(driver, "ctrl+f");
   type_text(driver, "softmax");
   WAIT_UNTIL(driver->state->cursor != QS_NO_HANDLE);
-  show_side_page(driver, "nodes");
+  end_step(driver, "search");
+  show_side_page(driver, "Nodes");
+  end_step(driver, "Nodes");
+  show_side_page(driver, "Config");
+  end_step(driver, "config");
 }
 
 int
@@ -111,7 +132,7 @@ main(int argc, char **argv)
   qs_session_open(driver.session, &(QsOpenRequest){.model = argv[1]});
   WAIT_UNTIL(*(gint64 *)g_object_get_data(G_OBJECT(clock), "first-picture") != 0);
   g_signal_handlers_disconnect_by_data(clock, &driver);
-  settle(&driver);
+  end_step(&driver, "open");
   work_the_window(&driver);
   g_main_context_set_poll_func(NULL, NULL);
   frame_ms = time_frames(canvas_of(&driver));
@@ -119,7 +140,7 @@ main(int argc, char **argv)
   getrusage(RUSAGE_SELF, &usage);
   setlocale(LC_NUMERIC, "C");
   g_print("{\"open_s\": %.3f, \"frame_ms\": %.2f, \"turn_ms\": %.1f, \"peak_mb\": %ld}\n",
-          (double)(first_picture - start) / G_TIME_SPAN_SECOND, frame_ms, longest_turn_ms,
+          (double)(first_picture - start) / G_TIME_SPAN_SECOND, frame_ms, longest_of_all_ms,
           usage.ru_maxrss / 1024);
   stop_app(&driver);
   return 0;

@@ -54,6 +54,17 @@ settle(Driver *driver)
 }
 
 void
+take_newest_window(Driver *driver)
+{
+  g_set_weak_pointer(&driver->window,
+                     gtk_application_get_windows(GTK_APPLICATION(application))->data);
+  g_set_weak_pointer(&driver->session, qs_window_get_session(driver->window));
+  driver->state = qs_session_get_state(driver->session);
+  WAIT_UNTIL(gtk_widget_get_mapped(GTK_WIDGET(driver->window)));
+  settle(driver);
+}
+
+void
 start_app(Driver *driver, ...)
 {
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
@@ -73,23 +84,22 @@ start_app(Driver *driver, ...)
     g_assert_true(g_application_register(application, NULL, NULL));
     idle_references = G_OBJECT(application)->ref_count;
   }
+  /* Where it rests, a tooltip would come up and take the first click. */
+  g_assert_true(g_spawn_command_line_sync("xdotool mousemove 0 0", NULL, NULL, NULL, NULL));
   G_APPLICATION_GET_CLASS(application)->local_command_line(application, &arguments, &status);
   g_assert_cmpint(status, ==, 0);
   g_object_set(gtk_settings_get_default(), "gtk-enable-animations", FALSE, "gtk-cursor-blink",
                FALSE, "gtk-recent-files-enabled", FALSE, NULL);
-  g_set_weak_pointer(&driver->window,
-                     gtk_application_get_windows(GTK_APPLICATION(application))->data);
-  g_set_weak_pointer(&driver->session, qs_window_get_session(driver->window));
-  driver->state = qs_session_get_state(driver->session);
-  WAIT_UNTIL(gtk_widget_get_mapped(GTK_WIDGET(driver->window)));
-  settle(driver);
+  take_newest_window(driver);
 }
 
 /* A window holds the application, and so does each work until its thread has ended. */
 void
 wait_for_threads(Driver *driver)
 {
-  WAIT_UNTIL(G_OBJECT(application)->ref_count == idle_references + (driver->window != NULL));
+  WAIT_UNTIL(G_OBJECT(application)->ref_count ==
+             idle_references +
+                 g_list_length(gtk_application_get_windows(GTK_APPLICATION(application))));
 }
 
 void
@@ -108,6 +118,8 @@ empty_folder(const char *folder)
 
   for (const char *name; dir && (name = g_dir_read_name(dir));) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+      empty_folder(path);
     g_assert_no_errno(g_remove(path));
   }
 }
@@ -201,6 +213,7 @@ G_GNUC_PRINTF(2, 3)
 static void
 send_input(GtkWidget *widget, const char *format, ...)
 {
+  g_autoptr(GtkWidget) window = g_object_ref(GTK_WIDGET(gtk_widget_get_root(widget)));
   g_autofree char *commands = NULL;
   g_autofree char *command_line = NULL;
   g_autoptr(GError) error = NULL;
@@ -211,11 +224,11 @@ send_input(GtkWidget *widget, const char *format, ...)
   commands = g_strdup_vprintf(format, arguments);
   va_end(arguments);
   /* There is no window manager to hand out the keyboard. */
-  command_line = g_strdup_printf("xdotool windowfocus %lu %s", window_id(widget), commands);
+  command_line = g_strdup_printf("xdotool windowfocus %lu %s", window_id(window), commands);
   g_spawn_command_line_sync(command_line, NULL, NULL, &status, &error);
   g_assert_no_error(error);
   g_assert_cmpint(status, ==, 0);
-  draw_frame(GTK_WIDGET(gtk_widget_get_native(widget)));
+  draw_frame(window);
 }
 
 /* Returns: (transfer full): the command that moves the pointer there */
@@ -224,6 +237,7 @@ move_to(GtkWidget *widget, QsPoint point)
 {
   GtkNative *native = gtk_widget_get_native(widget);
   graphene_point_t in_window;
+  int scale = gtk_widget_get_scale_factor(widget);
   double x, y;
 
   g_assert_true(gtk_widget_get_mapped(widget));
@@ -232,7 +246,7 @@ move_to(GtkWidget *widget, QsPoint point)
                                          &GRAPHENE_POINT_INIT(point.x, point.y), &in_window));
   gtk_native_get_surface_transform(native, &x, &y);
   return g_strdup_printf("mousemove --window %lu %ld %ld", window_id(widget),
-                         lround(in_window.x + x), lround(in_window.y + y));
+                         lround(scale * (in_window.x + x)), lround(scale * (in_window.y + y)));
 }
 
 /* @commands: pointer commands, to be given while @modifier (nullable) is down */
@@ -252,6 +266,14 @@ click_at(gpointer widget, QsPoint point, int button, const char *modifier)
   g_autofree char *commands = g_strdup_printf("%s click --delay 0 %d", move, button);
 
   send_holding(widget, commands, modifier);
+}
+
+void
+double_click_at(gpointer widget, QsPoint point)
+{
+  g_autofree char *move = move_to(widget, point);
+
+  send_input(widget, "%s click --repeat 2 --delay 1 1", move);
 }
 
 void
@@ -278,6 +300,95 @@ drag(gpointer widget, QsPoint from, QsPoint to, const char *modifier)
   g_autofree char *commands = g_strdup_printf("%s mousedown 1 %s mouseup 1", start, end);
 
   send_holding(widget, commands, modifier);
+}
+
+static GtkWidget *
+find_open_popover(gpointer owner)
+{
+  g_autoptr(GPtrArray) popovers = list_widgets(owner, GTK_TYPE_POPOVER);
+
+  for (guint i = 0; i < popovers->len; i++)
+    if (gtk_widget_get_mapped(popovers->pdata[i]))
+      return popovers->pdata[i];
+  return NULL;
+}
+
+void
+click_item(gpointer owner, const char *text)
+{
+  GtkWidget *popover;
+
+  WAIT_UNTIL((popover = find_open_popover(owner)));
+  draw_frame(popover);
+  click_text(popover, text);
+  WAIT_UNTIL(!find_open_popover(owner));
+}
+
+void
+choose_item(Driver *driver, const char *button, const char *text)
+{
+  GtkWidget *owner = find_widget(driver->window, button);
+
+  /* A split button has its menu at its end. */
+  click_at(owner, (QsPoint){gtk_widget_get_width(owner) - 8, 8}, GDK_BUTTON_PRIMARY, NULL);
+  click_item(owner, text);
+}
+
+static gboolean
+is_under_drag(GtkWidget *widget)
+{
+  return (gtk_widget_get_state_flags(widget) & GTK_STATE_FLAG_DROP_ACTIVE) != 0;
+}
+
+/* The files go as text, so they take the way of another program's. */
+static GtkWidget *
+open_file_manager(const char *uris, gboolean *has_ended)
+{
+  g_autoptr(GBytes) bytes = g_bytes_new(uris, strlen(uris));
+  g_autoptr(GdkContentProvider) content =
+      gdk_content_provider_new_for_bytes("text/uri-list", bytes);
+  GtkWidget *window = g_object_new(GTK_TYPE_WINDOW, "decorated", FALSE, "default-width", 100,
+                                   "default-height", 100, NULL);
+  gpointer source = g_object_new(GTK_TYPE_DRAG_SOURCE, "content", content, NULL);
+
+  g_signal_connect_swapped(source, "drag-end", G_CALLBACK(set_flag), has_ended);
+  gtk_widget_add_controller(window, source);
+  gtk_window_present(GTK_WINDOW(window));
+  WAIT_UNTIL(gtk_widget_get_mapped(window));
+  draw_frame(window);
+  return window;
+}
+
+void
+drop_files(Driver *driver, ...)
+{
+  GtkWidget *target = GTK_WIDGET(driver->window), *source;
+  g_autoptr(GString) uris = g_string_new(NULL);
+  g_autofree char *start = NULL;
+  gboolean has_ended = FALSE;
+  va_list paths;
+
+  va_start(paths, driver);
+  for (const char *path; (path = va_arg(paths, const char *));) {
+    g_autofree char *uri = g_filename_to_uri(path, NULL, NULL);
+
+    g_string_append_printf(uris, "%s\r\n", uri);
+  }
+  va_end(paths);
+  source = open_file_manager(uris->str, &has_ended);
+  start = move_to(source, (QsPoint){20, 20});
+  /* A drag starts once the button has been down for a moment. */
+  send_input(source, "%s mousedown 1 sleep 0.15", start);
+  for (int step = 0; !is_under_drag(target); step++) {
+    g_autofree char *move = move_to(target, (QsPoint){60 + 40 * step, 60 + 20 * step});
+
+    g_usleep(50 * G_TIME_SPAN_MILLISECOND);
+    send_input(source, "%s", move);
+  }
+  send_input(source, "mouseup 1");
+  WAIT_UNTIL(has_ended);
+  gtk_window_destroy(GTK_WINDOW(source));
+  settle(driver);
 }
 
 void

@@ -21,6 +21,8 @@ void run_main_loop_once(gint64 since, const char *awaited);
 
 /* Starts the application with these NULL-terminated arguments, and waits for it to settle. */
 void start_app(Driver *driver, ...) G_GNUC_NULL_TERMINATED;
+/* Gives @driver the window that was opened last. */
+void take_newest_window(Driver *driver);
 /* Destroys the window if it is still there, and waits for the application's threads. */
 void stop_app(Driver *driver);
 /* Waits for the threads of abandoned work too. */
@@ -50,7 +52,15 @@ void drag(gpointer widget, QsPoint from, QsPoint to, const char *modifier);
 void press(Driver *driver, const char *keys);
 void type_text(Driver *driver, const char *text);
 
-/* For menu items. @target: (nullable). The action must be enabled. */
+void double_click_at(gpointer widget, QsPoint point);
+/* Drags these NULL-terminated paths from another window, as from a file manager. */
+void drop_files(Driver *driver, ...) G_GNUC_NULL_TERMINATED;
+/* Opens the menu of the button with that id, and clicks on the item that holds @text. */
+void choose_item(Driver *driver, const char *button, const char *text);
+/* In the menu or the list that @owner has opened. */
+void click_item(gpointer owner, const char *text);
+/* Without the main loop's running, unlike real input. @target: (nullable). The action must be
+ * enabled. */
 void activate(Driver *driver, const char *action, const char *target);
 gboolean is_enabled(Driver *driver, const char *action);
 

@@ -14,6 +14,8 @@ test_window = executable(
   'test-window',
   files(
     'test-desktop.c',
+    'test-interruptions.c',
+    'test-look.c',
     'test-reading.c',
     'test-repairs.c',
     'test-tuning.c',
@@ -33,36 +35,67 @@ window_env = {
   'GDK_BACKEND': 'x11',
   'GDK_SCALE': '1',
   'LANGUAGE': 'en',
-  'GTK_A11Y': 'none',
+  'GTK_A11Y': 'test',
   'GTK_IM_MODULE': 'gtk-im-context-simple',
   'GSETTINGS_BACKEND': 'memory',
   'GIO_USE_VFS': 'local',
   'GIO_USE_VOLUME_MONITOR': 'unix',
   'DBUS_SESSION_BUS_ADDRESS': 'disabled:',
-  'XDG_CONFIG_HOME': meson.current_build_dir() / 'config',
-  'XDG_DATA_HOME': meson.current_build_dir() / 'data',
-  'XDG_STATE_HOME': meson.current_build_dir() / 'state',
-  # GLib's table of quarks, GTK's file chooser and GIO leak, with stacks that cannot be told from
-  # ours. The test checks instead that each session is finalized, which it is only after every pane.
-  'LSAN_OPTIONS': 'detect_leaks=0',
 }
 
-runs = [['view/navigate', 'gl']]
-foreach group : ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'desktop']
-  runs += [[group, 'cairo']]
-endforeach
+# The toolkit has no frame pointers, so its leaks are told from ours by the slow unwinder. A few
+# frames are enough for that.
+is_sanitized = get_option('b_sanitize').contains('address')
+if is_sanitized
+  window_env += {
+    'ASAN_OPTIONS': 'allocator_may_return_null=1:fast_unwind_on_malloc=0:malloc_context_size=5',
+    'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
+  }
+endif
 
+runs = []
+foreach groups : [
+  ['view', 'edit', 'jobs', 'files'],
+  ['repairs', 'reading'],
+  ['tuning', 'interruptions'],
+  ['desktop', 'look', 'screen'],
+]
+  # Our code is the same under either renderer, so the sanitizers need only one.
+  foreach renderer : is_sanitized ? ['cairo'] : ['cairo', 'gl']
+    runs += [[groups[0] + '-' + renderer, groups, '1440x900', {'GSK_RENDERER': renderer}]]
+  endforeach
+endforeach
+runs += [
+  [
+    'hidpi-high-contrast',
+    ['screen'],
+    '2560x1440',
+    {'GSK_RENDERER': 'cairo', 'GDK_SCALE': '2', 'ADW_DEBUG_HIGH_CONTRAST': '1'},
+  ],
+]
+
+# Two xvfb-run that start together would pick the same display.
+first_display = 100
 foreach run : runs
+  first_display += 20
+  home = meson.current_build_dir() / run[0]
+  paths = []
+  foreach group : run[1]
+    paths += ['-p', '/' + group]
+  endforeach
   test(
-    'window-' + (run[1] == 'cairo' ? run[0] : run[1]),
+    'window-' + run[0],
     xvfb_run,
-    args: ['-a', '-s', '-screen 0 1440x900x24', test_window, '-p', '/' + run[0]],
+    args: ['-n', first_display.to_string(), '-a', '-s', '-noreset -screen 0 @0@x24'.format(run[2]), test_window, paths],
     depends: example_files,
-    env: window_env + {'GSK_RENDERER': run[1]},
+    env: window_env + run[3] + {
+      'XDG_CONFIG_HOME': home / 'config',
+      'XDG_DATA_HOME': home / 'data',
+      'XDG_STATE_HOME': home / 'state',
+    },
     protocol: 'tap',
     suite: 'ui',
     timeout: 300,
-    # Two xvfb-run that start together may pick the same display.
-    is_parallel: false,
+    priority: 10,
   )
 endforeach

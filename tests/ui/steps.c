@@ -1,5 +1,7 @@
 #include "tests/ui/steps.h"
 
+#include "core/formats/onnx.h"
+
 QsCanvas *
 canvas_of(Driver *driver)
 {
@@ -64,10 +66,47 @@ count_selected(Driver *driver)
 }
 
 void
-show_side_page(Driver *driver, const char *name)
+show_side_page(Driver *driver, const char *title)
 {
-  gtk_stack_set_visible_child_name(find_widget(driver->window, "side_pages"), name);
+  click_text(find_widget(driver->window, "side_tabs"), title);
   settle(driver);
+}
+
+void
+show_result_page(Driver *driver, const char *title)
+{
+  click_text(find_widget(driver->window, "result_tabs"), title);
+}
+
+QsPlot *
+shown_plot(Driver *driver)
+{
+  g_autoptr(GPtrArray) plots =
+      list_widgets(find_widget(driver->window, "profile_pane"), QS_TYPE_PLOT);
+  guint position = 0;
+
+  while (!gtk_widget_get_mapped(plots->pdata[position]))
+    g_assert_cmpuint(++position, <, plots->len);
+  return plots->pdata[position];
+}
+
+char *
+read_text(const char *path)
+{
+  char *text = NULL;
+
+  g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+  return text;
+}
+
+void
+start_on_graph(Driver *driver, QsGraph *graph)
+{
+  g_autofree char *path = temporary_path(driver, "model.onnx");
+  g_autoptr(QsModel) model = qs_model_new(path, graph);
+
+  g_assert_true(qs_onnx_write(model, graph, path, NULL, NULL));
+  start_app(driver, path, NULL);
 }
 
 void
@@ -82,6 +121,17 @@ assert_shows(Driver *driver, const char *pane, const char *text)
 {
   if (!shows_text(find_widget(driver->window, pane), text))
     g_error("%s does not show “%s”", pane, text);
+}
+
+GtkWidget *
+find_labelled(gpointer root, GType type, const char *text)
+{
+  g_autoptr(GPtrArray) widgets = list_widgets(root, type);
+
+  for (guint i = 0; i < widgets->len; i++)
+    if (shows_text(widgets->pdata[i], text))
+      return widgets->pdata[i];
+  g_error("There is no %s with “%s”", g_type_name(type), text);
 }
 
 const QsFinding *

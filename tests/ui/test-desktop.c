@@ -1,4 +1,7 @@
 /* Files that change under the window, drops, drafts and what is remembered. */
+#include <glib/gstdio.h>
+#include <signal.h>
+
 #include "app/ui/session-private.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
@@ -43,7 +46,7 @@ test_outside_edits(Driver *driver, gconstpointer data)
   WAIT_UNTIL(shows_text(driver->window, "Cannot Reload the Config"));
   press(driver, "ctrl+s");
   answer("Replace the Other Edits?", "cancel");
-  write_text(path, "version: 1\nnodes:\n  " CONV1 ": fp32  # still noisy\n");
+  write_text(path, "# mine\nnodes:\n  " CONV1 ": fp32  # still noisy\nversion: 1\n");
   WAIT_UNTIL(shows_text(driver->window, "you have unsaved edits"));
   settle(driver);
   g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "FP32");
@@ -56,10 +59,12 @@ test_outside_edits(Driver *driver, gconstpointer data)
   press(driver, "ctrl+y");
   set_precision(driver, "precision_fp16");
   press(driver, "ctrl+s");
+  settle(driver);
   g_assert_true(g_file_get_contents(path, &saved, NULL, NULL));
   g_assert_nonnull(strstr(saved, CONV2 ": fp16"));
   g_assert_nonnull(strstr(saved, "# still noisy"));
-  activate(driver, "win.save-for-glow", NULL);
+  g_assert_true(g_str_has_prefix(saved, "# mine\nnodes:\n"));
+  choose_item(driver, "menu_button", "for Glow");
   choose_file(glow);
   answer("“fp32”", "close");
   g_assert_true(g_file_get_contents(glow, &listed, NULL, NULL));
@@ -71,11 +76,9 @@ test_outside_edits(Driver *driver, gconstpointer data)
 }
 
 static void
-test_reload_and_draft(Driver *driver, gconstpointer data)
+test_reload_and_recent(Driver *driver, gconstpointer data)
 {
   g_autofree char *path = temporary_path(driver, "model.onnx");
-  g_autofree char *draft = NULL;
-  g_autofree char *text = NULL;
 
   copy_example("fashion.fp32.onnx", path);
   start_app(driver, path, NULL);
@@ -88,47 +91,71 @@ test_reload_and_draft(Driver *driver, gconstpointer data)
   g_assert_cmpstr(look_of(driver, STEM)->badge, ==, "INT8");
   g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
 
-  /* A crash is a window that ends without removing its draft. */
-  draft = qs_session_dup_draft_path(driver->session);
-  WAIT_UNTIL(!driver->session->draft_timer);
-  g_assert_true(g_file_get_contents(draft, &text, NULL, NULL));
   stop_app(driver);
-  g_assert_false(g_file_test(draft, G_FILE_TEST_EXISTS));
-  write_text(draft, text);
   start_app(driver, NULL);
   click_text(find_widget(driver->window, "recent_list"), "model.onnx");
   settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "INT8");
+  g_assert_cmpint(driver->state->alert, ==, QS_ALERT_NONE);
+}
+
+static void
+edit_and_keep_draft(Driver *driver)
+{
+  click_node(driver, CONV1, NULL);
+  press(driver, "3");
+  WAIT_UNTIL(driver->session->draft && !driver->session->works[QS_SLOT_DRAFT]);
+  settle(driver);
+}
+
+static void
+test_crash(Driver *driver, gconstpointer data)
+{
+  if (g_test_subprocess()) {
+    g_rmdir(driver->folder);
+    start_app(driver, "--example", NULL);
+    edit_and_keep_draft(driver);
+    g_printerr("edited\n");
+    raise(SIGKILL);
+  }
+  g_test_trap_subprocess(NULL, 0, G_TEST_SUBPROCESS_DEFAULT);
+  g_test_trap_assert_stderr("*edited*");
+
+  /* An offer that is not answered comes again. */
+  start_app(driver, "--example", NULL);
+  stop_app(driver);
+  start_app(driver, "--example", NULL);
   click_text(driver->window, "Restore");
   settle(driver);
   g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
   g_assert_true(driver->state->is_edited);
-}
-
-/* Xvfb has neither a file manager nor a touchpad, so these go straight to the controllers. */
-static gpointer
-find_controller(gpointer widget, GType type)
-{
-  g_autoptr(GListModel) controllers = gtk_widget_observe_controllers(widget);
-
-  for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
-    g_autoptr(GObject) controller = g_list_model_get_item(controllers, i);
-    if (G_OBJECT_TYPE(controller) == type)
-      return controller;
-  }
-  g_error("There is no %s", g_type_name(type));
+  press(driver, "ctrl+w");
+  answer("Save the Config?", "discard");
+  stop_app(driver);
+  start_app(driver, "--example", NULL);
+  g_assert_cmpint(driver->state->alert, ==, QS_ALERT_NONE);
 }
 
 static void
-drop(Driver *driver, const char *path)
+test_two_windows(Driver *driver, gconstpointer data)
 {
-  g_auto(GValue) value = G_VALUE_INIT;
-  gboolean is_taken;
+  Driver second = {0};
 
-  g_value_take_object(g_value_init(&value, G_TYPE_FILE), g_file_new_for_path(path));
-  g_signal_emit_by_name(find_controller(driver->window, GTK_TYPE_DROP_TARGET), "drop", &value, 0.0,
-                        0.0, &is_taken);
-  g_assert_true(is_taken);
-  settle(driver);
+  start_app(driver, "--example", NULL);
+  edit_and_keep_draft(driver);
+  press(driver, "ctrl+n");
+  take_newest_window(&second);
+  g_assert_true(second.window != driver->window);
+  click_widget(find_widget(second.window, "example_button"));
+  settle(&second);
+  g_assert_cmpstr(look_of(&second, CONV1)->badge, ==, "INT8");
+  g_assert_cmpint(second.state->alert, ==, QS_ALERT_NONE);
+
+  press(&second, "ctrl+q");
+  answer("Save the Config?", "cancel");
+  WAIT_UNTIL(!second.window && !second.session);
+  g_assert_true(g_file_test(qs_draft_get_path(driver->session->draft), G_FILE_TEST_EXISTS));
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
 }
 
 static void
@@ -142,47 +169,62 @@ write_image(Driver *driver, const char *name)
 }
 
 static void
-test_drops_and_memory(Driver *driver, gconstpointer data)
+test_drops(Driver *driver, gconstpointer data)
 {
-  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *reference = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *model = qs_test_example_path("fashion.qdq-s8.onnx");
+  g_autofree char *samples = qs_test_example_path("fashion.samples.npz");
+  g_autofree char *classes = qs_test_example_path("fashion.labels.npy");
   g_autofree char *config = temporary_path(driver, "images.yaml");
   g_autofree char *labels = temporary_path(driver, "labels.txt");
-  gpointer pinch;
-  double zoom;
 
   write_image(driver, "a.png");
   write_image(driver, "b.png");
   write_text(labels, "3\n7\n");
   write_text(config, "version: 1\nsamples:\n  mean: 0.25\n");
   start_app(driver, NULL);
-  drop(driver, model);
-  drop(driver, driver->folder);
-  drop(driver, labels);
+  drop_files(driver, config, NULL);
+  answer("Open a model first", "close");
+
+  drop_files(driver, classes, reference, samples, model, NULL);
+  assert_shows(driver, "window_title", "fashion.qdq-s8.onnx");
+  assert_shows(driver, "data_button", "400 labelled");
+  g_assert_cmpstr(driver->state->options.reference->path, ==, reference);
+
+  drop_files(driver, driver->folder, labels, NULL);
   assert_shows(driver, "data_button", "2 labelled");
-  drop(driver, config);
+  drop_files(driver, config, NULL);
   g_assert_nonnull(strstr(qs_samples_reading(driver->state->options.samples), "0.25"));
   g_assert_cmpuint(qs_samples_label(driver->state->labelled, 1), ==, 7);
+}
 
-  pinch = find_controller(canvas_of(driver), GTK_TYPE_GESTURE_ZOOM);
-  zoom = qs_canvas_get_viewport(canvas_of(driver))->zoom;
-  g_signal_emit_by_name(pinch, "begin", NULL);
-  g_signal_emit_by_name(pinch, "scale-changed", 1.2);
-  g_signal_emit_by_name(pinch, "scale-changed", 1.5);
-  g_assert_cmpfloat_with_epsilon(qs_canvas_get_viewport(canvas_of(driver))->zoom, 1.5 * zoom, 1e-9);
+static void
+test_panes_are_remembered(Driver *driver, gconstpointer data)
+{
+  GtkPaned *split;
+  int position;
 
+  start_app(driver, "--example", NULL);
+  split = find_widget(driver->window, "side_split");
+  position = gtk_paned_get_position(split);
+  drag(split, (QsPoint){position, 300}, (QsPoint){position + 40, 300}, NULL);
+  g_assert_cmpint(gtk_paned_get_position(split), >, position);
+  position = gtk_paned_get_position(split);
   press(driver, "shift+F9");
-  gtk_paned_set_position(find_widget(driver->window, "side_split"), 333);
   press(driver, "ctrl+w");
   stop_app(driver);
-  start_app(driver, model, NULL);
+  start_app(driver, "--example", NULL);
   g_assert_false(gtk_widget_get_visible(find_widget(driver->window, "inspector")));
-  g_assert_cmpint(gtk_paned_get_position(find_widget(driver->window, "side_split")), ==, 333);
+  g_assert_cmpint(gtk_paned_get_position(find_widget(driver->window, "side_split")), ==, position);
 }
 
 void
 add_desktop_tests(void)
 {
   add_test("/desktop/outside-edits", test_outside_edits);
-  add_test("/desktop/reload-and-draft", test_reload_and_draft);
-  add_test("/desktop/drops-and-memory", test_drops_and_memory);
+  add_test("/desktop/reload-and-recent", test_reload_and_recent);
+  add_test("/desktop/crash", test_crash);
+  add_test("/desktop/two-windows", test_two_windows);
+  add_test("/desktop/drops", test_drops);
+  add_test("/desktop/panes-are-remembered", test_panes_are_remembered);
 }

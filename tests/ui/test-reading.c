@@ -37,6 +37,16 @@ test_scopes(Driver *driver, gconstpointer data)
   press(driver, "ctrl+Up");
   g_assert_cmpuint(count_selected(driver), ==, 3);
 
+  click_node(driver, CONV2, NULL);
+  before = place_of(driver, handle_of(driver, CONV2));
+  press(driver, "ctrl+Left");
+  settle(driver);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, handle_of(driver, CONV2)).x, before.x, 1);
+  g_assert_cmpfloat_with_epsilon(place_of(driver, handle_of(driver, CONV2)).y, before.y, 1);
+  press(driver, "ctrl+Right");
+  settle(driver);
+  press(driver, "Escape");
+
   /* What is found inside a collapsed scope comes to light. */
   press(driver, "ctrl+Left");
   settle(driver);
@@ -53,8 +63,6 @@ test_scopes(Driver *driver, gconstpointer data)
 static void
 test_search_and_trace(Driver *driver, gconstpointer data)
 {
-  g_autofree char *path = temporary_path(driver, "graph.svg");
-  g_autofree char *picture = NULL;
 
   start_app(driver, "--example", NULL);
   click_node(driver, CONV1, NULL);
@@ -63,7 +71,8 @@ test_search_and_trace(Driver *driver, gconstpointer data)
   g_assert_true(look_of(driver, CONV2)->faded);
   press(driver, "alt+Down");
   g_assert_true(look_of(driver, STEM)->faded);
-  activate(driver, "graph.select-traced", NULL);
+  press(driver, "shift+F10");
+  click_item(canvas_of(driver), "Select the Traced");
   g_assert_cmpuint(count_selected(driver), ==, N_OPERATORS - 1);
   press(driver, "alt+Down");
   g_assert_false(look_of(driver, STEM)->faded);
@@ -73,12 +82,17 @@ test_search_and_trace(Driver *driver, gconstpointer data)
   press(driver, "alt+Return");
   g_assert_cmpuint(count_selected(driver), ==, 6);
 
-  activate(driver, "graph.coloring", "precision");
-  press(driver, "ctrl+shift+e");
-  choose_file(path);
+  press(driver, "2");
   settle(driver);
-  g_assert_true(g_file_get_contents(path, &picture, NULL, NULL));
-  g_assert_nonnull(strstr(picture, "</svg>"));
+  g_assert_cmpuint(driver->state->config->nodes->len, ==, 6);
+
+  press(driver, "ctrl+z");
+  settle(driver);
+  press(driver, "ctrl+f");
+  type_text(driver, "finding:shared name:stem");
+  press(driver, "alt+Return");
+  g_assert_cmpuint(count_selected(driver), ==, 1);
+  g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, STEM));
 }
 
 static QsPoint
@@ -110,13 +124,19 @@ test_compare(Driver *driver, gconstpointer data)
   g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV1));
 
   /* The quantizer swallowed this Relu, and gave the Conv its name. */
-  activate(driver, "win.compare-reference", NULL);
+  choose_item(driver, "compare_button", "Reference");
   settle(driver);
   relu = qs_graph_find_node(driver->state->options.reference->graph, CONV1);
   g_assert_cmpint(driver->state->side->comparison->second.differences[relu->handle], ==,
                   QS_DIFFERENCE_ADDED);
   g_assert_cmpuint(driver->state->side->comparison->first.partners[handle_of(driver, CONV1)], ==,
                    qs_node_input(relu, 0)->producer->handle);
+  choose_item(driver, "compare_button", "Another Model");
+  choose_file(driver->state->model->path);
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "INT8");
+  g_assert_cmpuint(driver->state->side->comparison->first.partners[handle_of(driver, CONV1)], ==,
+                   handle_of(driver, CONV1));
   click_widget(find_widget(driver->window, "close_side_button"));
   g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "INT8");
 }
@@ -153,6 +173,42 @@ test_subgraph(Driver *driver, gconstpointer data)
 }
 
 static void
+test_function_and_shapes(Driver *driver, gconstpointer data)
+{
+  /* From onnx.parser: y = Reshape(call, shape), of call = Swish(x) and shape = Shape(x), where
+   * Swish is a local function with a Sigmoid, whose result is "gate", and a Mul. */
+  static const char encoded[] =
+      "CAg6dgoXCgF4EgRjYWxsIgVTd2lzaDoFbG9jYWwKEQoBeBIFc2hhcGUiBVNoYXBlChkKBGNhbGwKBXNoYXBlEgF5"
+      "IgdSZXNoYXBlEgFnWhQKAXgSDwoNCAESCQoDEgFuCgIIA2IUCgF5Eg8KDQgBEgkKAxIBbgoCCANCBAoAEBFCCQoF"
+      "bG9jYWwQAcoBQQoFU3dpc2giAWEqAWI6EgoBYRIEZ2F0ZSIHU2lnbW9pZDoRCgFhCgRnYXRlEgFiIgNNdWxKBAoA"
+      "EBFSBWxvY2Fs";
+  g_autofree char *path = temporary_path(driver, "swish.onnx");
+  gsize length;
+  g_autofree guchar *bytes = g_base64_decode(encoded, &length);
+
+  g_assert_true(g_file_set_contents(path, (const char *)bytes, (gssize)length, NULL));
+  start_app(driver, path, NULL);
+
+  g_assert_true(qs_diagram_shows(driver->state->diagram, handle_of(driver, "shape")));
+  choose_item(driver, "folding_button", "Shape Arithmetic");
+  settle(driver);
+  g_assert_true(look_of(driver, "shape") == look_of(driver, "y"));
+
+  g_assert_cmpstr(look_of(driver, "call")->detail, ==, "+ 2 nodes inside");
+  double_click_at(canvas_of(driver), place_of(driver, handle_of(driver, "call")));
+  settle(driver);
+  assert_shows(driver, "side_pane", "Swish of call");
+  click_at(find_widget(driver->window, "side_canvas"),
+           place_in_side(
+               driver,
+               qs_graph_find_node(driver->state->side->diagram->model->graph, "call/gate")->handle),
+           GDK_BUTTON_PRIMARY, NULL);
+  assert_shows(driver, "inspector", "Sigmoid");
+  press(driver, "alt+Left");
+  g_assert_null(driver->state->side);
+}
+
+static void
 open_tensor(Driver *driver, guint row)
 {
   g_autoptr(GPtrArray) buttons =
@@ -183,7 +239,8 @@ test_tensor(Driver *driver, gconstpointer data)
   g_assert_cmpfloat_with_epsilon(view->original.deviation, 0.0677145, 1e-6);
   g_assert_cmpfloat_with_epsilon(view->sqnr_db, 38.09, 0.01);
   assert_shows(driver, "inspector", "Clipped");
-  activate(driver, "win.save-tensor", NULL);
+  g_assert_true(
+      gtk_widget_activate(find_labelled(driver->window, GTK_TYPE_BUTTON, "Save as .npy")));
   choose_file(path);
   settle(driver);
   g_assert_true(g_file_get_contents(path, &saved, &length, NULL));
@@ -208,5 +265,6 @@ add_reading_tests(void)
   add_test("/reading/search-and-trace", test_search_and_trace);
   add_test("/reading/compare", test_compare);
   add_test("/reading/subgraph", test_subgraph);
+  add_test("/reading/function-and-shapes", test_function_and_shapes);
   add_test("/reading/tensor", test_tensor);
 }

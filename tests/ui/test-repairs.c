@@ -5,17 +5,6 @@
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
-static GtkWidget *
-find_labelled(gpointer root, GType type, const char *text)
-{
-  g_autoptr(GPtrArray) widgets = list_widgets(root, type);
-
-  for (guint i = 0; i < widgets->len; i++)
-    if (shows_text(widgets->pdata[i], text))
-      return widgets->pdata[i];
-  g_error("There is no %s with “%s”", g_type_name(type), text);
-}
-
 static void
 click_button(Driver *driver, gpointer root, const char *text)
 {
@@ -49,7 +38,7 @@ test_one_card(Driver *driver, gconstpointer data)
                "Store as uint8 (same\u00a0values)");
   g_assert_cmpuint(count_repairs(driver), ==, 1);
   g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_U8);
-  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "3×3, fused");
+  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "fused, 3×3");
   step_history(driver, "ctrl+z");
   g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_S8);
 
@@ -61,7 +50,7 @@ test_one_card(Driver *driver, gconstpointer data)
   g_assert_cmpuint(count_repairs(driver), ==, 2);
   g_assert_false(look_of(driver, "/separable/Add_output_0")->dashed);
 
-  show_side_page(driver, "config");
+  show_side_page(driver, "Config");
   click_widget(find_labelled(find_widget(driver->window, "repairs"), GTK_TYPE_EXPANDER, "uint8"));
   settle(driver);
   buttons = list_widgets(find_widget(driver->window, "repairs"), GTK_TYPE_BUTTON);
@@ -141,7 +130,7 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_cmpint(shows_text(driver->window, "Saves about"), ==,
                   qs_profile_repair_saving(driver->state->profile) > 0);
 
-  activate(driver, "win.emulate-saturation", NULL);
+  choose_item(driver, "menu_button", "Emulate");
   assert_shows(driver, "profile_pane", "Outdated");
   g_assert_false(shows_text(driver->window, "emulated"));
   g_assert_cmpfloat(profile_sqnr(driver), <, exact_db);
@@ -156,7 +145,7 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "outputs wrong"));
   step_history(driver, "ctrl+z");
   assert_shows(driver, "groups", "outputs wrong");
-  activate(driver, "win.forget-data", NULL);
+  choose_item(driver, "data_button", "Random");
   settle(driver);
   assert_shows(driver, "groups", "Can saturate on AVX2");
 }
@@ -184,7 +173,7 @@ test_export_forms(Driver *driver, gconstpointer data)
   g_assert_cmpuint(count_exported(driver, "win.export-as", "qdq", "QLinearConv"), ==, 0);
   g_assert_cmpuint(count_exported(driver, "win.export-as", "operators", "QLinearConv"), ==, 6);
 
-  activate(driver, "win.target", "openvino-npu");
+  choose_item(driver, "target_button", "OpenVINO");
   settle(driver);
   assert_shows(driver, "target_button", "OpenVINO");
   g_assert_cmpuint(count_exported(driver, "win.export-stripped", NULL, "QuantizeLinear"), <,
@@ -195,9 +184,7 @@ test_export_forms(Driver *driver, gconstpointer data)
 static void
 test_both_fp16(Driver *driver, gconstpointer data)
 {
-  g_autofree char *path = temporary_path(driver, "norm.onnx");
   QsGraph *graph = qs_test_graph_new(17);
-  g_autoptr(QsModel) model = NULL;
   g_autoptr(GPtrArray) fields = NULL;
 
   qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(1, 1, QS_DIM_UNKNOWN, 4));
@@ -206,10 +193,8 @@ test_both_fp16(Driver *driver, gconstpointer data)
   qs_test_node(graph, "Conv", "x w", "conv");
   qs_test_node(graph, "BatchNormalization", "conv one one one one", "norm");
   qs_test_finish(graph, "norm");
-  model = qs_model_new(path, graph);
-  g_assert_true(qs_onnx_write(model, graph, path, NULL, NULL));
 
-  start_app(driver, path, NULL);
+  start_on_graph(driver, graph);
   fields = list_widgets(find_widget(driver->window, "sections"), GTK_TYPE_ENTRY);
   click_widget(fields->pdata[0]);
   type_text(driver, "1x1x7x4");

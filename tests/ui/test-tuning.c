@@ -36,18 +36,6 @@ start_on_few(Driver *driver)
   start_app(driver, model, "--data", samples, NULL);
 }
 
-static QsPlot *
-shown_plot(Driver *driver)
-{
-  g_autoptr(GPtrArray) plots =
-      list_widgets(find_widget(driver->window, "profile_pane"), QS_TYPE_PLOT);
-  guint position = 0;
-
-  while (!gtk_widget_get_mapped(plots->pdata[position]))
-    g_assert_cmpuint(++position, <, plots->len);
-  return plots->pdata[position];
-}
-
 static void
 click_mark(Driver *driver, guint id)
 {
@@ -66,7 +54,8 @@ ask_to_tune(Driver *driver, QsMetric metric, double budget)
   press(driver, "ctrl+t");
   dialog = wait_for_dialog();
   gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), QS_METRIC_DROP);
-  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
+  g_assert_cmpint(adw_message_dialog_get_response_enabled(dialog, "apply"), ==,
+                  driver->state->labelled != NULL);
   gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), metric);
   gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
   gtk_spin_button_set_value(find_widget(dialog, "budget_field"), budget);
@@ -126,6 +115,24 @@ test_cancel_keeps_the_best(Driver *driver, gconstpointer data)
 }
 
 static void
+test_tune_by_labels(Driver *driver, gconstpointer data)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *samples = qs_test_example_path("fashion.samples.npz");
+  g_autofree char *labels = qs_test_example_path("fashion.labels.npy");
+
+  start_app(driver, model, "--data", samples, NULL);
+  choose_item(driver, "data_button", "Choose Labels");
+  choose_file(labels);
+  settle(driver);
+  ask_to_tune(driver, QS_METRIC_DROP, 2);
+  settle(driver);
+  g_assert_cmpuint(driver->state->tuning.best->n_int8, >, 0);
+  g_assert_cmpfloat(driver->state->tuning.best->held_out.value, <=, 2);
+  assert_shows(driver, "profile_pane", "points lost on ");
+}
+
+static void
 test_sensitivity_and_charts(Driver *driver, gconstpointer data)
 {
   GListModel *rows;
@@ -151,7 +158,7 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
 
   press(driver, "F5");
   settle(driver);
-  click_text(find_widget(driver->window, "result_tabs"), "Accuracy");
+  show_result_page(driver, "Accuracy");
   assert_shows(driver, "profile_pane", "The worst node alone is the ");
   click_mark(driver, handle_of(driver, CONV2));
   g_assert_cmpuint(driver->state->cursor, ==, handle_of(driver, CONV2));
@@ -163,7 +170,7 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
   press(driver, "F5");
   settle(driver);
   assert_shows(driver, "inspector", "The target before");
-  click_text(find_widget(driver->window, "result_tabs"), "Timeline");
+  show_result_page(driver, "Timeline");
   click_widget(shown_plot(driver));
   press(driver, "Right Return");
   g_assert_cmpuint(count_selected(driver), ==, 1);
@@ -174,6 +181,8 @@ test_profile_files(Driver *driver, gconstpointer data)
 {
   g_autofree char *theirs = temporary_path(driver, "ort.json");
   g_autofree char *table = temporary_path(driver, "nodes.csv");
+  g_autofree char *trace = temporary_path(driver, "trace.json");
+  g_autofree char *events = NULL;
   g_autofree char *text = NULL;
 
   g_assert_true(g_file_set_contents(
@@ -184,7 +193,7 @@ test_profile_files(Driver *driver, gconstpointer data)
       "\"args\": {\"op_name\": \"Odd\"}}]",
       -1, NULL));
   start_on_few(driver);
-  activate(driver, "win.import-profile", NULL);
+  choose_item(driver, "menu_button", "Import");
   choose_file(theirs);
   settle(driver);
   g_assert_cmpstr(look_of(driver, CONV2)->figures, ==, "1.25 ms");
@@ -192,11 +201,17 @@ test_profile_files(Driver *driver, gconstpointer data)
   press(driver, "F5");
   settle(driver);
   assert_shows(driver, "profile_pane", "ORT");
-  activate(driver, "win.export-csv", NULL);
+  choose_item(driver, "export_button", "CSV");
   choose_file(table);
   settle(driver);
   g_assert_true(g_file_get_contents(table, &text, NULL, NULL));
   g_assert_nonnull(strstr(text, CONV2));
+  choose_item(driver, "export_button", "Trace");
+  choose_file(trace);
+  settle(driver);
+  events = read_text(trace);
+  g_assert_nonnull(strstr(events, "traceEvents"));
+  g_assert_nonnull(strstr(events, "/residual/conv2/Conv"));
 
   activate(driver, "win.target", "ort-x64");
   activate(driver, "win.target-option-0", NULL);
@@ -221,7 +236,7 @@ test_options(Driver *driver, gconstpointer data)
 
   start_on_few(driver);
   conv = qs_graph_find_node(driver->state->model->graph, FLOAT_CONV1);
-  show_side_page(driver, "config");
+  show_side_page(driver, "Config");
   click_widget(find_widget(driver->window, "default_dynamic"));
   settle(driver);
   g_assert_cmpstr(look_of(driver, "logits")->badge, ==, "Dynamic");
@@ -253,6 +268,7 @@ void
 add_tuning_tests(void)
 {
   add_test("/tuning/tune", test_tune);
+  add_test("/tuning/by-labels", test_tune_by_labels);
   add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);
   add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
   add_test("/tuning/profile-files", test_profile_files);

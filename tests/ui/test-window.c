@@ -7,10 +7,25 @@
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
+static gpointer
+find_controller(gpointer widget, GType type)
+{
+  g_autoptr(GListModel) controllers = gtk_widget_observe_controllers(widget);
+
+  for (guint i = 0; i < g_list_model_get_n_items(controllers); i++) {
+    g_autoptr(GObject) controller = g_list_model_get_item(controllers, i);
+
+    if (G_OBJECT_TYPE(controller) == type)
+      return controller;
+  }
+  g_error("There is no %s", g_type_name(type));
+}
+
 static void
 test_navigate(Driver *driver, gconstpointer data)
 {
   const QsViewport *viewport;
+  gpointer pinch, minimap;
   QsPoint before;
 
   start_app(driver, NULL);
@@ -41,11 +56,24 @@ test_navigate(Driver *driver, gconstpointer data)
   g_assert_cmpint(net_look_of(driver, STEM)->dtype, ==, QS_DTYPE_F32);
   g_assert_cmpfloat_with_epsilon(place_of(driver, driver->state->cursor).y, before.y, 1);
 
-  press(driver, "ctrl+9");
+  press(driver, "space");
   g_assert_true(qs_rect_contains(qs_viewport_area(viewport), driver->state->diagram->bounds));
   press(driver, "ctrl+0");
   click_at(canvas_of(driver), (QsPoint){300, 300}, 4, "ctrl");
   g_assert_cmpfloat_with_epsilon(viewport->zoom, QS_ZOOM_STEP, 1e-9);
+
+  /* Xvfb has no touchpad, so this goes straight to the gesture. */
+  pinch = find_controller(canvas_of(driver), GTK_TYPE_GESTURE_ZOOM);
+  g_signal_emit_by_name(pinch, "begin", NULL);
+  g_signal_emit_by_name(pinch, "scale-changed", 1.2);
+  g_signal_emit_by_name(pinch, "scale-changed", 1.5);
+  g_assert_cmpfloat_with_epsilon(viewport->zoom, 1.5 * QS_ZOOM_STEP, 1e-9);
+
+  minimap = find_widget(driver->window, "minimap");
+  click_at(minimap, (QsPoint){30, gtk_widget_get_height(minimap) - 2}, GDK_BUTTON_PRIMARY, NULL);
+  g_assert_cmpfloat(
+      qs_viewport_to_view(viewport, (QsPoint){0, viewport->bounds.y + viewport->bounds.height}).y,
+      <=, viewport->height);
 
   press(driver, "ctrl+f");
   type_text(driver, "gemm");
@@ -73,7 +101,7 @@ test_select(Driver *driver, gconstpointer data)
   drag(canvas_of(driver), (QsPoint){30, 30}, last, "shift");
   g_assert_cmpuint(count_selected(driver), ==, 3);
 
-  show_side_page(driver, "nodes");
+  show_side_page(driver, "Nodes");
   listed = gtk_list_view_get_model(find_widget(driver->window, "node_view"));
   g_assert_true(gtk_selection_model_is_selected(listed, 2));
   g_assert_false(gtk_selection_model_is_selected(listed, 3));
@@ -115,7 +143,7 @@ test_findings(Driver *driver, gconstpointer data)
   activate(driver, "win.target", "builtin");
   settle(driver);
   assert_shows(driver, "findings_pane", "100% of multiply-adds run in INT8");
-  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "3×3, fused");
+  g_assert_cmpstr(look_of(driver, STEM)->detail, ==, "fused, 3×3");
   g_assert_false(net_look_of(driver, STEM)->flagged);
 }
 
@@ -159,7 +187,7 @@ test_edit_save_reopen(Driver *driver, gconstpointer data)
   g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
   g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "FP32");
   g_assert_cmpstr(look_of(driver, STEM)->badge, ==, "INT8");
-  show_side_page(driver, "config");
+  show_side_page(driver, "Config");
   assert_shows(driver, "config_pane", "1 node");
 }
 
@@ -171,7 +199,7 @@ test_unsaved_edits(Driver *driver, gconstpointer data)
 
   start_app(driver, "--example", NULL);
   activate(driver, "win.default-precision", "fp32");
-  activate(driver, "win.open-example", NULL);
+  choose_item(driver, "open_button", "Example");
   answer("Save the Config?", "discard");
   settle(driver);
   g_assert_cmpint(driver->state->config->default_precision, ==, QS_PRECISION_KEEP);
@@ -290,7 +318,7 @@ test_profile(Driver *driver, gconstpointer data)
   g_assert_true(
       g_regex_match_simple("^[0-9.]+ ms · [0-9]+ dB$", look_of(driver, STEM)->figures, 0, 0));
   plain = look_of(driver, STEM)->fill;
-  activate(driver, "graph.coloring", "accumulated-error");
+  choose_item(driver, "coloring_button", "Accumulated");
   g_assert_cmphex(look_of(driver, STEM)->fill, !=, plain);
   assert_table_sorts(driver);
   assert_shows(driver, "inspector", "This node alone");
@@ -303,7 +331,7 @@ test_profile(Driver *driver, gconstpointer data)
   settle(driver);
   g_assert_false(shows_text(driver->window, "utdated"));
 
-  activate(driver, "win.forget-data", NULL);
+  choose_item(driver, "data_button", "Random");
   settle(driver);
   press(driver, "F5");
   settle(driver);
@@ -311,38 +339,10 @@ test_profile(Driver *driver, gconstpointer data)
 
   /* Nothing of the old model's results may touch the next one. */
   press(driver, "ctrl+y");
-  activate(driver, "win.open-example", NULL);
+  choose_item(driver, "open_button", "Example");
   answer("Save the Config?", "discard");
   settle(driver);
   g_assert_false(shows_text(driver->window, "As the target fuses"));
-}
-
-/* A result arrives through the main loop, which does not run between these steps: so the job is
- * certain to be unfinished, however fast the machine is. */
-static void
-test_cancel(Driver *driver, gconstpointer data)
-{
-  GtkWidget *cancel;
-
-  start_app(driver, "--example", NULL);
-
-  cancel = find_widget(driver->window, "cancel_button");
-  g_assert_false(gtk_widget_get_mapped(cancel));
-  activate(driver, "win.profile", NULL);
-  g_assert_true(gtk_widget_get_mapped(cancel));
-  g_assert_true(gtk_widget_get_mapped(find_widget(driver->window, "job_progress")));
-  g_assert_false(is_enabled(driver, "profile"));
-  activate(driver, "win.select-all", NULL);
-  assert_shows(driver, "inspector", "41 nodes");
-  g_signal_emit_by_name(cancel, "clicked");
-  g_assert_false(gtk_widget_get_mapped(cancel));
-
-  wait_for_threads(driver);
-  g_assert_null(driver->state->profile);
-
-  activate(driver, "win.profile", NULL);
-  gtk_window_close(GTK_WINDOW(driver->window));
-  g_assert_null(driver->window);
 }
 
 static void
@@ -361,32 +361,15 @@ test_bad_files(Driver *driver, gconstpointer data)
   stop_app(driver);
   start_app(driver, "--example", "--config", config, NULL);
   answer("nowhere", "close");
-  activate(driver, "win.open-data", NULL);
+  choose_item(driver, "data_button", "Choose a File");
   choose_file(labels);
   answer("fashion.labels.npy", "close");
-  activate(driver, "win.open", NULL);
+  press(driver, "ctrl+o");
   choose_file(junk);
   answer("<junk>.onnx", "close");
   settle(driver);
   assert_shows(driver, "window_title", "fashion.qdq-s8.onnx");
   assert_shows(driver, "data_button", "400 labelled");
-}
-
-static void
-test_small_screen(Driver *driver, gconstpointer data)
-{
-  int width, height;
-
-  start_app(driver, "--example", NULL);
-  activate(driver, "win.profile", NULL);
-  settle(driver);
-  activate(driver, "win.profile", NULL);
-  gtk_widget_measure(GTK_WIDGET(driver->window), GTK_ORIENTATION_HORIZONTAL, -1, &width, NULL, NULL,
-                     NULL);
-  gtk_widget_measure(GTK_WIDGET(driver->window), GTK_ORIENTATION_VERTICAL, 1280, &height, NULL,
-                     NULL, NULL);
-  g_assert_cmpint(width, <=, 1280);
-  g_assert_cmpint(height, <=, 720);
 }
 
 int
@@ -400,10 +383,10 @@ main(int argc, char **argv)
   add_test("/edit/unsaved-edits", test_unsaved_edits);
   add_test("/jobs/calibrate-and-export", test_calibrate_and_export);
   add_test("/jobs/profile", test_profile);
-  add_test("/jobs/cancel", test_cancel);
   add_test("/files/bad-files", test_bad_files);
-  add_test("/view/small-screen", test_small_screen);
   add_desktop_tests();
+  add_interruption_tests();
+  add_look_tests();
   add_reading_tests();
   add_tuning_tests();
   add_repair_tests();

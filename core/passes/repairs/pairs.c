@@ -149,5 +149,4 @@ const QsRepairKind qs_repair_merge_pairs = {"merge-pairs", N_("Merge the equal Q
                                             check_merge, apply_merge};
 const QsRepairKind qs_repair_shape_of_integers = {
     "shape-of-integers", N_("Take the shape from the integers"), check_shapes, apply_shapes};
-const QsRepairKind qs_repair_float = {"float", N_("Leave this tensor in float"), check_float,
-                                      apply_float};
+const QsRepairKind qs_repair_float = {"float", N_("Leave in float"), check_float, apply_float};
