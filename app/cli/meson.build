@@ -2,6 +2,7 @@ quantscope_cli = executable(
   'quantscope-cli',
   files(
     'export.c',
+    'figures.c',
     'findings.c',
     'inspect.c',
     'json.c',
@@ -11,8 +12,8 @@ quantscope_cli = executable(
     'profile-text.c',
     'profile.c',
     'progress.c',
-    'repairs.c',
     'render.c',
+    'repairs.c',
     'run.c',
     'sensitivity.c',
     'setup.c',

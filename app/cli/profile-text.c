@@ -1,5 +1,6 @@
 #include "app/cli/profile-text.h"
 
+#include "app/cli/figures.h"
 #include "app/cli/findings.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"

@@ -1,5 +1,6 @@
 #include "core/analysis/tuning/sensitivity.h"
 #include "app/cli/command.h"
+#include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 

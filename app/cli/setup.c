@@ -1,5 +1,6 @@
 #include "app/cli/setup.h"
 
+#include "app/cli/figures.h"
 #include "app/cli/outputs.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"

@@ -1,7 +1,7 @@
 /* Text for people. All of it goes through qs_text_printable(), and is UTF-8 in every locale. */
 #pragma once
 
-#include "core/analysis/outcome.h"
+#include <glib.h>
 
 /* Returns: (transfer full): printable */
 char *qs_text_vformat(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
@@ -22,12 +22,3 @@ void qs_print_paragraph(const char *lead, const char *format, ...) G_GNUC_PRINTF
 void qs_print_fact(const char *label, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* One line on standard error, behind the program's name. */
 void qs_print_message(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
-/* "1 sample", "3 samples". Returns: (transfer full) */
-char *qs_format_samples(guint count);
-
-/* 0 in place of a @number that would be printed as "-0.00". */
-double qs_without_signed_zero(double number, int n_decimals);
-
-/* "18 int8, 3 fp32"; empty without layers. Returns: (transfer full) */
-char *qs_format_layers(const QsLayerCounts *layers);

@@ -1,5 +1,6 @@
 #include "app/cli/tune-text.h"
 
+#include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 
@@ -61,8 +62,7 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
 {
   g_autofree char *budget = format_value(options->metric, options->budget);
   g_autofree char *count = qs_format_samples(result->n_samples);
-  guint n_wanted = MIN(qs_samples_count(options->samples),
-                       options->max_samples ? options->max_samples : G_MAXUINT);
+  guint n_wanted = qs_samples_count_up_to(options->samples, options->max_samples);
 
   qs_setup_print(setup);
   qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),

@@ -1,8 +1,8 @@
 #include "core/analysis/profile-private.h"
 
-#include "core/analysis/matching.h"
-#include "core/analysis/node-errors.h"
-#include "core/analysis/reference.h"
+#include "core/analysis/errors/matching.h"
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -1,11 +1,11 @@
 #include "core/analysis/calibrate.h"
 
-#include "core/analysis/runner.h"
-#include "core/analysis/statistics.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/runner.h"
+#include "core/analysis/common/statistics.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/graph/body.h"
-#include "core/passes/precision/constants.h"
-#include "core/passes/precision/filters.h"
+#include "core/passes/common/constants.h"
+#include "core/passes/precision/numerics/filters.h"
 
 #include <float.h>
 #include <glib/gi18n-lib.h>
@@ -16,13 +16,6 @@ qs_needs_calibration(const QsModel *model, const QsConfig *config)
   g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
 
   return tuned && tuned->needs_calibration;
-}
-
-static gboolean
-can_be_quantized(const QsValue *value)
-{
-  return value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16 ||
-         value->type.dtype == QS_DTYPE_BF16;
 }
 
 typedef struct {
@@ -54,7 +47,7 @@ observe_inner(const char *scope, const QsValue *value, const QsView *view, gpoin
 {
   const Observer *observer = user_data;
 
-  if (!can_be_quantized(value))
+  if (!qs_dtype_is_tunable(value->type.dtype))
     return;
 
   g_autofree char *path = qs_value_dup_path(value, scope);
@@ -88,7 +81,7 @@ observe(const QsValue *value, const QsView *view, gpointer user_data)
 
   if (!original)
     observe_inner(NULL, value, view, user_data);
-  if (!original || !can_be_quantized(value))
+  if (!original || !qs_dtype_is_tunable(value->type.dtype))
     return;
 
   gpointer *statistics = &observer->statistics->pdata[value->handle];
@@ -107,7 +100,7 @@ add_folded_ranges(QsCalibration *calibration, const QsRunner *runner, GError **e
     QsValue *value = qs_graph_value(runner->planned_graph, i);
     float min, max;
 
-    if (!value->initializer || !can_be_quantized(value) ||
+    if (!value->initializer || !qs_dtype_is_tunable(value->type.dtype) ||
         qs_value_is_weight(qs_graph_value(source, i)) ||
         qs_calibration_find(calibration, value->name))
       continue;

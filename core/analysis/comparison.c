@@ -1,8 +1,9 @@
 #include "core/analysis/comparison.h"
 
-#include "core/analysis/matching.h"
-#include "core/analysis/status.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/status.h"
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/matching.h"
+#include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/runtime/plan.h"
 
@@ -69,24 +70,12 @@ inputs_differ(QsValue *a, QsValue *b)
 static gboolean
 nodes_differ(const QsNode *a, const QsNode *b)
 {
-  if (a->op != b->op || a->attrs->len != b->attrs->len)
+  if (a->op != b->op || !qs_node_attrs_equal(a, b))
     return TRUE;
-  for (guint i = 0; i < a->attrs->len; i++) {
-    const QsAttr *attr = g_ptr_array_index(a->attrs, i), *other = qs_node_attr(b, attr->name);
-
-    if (!other || !qs_attr_equal(attr, other))
-      return TRUE;
-  }
   for (guint slot = 0; slot < MAX(a->inputs->len, b->inputs->len); slot++)
     if (inputs_differ(qs_node_input(a, slot), qs_node_input(b, slot)))
       return TRUE;
   return FALSE;
-}
-
-static gboolean
-converts(const QsNode *node)
-{
-  return qs_node_is_q(node) || qs_node_is_dq(node);
 }
 
 /* A quantizer names a Conv's output after the Relu that it swallows, so the operator decides
@@ -100,11 +89,11 @@ find_partner(const QsNode *node, const QsGraph *other, const QsHandle *matches)
 
   if (named && named->op == node->op)
     return named;
-  if (converts(node) || !match)
+  if (qs_node_is_qdq(node) || !match)
     return NULL;
   candidate = qs_value_skip_qdq(match)->producer;
   if (candidate && candidate->op != node->op && qs_node_input(candidate, 0) &&
-      (qs_node_is(candidate, "Relu") || qs_node_is(candidate, "Clip")))
+      qs_node_is_clamp(candidate))
     return qs_value_skip_qdq(qs_node_input(candidate, 0))->producer;
   return candidate;
 }
@@ -156,7 +145,7 @@ pair_by_origin(QsComparison *comparison)
     const QsNode *carrier = carriers[node->handle];
 
     if (carrier && qs_node_main_origin(carrier) == node->handle &&
-        (!converts(carrier) || carrier->op == node->op))
+        (!qs_node_is_qdq(carrier) || carrier->op == node->op))
       pair(comparison, node, carrier, carrier->op != node->op);
     else if (carrier)
       comparison->first.partners[node->handle] = carrier->handle;

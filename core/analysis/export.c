@@ -1,6 +1,6 @@
 #include "core/analysis/export.h"
 
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/onnx.h"
 #include "core/passes/forms/forms.h"
 #include "core/passes/target.h"

@@ -1,9 +1,10 @@
 #include "core/analysis/glance.h"
 
-#include "core/analysis/node-errors.h"
-#include "core/analysis/reference.h"
-#include "core/analysis/timing.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/imitation.h"
+#include "core/analysis/common/timing.h"
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
 
 #include <math.h>
 

@@ -2,9 +2,9 @@
  * name of that node's output. A node without a name is called by its operator and its number. */
 #include "core/analysis/imported-profile.h"
 
-#include "core/analysis/status.h"
-#include "core/analysis/timing.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/status.h"
+#include "core/analysis/common/timing.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/ort-profile.h"
 #include "core/runtime/plan.h"
 

@@ -3,8 +3,8 @@
  * paired with one without, which shows what those cost. */
 #include "core/analysis/profile-private.h"
 
-#include "core/analysis/status.h"
-#include "core/analysis/timing.h"
+#include "core/analysis/common/status.h"
+#include "core/analysis/common/timing.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/kernels/peak.h"

@@ -1,7 +1,7 @@
 #include "core/analysis/outcome.h"
 
-#include "core/analysis/half-checks.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/findings/half-checks.h"
 #include "core/graph/ops.h"
 
 QsLayerCounts
@@ -10,8 +10,7 @@ qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
   guint counts[QS_PRECISION_DYNAMIC + 1] = {0};
 
   QS_FOR_EACH_NODE (node, source)
-    counts[precisions[node->handle]] +=
-        qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+    counts[precisions[node->handle]] += qs_node_is_layer(node);
   return (QsLayerCounts){counts[QS_PRECISION_INT8], counts[QS_PRECISION_DYNAMIC],
                          counts[QS_PRECISION_FP16],
                          counts[QS_PRECISION_FP32] + counts[QS_PRECISION_KEEP]};

@@ -1,7 +1,7 @@
 /* Differences between a profile's times, and whether they stand out from the noise. */
 #include "core/analysis/profile.h"
 
-#include "core/analysis/timing.h"
+#include "core/analysis/common/timing.h"
 
 #include <math.h>
 

@@ -1,18 +1,7 @@
 #pragma once
 
+#include "core/analysis/common/runner.h"
 #include "core/analysis/profile.h"
-#include "core/analysis/runner.h"
-
-/* A part of a job, with progress from 0 to 1 of its own. */
-typedef struct {
-  QsJob job;
-  const QsJob *whole;
-  double start;
-  double end;
-} QsSubJob;
-
-/* Returns: (transfer none): the job in @part */
-const QsJob *qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end);
 
 typedef struct {
   QsProfile *profile;

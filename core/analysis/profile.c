@@ -1,10 +1,10 @@
 #include "core/analysis/profile-private.h"
 
 #include "core/analysis/calibrate.h"
+#include "core/analysis/common/imitation.h"
+#include "core/analysis/common/status.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/repair.h"
-#include "core/analysis/status.h"
-#include "core/analysis/timing.h"
-#include "core/analysis/tuned-model.h"
 #include "core/passes/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
@@ -32,21 +32,6 @@ qs_work_kind_name(QsWorkKind kind)
 }
 
 static void
-report_part(double fraction, const char *stage, gpointer user_data)
-{
-  const QsSubJob *part = user_data;
-
-  qs_job_report(part->whole, part->start + fraction * (part->end - part->start), stage, NULL);
-}
-
-const QsJob *
-qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end)
-{
-  *part = (QsSubJob){{whole ? whole->cancellable : NULL, report_part, part}, whole, start, end};
-  return &part->job;
-}
-
-static void
 clear_step(gpointer data)
 {
   g_array_unref(((QsStepProfile *)data)->nodes);
@@ -57,7 +42,6 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
             const QsSamples *samples)
 {
   QsProfile *profile = g_atomic_rc_box_new0(QsProfile);
-  guint n_samples = qs_samples_count(samples);
 
   profile->model = qs_model_ref(model);
   profile->target = qs_target_choice_to_string(target);
@@ -66,7 +50,7 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
   profile->n_threads = MAX(options->n_threads, 1);
   profile->n_runs = options->n_runs;
   profile->emulate_saturation = options->emulate_saturation;
-  profile->n_samples = options->max_samples ? MIN(options->max_samples, n_samples) : n_samples;
+  profile->n_samples = qs_samples_count_up_to(samples, options->max_samples);
   profile->random_samples = qs_samples_path(samples) == NULL;
   profile->repaired.latency_ms = NAN;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);

@@ -1,70 +1,9 @@
 #include "core/analysis/repair.h"
 
-#include "core/analysis/saturation.h"
-#include "core/passes/repairs/repairs.h"
-
 #include <glib/gi18n-lib.h>
 
 /* In a model that mixes int8 and uint8, each round reaches one tensor further. */
 #define MAX_ROUNDS 256
-
-/* A finding is offered each of its repairs that would change its tensor. */
-static const struct {
-  const char *code;
-  const char *kinds[3];
-} cures[] = {
-    {"avx2-saturation", {"uint8-weights", "rescale-weights"}},
-    {"bias-form", {"bias-scale"}},
-    {"clamp-breaks-load", {"drop-clamp"}},
-    {"concat-ranges", {"float"}},
-    {"dilations-break-load", {"drop-dilations"}},
-    {"dq-for-shape", {"shape-of-integers"}},
-    {"dtype-conflict", {"declared-type"}},
-    {"exact-mode-zero-point", {"zero-point"}},
-    {"fp16-conv-fp32-batch-norm", {"both-fp16"}},
-    {"int8-constant", {"uint8"}},
-    {"int8-where", {"uint8"}},
-    {"int8-zero-point", {"zero-point", "uint8"}},
-    {"mask-in-scale", {"float"}},
-    {"mixed-signedness", {"uint8"}},
-    {"output-dtype-breaks-load", {"zero-point", "uint8"}},
-    {"quantization-parameters", {"zero-point"}},
-    {"redundant-qdq", {"merge-pairs"}},
-    {"shared-float-output", {"merge-pairs", "shape-of-integers"}},
-    {"shared-int8-tensor", {"uint8"}},
-    {"transposed-weights", {"transpose-weights"}},
-    {"unfused-activation", {"pair-before-clamp"}},
-    {"wrong-bias-scale", {"bias-scale"}},
-};
-
-static void
-advise_on_saturation(QsFinding *finding)
-{
-  if (!g_str_equal(finding->code, QS_SATURATION_CODE) || finding->severity == QS_SEVERITY_NOTE ||
-      finding->repairs->len > 0)
-    return;
-
-  g_autofree char *message = finding->message;
-  finding->message = g_strjoin(" ", message,
-                               _("No repair can change this operand. Quantize both sides of the "
-                                 "product as uint8, or set a float layer to INT8 here."),
-                               NULL);
-}
-
-void
-qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *findings)
-{
-  g_autoptr(QsRepairer) repairer = qs_repairer_new(source, tuned);
-
-  for (guint i = 0; i < findings->len; i++) {
-    QsFinding *finding = g_ptr_array_index(findings, i);
-    for (guint row = 0; row < G_N_ELEMENTS(cures); row++)
-      for (const char *const *kind = cures[row].kinds;
-           *kind && g_str_equal(cures[row].code, finding->code); kind++)
-        qs_repairer_offer(repairer, *kind, finding);
-    advise_on_saturation(finding);
-  }
-}
 
 static guint
 accept_harmless_repairs(const QsInspection *inspection, QsConfig *config)

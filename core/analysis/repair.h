@@ -1,7 +1,6 @@
 #pragma once
 
 #include "core/analysis/inspect.h"
-#include "core/analysis/profile.h"
 
 /* Accepts every repair that keeps the model's values and costs no speed, also those whose findings
  * appear only once others are mended. @n_added: (out) (optional)
@@ -14,6 +13,3 @@ QsConfig *qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, 
 QsConfig *qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind,
                            const char *tensor, const QsInspectData *data, const QsJob *job,
                            GError **error);
-
-/* Gives each of @findings the repairs that would mend it in the graph @tuned. */
-void qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *findings);

@@ -1,8 +1,8 @@
 #include "core/analysis/run.h"
 
-#include "core/analysis/runner.h"
-#include "core/analysis/timing.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/runner.h"
+#include "core/analysis/common/timing.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/npz-writer.h"
 #include "core/passes/ort/saturation.h"
 

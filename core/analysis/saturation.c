@@ -1,137 +1,8 @@
 #include "core/analysis/saturation.h"
 
-#include "core/analysis/saturation-check.h"
-#include "core/analysis/tuned-model.h"
-#include "core/graph/qdq.h"
-#include "core/passes/ort/saturation.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
-
-#include <glib/gi18n-lib.h>
-#include <math.h>
-
-/* Returns: (transfer full): of QsSaturationCount */
-static GArray *
-list_candidates(const QsGraph *fused)
-{
-  GArray *counts = g_array_new(FALSE, FALSE, sizeof(QsSaturationCount));
-
-  QS_FOR_EACH_NODE (node, fused)
-    if (qs_node_output(node, 0) && qs_node_main_origin(node) != QS_NO_HANDLE &&
-        qs_node_can_saturate(node))
-      g_array_append_vals(counts, &(QsSaturationCount){node}, 1);
-  return counts;
-}
-
-static QsValue *
-weights_of(const QsNode *product)
-{
-  return qs_node_input(product, qs_product_slots(product)->weights);
-}
-
-static QsFinding *
-add_finding(const QsGraph *source, const QsNode *node, QsSeverity severity, const char *title,
-            GPtrArray *findings)
-{
-  QsFinding *finding = qs_finding_new(QS_SATURATION_CODE, severity, title);
-  QsValue *weights = qs_graph_value(source, weights_of(node)->origin);
-
-  finding->tensor =
-      weights ? qs_value_skip_transpose(qs_value_skip_qdq(weights))->handle : QS_NO_HANDLE;
-  qs_finding_add_node(finding, qs_node_main_origin(node));
-  g_ptr_array_add(findings, finding);
-  return finding;
-}
-
-static void
-report_possible(const QsGraph *source, const QsNode *node, GPtrArray *findings)
-{
-  QsFinding *finding =
-      add_finding(source, node, QS_SEVERITY_WARNING, _("Can saturate on AVX2"), findings);
-  const QsValue *weights =
-      finding->tensor == QS_NO_HANDLE ? weights_of(node) : qs_graph_value(source, finding->tensor);
-
-  finding->message = g_strdup_printf(
-      _("On CPUs with AVX2 but no VNNI, %s adds uint8 × int8 products two at a time in 16 bits. "
-        "With “%s” such a sum can overflow, and the result is then silently wrong. Samples show "
-        "whether it happens."),
-      node->op, weights->name);
-}
-
-static void
-report_actual(const QsGraph *source, const QsSaturationCount *count, double output_sqnr_db,
-              GPtrArray *findings)
-{
-  QsFinding *finding =
-      add_finding(source, count->node, QS_SEVERITY_ERROR, _("Saturates on AVX2"), findings);
-  double share = (double)count->n_wrong / (double)count->n_outputs, largest = count->largest_error;
-  g_autofree char *amount =
-      qs_dtype_is_integer(qs_node_output(count->node, 0)->type.dtype)
-          ? g_strdup_printf(
-                g_dngettext(GETTEXT_PACKAGE, "%.0f step", "%.0f steps", (gulong)largest), largest)
-          : g_strdup_printf("%.3g", largest);
-  g_autofree char *effect =
-      output_sqnr_db == INFINITY
-          ? g_strdup(_("The model’s output stays the same on these samples."))
-          : g_strdup_printf(_("With all such nodes, the model’s output keeps %.1f dB against the "
-                              "exact result."),
-                            output_sqnr_db);
-
-  finding->saturation = (QsSaturationFigures){share, largest, output_sqnr_db};
-  finding->message = g_strdup_printf(
-      _("On CPUs with AVX2 but no VNNI, %.3g%% of this %s’s outputs are wrong, by up to %s, "
-        "because sums of two uint8 × int8 products overflow 16 bits. %s"),
-      100 * share, count->node->op, amount, effect);
-}
-
-static void
-report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_db, guint n_samples,
-                GPtrArray *findings)
-{
-  g_autoptr(QsFinding) note =
-      qs_finding_new(QS_SATURATION_CODE, QS_SEVERITY_NOTE, _("Could saturate on AVX2"));
-
-  for (guint i = 0; i < counts->len; i++) {
-    const QsSaturationCount *count = &g_array_index(counts, QsSaturationCount, i);
-    if (count->n_wrong > 0)
-      report_actual(source, count, output_sqnr_db, findings);
-    else
-      qs_finding_add_node(note, qs_node_main_origin(count->node));
-  }
-  if (note->nodes->len == 0)
-    return;
-  note->message = g_strdup_printf(
-      g_dngettext(GETTEXT_PACKAGE,
-                  "%u node can overflow 16 bits on CPUs with AVX2 but no VNNI, yet all its outputs "
-                  "were right on the samples that were checked (%u).",
-                  "%u nodes can overflow 16 bits on CPUs with AVX2 but no VNNI, yet all their "
-                  "outputs were right on the samples that were checked (%u).",
-                  note->nodes->len),
-      note->nodes->len, n_samples);
-  g_ptr_array_add(findings, g_steal_pointer(&note));
-}
-
-gboolean
-qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
-                   GPtrArray *findings, const QsJob *job, GError **error)
-{
-  g_autoptr(GArray) counts = list_candidates(fused);
-  double output_sqnr_db;
-
-  if (!data || counts->len == 0) {
-    for (guint i = 0; i < counts->len; i++)
-      report_possible(model->graph, g_array_index(counts, QsSaturationCount, i).node, findings);
-    return TRUE;
-  }
-  if (!qs_check_saturation(model, fused, data, counts, &output_sqnr_db, job, error))
-    return FALSE;
-  report_measured(
-      model->graph, counts, output_sqnr_db,
-      MIN(qs_samples_count(data->samples), data->max_samples ? data->max_samples : G_MAXUINT),
-      findings);
-  return TRUE;
-}
 
 gboolean
 qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *count,
@@ -151,8 +22,7 @@ qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *c
   if (!fused)
     return FALSE;
 
-  g_autoptr(GArray) counts = list_candidates(fused);
-  *count = counts->len;
+  *count = qs_count_saturating(fused);
   return TRUE;
 }
 

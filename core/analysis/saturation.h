@@ -1,9 +1,8 @@
 /* Which nodes a target's uint8 x int8 kernels get wrong on AVX2, and the cure. */
 #pragma once
 
+#include "core/analysis/findings/saturating-nodes.h"
 #include "core/analysis/inspect.h"
-
-#define QS_SATURATION_CODE "avx2-saturation"
 
 typedef enum {
   QS_CURE_UINT8,   /* keeps the values; slower */
@@ -20,7 +19,3 @@ QsConfig *qs_cure_saturation(QsModel *model, const QsConfig *config, QsSaturatio
 /* How many nodes can saturate on the config's target. */
 gboolean qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *count,
                                    const QsJob *job, GError **error);
-
-/* Adds the findings for @fused, the graph of a target that saturates. @data: (nullable) */
-gboolean qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
-                            GPtrArray *findings, const QsJob *job, GError **error);

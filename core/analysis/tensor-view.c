@@ -1,15 +1,16 @@
 #include "core/analysis/tensor-view.h"
 
-#include <glib/gi18n-lib.h>
 #include <math.h>
 
-#include "core/analysis/matching.h"
-#include "core/analysis/runner.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/runner.h"
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/matching.h"
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/npy.h"
 #include "core/graph/qdq.h"
-#include "core/passes/edit.h"
+#include "core/passes/query.h"
 
 /* Beyond this a number is an attention mask's. */
 #define MASK_MAGNITUDE 1e30
@@ -45,41 +46,18 @@ cut_graph(const QsGraph *graph, const QsValue *value)
   return cut;
 }
 
-/* The sample in the order and types of another model's inputs. */
-static GPtrArray *
-read_feeds(const Viewer *viewer, QsSampleReader *reader, const QsGraph *graph, GError **error)
-{
-  g_autoptr(GPtrArray) sample = qs_sample_reader_next(reader, error);
-  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(viewer->model->graph);
-  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(graph);
-  g_autoptr(GPtrArray) feeds = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-
-  for (guint i = 0; sample && i < theirs->len; i++) {
-    const QsValue *input = g_ptr_array_index(theirs, i);
-    int index = qs_match_port(theirs, i, ours);
-    QsTensor *feed =
-        index >= 0 ? qs_tensor_convert(sample->pdata[index], input->type.dtype, error) : NULL;
-
-    if (index < 0)
-      g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("The model lacks the reference's input “%s”."),
-                  input->name);
-    if (!feed)
-      return NULL;
-    g_ptr_array_add(feeds, feed);
-  }
-  return sample ? g_steal_pointer(&feeds) : NULL;
-}
-
 static gboolean
-run_to(const Viewer *viewer, const QsGraph *graph, const QsValue *value, GPtrArray *tensors,
-       GError **error)
+run_to(const Viewer *viewer, const QsModel *owner, const QsGraph *graph, const QsValue *value,
+       GPtrArray *tensors, GError **error)
 {
   g_autoptr(QsGraph) cut = cut_graph(graph, value);
-  g_autoptr(QsRunner) runner = qs_runner_new(viewer->model, cut, NULL, 1, viewer->job, error);
+  g_autoptr(QsRunner) runner = qs_runner_new(owner, cut, NULL, 1, viewer->job, error);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(viewer->samples);
 
   for (guint i = 0; runner && i < viewer->n_samples; i++) {
-    g_autoptr(GPtrArray) feeds = read_feeds(viewer, reader, graph, error);
+    g_autoptr(GPtrArray) sample = qs_sample_reader_next(reader, error);
+    g_autoptr(GPtrArray) feeds =
+        sample ? qs_adapt_feeds(viewer->model, owner, sample, error) : NULL;
     QsTensor *tensor = feeds && qs_runner_run(runner, feeds, NULL, viewer->job, error)
                            ? qs_plan_dup_output(runner->plan, 0, error)
                            : NULL;
@@ -91,18 +69,20 @@ run_to(const Viewer *viewer, const QsGraph *graph, const QsValue *value, GPtrArr
   return runner != NULL;
 }
 
-/* Returns: (transfer full): of loaded QsTensor: one for a constant, else one for each sample */
+/* @graph: @owner's or its tuned one.
+ * Returns: (transfer full): of loaded QsTensor: one for a constant, else one for each sample */
 static GPtrArray *
-evaluate(const Viewer *viewer, const QsGraph *graph, QsValue *value, GError **error)
+evaluate(const Viewer *viewer, const QsModel *owner, const QsGraph *graph, QsValue *value,
+         GError **error)
 {
-  g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  g_autoptr(GPtrArray) tensors = qs_tensor_list_new();
   g_autoptr(QsTensor) constant =
       qs_value_data(value) ? qs_tensor_ref(qs_value_data(value)) : qs_value_dup_real_weight(value);
   QsTensor *loaded = constant ? qs_tensor_dup_loaded(constant, error) : NULL;
 
   if (loaded)
     g_ptr_array_add(tensors, loaded);
-  else if (constant || !run_to(viewer, graph, value, tensors, error))
+  else if (constant || !run_to(viewer, owner, graph, value, tensors, error))
     return NULL;
   return g_steal_pointer(&tensors);
 }
@@ -169,7 +149,7 @@ fill_bins(const GPtrArray *tensors, const QsTensorView *view, guint64 *bins)
 static double
 measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
 {
-  double signal = 0, noise = 0;
+  QsErrorSums sums = {0};
 
   if (!original || !rounded || original->len != rounded->len)
     return NAN;
@@ -181,11 +161,11 @@ measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
     for (gsize j = 0; j < a->count; j++) {
       double exact = qs_tensor_get(a, j);
 
-      signal += counts(exact) ? exact * exact : 0;
-      noise += counts(exact) ? pow(exact - qs_tensor_get(b, j), 2) : 0;
+      sums.signal += counts(exact) ? exact * exact : 0;
+      sums.noise += counts(exact) ? pow(exact - qs_tensor_get(b, j), 2) : 0;
     }
   }
-  return noise == 0 ? INFINITY : isfinite(noise) ? 10 * log10(signal / noise) : -INFINITY;
+  return qs_sqnr(&sums);
 }
 
 /* @dq: (nullable) */
@@ -273,10 +253,11 @@ fill_view(const Viewer *viewer, const QsConfig *config, const QsGraph *tuned, Qs
 
   view->from_reference = twin != NULL;
   read_range(is_rounded ? qs_value_dq(after) : NULL, view);
-  if (is_rounded && !(rounded = evaluate(viewer, tuned, after, error)))
+  if (is_rounded && !(rounded = evaluate(viewer, viewer->model, tuned, after, error)))
     return FALSE;
   if (twin || !is_rounded || qs_dtype_is_float(root->type.dtype)) {
-    original = evaluate(viewer, twin ? reference : source, twin ? twin : root, error);
+    const QsModel *owner = twin ? config->reference_model : viewer->model;
+    original = evaluate(viewer, owner, owner->graph, twin ? twin : root, error);
     if (!original)
       return FALSE;
   }

@@ -34,6 +34,13 @@ void qs_samples_unref(QsSamples *samples);
 
 /* At least 1. */
 guint qs_samples_count(const QsSamples *samples);
+/* The same, but at most @limit unless that is 0. */
+static inline guint
+qs_samples_count_up_to(const QsSamples *samples, guint limit)
+{
+  return MIN(qs_samples_count(samples), limit ? limit : G_MAXUINT);
+}
+
 /* Returns: (nullable): NULL for random samples */
 const char *qs_samples_path(const QsSamples *samples);
 /* Whether the samples were stacked on an extra first axis; else they were joined along it. */

@@ -13,12 +13,6 @@ qs_function_new(QsGraph *body, GPtrArray *defaults)
   return function;
 }
 
-QsFunction *
-qs_function_ref(QsFunction *function)
-{
-  return g_atomic_rc_box_acquire(function);
-}
-
 static void
 clear_function(gpointer data)
 {
@@ -39,7 +33,7 @@ qs_node_set_function(QsNode *node, QsFunction *function)
 {
   g_return_if_fail(!node->function);
 
-  node->function = qs_function_ref(function);
+  node->function = g_atomic_rc_box_acquire(function);
   node->info = &qs_op_call;
 }
 

@@ -15,7 +15,7 @@ struct QsFunction {
 
 /* Takes both. Returns: (transfer full) */
 QsFunction *qs_function_new(QsGraph *body, GPtrArray *defaults);
-QsFunction *qs_function_ref(QsFunction *function);
+
 void qs_function_unref(QsFunction *function);
 
 /* Makes @node a call of @function. */

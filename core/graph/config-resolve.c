@@ -61,8 +61,7 @@ qs_config_resolve_options(const QsConfig *config, const QsNode *node)
 static gboolean
 is_tunable_float(const QsValue *value)
 {
-  return value && (value->type.dtype == QS_DTYPE_F32 || value->type.dtype == QS_DTYPE_F16 ||
-                   value->type.dtype == QS_DTYPE_BF16);
+  return value && qs_dtype_is_tunable(value->type.dtype);
 }
 
 gboolean
@@ -88,8 +87,7 @@ qs_node_takes_precision(const QsNode *node)
 gboolean
 qs_node_accepts_choice(const QsNode *node)
 {
-  return qs_node_takes_precision(node) || qs_node_has_flag(node, QS_OP_INTEGER) ||
-         g_str_equal(node->op, "MatMulNBits");
+  return qs_node_takes_precision(node) || qs_node_is_integer_form(node);
 }
 
 guint

@@ -81,6 +81,12 @@ qs_dtype_is_integer(QsDtype dtype)
 }
 
 gboolean
+qs_dtype_is_tunable(QsDtype dtype)
+{
+  return dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16 || dtype == QS_DTYPE_BF16;
+}
+
+gboolean
 qs_dtype_is_8bit(QsDtype dtype)
 {
   return dtype == QS_DTYPE_U8 || dtype == QS_DTYPE_S8;
@@ -127,7 +133,7 @@ qs_half_from_float(float value)
     return sign | 0x7e00;
   if (fabsf(value) >= 65520.0f)
     return sign | 0x7c00;
-  if (fabsf(value) < 0x1p-14f)
+  if (fabsf(value) < QS_HALF_LEAST_NORMAL)
     return sign | (guint16)lrintf(fabsf(value) * 0x1p24f);
   /* A carry out of the mantissa lands in the exponent, where it belongs. */
   guint32 rounded = bits + 0xfff + ((bits >> 13) & 1);

@@ -46,12 +46,17 @@ const char *qs_dtype_short_name(QsDtype dtype);
 guint qs_dtype_bits(QsDtype dtype);
 gboolean qs_dtype_is_float(QsDtype dtype);
 gboolean qs_dtype_is_integer(QsDtype dtype);
+/* float32, float16 or bfloat16: what a precision can be chosen for. */
+gboolean qs_dtype_is_tunable(QsDtype dtype);
 /* int8 or uint8. */
 gboolean qs_dtype_is_8bit(QsDtype dtype);
 
 /* The ends of an integer type's range; uint64 ends at G_MAXINT64. */
 gint64 qs_dtype_min(QsDtype dtype);
 gint64 qs_dtype_max(QsDtype dtype);
+
+#define QS_HALF_MAX 65504.0f
+#define QS_HALF_LEAST_NORMAL 0x1p-14f
 
 float qs_half_to_float(guint16 half);
 /* Rounds half to even; overflows to infinity. */

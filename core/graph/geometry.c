@@ -328,3 +328,15 @@ qs_node_get_clamp(const QsNode *node, float *low, float *high)
   return qs_node_is(node, "Relu") || (qs_node_is(node, "Clip") && read_bound(node, "min", 1, low) &&
                                       read_bound(node, "max", 2, high) && *low <= *high);
 }
+
+gboolean
+qs_node_is_dilated(const QsNode *node)
+{
+  gsize count;
+  const gint64 *dilations = qs_node_get_ints(node, "dilations", &count);
+
+  for (gsize i = 0; i < count; i++)
+    if (dilations[i] != 1)
+      return TRUE;
+  return FALSE;
+}

@@ -21,6 +21,9 @@ typedef struct {
 gboolean qs_node_get_window(const QsNode *node, const QsShape *input, const QsShape *weight,
                             QsWindow *window);
 
+/* Whether any of its dilations is not 1. */
+gboolean qs_node_is_dilated(const QsNode *node);
+
 /* A Slice, for every axis of its input: element i of the output is start + i * step. */
 typedef struct {
   gint64 start[QS_MAX_RANK];

@@ -331,5 +331,5 @@ void
 qs_graph_finish(QsGraph *graph)
 {
   qs_graph_finish_body(graph);
-  g_ptr_array_unref(qs_graph_infer(graph));
+  qs_graph_update_types(graph);
 }

@@ -224,6 +224,7 @@ const char *const *qs_node_get_strings(const QsNode *node, const char *name, gsi
 /* @attr: (transfer full): replaces one of the same name */
 void qs_node_set_attr(QsNode *node, QsAttr *attr);
 void qs_node_remove_attr(QsNode *node, const char *name);
+gboolean qs_node_attrs_equal(const QsNode *a, const QsNode *b);
 
 /* Values. */
 static inline QsUse

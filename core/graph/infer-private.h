@@ -41,7 +41,7 @@ void qs_infer_append(QsInference *inference, QsShape *shape, gint64 dim);
 gint64 qs_dim_add(gint64 dim, gint64 amount);
 gint64 qs_dim_multiply(gint64 a, gint64 b);
 
-/* infer-elementwise.c */
+/* operators/elementwise.c */
 void qs_infer_same(QsInference *inference);
 void qs_infer_predicate(QsInference *inference);
 void qs_infer_broadcast(QsInference *inference);
@@ -62,7 +62,7 @@ void qs_infer_qlinear_binary(QsInference *inference);
 void qs_infer_qlinear_where(QsInference *inference);
 void qs_infer_lookup(QsInference *inference);
 
-/* infer-layers.c */
+/* operators/layers.c */
 void qs_infer_conv(QsInference *inference);
 void qs_infer_conv_integer(QsInference *inference);
 void qs_infer_qlinear_conv(QsInference *inference);
@@ -81,12 +81,12 @@ void qs_infer_reduce(QsInference *inference);
 void qs_infer_arg_reduce(QsInference *inference);
 void qs_infer_top_k(QsInference *inference);
 
-/* infer-sequence.c */
+/* operators/sequence.c */
 void qs_infer_recurrent(QsInference *inference);
 void qs_infer_attention(QsInference *inference);
 void qs_infer_self_attention(QsInference *inference);
 
-/* infer-shapes.c */
+/* operators/shapes.c */
 void qs_infer_constant(QsInference *inference);
 void qs_infer_constant_of_shape(QsInference *inference);
 void qs_infer_shape(QsInference *inference);
@@ -98,7 +98,7 @@ void qs_infer_squeeze(QsInference *inference);
 void qs_infer_unsqueeze(QsInference *inference);
 void qs_infer_expand(QsInference *inference);
 
-/* infer-movement.c */
+/* operators/movement.c */
 void qs_infer_transpose(QsInference *inference);
 void qs_infer_concat(QsInference *inference);
 void qs_infer_qlinear_concat(QsInference *inference);

@@ -321,3 +321,9 @@ qs_graph_infer(QsGraph *graph)
   }
   return problems;
 }
+
+void
+qs_graph_update_types(QsGraph *graph)
+{
+  g_ptr_array_unref(qs_graph_infer(graph));
+}

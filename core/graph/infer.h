@@ -25,6 +25,8 @@ GPtrArray *qs_problem_list_new(void);
 /* Sets value->type throughout a sorted graph. What cannot be inferred takes the declared type,
  * or stays unknown. Returns: (transfer full): of QsProblem; empty for a sound graph */
 GPtrArray *qs_graph_infer(QsGraph *graph);
+/* The same, without the problems. */
+void qs_graph_update_types(QsGraph *graph);
 
 /* The same for the outputs of one node, whose inputs are up to date. @problems: (nullable) */
 void qs_node_infer(QsNode *node, GPtrArray *problems);

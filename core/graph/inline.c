@@ -241,7 +241,7 @@ qs_graph_inline_calls(QsGraph *graph)
   }
   if (found) {
     qs_graph_sort(graph);
-    g_ptr_array_unref(qs_graph_infer(graph));
+    qs_graph_update_types(graph);
   }
   return found;
 }

@@ -15,3 +15,18 @@ qs_job_report(const QsJob *job, double fraction, const char *stage, GError **err
     job->progress(CLAMP(fraction, 0.0, 1.0), stage, job->user_data);
   return qs_job_check(job, error);
 }
+
+static void
+report_part(double fraction, const char *stage, gpointer user_data)
+{
+  const QsSubJob *part = user_data;
+
+  qs_job_report(part->whole, part->start + fraction * (part->end - part->start), stage, NULL);
+}
+
+const QsJob *
+qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end)
+{
+  *part = (QsSubJob){{whole ? whole->cancellable : NULL, report_part, part}, whole, start, end};
+  return &part->job;
+}

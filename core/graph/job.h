@@ -32,3 +32,14 @@ gboolean qs_job_check(const QsJob *job, GError **error);
 
 /* Reports progress, then does as qs_job_check(). */
 gboolean qs_job_report(const QsJob *job, double fraction, const char *stage, GError **error);
+
+/* A part of a job, with progress from 0 to 1 of its own. */
+typedef struct {
+  QsJob job;
+  const QsJob *whole;
+  double start;
+  double end;
+} QsSubJob;
+
+/* Returns: (transfer none): the job in @part */
+const QsJob *qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end);

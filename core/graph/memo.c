@@ -86,9 +86,3 @@ qs_memo_add(QsMemo *memo, QsTensor *subject, const GString *recipe, GPtrArray *t
   g_hash_table_replace(memo->entries, make_key(subject, recipe), g_memdup2(&entry, sizeof entry));
   g_mutex_unlock(&memo->mutex);
 }
-
-GPtrArray *
-qs_tensor_list_new(void)
-{
-  return g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-}

@@ -17,6 +17,3 @@ void qs_memo_free(QsMemo *memo);
 GPtrArray *qs_memo_find(QsMemo *memo, QsTensor *subject, const GString *recipe);
 /* @tensors: (transfer none): of QsTensor, each nullable */
 void qs_memo_add(QsMemo *memo, QsTensor *subject, const GString *recipe, GPtrArray *tensors);
-
-/* Returns: (transfer full): an empty list that owns its tensors */
-GPtrArray *qs_tensor_list_new(void);

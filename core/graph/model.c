@@ -82,7 +82,7 @@ qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
   }
 
   input->declared.shape = shape;
-  g_ptr_array_unref(qs_graph_infer(model->graph));
+  qs_graph_update_types(model->graph);
   return TRUE;
 }
 

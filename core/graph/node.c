@@ -205,3 +205,15 @@ qs_node_remove_attr(QsNode *node, const char *name)
   if (attr)
     g_ptr_array_remove(node->attrs, (gpointer)attr);
 }
+
+gboolean
+qs_node_attrs_equal(const QsNode *a, const QsNode *b)
+{
+  for (guint i = 0; i < a->attrs->len; i++) {
+    const QsAttr *attr = g_ptr_array_index(a->attrs, i);
+    const QsAttr *other = qs_node_attr(b, attr->name);
+    if (!other || !qs_attr_equal(attr, other))
+      return FALSE;
+  }
+  return a->attrs->len == b->attrs->len;
+}

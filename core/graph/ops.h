@@ -44,6 +44,13 @@ const QsOpInfo *qs_op_at(gsize index);
 
 /* Whether @node (nullable) is a known operator with any of @flags. */
 gboolean qs_node_has_flag(const QsNode *node, QsOpFlags flags);
+/* Whether @node (nullable) is a convolution or a matrix product. */
+gboolean qs_node_is_layer(const QsNode *node);
+/* Whether @node (nullable) is an operator on integers, or on packed weights. */
+gboolean qs_node_is_integer_form(const QsNode *node);
+/* Whether @node (nullable) is a Relu or a Clip. */
+gboolean qs_node_is_clamp(const QsNode *node);
+
 /* "W" for a Conv's slot 1. Returns: (transfer full): the slot's number if the name is unknown */
 char *qs_node_dup_input_name(const QsNode *node, guint slot);
 /* Whether the input must have the operator's main type. */

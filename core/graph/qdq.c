@@ -19,6 +19,12 @@ qs_node_is_dq(const QsNode *node)
   return is_complete(node, "DequantizeLinear");
 }
 
+gboolean
+qs_node_is_qdq(const QsNode *node)
+{
+  return qs_node_is_q(node) || qs_node_is_dq(node);
+}
+
 QsDtype
 qs_node_quantized_dtype(const QsNode *node)
 {
@@ -46,7 +52,7 @@ load_data(const QsValue *value)
 gboolean
 qs_node_get_quant_params(const QsNode *node, QsQuantParams *params)
 {
-  if (!qs_node_is_q(node) && !qs_node_is_dq(node))
+  if (!qs_node_is_qdq(node))
     return FALSE;
 
   const QsShape *data = &qs_node_input(node, 0)->type.shape;
@@ -121,7 +127,7 @@ qs_value_skip_qdq(QsValue *value)
 
   /* The bound is for a cycle of Q and DQ nodes. */
   for (guint n = 0; node && n <= node->graph->nodes->len; n++) {
-    if (!qs_node_is_q(node) && !qs_node_is_dq(node) && !qs_node_passes_integers(node))
+    if (!qs_node_is_qdq(node) && !qs_node_passes_integers(node))
       break;
     value = qs_node_input(node, 0);
     node = value->producer;

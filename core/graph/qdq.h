@@ -6,6 +6,8 @@
 /* Each takes NULL. They are TRUE only for a node that has its data, scale and output. */
 gboolean qs_node_is_q(const QsNode *node);
 gboolean qs_node_is_dq(const QsNode *node);
+/* Either. */
+gboolean qs_node_is_qdq(const QsNode *node);
 
 typedef struct {
   QsDtype dtype;        /* of the integers */

@@ -135,10 +135,3 @@ qs_quant_options_are_unset(const QsQuantOptions *options)
 {
   return qs_quant_options_equal(options, &(QsQuantOptions){0});
 }
-
-const char *
-qs_calibration_method_name(QsCalibrationMethod method)
-{
-  g_return_val_if_fail(method != QS_METHOD_UNSET, NULL);
-  return methods[method - 1];
-}

@@ -60,6 +60,3 @@ char *qs_quant_option_format(const QsQuantOption *option, const QsQuantOptions *
 void qs_quant_options_merge(QsQuantOptions *options, const QsQuantOptions *overrides);
 gboolean qs_quant_options_equal(const QsQuantOptions *a, const QsQuantOptions *b);
 gboolean qs_quant_options_are_unset(const QsQuantOptions *options);
-
-/* "minmax", "percentile", "entropy" or "mse"; @method must be set. */
-const char *qs_calibration_method_name(QsCalibrationMethod method);

@@ -282,3 +282,9 @@ qs_tensor_to_string(const QsTensor *tensor, gsize max_elements)
     g_string_append_c(text, ']');
   return g_string_free(text, FALSE);
 }
+
+GPtrArray *
+qs_tensor_list_new(void)
+{
+  return g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+}

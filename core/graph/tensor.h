@@ -37,6 +37,9 @@ QsTensor *qs_tensor_new_ints(const gint64 *values, gsize count);
 QsTensor *qs_tensor_ref(QsTensor *tensor);
 void qs_tensor_unref(QsTensor *tensor);
 
+/* Returns: (transfer full): an empty list that owns its tensors */
+GPtrArray *qs_tensor_list_new(void);
+
 /* Loads the data if need be, and keeps it. Returns: (transfer none): 64-byte aligned. */
 const void *qs_tensor_data(const QsTensor *tensor, GError **error);
 /* Copies the data into @data without keeping it loaded: for one pass over large weights. */

@@ -58,12 +58,9 @@ qs_group_init(QsGroup *group, QsNode *node)
   group->decline.fused_op = group->form ? group->form->fused_op : NULL;
   group->decline.culprits = g_array_new(FALSE, FALSE, sizeof(QsHandle));
 
-  QsNode *next = qs_value_only_consumer(group->result);
-  if ((qs_node_is(next, "Relu") || qs_node_is(next, "Clip")) &&
-      qs_node_input(next, 0) == group->result) {
-    group->clamp = next;
-    group->result = qs_node_output(next, 0);
-  }
+  group->clamp = qs_following_clamp(node);
+  if (group->clamp)
+    group->result = qs_node_output(group->clamp, 0);
   group->q = qs_only_q(group->result);
   return TRUE;
 }
@@ -77,7 +74,7 @@ qs_group_clear(QsGroup *group)
 gboolean
 qs_group_has_weights(const QsGroup *group)
 {
-  return qs_node_has_flag(group->node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
+  return qs_node_is_layer(group->node);
 }
 
 QsNode *

@@ -5,6 +5,7 @@ passes_sources = files(
   'group.c',
   'opset.c',
   'pass.c',
+  'query.c',
   'target.c',
 )
 

@@ -140,7 +140,7 @@ static gboolean
 has_qdq(const QsGraph *graph)
 {
   QS_FOR_EACH_NODE (node, graph)
-    if (qs_node_is_q(node) || qs_node_is_dq(node))
+    if (qs_node_is_qdq(node))
       return TRUE;
   return FALSE;
 }

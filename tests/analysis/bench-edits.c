@@ -2,9 +2,9 @@
  * Starts with every node in PRECISION, sets one layer after another to FP32, and prints the seconds
  * until each edit's accuracy and latency are known. */
 #include "core/analysis/calibrate.h"
+#include "core/analysis/common/timing.h"
 #include "core/analysis/glance.h"
 #include "core/analysis/inspect.h"
-#include "core/analysis/timing.h"
 #include "core/formats/onnx.h"
 #include "core/graph/ops.h"
 

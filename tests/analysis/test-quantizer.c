@@ -3,7 +3,7 @@
 #include "tests/support/builder.h"
 
 #include "core/analysis/calibrate.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/onnx.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"

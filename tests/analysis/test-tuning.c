@@ -1,11 +1,12 @@
 #include "tests/support/builder.h"
 
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/phrase.h"
 #include "core/analysis/tuning/replay.h"
 #include "core/analysis/tuning/sensitivity.h"
 #include "core/analysis/tuning/tally.h"
 #include "core/formats/onnx.h"
+#include "core/graph/ops.h"
 
 #include <math.h>
 

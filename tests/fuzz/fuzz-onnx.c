@@ -1,7 +1,7 @@
 /* Takes a model through inference, the precisions, a target's passes and a run. */
+#include "core/analysis/common/runner.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/inspect.h"
-#include "core/analysis/runner.h"
-#include "core/analysis/tuned-model.h"
 #include "core/formats/onnx.h"
 #include "tests/fuzz/fuzz.h"
 

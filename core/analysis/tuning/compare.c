@@ -37,8 +37,7 @@ static gboolean
 have_same_form(const QsNode *a, const QsNode *b)
 {
   if (a->op != b->op || a->domain != b->domain || a->inputs->len != b->inputs->len ||
-      a->captures->len != b->captures->len || a->outputs->len != b->outputs->len ||
-      a->attrs->len != b->attrs->len)
+      a->captures->len != b->captures->len || a->outputs->len != b->outputs->len)
     return FALSE;
   /* This spares comparing the weights of layers that only look alike. */
   if (!qs_node_has_flag(a, QS_OP_CONVERTS) && qs_node_main_origin(a) != qs_node_main_origin(b))
@@ -49,13 +48,7 @@ have_same_form(const QsNode *a, const QsNode *b)
   for (guint i = 0; i < a->outputs->len; i++)
     if (!have_same_type(qs_node_output(a, i), qs_node_output(b, i)))
       return FALSE;
-  for (guint i = 0; i < a->attrs->len; i++) {
-    const QsAttr *attr = g_ptr_array_index(a->attrs, i);
-    const QsAttr *other = qs_node_attr(b, attr->name);
-    if (!other || !qs_attr_equal(attr, other))
-      return FALSE;
-  }
-  return TRUE;
+  return qs_node_attrs_equal(a, b);
 }
 
 static gboolean
@@ -77,7 +70,7 @@ are_same_constant(const QsValue *a, const QsValue *b, guint depth)
 
 /* Whether the same inputs would give the same outputs. */
 static gboolean
-are_same_function(const QsComparison *comparison, const QsNode *ours, const QsNode *theirs)
+are_same_function(const QsGraphPair *pair, const QsNode *ours, const QsNode *theirs)
 {
   if (!have_same_form(ours, theirs))
     return FALSE;
@@ -85,20 +78,20 @@ are_same_function(const QsComparison *comparison, const QsNode *ours, const QsNo
     const QsValue *a = qs_node_read(ours, i), *b = qs_node_read(theirs, i);
     if (!a)
       continue;
-    if (comparison->base_varies[a->handle] != comparison->variant_varies[b->handle] ||
-        (!comparison->base_varies[a->handle] && !are_same_constant(a, b, 0)))
+    if (pair->base_varies[a->handle] != pair->variant_varies[b->handle] ||
+        (!pair->base_varies[a->handle] && !are_same_constant(a, b, 0)))
       return FALSE;
   }
   return TRUE;
 }
 
 static gboolean
-reads_same_values(const QsComparison *comparison, const QsNode *ours, const QsNode *theirs,
+reads_same_values(const QsGraphPair *pair, const QsNode *ours, const QsNode *theirs,
                   const QsValue **same)
 {
   for (guint i = 0; i < qs_node_n_reads(theirs); i++) {
     const QsValue *read = qs_node_read(theirs, i);
-    if (read && comparison->variant_varies[read->handle] &&
+    if (read && pair->variant_varies[read->handle] &&
         (i >= qs_node_n_reads(ours) || same[read->handle] != qs_node_read(ours, i)))
       return FALSE;
   }
@@ -107,7 +100,7 @@ reads_same_values(const QsComparison *comparison, const QsNode *ours, const QsNo
 
 /* Returns: (nullable): the base's node that does what the variant's @node does */
 static const QsNode *
-find_same_node(const QsComparison *comparison, const QsNode *node, const QsValue **same)
+find_same_node(const QsGraphPair *pair, const QsNode *node, const QsValue **same)
 {
   const QsValue *shared = NULL;
 
@@ -115,24 +108,23 @@ find_same_node(const QsComparison *comparison, const QsNode *node, const QsValue
     shared = qs_node_read(node, i) ? same[qs_node_read(node, i)->handle] : NULL;
   for (guint i = 0; shared && i < shared->uses->len; i++) {
     const QsNode *other = qs_value_use(shared, i).node;
-    if (reads_same_values(comparison, other, node, same) &&
-        are_same_function(comparison, other, node))
+    if (reads_same_values(pair, other, node, same) && are_same_function(pair, other, node))
       return other;
   }
   return NULL;
 }
 
 const QsValue **
-qs_match_upstream(const QsComparison *comparison)
+qs_match_upstream(const QsGraphPair *pair)
 {
-  const QsValue **same = g_new0(const QsValue *, comparison->variant->values->len + 1);
-  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(comparison->base);
-  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(comparison->variant);
+  const QsValue **same = g_new0(const QsValue *, pair->variant->values->len + 1);
+  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(pair->base);
+  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(pair->variant);
 
   for (guint i = 0; i < theirs->len; i++)
     same[((QsValue *)theirs->pdata[i])->handle] = ours->pdata[i];
-  QS_FOR_EACH_NODE (node, comparison->variant) {
-    const QsNode *other = find_same_node(comparison, node, same);
+  QS_FOR_EACH_NODE (node, pair->variant) {
+    const QsNode *other = find_same_node(pair, node, same);
     for (guint i = 0; other && i < node->outputs->len; i++)
       if (qs_node_output(node, i))
         same[qs_node_output(node, i)->handle] = qs_node_output(other, i);
@@ -159,15 +151,15 @@ find_twin_producer(const QsNode *node, const QsValue **twins)
 }
 
 gboolean
-qs_match_downstream(const QsComparison *comparison, const QsNode *node, const QsValue **twins)
+qs_match_downstream(const QsGraphPair *pair, const QsNode *node, const QsValue **twins)
 {
   const QsNode *other = find_twin_producer(node, twins);
 
-  if (!other || !are_same_function(comparison, node, other))
+  if (!other || !are_same_function(pair, node, other))
     return FALSE;
   for (guint i = 0; i < qs_node_n_reads(node); i++) {
     const QsValue *read = qs_node_read(node, i);
-    if (!read || !comparison->base_varies[read->handle])
+    if (!read || !pair->base_varies[read->handle])
       continue;
     if (twins[read->handle] && twins[read->handle] != qs_node_read(other, i))
       return FALSE;

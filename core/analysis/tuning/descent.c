@@ -1,5 +1,7 @@
 #include "core/analysis/tuning/descent.h"
 
+#include "core/graph/ops.h"
+
 #include <glib/gi18n-lib.h>
 #include <math.h>
 

@@ -1,6 +1,5 @@
 #include "core/analysis/tuning/forecast.h"
 
-#include "core/analysis/profile-private.h"
 #include "core/graph/ops.h"
 
 #include <math.h>

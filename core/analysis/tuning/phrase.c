@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/phrase.h"
 
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 
 #define LINES_PER_RULE 2
 /* Naming a node changes which of its neighbours follow it, so mending can take another turn. */

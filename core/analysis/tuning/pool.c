@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/pool.h"
 
-#include "core/analysis/reference.h"
+#include "core/analysis/errors/reference.h"
 #include "core/analysis/tuning/tally.h"
 #include "core/analysis/tuning/variant.h"
 
@@ -112,7 +112,7 @@ qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions 
             gsize max_bytes, const QsJob *job, GError **error)
 {
   guint n_given = qs_samples_count(options->samples);
-  guint count = MIN(n_given, options->max_samples ? options->max_samples : G_MAXINT);
+  guint count = qs_samples_count_up_to(options->samples, options->max_samples);
   g_autoptr(QsPool) pool = g_new(QsPool, 1);
 
   *pool = (QsPool){model, options, .indices = shuffle(n_given),

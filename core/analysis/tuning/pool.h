@@ -4,7 +4,7 @@
  * those before @n_searched, and the others are held out. */
 #pragma once
 
-#include "core/analysis/runner.h"
+#include "core/analysis/common/runner.h"
 #include "core/analysis/tuning/tune.h"
 
 typedef struct {

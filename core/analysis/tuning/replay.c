@@ -20,7 +20,7 @@ struct QsReplay {
   guint *last_read;
   GArray *cuts;         /* of guint, from 0 to nodes->len */
   guint8 *kept;         /* by a value's handle */
-  GPtrArray *stretches; /* of QsSlice */
+  GPtrArray *stretches; /* of QsGraphSlice */
   GPtrArray *samples;   /* of tensor tables */
 };
 
@@ -120,7 +120,7 @@ place_cuts(QsReplay *replay, guint length)
   return total;
 }
 
-static QsSlice *
+static QsGraphSlice *
 cut_stretch(const QsReplay *replay, guint start, guint end)
 {
   g_autofree guint8 *given = g_new0(guint8, replay->base->values->len + 1);
@@ -135,7 +135,7 @@ cut_stretch(const QsReplay *replay, guint start, guint end)
   for (guint i = 0; end == replay->nodes->len && i < replay->base->outputs->len; i++)
     if (!replay->varies[output_handle(replay->base, i)])
       g_array_append_vals(outputs, &(QsHandle){output_handle(replay->base, i)}, 1);
-  return qs_slice_new(replay->model, replay->base, given, outputs, replay->n_threads);
+  return qs_graph_slice_new(replay->model, replay->base, given, outputs, replay->n_threads);
 }
 
 QsReplay *
@@ -153,7 +153,7 @@ qs_replay_new(const QsModel *model, const QsGraph *base, gsize max_bytes, guint 
       .last_read = g_new0(guint, base->values->len + 1),
       .cuts = g_array_new(FALSE, FALSE, sizeof(guint)),
       .kept = g_new0(guint8, base->values->len + 1),
-      .stretches = g_ptr_array_new_with_free_func((GDestroyNotify)qs_slice_free),
+      .stretches = g_ptr_array_new_with_free_func((GDestroyNotify)qs_graph_slice_free),
       .samples = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
   };
   find_lifetimes(replay);
@@ -196,10 +196,10 @@ static GPtrArray *
 run_stretches(QsReplay *replay, guint first, GPtrArray *table, const QsJob *job, GError **error)
 {
   for (guint i = first; i < replay->stretches->len; i++)
-    if (!qs_slice_run(replay->stretches->pdata[i], table, job, error))
+    if (!qs_graph_slice_run(replay->stretches->pdata[i], table, job, error))
       return NULL;
 
-  GPtrArray *outputs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  GPtrArray *outputs = qs_tensor_list_new();
   for (guint i = 0; i < replay->base->outputs->len; i++)
     g_ptr_array_add(outputs, qs_tensor_ref(table->pdata[output_handle(replay->base, i)]));
   return outputs;
@@ -224,7 +224,7 @@ typedef struct {
   const QsValue **twins; /* see qs_match_downstream() */
   guint rejoin;
   GArray *handed_over; /* of QsHandle: the base's values that the patch makes twins of */
-  QsSlice *patch;
+  QsGraphSlice *patch;
 } Detour;
 
 static void
@@ -233,21 +233,21 @@ detour_clear(Detour *detour)
   g_free(detour->same);
   g_free(detour->twins);
   g_array_unref(detour->handed_over);
-  qs_slice_free(detour->patch);
+  qs_graph_slice_free(detour->patch);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Detour, detour_clear)
 
 /* Returns: the first stretch from which on the variant is the same */
 static guint
-find_rejoin(const QsReplay *replay, const QsComparison *comparison, const QsValue **twins)
+find_rejoin(const QsReplay *replay, const QsGraphPair *pair, const QsValue **twins)
 {
   guint stretch = replay->stretches->len;
 
   for (guint i = 0; i < replay->base->outputs->len; i++)
-    twins[output_handle(replay->base, i)] = g_ptr_array_index(comparison->variant->outputs, i);
+    twins[output_handle(replay->base, i)] = g_ptr_array_index(pair->variant->outputs, i);
   for (guint i = replay->nodes->len; i-- > 0;) {
-    if (!qs_match_downstream(comparison, replay->nodes->pdata[i], twins))
+    if (!qs_match_downstream(pair, replay->nodes->pdata[i], twins))
       break;
     if (i == get_cut(replay, stretch - 1))
       stretch--;
@@ -268,15 +268,15 @@ plan_detour(const QsReplay *replay, const QsGraph *variant, Detour *detour)
   g_autofree guint8 *given = g_new0(guint8, variant->values->len + 1);
   g_autofree guint8 *listed = g_new0(guint8, variant->values->len + 1);
   g_autoptr(GArray) outputs = g_array_new(FALSE, FALSE, sizeof(QsHandle));
-  QsComparison comparison = {replay->base, variant, replay->varies, varies};
+  QsGraphPair pair = {replay->base, variant, replay->varies, varies};
 
   *detour = (Detour){
       .variant = variant,
-      .same = qs_match_upstream(&comparison),
+      .same = qs_match_upstream(&pair),
       .twins = g_new0(const QsValue *, replay->base->values->len + 1),
       .handed_over = g_array_new(FALSE, FALSE, sizeof(QsHandle)),
   };
-  detour->rejoin = find_rejoin(replay, &comparison, detour->twins);
+  detour->rejoin = find_rejoin(replay, &pair, detour->twins);
   for (QsHandle i = 0; i < variant->values->len; i++)
     given[i] =
         detour->same[i] && (replay->kept[detour->same[i]->handle] || detour->same[i]->is_input);
@@ -291,7 +291,7 @@ plan_detour(const QsReplay *replay, const QsGraph *variant, Detour *detour)
       g_array_append_val(outputs, twin->handle);
     listed[twin->handle] = TRUE;
   }
-  detour->patch = qs_slice_new(replay->model, variant, given, outputs, replay->n_threads);
+  detour->patch = qs_graph_slice_new(replay->model, variant, given, outputs, replay->n_threads);
 }
 
 static gpointer
@@ -314,7 +314,7 @@ run_detour(QsReplay *replay, const Detour *detour, GPtrArray *kept, const QsJob 
     QsHandle input = g_array_index(detour->patch->inputs, QsHandle, i);
     qs_tensor_table_set(patched, input, kept->pdata[detour->same[input]->handle]);
   }
-  if (!qs_slice_run(detour->patch, patched, job, error))
+  if (!qs_graph_slice_run(detour->patch, patched, job, error))
     return NULL;
   for (guint i = 0; i < detour->handed_over->len; i++) {
     QsHandle value = g_array_index(detour->handed_over, QsHandle, i);

@@ -1,7 +1,6 @@
 #include "core/analysis/tuning/sensitivity.h"
 
-#include "core/analysis/profile-private.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/sweep.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"

@@ -76,14 +76,14 @@ copy_node(Cutting *cutting, const QsNode *node)
       qs_node_set_output(twin, i, copy_value(cutting, qs_node_output(node, i)));
 }
 
-QsSlice *
-qs_slice_new(const QsModel *model, const QsGraph *graph, const guint8 *given, const GArray *outputs,
-             guint n_threads)
+QsGraphSlice *
+qs_graph_slice_new(const QsModel *model, const QsGraph *graph, const guint8 *given,
+                   const GArray *outputs, guint n_threads)
 {
   g_autofree guint8 *needed = find_needed_nodes(graph, given, outputs);
   g_autofree QsValue **twins = g_new0(QsValue *, graph->values->len + 1);
   Cutting cutting = {qs_graph_new(), given, twins, g_array_new(FALSE, FALSE, sizeof(QsHandle))};
-  QsSlice *slice = g_new(QsSlice, 1);
+  QsGraphSlice *slice = g_new(QsGraphSlice, 1);
 
   cutting.part->ir_version = graph->ir_version;
   g_array_append_vals(cutting.part->opsets, graph->opsets->data, graph->opsets->len);
@@ -96,13 +96,13 @@ qs_slice_new(const QsModel *model, const QsGraph *graph, const guint8 *given, co
         find_twin(&cutting, qs_graph_value(graph, g_array_index(outputs, QsHandle, i))));
   qs_graph_sort(cutting.part);
 
-  *slice = (QsSlice){qs_runner_new_as_is(model, cutting.part, n_threads), cutting.inputs,
-                     g_array_copy((GArray *)outputs)};
+  *slice = (QsGraphSlice){qs_runner_new_as_is(model, cutting.part, n_threads), cutting.inputs,
+                          g_array_copy((GArray *)outputs)};
   return slice;
 }
 
 void
-qs_slice_free(QsSlice *slice)
+qs_graph_slice_free(QsGraphSlice *slice)
 {
   qs_runner_free(slice->runner);
   g_array_unref(slice->inputs);
@@ -129,7 +129,7 @@ qs_tensor_table_set(GPtrArray *table, QsHandle handle, QsTensor *tensor)
 }
 
 gboolean
-qs_slice_run(QsSlice *slice, GPtrArray *table, const QsJob *job, GError **error)
+qs_graph_slice_run(QsGraphSlice *slice, GPtrArray *table, const QsJob *job, GError **error)
 {
   g_autoptr(GPtrArray) feeds = g_ptr_array_sized_new(slice->inputs->len);
 

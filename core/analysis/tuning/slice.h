@@ -1,20 +1,20 @@
 /* Parts of a graph that run on their own. */
 #pragma once
 
-#include "core/analysis/runner.h"
+#include "core/analysis/common/runner.h"
 
 typedef struct {
   QsRunner *runner;
   GArray *inputs;  /* of QsHandle, of the whole graph */
   GArray *outputs; /* likewise */
-} QsSlice;
+} QsGraphSlice;
 
 /* All that it takes to compute @outputs (of QsHandle) from constants and from the values that are
  * @given (by handle), which include the feeds. @graph need not outlive it.
  * Returns: (transfer full) */
-QsSlice *qs_slice_new(const QsModel *model, const QsGraph *graph, const guint8 *given,
-                      const GArray *outputs, guint n_threads);
-void qs_slice_free(QsSlice *slice);
+QsGraphSlice *qs_graph_slice_new(const QsModel *model, const QsGraph *graph, const guint8 *given,
+                                 const GArray *outputs, guint n_threads);
+void qs_graph_slice_free(QsGraphSlice *slice);
 
 /* Tensors by a value's handle, NULL at first. Returns: (transfer full) */
 GPtrArray *qs_tensor_table_new(const QsGraph *graph);
@@ -22,6 +22,7 @@ GPtrArray *qs_tensor_table_new(const QsGraph *graph);
 void qs_tensor_table_set(GPtrArray *table, QsHandle handle, QsTensor *tensor);
 
 /* Takes its inputs from @table, and puts its outputs there. */
-gboolean qs_slice_run(QsSlice *slice, GPtrArray *table, const QsJob *job, GError **error);
+gboolean qs_graph_slice_run(QsGraphSlice *slice, GPtrArray *table, const QsJob *job,
+                            GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSlice, qs_slice_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsGraphSlice, qs_graph_slice_free)

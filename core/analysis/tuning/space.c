@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/space.h"
 
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/compare.h"
 #include "core/graph/body.h"
 #include "core/graph/ops.h"

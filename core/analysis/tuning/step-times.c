@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/step-times.h"
 
-#include "core/analysis/timing.h"
+#include "core/analysis/common/imitation.h"
 #include "core/analysis/tuning/slice.h"
 #include "core/graph/qdq.h"
 
@@ -31,7 +31,7 @@ typedef struct {
   const QsNode *node;
   double *ms; /* in the table */
   double runner_up_ms;
-  QsSlice *slice; /* (nullable) */
+  QsGraphSlice *slice; /* (nullable) */
   GPtrArray *feeds;
 } Timing;
 
@@ -105,7 +105,7 @@ make_feed(const QsValue *value)
 static void
 stop_timing(Timing *timing)
 {
-  g_clear_pointer(&timing->slice, qs_slice_free);
+  g_clear_pointer(&timing->slice, qs_graph_slice_free);
   g_clear_pointer(&timing->feeds, g_ptr_array_unref);
   if (isinf(*timing->ms))
     *timing->ms = 0;
@@ -131,9 +131,9 @@ start_timing(const QsStepTimes *times, Timing *timing)
     if (qs_node_output(node, i))
       g_array_append_val(outputs, qs_node_output(node, i)->handle);
 
-  timing->slice = qs_slice_new(times->model, node->graph, given, outputs, times->n_threads);
+  timing->slice = qs_graph_slice_new(times->model, node->graph, given, outputs, times->n_threads);
   qs_imitate_runtime(&times->target, timing->slice->runner->graph);
-  timing->feeds = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  timing->feeds = qs_tensor_list_new();
   for (guint i = 0; i < timing->slice->inputs->len; i++) {
     QsTensor *feed =
         make_feed(qs_graph_value(node->graph, g_array_index(timing->slice->inputs, QsHandle, i)));

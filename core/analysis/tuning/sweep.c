@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/sweep.h"
 
-#include "core/analysis/reference.h"
+#include "core/analysis/errors/reference.h"
 #include "core/analysis/tuning/lanes.h"
 #include "core/analysis/tuning/tally.h"
 

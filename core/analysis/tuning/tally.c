@@ -1,7 +1,7 @@
 #include "core/analysis/tuning/tally.h"
 
-#include "core/analysis/node-errors.h"
-#include "core/analysis/reference.h"
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

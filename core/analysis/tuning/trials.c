@@ -1,6 +1,6 @@
 #include "core/analysis/tuning/trials.h"
 
-#include "core/analysis/reference.h"
+#include "core/analysis/errors/reference.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

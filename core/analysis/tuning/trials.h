@@ -1,7 +1,6 @@
 /* The configs that the tuner has run, and how they did. */
 #pragma once
 
-#include "core/analysis/profile-private.h"
 #include "core/analysis/tuning/pool.h"
 #include "core/analysis/tuning/space.h"
 #include "core/analysis/tuning/tally.h"

@@ -6,6 +6,7 @@
 #include "core/analysis/tuning/forecast.h"
 #include "core/analysis/tuning/phrase.h"
 #include "core/analysis/tuning/trials.h"
+#include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

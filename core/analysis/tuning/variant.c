@@ -1,7 +1,7 @@
 #include "core/analysis/tuning/variant.h"
 
 #include "core/analysis/calibrate.h"
-#include "core/analysis/tuned-model.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
@@ -72,17 +72,11 @@ qs_node_has_subgraphs(const QsNode *node)
   return qs_node_is(node, "If") || qs_node_is(node, "Loop") || qs_node_is(node, "Scan");
 }
 
-gboolean
-qs_node_is_layer(const QsNode *node)
-{
-  return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES);
-}
-
 /* Returns: (nullable): the node that @node only finishes the work of */
 static const QsNode *
 find_finished(const QsNode *node)
 {
-  gboolean is_clamp = qs_node_is(node, "Relu") || qs_node_is(node, "Clip");
+  gboolean is_clamp = qs_node_is_clamp(node);
   gboolean is_add = qs_node_is(node, "Add");
 
   if (!is_clamp && !is_add && !qs_node_is(node, "BatchNormalization"))

@@ -1,7 +1,7 @@
 /* The model under one config, as its target would run it. */
 #pragma once
 
-#include "core/analysis/runner.h"
+#include "core/analysis/common/runner.h"
 #include "core/passes/precision/precision.h"
 
 typedef struct {
@@ -23,8 +23,7 @@ guint64 qs_variant_count_bytes(const QsVariant *variant);
 gboolean qs_graph_has_integers(const QsGraph *graph);
 /* Whether @node is an If, Loop or Scan. */
 gboolean qs_node_has_subgraphs(const QsNode *node);
-/* Whether @node is a convolution or a matrix product. */
-gboolean qs_node_is_layer(const QsNode *node);
+
 /* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
 const QsNode *qs_node_find_head(const QsNode *node);
 

@@ -53,7 +53,7 @@ compute(const QsPassContext *context, const QsNode *node)
   if (!result)
     return context->evaluate ? context->evaluate(node, NULL) : NULL;
 
-  GPtrArray *results = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  GPtrArray *results = qs_tensor_list_new();
   g_ptr_array_add(results, result);
   return results;
 }

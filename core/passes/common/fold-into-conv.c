@@ -53,7 +53,7 @@ static QsValue *
 scale_float_weight(const QsNode *conv, QsTensor *factor)
 {
   const QsValue *weight = qs_node_input(conv, 1);
-  GPtrArray *operands = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
+  GPtrArray *operands = qs_tensor_list_new();
 
   g_ptr_array_add(operands, qs_tensor_ref(qs_value_constant(weight)));
   g_ptr_array_add(operands, qs_tensor_ref(factor));

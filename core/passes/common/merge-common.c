@@ -71,18 +71,12 @@ nodes_equal(gconstpointer first, gconstpointer second)
   const QsNode *a = first;
   const QsNode *b = second;
 
-  if (a->info != b->info || a->inputs->len != b->inputs->len || a->attrs->len != b->attrs->len)
+  if (a->info != b->info || a->inputs->len != b->inputs->len)
     return FALSE;
   for (guint i = 0; i < a->inputs->len; i++)
     if (qs_node_input(a, i) != qs_node_input(b, i))
       return FALSE;
-  for (guint i = 0; i < a->attrs->len; i++) {
-    const QsAttr *attr = g_ptr_array_index(a->attrs, i);
-    const QsAttr *other = qs_node_attr(b, attr->name);
-    if (!other || !qs_attr_equal(attr, other))
-      return FALSE;
-  }
-  return TRUE;
+  return qs_node_attrs_equal(a, b);
 }
 
 static gboolean

@@ -1,7 +1,10 @@
 passes_sources += files(
   'cancel-dq-q.c',
+  'casts.c',
+  'constants.c',
   'fold-constants.c',
   'fold-into-conv.c',
+  'folded-clamp.c',
   'fuse-activation.c',
   'fuse-gelu.c',
   'inline.c',

@@ -1,6 +1,6 @@
 #include "core/passes/forms/layout.h"
 
-static const QsLayout layouts[] = {
+static const QsOperandLayout layouts[] = {
     {"MatMulIntegerToFloat", "MatMul", 0, 2, 6, QS_NO_SLOT, .by_kind = TRUE},
     {"QGemm", "Gemm", 0, 2, 6, 7},
     {"QLinearAdd", "Add", 0, 2, QS_NO_SLOT, 6},
@@ -16,7 +16,7 @@ static const QsLayout layouts[] = {
     {"QLinearWhere", "Where", 1, 2, QS_NO_SLOT, 7},
 };
 
-const QsLayout *
+const QsOperandLayout *
 qs_find_layout(const QsNode *node)
 {
   /* com.microsoft has a QLinearConv too, which the operator table lacks. */
@@ -29,7 +29,7 @@ qs_find_layout(const QsNode *node)
 }
 
 guint
-qs_layout_count_operands(const QsLayout *layout, const QsNode *node)
+qs_layout_count_operands(const QsOperandLayout *layout, const QsNode *node)
 {
   if (layout->n_operands > 0)
     return layout->n_operands;
@@ -37,7 +37,7 @@ qs_layout_count_operands(const QsLayout *layout, const QsNode *node)
 }
 
 guint
-qs_layout_slot(const QsLayout *layout, guint operand, QsPart part)
+qs_layout_slot(const QsOperandLayout *layout, guint operand, QsPart part)
 {
   return layout->by_kind ? part * layout->n_operands + operand
                          : layout->first_operand + 3 * operand + part;

@@ -14,7 +14,7 @@ typedef struct {
   guint output_scale; /* or QS_NO_SLOT; the zero point follows it */
   /* All data comes first, then all scales, then all zero points. */
   gboolean by_kind;
-} QsLayout;
+} QsOperandLayout;
 
 typedef enum {
   QS_PART_DATA,
@@ -23,9 +23,9 @@ typedef enum {
 } QsPart;
 
 /* Returns: (nullable): NULL unless @node is an integer operator with a QDQ form */
-const QsLayout *qs_find_layout(const QsNode *node);
-guint qs_layout_count_operands(const QsLayout *layout, const QsNode *node);
-guint qs_layout_slot(const QsLayout *layout, guint operand, QsPart part);
+const QsOperandLayout *qs_find_layout(const QsNode *node);
+guint qs_layout_count_operands(const QsOperandLayout *layout, const QsNode *node);
+guint qs_layout_slot(const QsOperandLayout *layout, guint operand, QsPart part);
 
 /* Zeros of type @dtype in the shape of @scale. Returns: (nullable): NULL if that is not known */
 QsValue *qs_add_zero_point(QsGraph *graph, const QsValue *scale, QsDtype dtype);

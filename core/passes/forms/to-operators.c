@@ -56,14 +56,9 @@ weights_and_bias_fit(const QsGroup *group)
 static gboolean
 pool_fits(const QsNode *pool)
 {
-  gsize count;
-  const gint64 *dilations = qs_node_get_ints(pool, "dilations", &count);
-
-  for (gsize i = 0; i < count; i++)
-    if (dilations[i] != 1)
-      return FALSE;
   /* The integer kernel would count what a last window has beyond the padding. */
-  return !qs_node_get_int(pool, "ceil_mode", 0) || !qs_node_get_int(pool, "count_include_pad", 0);
+  return !qs_node_is_dilated(pool) &&
+         (!qs_node_get_int(pool, "ceil_mode", 0) || !qs_node_get_int(pool, "count_include_pad", 0));
 }
 
 /* The kernel multiplies by floor(1 / scale). */
@@ -99,7 +94,7 @@ group_fits(QsGroup *group)
 static void
 make_published_form(QsNode *node)
 {
-  const QsLayout *layout = qs_find_layout(node);
+  const QsOperandLayout *layout = qs_find_layout(node);
 
   for (guint i = 0; i < qs_layout_count_operands(layout, node); i++) {
     guint slot = qs_layout_slot(layout, i, QS_PART_ZERO_POINT);
@@ -137,8 +132,7 @@ is_read_as_data(const QsValue *value)
 {
   for (guint i = 0; i < value->uses->len; i++) {
     QsUse use = qs_value_use(value, i);
-    if (qs_integer_form(use.node) &&
-        (use.slot == 0 || !qs_node_has_flag(use.node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES)))
+    if (qs_integer_form(use.node) && (use.slot == 0 || !qs_node_is_layer(use.node)))
       return TRUE;
   }
   return FALSE;
@@ -190,5 +184,5 @@ qs_graph_to_operator_form(QsGraph *graph)
   }
   qs_graph_sort(graph);
   qs_graph_reveal_nodes(graph);
-  g_ptr_array_unref(qs_graph_infer(graph));
+  qs_graph_update_types(graph);
 }

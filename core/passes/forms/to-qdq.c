@@ -121,7 +121,7 @@ axis_from_end(const QsValue *value, int axis)
 }
 
 static Operand
-get_operand(const QsNode *node, const QsLayout *layout, guint index)
+get_operand(const QsNode *node, const QsOperandLayout *layout, guint index)
 {
   Operand operand = {
       qs_node_input(node, qs_layout_slot(layout, index, QS_PART_DATA)),
@@ -182,7 +182,7 @@ dequantize_bias(const QsNode *node, QsValue *bias, const Operand *factors, GErro
 
 /* Returns: (nullable) (transfer container): the inputs of the float operator */
 static GPtrArray *
-dequantize_inputs(const QsNode *node, const QsLayout *layout, GError **error)
+dequantize_inputs(const QsNode *node, const QsOperandLayout *layout, GError **error)
 {
   g_autoptr(GPtrArray) inputs = g_ptr_array_new();
   guint n_operands = qs_layout_count_operands(layout, node);
@@ -212,7 +212,7 @@ dequantize_inputs(const QsNode *node, const QsLayout *layout, GError **error)
 
 /* Puts the Q, or the Add of a float bias, behind @node. */
 static gboolean
-finish_output(QsNode *node, const QsLayout *layout, GError **error)
+finish_output(QsNode *node, const QsOperandLayout *layout, GError **error)
 {
   QsValue *output = qs_node_output(node, 0);
   QsValue *addend = layout->by_kind ? qs_node_input(node, layout->bias) : NULL;
@@ -259,7 +259,7 @@ adapt_softmax(QsNode *node, GError **error)
 }
 
 static gboolean
-adapt_attributes(QsNode *node, const QsLayout *layout, GError **error)
+adapt_attributes(QsNode *node, const QsOperandLayout *layout, GError **error)
 {
   if (qs_node_get_int(node, "channels_last", 0))
     return refuse(node, _("It has its channels last, which standard operators do not."), error);
@@ -272,7 +272,7 @@ adapt_attributes(QsNode *node, const QsLayout *layout, GError **error)
 }
 
 static gboolean
-is_complete(const QsNode *node, const QsLayout *layout)
+is_complete(const QsNode *node, const QsOperandLayout *layout)
 {
   for (guint i = 0; i < qs_layout_count_operands(layout, node); i++)
     if (!qs_node_input(node, qs_layout_slot(layout, i, QS_PART_DATA)) ||
@@ -282,7 +282,7 @@ is_complete(const QsNode *node, const QsLayout *layout)
 }
 
 static gboolean
-expand(QsNode *node, const QsLayout *layout, GError **error)
+expand(QsNode *node, const QsOperandLayout *layout, GError **error)
 {
   if (!is_complete(node, layout))
     return refuse(node, _("It is not valid; inspect the model to see why."), error);
@@ -304,7 +304,7 @@ expand(QsNode *node, const QsLayout *layout, GError **error)
 gboolean
 qs_node_to_qdq_form(QsNode *node, GError **error)
 {
-  const QsLayout *layout = qs_find_layout(node);
+  const QsOperandLayout *layout = qs_find_layout(node);
 
   g_return_val_if_fail(layout != NULL, FALSE);
 
@@ -367,7 +367,7 @@ qs_graph_to_qdq_form(QsGraph *graph, GError **error)
   }
 
   QS_FOR_EACH_NODE (node, graph) {
-    const QsLayout *layout = qs_find_layout(node);
+    const QsOperandLayout *layout = qs_find_layout(node);
     if (layout && qs_graph_opset(graph, QS_DOMAIN_ONNX) == 0)
       qs_graph_set_opset(graph, QS_DOMAIN_ONNX, OPSET_FOR_AXIS);
     /* A converted node before it may have settled its types. */
@@ -375,13 +375,13 @@ qs_graph_to_qdq_form(QsGraph *graph, GError **error)
       qs_node_infer(node, NULL);
     if (layout && !expand(node, layout, error))
       return FALSE;
-    if (qs_node_is_q(node) || qs_node_is_dq(node))
+    if (qs_node_is_qdq(node))
       standardize_conversion(node);
   }
 
   qs_graph_sort(graph);
   qs_graph_reveal_nodes(graph);
-  g_ptr_array_unref(qs_graph_infer(graph));
+  qs_graph_update_types(graph);
   if (!uses_domain(graph, QS_DOMAIN_MICROSOFT))
     qs_graph_remove_opset(graph, QS_DOMAIN_MICROSOFT);
   return TRUE;

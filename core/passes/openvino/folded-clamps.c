@@ -14,7 +14,7 @@ starts_at_zero(const QsNode *conversion)
 static gboolean
 is_weighted(const QsNode *node)
 {
-  return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) ||
+  return qs_node_is_layer(node) ||
          (node && node->info && g_str_has_suffix(node->op, "Normalization"));
 }
 

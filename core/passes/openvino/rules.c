@@ -2,12 +2,6 @@
 #include "core/passes/openvino/openvino.h"
 
 static gboolean
-is_conversion(const QsNode *node)
-{
-  return qs_node_is_q(node) || qs_node_is_dq(node);
-}
-
-static gboolean
 is_layer(const QsNode *node)
 {
   return qs_node_is(node, "Conv") || qs_node_is(node, "MatMul");
@@ -56,7 +50,7 @@ previous_op(const QsNode *conversion)
 static const QsNode *
 next_op(const QsNode *node)
 {
-  while (is_conversion(node))
+  while (qs_node_is_qdq(node))
     node = first_child_of(node);
   return node;
 }

@@ -21,8 +21,7 @@ log_decline(const QsPassContext *context, const QsNode *node, QsDeclineReason re
 static gboolean
 is_tail(const QsNode *node)
 {
-  return qs_node_is(node, "Relu") || qs_node_is(node, "Clip") ||
-         qs_node_is(node, "BatchNormalization");
+  return qs_node_is_clamp(node) || qs_node_is(node, "BatchNormalization");
 }
 
 static void

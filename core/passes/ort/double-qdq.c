@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-gboolean
-qs_ort_same_params(const QsNode *a, const QsNode *b)
+/* "The same parameters", for ONNX Runtime: both zero points are written out too. */
+static gboolean
+have_same_params(const QsNode *a, const QsNode *b)
 {
   return qs_node_input(a, 2) && qs_node_input(b, 2) && qs_same_params(a, b);
 }
@@ -16,7 +17,7 @@ qs_ort_feeds_only_matching_dqs(const QsNode *q)
 
   for (guint i = 0; i < output->uses->len; i++) {
     const QsNode *dq = qs_value_use(output, i).node;
-    if (!qs_node_is_dq(dq) || !qs_ort_same_params(q, dq))
+    if (!qs_node_is_dq(dq) || !have_same_params(q, dq))
       return FALSE;
   }
   return output->uses->len > 0 && !output->is_output;

@@ -3,7 +3,7 @@
 #include "core/passes/ort/ort.h"
 
 #include "core/graph/config.h"
-#include "core/passes/precision/casts.h"
+#include "core/passes/common/casts.h"
 
 gboolean
 qs_ort_lacks_half_kernel(const QsPassContext *context, const QsNode *node)

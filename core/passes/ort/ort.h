@@ -58,8 +58,6 @@ gboolean qs_ort_lacks_half_kernel(const QsPassContext *context, const QsNode *no
 /* Logs what will go wrong with a group that is about to be fused. */
 void qs_ort_note_oversights(const QsPassContext *context, QsGroup *group);
 
-/* "The same parameters", for ONNX Runtime: both zero points are written out too. */
-gboolean qs_ort_same_params(const QsNode *a, const QsNode *b);
 /* Whether the integers of @q go to DQs with the same parameters, and nowhere else. */
 gboolean qs_ort_feeds_only_matching_dqs(const QsNode *q);
 

@@ -2,14 +2,14 @@
  * whether or not the model's author meant to leave it in float. */
 #include "core/passes/ort/ort.h"
 
-#include "core/passes/precision/constants.h"
+#include "core/passes/common/constants.h"
 
 static gboolean
 reaches_q(const QsNode *node)
 {
   const QsNode *next = qs_value_only_consumer(qs_node_output(node, 0));
 
-  while (qs_node_is(next, "Relu") || qs_node_is(next, "Clip"))
+  while (qs_node_is_clamp(next))
     next = qs_value_only_consumer(qs_node_output(next, 0));
   return qs_node_is_q(next);
 }

@@ -3,7 +3,7 @@
  * them before it is rounded, with a Mul. */
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/precision/factors.h"
+#include "core/passes/precision/numerics/factors.h"
 
 /* What an option that is not set must be expected to gain, in dB. */
 #define LEAST_GAIN_OF_EQUALIZING 1.5

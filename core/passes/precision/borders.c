@@ -3,8 +3,6 @@
 #include "core/passes/precision/precision-private.h"
 
 #define OPSET_FOR_HALF_SCALES 19
-#define LEAST_NORMAL_HALF 0x1p-14f
-#define LARGEST_HALF 65504.0f
 
 static gboolean
 is_added(const QsTuning *tuning, const QsNode *node)
@@ -50,8 +48,8 @@ add_half_scale(const QsNode *conversion)
       !g_str_equal(conversion->domain, QS_DOMAIN_ONNX) ||
       qs_node_opset(conversion) < OPSET_FOR_HALF_SCALES ||
       qs_node_quantized_dtype(conversion) != QS_DTYPE_U8 || !qs_node_input(conversion, 2) ||
-      qs_node_attr(conversion, "precision") || !(encoding.scale >= LEAST_NORMAL_HALF) ||
-      encoding.scale * G_MAXUINT8 > LARGEST_HALF)
+      qs_node_attr(conversion, "precision") || !(encoding.scale >= QS_HALF_LEAST_NORMAL) ||
+      encoding.scale * G_MAXUINT8 > QS_HALF_MAX)
     return NULL;
   return qs_graph_add_constant(conversion->graph, qs_node_input(conversion, 1)->name, "_fp16",
                                qs_tensor_new_scalar(QS_DTYPE_F16, encoding.scale));

@@ -1,7 +1,7 @@
 /* The scale and zero point of an activation. */
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/precision/constants.h"
+#include "core/passes/common/constants.h"
 
 #include <float.h>
 #include <math.h>

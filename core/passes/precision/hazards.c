@@ -1,8 +1,8 @@
 /* Where a precision would break a node, or cannot be had. */
 #include "core/passes/precision/precision-private.h"
 
+#include "core/passes/common/constants.h"
 #include "core/passes/group.h"
-#include "core/passes/precision/constants.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -182,18 +182,6 @@ qs_tuning_note_mask(const QsTuning *tuning, const QsNode *node)
     check_values(tuning, node, check_mask, QS_CHOSEN_BY_DEFAULT);
 }
 
-gboolean
-qs_is_dilated(const QsNode *node)
-{
-  gsize count;
-  const gint64 *dilations = qs_node_get_ints(node, "dilations", &count);
-
-  for (gsize i = 0; i < count; i++)
-    if (dilations[i] != 1)
-      return TRUE;
-  return FALSE;
-}
-
 /* Integer kernels take one constant for each channel as a bias, and no factors beside it. */
 static gboolean
 check_bias(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
@@ -219,12 +207,6 @@ qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 }
 
 static gboolean
-is_onnx_runtime(const QsTarget *target)
-{
-  return target == &qs_target_ort_x64 || target == &qs_target_ort_arm64;
-}
-
-static gboolean
 can_be_dynamic(const QsNode *node)
 {
   QsFilters filters;
@@ -245,12 +227,11 @@ qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node, QsPrecision 
     return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
   if (precision == QS_PRECISION_INT8 && qs_has_weights(node) && !qs_filters_init(&filters, node))
     return _("Its weights are empty, or do not fit it.");
-  if (precision == QS_PRECISION_INT8 && qs_node_is(node, "AveragePool") && qs_is_dilated(node) &&
-      is_onnx_runtime(tuning->target))
+  if (precision == QS_PRECISION_INT8 && qs_node_is(node, "AveragePool") &&
+      qs_node_is_dilated(node) && tuning->target->is_ort)
     return _("ONNX Runtime fails to load a quantized AveragePool with dilations.");
   if (precision == QS_PRECISION_FP16 && is_one_of(node, scatters) &&
-      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") &&
-      is_onnx_runtime(tuning->target))
+      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") && tuning->target->is_ort)
     return _("ONNX Runtime cannot scatter FP16 numbers with a reduction.");
   return NULL;
 }

@@ -5,7 +5,7 @@
 #include "core/passes/forms/forms.h"
 #include "core/passes/forms/layout.h"
 #include "core/passes/opset.h"
-#include "core/passes/precision/stored-weights.h"
+#include "core/passes/precision/numerics/stored-weights.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,8 +1,8 @@
 /* The weights and bias of an INT8 layer. */
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/precision/constants.h"
-#include "core/passes/precision/rounding.h"
+#include "core/passes/common/constants.h"
+#include "core/passes/precision/numerics/rounding.h"
 
 static gboolean
 is_dynamic(const QsTuning *tuning, const QsNode *layer)
@@ -52,7 +52,7 @@ numbers_of(const QsTensor *tensor)
 
 /* Returns: (nullable) (transfer full) */
 static float *
-find_input_means(const QsTuning *tuning, const QsNode *layer, const QsRounding *rounding)
+find_input_means(const QsTuning *tuning, const QsNode *layer, const QsWeightRounding *rounding)
 {
   const QsValue *input = qs_node_input(qs_graph_node(tuning->source, layer->handle), 0);
   const QsRange *range = qs_tuning_range(tuning, input);
@@ -78,8 +78,8 @@ add_numbers(GString *recipe, const QsTensor *tensor)
 /* One number for each filter: zeros where a bias may be added for the correction's sake.
  * @bias: (out) (nullable) (transfer full) */
 static gboolean
-load_bias(const QsTuning *tuning, const QsNode *layer, const QsRounding *rounding, QsTensor **bias,
-          GError **error)
+load_bias(const QsTuning *tuning, const QsNode *layer, const QsWeightRounding *rounding,
+          QsTensor **bias, GError **error)
 {
   QsValue *value = qs_find_layer_bias(tuning, layer);
   g_autoptr(QsTensor) stored = value ? qs_load_real_weight(value, error) : NULL;
@@ -111,7 +111,7 @@ add_integer_bias(GPtrArray *results, const QsTensor *bias, const QsTensor *weigh
 
 /* @bias: (nullable) (inout). Returns: (transfer full) */
 static GPtrArray *
-round_layer(const QsNode *layer, QsRounding *rounding, gboolean by_channel, QsTensor *bias,
+round_layer(const QsNode *layer, QsWeightRounding *rounding, gboolean by_channel, QsTensor *bias,
             GError **error)
 {
   const QsFilters *filters = &rounding->filters;
@@ -165,7 +165,7 @@ qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GError **erro
   QsDecision decision = qs_tuning_decision(tuning, layer);
   gboolean corrects = qs_tuning_options(tuning, layer).bias_correction != QS_SWITCH_OFF;
   QsEncoding input = {0};
-  QsRounding r = {
+  QsWeightRounding r = {
       .factor = qs_node_get_float(layer, "alpha", 1),
       .input_factors = numbers_of(decision.input_factors),
       .output_factors = numbers_of(decision.output_factors),

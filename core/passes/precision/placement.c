@@ -25,17 +25,15 @@ qs_tuning_gives_floats(const QsTuning *tuning, const QsNode *node)
 static gboolean
 is_int8_layer(const QsTuning *tuning, const QsNode *node)
 {
-  return qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) &&
-         qs_tuning_precision(tuning, node) == QS_PRECISION_INT8;
+  return qs_node_is_layer(node) && qs_tuning_precision(tuning, node) == QS_PRECISION_INT8;
 }
 
 static gboolean
 could_hand_integers_on(const QsTuning *tuning, const QsNode *node)
 {
-  if (qs_node_is_q(node) || qs_node_is_dq(node) || qs_node_passes_integers(node))
+  if (qs_node_is_qdq(node) || qs_node_passes_integers(node))
     return TRUE;
-  return (qs_integer_form(node) || qs_passes_numbers_on(node) || qs_node_is(node, "Relu") ||
-          qs_node_is(node, "Clip")) &&
+  return (qs_integer_form(node) || qs_passes_numbers_on(node) || qs_node_is_clamp(node)) &&
          !qs_has_weights(node) && qs_tuning_asked(tuning, node, NULL) == QS_PRECISION_INT8;
 }
 

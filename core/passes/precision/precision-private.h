@@ -1,10 +1,11 @@
 /* The steps from a config to the tuned graph, in their order, and what they share. */
 #pragma once
 
-#include "core/passes/precision/filters.h"
-#include "core/passes/precision/methods.h"
+#include "core/passes/edit.h"
+#include "core/passes/precision/numerics/filters.h"
+#include "core/passes/precision/numerics/methods.h"
+#include "core/passes/precision/numerics/reference.h"
 #include "core/passes/precision/precision.h"
-#include "core/passes/precision/reference.h"
 #include "core/passes/target.h"
 
 /* The first with a scale for each channel. */
@@ -68,21 +69,10 @@ void qs_tuning_report(const QsTuning *tuning, const QsNode *node, const char *co
 gboolean qs_tuning_refuse(const QsTuning *tuning, const QsNode *node, const char *cause,
                           GError **error);
 
-/* patterns.c */
+/* apparent.c */
 
-/* The Relu or Clip that is the only consumer of the node's output. Returns: (nullable) */
-QsNode *qs_following_clamp(const QsNode *node);
-/* The Add of one constant for each column that alone reads a MatMul. Returns: (nullable) */
-QsNode *qs_following_bias(const QsNode *node);
-/* Whether the node's output only holds numbers of its first input. */
-gboolean qs_passes_numbers_on(const QsNode *node);
 /* Whether @value (nullable) is a DQ's output, perhaps moved about. */
 gboolean qs_comes_from_dq(const QsValue *value);
-/* Whether a convolution or matrix product has constant weights as its second input. */
-gboolean qs_has_weights(const QsNode *node);
-
-/* Whether @node is an operator on integers, or on packed weights. */
-gboolean qs_node_is_integer_form(const QsNode *node);
 
 /* hazards.c */
 
@@ -90,7 +80,7 @@ gboolean qs_node_is_integer_form(const QsNode *node);
 gboolean qs_holds_mask(const QsValue *value, float min, float max);
 /* The least number to keep of such a tensor: it still hides all that it stands beside. */
 float qs_mask_floor(float min, float max);
-gboolean qs_is_dilated(const QsNode *node);
+
 /* Whether INT8 would leave @node in working order; if not, a finding says why. */
 gboolean qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by);
 /* The same finding, for a node beside a mask that the default passes over anyway. */

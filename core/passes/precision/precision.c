@@ -17,7 +17,7 @@ apply_decisions(QsTuning *tuning, GError **error)
       return FALSE;
   }
   qs_graph_sort(graph);
-  g_ptr_array_unref(qs_graph_infer(graph));
+  qs_graph_update_types(graph);
   return TRUE;
 }
 

@@ -1,8 +1,8 @@
 /* Activations are uint8 with one scale, which every target fuses; weights are int8 by channel. */
 #include "core/passes/precision/precision-private.h"
 
+#include "core/passes/common/constants.h"
 #include "core/passes/group.h"
-#include "core/passes/precision/constants.h"
 
 static gboolean
 is_usable(const QsNode *conversion)
@@ -123,7 +123,7 @@ quantize_output(const QsTuning *tuning, const QsNode *node, QsValue *output)
 static void
 drop_idle_dilations(QsNode *node)
 {
-  if (qs_node_is(node, "AveragePool") && !qs_is_dilated(node))
+  if (qs_node_is(node, "AveragePool") && !qs_node_is_dilated(node))
     qs_node_remove_attr(node, "dilations");
 }
 

@@ -1,6 +1,6 @@
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/precision/casts.h"
+#include "core/passes/common/casts.h"
 
 /* Gives @node's constants the twins that earlier configs had, so that they are converted once. */
 static gboolean

@@ -12,8 +12,8 @@ is_folded_or_crossed(const QsNode *node, const QsValue *input, gboolean behind_l
 {
   if (qs_node_is(node, "Add") || qs_node_is(node, "Mul"))
     return behind_layer && qs_value_data(qs_other_input(node, input));
-  return qs_node_is(node, "Relu") || qs_node_is(node, "Clip") || qs_node_is(node, "Dropout") ||
-         qs_node_is(node, "MaxPool") || qs_node_has_flag(node, QS_OP_MOVES_DATA) ||
+  return qs_node_is_clamp(node) || qs_node_is(node, "Dropout") || qs_node_is(node, "MaxPool") ||
+         qs_node_has_flag(node, QS_OP_MOVES_DATA) ||
          (behind_layer && qs_node_is(node, "BatchNormalization"));
 }
 

@@ -1,7 +1,7 @@
 /* A Q/DQ pair stays for as long as its producer or a consumer is INT8. */
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/precision/folded-clamp.h"
+#include "core/passes/common/folded-clamp.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* An FP16 Conv and the FP32 BatchNormalization behind it fold into one only if both are FP16. */
 #include "core/passes/repairs/repair-kind.h"
 
-#include "core/passes/precision/casts.h"
+#include "core/passes/common/casts.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -41,10 +41,10 @@ follows_real_clamp(const QsNode *q)
   const QsNode *clamp = input->producer;
   QsEncoding encoding;
 
-  if (!qs_node_is_q(q) || !(qs_node_is(clamp, "Relu") || qs_node_is(clamp, "Clip")) ||
-      !qs_value_only_consumer(input) || qs_q_implies_clamp(q, clamp) ||
-      input->type.dtype != QS_DTYPE_F32 || !qs_node_get_encoding(q, &encoding) ||
-      !(encoding.scale > 0) || qs_dtype_bits(qs_node_quantized_dtype(q)) != 8)
+  if (!qs_node_is_q(q) || !qs_node_is_clamp(clamp) || !qs_value_only_consumer(input) ||
+      qs_q_implies_clamp(q, clamp) || input->type.dtype != QS_DTYPE_F32 ||
+      !qs_node_get_encoding(q, &encoding) || !(encoding.scale > 0) ||
+      qs_dtype_bits(qs_node_quantized_dtype(q)) != 8)
     return FALSE;
 
   const QsValue *unclamped = qs_node_input(clamp, 0);

@@ -67,14 +67,9 @@ static gboolean
 check_dilations(const QsRepairSite *site, QsRepair *offer)
 {
   const QsNode *pool = site->tensor->producer;
-  gsize count;
-  const gint64 *dilations =
-      qs_node_is(pool, "AveragePool") ? qs_node_get_ints(pool, "dilations", &count) : NULL;
 
-  for (gsize i = 0; dilations && i < count; i++)
-    if (dilations[i] != 1)
-      return FALSE;
-  return dilations != NULL;
+  return qs_node_is(pool, "AveragePool") && qs_node_attr(pool, "dilations") &&
+         !qs_node_is_dilated(pool);
 }
 
 static gboolean

@@ -1,10 +1,11 @@
 passes_sources += files(
-  'clamps.c',
   'batch-norm.c',
+  'clamps.c',
   'declarations.c',
   'pairs.c',
   'repairs.c',
-  'saturation.c',
+  'rescale.c',
+  'site.c',
   'uint8.c',
   'weights.c',
 )

@@ -1,13 +1,10 @@
 /* Repairs that take away conversions which the graph does not need. */
 #include "core/passes/repairs/repair-kind.h"
 
-#include "core/passes/precision/folded-clamp.h"
+#include "core/passes/common/folded-clamp.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
-
-#define LARGEST_HALF 65504
-#define SMALLEST_NORMAL_HALF 0x1p-14
 
 /* Half precision holds 8-bit numbers well enough, unless they overflow or become subnormal. */
 static gboolean
@@ -19,8 +16,8 @@ can_be_undone(const QsNode *dq)
   qs_get_real_range(dq, &low, &high);
   return real == QS_DTYPE_F32 ||
          (real == QS_DTYPE_F16 && qs_dtype_bits(qs_node_quantized_dtype(dq)) <= 8 &&
-          MAX(fabsf(low), fabsf(high)) <= LARGEST_HALF &&
-          fabs(qs_scalar_of(qs_node_input(dq, 1))) >= SMALLEST_NORMAL_HALF);
+          MAX(fabsf(low), fabsf(high)) <= QS_HALF_MAX &&
+          fabs(qs_scalar_of(qs_node_input(dq, 1))) >= QS_HALF_LEAST_NORMAL);
 }
 
 /* The integers that @q would only make again. Returns: (nullable) */

@@ -25,6 +25,12 @@ gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *co
 gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
                       void (*edit)(QsNode *conversion));
 
+/* Whether @node is an integer product that reads @weights, an int8 constant. */
+gboolean qs_multiplies_by(const QsNode *node, const QsValue *weights);
+/* The layers whose weights the site's tensor is, through a DQ or in operator form.
+ * Returns: (transfer container): of QsNode */
+GPtrArray *qs_site_list_products(const QsRepairSite *site);
+
 extern const QsRepairKind qs_repair_declared_type;
 extern const QsRepairKind qs_repair_both_fp16;
 extern const QsRepairKind qs_repair_float;

@@ -24,29 +24,6 @@ struct QsRepairer {
   GPtrArray *none;
 };
 
-gboolean
-qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion))
-{
-  for (guint i = 0; i < site->conversions->len; i++) {
-    const QsNode *node = g_ptr_array_index(site->conversions, i);
-    if (!node->removed && test(node))
-      return TRUE;
-  }
-  return FALSE;
-}
-
-gboolean
-qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
-             void (*edit)(QsNode *conversion))
-{
-  for (guint i = 0; i < site->conversions->len; i++) {
-    QsNode *node = g_ptr_array_index(site->conversions, i);
-    if (!node->removed && test(node))
-      edit(node);
-  }
-  return TRUE;
-}
-
 QsRepairer *
 qs_repairer_new(const QsGraph *source, const QsGraph *graph)
 {
@@ -56,9 +33,8 @@ qs_repairer_new(const QsGraph *source, const QsGraph *graph)
       source, graph, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
       g_ptr_array_new()};
   QS_FOR_EACH_NODE (node, graph) {
-    QsValue *origin = qs_node_is_q(node) || qs_node_is_dq(node)
-                          ? qs_graph_value(source, qs_node_input(node, 0)->origin)
-                          : NULL;
+    QsValue *origin =
+        qs_node_is_qdq(node) ? qs_graph_value(source, qs_node_input(node, 0)->origin) : NULL;
     if (!origin)
       continue;
 
@@ -160,7 +136,7 @@ apply_kind(const QsGraph *source, QsGraph *graph, const QsConfig *config, const 
   }
   if (repairer) {
     qs_graph_sort(graph);
-    g_ptr_array_unref(qs_graph_infer(graph));
+    qs_graph_update_types(graph);
   }
   return TRUE;
 }

@@ -1,7 +1,7 @@
 /* Repairs that store a constant anew. */
 #include "core/passes/repairs/repair-kind.h"
 
-#include "core/passes/precision/constants.h"
+#include "core/passes/common/constants.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -1,0 +1,197 @@
+#include "core/analysis/common/runner.h"
+
+#include "core/graph/infer.h"
+#include "core/passes/common/common.h"
+
+#include <glib/gi18n-lib.h>
+
+static gboolean
+blame_model(const QsRunner *runner, GError **error)
+{
+  /* A file error names its file already. */
+  if (error && (*error)->domain == QS_ERROR && (*error)->code != QS_ERROR_FILE)
+    g_prefix_error(error, "%s: ", runner->model->path);
+  return FALSE;
+}
+
+QsRunner *
+qs_runner_new_as_is(const QsModel *model, QsGraph *graph, guint n_threads)
+{
+  QsRunner *runner = g_new(QsRunner, 1);
+
+  *runner = (QsRunner){model, graph, .n_threads = MAX(n_threads, 1)};
+  return runner;
+}
+
+QsRunner *
+qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
+              guint n_threads, const QsJob *job, GError **error)
+{
+  static const QsTargetChoice unfused = {&qs_target_unfused};
+  g_autoptr(QsRunner) runner = qs_runner_new_as_is(model, NULL, n_threads);
+
+  if (!qs_runtime_isa(error))
+    return NULL;
+  runner->graph =
+      qs_target_apply(target ? target : &unfused, graph, qs_runtime_evaluate, NULL, job, error);
+  if (!runner->graph)
+    return NULL;
+  if (!qs_runtime_check(runner->graph, error)) {
+    blame_model(runner, error);
+    return NULL;
+  }
+  return g_steal_pointer(&runner);
+}
+
+static void
+drop_plan(QsRunner *runner)
+{
+  g_clear_pointer(&runner->plan, qs_plan_free);
+  g_clear_pointer(&runner->planned_graph, qs_graph_free);
+}
+
+void
+qs_runner_free(QsRunner *runner)
+{
+  drop_plan(runner);
+  g_clear_pointer(&runner->graph, qs_graph_free);
+  g_free(runner);
+}
+
+static gboolean
+plan_fits(const QsRunner *runner, const GPtrArray *feeds)
+{
+  if (!runner->plan)
+    return FALSE;
+
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(runner->planned_graph);
+  for (guint i = 0; i < inputs->len; i++)
+    if (!qs_shape_equal(&((QsValue *)g_ptr_array_index(inputs, i))->type.shape,
+                        &((QsTensor *)g_ptr_array_index(feeds, i))->shape))
+      return FALSE;
+  return TRUE;
+}
+
+/* Memory is planned on inferred shapes alone: those that a file declares may be wrong. */
+static void
+declare_only_feeds(QsGraph *graph, const GPtrArray *feeds)
+{
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(graph);
+
+  for (guint i = 0; i < graph->values->len; i++)
+    qs_graph_value(graph, i)->declared = QS_TYPE_UNKNOWN;
+  for (guint i = 0; i < inputs->len; i++) {
+    const QsTensor *feed = g_ptr_array_index(feeds, i);
+    ((QsValue *)g_ptr_array_index(inputs, i))->declared = (QsType){feed->dtype, feed->shape};
+  }
+}
+
+static gboolean
+has_static_shapes(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    for (guint i = 0; i < node->outputs->len; i++)
+      if (qs_node_output(node, i) && !qs_shape_is_static(&qs_node_output(node, i)->type.shape))
+        return FALSE;
+  return TRUE;
+}
+
+static gboolean
+check_graph(QsGraph *graph, GError **error)
+{
+  g_autoptr(GPtrArray) problems = qs_graph_infer(graph);
+
+  if (problems->len == 0)
+    return TRUE;
+
+  const QsProblem *problem = g_ptr_array_index(problems, 0);
+  const QsNode *node = qs_graph_node(graph, problem->node);
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_MODEL, problem->message);
+  if (node && node->id)
+    g_prefix_error(error, _("node “%s”: "), node->id);
+  return FALSE;
+}
+
+static gboolean
+fold_constants(QsGraph *graph, const QsJob *job, GError **error)
+{
+  static const QsPass *const passes[] = {&qs_pass_fold_constants, NULL};
+  static const QsStage stages[] = {{passes, 1}, {NULL}};
+  QsPassContext context = {graph, .evaluate = qs_runtime_evaluate};
+
+  return qs_run_stages(&context, stages, job, error) && check_graph(graph, error);
+}
+
+QsGraph *
+qs_graph_dup_for_feeds(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job,
+                       GError **error)
+{
+  g_autoptr(QsGraph) copy = qs_graph_copy(graph);
+
+  declare_only_feeds(copy, feeds);
+  return fold_constants(copy, job, error) ? g_steal_pointer(&copy) : NULL;
+}
+
+static gboolean
+make_plan(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  QsGraph *graph = runner->planned_graph = qs_graph_copy(runner->graph);
+
+  declare_only_feeds(graph, feeds);
+  if (!check_graph(graph, error))
+    return FALSE;
+  /* Inference follows small integers; other shape arithmetic has to be computed. */
+  if (!has_static_shapes(graph) && !fold_constants(graph, job, error))
+    return FALSE;
+  runner->plan = qs_plan_new(graph, runner->n_threads, job, error);
+  return runner->plan != NULL;
+}
+
+gboolean
+qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  if (plan_fits(runner, feeds))
+    return TRUE;
+  drop_plan(runner);
+  return make_plan(runner, feeds, job, error) || blame_model(runner, error);
+}
+
+gboolean
+qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks, const QsJob *job,
+              GError **error)
+{
+  return qs_runner_prepare(runner, feeds, job, error) &&
+         (qs_plan_run(runner->plan, feeds, hooks, job, error) || blame_model(runner, error));
+}
+
+GPtrArray *
+qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  g_autoptr(GPtrArray) outputs = qs_tensor_list_new();
+
+  if (!qs_runner_run(runner, feeds, NULL, job, error))
+    return NULL;
+  for (guint i = 0; i < runner->graph->outputs->len; i++) {
+    QsTensor *output = qs_plan_dup_output(runner->plan, i, error);
+    if (!output)
+      return NULL;
+    g_ptr_array_add(outputs, output);
+  }
+  return g_steal_pointer(&outputs);
+}
+
+gboolean
+qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
+                      const QsRunHooks *hooks, const char *stage, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  guint count = qs_samples_count_up_to(samples, max_samples);
+
+  for (guint i = 0; i < count; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !qs_runner_run(runner, feeds, hooks, job, error) ||
+        !qs_job_report(job, (i + 1.0) / count, stage, error))
+      return FALSE;
+  }
+  return TRUE;
+}

@@ -1,0 +1,27 @@
+/* Each node's error, summed over samples while the models run. Memory does not grow with them. */
+#pragma once
+
+#include "core/analysis/common/runner.h"
+#include "core/analysis/profile.h"
+#include "core/runtime/view.h"
+
+typedef struct QsNodeErrors QsNodeErrors;
+
+/* @precisions: by source handle. The runners must outlive it. Returns: (transfer full) */
+QsNodeErrors *qs_node_errors_new(const QsRunner *runner, const QsPrecision *precisions,
+                                 const QsRunner *reference);
+void qs_node_errors_free(QsNodeErrors *errors);
+
+/* For each sample, run the reference with the first, and then the model with each of the others.
+ * The last puts the reference's tensors in place of the model's, so its outputs mean nothing. */
+QsRunHooks qs_node_errors_reference_hooks(QsNodeErrors *errors);
+QsRunHooks qs_node_errors_accumulated_hooks(QsNodeErrors *errors);
+QsRunHooks qs_node_errors_local_hooks(QsNodeErrors *errors);
+
+/* Sets the SQNRs and measured_at of @nodes, by source handle. */
+void qs_node_errors_report(const QsNodeErrors *errors, QsNodeProfile *nodes);
+
+/* In dB, with the special values of profile.h. */
+double qs_sqnr(const QsErrorSums *sums);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsNodeErrors, qs_node_errors_free)

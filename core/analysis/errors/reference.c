@@ -1,0 +1,110 @@
+#include "core/analysis/errors/reference.h"
+
+#include "core/analysis/errors/matching.h"
+#include "core/analysis/errors/probes.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+gboolean
+qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *port, GError **error)
+{
+  g_autofree char *type = qs_type_to_string(&port->type);
+
+  g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
+              _("%s cannot be the reference for %s: the two do not share “%s” (%s)"),
+              reference->path, model->path, port->name, type);
+  return FALSE;
+}
+
+GPtrArray *
+qs_adapt_feeds(const QsModel *model, const QsModel *reference, const GPtrArray *feeds,
+               GError **error)
+{
+  g_autoptr(GPtrArray) ours = qs_graph_list_feeds(model->graph);
+  g_autoptr(GPtrArray) theirs = qs_graph_list_feeds(reference->graph);
+  g_autoptr(GPtrArray) adapted = qs_tensor_list_new();
+
+  for (guint i = 0; i < theirs->len; i++) {
+    const QsValue *input = g_ptr_array_index(theirs, i);
+    int index = qs_match_port(theirs, i, ours);
+    QsTensor *feed = index < 0 ? NULL : g_ptr_array_index(feeds, index);
+    if (!feed || !qs_shape_compatible(&feed->shape, &input->type.shape) ||
+        qs_dtype_is_float(feed->dtype) != qs_dtype_is_float(input->type.dtype)) {
+      qs_fail_on_port(model, reference, input, error);
+      return NULL;
+    }
+
+    QsTensor *converted = qs_tensor_convert(feed, input->type.dtype, error);
+    if (!converted)
+      return NULL;
+    g_ptr_array_add(adapted, converted);
+  }
+  return g_steal_pointer(&adapted);
+}
+
+QsEncoding
+qs_output_meaning(const QsValue *output)
+{
+  QsEncoding encoding;
+
+  return qs_dtype_is_integer(output->type.dtype) && qs_value_find_encoding(output, &encoding)
+             ? encoding
+             : (QsEncoding){1, 0};
+}
+
+void
+qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning, const QsTensor *expected,
+                    QsEncoding expected_meaning, QsErrorSums *sums)
+{
+  for (gsize i = 0; i < actual->count; i++) {
+    double wanted =
+        (qs_tensor_get(expected, i) - expected_meaning.zero_point) * expected_meaning.scale;
+    double got = (qs_tensor_get(actual, i) - actual_meaning.zero_point) * actual_meaning.scale;
+    if (!isfinite(wanted))
+      continue;
+    sums->signal += wanted * wanted;
+    sums->noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
+  }
+}
+
+void
+qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs)
+{
+  for (guint i = 0; i < outputs->len; i++) {
+    QsEncoding meaning = qs_output_meaning(g_ptr_array_index(graph->outputs, i));
+    if (meaning.scale == 1 && meaning.zero_point == 0)
+      continue;
+
+    g_autoptr(QsTensor) integers = outputs->pdata[i];
+    QsTensor *real = qs_tensor_new_from_data(QS_DTYPE_F32, &integers->shape, NULL);
+    for (gsize k = 0; k < real->count; k++)
+      qs_tensor_set(real, k, (qs_tensor_get(integers, k) - meaning.zero_point) * meaning.scale);
+    outputs->pdata[i] = real;
+  }
+}
+
+GPtrArray *
+qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray *feeds,
+                     const QsJob *job, GError **error)
+{
+  g_autoptr(GPtrArray) adapted = qs_adapt_feeds(model, reference->model, feeds, error);
+  g_autoptr(GPtrArray) theirs = adapted ? qs_runner_compute(reference, adapted, job, error) : NULL;
+  g_autoptr(GPtrArray) ours = qs_tensor_list_new();
+
+  if (!theirs)
+    return NULL;
+  qs_outputs_make_real(reference->model->graph, theirs);
+  for (guint i = 0; i < model->graph->outputs->len; i++) {
+    const QsValue *output = g_ptr_array_index(model->graph->outputs, i);
+    int index = qs_match_port(model->graph->outputs, i, reference->graph->outputs);
+    QsTensor *tensor = index < 0 ? NULL : theirs->pdata[index];
+    if (!tensor ||
+        (reference->model != model && !qs_shape_compatible(&tensor->shape, &output->type.shape))) {
+      qs_fail_on_port(model, reference->model, output, error);
+      return NULL;
+    }
+    g_ptr_array_add(ours, qs_tensor_ref(tensor));
+  }
+  return g_steal_pointer(&ours);
+}

@@ -1,0 +1,158 @@
+#include "core/analysis/findings/saturation-check.h"
+
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
+#include "core/passes/ort/saturation.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+/* Few outputs are wrong, so they are compared so many at a time. */
+#define BLOCK 32
+
+typedef struct {
+  QsSaturationCount *count;
+  GBytes *exact; /* its output for the current sample */
+} Watched;
+
+typedef struct {
+  QsRunner *exact;
+  QsRunner *saturating;
+  GHashTable *watched; /* from the handle of a node's output to Watched */
+  gboolean sample_saturates;
+  QsErrorSums *outputs;
+} Check;
+
+static void
+free_watched(gpointer data)
+{
+  g_bytes_unref(((Watched *)data)->exact);
+  g_free(data);
+}
+
+static Watched *
+find_watched(const Check *check, const QsValue *value)
+{
+  return g_hash_table_lookup(check->watched, GUINT_TO_POINTER(value->handle));
+}
+
+static void
+keep_exact(const QsValue *value, const QsView *view, gpointer user_data)
+{
+  Watched *watched = find_watched(user_data, value);
+
+  if (!watched)
+    return;
+  g_bytes_unref(watched->exact);
+  watched->exact =
+      g_bytes_new(view->data, (gsize)qs_shape_count(view->shape) * qs_dtype_bits(view->dtype) / 8);
+}
+
+/* Counts the errors, and undoes them so that the next node starts from exact inputs. */
+static void
+compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data)
+{
+  Check *check = user_data;
+  const Watched *watched = find_watched(check, value);
+
+  if (!watched || !watched->exact)
+    return;
+
+  const char *exact = g_bytes_get_data(watched->exact, NULL);
+  gsize n_outputs = (gsize)qs_shape_count(view->shape), size = qs_dtype_bits(view->dtype) / 8;
+  QsSaturationCount *count = watched->count;
+  count->n_outputs += n_outputs;
+  for (gsize first = 0; first < n_outputs; first += BLOCK) {
+    gsize length = MIN(BLOCK, n_outputs - first);
+    char *block = (char *)view->data + first * size;
+    if (memcmp(block, exact + first * size, length * size) == 0)
+      continue;
+    for (gsize i = first; i < first + length; i++) {
+      double error =
+          fabs(qs_element_get(view->dtype, view->data, i) - qs_element_get(view->dtype, exact, i));
+      count->n_wrong += error > 0;
+      count->largest_error = fmax(count->largest_error, error);
+    }
+    memcpy(block, exact + first * size, length * size);
+    check->sample_saturates = TRUE;
+  }
+}
+
+static gboolean
+compare_outputs(Check *check, GError **error)
+{
+  for (guint i = 0; i < check->exact->graph->outputs->len; i++) {
+    g_autoptr(QsTensor) exact = qs_plan_dup_output(check->exact->plan, i, error);
+    g_autoptr(QsTensor) found =
+        exact ? qs_plan_dup_output(check->saturating->plan, i, error) : NULL;
+    if (!found)
+      return FALSE;
+    QsEncoding meaning = qs_output_meaning(check->exact->graph->outputs->pdata[i]);
+    /* Where the data sets the size, as with a detector's boxes, another one counts as no result. */
+    if (found->count == exact->count)
+      qs_add_output_error(found, meaning, exact, meaning, &check->outputs[i]);
+    else
+      check->outputs[i].noise = INFINITY;
+  }
+  return TRUE;
+}
+
+static gboolean
+check_sample(Check *check, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  check->sample_saturates = FALSE;
+  return qs_runner_run(check->exact, feeds, &(QsRunHooks){keep_exact, check}, job, error) &&
+         qs_runner_run(check->saturating, feeds, &(QsRunHooks){compare_and_restore, check}, job,
+                       error) &&
+         (!check->sample_saturates || qs_runner_run(check->saturating, feeds, NULL, job, error)) &&
+         compare_outputs(check, error);
+}
+
+static gboolean
+check_samples(Check *check, const QsInspectData *data, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(data->samples);
+  guint count = qs_samples_count_up_to(data->samples, data->max_samples);
+
+  for (guint i = 0; i < count; i++) {
+    if (!qs_job_report(job, (double)i / count, _("Looking for saturation"), error))
+      return FALSE;
+
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !check_sample(check, feeds, job, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
+                    GArray *counts, double *output_sqnr_db, const QsJob *job, GError **error)
+{
+  static const QsStage no_stages[] = {{NULL}};
+  static const QsTarget as_it_is = {.stages = no_stages};
+  const QsTargetChoice target = {&as_it_is};
+  g_autoptr(QsRunner) exact = qs_runner_new(model, fused, &target, data->n_threads, job, error);
+  g_autoptr(QsRunner) saturating =
+      exact ? qs_runner_new(model, fused, &target, data->n_threads, job, error) : NULL;
+
+  if (!saturating)
+    return FALSE;
+
+  g_autoptr(GHashTable) watched = g_hash_table_new_full(NULL, NULL, NULL, free_watched);
+  for (guint i = 0; i < counts->len; i++) {
+    Watched entry = {&g_array_index(counts, QsSaturationCount, i)};
+    g_hash_table_insert(watched, GUINT_TO_POINTER(qs_node_output(entry.count->node, 0)->handle),
+                        g_memdup2(&entry, sizeof entry));
+    qs_node_set_attr(qs_graph_node(saturating->graph, entry.count->node->handle),
+                     qs_attr_new_int(QS_ATTR_SATURATES, 1));
+  }
+
+  g_autofree QsErrorSums *outputs = g_new0(QsErrorSums, fused->outputs->len + 1);
+  if (!check_samples(&(Check){exact, saturating, watched, FALSE, outputs}, data, job, error))
+    return FALSE;
+  *output_sqnr_db = INFINITY;
+  for (guint i = 0; i < fused->outputs->len; i++)
+    *output_sqnr_db = fmin(*output_sqnr_db, qs_sqnr(&outputs[i]));
+  return TRUE;
+}

@@ -1,0 +1,62 @@
+#include "core/passes/repairs/repair-kind.h"
+
+#include "core/passes/ort/saturation.h"
+
+gboolean
+qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion))
+{
+  for (guint i = 0; i < site->conversions->len; i++) {
+    const QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && test(node))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+gboolean
+qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
+             void (*edit)(QsNode *conversion))
+{
+  for (guint i = 0; i < site->conversions->len; i++) {
+    QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && test(node))
+      edit(node);
+  }
+  return TRUE;
+}
+
+gboolean
+qs_multiplies_by(const QsNode *node, const QsValue *weights)
+{
+  const QsProductSlots *slots = qs_product_slots(node);
+
+  if (!slots || weights->type.dtype != QS_DTYPE_S8 || !qs_value_constant(weights) ||
+      qs_node_input(node, slots->weights) != weights)
+    return FALSE;
+
+  const QsValue *zero_point = qs_node_input(node, slots->zero_point);
+  return !zero_point || (qs_value_constant(zero_point) && zero_point->type.dtype == QS_DTYPE_S8);
+}
+
+GPtrArray *
+qs_site_list_products(const QsRepairSite *site)
+{
+  GPtrArray *layers = g_ptr_array_new();
+
+  for (guint i = 0; i < site->tensor->uses->len; i++) {
+    QsUse use = qs_value_use(site->tensor, i);
+    if (qs_multiplies_by(use.node, site->tensor) && use.slot == qs_product_slots(use.node)->weights)
+      g_ptr_array_add(layers, use.node);
+  }
+  for (guint i = 0; i < site->conversions->len; i++) {
+    const QsNode *dq = g_ptr_array_index(site->conversions, i);
+    const QsValue *real = !dq->removed && qs_node_is_dq(dq) ? qs_node_output(dq, 0) : NULL;
+    for (guint j = 0; real && j < real->uses->len; j++) {
+      QsUse use = qs_value_use(real, j);
+      if (use.slot == 1 && (qs_node_is(use.node, "Conv") || qs_node_is(use.node, "Gemm") ||
+                            qs_node_is(use.node, "MatMul")))
+        g_ptr_array_add(layers, use.node);
+    }
+  }
+  return layers;
+}

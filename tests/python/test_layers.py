@@ -1,0 +1,55 @@
+"""Includes point one way, as docs/architecture.md draws them."""
+
+import graphlib
+import re
+
+from harness import ROOT
+
+# What each layer builds on. It may also include what those build on.
+BELOW = {
+    "core/graph": [],
+    "core/kernels": [],
+    "core/formats": ["core/graph"],
+    "core/passes": ["core/graph"],
+    "core/diagram": ["core/graph"],
+    "core/runtime": ["core/passes", "core/kernels"],
+    "core/analysis": ["core/runtime", "core/formats"],
+    "app/view": ["core/analysis", "core/diagram"],
+    "app/cli": ["app/view"],
+    "app/ui": ["app/view"],
+}
+INCLUDES = {
+    path.relative_to(ROOT).as_posix(): re.findall(
+        r'^#include ["<](.+)[">]', path.read_text(encoding="utf-8"), re.MULTILINE
+    )
+    for folder in ("core", "app")
+    for path in (ROOT / folder).rglob("*.[ch]")
+}
+EDGES = [(source, header) for source, headers in INCLUDES.items() for header in headers]
+
+
+def layer_of(path):
+    return "/".join(path.split("/")[:2])
+
+
+def reach(layer):
+    return {layer}.union(*map(reach, BELOW[layer]))
+
+
+def test_a_layer_includes_only_the_public_headers_below_it():
+    crossing = [(s, h) for s, h in EDGES if h in INCLUDES and layer_of(s) != layer_of(h)]
+    assert crossing
+    assert [(s, h) for s, h in crossing if layer_of(h) not in reach(layer_of(s))] == []
+    assert [(s, h) for s, h in crossing if h.endswith("-private.h")] == []
+
+
+def test_headers_form_no_cycle():
+    graphlib.TopologicalSorter(INCLUDES).prepare()
+
+
+def test_libraries_stay_in_their_layers():
+    def users(pattern):
+        return {layer_of(source) for source, header in EDGES if re.match(pattern, header)}
+
+    assert users(r"gtk/|gdk/|adwaita") == {"app/ui"}
+    assert "core/kernels" not in users(r"glib|gio/")
