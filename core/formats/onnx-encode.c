@@ -270,6 +270,32 @@ put_inner_type(Encoder *encoder, const QsGraph *graph, const QsValue *value)
                               &value->declared);
 }
 
+static gboolean
+was_removed(const QsGraph *graph, const char *name)
+{
+  const QsValue *value = qs_graph_find_value(graph, qs_protobuf_text(name));
+
+  return value && !value->producer && !value->initializer && !value->is_input;
+}
+
+/* One that names a scale or zero point which an edit has replaced would describe the old numbers.
+ */
+static void
+drop_stale_annotations(const QsGraph *graph, Onnx__Graph *proto)
+{
+  gsize n_kept = 0;
+
+  for (gsize i = 0; i < proto->n_quantization_annotation; i++) {
+    Onnx__Annotation *annotation = proto->quantization_annotation[i];
+    gboolean is_stale = was_removed(graph, annotation->tensor_name);
+    for (gsize k = 0; k < annotation->n_quant_parameter_tensor_names; k++)
+      is_stale |= was_removed(graph, annotation->quant_parameter_tensor_names[k]->value);
+    if (!is_stale)
+      proto->quantization_annotation[n_kept++] = annotation;
+  }
+  proto->n_quantization_annotation = n_kept;
+}
+
 static void
 put_graph(Encoder *encoder, guint field, const QsGraph *graph)
 {
@@ -279,6 +305,7 @@ put_graph(Encoder *encoder, guint field, const QsGraph *graph)
 
   QS_FOR_EACH_NODE (node, graph)
     put_node(encoder, node);
+  drop_stale_annotations(graph, proto);
   /* The format requires a name. */
   proto->name = unless_empty(graph->name) ? graph->name : (char *)"main";
   qs_protobuf_append(encoder->out->bytes, &proto->base);

@@ -123,6 +123,18 @@ qs_forward(QsValue *value, QsValue *source)
 }
 
 void
+qs_forward_or_copy(QsValue *value, QsValue *source)
+{
+  const QsNode *owner = value->producer;
+
+  if (qs_forward(value, source))
+    return;
+  QsValue *orphan = qs_detach_from_producer(value, "_replaced");
+  qs_add_op(owner, "Identity", (QsValue *[]){source, NULL}, value);
+  qs_value_release(orphan);
+}
+
+void
 qs_replace_input(QsNode *node, guint slot, QsValue *value)
 {
   QsValue *old = qs_node_input(node, slot);

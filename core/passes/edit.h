@@ -31,5 +31,8 @@ void qs_absorb_at(QsNode *node, guint slot, QsNode *last);
  * Returns FALSE, with nothing changed, when both names have to stay. */
 gboolean qs_forward(QsValue *value, QsValue *source);
 
+/* The same, with an Identity where they do. */
+void qs_forward_or_copy(QsValue *value, QsValue *source);
+
 /* Sets an input, and removes whatever only the old one needed. */
 void qs_replace_input(QsNode *node, guint slot, QsValue *value);

@@ -482,3 +482,22 @@ def test_a_matmuls_8_bit_bias_is_stored_for_the_products(cli):
     model = linear_layer(b, b.dequantized(np.arange(5, dtype=np.int8), 0.013))
     assert "QGemm" not in peer.optimized_ops(model)
     assert "QGemm" in peer.optimized_ops(cli.export(model, "--accept", "bias-scale"))
+
+
+def test_an_annotation_goes_with_the_zero_point_that_it_names(cli):
+    model = onnx.load(EXAMPLE_QDQ)
+    for node in model.graph.node:
+        if node.op_type == "QuantizeLinear":
+            annotation = model.graph.quantization_annotation.add(tensor_name=node.output[0])
+            annotation.quant_parameter_tensor_names.add(
+                key="ZERO_POINT_TENSOR", value=node.input[2]
+            )
+
+    def count_annotations(*options):
+        graph = onnx.load(cli.export(model, *options)).graph
+        named = {a.quant_parameter_tensor_names[0].value for a in graph.quantization_annotation}
+        assert named <= {tensor.name for tensor in graph.initializer}
+        return len(graph.quantization_annotation)
+
+    assert 0 < count_annotations("--repair") < count_annotations()
+    assert count_annotations() == len(model.graph.quantization_annotation)

@@ -156,11 +156,14 @@ def test_emulation_equals_the_peer(cli, saturating_cpu, name):
 
     [finding] = findings(cli, model, feeds=feeds)
     errors = np.abs(exact.astype(float) - expected)
+    zero_point = 0 if exact.dtype != U8 else 100 if name.startswith("conv") else 128
     assert finding["saturation"] == pytest.approx(
         {
             "wrong_share": np.mean(errors > 0),
             "largest_error": errors.max(),
-            "output_sqnr_db": peer.sqnr(expected, exact),
+            "output_sqnr_db": peer.sqnr(
+                expected - np.float64(zero_point), exact - np.float64(zero_point)
+            ),
         },
         rel=1e-4,
     )

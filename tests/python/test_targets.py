@@ -62,6 +62,12 @@ def test_predicts_the_example_under_a_session_option(cli, switch):
     assert_predicts_with_switch(cli, EXAMPLE_QDQ, switch)
 
 
+@peer.on_x86
+def test_cleanup_drops_a_pair_between_input_and_output(cli):
+    b = Builder()
+    assert_predicts_with_switch(cli, b.model(b.pair("x", np.uint8)), "enable_quant_qdq_cleanup")
+
+
 @pytest.mark.parametrize(("largest", "fused"), [(64, False), (65, True)])
 def test_exact_mode_converts_only_constants_beyond_64(cli, largest, fused):
     b = Builder()

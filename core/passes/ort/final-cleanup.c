@@ -17,10 +17,9 @@ drop_pair(QsPassContext *context, QsNode *q)
       return FALSE;
   }
 
-  gboolean changed = FALSE;
   for (guint i = integers->uses->len; i-- > 0;)
-    changed |= qs_forward(qs_node_output(qs_value_use(integers, i).node, 0), qs_node_input(q, 0));
-  return changed;
+    qs_forward_or_copy(qs_node_output(qs_value_use(integers, i).node, 0), qs_node_input(q, 0));
+  return TRUE;
 }
 
 const QsPass qs_ort_drop_leftover_pairs = {"QDQFinalCleanupTransformer", drop_pair};

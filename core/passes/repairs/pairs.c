@@ -121,12 +121,7 @@ skip_pair(QsNode *dq)
   QsValue *output = qs_node_output(dq, 0);
 
   qs_restore_folded_clamp(q, qs_node_has_flag(qs_node_input(q, 0)->producer, QS_OP_NON_NEGATIVE));
-  QsValue *real = qs_node_input(q, 0);
-  if (qs_forward(output, real))
-    return;
-  QsValue *orphan = qs_detach_from_producer(output, "_replaced");
-  qs_add_op(dq, "Identity", (QsValue *[]){real, NULL}, output);
-  qs_value_release(orphan);
+  qs_forward_or_copy(output, qs_node_input(q, 0));
 }
 
 static gboolean
