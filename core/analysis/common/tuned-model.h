@@ -3,7 +3,9 @@
 #include "core/graph/model.h"
 #include "core/passes/precision/precision.h"
 
-/* Applies @config with its calibration, if that is of this very model. Returns: (transfer full) */
+/* Each returns: (transfer full) */
+
+/* Applies @config with its calibration, if that is of this very model. */
 QsTuned *qs_model_apply_config(const QsModel *model, const QsConfig *config, const QsJob *job,
                                GError **error);
 

@@ -49,10 +49,10 @@ QsQuantOptions qs_tuning_options(const QsTuning *tuning, const QsNode *node);
 const QsRange *qs_tuning_range(const QsTuning *tuning, const QsValue *value);
 /* Says that an option which the config sets cannot do without a full calibration. */
 void qs_tuning_require_statistics(const QsTuning *tuning);
-/* Returns: (nullable) */
+/* Returns: (nullable) (transfer none) */
 QsMemo *qs_tuning_memo(const QsTuning *tuning);
 /* Starts the recipe of something that depends on a layer's weights.
- * Returns: (nullable): the constant of the source that they are made of */
+ * Returns: (nullable) (transfer none): the constant of the source that they are made of */
 QsTensor *qs_tuning_name_weights(const QsTuning *tuning, const QsNode *layer, GString *recipe);
 /* Turns the nodes between constants and @value (nullable) into the constant that they compute. */
 void qs_tuning_fold_constant(const QsTuning *tuning, const QsValue *value);
@@ -124,7 +124,8 @@ GPtrArray *qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GE
 gboolean qs_tuning_quantize_layer(const QsTuning *tuning, QsNode *layer, GError **error);
 gboolean qs_tuning_make_dynamic(const QsTuning *tuning, QsNode *layer, GError **error);
 
-/* precision.c: qs_apply_config() without the check, for a graph that calls no functions. */
+/* precision.c: qs_apply_config() without the check, for a graph that calls no functions.
+ * Returns: (transfer full) */
 QsTuned *qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
                            const QsJob *job, GError **error);
 /* nested.c: the same for any graph. */
