@@ -6,6 +6,7 @@
 #include "core/analysis/glance.h"
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
+#include "core/analysis/tensor-view.h"
 #include "core/formats/onnx.h"
 #include "core/passes/target.h"
 
@@ -26,6 +27,27 @@ open_samples(const QsModel *model)
   g_autofree char *path = qs_test_example_path("fashion.samples.npz");
 
   return qs_samples_open(path, model->graph, NULL);
+}
+
+static void
+test_tensor_is_viewed_beside_the_reference(void)
+{
+  g_autoptr(QsModel) model = read_example("fashion.qdq-s8.onnx");
+  g_autoptr(QsModel) reference = read_example("fashion.fp32.onnx");
+  g_autoptr(QsSamples) samples = open_samples(model);
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(GError) error = NULL;
+  QsPort port = {qs_graph_find_node(model->graph, "/stem/Relu_output_0")->handle};
+
+  qs_config_set_reference(config, reference->path, reference);
+  g_autoptr(QsTensorView) view = qs_view_tensor(model, config, samples, port, NULL, &error);
+  g_assert_no_error(error);
+  g_assert_true(view->from_reference);
+  g_assert_cmpuint(view->original.count, ==, view->rounded.count);
+  /* The Q does the work of the reference's Relu, and 8 bits hold at most 50 dB. */
+  g_assert_cmpfloat(view->original.min, ==, 0);
+  g_assert_cmpfloat(view->sqnr_db, >, 25);
+  g_assert_cmpfloat(view->sqnr_db, <, 50);
 }
 
 static void
@@ -262,6 +284,7 @@ int
 main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
+  g_test_add_func("/pipeline/tensor-view", test_tensor_is_viewed_beside_the_reference);
   g_test_add_func("/pipeline/glance-follows-edits", test_glance_follows_edits);
   g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
   g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);

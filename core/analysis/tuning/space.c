@@ -3,7 +3,7 @@
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/compare.h"
 #include "core/graph/body.h"
-#include "core/graph/ops.h"
+#include "core/passes/query.h"
 
 #include <math.h>
 
@@ -160,7 +160,7 @@ survey(QsSpace *space, const QsJob *job, GError **error)
 static gboolean
 is_float_layer(const QsNode *node, gpointer unused)
 {
-  return qs_node_is_layer(node) && !qs_node_has_flag(node, QS_OP_INTEGER);
+  return qs_node_is_float_layer(node);
 }
 
 static gboolean
