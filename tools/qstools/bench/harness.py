@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qstools.catalog import ZooModel
+from qstools.files import SOURCE_ROOT
 from qstools.samples import Samples, load_samples, save_samples
 
 Command = Sequence[str | int | Path]
@@ -26,6 +27,12 @@ def run_command(command: Command) -> str:
             f"{' '.join(words)} exited with status {result.returncode}:\n{result.stderr.strip()}"
         )
     return result.stdout
+
+
+def set_up(commands: str) -> str:
+    """Runs shell commands that may call the functions of tools/lib/setup.sh."""
+    script = SOURCE_ROOT / "tools/lib/setup.sh"
+    return run_command(["bash", "-c", f'source "$0" && {commands}', script])
 
 
 def print_row(*cells: str) -> None:

@@ -13,8 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from qstools.bench.harness import run_command
-from qstools.files import SOURCE_ROOT
+from qstools.bench.harness import set_up
 
 LOOPBACK = "127.0.0.1"
 POLL_SECONDS = 0.02
@@ -113,8 +112,7 @@ def browsing() -> Iterator[Browser]:
 @contextmanager
 def serving(model: Path) -> Iterator[str]:
     """Yields the address of Netron's page for the model."""
-    script = 'source "$0" && need_netron && echo "$QS_NETRON_VENV/bin/netron"'
-    netron = run_command(["bash", "-c", script, SOURCE_ROOT / "tools/lib/setup.sh"]).strip()
+    netron = set_up('need_netron && echo "$QS_NETRON_VENV/bin/netron"').strip()
     with socket.create_server((LOOPBACK, 0)) as free:
         port = free.getsockname()[1]
     with _running([netron, "--host", LOOPBACK, "--port", str(port), str(model)]) as process:

@@ -1,16 +1,17 @@
-"""How the window, `inspect` and `render` scale, beside Graphviz."""
+"""How the window, `inspect` and `render` scale, beside Netron and Graphviz."""
 
 import json
-import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from qstools.bench.harness import Bench, Command, print_heading, print_row, run_command
+from qstools.bench.harness import Bench, Command, print_heading, print_row, run_command, set_up
+from qstools.bench.netron_peer import time_netron
 
 LIMIT_SECONDS = {1_000: 0.5, 10_000: 1.0, 100_000: 5.0}
 LIMIT_MEGABYTES = 1000
@@ -71,26 +72,41 @@ def _seconds(command: Command) -> float:
     return time.perf_counter() - start
 
 
-def _time_dot(model: onnx.ModelProto, scratch: Path) -> str:
-    if not shutil.which("dot"):
-        return "not installed"
+def _time_dot(path: Path, patience: float) -> float:
+    """Lays out the same nodes and edges, without the constants."""
     edges = [
         f'"{name}" -> "{node.output[0]}";'
-        for node in model.graph.node
+        for node in onnx.load(path).graph.node
         for name in node.input
         if name not in ("W", "B")
     ]
-    source = scratch / "graph.dot"
+    source = path.with_suffix(".dot")
     source.write_text("digraph { node [shape=box];\n" + "\n".join(edges) + "\n}\n")
+    set_up("need_packages graphviz")
     start = time.perf_counter()
-    try:
-        command = ["dot", "-Tsvg", str(source), "-o", str(scratch / "dot.svg")]
-        subprocess.run(command, check=True, capture_output=True, timeout=PATIENCE_SECONDS)
-    except subprocess.TimeoutExpired:
-        return f"over {PATIENCE_SECONDS}"
-    except subprocess.CalledProcessError:
-        return "failed"
-    return f"{time.perf_counter() - start:.2f}"
+    command = ["dot", "-Tsvg", "-O", str(source)]
+    subprocess.run(command, check=True, capture_output=True, timeout=patience)
+    return time.perf_counter() - start
+
+
+class Peer:
+    """Once it has given up, it is spared the larger graphs."""
+
+    def __init__(self, measure: Callable[[Path, float], float]) -> None:
+        self._measure = measure
+        self._has_given_up = False
+
+    def time(self, path: Path) -> str:
+        if self._has_given_up:
+            return "not tried"
+        try:
+            return f"{self._measure(path, PATIENCE_SECONDS):.2f}"
+        except (TimeoutError, subprocess.TimeoutExpired):
+            self._has_given_up = True
+            return f"over {PATIENCE_SECONDS}"
+        except (ConnectionError, subprocess.CalledProcessError):
+            self._has_given_up = True
+            return "failed"
 
 
 def _work_window(bench: Bench, path: Path) -> dict[str, float]:
@@ -115,7 +131,8 @@ def report(bench: Bench) -> None:
         "Viewing large graphs",
         "Transformer blocks that share one mask, in the window under Xvfb with the cairo renderer. "
         "A frame is the canvas's slowest at any zoom. A turn is the main loop's longest while the "
-        "graph is opened, selected, edited, folded and searched. Limits: 0.5, 1 and 5 s to the "
+        "graph is opened, selected, edited, folded, searched and reloaded. "
+        "Limits: 0.5, 1 and 5 s to the "
         f"first picture, {LIMIT_MEGABYTES} MB, {LIMIT_FRAME_MS} ms a frame, "
         f"{LIMIT_TURN_MS} ms a turn.",
         "Nodes",
@@ -125,23 +142,18 @@ def report(bench: Bench) -> None:
         "Turn, ms",
         "`inspect`, s",
         "`render` to PNG, s",
+        "Netron, s",
         "`dot` to SVG, s",
         "Within the limits",
     )
-    peer = ""
+    peers = [Peer(time_netron), Peer(_time_dot)]
     for n_nodes, limit in LIMIT_SECONDS.items():
         label, path = f"{n_nodes:,}", bench.scratch / "blocks.onnx"
-        model = make_transformer(n_nodes)
-        onnx.save(model, path)
+        onnx.save(make_transformer(n_nodes), path)
         with bench.measuring(label):
             window = _work_window(bench, path)
             inspect = _seconds([bench.cli, "inspect", path])
             render = _seconds([bench.cli, "render", path, "-o", bench.scratch / "blocks.png"])
-            peer = (
-                "not tried"
-                if peer.startswith(("over", "not tried"))
-                else _time_dot(model, bench.scratch)
-            )
             met = (
                 window["open_s"] < limit
                 and window["peak_mb"] < LIMIT_MEGABYTES
@@ -156,6 +168,6 @@ def report(bench: Bench) -> None:
                 f"{window['turn_ms']:.0f}",
                 f"{inspect:.2f}",
                 f"{render:.2f}",
-                peer,
+                *(peer.time(path) for peer in peers),
                 bench.verdict(f"{label} nodes", met=met),
             )
