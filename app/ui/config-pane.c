@@ -62,7 +62,7 @@ forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
   const QsConfig *current = qs_pane_get_state(pane)->config;
   QsConfig *config = qs_config_copy(current);
 
-  for (guint i = 0; i < current->nodes->len; i++) {
+  for (guint i = current->nodes->len; i-- > 0;) {
     const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
     if (chooses(choice, g_variant_get_uint32(precision)))
       qs_config_unset_node(config, choice->id);

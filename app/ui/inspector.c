@@ -148,7 +148,7 @@ count_operators(const QsGraph *graph, const GArray *nodes)
 }
 
 static void
-show_nodes(QsInspector *self, const QsState *state, const GArray *nodes)
+name_nodes(QsInspector *self, const QsState *state, const GArray *nodes)
 {
   guint n_fixed = 0;
 
@@ -163,6 +163,13 @@ show_nodes(QsInspector *self, const QsState *state, const GArray *nodes)
                          : g_strdup_printf(ngettext("%u of them takes no precision.",
                                                     "%u of them take no precision.", n_fixed),
                                            n_fixed));
+}
+
+static void
+show_nodes(QsInspector *self, const QsState *state, const GArray *nodes, guint changes)
+{
+  if (changes & QS_CHANGE_SELECTION)
+    name_nodes(self, state, nodes);
   qs_inspector_add_findings(self, state, nodes);
   qs_inspector_add_measurements(self, state, nodes);
 }
@@ -261,7 +268,7 @@ qs_inspector_update(QsPane *pane, const QsState *state, guint changes)
   else if (nodes->len == 0)
     qs_inspector_show_model(self, state);
   else
-    show_nodes(self, state, nodes);
+    show_nodes(self, state, nodes, changes);
   if (focused)
     restore_focus(GTK_WIDGET(self->sections), focused);
   gtk_widget_set_visible(self->precision_section, edits);

@@ -61,6 +61,7 @@ ui_lib = static_library(
     'search-box.c',
     'sensitivity-pane.c',
     'session-analysis.c',
+    'session-choose.c',
     'session-config.c',
     'session-drafts.c',
     'session-files.c',

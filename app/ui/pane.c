@@ -20,11 +20,16 @@ catch_up(QsPane *self)
 }
 
 static void
-on_changed(QsPane *self, guint changes)
+note_changes(QsPane *self, guint changes)
 {
   QsPanePrivate *priv = qs_pane_get_instance_private(self);
 
   priv->missed |= changes;
+}
+
+static void
+catch_up_if_shown(QsPane *self)
+{
   if (gtk_widget_get_mapped(GTK_WIDGET(self)))
     catch_up(self);
 }
@@ -32,7 +37,8 @@ on_changed(QsPane *self, guint changes)
 static void
 on_style_changed(QsPane *self)
 {
-  on_changed(self, QS_CHANGE_PALETTE);
+  note_changes(self, QS_CHANGE_PALETTE);
+  catch_up_if_shown(self);
 }
 
 static void
@@ -73,7 +79,9 @@ qs_pane_connect_all(GtkWidget *root, QsSession *session)
 
     priv->session = g_object_ref(session);
     priv->missed = QS_CHANGE_ALL;
-    g_signal_connect_object(session, "changed", G_CALLBACK(on_changed), root, G_CONNECT_SWAPPED);
+    g_signal_connect_object(session, "changed", G_CALLBACK(note_changes), root, G_CONNECT_SWAPPED);
+    g_signal_connect_object(session, "changed", G_CALLBACK(catch_up_if_shown), root,
+                            G_CONNECT_SWAPPED | G_CONNECT_AFTER);
   }
   for (GtkWidget *child = gtk_widget_get_first_child(root); child;
        child = gtk_widget_get_next_sibling(child))

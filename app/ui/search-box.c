@@ -116,10 +116,10 @@ qs_search_box_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsSearchBox *self = QS_SEARCH_BOX(pane);
 
-  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION))
-    find_matches(self);
   if (changes & QS_CHANGE_MODEL)
     gtk_editable_set_text(GTK_EDITABLE(self->search_entry), "");
+  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION))
+    find_matches(self);
 }
 
 static void

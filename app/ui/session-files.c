@@ -178,7 +178,7 @@ qs_session_forget_model(QsSession *self)
   qs_session_forget_tuning(self);
   qs_session_close_tensor(self);
   forget_labels(self);
-  g_clear_pointer(&state->model, qs_model_unref);
+  qs_release_later(g_steal_pointer(&state->model), (GDestroyNotify)qs_model_unref);
   g_clear_pointer(&state->diagram, qs_diagram_unref);
   g_clear_pointer(&state->side, qs_side_unref);
   g_clear_pointer(&state->inspection, qs_inspection_unref);
@@ -242,14 +242,15 @@ static void
 drop_lost_choices(QsSession *self)
 {
   const QsConfig *current = self->state.config;
-  g_autoptr(QsConfig) config = qs_config_copy(current);
+  g_autoptr(QsConfig) config = NULL;
   g_autofree char *text = NULL;
   guint count = 0;
 
-  for (guint i = 0; i < current->nodes->len; i++) {
+  for (guint i = current->nodes->len; i-- > 0;) {
     const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
 
     if (!qs_graph_find_node(self->state.model->graph, choice->id)) {
+      config = config ? config : qs_config_copy(current);
       qs_config_set_node_options(config, choice->id, &(QsQuantOptions){0});
       qs_config_unset_node(config, choice->id);
       count++;

@@ -93,6 +93,8 @@ accept_tuning(QsSession *self, const QsWorkInput *input, gpointer data)
 {
   const QsTuneResult *result = data;
   QsTuning *tuning = &self->state.tuning;
+  g_autofree char *caveat = qs_tune_dup_caveat(
+      &(QsTuneOptions){.metric = tuning->goal.metric, .budget = tuning->goal.budget}, result);
   gboolean applies =
       result->best->keeps_budget && qs_config_equal(input->config, self->state.config);
 
@@ -105,9 +107,9 @@ accept_tuning(QsSession *self, const QsWorkInput *input, gpointer data)
     qs_session_apply_candidate(self, result->best);
     qs_session_emit_notice(self, result->cancelled ? _("Applied the best candidate so far")
                                                    : _("Applied the best candidate"));
-  } else if (!result->best->keeps_budget) {
-    qs_session_emit_notice(self, _("No candidate keeps the budget"));
   }
+  if (caveat && (!result->cancelled || !result->best->keeps_budget))
+    qs_session_emit_note(self, caveat);
   return QS_CHANGE_TUNING;
 }
 
@@ -157,7 +159,7 @@ qs_session_dup_pins(QsSession *self)
   if (!self->applied)
     return pins;
   drop_tuned_rules(self, pins->rules);
-  for (guint i = 0; i < self->applied->nodes->len; i++) {
+  for (guint i = self->applied->nodes->len; i-- > 0;) {
     const QsNodeChoice *tuned = g_ptr_array_index(self->applied->nodes, i);
     const QsNodeChoice *now = find_choice(pins, tuned->id);
 
@@ -171,7 +173,7 @@ qs_session_dup_pins(QsSession *self)
 static void
 drop_pins(QsConfig *config, const QsConfig *original)
 {
-  for (guint i = 0; i < original->nodes->len; i++)
+  for (guint i = original->nodes->len; i-- > 0;)
     qs_config_unset_node(config, ((QsNodeChoice *)original->nodes->pdata[i])->id);
   for (guint i = config->rules->len; i-- > 0;) {
     QsRule *rule = g_ptr_array_index(config->rules, i);

@@ -246,16 +246,6 @@ qs_session_edit(QsSession *self, QsConfig *config)
 }
 
 void
-qs_session_choose(QsSession *self, const GtkBitset *nodes, QsPrecision precision)
-{
-  g_autoptr(GArray) handles = qs_list_handles(nodes);
-  QsConfig *config = qs_config_copy(self->state.config);
-
-  qs_config_choose(config, self->state.model->graph, handles, precision);
-  qs_session_edit(self, config);
-}
-
-void
 qs_session_step_history(QsSession *self, int steps)
 {
   qs_history_move(self->history, steps);

@@ -184,10 +184,12 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, inspector);
 }
 
-/* The window hears of a change first, so that a pane which it hides is spared the work. */
+/* The window acts after the panes have noted a change and before they follow it: so one that it
+ * hides is spared the work, and one that it shows does it once. */
 static void
 connect_session(QsWindow *self)
 {
+  qs_pane_connect_all(GTK_WIDGET(self), self->session);
   g_signal_connect_object(self->session, "changed", G_CALLBACK(on_changed), self,
                           G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "failed", G_CALLBACK(qs_show_error), self,
@@ -195,7 +197,6 @@ connect_session(QsWindow *self)
   g_signal_connect_object(self->session, "notice", G_CALLBACK(on_notice), self, G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "previewed", G_CALLBACK(qs_show_preview), self,
                           G_CONNECT_SWAPPED);
-  qs_pane_connect_all(GTK_WIDGET(self), self->session);
 }
 
 /* Without a compositor, the room beside a menu's arrow is black. */

@@ -128,6 +128,36 @@ qs_work_interrupt(QsWork *work)
   g_cancellable_cancel(work->cancellable);
 }
 
+typedef struct {
+  gpointer data;
+  GDestroyNotify release;
+} Reference;
+
+static void
+release_in_thread(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+{
+  Reference *reference = data;
+
+  reference->release(reference->data);
+  g_task_return_boolean(task, TRUE);
+}
+
+static void
+start_release(gpointer reference)
+{
+  g_autoptr(GTask) task = g_task_new(NULL, NULL, NULL, NULL);
+
+  g_task_set_task_data(task, reference, g_free);
+  g_task_run_in_thread(task, release_in_thread);
+}
+
+void
+qs_release_later(gpointer data, GDestroyNotify release)
+{
+  if (data)
+    g_idle_add_once(start_release, g_memdup2(&(Reference){data, release}, sizeof(Reference)));
+}
+
 void
 qs_work_post(const QsJob *job, gpointer item, GDestroyNotify free_item)
 {

@@ -39,6 +39,10 @@ void qs_work_abandon(QsWork *work);
 /* Cancels it, yet its QsWorkDoneFunc is called with whatever the call makes of that. */
 void qs_work_interrupt(QsWork *work);
 
+/* Calls @release on a thread, once the main loop's turn is over: for a reference that may by then
+ * be the last to something large. @data: (nullable) (transfer full) */
+void qs_release_later(gpointer data, GDestroyNotify release);
+
 /* For the call, to hand over a partial result. @job: its own. @item: (transfer full) */
 void qs_work_post(const QsJob *job, gpointer item, GDestroyNotify free_item);
 /* Returns: (nullable) (transfer full): what was posted since the last time */

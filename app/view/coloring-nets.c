@@ -39,7 +39,7 @@ flag_nets(const QsColorist *colorist)
     if (tensor && (finding->severity > QS_SEVERITY_NOTE || finding->edge_label))
       g_hash_table_insert(by_root, qs_value_skip_qdq(tensor), finding);
   }
-  for (guint i = 0; i < diagram->nets->len; i++) {
+  for (guint i = 0; g_hash_table_size(by_root) > 0 && i < diagram->nets->len; i++) {
     QsValue *value = qs_graph_value(graph, qs_diagram_net(diagram, i)->value);
     const QsFinding *finding = g_hash_table_lookup(by_root, qs_value_skip_qdq(value));
     QsNetLook *look = &colorist->look->nets[i];

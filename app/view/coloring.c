@@ -101,7 +101,7 @@ anticipate_precision(const QsScene *scene, QsHandle handle, QsTally *tally)
   QsPrecision precision = qs_config_resolve(scene->newer_config, node, NULL);
 
   /* What becomes of INT8 depends on the neighbors, so only floats are certain. */
-  if ((precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16) && tally->precisions != 0)
+  if (precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16)
     tally->precisions = 1u << precision;
 }
 
@@ -126,7 +126,8 @@ tally_nodes(const QsColorist *colorist)
       tally->ms += fmax(scene->imported->node_ms[node], 0);
     if (!tally || !qs_diagram_shows(diagram, node))
       continue;
-    if (scene->newer_config && qs_diagram_card(diagram, card)->kind == QS_CARD_NODE)
+    if (scene->newer_config && tally->precisions != 0 &&
+        qs_diagram_card(diagram, card)->kind == QS_CARD_NODE)
       anticipate_precision(scene, node, tally);
     tally->db = fmin(tally->db, shown_sqnr(colorist, node));
     if (scene->profile && !is_imported)
@@ -201,6 +202,17 @@ family_of(const QsNode *node)
   return qs_node_has_flag(node, QS_OP_UNARY) ? QS_FAMILY_ACTIVATION : QS_N_FAMILIES;
 }
 
+/* @by_op: from the interned names of the operators seen so far */
+static QsFamily
+recall_family(GHashTable *by_op, const QsNode *node)
+{
+  gpointer family;
+
+  if (!g_hash_table_lookup_extended(by_op, node->op, NULL, &family))
+    g_hash_table_insert(by_op, (gpointer)node->op, family = GUINT_TO_POINTER(family_of(node)));
+  return GPOINTER_TO_UINT(family);
+}
+
 static void
 color_by_operator(const QsColorist *colorist)
 {
@@ -210,10 +222,11 @@ color_by_operator(const QsColorist *colorist)
       [QS_FAMILY_CONVERSION] = N_("Q/DQ, Cast"),
   };
   const QsDiagram *diagram = colorist->look->diagram;
+  g_autoptr(GHashTable) by_op = g_hash_table_new(NULL, NULL);
 
   for (guint card = 0; card < diagram->cards->len; card++) {
     const QsNode *node = qs_graph_node(diagram->model->graph, qs_diagram_card(diagram, card)->node);
-    QsFamily family = node ? family_of(node) : QS_N_FAMILIES;
+    QsFamily family = node ? recall_family(by_op, node) : QS_N_FAMILIES;
 
     if (family != QS_N_FAMILIES)
       tint(colorist, card, colorist->palette->families[family], 0.14, QS_N_FAMILIES - family);

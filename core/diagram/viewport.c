@@ -1,8 +1,9 @@
 #include "core/diagram/viewport.h"
 
 #define MARGIN 16.0
-/* The least zoom that is chosen for the user: on opening, and to show several nodes. */
-#define HOME_ZOOM 0.7
+/* On opening a graph whose first rows cannot be made to fit. */
+#define HOME_ZOOM 0.9
+/* The least zoom that is chosen for the user. */
 #define COMFORTABLE_ZOOM 0.75
 
 QsPoint
@@ -136,8 +137,8 @@ qs_viewport_home(QsViewport *viewport, QsPoint start, QsRect opening)
 
   if (start.y - bounds.y < room.height / 2)
     start.y = bounds.y;
-  viewport->zoom = CLAMP(zoom, HOME_ZOOM, 1);
-  if (zoom >= HOME_ZOOM) {
+  viewport->zoom = zoom >= COMFORTABLE_ZOOM ? MIN(zoom, 1) : HOME_ZOOM;
+  if (zoom >= COMFORTABLE_ZOOM) {
     double reach = room.width / 2 / viewport->zoom;
 
     start.x = MAX(MIN(start.x, opening.x + reach), opening.x + opening.width - reach);

@@ -90,6 +90,25 @@ qs_node_accepts_choice(const QsNode *node)
   return qs_node_takes_precision(node) || qs_node_is_integer_form(node);
 }
 
+/* In one pass: removing each by itself takes quadratic time. */
+static void
+drop_empty_choices(QsConfig *config)
+{
+  gpointer *choices = config->nodes->pdata;
+  guint n_kept = 0;
+
+  for (guint i = 0; i < config->nodes->len; i++) {
+    QsNodeChoice *choice = choices[i];
+    if (choice->only_options && qs_quant_options_are_unset(&choice->options)) {
+      g_hash_table_remove(config->nodes_by_id, choice->id);
+    } else {
+      choices[i] = choices[n_kept];
+      choices[n_kept++] = choice;
+    }
+  }
+  g_ptr_array_set_size(config->nodes, (gint)n_kept);
+}
+
 guint
 qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, QsPrecision precision)
 {
@@ -103,11 +122,13 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
     /* A name counts for more than the default, which quantizes only where that pays. */
     const QsRule *rule = last_covering_rule(config, node);
     QsPrecision otherwise = rule ? rule->precision : config->default_precision;
-    if (otherwise == precision && precision < QS_PRECISION_INT8)
-      qs_config_unset_node(config, node->id);
-    else
+    QsNodeChoice *choice = NULL;
+    if (otherwise != precision || precision >= QS_PRECISION_INT8)
       qs_config_set_node(config, node->id, precision);
+    else if ((choice = g_hash_table_lookup(config->nodes_by_id, node->id)))
+      *choice = (QsNodeChoice){choice->id, QS_PRECISION_KEEP, choice->line, choice->options, TRUE};
     n_chosen++;
   }
+  drop_empty_choices(config);
   return n_chosen;
 }

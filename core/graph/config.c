@@ -255,8 +255,12 @@ qs_config_unset_node(QsConfig *config, const char *id)
   choice->precision = QS_PRECISION_KEEP;
   choice->only_options = TRUE;
   if (qs_quant_options_are_unset(&choice->options)) {
+    guint position = config->nodes->len - 1;
+    /* From the end, so that unsetting many, last first, takes linear time. */
+    while (config->nodes->pdata[position] != choice)
+      position--;
     g_hash_table_remove(config->nodes_by_id, id);
-    g_ptr_array_remove(config->nodes, choice);
+    g_ptr_array_remove_index(config->nodes, position);
   }
 }
 

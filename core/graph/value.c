@@ -26,16 +26,21 @@ qs_value_add_use(QsValue *value, QsNode *node, guint slot)
   g_array_append_vals(value->uses, &(QsUse){node, slot}, 1);
 }
 
+static gboolean
+remove_use_at(QsValue *value, guint position, const QsNode *node, guint slot)
+{
+  QsUse use = qs_value_use(value, position);
+
+  return use.node == node && use.slot == slot && g_array_remove_index(value->uses, position);
+}
+
+/* From both ends: passes take away the oldest readers of a shared constant, or the newest. */
 void
 qs_value_remove_use(QsValue *value, const QsNode *node, guint slot)
 {
-  for (guint i = value->uses->len; i-- > 0;) {
-    QsUse use = qs_value_use(value, i);
-    if (use.node == node && use.slot == slot) {
-      g_array_remove_index(value->uses, i);
+  for (guint first = 0, end = value->uses->len; first < end; first++, end--)
+    if (remove_use_at(value, end - 1, node, slot) || remove_use_at(value, first, node, slot))
       return;
-    }
-  }
 }
 
 void

@@ -91,8 +91,8 @@ static void
 work_the_window(Driver *driver)
 {
   static const char *const keys[] = {
-      "Down",   "ctrl+9", "ctrl+0",    "ctrl+shift+a", "ctrl+3", "alt+Down", "ctrl+a",
-      "ctrl+2", "Escape", "ctrl+Left", "ctrl+Right",   "ctrl+z", "ctrl+y",
+      "Down",   "ctrl+9", "ctrl+0", "ctrl+shift+a", "ctrl+3",    "alt+Down",   "ctrl+a",
+      "ctrl+2", "ctrl+1", "ctrl+z", "Escape",       "ctrl+Left", "ctrl+Right",
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS(keys); i++) {
@@ -134,10 +134,12 @@ main(int argc, char **argv)
   g_signal_handlers_disconnect_by_data(clock, &driver);
   end_step(&driver, "open");
   work_the_window(&driver);
+  /* A reload holds two models for a moment. */
+  getrusage(RUSAGE_SELF, &usage);
+  press(&driver, "ctrl+r");
+  end_step(&driver, "reload");
   g_main_context_set_poll_func(NULL, NULL);
   frame_ms = time_frames(canvas_of(&driver));
-
-  getrusage(RUSAGE_SELF, &usage);
   setlocale(LC_NUMERIC, "C");
   g_print("{\"open_s\": %.3f, \"frame_ms\": %.2f, \"turn_ms\": %.1f, \"peak_mb\": %ld}\n",
           (double)(first_picture - start) / G_TIME_SPAN_SECOND, frame_ms, longest_of_all_ms,

@@ -22,6 +22,21 @@ run_main_loop_once(gint64 since, const char *awaited)
     g_usleep(1000);
 }
 
+/* With these flags GLib does not fork, which would slow a large process down. */
+static void
+run_program(const char *command_line)
+{
+  g_auto(GStrv) words = NULL;
+  g_autoptr(GError) error = NULL;
+  int status;
+
+  g_assert_true(g_shell_parse_argv(command_line, NULL, &words, NULL));
+  g_spawn_sync(NULL, words, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_LEAVE_DESCRIPTORS_OPEN, NULL, NULL,
+               NULL, NULL, &status, &error);
+  g_assert_no_error(error);
+  g_assert_cmpint(status, ==, 0);
+}
+
 static void
 set_flag(gboolean *flag)
 {
@@ -85,7 +100,7 @@ start_app(Driver *driver, ...)
     idle_references = G_OBJECT(application)->ref_count;
   }
   /* Where it rests, a tooltip would come up and take the first click. */
-  g_assert_true(g_spawn_command_line_sync("xdotool mousemove 0 0", NULL, NULL, NULL, NULL));
+  run_program("xdotool mousemove 9999 9999");
   G_APPLICATION_GET_CLASS(application)->local_command_line(application, &arguments, &status);
   g_assert_cmpint(status, ==, 0);
   g_object_set(gtk_settings_get_default(), "gtk-enable-animations", FALSE, "gtk-cursor-blink",
@@ -216,18 +231,14 @@ send_input(GtkWidget *widget, const char *format, ...)
   g_autoptr(GtkWidget) window = g_object_ref(GTK_WIDGET(gtk_widget_get_root(widget)));
   g_autofree char *commands = NULL;
   g_autofree char *command_line = NULL;
-  g_autoptr(GError) error = NULL;
   va_list arguments;
-  int status;
 
   va_start(arguments, format);
   commands = g_strdup_vprintf(format, arguments);
   va_end(arguments);
   /* There is no window manager to hand out the keyboard. */
   command_line = g_strdup_printf("xdotool windowfocus %lu %s", window_id(window), commands);
-  g_spawn_command_line_sync(command_line, NULL, NULL, &status, &error);
-  g_assert_no_error(error);
-  g_assert_cmpint(status, ==, 0);
+  run_program(command_line);
   draw_frame(window);
 }
 

@@ -120,6 +120,8 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
   g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
   g_autofree char *samples = qs_test_example_path("fashion.samples.npz");
   g_autofree char *labels = qs_test_example_path("fashion.labels.npy");
+  g_autofree char *wrong = temporary_path(driver, "wrong.txt");
+  g_autoptr(GString) zeros = g_string_new(NULL);
 
   start_app(driver, model, "--data", samples, NULL);
   choose_item(driver, "data_button", "Choose Labels");
@@ -127,9 +129,18 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
   settle(driver);
   ask_to_tune(driver, QS_METRIC_DROP, 2);
   settle(driver);
-  g_assert_cmpuint(driver->state->tuning.best->n_int8, >, 0);
+  g_assert_cmpuint(driver->state->tuning.best->layers.n_int8, >, 0);
   g_assert_cmpfloat(driver->state->tuning.best->held_out.value, <=, 2);
   assert_shows(driver, "profile_pane", "points lost on ");
+
+  /* Every sample is said to be of the first class. */
+  for (int i = 0; i < 400; i++)
+    g_string_append(zeros, "0\n");
+  g_assert_true(g_file_set_contents(wrong, zeros->str, -1, NULL));
+  drop_files(driver, wrong, NULL);
+  ask_to_tune(driver, QS_METRIC_DROP, 2);
+  settle(driver);
+  assert_shows(driver, "activity_bar", "labels");
 }
 
 static void

@@ -191,6 +191,39 @@ test_edit_save_reopen(Driver *driver, gconstpointer data)
   assert_shows(driver, "config_pane", "1 node");
 }
 
+/* So many are given their precision on a thread. */
+static void
+test_many_nodes(Driver *driver, gconstpointer data)
+{
+  const guint count = 6000;
+  QsGraph *graph = qs_test_graph_new(17);
+  char name[16] = "n0", last[16];
+
+  qs_test_input(graph, name, QS_DTYPE_F32, QS_SHAPE(4));
+  for (guint i = 1; i <= count; i++) {
+    g_strlcpy(last, name, sizeof last);
+    g_snprintf(name, sizeof name, "n%u", i);
+    qs_test_node(graph, "Tanh", last, name);
+  }
+  qs_test_finish(graph, name);
+  start_on_graph(driver, graph);
+  press(driver, "ctrl+a");
+  activate(driver, "win.precision", "fp16");
+  activate(driver, "win.target", "builtin");
+  settle(driver);
+  g_assert_cmpuint(driver->state->config->nodes->len, ==, count);
+  g_assert_cmpstr(driver->state->config->target, ==, "builtin");
+  g_assert_cmpstr(look_of(driver, "n1")->badge, ==, "FP16");
+  show_side_page(driver, "Config");
+  assert_shows(driver, "config_pane", "6000 nodes");
+
+  click_node(driver, "n2", "ctrl");
+  press(driver, "1");
+  settle(driver);
+  g_assert_cmpuint(driver->state->config->nodes->len, ==, 1);
+  g_assert_cmpstr(look_of(driver, "n2")->badge, ==, "FP16");
+}
+
 static void
 test_unsaved_edits(Driver *driver, gconstpointer data)
 {
@@ -380,6 +413,7 @@ main(int argc, char **argv)
   add_test("/view/select", test_select);
   add_test("/view/findings", test_findings);
   add_test("/edit/edit-save-reopen", test_edit_save_reopen);
+  add_test("/edit/many-nodes", test_many_nodes);
   add_test("/edit/unsaved-edits", test_unsaved_edits);
   add_test("/jobs/calibrate-and-export", test_calibrate_and_export);
   add_test("/jobs/profile", test_profile);
