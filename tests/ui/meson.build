@@ -53,22 +53,19 @@ if is_sanitized
   }
 endif
 
+groups = ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'interruptions']
+groups += ['desktop', 'look', 'screen']
 runs = []
-foreach groups : [
-  ['view', 'edit', 'jobs', 'files'],
-  ['repairs', 'reading'],
-  ['tuning', 'interruptions'],
-  ['desktop', 'look', 'screen'],
-]
+foreach group : groups
   # Our code is the same under either renderer, so the sanitizers need only one.
   foreach renderer : is_sanitized ? ['cairo'] : ['cairo', 'gl']
-    runs += [[groups[0] + '-' + renderer, groups, '1440x900', {'GSK_RENDERER': renderer}]]
+    runs += [[group + '-' + renderer, group, '1440x900', {'GSK_RENDERER': renderer}]]
   endforeach
 endforeach
 runs += [
   [
     'hidpi-high-contrast',
-    ['screen'],
+    'screen',
     '2560x1440',
     {'GSK_RENDERER': 'cairo', 'GDK_SCALE': '2', 'ADW_DEBUG_HIGH_CONTRAST': '1'},
   ],
@@ -79,14 +76,11 @@ first_display = 100
 foreach run : runs
   first_display += 20
   home = meson.current_build_dir() / run[0]
-  paths = []
-  foreach group : run[1]
-    paths += ['-p', '/' + group]
-  endforeach
+  screen = '-noreset -screen 0 @0@x24'.format(run[2])
   test(
     'window-' + run[0],
     xvfb_run,
-    args: ['-n', first_display.to_string(), '-a', '-s', '-noreset -screen 0 @0@x24'.format(run[2]), test_window, paths],
+    args: ['-n', first_display.to_string(), '-a', '-s', screen, test_window, '-p', '/' + run[1]],
     depends: example_files,
     env: window_env + run[3] + {
       'XDG_CONFIG_HOME': home / 'config',
