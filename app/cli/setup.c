@@ -52,8 +52,7 @@ read_model(const QsSetup *setup, const char *path, GError **error)
 static QsSamples *
 open_samples(const QsSetup *setup, const char *path, GError **error)
 {
-  QsSamples *samples =
-      qs_samples_open_with(path, setup->model->graph, &setup->config->samples, error);
+  QsSamples *samples = qs_samples_open(path, setup->model->graph, &setup->config->samples, error);
   if (samples && qs_samples_reading(samples))
     qs_print_message("%s: %s", path, qs_samples_reading(samples));
   return samples;

@@ -78,9 +78,9 @@ qs_session_open_labels(QsSession *self, const char *path)
 static gpointer
 read_samples(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return input->path ? qs_samples_open_with(input->path, input->model->graph,
-                                            &input->config->samples, error)
-                     : NULL;
+  return input->path
+             ? qs_samples_open(input->path, input->model->graph, &input->config->samples, error)
+             : NULL;
 }
 
 static guint

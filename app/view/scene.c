@@ -22,5 +22,5 @@ qs_look_write(const QsLook *look, const char *path, QsPictureSize *size, const Q
          (bytes = qs_picture_render(look, format, size, job, error)) &&
          qs_atomic_file_write(file, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
                               error) &&
-         qs_atomic_file_commit(file, NULL, error);
+         qs_atomic_file_commit(file, error);
 }

@@ -11,7 +11,7 @@ save_text(const GString *text, const char *path, GError **error)
   g_autoptr(QsAtomicFile) file = qs_atomic_file_new(path, error);
 
   return file && qs_atomic_file_write(file, text->str, text->len, error) &&
-         qs_atomic_file_commit(file, NULL, error);
+         qs_atomic_file_commit(file, error);
 }
 
 static void

@@ -323,5 +323,5 @@ qs_tensor_view_save(const QsTensorView *view, const char *path, GError **error)
          qs_atomic_file_write(file, g_bytes_get_data(header, NULL), g_bytes_get_size(header),
                               error) &&
          qs_atomic_file_write(file, data, tensor->n_bytes, error) &&
-         qs_atomic_file_commit(file, NULL, error);
+         qs_atomic_file_commit(file, error);
 }

@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define COPY_BYTES (1 << 20)
+
 struct QsAtomicFile {
   char *path;      /* as the user gave it */
   char *target;    /* with links followed */
@@ -114,10 +116,22 @@ qs_atomic_file_size(const QsAtomicFile *file)
 static gboolean
 sync_to_disk(QsAtomicFile *file, GError **error)
 {
-  if (fflush(file->stream) != 0 || (fsync(fileno(file->stream)) != 0 && errno != EINVAL) ||
-      fclose(g_steal_pointer(&file->stream)) != 0)
+  if (fflush(file->stream) != 0 || (fsync(fileno(file->stream)) != 0 && errno != EINVAL))
     return fail_with_errno(file, error);
   return TRUE;
+}
+
+/* Keeps renames in their order through a power cut. Not every file system can. */
+static void
+sync_folder_of(const char *path)
+{
+  g_autofree char *folder = g_path_get_dirname(path);
+  int fd = open(folder, O_RDONLY | O_CLOEXEC);
+
+  if (fd >= 0) {
+    (void)fsync(fd);
+    close(fd);
+  }
 }
 
 static gboolean
@@ -126,30 +140,67 @@ move_into_place(QsAtomicFile *file, GError **error)
   if (rename(file->temporary, file->target) != 0)
     return fail_with_errno(file, error);
   g_clear_pointer(&file->temporary, g_free);
+  sync_folder_of(file->target);
   return TRUE;
 }
 
 gboolean
-qs_atomic_file_commit(QsAtomicFile *file, QsAtomicFile *companion, GError **error)
+qs_atomic_file_commit(QsAtomicFile *file, GError **error)
 {
-  if (!sync_to_disk(file, error))
-    return FALSE;
-  if (!companion)
-    return move_into_place(file, error);
-  if (!sync_to_disk(companion, error))
+  return sync_to_disk(file, error) && move_into_place(file, error);
+}
+
+/* A hard link would be cheaper, but ONNX's own loader refuses weights that have two. */
+static gboolean
+duplicate(QsAtomicFile *file, const char *path, GError **error)
+{
+  g_autoptr(QsAtomicFile) copy = qs_atomic_file_new(path, error);
+  g_autofree void *chunk = g_malloc(COPY_BYTES);
+  for (guint64 offset = 0; copy && offset < file->size; offset += COPY_BYTES) {
+    gsize length = MIN(COPY_BYTES, file->size - offset);
+    if (!qs_atomic_file_read(file, offset, chunk, length, error) ||
+        !qs_atomic_file_write(copy, chunk, length, error))
+      return FALSE;
+  }
+  return copy && qs_atomic_file_commit(copy, error);
+}
+
+/* Two names cannot change in one step, and either order would pair an old file with a new one for
+ * a moment. So an interim file, which refers to a spare name, stands in while the companion is
+ * replaced. */
+static gboolean
+replace_pair(QsAtomicFile *file, QsAtomicFile *companion, QsReferrerFunc write, gpointer user_data,
+             GError **error)
+{
+  g_autofree char *suffix = g_strdup_printf(".%08x", g_random_int());
+  g_autofree char *spare = g_strconcat(companion->path, suffix, NULL);
+  g_autoptr(QsAtomicFile) interim = qs_atomic_file_new(file->path, error);
+
+  if (!interim || !write(interim, suffix, user_data, error) || !sync_to_disk(interim, error) ||
+      !duplicate(companion, spare, error))
     return FALSE;
 
-  g_autofree char *backup = g_strconcat(companion->temporary, ".old", NULL);
-  gboolean had_old = rename(companion->target, backup) == 0;
-  if (!had_old && errno != ENOENT)
-    return fail_with_errno(companion, error);
+  gboolean stands_in = move_into_place(interim, error);
+  gboolean ok = stands_in && move_into_place(companion, error) && move_into_place(file, error);
+  if (ok || !stands_in)
+    unlink(spare);
+  return ok;
+}
 
-  gboolean ok = move_into_place(companion, error) && move_into_place(file, error);
-  if (ok)
-    unlink(backup);
-  else if (had_old)
-    (void)rename(backup, companion->target);
-  else
+gboolean
+qs_atomic_file_commit_pair(QsAtomicFile *file, QsAtomicFile *companion, QsReferrerFunc write,
+                           gpointer user_data, GError **error)
+{
+  if (!sync_to_disk(file, error) || !sync_to_disk(companion, error))
+    return FALSE;
+  if (g_file_test(file->target, G_FILE_TEST_EXISTS) ||
+      g_file_test(companion->target, G_FILE_TEST_EXISTS))
+    return replace_pair(file, companion, write, user_data, error);
+  if (!move_into_place(companion, error))
+    return FALSE;
+
+  gboolean ok = move_into_place(file, error);
+  if (!ok)
     unlink(companion->target);
   return ok;
 }

@@ -16,8 +16,15 @@ gboolean qs_atomic_file_read(QsAtomicFile *file, guint64 offset, void *data, gsi
                              GError **error);
 guint64 qs_atomic_file_size(const QsAtomicFile *file);
 
-/* Puts @file in place, together with a @companion (nullable) that it refers to: both or neither. */
-gboolean qs_atomic_file_commit(QsAtomicFile *file, QsAtomicFile *companion, GError **error);
+gboolean qs_atomic_file_commit(QsAtomicFile *file, GError **error);
+
+/* Writes a file that refers to its companion, with @suffix added to the companion's name. */
+typedef gboolean (*QsReferrerFunc)(QsAtomicFile *file, const char *suffix, gpointer user_data,
+                                   GError **error);
+/* Puts @file in place together with a @companion that it refers to. Whenever the program dies, the
+ * path of @file leads to the old pair or to the new one. @write may be asked for a second @file. */
+gboolean qs_atomic_file_commit_pair(QsAtomicFile *file, QsAtomicFile *companion,
+                                    QsReferrerFunc write, gpointer user_data, GError **error);
 
 /* Sets the error that @file cannot be written. Returns: FALSE */
 gboolean qs_atomic_file_fail(const QsAtomicFile *file, const char *cause, GError **error);

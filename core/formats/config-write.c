@@ -127,28 +127,46 @@ compose(const Draft *draft, const char *old_path)
   return g_string_free(text, FALSE);
 }
 
-char *
-qs_config_to_yaml(const QsConfig *config, const char *path)
+/* @suffix: for the name of the calibration's file. Returns: (transfer full) */
+static char *
+compose_config(const QsConfig *config, const char *path, const char *suffix)
 {
-  g_autofree char *name =
+  g_autofree char *stem =
       names_calibration(config, path) ? dup_calibration_name(config, path) : NULL;
+  g_autofree char *name = stem ? g_strconcat(stem, suffix, NULL) : NULL;
   const Draft draft = {config, path ? path : config->path ? config->path : DEFAULT_STEM, name};
 
   return compose(&draft, path && g_file_test(path, G_FILE_TEST_EXISTS) ? path : config->path);
 }
 
-static gboolean
-write_text(const QsConfig *config, const char *path, const char *text, GError **error)
+char *
+qs_config_to_yaml(const QsConfig *config, const char *path)
 {
-  g_autoptr(QsAtomicFile) file = qs_atomic_file_new(path, error);
-  if (!file || !qs_atomic_file_write(file, text, strlen(text), error))
+  return compose_config(config, path, "");
+}
+
+static gboolean
+write_text(QsAtomicFile *file, const char *suffix, gpointer user_data, GError **error)
+{
+  const Draft *draft = user_data;
+  g_autofree char *text = draft->as_list ? compose(draft, draft->path)
+                                         : compose_config(draft->config, draft->path, suffix);
+  return qs_atomic_file_write(file, text, strlen(text), error);
+}
+
+static gboolean
+write_files(Draft *draft, GError **error)
+{
+  const QsConfig *config = draft->config;
+  g_autoptr(QsAtomicFile) file = qs_atomic_file_new(draft->path, error);
+  if (!file || !write_text(file, "", draft, error))
     return FALSE;
   if (!config->calibration)
-    return qs_atomic_file_commit(file, NULL, error);
+    return qs_atomic_file_commit(file, error);
 
-  g_autofree char *ranges_path = qs_config_dup_calibration_path(config, path);
+  g_autofree char *ranges_path = qs_config_dup_calibration_path(config, draft->path);
   g_autoptr(QsAtomicFile) ranges = qs_calibration_prepare(config->calibration, ranges_path, error);
-  return ranges && qs_atomic_file_commit(file, ranges, error);
+  return ranges && qs_atomic_file_commit_pair(file, ranges, write_text, draft, error);
 }
 
 gboolean
@@ -156,13 +174,11 @@ qs_config_write(const QsConfig *config, const char *path, GError **error)
 {
   g_return_val_if_fail(config != NULL && path != NULL, FALSE);
 
-  g_autofree char *text = qs_config_to_yaml(config, path);
-  return write_text(config, path, text, error);
+  return write_files(&(Draft){config, path}, error);
 }
 
 gboolean
 qs_config_write_list(const QsConfig *config, const char *path, GError **error)
 {
-  g_autofree char *text = compose(&(Draft){config, path, .as_list = TRUE}, path);
-  return write_text(config, path, text, error);
+  return write_files(&(Draft){config, path, .as_list = TRUE}, error);
 }

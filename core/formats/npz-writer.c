@@ -206,5 +206,5 @@ gboolean
 qs_npz_writer_finish(QsNpzWriter *writer, GError **error)
 {
   g_autoptr(QsAtomicFile) file = qs_npz_writer_prepare(writer, error);
-  return file && qs_atomic_file_commit(file, NULL, error);
+  return file && qs_atomic_file_commit(file, error);
 }

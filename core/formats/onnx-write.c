@@ -84,9 +84,26 @@ choose_weights_path(const QsModel *model, const Onnx__Model *notes, const char *
   return candidate;
 }
 
+typedef struct {
+  const QsModel *model;
+  const QsGraph *graph;
+  const char *weights_name;
+} Content;
+
+/* The name of the weights file has no bearing on its layout. */
 static gboolean
-write_files(const QsEncodedModel *encoded, const char *path, const char *weights_path,
-            const QsJob *job, GError **error)
+write_interim_model(QsAtomicFile *file, const char *suffix, gpointer user_data, GError **error)
+{
+  const Content *content = user_data;
+  g_autofree char *name = g_strconcat(content->weights_name, suffix, NULL);
+  g_autoptr(QsEncodedModel) encoded = qs_onnx_encode(content->model, content->graph, name);
+
+  return write_model(file, encoded, &(Progress){.total = encoded->size}, error);
+}
+
+static gboolean
+write_files(Content *content, const QsEncodedModel *encoded, const char *path,
+            const char *weights_path, const QsJob *job, GError **error)
 {
   Progress progress = {.job = job, .total = encoded->size};
   for (guint i = 0; i < encoded->externals->len; i++)
@@ -101,7 +118,10 @@ write_files(const QsEncodedModel *encoded, const char *path, const char *weights
     if (!weights || !write_weights(weights, encoded->externals, &progress, error))
       return FALSE;
   }
-  return qs_job_check(job, error) && qs_atomic_file_commit(file, weights, error);
+  if (!qs_job_check(job, error))
+    return FALSE;
+  return weights ? qs_atomic_file_commit_pair(file, weights, write_interim_model, content, error)
+                 : qs_atomic_file_commit(file, error);
 }
 
 static gboolean
@@ -135,5 +155,6 @@ qs_onnx_write(const QsModel *model, const QsGraph *graph, const char *path, cons
   if (encoded->size > QS_PROTOBUF_MAX_BYTES)
     return refuse(path, _("Even without its weights, it is over the format’s limit of 2 GB."),
                   error);
-  return write_files(encoded, path, weights_path, job, error);
+  return write_files(&(Content){model, graph, weights_name}, encoded, path, weights_path, job,
+                     error);
 }

@@ -48,8 +48,8 @@ count_classes(const QsGraph *graph)
 }
 
 QsSamples *
-qs_samples_open_with(const char *path, const QsGraph *graph, const QsSampleOptions *options,
-                     GError **error)
+qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
+                GError **error)
 {
   g_return_val_if_fail(path != NULL && graph != NULL, NULL);
 
@@ -65,12 +65,6 @@ qs_samples_open_with(const char *path, const QsGraph *graph, const QsSampleOptio
       *first_axis ? g_str_equal(first_axis, "batch") : qs_graph_has_batch_axis(graph);
   samples->n_classes = count_classes(graph);
   return qs_samples_find_sets(samples, error) ? g_steal_pointer(&samples) : NULL;
-}
-
-QsSamples *
-qs_samples_open(const char *path, const QsGraph *graph, GError **error)
-{
-  return qs_samples_open_with(path, graph, NULL, error);
 }
 
 QsSamples *

@@ -11,10 +11,8 @@ typedef struct QsSampleReader QsSampleReader;
 /* Opens an .npz, an .npy, an image, a test_data_set folder or a folder of those, and checks names,
  * types and shapes against the feeds of @graph, which need not outlive the result.
  * @options: (nullable). Returns: (transfer full) */
-QsSamples *qs_samples_open_with(const char *path, const QsGraph *graph,
-                                const QsSampleOptions *options, GError **error);
-/* The same without options. */
-QsSamples *qs_samples_open(const char *path, const QsGraph *graph, GError **error);
+QsSamples *qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
+                           GError **error);
 
 /* Seeded random samples, with 1 for each free dimension. Returns: (transfer full) */
 QsSamples *qs_samples_new_random(const QsGraph *graph, guint count, GError **error);

@@ -40,7 +40,8 @@ run(char **arguments, GError **error)
 {
   g_autoptr(QsConfig) config = qs_config_new();
   g_autoptr(QsModel) model = qs_onnx_read(arguments[1], NULL, error);
-  g_autoptr(QsSamples) samples = model ? qs_samples_open(arguments[2], model->graph, error) : NULL;
+  g_autoptr(QsSamples) samples =
+      model ? qs_samples_open(arguments[2], model->graph, NULL, error) : NULL;
 
   if (!samples || !qs_precision_parse(arguments[3], &config->default_precision))
     return FALSE;

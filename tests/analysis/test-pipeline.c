@@ -26,7 +26,7 @@ open_samples(const QsModel *model)
 {
   g_autofree char *path = qs_test_example_path("fashion.samples.npz");
 
-  return qs_samples_open(path, model->graph, NULL);
+  return qs_samples_open(path, model->graph, NULL, NULL);
 }
 
 static void

@@ -30,7 +30,7 @@ set_up(Example *example, gconstpointer unused)
     indices[i] = i;
   example->model = qs_onnx_read(model_path, NULL, NULL);
 
-  g_autoptr(QsSamples) all = qs_samples_open(samples_path, example->model->graph, NULL);
+  g_autoptr(QsSamples) all = qs_samples_open(samples_path, example->model->graph, NULL, NULL);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(all);
   example->samples = qs_samples_subset(all, indices, N_SAMPLES);
   example->feeds = qs_sample_reader_next(reader, NULL);

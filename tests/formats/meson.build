@@ -18,3 +18,17 @@ foreach name : ['config', 'config-edit', 'labels', 'onnx-read', 'onnx-write', 's
     suite: 'formats',
   )
 endforeach
+
+test(
+  'interrupted',
+  executable(
+    'test-interrupted',
+    'test-interrupted.c',
+    link_with: formats_test_lib,
+    link_args: ['-Wl,--wrap=rename', '-Wl,--wrap=fsync'],
+    dependencies: formats_dep,
+  ),
+  env: test_env,
+  protocol: 'tap',
+  suite: 'formats',
+)

@@ -19,7 +19,7 @@ open_images(const char *folder, const char *names)
     g_autofree char *path = g_build_filename(folder, *name, NULL);
     scratch_write(path, PIXEL, -1);
   }
-  return qs_samples_open_with(scratch_path(folder), graph, NULL, NULL);
+  return qs_samples_open(scratch_path(folder), graph, NULL, NULL);
 }
 
 /* @expected: a digit for each sample */

@@ -228,7 +228,7 @@ test_failure_keeps_old_files(void)
   expect_error(&error, QS_ERROR_FILE, "Cannot write*out.onnx.data*");
   g_assert_true(file_contains(path, "old model"));
 
-  /* The weights are in place by the time that the model cannot be. */
+  /* The weights are written by the time that the model cannot be. */
   QsJob job = {.progress = make_output_a_folder, .user_data = (gpointer)path};
   qs_onnx_write(model, model->graph, path, &job, &error);
   expect_error(&error, QS_ERROR_FILE, "Cannot write*out.onnx”*");

@@ -66,7 +66,7 @@ save_npz(const char *first, QsShape first_shape, const char *second, QsShape sec
 static char *
 read_all(const char *path, const QsGraph *graph, GError **error)
 {
-  g_autoptr(QsSamples) samples = qs_samples_open(path, graph, error);
+  g_autoptr(QsSamples) samples = qs_samples_open(path, graph, NULL, error);
   if (!samples)
     return NULL;
 
@@ -131,7 +131,7 @@ test_free_first_axis(void)
 
   expect_samples(path, batched, "u8 1×2 [1, 2]; u8 1×2 [3, 4]; ");
   expect_samples(path, timed, "u8 2×2 [1, 2, 3, 4]; ");
-  g_autoptr(QsSamples) samples = qs_samples_open(path, timed, NULL);
+  g_autoptr(QsSamples) samples = qs_samples_open(path, timed, NULL, NULL);
   g_assert_nonnull(strstr(qs_samples_reading(samples), "kept whole"));
   expect_samples(save_counting("d.npy", "(1, 2, 2)"), batched, "stacked u8 2×2 [1, 2, 3, 4]; ");
 }
@@ -218,7 +218,8 @@ static void
 test_replaced_file(void)
 {
   g_autoptr(QsGraph) graph = one_input(QS_DTYPE_F32, QS_SHAPE(1, 2));
-  g_autoptr(QsSamples) samples = qs_samples_open(save_counting("d.npy", "(4, 2)"), graph, NULL);
+  g_autoptr(QsSamples) samples =
+      qs_samples_open(save_counting("d.npy", "(4, 2)"), graph, NULL, NULL);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
   GError *error = NULL;
 
@@ -285,7 +286,7 @@ test_subset(void)
   save_npy("files/b.npy", "|u1", "True", "(3, 1)", "\4\5\6", 3);
 
   for (gsize i = 0; i < G_N_ELEMENTS(paths); i++) {
-    g_autoptr(QsSamples) all = paths[i] ? qs_samples_open_with(paths[i], graph, NULL, NULL)
+    g_autoptr(QsSamples) all = paths[i] ? qs_samples_open(paths[i], graph, NULL, NULL)
                                         : qs_samples_new_random(graph, 6, NULL);
     g_autoptr(QsSampleReader) in_order = qs_sample_reader_new(all);
     double numbers[6];

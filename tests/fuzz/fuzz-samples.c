@@ -28,7 +28,7 @@ open_for(const char *path, QsDtype dtype, QsShape shape)
   qs_test_node(graph, "Identity", "x", "y");
   qs_test_finish(graph, "y");
 
-  g_autoptr(QsSamples) samples = qs_samples_open_with(path, graph, NULL, &error);
+  g_autoptr(QsSamples) samples = qs_samples_open(path, graph, NULL, &error);
   g_assert_true(!samples != !error);
   if (!samples)
     return;

@@ -3,7 +3,13 @@ foreach name : ['config', 'labels', 'onnx', 'ort-profile', 'samples']
   deps = [name == 'onnx' ? analysis_dep : formats_dep, support_dep]
 
   if get_option('fuzzers')
-    executable('fuzz-' + name, sources, dependencies: deps, link_args: '-fsanitize=fuzzer')
+    executable(
+      'fuzz-' + name,
+      sources,
+      name == 'onnx' ? 'mutate-protobuf.c' : [],
+      dependencies: deps,
+      link_args: '-fsanitize=fuzzer',
+    )
   endif
   test(
     'replay-' + name,

@@ -13,7 +13,7 @@ write_few_samples(const char *model_path, const char *path)
 {
   g_autofree char *all = qs_test_example_path("fashion.samples.npz");
   g_autoptr(QsModel) model = qs_onnx_read(model_path, NULL, NULL);
-  g_autoptr(QsSamples) samples = qs_samples_open_with(all, model->graph, NULL, NULL);
+  g_autoptr(QsSamples) samples = qs_samples_open(all, model->graph, NULL, NULL);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
   g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, FALSE, NULL);
   const QsValue *input = g_ptr_array_index(model->graph->inputs, 0);
