@@ -48,4 +48,6 @@ subdir('core')
 subdir('data')
 subdir('po')
 subdir('app')
-subdir('tests')
+if get_option('tests')
+  subdir('tests')
+endif

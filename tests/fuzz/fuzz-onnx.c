@@ -1,8 +1,11 @@
-/* Takes a model through inference, the precisions, a target's passes and a run. */
+/* Takes a model through inference, precisions, repairs, a target's passes, a run and an export. */
 #include "core/analysis/common/runner.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/inspect.h"
+#include "core/analysis/repair.h"
+#include "core/formats/onnx-encode.h"
 #include "core/formats/onnx.h"
+#include "core/passes/forms/forms.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A few bytes can rightly ask for gigabytes, which would only slow the search. */
@@ -28,16 +31,13 @@ cancel_when_late(gpointer data)
 static gboolean
 is_small(const QsGraph *graph)
 {
-  QS_FOR_EACH_NODE (node, graph) {
-    for (guint i = 0; i < node->inputs->len + node->outputs->len; i++) {
-      const QsValue *value = i < node->inputs->len ? qs_node_input(node, i)
-                                                   : qs_node_output(node, i - node->inputs->len);
-      double count = 1;
-      for (int axis = 0; value && axis < value->type.shape.rank; axis++)
-        count *= (double)MAX(value->type.shape.dims[axis], 1);
-      if (count > MAX_ELEMENTS)
-        return FALSE;
-    }
+  for (guint i = 0; i < graph->values->len; i++) {
+    const QsShape *shape = &qs_graph_value(graph, i)->type.shape;
+    double count = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+      count *= (double)MAX(shape->dims[axis], 1);
+    if (count > MAX_ELEMENTS)
+      return FALSE;
   }
   return TRUE;
 }
@@ -54,6 +54,17 @@ run(const QsModel *model, const QsConfig *config, const QsJob *job)
   g_autoptr(QsRunner) runner = qs_runner_new(model, tuned->graph, &target, 1, job, NULL);
   if (runner)
     qs_runner_run_samples(runner, samples, 1, NULL, "", job, NULL);
+}
+
+static void
+convert(const QsModel *model, gboolean to_qdq)
+{
+  g_autoptr(QsGraph) graph = qs_graph_copy(model->graph);
+
+  if (!to_qdq)
+    qs_graph_to_operator_form(graph);
+  if (!to_qdq || qs_graph_to_qdq_form(graph, NULL))
+    qs_encoded_model_free(qs_onnx_encode(model, graph, NULL));
 }
 
 int
@@ -82,7 +93,10 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
   GThread *watcher = g_thread_new("watcher", cancel_when_late, &watch);
   g_autoptr(QsInspection) inspection = qs_inspect(model, config, &job, &error);
   g_assert_true(!inspection != !error);
-  run(model, config, &job);
+  g_autoptr(QsConfig) repaired =
+      choice % 7 == 0 ? qs_repair_all(model, config, NULL, &job, NULL) : NULL;
+  run(model, repaired ? repaired : config, &job);
+  convert(model, choice % 2);
   g_async_queue_push(finished, &watch);
   g_thread_join(watcher);
   return 0;

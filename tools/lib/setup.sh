@@ -9,6 +9,10 @@ QS_TEST_VENV=$QS_ROOT/.venv
 QS_MODELS_VENV=$QS_CACHE/venv
 QS_NNCF_VENV=$QS_CACHE/nncf-venv
 QS_NETRON_VENV=$QS_CACHE/netron-venv
+# Enough for -Dgui=disabled.
+QS_CLI_PACKAGES=(build-essential meson ninja-build pkg-config gettext libprotobuf-c-dev
+  protobuf-c-compiler libyaml-dev libjson-glib-dev libarchive-dev libgdk-pixbuf-2.0-dev
+  libpango1.0-dev libcpuinfo-dev libpthreadpool-dev)
 
 say() {
   printf '==> %s\n' "$*" >&2
@@ -46,9 +50,7 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages build-essential meson ninja-build pkg-config gettext libgtk-4-dev \
-    libadwaita-1-dev libprotobuf-c-dev protobuf-c-compiler libyaml-dev libjson-glib-dev \
-    libarchive-dev libgdk-pixbuf-2.0-dev libcpuinfo-dev libpthreadpool-dev libxml2-utils \
+  need_packages "${QS_CLI_PACKAGES[@]}" libgtk-4-dev libadwaita-1-dev libxml2-utils \
     fonts-cantarell adwaita-icon-theme librsvg2-common
 }
 
@@ -102,7 +104,8 @@ build() {
   if [[ ! -f $dir/build.ninja ]]; then
     meson setup "$dir" "$QS_ROOT" "$@" >&2 || return
   elif (($#)); then
-    meson configure "$dir" "$@" >&2 || return
+    # This also finds the tools that were installed since.
+    meson setup --reconfigure "$dir" "$QS_ROOT" "$@" >&2 || return
   fi
   meson compile -C "$dir" >&2
 }
