@@ -80,8 +80,11 @@ feed_loader(GdkPixbufLoader *loader, const QsSourceFile *file, GError **error)
   ok = gdk_pixbuf_loader_close(loader, ok ? error : NULL) && ok;
   if (data && !(ok && is_cut_jpeg(data, size)))
     return ok;
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE,
-                      data ? _("it is truncated") : _("it is too large"));
+  g_autofree char *too_large = qs_describe_excess(QS_MAX_IMAGE_BYTES);
+  if (data)
+    g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));
+  else
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("it is %s"), too_large);
   return FALSE;
 }
 
@@ -106,7 +109,9 @@ decode(const QsSourceFile *file, GError **error)
     return pixbuf;
 
   const GError *cause = refusal ? refusal : failure;
-  const char *kind = gdk_pixbuf_loader_get_format(loader) ? NULL : qs_source_file_guess_kind(file);
+  gboolean is_foreign =
+      !gdk_pixbuf_loader_get_format(loader) && qs_source_file_size(file) <= QS_MAX_IMAGE_BYTES;
+  const char *kind = is_foreign ? qs_source_file_guess_kind(file) : NULL;
   if (qs_source_file_size(file) == 0)
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is empty."), path);
   else if (kind)

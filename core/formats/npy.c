@@ -63,21 +63,26 @@ parse_dtype(const char *value, QsNpyHeader *header, GError **error)
 }
 
 static gboolean
-parse_shape(const char *value, QsShape *shape)
+parse_shape(const char *value, QsShape *shape, GError **error)
 {
   *shape = QS_SHAPE_SCALAR;
   if (*value != '(')
-    return FALSE;
+    return fail(error, _("Its header is damaged."));
 
   for (value = skip_blanks(value + 1); *value != ')';) {
     char *end = NULL;
-    if (!g_ascii_isdigit(*value) || shape->rank == QS_MAX_RANK)
+    if (!g_ascii_isdigit(*value))
+      return fail(error, _("Its header is damaged."));
+    if (shape->rank == QS_MAX_RANK) {
+      g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It has more than %d dimensions."),
+                  QS_MAX_RANK);
       return FALSE;
+    }
     shape->dims[shape->rank++] = g_ascii_strtoll(value, &end, 10);
     /* Python 2 wrote an L after a long integer. */
     value = end + strspn(end, "L, ");
   }
-  return qs_shape_is_static(shape);
+  return qs_shape_is_static(shape) || fail(error, _("Its header is damaged."));
 }
 
 static gboolean
@@ -89,8 +94,10 @@ parse_dictionary(const char *text, QsNpyHeader *header, GError **error)
 
   if (dtype && !parse_dtype(dtype, header, error))
     return FALSE;
-  if (!dtype || !order || !shape || !parse_shape(shape, &header->type.shape))
+  if (!dtype || !order || !shape)
     return fail(error, _("Its header is damaged."));
+  if (!parse_shape(shape, &header->type.shape, error))
+    return FALSE;
   header->is_fortran = g_str_has_prefix(order, "True");
   header->data_bytes =
       (guint64)qs_shape_count(&header->type.shape) * (qs_dtype_bits(header->type.dtype) / 8);

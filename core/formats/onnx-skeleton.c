@@ -15,6 +15,7 @@ typedef struct {
   const QsJob *job;
   GError **error;
   GByteArray *skeleton;
+  QsOnnxReader counter; /* of nodes, which are far larger once they are unpacked */
   guint64 window_start;
   gsize window_length;
   guint8 window[WINDOW_BYTES];
@@ -248,6 +249,8 @@ copy_message(Walk *walk, const ProtobufCMessageDescriptor *type, guint64 start, 
   }
   if (type == &onnx__tensor__descriptor)
     return copy_tensor(walk, start, end, is_modelled);
+  if (type == &onnx__node__descriptor && !qs_onnx_reader_count(&walk->counter, 1, 0, walk->error))
+    return FALSE;
 
   Field field;
   for (; start < end; start = field.end) {
@@ -278,7 +281,14 @@ qs_onnx_unpack(QsOnnxSource *source, const ProtobufCMessageDescriptor *type, con
                GError **error)
 {
   g_autoptr(GByteArray) skeleton = g_byte_array_new();
-  Walk walk = {.source = source, .root = type, .job = job, .error = error, .skeleton = skeleton};
+  Walk walk = {
+      .source = source,
+      .root = type,
+      .job = job,
+      .error = error,
+      .skeleton = skeleton,
+      .counter = {source},
+  };
 
   if (!copy_message(&walk, type, 0, qs_source_file_size(source->file), 1, TRUE))
     return NULL;

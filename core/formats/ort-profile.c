@@ -3,6 +3,7 @@
 #include "core/formats/ort-profile.h"
 
 #include "core/formats/source-file.h"
+#include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>
 #include <json-glib/json-glib.h>
@@ -10,8 +11,6 @@
 
 #define NODE_SUFFIX "_kernel_time"
 #define CHUNK_BYTES 65536
-#define MAX_EVENT_BYTES (1 << 20)
-#define MAX_DEPTH 32
 
 typedef struct {
   QsOrtNodeTimes times;
@@ -104,7 +103,7 @@ take_byte(Reader *reader, char byte)
     return byte != 0 && strchr("[], \t\r\n\xef\xbb\xbf", byte);
   }
   g_string_append_c(reader->event, byte);
-  if (!reader->started || reader->event->len > MAX_EVENT_BYTES)
+  if (!reader->started || reader->event->len > QS_MAX_EVENT_BYTES)
     return FALSE;
 
   if (reader->in_string) {
@@ -113,7 +112,7 @@ take_byte(Reader *reader, char byte)
   } else if (byte == '"') {
     reader->in_string = TRUE;
   } else if (byte == '{' || byte == '[') {
-    return ++reader->depth <= MAX_DEPTH;
+    return ++reader->depth <= QS_MAX_EVENT_DEPTH;
   } else if ((byte == '}' || byte == ']') && --reader->depth == 0) {
     gboolean taken = take_event(reader);
     g_string_truncate(reader->event, 0);

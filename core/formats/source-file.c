@@ -29,6 +29,13 @@ qs_fail_as_changed(const char *path, GError **error)
               _("“%s” has changed since it was opened. Open it again."), path);
 }
 
+char *
+qs_describe_excess(guint64 max_bytes)
+{
+  g_autofree char *limit = g_format_size_full(max_bytes, G_FORMAT_SIZE_IEC_UNITS);
+  return g_strdup_printf(_("too large; the limit is %s"), limit);
+}
+
 static int
 open_path(const char *path)
 {

@@ -31,4 +31,7 @@ gboolean qs_fail_to_read(const char *path, int code, GError **error);
 /* Sets the error that a file was rewritten while it was open. */
 void qs_fail_as_changed(const char *path, GError **error);
 
+/* Words to follow "it is". Returns: (transfer full) */
+char *qs_describe_excess(guint64 max_bytes);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSourceFile, qs_source_file_unref)

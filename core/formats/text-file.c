@@ -17,8 +17,9 @@ qs_text_file_read(const char *path, const char *what, GError **error)
   const char *kind = qs_source_file_guess_kind(file);
   guint64 size = qs_source_file_size(file);
   if (kind || size > QS_MAX_TEXT_BYTES) {
+    g_autofree char *too_large = qs_describe_excess(QS_MAX_TEXT_BYTES);
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not %s: it is %s."), path, what,
-                kind ? kind : _("too large"));
+                kind ? kind : too_large);
     return NULL;
   }
   g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);

@@ -107,7 +107,7 @@ static gboolean
 check_structure(const QsYaml *yaml, const GString *text, GError **error)
 {
   g_auto(yaml_parser_t) parser = {0};
-  guint depth = 0, n_anchors = 0, n_documents = 0;
+  guint depth = 0, n_anchors = 0, n_values = 0, n_documents = 0;
   qs_yaml_start_parser(&parser, text->str, text->len);
 
   for (;;) {
@@ -122,8 +122,12 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
     depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
     n_anchors += qs_yaml_event_anchor(&event) != NULL;
     n_documents += event.type == YAML_DOCUMENT_START_EVENT;
+    n_values += event.type != YAML_SEQUENCE_END_EVENT && event.type != YAML_MAPPING_END_EVENT;
     if (depth > QS_MAX_YAML_DEPTH || n_anchors > QS_MAX_YAML_ANCHORS)
       return qs_yaml_fail(yaml, line, error, _("There are too many levels or anchors."));
+    if (n_values > QS_MAX_YAML_VALUES)
+      return qs_yaml_fail(yaml, line, error, _("There are more than %d keys and values."),
+                          QS_MAX_YAML_VALUES);
     if (n_documents > 1 && depth > 0)
       return qs_yaml_fail(yaml, line, error, _("A second document starts here, after “---”."));
   }

@@ -39,3 +39,13 @@
 #define QS_MAX_FOLDER_DEPTH 8
 /* Bytes of the text that describes a NumPy array. */
 #define QS_MAX_NPY_HEADER_BYTES 65536
+/* Keys and values of a config, which take some hundred bytes each while it is read. */
+#define QS_MAX_YAML_VALUES 2000000
+/* All that a target's passes compute for one graph: this, and so many times its weights. */
+#define QS_MAX_FOLDED_TOTAL_BYTES (G_GUINT64_CONSTANT(1) << 30)
+#define QS_MAX_FOLDED_PER_WEIGHT 16
+/* Bytes and levels of one event in ONNX Runtime's profile. */
+#define QS_MAX_EVENT_BYTES (1 << 20)
+#define QS_MAX_EVENT_DEPTH 32
+/* Samples of one file or folder; each has a time and a label. */
+#define QS_MAX_SAMPLES 100000000

@@ -54,7 +54,7 @@ run_pass(QsPassContext *context, const QsPass *pass)
 
 /* Nothing is logged there, since a decline names nodes and values of the source graph. */
 static gboolean
-run_stages_in_subgraphs(const QsPassContext *context, const QsStage *stages, const QsJob *job,
+run_stages_in_subgraphs(QsPassContext *context, const QsStage *stages, const QsJob *job,
                         GError **error)
 {
   gboolean changed = FALSE;
@@ -68,6 +68,7 @@ run_stages_in_subgraphs(const QsPassContext *context, const QsStage *stages, con
       inner.log = NULL;
       if (!qs_run_stages(&inner, stages, job, error))
         return FALSE;
+      context->folded_bytes = inner.folded_bytes;
       qs_node_set_body(node, i, g_steal_pointer(&body));
       changed = TRUE;
     }
@@ -77,10 +78,23 @@ run_stages_in_subgraphs(const QsPassContext *context, const QsStage *stages, con
   return TRUE;
 }
 
+static guint64
+count_weight_bytes(const QsGraph *graph)
+{
+  guint64 total = 0;
+
+  for (guint i = 0; i < graph->values->len; i++) {
+    const QsTensor *tensor = qs_value_constant(qs_graph_value(graph, i));
+    total += tensor ? tensor->n_bytes : 0;
+  }
+  return total;
+}
+
 gboolean
 qs_run_stages(QsPassContext *context, const QsStage *stages, const QsJob *job, GError **error)
 {
   qs_graph_prune(context->graph);
+  context->weight_bytes += count_weight_bytes(context->graph);
 
   gboolean acyclic = qs_graph_hide_invalid_nodes(context->graph);
   for (const QsStage *stage = stages; acyclic && stage->passes; stage++) {

@@ -14,6 +14,8 @@ typedef struct {
   QsDeclineLog *log;    /* (nullable) */
   gboolean is_arm;      /* the target is for 64-bit Arm, not x86 */
   guint options;        /* of the target: a bit for each of its options that is set */
+  guint64 weight_bytes; /* of the graph's constants before the first stage */
+  guint64 folded_bytes; /* that constant folding has computed */
 } QsPassContext;
 
 /* Has one of its two functions; each returns whether it changed the graph. They start on a sorted,

@@ -254,17 +254,6 @@ def test_unknown_operators_at_any_depth_are_listed_together(cli):
     assert "local.First, local.Self, local.Third, local.Second." in message
 
 
-@pytest.mark.parametrize(("depth", "calls", "words"), [(40, 2, "nodes"), (500, 1, "deep")])
-def test_functions_past_the_limits_are_refused(cli, depth, calls, words):
-    text = "g (float[2] x) => (float[2] y) { y = local.F0(x) }"
-    for i in range(depth):
-        second = f"local.F{i + 1}" if calls == 2 else "Neg"
-        text += f" FUNCTION F{i} (a) => (b) {{ t = local.F{i + 1}(a)  b = {second}(t) }}"
-    message = cli.error("inspect", cli.save(parse(text)))
-    assert "model.onnx" in message
-    assert words in message
-
-
 def sparse(indices):
     values = numpy_helper.from_array(np.float32([5, 7]), "w")
     return helper.make_sparse_tensor(values, numpy_helper.from_array(np.int64(indices)), [2, 3])

@@ -15,17 +15,21 @@ reads_only_constants(const QsNode *node)
   return node->captures->len == 0 && qs_node_n_bodies(node) == 0;
 }
 
-static gboolean
-outputs_can_be_constants(const QsNode *node)
+/* Returns: -1 unless the outputs can be constants */
+static gint64
+count_output_bytes(const QsNode *node)
 {
+  guint64 total = 0;
+
   for (guint i = 0; i < node->outputs->len; i++) {
     const QsValue *output = qs_node_output(node, i);
     gint64 count = output ? qs_shape_count(&output->type.shape) : 0;
-    if (count < 0 ||
-        (output && (guint64)count * qs_dtype_bits(output->type.dtype) / 8 > QS_MAX_FOLDED_BYTES))
-      return FALSE;
+    guint64 n_bytes = output ? (guint64)count * qs_dtype_bits(output->type.dtype) / 8 : 0;
+    if (count < 0 || n_bytes > QS_MAX_FOLDED_BYTES)
+      return -1;
+    total += n_bytes;
   }
-  return TRUE;
+  return (gint64)total;
 }
 
 /* The result where it needs no kernel, and so no weights read. Returns: (nullable) */
@@ -44,14 +48,30 @@ dup_result_without_running(const QsNode *node)
   return NULL;
 }
 
+/* A small file can ask for any number of large constants. */
 static GPtrArray *
-compute(const QsPassContext *context, const QsNode *node)
+evaluate_within_limit(QsPassContext *context, const QsNode *node)
+{
+  guint64 total = context->folded_bytes + (guint64)count_output_bytes(node);
+
+  if (!context->evaluate ||
+      total > QS_MAX_FOLDED_TOTAL_BYTES + QS_MAX_FOLDED_PER_WEIGHT * context->weight_bytes)
+    return NULL;
+
+  GPtrArray *results = context->evaluate(node, NULL);
+  if (results)
+    context->folded_bytes = total;
+  return results;
+}
+
+static GPtrArray *
+compute(QsPassContext *context, const QsNode *node)
 {
   QsTensor *result = node->outputs->len == 1 ? dup_result_without_running(node) : NULL;
 
   /* A node that fails here stays, and the run reports it. */
   if (!result)
-    return context->evaluate ? context->evaluate(node, NULL) : NULL;
+    return evaluate_within_limit(context, node);
 
   GPtrArray *results = qs_tensor_list_new();
   g_ptr_array_add(results, result);
@@ -63,7 +83,7 @@ fold(QsPassContext *context, QsNode *node)
 {
   /* What was folded upstream may have settled this node's shapes. */
   qs_node_infer(node, NULL);
-  if (!reads_only_constants(node) || !outputs_can_be_constants(node))
+  if (!reads_only_constants(node) || count_output_bytes(node) < 0)
     return FALSE;
 
   g_autoptr(GPtrArray) results = compute(context, node);

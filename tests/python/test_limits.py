@@ -1,0 +1,240 @@
+"""Past each limit of docs/limits.md, the refusal needs little memory and time."""
+
+import os
+import resource
+import struct
+import subprocess
+import zipfile
+import zlib
+
+import numpy as np
+import onnx
+import pytest
+from onnx import TensorProto, helper
+
+from harness import make_model, tensor_info
+
+MAX_BYTES = 400 << 20
+MAX_CPU_SECONDS = 10
+
+
+def capped(cli, *arguments, max_bytes=MAX_BYTES, seconds=MAX_CPU_SECONDS):
+    def set_caps():
+        resource.setrlimit(resource.RLIMIT_DATA, (max_bytes, max_bytes))
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
+
+    return subprocess.run(
+        [cli.program, *arguments],
+        cwd=cli.folder,
+        env={**os.environ, "LANGUAGE": "en"},
+        capture_output=True,
+        encoding="utf-8",
+        preexec_fn=set_caps,
+        check=False,
+    )
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2, result.stderr
+    assert [word for word in words if word not in result.stderr] == [], result.stderr
+
+
+def identity(dims):
+    node = helper.make_node("Identity", ["x"], ["y"])
+    return make_model([node], [tensor_info("x", dims)], [tensor_info("y", dims)])
+
+
+def field(number, content):
+    length, head = len(content), [number << 3 | 2]
+    while length >= 0x80:
+        head.append(length & 0x7F | 0x80)
+        length >>= 7
+    return bytes([*head, length]) + content
+
+
+def with_graph(content):
+    return b"\x08\x08" + field(7, content) + field(8, b"\x10\x11")
+
+
+def many_nodes():
+    return with_graph(field(1, b"") * 5_000_001)
+
+
+def nested_subgraphs():
+    graph = b""
+    for _ in range(5000):
+        graph = field(1, field(5, field(6, graph)))
+    return with_graph(graph)
+
+
+def functions(depth, calls):
+    header = '<domain: "local", opset_import: ["": 17, "local": 1]>'
+    text = '<ir_version: 9, opset_import: ["": 17, "local": 1]>'
+    text += "g (float[2] x) => (float[2] y) { y = local.F0(x) }"
+    for i in range(depth):
+        second = f"local.F{i + 1}" if calls == 2 else "Neg"
+        text += f" {header} F{i} (a) => (b) {{ t = local.F{i + 1}(a)  b = {second}(t) }}"
+    return onnx.parser.parse_model(text).SerializeToString()
+
+
+def with_weights(dims):
+    model = identity([1])
+    model.graph.initializer.add(name="w", dims=dims, data_type=TensorProto.FLOAT)
+    return model.SerializeToString()
+
+
+MODELS = {
+    "nodes": (many_nodes, "more than 5000000 nodes"),
+    "calls": (lambda: functions(40, 2), "more than 5000000 nodes"),
+    "call depth": (lambda: functions(500, 1), "more than 64 deep"),
+    "subgraphs": (nested_subgraphs, "nested too deeply"),
+    "rank": (lambda: with_weights([1] * 13), "more than 12 dimensions"),
+    "bytes": (lambda: with_weights([(1 << 33) + 1]), "too large"),
+    "overflow": (lambda: with_weights([1 << 32, 1 << 32]), "too large"),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_model(cli, name):
+    make, message = MODELS[name]
+    (cli.folder / "m.onnx").write_bytes(make())
+    assert_refused(capped(cli, "inspect", "m.onnx"), "m.onnx", message)
+
+
+def filled(count, copies):
+    """Constants of `count` floats that differ, each of them added to the input."""
+    nodes = []
+    for i in range(copies):
+        value = helper.make_tensor("", TensorProto.FLOAT, [1], [i + 1])
+        nodes.append(helper.make_node("ConstantOfShape", ["shape"], [f"c{i}"], value=value))
+        nodes.append(helper.make_node("Add", [f"x{i}", f"c{i}"], [f"x{i + 1}"]))
+    ends = [tensor_info("x0", [1])], [tensor_info(f"x{copies}", [count])]
+    return make_model(nodes, *ends, {"shape": np.array([count])})
+
+
+def test_tensor_in_a_run(cli):
+    np.save(cli.folder / "d.npy", np.float32([1]))
+    result = capped(cli, "run", cli.save(filled(1 << 34, 1)), "--data=d.npy", "-o", "o.npz")
+    assert_refused(result, "c0", "too large")
+
+
+@pytest.mark.parametrize(("count", "copies", "left"), [((1 << 28) + 1, 1, 1), (1 << 26, 20, 16)])
+def test_constants_past_the_limit_are_not_folded(cli, count, copies, left):
+    """With room for more, since a failed allocation would leave them too."""
+    model = cli.save(filled(count, copies))
+    result = capped(cli, "inspect", model, "--json", max_bytes=3 << 30, seconds=60)
+    assert f'"ConstantOfShape":{left}' in "".join(result.stdout.split())
+
+
+def test_weights_of_a_function(cli):
+    weights = TensorProto(name="w", dims=[(1 << 30) + 1], data_type=TensorProto.UINT8)
+    weights.data_location = TensorProto.EXTERNAL
+    weights.external_data.add(key="location", value="w.bin")
+    body = [helper.make_node("Constant", [], ["b"], value=weights)]
+    model = identity([1])
+    model.functions.append(helper.make_function("local", "F", [], ["b"], body, model.opset_import))
+    (cli.folder / "m.onnx").write_bytes(model.SerializeToString())
+    write_with_hole(cli.folder / "w.bin", b"", (1 << 30) + 1)
+    assert_refused(capped(cli, "export", "m.onnx", "-o", "o.onnx"), "“w”", "too much external data")
+
+
+def write_with_hole(path, start, n_more):
+    path.write_bytes(start)
+    os.truncate(path, len(start) + n_more)
+
+
+def aliases():
+    lines = [f"  - &m{i + 1} {{<<: [*m{i}, *m{i}, *m{i}]}}\n" for i in range(28)]
+    return "nodes:\n  <<:\n  - &m0 {y: fp16}\n" + "".join(lines)
+
+
+CONFIGS = {
+    "size": (lambda: "#" * (64 << 20), "the limit is 64.0"),
+    "values": (lambda: "rules: [" + "a," * 5_000_000 + "]", "more than 2000000 keys and values"),
+    "levels": (lambda: "rules: " + "[" * 1_000_000, "too many levels"),
+    "anchors": (lambda: "rules:\n" + "".join(f"- &a{i} a\n" for i in range(200_000)), "anchors"),
+    "aliases": (aliases, "aliases are expanded"),
+}
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_config(cli, name):
+    make, message = CONFIGS[name]
+    (cli.folder / "p.yaml").write_text("version: 1\n" + make())
+    result = capped(cli, "inspect", cli.save(identity([1])), "--config=p.yaml")
+    (cli.folder / "p.yaml").unlink()
+    assert_refused(result, "p.yaml", message)
+
+
+def npy_header(shape, *, fortran=False):
+    text = f"{{'descr': '<f4', 'fortran_order': {fortran}, 'shape': {shape}}}\n".encode()
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text
+
+
+def many_members(path):
+    """Empty ones, all named "a"; zipfile would take seconds."""
+    member = b"PK\3\4" + bytes(22) + b"\1\0\0\0a"
+    entry = b"PK\1\2" + bytes(24) + b"\1" + bytes(13)
+    members = member * 100_001
+    entries = b"".join(
+        entry + struct.pack("<Ic", at, b"a") for at in range(0, len(members), len(member))
+    )
+    end = b"PK\5\6" + struct.pack("<4xHHII2x", 0xFFFF, 0xFFFF, len(entries), len(members))
+    path.write_bytes(members + entries + end)
+
+
+def expanding_archive(path):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("x.npy", npy_header((1 << 20,)) + bytes(4 << 20))
+
+
+def png_header(height, width):
+    def chunk(kind, data):
+        checksum = struct.pack(">I", zlib.crc32(kind + data))
+        return struct.pack(">I", len(data)) + kind + data + checksum
+
+    header = struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(bytes(99)))
+
+
+def holed(start, n_more=0):
+    return lambda path: write_with_hole(path, start, n_more)
+
+
+IMAGE = [1, 3, 8, 8]
+SAMPLES = {
+    "members.npz": ([1], many_members, "more than 100000 members"),
+    "expansion.npz": ([1], expanding_archive, "more than 1100 times"),
+    "sample.npy": ([1, "n"], holed(npy_header((1, 1 << 31)), 1 << 33), "has a sample of"),
+    "count.npy": ([1], holed(npy_header((1 << 30,)), 1 << 32), "too many samples"),
+    "order.npy": ([1, 1024], holed(npy_header((1 << 21, 1024), fortran=True), 1 << 33), "Fortran"),
+    "header.npy": ([1], holed(b"\x93NUMPY\2\0\xff\xff\xff\x7f", 1 << 32), "header"),
+    "rank.npy": ([1], holed(npy_header((1,) * 13), 4), "dimensions"),
+    "side.png": (IMAGE, holed(png_header(1, 65536)), "65535 a side"),
+    "pixels.png": (IMAGE, holed(png_header(16385, 16384)), "268435456 in all"),
+    "bytes.png": (IMAGE, holed(png_header(8, 8), 1 << 30), "the limit is 1.0"),
+}
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_samples(cli, name):
+    dims, write, message = SAMPLES[name]
+    write(cli.folder / name)
+    result = capped(cli, "run", cli.save(identity(dims)), "--data", name, "-o", "o.npz")
+    assert_refused(result, name, message)
+
+
+def test_labels(cli):
+    np.save(cli.folder / "d.npy", np.float32([[1, 2]]))
+    write_with_hole(cli.folder / "labels.txt", b"0\n", 64 << 20)
+    model = cli.save(identity([1, 2]))
+    options = "--data=d.npy --labels=labels.txt --max-drop=1 -o p.yaml"
+    result = capped(cli, "tune", model, *options.split())
+    assert_refused(result, "labels.txt", "the limit is 64.0")
+
+
+@pytest.mark.parametrize("start", ['[{"a": ' + "[" * 100_000, '[{"a": "'], ids=["levels", "bytes"])
+def test_ort_profile(cli, start):
+    write_with_hole(cli.folder / "p.json", start.encode(), 1 << 33)
+    result = capped(cli, "profile", cli.save(identity([1])), "--ort-profile=p.json")
+    assert_refused(result, "p.json", "is not a profile")
