@@ -1,6 +1,7 @@
 """The Debian package, unpacked away from the checkout, holds what `meson install` gives."""
 
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -69,6 +70,20 @@ def check_desktop(prefix):
     assert f"MimeType={mime_type};" in (share / f"applications/{APP_ID}.desktop").read_text()
     assert mime_type in (share / f"metainfo/{APP_ID}.metainfo.xml").read_text()
     assert (share / f"icons/hicolor/scalable/apps/{APP_ID}.svg").exists()
+
+
+def test_packages_are_named_where_there_is_no_apt(tmp_path):
+    for name in ("bash", "dirname"):
+        (tmp_path / name).symlink_to(shutil.which(name))
+    result = subprocess.run(
+        [ROOT / "tools/run"],
+        env={"PATH": str(tmp_path), "HOME": str(tmp_path)},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert result.returncode == 2
+    assert re.search("no apt.* meson .* libyaml-dev .* libadwaita-1-dev", result.stderr)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ need_build_packages() {
 
 need_test_packages() {
   need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils appstream man-db shared-mime-info \
-    dpkg-dev libsimde-dev
+    dpkg-dev libsimde-dev locales
 }
 
 # need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.

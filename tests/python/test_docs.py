@@ -1,0 +1,67 @@
+"""The docs' commands run, their links lead somewhere, and the references leave nothing out."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def squeeze(text):
+    return " ".join(text.split())
+
+
+def test_walk_through(cli):
+    shutil.copytree(ROOT / "data/example", cli.folder, dirs_exist_ok=True)
+    env = {**os.environ, "LANGUAGE": "en", "PATH": f"{cli.program.parent}:{os.environ['PATH']}"}
+    page = (ROOT / "docs/walk-through.md").read_text().replace("\\\n", "")
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
+    assert len(steps) == page.count("$ quantscope-cli") > 0
+
+    for command, shown in steps:
+        result = subprocess.run(
+            ["sh", "-c", command],
+            cwd=cli.folder,
+            env=env,
+            capture_output=True,
+            encoding="utf-8",
+            check=False,
+        )
+        assert result.returncode == 0, result.stderr
+        printed = map(squeeze, result.stdout.splitlines())
+        for line in shown.splitlines():
+            pattern = re.escape(squeeze(line)).replace("…", ".*")
+            assert any(re.fullmatch(pattern, found) for found in printed), (line, result.stdout)
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_paths(page):
+    text = page.read_text()
+    for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", text):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+    paths = re.findall(r"`((?:app|core|data|po|tests|tools)/[\w./*-]+)`", text)
+    assert [path for path in paths if not any(ROOT.glob(path))] == []
+
+
+def test_every_command_and_option_is_described(cli):
+    reference = (ROOT / "docs/command-line.md").read_text()
+    described = reference + (ROOT / "docs/tuning.md").read_text()
+    commands = re.findall(r"^  ([a-z]+)  ", cli("--help").stdout, re.MULTILINE)
+    assert "inspect" in commands
+    for command in commands:
+        assert f"| `{command} MODEL" in reference
+        listed = cli(command, "--help").stdout
+        options = set(re.findall(r"^  (--[\w-]+)", listed, re.MULTILINE))
+        assert options - set(re.findall(r"--[\w-]+", described)) == set()
