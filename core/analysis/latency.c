@@ -84,12 +84,6 @@ summarize_column(const Timings *timings, guint column)
   return qs_summarize(times, count);
 }
 
-static gboolean
-is_qdq(const QsNode *node)
-{
-  return qs_node_is_q(node) || qs_node_is_dq(node);
-}
-
 /* The source node that a Q or DQ step works for: a Q for its producer, a DQ for its consumer, and
  * at the model's ends each for the other. */
 static QsHandle
@@ -98,13 +92,13 @@ find_served_node(const QsGraph *source, const QsNode *step)
   const QsNode *before = qs_value_skip_qdq(qs_node_input(step, 0))->producer;
   const QsNode *after = step;
 
-  while (after && is_qdq(after))
+  while (after && qs_node_is_qdq(after))
     after =
         qs_node_output(after, 0)->uses->len ? qs_value_use(qs_node_output(after, 0), 0).node : NULL;
 
   const QsNode *served = (qs_node_is_q(step) && before) || !after ? before : after;
   const QsNode *origin = served ? qs_graph_node(source, qs_node_main_origin(served)) : NULL;
-  return origin && !is_qdq(origin) ? origin->handle : QS_NO_HANDLE;
+  return origin && !qs_node_is_qdq(origin) ? origin->handle : QS_NO_HANDLE;
 }
 
 static QsWorkKind
@@ -164,8 +158,9 @@ report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, QsSummary ti
   profile->nodes[main_node->handle].latency_ms[kind] += time.median;
   profile->nodes[main_node->handle].spread_ms[kind] += time.spread;
 
-  QsHandle served =
-      is_qdq(main_node) && is_qdq(step->node) ? find_served_node(source, step->node) : QS_NO_HANDLE;
+  QsHandle served = qs_node_is_qdq(main_node) && qs_node_is_qdq(step->node)
+                        ? find_served_node(source, step->node)
+                        : QS_NO_HANDLE;
   if (served != QS_NO_HANDLE)
     profile->nodes[served].qdq_ms[kind] += time.median;
 }

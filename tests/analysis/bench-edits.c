@@ -21,8 +21,7 @@ time_edits(QsModel *model, QsSamples *samples, QsConfig *config, GError **error)
   if (!glancer || !qs_glancer_measure(glancer, config, &glance, NULL, error))
     return FALSE;
   QS_FOR_EACH_NODE (node, model->graph) {
-    if (!qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES) ||
-        n_layers++ % LAYERS_PER_EDIT != 0)
+    if (!qs_node_is_layer(node) || n_layers++ % LAYERS_PER_EDIT != 0)
       continue;
 
     double start = qs_now_ms();

@@ -47,7 +47,7 @@ apply(const QsModel *model, const QsConfig *config)
 static QsTensor *
 find_weights(const QsTuned *tuned, const QsNode *layer)
 {
-  if (!qs_node_has_flag(layer, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES))
+  if (!qs_node_is_layer(layer))
     return NULL;
   return qs_value_data(
       qs_value_skip_qdq(qs_node_input(qs_graph_node(tuned->graph, layer->handle), 1)));

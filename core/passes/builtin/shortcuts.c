@@ -5,7 +5,7 @@
 static gboolean
 allow_shortcuts(QsPassContext *context, QsNode *node)
 {
-  if (qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_MULTIPLIES_MATRICES))
+  if (qs_node_is_layer(node))
     qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SHORTCUTS, 1));
   return FALSE;
 }
