@@ -112,7 +112,7 @@ qs_canvas_set_menu(QsCanvas *self, GMenuModel *menu)
   gtk_popover_menu_set_menu_model(GTK_POPOVER_MENU(self->menu), menu);
 }
 
-const QsLook *
+QsLook *
 qs_canvas_get_look(QsCanvas *self)
 {
   return self->look;

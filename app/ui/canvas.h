@@ -35,8 +35,8 @@ void qs_canvas_set_trace(QsCanvas *self, QsTrace trace);
 GtkBitset *qs_canvas_list_traced(QsCanvas *self);
 void qs_canvas_set_menu(QsCanvas *self, GMenuModel *menu);
 
-/* Returns: (nullable) (transfer none) */
-const QsLook *qs_canvas_get_look(QsCanvas *self);
+/* Whoever changes its words has the canvas redrawn. Returns: (nullable) (transfer none) */
+QsLook *qs_canvas_get_look(QsCanvas *self);
 const QsViewport *qs_canvas_get_viewport(QsCanvas *self);
 
 /* About the middle of the view. */

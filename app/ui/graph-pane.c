@@ -12,8 +12,6 @@
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 
-#define PATIENCE_MS 150
-
 struct _QsGraphPane {
   QsPane parent_instance;
   QsCanvas *canvas;
@@ -30,7 +28,6 @@ struct _QsGraphPane {
   QsColoring usual_coloring; /* while it compares */
   gboolean compares;
   gboolean follows_model; /* nobody has asked for a colouring */
-  guint catch_up_timer;
 };
 
 G_DEFINE_FINAL_TYPE(QsGraphPane, qs_graph_pane, QS_TYPE_PANE)
@@ -246,16 +243,19 @@ follow_model(QsGraphPane *self, const QsState *state)
   self->follows_model = TRUE;
 }
 
-/* An edit shows with its inspection, unless that takes a while. */
-static gboolean
-on_inspection_late(gpointer data)
+/* Inspecting a large model takes seconds, and an edit is to show at once. */
+static void
+anticipate(QsGraphPane *self)
 {
-  QsGraphPane *self = data;
+  const QsState *state = qs_pane_get_state(self);
+  const QsViewport *viewport = qs_canvas_get_viewport(self->canvas);
+  QsLook *look = qs_canvas_get_look(self->canvas);
 
-  self->catch_up_timer = 0;
-  if (gtk_widget_get_mapped(GTK_WIDGET(self)) && qs_pane_get_state(self)->is_inspecting)
-    repaint(self);
-  return G_SOURCE_REMOVE;
+  if (!look || !state->is_inspecting || viewport->zoom < QS_READABLE_ZOOM ||
+      self->coloring == QS_COLOR_BY_CHANGES)
+    return;
+  qs_look_anticipate(look, state->config, qs_palette_get(), qs_viewport_area(viewport));
+  gtk_widget_queue_draw(GTK_WIDGET(self->canvas));
 }
 
 /* A screen reader cannot see the cards. */
@@ -280,8 +280,6 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
     follow_side(self, state->side);
   if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_SIDE))
     follow_model(self, state);
-  if (changes & QS_CHANGE_CONFIG && state->inspection && !self->catch_up_timer)
-    self->catch_up_timer = g_timeout_add(PATIENCE_MS, on_inspection_late, self);
   if (changes & QS_CHANGE_IMPORT)
     set_coloring(self, QS_COLOR_BY_IMPORTED_LATENCY);
   if (changes & QS_CHANGE_FRESH && changes & QS_CHANGE_SENSITIVITY && !state->sensitivity_is_stale)
@@ -293,6 +291,7 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
     qs_canvas_select(self->canvas, state->selection, state->cursor);
     describe_cursor(self, state);
   }
+  anticipate(self);
   if (changes & QS_CHANGE_REVEAL)
     qs_canvas_reveal_selection(self->canvas);
 }
@@ -302,7 +301,6 @@ qs_graph_pane_finalize(GObject *object)
 {
   QsGraphPane *self = QS_GRAPH_PANE(object);
 
-  g_clear_handle_id(&self->catch_up_timer, g_source_remove);
   g_object_unref(self->actions);
   G_OBJECT_CLASS(qs_graph_pane_parent_class)->finalize(object);
 }
@@ -356,6 +354,7 @@ qs_graph_pane_init(QsGraphPane *self)
       FALSE);
   gtk_widget_init_template(GTK_WIDGET(self));
   qs_minimap_set_canvas(self->minimap, self->canvas);
+  g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
   qs_canvas_set_menu(self->canvas, self->canvas_menu);
 }
 

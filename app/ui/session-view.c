@@ -189,7 +189,6 @@ qs_state_get_scene(const QsState *state)
   return (QsScene){
       .diagram = state->diagram,
       .inspection = state->inspection,
-      .newer_config = state->is_inspecting ? state->config : NULL,
       .profile = state->profile,
       .profile_is_stale = state->profile_is_stale,
       .imported = state->imported,

@@ -111,3 +111,25 @@ qs_colorist_write_cards(const QsColorist *colorist)
       look->figures = qs_difference_sign(tally->difference);
   }
 }
+
+void
+qs_look_anticipate(QsLook *look, const QsConfig *config, const QsPalette *palette, QsRect area)
+{
+  const QsDiagram *diagram = look->diagram;
+  g_autoptr(GArray) cards = qs_index_list(diagram->card_index, area);
+
+  for (guint i = 0; i < cards->len; i++) {
+    const QsCard *card = qs_diagram_card(diagram, g_array_index(cards, guint, i));
+    QsCardLook *shown = &look->cards[g_array_index(cards, guint, i)];
+    QsPrecision precision =
+        card->kind == QS_CARD_NODE && shown->badge
+            ? qs_config_resolve(config, qs_graph_node(diagram->model->graph, card->node), NULL)
+            : QS_PRECISION_KEEP;
+
+    /* What becomes of INT8 depends on the neighbors, so only floats are certain. */
+    if (precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16) {
+      shown->badge = qs_precision_label(precision);
+      shown->badge_color = palette->precisions[precision];
+    }
+  }
+}

@@ -95,17 +95,6 @@ tally_status(const QsNodeStatus *status, QsHandle node, gboolean is_shown, QsTal
 }
 
 static void
-anticipate_precision(const QsScene *scene, QsHandle handle, QsTally *tally)
-{
-  const QsNode *node = qs_graph_node(scene->diagram->model->graph, handle);
-  QsPrecision precision = qs_config_resolve(scene->newer_config, node, NULL);
-
-  /* What becomes of INT8 depends on the neighbors, so only floats are certain. */
-  if (precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16)
-    tally->precisions = 1u << precision;
-}
-
-static void
 tally_nodes(const QsColorist *colorist)
 {
   const QsScene *scene = colorist->scene;
@@ -126,9 +115,6 @@ tally_nodes(const QsColorist *colorist)
       tally->ms += fmax(scene->imported->node_ms[node], 0);
     if (!tally || !qs_diagram_shows(diagram, node))
       continue;
-    if (scene->newer_config && tally->precisions != 0 &&
-        qs_diagram_card(diagram, card)->kind == QS_CARD_NODE)
-      anticipate_precision(scene, node, tally);
     tally->db = fmin(tally->db, shown_sqnr(colorist, node));
     if (scene->profile && !is_imported)
       tally->ms += qs_shown_latency(scene->profile, diagram, node, QS_RUN_TARGET);

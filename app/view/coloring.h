@@ -28,3 +28,7 @@ QsLook *qs_coloring_build_look(QsColoring coloring, const QsScene *scene, const 
 /* Whether @scene has the measurements that @coloring puts on the cards, and if they are stale. */
 gboolean qs_coloring_has_figures(QsColoring coloring, const QsScene *scene);
 gboolean qs_coloring_is_stale(QsColoring coloring, const QsScene *scene);
+
+/* Gives the cards in @area the badges that @config asks for, ahead of its inspection. */
+void qs_look_anticipate(QsLook *look, const QsConfig *config, const QsPalette *palette,
+                        QsRect area);

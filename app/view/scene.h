@@ -12,7 +12,6 @@
 typedef struct {
   QsDiagram *diagram;
   const QsInspection *inspection;
-  const QsConfig *newer_config; /* its precisions show until the inspection has caught up */
   const QsProfile *profile;
   gboolean profile_is_stale;
   const QsImportedProfile *imported;

@@ -41,17 +41,19 @@ window_env = {
   'GIO_USE_VFS': 'local',
   'GIO_USE_VOLUME_MONITOR': 'unix',
   'DBUS_SESSION_BUS_ADDRESS': 'disabled:',
+  'LSAN_OPTIONS': 'detect_leaks=0',
 }
 
-# The toolkit has no frame pointers, so its leaks are told from ours by the slow unwinder. A few
-# frames are enough for that.
+# The toolkit leaks a little and has no frame pointers, so only the slow unwinder tells its leaks
+# from ours. That is afforded for the group that runs every job. The others check that each
+# session is finalized, which it is only after every pane.
 is_sanitized = get_option('b_sanitize').contains('address')
-if is_sanitized
-  window_env += {
-    'ASAN_OPTIONS': 'allocator_may_return_null=1:fast_unwind_on_malloc=0:malloc_context_size=5',
-    'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(meson.current_source_dir() / 'leaks.supp'),
-  }
-endif
+leak_env = {
+  'ASAN_OPTIONS': 'allocator_may_return_null=1:fast_unwind_on_malloc=0:malloc_context_size=5',
+  'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(
+    meson.current_source_dir() / 'leaks.supp',
+  ),
+}
 
 groups = ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'interruptions']
 groups += ['desktop', 'look', 'screen']
@@ -82,7 +84,7 @@ foreach run : runs
     xvfb_run,
     args: ['-n', first_display.to_string(), '-a', '-s', screen, test_window, '-p', '/' + run[1]],
     depends: example_files,
-    env: window_env + run[3] + {
+    env: window_env + run[3] + (run[1] == 'interruptions' ? leak_env : {}) + {
       'XDG_CONFIG_HOME': home / 'config',
       'XDG_DATA_HOME': home / 'data',
       'XDG_STATE_HOME': home / 'state',

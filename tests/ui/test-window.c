@@ -210,6 +210,8 @@ test_many_nodes(Driver *driver, gconstpointer data)
   press(driver, "ctrl+a");
   activate(driver, "win.precision", "fp16");
   activate(driver, "win.target", "builtin");
+  WAIT_UNTIL(driver->state->config->nodes->len > 0);
+  g_assert_cmpstr(look_of(driver, "n1")->badge, ==, "FP16");
   settle(driver);
   g_assert_cmpuint(driver->state->config->nodes->len, ==, count);
   g_assert_cmpstr(driver->state->config->target, ==, "builtin");
