@@ -49,9 +49,11 @@ window_env = {
 # session is finalized, which it is only after every pane.
 is_sanitized = get_option('b_sanitize').contains('address')
 leak_env = {
+  # The GL driver leaks, and is unloaded before a suppression could name it.
+  'GDK_DEBUG': 'gl-disable',
   'ASAN_OPTIONS': 'allocator_may_return_null=1:fast_unwind_on_malloc=0:malloc_context_size=5',
   'LSAN_OPTIONS': 'print_suppressions=0:suppressions="@0@"'.format(
-    meson.current_source_dir() / 'leaks.supp',
+    meson.project_source_root() / 'tools/lib/leaks.supp',
   ),
 }
 
@@ -84,7 +86,7 @@ foreach run : runs
     xvfb_run,
     args: ['-n', first_display.to_string(), '-a', '-s', screen, test_window, '-p', '/' + run[1]],
     depends: example_files,
-    env: window_env + run[3] + (run[1] == 'interruptions' ? leak_env : {}) + {
+    env: window_env + run[3] + (is_sanitized and run[1] == 'interruptions' ? leak_env : {}) + {
       'XDG_CONFIG_HOME': home / 'config',
       'XDG_DATA_HOME': home / 'data',
       'XDG_STATE_HOME': home / 'state',
