@@ -51,7 +51,7 @@ def _save_models(bench: Bench, variant: str) -> None:
         chain = _chain(onnx.load(path, load_external_data=False), copies)
         stem = bench.scratch / f"{variant}-{copies}"
         stem.with_suffix(".onnx").write_bytes(chain.SerializeToString())
-        nodes = {node.output[0]: "fp16" for node in chain.graph.node if node.op_type != "Constant"}
+        nodes = {node.output[0]: "fp16" for node in chain.graph.node if node.op_type == "MatMul"}
         stem.with_suffix(".yaml").write_text(json.dumps({"version": 1, "nodes": nodes}, indent=1))
 
 
@@ -88,7 +88,7 @@ def report(bench: Bench) -> None:
         "`render`": f"render {quantized} -o @out.pdf",
         "`export --repair`": f"export {quantized} --repair -o @repaired-#.onnx",
         "`profile`, one run and sample": f"profile {quantized} --runs 1 --samples 1",
-        "`export` of the float model, every node FP16 by name": (
+        "`export` of the float model, each MatMul FP16 by name": (
             f"export {floats}.onnx --config {floats}.yaml -o @half-#.onnx"
         ),
         "`run` of one node on the images": "run @pool.onnx --data @samples-#.npy -o @out.npz",
