@@ -376,7 +376,7 @@ drop_files(Driver *driver, ...)
   GtkWidget *target = GTK_WIDGET(driver->window), *source;
   g_autoptr(GString) uris = g_string_new(NULL);
   g_autofree char *start = NULL;
-  gboolean has_ended = FALSE;
+  g_autofree gboolean *has_ended = g_new0(gboolean, 1);
   va_list paths;
 
   va_start(paths, driver);
@@ -386,7 +386,7 @@ drop_files(Driver *driver, ...)
     g_string_append_printf(uris, "%s\r\n", uri);
   }
   va_end(paths);
-  source = open_file_manager(uris->str, &has_ended);
+  source = open_file_manager(uris->str, has_ended);
   start = move_to(source, (QsPoint){20, 20});
   /* A drag starts once the button has been down for a moment. */
   send_input(source, "%s mousedown 1 sleep 0.15", start);
@@ -397,7 +397,7 @@ drop_files(Driver *driver, ...)
     send_input(source, "%s", move);
   }
   send_input(source, "mouseup 1");
-  WAIT_UNTIL(has_ended);
+  WAIT_UNTIL(*has_ended);
   gtk_window_destroy(GTK_WINDOW(source));
   settle(driver);
 }
