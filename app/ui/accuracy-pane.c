@@ -95,9 +95,21 @@ find_culprit(const QsProfile *profile, const GArray *nodes)
   return culprit;
 }
 
-static char *
-describe_culprit(const QsProfile *profile, QsHandle culprit)
+/* Returns: (nullable) */
+static const char *
+describe_saturation(const QsState *state)
 {
+  if (state->profile->emulate_saturation)
+    return _("This is with AVX2’s saturation.");
+  return qs_state_can_saturate(state)
+             ? _("This leaves out AVX2’s saturation, which the main menu can emulate.")
+             : NULL;
+}
+
+static char *
+describe_culprit(const QsState *state, QsHandle culprit)
+{
+  const QsProfile *profile = state->profile;
   const QsNode *node = qs_graph_node(profile->model->graph, culprit);
   g_autofree char *output = qs_format_db(profile->runs[QS_RUN_TARGET].sqnr_db, 1);
   g_autofree char *own = node ? qs_format_db(profile->nodes[culprit].local_sqnr_db, 1) : NULL;
@@ -106,8 +118,17 @@ describe_culprit(const QsProfile *profile, QsHandle culprit)
       node ? g_strdup_printf(_("Output: %s. The worst node alone is the %s at %s, with %s."),
                              output, node->op, name, own)
            : g_strdup_printf(_("Output: %s. No node has an error to speak of."), output);
+  const char *remarks[] = {
+      profile->random_samples ? _("On random samples.") : NULL,
+      describe_saturation(state),
+      node ? _("Sensitivity shows which nodes matter to the output.") : NULL,
+  };
+  GString *caption = g_string_new(text);
 
-  return g_strjoin(" ", text, profile->random_samples ? _("On random samples.") : NULL, NULL);
+  for (guint i = 0; i < G_N_ELEMENTS(remarks); i++)
+    if (remarks[i])
+      g_string_append_printf(caption, " %s", remarks[i]);
+  return g_string_free(caption, FALSE);
 }
 
 static void
@@ -135,7 +156,7 @@ draw(QsAccuracyPane *self, const QsState *state)
                                  node == culprit ? worst : own,
                                  node});
   }
-  qs_label_take_text(self->chart.caption, describe_culprit(profile, culprit));
+  qs_label_take_text(self->chart.caption, describe_culprit(state, culprit));
   qs_box_clear(self->chart.legend);
   gtk_box_append(self->chart.legend, qs_line_new(_("From the input to the output:"), "dim tiny"));
   gtk_box_append(self->chart.legend,

@@ -312,6 +312,7 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
   qs_label_set_raw_text(self->title, qs_finding_group_get_title(self));
   gtk_label_set_text(self->subtitle, subtitle);
   qs_label_take_text(self->count, g_strdup_printf("%u", findings->len));
+  gtk_widget_set_tooltip_text(GTK_WIDGET(self->count), _("Findings in this group"));
   gtk_widget_set_visible(GTK_WIDGET(self->select_button), findings->len > 1);
   /* A scroll bar would make a short list taller than its rows. */
   if (findings->len <= SHORT_LIST)

@@ -8,6 +8,7 @@
 
 struct _QsInspector {
   QsPane parent_instance;
+  GtkScrolledWindow *inspector_scroller;
   GtkLabel *heading;
   GtkLabel *subheading;
   GtkWidget *precision_section;

@@ -259,6 +259,8 @@ qs_inspector_update(QsPane *pane, const QsState *state, guint changes)
         (QS_CHANGE_SELECTION | QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE | QS_CHANGE_DIAGRAM |
          QS_CHANGE_SENSITIVITY | QS_CHANGE_TENSOR | QS_CHANGE_PALETTE)))
     return;
+  if (changes & QS_CHANGE_SELECTION)
+    gtk_adjustment_set_value(gtk_scrolled_window_get_vadjustment(self->inspector_scroller), 0);
   nodes = qs_list_handles(state->selection);
   edits = nodes->len > 0 && state->side_cursor == QS_NO_HANDLE;
   focused = dup_focused_target(self);
@@ -285,6 +287,7 @@ qs_inspector_class_init(QsInspectorClass *klass)
   QS_PANE_CLASS(klass)->update = qs_inspector_update;
   g_type_ensure(QS_TYPE_OPTION_GRID);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("inspector.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsInspector, inspector_scroller);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, heading);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, subheading);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, precision_section);

@@ -59,7 +59,8 @@ static char *
 describe_effect(const QsPreview *preview)
 {
   const char *values = preview->is_exact
-                           ? _("Every value stays the same, as ONNX defines it.")
+                           ? _("Every value stays the same, as ONNX defines it. Nodes that then "
+                               "fuse may round a little differently.")
                            : _("Values change; a profile shows the effect on the output.");
   g_autofree char *effect =
       g_strjoin(" ", values, preview->is_slower ? _("These nodes get slower.") : NULL, NULL);

@@ -4,6 +4,18 @@
 #include <glib/gi18n.h>
 
 #include "core/analysis/calibrate.h"
+#include "core/analysis/saturation.h"
+
+gboolean
+qs_state_can_saturate(const QsState *state)
+{
+  for (guint i = 0; state->inspection && i < state->inspection->findings->len; i++) {
+    const QsFinding *finding = state->inspection->findings->pdata[i];
+    if (g_str_equal(finding->code, QS_SATURATION_CODE) && finding->severity != QS_SEVERITY_NOTE)
+      return TRUE;
+  }
+  return FALSE;
+}
 
 static gpointer
 inspect(const QsWorkInput *input, const QsJob *job, GError **error)
@@ -152,6 +164,14 @@ profile(const QsWorkInput *input, const QsJob *job, GError **error)
   return measurement->checked ? g_steal_pointer(&measurement) : NULL;
 }
 
+/* Accuracy on other samples, or against another model, is no measure of an edit. */
+static gboolean
+is_judged_alike(const QsProfileOptions *a, const QsProfileOptions *b)
+{
+  return a->samples == b->samples && a->max_samples == b->max_samples &&
+         a->reference == b->reference;
+}
+
 static guint
 accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
 {
@@ -159,7 +179,9 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
   Measurement *measurement = result;
 
   g_clear_pointer(&state->earlier_profile, qs_profile_unref);
-  state->earlier_profile = state->profile;
+  if (is_judged_alike(&self->profiled.options, &input->options))
+    state->earlier_profile = g_steal_pointer(&state->profile);
+  g_clear_pointer(&state->profile, qs_profile_unref);
   g_clear_pointer(&self->checked, qs_inspection_unref);
   state->profile = g_steal_pointer(&measurement->profile);
   self->checked = g_steal_pointer(&measurement->checked);
@@ -207,13 +229,17 @@ qs_session_accept_export(QsSession *self, const QsWorkInput *input, gpointer res
 static guint
 accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
 {
-  const GPtrArray *findings = self->state.inspection ? self->state.inspection->findings : NULL;
-  const QsFinding *worst = findings && findings->len > 0 ? findings->pdata[0] : NULL;
+  const QsInspection *inspection = self->state.inspection;
+  const QsFinding *worst =
+      inspection && inspection->findings->len > 0 ? inspection->findings->pdata[0] : NULL;
   g_autofree char *text = NULL;
 
   if (worst && worst->severity == QS_SEVERITY_ERROR) {
     text = g_strdup_printf(_("The exported model still has an error: %s."), worst->title);
     qs_session_emit_note(self, text);
+  } else if (qs_state_can_saturate(&self->state)) {
+    qs_session_emit_note(self, _("The exported model can saturate on AVX2. A profile on real "
+                                 "samples shows whether it does."));
   }
   return qs_session_accept_export(self, input, result);
 }

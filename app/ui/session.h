@@ -139,6 +139,8 @@ typedef struct {
 QsScene qs_state_get_scene(const QsState *state);
 /* The one node that was picked last, in either graph. Returns: (nullable) */
 const QsNode *qs_state_find_inspected(const QsState *state);
+/* Whether a node saturates on AVX2, or may and has not been seen to stay exact. */
+gboolean qs_state_can_saturate(const QsState *state);
 gboolean qs_state_shows_port(const QsState *state, QsPort port);
 /* Returns: (nullable): "1x3", if the user fixed @input */
 const char *qs_state_find_shape(const QsState *state, const char *input);

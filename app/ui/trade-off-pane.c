@@ -32,19 +32,23 @@ format_score(QsMetric metric, double value)
       metric == QS_METRIC_AGREEMENT ? _("%.1f%% agreement") : _("%.1f points lost"), value);
 }
 
-/* "4.1 ms, 25 MB, 31.0 dB (30.2 dB on 133 held-out samples)" */
+/* "4.1 ms, from 6.0 ms · 25 MB of weights · 30.2 dB on 133 held-out samples" */
 static char *
 summarize(const QsTuning *tuning, const QsCandidate *candidate)
 {
   guint count = candidate->held_out.n_samples;
   g_autofree char *time = qs_format_ms(candidate->latency_ms);
+  g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
+  g_autofree char *change = g_strdup_printf(_("%s, from %s"), time, start);
   g_autofree char *size = g_format_size(candidate->n_bytes);
+  g_autofree char *weights = g_strdup_printf(_("%s of weights"), size);
   g_autofree char *searched = format_score(tuning->goal.metric, candidate->searched.value);
   g_autofree char *held_out = format_score(tuning->goal.metric, candidate->held_out.value);
   g_autofree char *check = g_strdup_printf(
       ngettext("%s on %u held-out sample", "%s on %u held-out samples", count), held_out, count);
 
-  return g_strjoin(" · ", time, size, searched, count > 0 ? check : NULL, NULL);
+  return g_strjoin(" · ", candidate->index > 0 ? change : time, weights,
+                   count > 0 ? check : searched, NULL);
 }
 
 static char *
@@ -56,13 +60,13 @@ count_precisions(const QsCandidate *candidate)
       [QS_PRECISION_INT8] = candidate->layers.n_int8,
       [QS_PRECISION_DYNAMIC] = candidate->layers.n_dynamic,
   };
-  GString *text = g_string_new(NULL);
+  g_autoptr(GString) text = g_string_new(NULL);
 
   for (QsPrecision precision = QS_PRECISION_FP32; precision < G_N_ELEMENTS(counts); precision++)
     if (counts[precision] > 0)
       g_string_append_printf(text, "%s%u %s", text->len > 0 ? ", " : "", counts[precision],
                              qs_precision_label(precision));
-  return g_string_free(text, FALSE);
+  return g_strdup_printf(_("layers: %s"), text->str);
 }
 
 static char *
@@ -120,7 +124,7 @@ start_plot(QsPlot *plot, const QsTuning *tuning)
       qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
   if (metric == QS_METRIC_SQNR && high.y >= tuning->goal.budget + HEADROOM_DB)
     qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
-                     _("or better, up to exact"));
+                     _("this or better"));
 }
 
 static void

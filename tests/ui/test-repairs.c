@@ -130,11 +130,16 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_cmpint(shows_text(driver->window, "Saves about"), ==,
                   qs_profile_repair_saving(driver->state->profile) > 0);
 
+  show_result_page(driver, "Accuracy");
+  assert_shows(driver, "profile_pane", "This leaves out AVX2’s saturation");
+  show_result_page(driver, "Latency");
+
   choose_item(driver, "menu_button", "Emulate");
   assert_shows(driver, "profile_pane", "Outdated");
   g_assert_false(shows_text(driver->window, "emulated"));
   g_assert_cmpfloat(profile_sqnr(driver), <, exact_db);
   assert_shows(driver, "profile_pane", "AVX2 saturation is emulated");
+  assert_shows(driver, "profile_pane", "The target before");
 
   click_widget(find_widget(group_of(driver, QS_SATURATION_CODE), "group_button"));
   click_button(driver, group_of(driver, QS_SATURATION_CODE), "Rescale the weights");
@@ -148,6 +153,8 @@ test_saturation(Driver *driver, gconstpointer data)
   choose_item(driver, "data_button", "Random");
   settle(driver);
   assert_shows(driver, "groups", "Can saturate on AVX2");
+  profile_sqnr(driver);
+  g_assert_false(shows_text(driver->window, "The target before"));
 }
 
 static guint
@@ -171,6 +178,7 @@ test_export_forms(Driver *driver, gconstpointer data)
   start_app(driver, "--example", NULL);
   g_assert_false(is_enabled(driver, "export-stripped"));
   g_assert_cmpuint(count_exported(driver, "win.export-as", "qdq", "QLinearConv"), ==, 0);
+  assert_shows(driver, "activity_bar", "The exported model can saturate on AVX2");
   g_assert_cmpuint(count_exported(driver, "win.export-as", "operators", "QLinearConv"), ==, 6);
 
   choose_item(driver, "target_button", "OpenVINO");

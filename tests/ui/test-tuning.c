@@ -149,6 +149,7 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
   GListModel *rows;
   g_autoptr(QsNodeItem) top = NULL;
   const QsNodeSensitivity *nodes;
+  GtkAdjustment *inspected;
   QsHandle worst;
 
   start_on_few(driver);
@@ -182,9 +183,14 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
   settle(driver);
   assert_shows(driver, "inspector", "The target before");
   show_result_page(driver, "Timeline");
+  inspected =
+      gtk_scrolled_window_get_vadjustment(find_widget(driver->window, "inspector_scroller"));
+  gtk_adjustment_set_value(inspected, 50);
+  g_assert_cmpfloat(gtk_adjustment_get_value(inspected), >, 0);
   click_widget(shown_plot(driver));
   press(driver, "Right Return");
   g_assert_cmpuint(count_selected(driver), ==, 1);
+  g_assert_cmpfloat(gtk_adjustment_get_value(inspected), ==, 0);
 }
 
 static void
