@@ -230,11 +230,11 @@ static guint
 accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
 {
   const QsInspection *inspection = self->state.inspection;
-  const QsFinding *worst =
-      inspection && inspection->findings->len > 0 ? inspection->findings->pdata[0] : NULL;
+  gboolean has_findings = inspection && inspection->findings->len > 0;
+  const QsFinding *worst = has_findings ? inspection->findings->pdata[0] : NULL;
   g_autofree char *text = NULL;
 
-  if (worst && worst->severity == QS_SEVERITY_ERROR) {
+  if (has_findings && worst->severity == QS_SEVERITY_ERROR) {
     text = g_strdup_printf(_("The exported model still has an error: %s."), worst->title);
     qs_session_emit_note(self, text);
   } else if (qs_state_can_saturate(&self->state)) {
