@@ -8,6 +8,7 @@ project(
 )
 
 app_id = 'io.github.quantscope.Quantscope'
+schema_dir = get_option('datadir') / 'glib-2.0/schemas'
 cc = meson.get_compiler('c')
 
 add_project_arguments(
@@ -37,6 +38,7 @@ config_h.set_quoted('QS_VERSION', meson.project_version())
 config_h.set_quoted('QS_APP_ID', app_id)
 config_h.set_quoted('QS_LOCALEDIR', get_option('prefix') / get_option('localedir'))
 config_h.set_quoted('QS_PKGDATADIR', get_option('prefix') / get_option('datadir') / 'quantscope')
+config_h.set_quoted('QS_SCHEMADIR', get_option('prefix') / schema_dir)
 configure_file(output: 'qs-build-config.h', configuration: config_h)
 
 # Includes are written from the root: "core/graph/graph.h".

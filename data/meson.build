@@ -1,3 +1,4 @@
+gnome = import('gnome')
 i18n = import('i18n')
 
 # Copied into the build folder too, where the program looks for it before it is installed.
@@ -59,8 +60,19 @@ if appstream.found()
   test('metainfo', appstream, args: ['validate', '--no-net', metainfo_file], suite: 'data')
 endif
 
-# Without DESTDIR, these refresh the desktop's caches.
-import('gnome').post_install(
+install_data(app_id + '.gschema.xml', install_dir: schema_dir)
+# For the program in the build folder.
+compiled_schema = gnome.compile_schemas(build_by_default: true, depend_files: app_id + '.gschema.xml')
+test(
+  'schema',
+  find_program('glib-compile-schemas'),
+  args: ['--strict', '--dry-run', meson.current_source_dir()],
+  suite: 'data',
+)
+
+# Without DESTDIR, these compile the schema and refresh the desktop's caches.
+gnome.post_install(
+  glib_compile_schemas: true,
   gtk_update_icon_cache: find_program('gtk4-update-icon-cache', 'gtk-update-icon-cache', required: false).found(),
   update_desktop_database: find_program('update-desktop-database', required: false).found(),
   update_mime_database: find_program('update-mime-database', required: false).found(),

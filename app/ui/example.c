@@ -45,3 +45,12 @@ qs_locale_path(void)
   char *path = find_beside_program("../../po", "../share/locale", NULL);
   return path ? path : g_strdup(QS_LOCALEDIR);
 }
+
+char *
+qs_schemas_path(void)
+{
+  g_autofree char *compiled =
+      find_beside_program("../../data", "../share/glib-2.0/schemas", "gschemas.compiled");
+
+  return compiled ? g_path_get_dirname(compiled) : g_strdup(QS_SCHEMADIR);
+}

@@ -1,4 +1,5 @@
-/* Finds the example, whether the program is installed or run from its build folder. */
+/* Finds the example and the other data, whether the program is installed or run from its build
+ * folder. */
 #pragma once
 
 #include "app/ui/session.h"
@@ -9,6 +10,8 @@
 char *qs_example_path(const char *name);
 /* The folder of the translations. Returns: (transfer full) */
 char *qs_locale_path(void);
+/* The folder of the compiled GSettings schema. Returns: (transfer full) */
+char *qs_schemas_path(void);
 
 /* Gives @request the example's model, and those of its other files that @request lacks. */
 void qs_example_complete(QsOpenRequest *request);

@@ -16,7 +16,7 @@ toolkit_dep = declare_dependency(
 )
 ui_deps = [toolkit_dep, view_dep]
 
-ui_resources = import('gnome').compile_resources(
+ui_resources = gnome.compile_resources(
   'qs-resources',
   'quantscope.gresource.xml',
   source_dir: ['.', meson.project_source_root() / 'data'],

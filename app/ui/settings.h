@@ -1,15 +1,11 @@
 /* What the window remembers from one run to the next: its panes, and the recent models. */
 #pragma once
 
-#include <glib.h>
+#include <gio/gio.h>
 
-#define QS_SETTINGS_GROUP "window"
-
-/* Empty if there are none. Returns: (transfer full) */
-GKeyFile *qs_settings_load(void);
-void qs_settings_save(GKeyFile *settings);
-/* Returns: (transfer full) */
-char *qs_settings_dup_path(void);
+/* The application must be registered, which tells whether there is a session bus.
+ * Returns: (nullable) (transfer full): NULL if the schema is not compiled */
+GSettings *qs_settings_new(void);
 
 /* The newest first, and only those that still exist. Returns: (transfer full) */
 GStrv qs_settings_list_recent(void);

@@ -4,7 +4,7 @@
 #include "app/ui/settings.h"
 #include "app/ui/widgets.h"
 
-#define MAX_PIXELS 10000
+#define MAX_PIXELS 10000 /* as in the schema */
 
 typedef struct {
   const char *key;
@@ -32,32 +32,41 @@ list_memories(QsWindow *self, Memory *memories)
   memcpy(memories, all, sizeof all);
 }
 
+static gboolean
+is_flag(const Memory *memory)
+{
+  return G_IS_PARAM_SPEC_BOOLEAN(
+      g_object_class_find_property(G_OBJECT_GET_CLASS(memory->object), memory->property));
+}
+
 void
 qs_window_recall(QsWindow *self)
 {
-  g_autoptr(GKeyFile) settings = qs_settings_load();
+  g_autoptr(GSettings) settings = qs_settings_new();
   Memory memories[N_MEMORIES];
 
+  if (!settings)
+    return;
   list_memories(self, memories);
   for (const Memory *memory = memories; memory < memories + N_MEMORIES; memory++) {
-    g_autoptr(GError) error = NULL;
-    int value = g_key_file_get_integer(settings, QS_SETTINGS_GROUP, memory->key, &error);
-    GParamSpec *spec =
-        g_object_class_find_property(G_OBJECT_GET_CLASS(memory->object), memory->property);
+    int value = is_flag(memory) ? g_settings_get_boolean(settings, memory->key)
+                                : g_settings_get_int(settings, memory->key);
 
-    if (!error)
-      g_object_set(memory->object, memory->property,
-                   CLAMP(value, 0, G_IS_PARAM_SPEC_BOOLEAN(spec) ? 1 : MAX_PIXELS), NULL);
+    if (value >= 0)
+      g_object_set(memory->object, memory->property, value, NULL);
   }
 }
 
 void
 qs_window_memorize(QsWindow *self)
 {
-  g_autoptr(GKeyFile) settings = qs_settings_load();
+  g_autoptr(GSettings) settings = qs_settings_new();
   Memory memories[N_MEMORIES];
 
+  if (!settings)
+    return;
   list_memories(self, memories);
+  g_settings_delay(settings);
   for (const Memory *memory = memories; memory < memories + N_MEMORIES; memory++) {
     gboolean is_set = TRUE;
     int value;
@@ -65,10 +74,12 @@ qs_window_memorize(QsWindow *self)
     if (GTK_IS_PANED(memory->object))
       g_object_get(memory->object, "position-set", &is_set, NULL);
     g_object_get(memory->object, memory->property, &value, NULL);
-    if (is_set)
-      g_key_file_set_integer(settings, QS_SETTINGS_GROUP, memory->key, value);
+    if (is_flag(memory))
+      g_settings_set_boolean(settings, memory->key, value);
+    else if (is_set)
+      g_settings_set_int(settings, memory->key, MIN(value, MAX_PIXELS));
   }
-  qs_settings_save(settings);
+  g_settings_apply(settings);
 }
 
 static GtkWidget *

@@ -1,5 +1,6 @@
 """The Debian package, unpacked away from the checkout, holds what `meson install` gives."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -40,6 +41,10 @@ def test_package(package, prefix, tmp_path):
         assert "libadwaita" in depends
         check_manual(prefix, "quantscope", [])
         check_desktop(prefix)
+        assert "gsettings-backend" in depends
+        check_settings(prefix, tmp_path)
+    else:
+        assert not (prefix / "share/glib-2.0").exists()
 
 
 def check_example(prefix, folder):
@@ -70,6 +75,39 @@ def check_desktop(prefix):
     assert f"MimeType={mime_type};" in (share / f"applications/{APP_ID}.desktop").read_text()
     assert mime_type in (share / f"metainfo/{APP_ID}.metainfo.xml").read_text()
     assert (share / f"icons/hicolor/scalable/apps/{APP_ID}.svg").exists()
+
+
+def open_and_quit(program, home):
+    """Without a session bus, and with nothing of the user's. Returns what the window printed."""
+    script = """timeout 120 "$0" --example &
+        timeout 120 xdotool search --sync --onlyvisible --name fashion windowfocus --sync
+        xdotool key ctrl+q; wait $!"""
+    environment = {
+        "PATH": os.environ["PATH"],
+        "HOME": str(home),
+        "DBUS_SESSION_BUS_ADDRESS": "disabled:",
+        "GSK_RENDERER": "cairo",
+        "GTK_A11Y": "none",
+        "G_DEBUG": "fatal-criticals",
+    }
+    return output("xvfb-run", "-a", "sh", "-c", script, program, env=environment)
+
+
+def check_settings(prefix, home):
+    schemas = prefix / "share/glib-2.0/schemas"
+    # The compiled file is shared by all packages, so none may bring it.
+    assert [path.name for path in schemas.iterdir()] == [f"{APP_ID}.gschema.xml"]
+    keyfile = home / ".config/glib-2.0/settings/keyfile"
+    has_no_schema = "Nothing is remembered" in open_and_quit(prefix / "bin/quantscope", home)
+    # It does find one where Quantscope is installed.
+    assert has_no_schema != keyfile.exists()
+    keyfile.unlink(missing_ok=True)
+
+    output("glib-compile-schemas", "--strict", schemas)
+    assert "dconf" not in open_and_quit(prefix / "bin/quantscope", home)
+    kept = keyfile.read_text()
+    assert (prefix / "share/quantscope/example/fashion.qdq-s8.onnx").as_uri() in kept
+    assert re.search(r"^width=\d+$", kept, re.MULTILINE)
 
 
 def test_packages_are_named_where_there_is_no_apt(tmp_path):

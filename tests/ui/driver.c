@@ -79,6 +79,19 @@ take_newest_window(Driver *driver)
   settle(driver);
 }
 
+static void
+register_application(void)
+{
+  if (application)
+    return;
+  /* They would be the user's own otherwise. */
+  g_assert_cmpstr(g_getenv("GSETTINGS_BACKEND"), ==, "memory");
+  g_assert_nonnull(g_getenv("XDG_STATE_HOME"));
+  application = G_APPLICATION(qs_application_new());
+  g_assert_true(g_application_register(application, NULL, NULL));
+  idle_references = G_OBJECT(application)->ref_count;
+}
+
 void
 start_app(Driver *driver, ...)
 {
@@ -94,11 +107,7 @@ start_app(Driver *driver, ...)
   va_end(list);
   arguments = g_strv_builder_end(builder);
 
-  if (!application) {
-    application = G_APPLICATION(qs_application_new());
-    g_assert_true(g_application_register(application, NULL, NULL));
-    idle_references = G_OBJECT(application)->ref_count;
-  }
+  register_application();
   /* Where it rests, a tooltip would come up and take the first click. */
   run_program("xdotool mousemove 9999 9999");
   G_APPLICATION_GET_CLASS(application)->local_command_line(application, &arguments, &status);
@@ -139,15 +148,27 @@ empty_folder(const char *folder)
   }
 }
 
+static void
+reset_settings(void)
+{
+  g_autoptr(GSettings) settings = qs_settings_new();
+  g_autoptr(GSettingsSchema) schema = NULL;
+  g_auto(GStrv) keys = NULL;
+
+  g_assert_nonnull(settings);
+  g_object_get(settings, "settings-schema", &schema, NULL);
+  keys = g_settings_schema_list_keys(schema);
+  for (char **key = keys; *key; key++)
+    g_settings_reset(settings, *key);
+}
+
 void
 driver_set_up(Driver *driver, gconstpointer data)
 {
-  g_autofree char *settings = qs_settings_dup_path();
   g_autofree char *drafts = g_build_filename(g_get_user_state_dir(), "quantscope", "drafts", NULL);
 
-  /* It would be the user's own otherwise. */
-  g_assert_nonnull(g_getenv("XDG_STATE_HOME"));
-  g_remove(settings);
+  register_application();
+  reset_settings();
   empty_folder(drafts);
   driver->folder = g_dir_make_tmp("quantscope-XXXXXX", NULL);
   g_assert_nonnull(driver->folder);

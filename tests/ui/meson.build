@@ -85,7 +85,7 @@ foreach run : runs
     'window-' + run[0],
     xvfb_run,
     args: ['-n', first_display.to_string(), '-a', '-s', screen, test_window, '-p', '/' + run[1]],
-    depends: example_files,
+    depends: [example_files, compiled_schema],
     env: window_env + run[3] + (is_sanitized and run[1] == 'interruptions' ? leak_env : {}) + {
       'XDG_CONFIG_HOME': home / 'config',
       'XDG_DATA_HOME': home / 'data',
