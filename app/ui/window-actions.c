@@ -118,36 +118,81 @@ forget_reference(QsWindow *self, GVariant *parameter)
 }
 
 static void
-choose_samples(GtkWidget *window)
+open_samples_and_resume(QsWindow *self, const char *path)
 {
-  gtk_widget_activate_action(window, "win.open-data", NULL);
+  self->resumes = TRUE;
+  qs_session_open_samples(self->session, path);
 }
 
-/* Offers to choose some if there are none. */
-static gboolean
-has_samples(QsWindow *self)
+static void
+choose_samples(QsWindow *self)
 {
-  if (!self->state->options.samples)
-    qs_ask_to_apply(
-        GTK_WINDOW(self), _("Choose Samples First"),
-        _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
-        NULL, _("Choose _Samples…"),
-        g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
-  return self->state->options.samples != NULL;
+  static const QsFilePrompt prompt = {N_("Choose Samples"), &qs_sample_files,
+                                      .to_window = open_samples_and_resume};
+
+  qs_window_prompt(self, &prompt);
+}
+
+/* Calls @job now, or once the user has chosen samples; never if they cancel. */
+static void
+require_samples(QsWindow *self, QsWindowFunc job)
+{
+  if (self->state->options.samples) {
+    job(self);
+    return;
+  }
+  self->after_samples = job;
+  qs_ask_to_apply(
+      GTK_WINDOW(self), _("Choose Samples First"),
+      _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
+      NULL, _("Choose _Samples…"),
+      g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
+}
+
+/* New samples may set off a calibration, which goes first. */
+void
+qs_window_resume(QsWindow *self, guint changes)
+{
+  const QsState *state = self->state;
+
+  if (changes & QS_CHANGE_MODEL)
+    self->resumes = FALSE;
+  if (!self->resumes || state->is_settling || state->activity != QS_ACTIVITY_NONE)
+    return;
+  self->resumes = FALSE;
+  if (state->options.samples)
+    self->after_samples(self);
+}
+
+static void
+cancel(QsWindow *self, GVariant *parameter)
+{
+  self->resumes = FALSE;
+  qs_session_cancel(self->session);
+}
+
+static void
+ask_for_goal(QsWindow *self)
+{
+  qs_show_tune_dialog(GTK_WINDOW(self), self->session);
 }
 
 static void
 tune(QsWindow *self, GVariant *parameter)
 {
-  if (has_samples(self))
-    qs_show_tune_dialog(GTK_WINDOW(self), self->session);
+  require_samples(self, ask_for_goal);
+}
+
+static void
+start_probing(QsWindow *self)
+{
+  qs_session_measure_sensitivity(self->session);
 }
 
 static void
 measure_sensitivity(QsWindow *self, GVariant *parameter)
 {
-  if (has_samples(self))
-    qs_session_measure_sensitivity(self->session);
+  require_samples(self, start_probing);
 }
 
 static void
@@ -251,7 +296,7 @@ qs_window_add_actions(QsWindow *self)
       {"profile", QS_NEEDS_READY, .call = qs_session_profile},
       {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
       {"tune", QS_NEEDS_READY, tune},
-      {"cancel", QS_NEEDS_JOB, .call = qs_session_cancel},
+      {"cancel", QS_NEEDS_JOB, cancel},
       {"new-window", 0, open_window},
       {"about", 0, show_about},
       {"quit", 0, quit},

@@ -43,12 +43,18 @@ struct _QsWindow {
   QsWindowFunc after_saving;
   QsOpenRequest pending;
   QsExportForm export_form; /* while its file is being chosen */
+
+  /* What the user set out to do before being asked for samples, and whether they are on the way. */
+  QsWindowFunc after_samples;
+  gboolean resumes;
 };
 
 /* window-actions.c */
 void qs_window_add_actions(QsWindow *self);
 /* Checks the actions as the state demands. */
 void qs_window_update_actions(QsWindow *self, guint changes);
+/* Goes on with the command that waited for samples, once they are ready. */
+void qs_window_resume(QsWindow *self, guint changes);
 
 /* window-drop.c */
 void qs_window_accept_drops(QsWindow *self);

@@ -95,6 +95,7 @@ on_changed(QsWindow *self, guint changes)
   gtk_widget_set_visible(self->run_buttons, state->model != NULL);
   show_page(self, state->is_opening ? "opening" : page);
   qs_window_update_actions(self, changes);
+  qs_window_resume(self, changes);
 }
 
 static void

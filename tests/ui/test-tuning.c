@@ -47,12 +47,10 @@ click_mark(Driver *driver, guint id)
 }
 
 static void
-ask_to_tune(Driver *driver, QsMetric metric, double budget)
+give_goal(Driver *driver, QsMetric metric, double budget)
 {
-  gpointer dialog;
+  gpointer dialog = wait_for_dialog();
 
-  press(driver, "ctrl+t");
-  dialog = wait_for_dialog();
   gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), QS_METRIC_DROP);
   g_assert_cmpint(adw_message_dialog_get_response_enabled(dialog, "apply"), ==,
                   driver->state->labelled != NULL);
@@ -60,6 +58,13 @@ ask_to_tune(Driver *driver, QsMetric metric, double budget)
   gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
   gtk_spin_button_set_value(find_widget(dialog, "budget_field"), budget);
   answer("Tune the Model", "apply");
+}
+
+static void
+ask_to_tune(Driver *driver, QsMetric metric, double budget)
+{
+  press(driver, "ctrl+t");
+  give_goal(driver, metric, budget);
 }
 
 static void
@@ -104,14 +109,48 @@ test_cancel_keeps_the_best(Driver *driver, gconstpointer data)
   press(driver, "ctrl+t");
   answer("Choose Samples First", "apply");
   choose_file(samples);
-  settle(driver);
-  ask_to_tune(driver, QS_METRIC_AGREEMENT, 50);
+  give_goal(driver, QS_METRIC_AGREEMENT, 50);
   WAIT_UNTIL(driver->state->tuning.candidates->len > 0);
   if (driver->state->activity == QS_ACTIVITY_TUNING)
     activate(driver, "win.cancel", NULL);
   settle(driver);
   g_assert_true(qs_config_equal(driver->state->config, driver->state->tuning.best->config));
   assert_shows(driver, "profile_pane", "Applied the best");
+}
+
+static void
+offer_samples_for_sensitivity(Driver *driver, const char *path)
+{
+  press(driver, "ctrl+shift+t");
+  answer("Choose Samples First", "apply");
+  choose_file(path);
+}
+
+static void
+test_samples_first(Driver *driver, gconstpointer data)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *unfit = qs_test_example_path("fashion.labels.npy");
+  g_autofree char *samples = temporary_path(driver, "few.npz");
+
+  write_few_samples(model, samples);
+  start_app(driver, model, NULL);
+  offer_samples_for_sensitivity(driver, unfit);
+  answer("Cannot Use the Samples", "close");
+  /* Samples that come later, for another reason, start nothing. */
+  choose_item(driver, "data_button", "Choose a File");
+  choose_file(samples);
+  settle(driver);
+  g_assert_null(driver->state->sensitivity);
+
+  choose_item(driver, "data_button", "Random");
+  click_node(driver, FLOAT_CONV1, NULL);
+  set_precision(driver, "precision_int8");
+  offer_samples_for_sensitivity(driver, samples);
+  settle(driver);
+  g_assert_nonnull(driver->state->config->calibration);
+  assert_shows(driver, "profile_pane", "Time to spare it");
+  g_assert_false(shows_text(driver->window, "Outdated"));
 }
 
 static void
@@ -287,6 +326,7 @@ add_tuning_tests(void)
   add_test("/tuning/tune", test_tune);
   add_test("/tuning/by-labels", test_tune_by_labels);
   add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);
+  add_test("/tuning/samples-first", test_samples_first);
   add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
   add_test("/tuning/profile-files", test_profile_files);
   add_test("/tuning/options", test_options);
