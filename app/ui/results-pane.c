@@ -17,6 +17,7 @@ typedef struct {
   const char *purpose;
   const char *button;
   const char *action;
+  gboolean fades_itself; /* when it is stale, so as to leave its button out */
 } Page;
 
 static const Page pages[] = {
@@ -29,7 +30,7 @@ static const Page pages[] = {
      N_("See how the error grows from the input to the output."), N_("Profile"), "win.profile"},
     {"sensitivity", N_("Sensitivity"), qs_sensitivity_pane_get_type, QS_CHANGE_SENSITIVITY,
      N_("Find the nodes that cost the most accuracy, by quantizing and sparing each in turn."),
-     N_("Measure Sensitivity"), "win.sensitivity"},
+     N_("Measure Sensitivity"), "win.sensitivity", .fades_itself = TRUE},
     {"trade-off", N_("Trade-off"), qs_trade_off_pane_get_type, QS_CHANGE_TUNING,
      N_("Say how much accuracy you can lose, and get the fastest model that keeps it."),
      N_("Tune…"), "win.tune"},
@@ -74,7 +75,7 @@ qs_results_pane_update(QsPane *pane, const QsState *state, guint changes)
     gtk_stack_set_visible_child_name(self->contents[i],
                                      has_result(state, pages[i].shows) ? "result" : "empty");
     qs_widget_set_class(gtk_stack_get_child_by_name(self->contents[i], "result"), "stale",
-                        staleness != NULL);
+                        staleness && !pages[i].fades_itself);
     if (gtk_stack_get_visible_child(self->result_pages) == GTK_WIDGET(self->contents[i])) {
       gtk_label_set_text(self->stale_label, staleness);
       gtk_widget_set_visible(GTK_WIDGET(self->stale_label), staleness != NULL);

@@ -126,6 +126,34 @@ offer_samples_for_sensitivity(Driver *driver, const char *path)
   choose_file(path);
 }
 
+static gboolean
+is_faded(GtkWidget *widget)
+{
+  while (widget && !gtk_widget_has_css_class(widget, "stale"))
+    widget = gtk_widget_get_parent(widget);
+  return widget != NULL;
+}
+
+static void
+test_measure_again(Driver *driver, gconstpointer data)
+{
+  GtkWidget *table, *button;
+
+  start_on_few(driver);
+  click_node(driver, FLOAT_CONV1, NULL);
+  set_precision(driver, "precision_int8");
+  press(driver, "ctrl+shift+t");
+  settle(driver);
+  set_precision(driver, "precision_fp16");
+  table = find_widget(driver->window, "sensitivity_table");
+  button = find_labelled(driver->window, GTK_TYPE_BUTTON, "Measure Again");
+  g_assert_true(is_faded(table));
+  g_assert_false(is_faded(button));
+  click_widget(button);
+  settle(driver);
+  g_assert_false(is_faded(table));
+}
+
 static void
 test_samples_first(Driver *driver, gconstpointer data)
 {
@@ -327,6 +355,7 @@ add_tuning_tests(void)
   add_test("/tuning/by-labels", test_tune_by_labels);
   add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);
   add_test("/tuning/samples-first", test_samples_first);
+  add_test("/tuning/measure-again", test_measure_again);
   add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
   add_test("/tuning/profile-files", test_profile_files);
   add_test("/tuning/options", test_options);
