@@ -12,6 +12,7 @@ struct _QsFindingsPane {
   GtkProgressBar *share_bar;
   GtkLabel *blocked_label;
   GtkLabel *target_note;
+  GtkWidget *unchecked_note;
   GtkBox *groups;
   GtkButton *repair_all_button;
   GtkLabel *saving_label;
@@ -145,6 +146,7 @@ qs_findings_pane_update(QsPane *pane, const QsState *state, guint changes)
   QsFindingsPane *self = QS_FINDINGS_PANE(pane);
 
   qs_widget_set_class(GTK_WIDGET(self), "catching-up", state->is_inspecting && state->inspection);
+  gtk_widget_set_visible(self->unchecked_note, state->check_is_stale);
   if (changes & QS_CHANGE_MODEL)
     qs_box_clear(self->groups);
   if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE)) {
@@ -168,6 +170,7 @@ qs_findings_pane_class_init(QsFindingsPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, share_bar);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, blocked_label);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, target_note);
+  gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, unchecked_note);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, groups);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, repair_all_button);
   gtk_widget_class_bind_template_child(widget_class, QsFindingsPane, saving_label);

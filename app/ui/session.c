@@ -81,6 +81,7 @@ qs_session_emit_changed(QsSession *self, guint changes)
   if (state->port.node != state->cursor)
     qs_session_close_tensor(self);
   qs_session_read_samples_if_due(self);
+  state->check_is_stale = self->checked && self->checked != state->inspection;
   state->is_opening = self->works[QS_SLOT_OPEN] != NULL;
   state->is_saving = self->works[QS_SLOT_SAVE] != NULL;
   state->is_inspecting = self->works[QS_SLOT_INSPECT] != NULL;

@@ -102,6 +102,7 @@ typedef struct {
   gboolean can_redo;
 
   QsInspection *inspection; /* of an earlier config while is_inspecting */
+  gboolean check_is_stale;  /* a profile had checked it on samples, before the last change */
   QsProfileOptions options; /* with the samples, and the config's reference */
   QsSamples *labelled;      /* the same samples with their labels */
   char *labels_path;

@@ -71,8 +71,9 @@ static const QsFilePrompt trace = {N_("Export the Profile"), &qs_json_files, ".t
                                    .to_session = qs_session_export_trace, .starts_job = TRUE};
 static const QsFilePrompt tensor = {N_("Save the Tensor"), &arrays, ".tensor.npy",
                                     .to_session = qs_session_save_tensor, .starts_job = TRUE};
-static const QsFilePrompt glow = {N_("Save a Copy for Glow"), &qs_config_files, ".glow.yaml",
-                                  .to_session = qs_session_save_for_glow, .starts_job = TRUE};
+static const QsFilePrompt glow = {N_("Save the FP16 Nodes for the Glow Compiler"), &qs_config_files,
+                                  ".glow.yaml", .to_session = qs_session_save_for_glow,
+                                  .starts_job = TRUE};
 
 void
 qs_window_add_export_actions(QsWindow *self)

@@ -64,7 +64,7 @@ test_outside_edits(Driver *driver, gconstpointer data)
   g_assert_nonnull(strstr(saved, CONV2 ": fp16"));
   g_assert_nonnull(strstr(saved, "# still noisy"));
   g_assert_true(g_str_has_prefix(saved, "# mine\nnodes:\n"));
-  choose_item(driver, "menu_button", "for Glow");
+  choose_item(driver, "menu_button", "Glow Compiler");
   choose_file(glow);
   answer("“fp32”", "close");
   g_assert_true(g_file_get_contents(glow, &listed, NULL, NULL));

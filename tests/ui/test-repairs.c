@@ -122,7 +122,9 @@ test_saturation(Driver *driver, gconstpointer data)
 
   start_app(driver, "--example", NULL);
   assert_shows(driver, "groups", "Can saturate on AVX2");
+  g_assert_false(shows_text(driver->window, "Not checked on samples"));
   exact_db = profile_sqnr(driver);
+  assert_shows(driver, "groups", "Did not saturate on the samples");
   group = group_of(driver, QS_SATURATION_CODE);
   g_assert_null(gtk_widget_get_prev_sibling(group));
   g_assert_true(shows_text(group, "% of outputs wrong\nexact"));
@@ -148,8 +150,10 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_cmpstr(((QsRepairChoice *)driver->state->config->repairs->pdata[0])->kind, ==,
                   "rescale-weights");
   g_assert_false(shows_text(driver->window, "outputs wrong"));
+  assert_shows(driver, "findings_pane", "Not checked on samples");
   step_history(driver, "ctrl+z");
   assert_shows(driver, "groups", "outputs wrong");
+  g_assert_false(shows_text(driver->window, "Not checked on samples"));
   choose_item(driver, "data_button", "Random");
   settle(driver);
   assert_shows(driver, "groups", "Can saturate on AVX2");

@@ -95,7 +95,7 @@ report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_
                 GPtrArray *findings)
 {
   g_autoptr(QsFinding) note =
-      qs_finding_new(QS_SATURATION_CODE, QS_SEVERITY_NOTE, _("Could saturate on AVX2"));
+      qs_finding_new(QS_SATURATION_CODE, QS_SEVERITY_NOTE, _("Did not saturate on the samples"));
 
   for (guint i = 0; i < counts->len; i++) {
     const QsSaturationCount *count = &g_array_index(counts, QsSaturationCount, i);
