@@ -142,7 +142,6 @@ void
 qs_findings_add_json(const QsGraph *graph, GPtrArray *findings, const QsProfile *profile,
                      JsonBuilder *json)
 {
-
   g_autoptr(GPtrArray) ranked = g_ptr_array_new();
 
   g_ptr_array_extend(ranked, findings, NULL, NULL);

@@ -134,7 +134,8 @@ gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **err
 }
 
 static void
-report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size)
+report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size,
+       gboolean is_profiled)
 {
   g_autoptr(JsonBuilder) json = NULL;
 
@@ -142,7 +143,7 @@ report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size
     qs_print_message(_("The graph had to shrink to %.0f%%. Write an .svg, or use --collapse all."),
                      100 * size->zoom);
   if (!setup->options->json) {
-    qs_setup_print(setup);
+    (is_profiled ? qs_setup_print_profiled : qs_setup_print)(setup);
     qs_print_fact(_("Wrote"),
                   ngettext("%s (%d×%d, %u page)", "%s (%d×%d, %u pages)", size->n_pages),
                   setup->options->output, size->width, size->height, size->n_pages);
@@ -184,7 +185,7 @@ render(const QsSetup *setup, GError **error)
   if (figures.profile && figures.profile->random_samples)
     qs_print_message("%s",
                      _("The errors are those of random samples. Give real ones with --data."));
-  report(setup, diagram, &size);
+  report(setup, diagram, &size, figures.profile != NULL);
   return QS_EXIT_OK;
 }
 

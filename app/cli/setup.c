@@ -153,20 +153,29 @@ find_ranges(QsSetup *setup, GError **error)
   return calibrate(setup, setup->samples, error);
 }
 
-static gboolean
-save_config(const QsSetup *setup, GError **error)
+gboolean
+qs_setup_save_glow(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   g_auto(GStrv) warnings = NULL;
 
-  if (options->save_config && !qs_config_write(setup->config, options->save_config, error))
-    return FALSE;
   if (options->save_glow && !qs_config_write_glow(setup->config, setup->model->graph,
                                                   options->save_glow, &warnings, error))
     return FALSE;
   for (char **warning = warnings; warning && *warning; warning++)
     qs_print_message("%s: %s", options->save_glow, *warning);
   return TRUE;
+}
+
+static gboolean
+save_config(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+
+  if (options->save_config && !qs_config_write(setup->config, options->save_config, error))
+    return FALSE;
+  /* A search has yet to choose its FP16 nodes. */
+  return (options->flags & QS_TUNES) || qs_setup_save_glow(setup, error);
 }
 
 gboolean
@@ -199,16 +208,15 @@ qs_setup_need_ranges(const QsSetup *setup, GError **error)
 }
 
 static void
-print_calibration(const QsSetup *setup)
+print_calibration(const QsSetup *setup, gboolean is_profiled)
 {
   const QsOptions *options = setup->options;
 
   if (setup->ranges == QS_RANGES_MISSING) {
     g_autofree char *cause = explain_missing_ranges(setup->config);
     qs_print_fact(_("Calibration"),
-                  options->flags & QS_TAKES_MEASURING
-                      ? _("%s The random samples stand in; give --calibration-data.")
-                      : _("%s Made-up ranges stand in; give --calibration-data."),
+                  is_profiled ? _("%s The random samples stand in; give --calibration-data.")
+                              : _("%s Made-up ranges stand in; give --calibration-data."),
                   cause);
   } else if (setup->ranges != QS_RANGES_NONE) {
     g_autofree char *count = qs_format_samples(setup->config->calibration->n_samples);
@@ -220,8 +228,8 @@ print_calibration(const QsSetup *setup)
   }
 }
 
-void
-qs_setup_print(const QsSetup *setup)
+static void
+print_setup(const QsSetup *setup, gboolean is_profiled)
 {
   const QsModel *model = setup->model;
   guint n_nodes = model->graph->order->len;
@@ -230,12 +238,24 @@ qs_setup_print(const QsSetup *setup)
       _("Model"),
       g_dngettext(GETTEXT_PACKAGE, "%s: %u node, opset %lld", "%s: %u nodes, opset %lld", n_nodes),
       model->path, n_nodes, (long long)qs_graph_opset(model->graph, QS_DOMAIN_ONNX));
-  print_calibration(setup);
+  print_calibration(setup, is_profiled);
   qs_repairs_print(setup);
   if (setup->options->emulate)
     qs_print_fact(_("Emulating"), _("saturation on AVX2 without VNNI"));
   if (setup->options->save_config)
     qs_print_fact(_("Config"), _("saved as %s"), setup->options->save_config);
+}
+
+void
+qs_setup_print(const QsSetup *setup)
+{
+  print_setup(setup, FALSE);
+}
+
+void
+qs_setup_print_profiled(const QsSetup *setup)
+{
+  print_setup(setup, TRUE);
 }
 
 static void

@@ -36,6 +36,9 @@ typedef struct {
 gboolean qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error);
 void qs_setup_clear(QsSetup *setup);
 
+/* Does --save-glow, which qs_setup_load() leaves to a command that tunes. */
+gboolean qs_setup_save_glow(const QsSetup *setup, GError **error);
+
 /* Fails, saying what to do, when the ranges are missing. */
 gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
 
@@ -45,5 +48,7 @@ QsInspection *qs_setup_inspect(const QsSetup *setup, guint max_samples, GError *
 /* Each describes the model and the calibration. */
 void qs_setup_print(const QsSetup *setup);
 void qs_setup_add_json(const QsSetup *setup, JsonBuilder *json);
+/* For a report from a profile, which calibrates on its random samples if it must. */
+void qs_setup_print_profiled(const QsSetup *setup);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSetup, qs_setup_clear)

@@ -139,6 +139,8 @@ tune(const QsSetup *setup, GError **error)
   reported.config = result->best->config;
   if (reported.config->calibration != setup->config->calibration)
     reported.ranges = reported.config->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
+  if (!qs_setup_save_glow(&reported, error))
+    return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_tune_print)(&reported, &wanted, result);
   return result->best->keeps_budget ? QS_EXIT_OK : QS_EXIT_GATE_FAILED;
 }

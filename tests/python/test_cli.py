@@ -313,6 +313,9 @@ def test_calibration_sources(cli: Cli, data: Path) -> None:
     assert cli.json("inspect", *int8)["calibration"]["source"] == "missing"
     assert "Made-up ranges" in unwrapped(cli("inspect", *int8).stdout)
     assert "random samples stand in" in unwrapped(cli("profile", *int8, *QUICK).stdout)
+    render = ("render", *int8, "-o", "a.svg", *QUICK)
+    assert "Made-up ranges" in unwrapped(cli(*render).stdout)
+    assert "random samples stand in" in unwrapped(cli(*render, "--color=latency").stdout)
 
     judged = ("profile", *int8, "--data", data, *QUICK)
     assert "both calibrated and judged" in unwrapped(cli(*judged).stdout)

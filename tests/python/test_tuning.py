@@ -162,15 +162,29 @@ def test_few_samples_are_called_few(cli):
     assert tune_example(cli, *options, 48)["note"] is None
 
 
-def test_a_table_is_tuned_for_size_where_the_default_needs_no_ranges(cli):
+def embedding(cli):
     table = np.random.default_rng(0).normal(size=(500, 16)).astype(np.float32)
     ports = [tensor_info("x", [1], np.int64)], [tensor_info("y", [1, 16])]
     node = helper.make_node("Gather", ["table", "x"], ["y"])
     model = cli.save(make_model([node], *ports, {"table": table}))
     np.savez(cli.folder / "data.npz", x=np.arange(60))
+    return model, table
+
+
+def test_a_table_is_tuned_for_size_where_the_default_needs_no_ranges(cli):
+    model, table = embedding(cli)
     options = ("--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 30, "--minimize", "size")
     assert cli.json("tune", model, *options)["best"]["bytes"] < 0.3 * table.nbytes
     assert peer.sqnr(run_tuned(cli, model, "x", np.arange(500)), table) > 30
+
+
+def test_glows_list_is_that_of_the_result(cli):
+    model, _ = embedding(cli)
+    options = ("--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 60, "--minimize", "size")
+    cli("tune", model, *options, "--save-glow", "glow.yaml")
+    assert yaml.safe_load((cli.folder / "glow.yaml").read_text()) == {
+        "FP16NodeInstanceNames": ["y"]
+    }
 
 
 def nested_model(cli, inner, outer="y = MatMul(z, w)"):
