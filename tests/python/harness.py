@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,11 @@ def wild_names(pattern: str = "*.onnx") -> list[str]:
     Without them there is still one parameter, so that the fixture gets to skip or fail.
     """
     return sorted(path.name for path in WILD_DIR.glob(pattern)) or [pattern]
+
+
+def anchor_of(heading: str) -> str:
+    """What a link to a heading of the docs has behind its #."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 def tensor_info(name: str, dims: Dims | None, dtype: Any = np.float32) -> onnx.ValueInfoProto:

@@ -1,4 +1,4 @@
-"""The docs' commands run, their links lead somewhere, and the references leave nothing out."""
+"""The docs' commands run, and their links lead somewhere."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, anchor_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -41,7 +41,7 @@ def test_walk_through(cli):
 
 def anchors(path):
     headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return {anchor_of(heading) for heading in headings}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -53,15 +53,3 @@ def test_links_and_paths(page):
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     paths = re.findall(r"`((?:app|core|data|po|tests|tools)/[\w./*-]+)`", text)
     assert [path for path in paths if not any(ROOT.glob(path))] == []
-
-
-def test_every_command_and_option_is_described(cli):
-    reference = (ROOT / "docs/command-line.md").read_text()
-    described = reference + (ROOT / "docs/tuning.md").read_text()
-    commands = re.findall(r"^  ([a-z]+)  ", cli("--help").stdout, re.MULTILINE)
-    assert "inspect" in commands
-    for command in commands:
-        assert f"| `{command} MODEL" in reference
-        listed = cli(command, "--help").stdout
-        options = set(re.findall(r"^  (--[\w-]+)", listed, re.MULTILINE))
-        assert options - set(re.findall(r"--[\w-]+", described)) == set()

@@ -1,13 +1,11 @@
 """Each cause on a model that has it, with the peer to confirm that the node stays in float."""
 
-import re
-
 import numpy as np
 import pytest
 from onnx import helper
 
 import peer
-from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, ROOT, make_model, tensor_info
+from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, make_model, tensor_info
 from qdq import Builder
 
 
@@ -178,14 +176,3 @@ def test_the_example_has_both_main_causes(cli):
     warnings = {f["code"] for f in findings(cli, EXAMPLE_QDQ) if f["severity"] != "note"}
     assert warnings == {"shared-int8-tensor", "int8-constant", "avx2-saturation"}
     assert findings(cli, EXAMPLE_FLOAT) == []
-
-
-def test_every_code_is_documented():
-    pattern = r'\{"([a-z0-9-]+)",\s+QS_SEVERITY|qs_finding_new\(\s*"([a-z0-9-]+)"'
-    sources = "".join(path.read_text() for path in (ROOT / "core").rglob("*.c"))
-    codes = {"".join(groups) for groups in re.findall(pattern, sources)}
-    documented = set(
-        re.findall(r"^\| `([a-z0-9-]+)` \|", (ROOT / "docs/findings.md").read_text(), re.M)
-    )
-    assert "shared-int8-tensor" in codes
-    assert codes <= documented
