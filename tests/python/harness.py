@@ -27,6 +27,7 @@ EXAMPLE_LABELS = ROOT / "data/example/fashion.labels.npy"
 Argument = str | int | Path
 Arrays = Mapping[str, np.ndarray]
 Dims = Sequence[int | str | None]
+Environment = Mapping[str, str] | None
 
 
 def wild_names(pattern: str = "*.onnx") -> list[str]:
@@ -62,6 +63,11 @@ def make_model(
     return helper.make_model(graph, opset_imports=opsets, ir_version=ir_version)
 
 
+def identity(dims: Dims, dtype: Any = np.float32) -> onnx.ModelProto:
+    node = helper.make_node("Identity", ["x"], ["y"])
+    return make_model([node], [tensor_info("x", dims, dtype)], [tensor_info("y", dims, dtype)])
+
+
 def load_arrays(path: Path) -> dict[str, np.ndarray]:
     with np.load(path) as arrays:
         return dict(arrays)
@@ -71,6 +77,11 @@ def _reject_constant(name: str) -> None:
     pytest.fail(f"{name} is not JSON")
 
 
+def _heed_interrupts() -> None:
+    """For a child process, which would ignore them if the tests run in the background."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @dataclass(frozen=True)
 class Cli:
     """Runs quantscope-cli in a test's own folder."""
@@ -78,19 +89,27 @@ class Cli:
     program: Path
     folder: Path
 
+    def _process(self, arguments: Sequence[Argument], env: Environment) -> dict[str, Any]:
+        return {
+            "args": [self.program, *map(str, arguments)],
+            "cwd": self.folder,
+            "env": {**os.environ, "G_DEBUG": "fatal-warnings", "LANGUAGE": "en", **(env or {})},
+            "encoding": "utf-8",
+        }
+
+    def start(
+        self, *arguments: Argument, env: Environment = None, **streams: Any
+    ) -> subprocess.Popen[str]:
+        """For a test that interrupts the command."""
+        process = self._process(arguments, env)
+        return subprocess.Popen(**process, preexec_fn=_heed_interrupts, **streams)
+
     def __call__(
-        self, *arguments: Argument, status: int | None = 0, env: Mapping[str, str] | None = None
+        self, *arguments: Argument, status: int | None = 0, env: Environment = None, **options: Any
     ) -> subprocess.CompletedProcess[str]:
         """Checks the exit status, unless `status` is None, and that all output is UTF-8."""
-        result = subprocess.run(
-            [self.program, *map(str, arguments)],
-            cwd=self.folder,
-            env={**os.environ, "G_DEBUG": "fatal-warnings", "LANGUAGE": "en", **(env or {})},
-            capture_output=True,
-            encoding="utf-8",
-            timeout=600,
-            check=False,
-        )
+        process = self._process(arguments, env)
+        result = subprocess.run(**process, capture_output=True, timeout=600, check=False, **options)
         assert result.returncode in ((0, 1, 2) if status is None else (status,)), result.stderr
         return result
 
@@ -116,7 +135,7 @@ class Cli:
         model: onnx.ModelProto | Path,
         data: Arrays | Path,
         *options: Argument,
-        env: Mapping[str, str] | None = None,
+        env: Environment = None,
     ) -> dict[str, np.ndarray]:
         """Returns the outputs, by name."""
         if not isinstance(data, Path):
@@ -139,8 +158,3 @@ class Cli:
     ) -> Path:
         self("export", self.save(model), "-o", name, *options)
         return self.folder / name
-
-
-def heed_interrupts() -> None:
-    """For a child process, which would ignore them if the tests run in the background."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)

@@ -10,6 +10,8 @@ import onnx
 import onnxruntime as ort
 import pytest
 
+from harness import EXAMPLE_FLOAT
+
 on_x86 = pytest.mark.skipif(
     platform.machine() != "x86_64", reason="compares with ONNX Runtime's x86 optimizer"
 )
@@ -64,3 +66,9 @@ def sqnr(actual, expected):
     expected = np.asarray(expected, np.float64)
     noise = np.sum((np.asarray(actual, np.float64) - expected) ** 2)
     return np.inf if noise == 0 else 10 * np.log10(np.sum(expected**2) / noise)
+
+
+def example_sqnr(model, images, optimized=False):
+    """Of a variant of the example, against its float model."""
+    exact = run_each(EXAMPLE_FLOAT, "image", images)
+    return sqnr(run_each(model, "image", images, optimized), exact)

@@ -19,7 +19,6 @@ from harness import (
     EXAMPLE_QDQ,
     EXAMPLE_SAMPLES,
     Cli,
-    heed_interrupts,
     load_arrays,
     make_model,
     tensor_info,
@@ -345,12 +344,9 @@ def test_saved_config_needs_no_data(cli: Cli, data: Path) -> None:
 
 def test_progress_and_interruption(cli: Cli) -> None:
     terminal, its_other_end = pty.openpty()
-    with subprocess.Popen(
-        [cli.program, "profile", EXAMPLE_QDQ, "--runs", "100000"],
-        stdout=subprocess.PIPE,
-        stderr=its_other_end,
-        env={**os.environ, "TERM": "xterm", "LANGUAGE": "en"},
-        preexec_fn=heed_interrupts,
+    arguments = ("profile", EXAMPLE_QDQ, "--runs", 100000)
+    with cli.start(
+        *arguments, env={"TERM": "xterm"}, stdout=subprocess.PIPE, stderr=its_other_end
     ) as process:
         os.close(its_other_end)
         shown = os.read(terminal, 1000)
@@ -359,7 +355,7 @@ def test_progress_and_interruption(cli: Cli) -> None:
         with contextlib.suppress(OSError):
             while more := os.read(terminal, 1000):
                 shown += more
-        assert process.communicate()[0] == b""
+        assert process.communicate()[0] == ""
     os.close(terminal)
 
     assert process.returncode == -signal.SIGINT

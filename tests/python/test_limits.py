@@ -3,7 +3,6 @@
 import os
 import resource
 import struct
-import subprocess
 import zipfile
 import zlib
 
@@ -12,7 +11,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper
 
-from harness import make_model, tensor_info
+from harness import identity, make_model, tensor_info
 
 MAX_BYTES = 400 << 20
 MAX_CPU_SECONDS = 10
@@ -23,25 +22,12 @@ def capped(cli, *arguments, max_bytes=MAX_BYTES, seconds=MAX_CPU_SECONDS):
         resource.setrlimit(resource.RLIMIT_DATA, (max_bytes, max_bytes))
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
-    return subprocess.run(
-        [cli.program, *arguments],
-        cwd=cli.folder,
-        env={**os.environ, "LANGUAGE": "en"},
-        capture_output=True,
-        encoding="utf-8",
-        preexec_fn=set_caps,
-        check=False,
-    )
+    return cli(*arguments, status=None, preexec_fn=set_caps)
 
 
 def assert_refused(result, *words):
     assert result.returncode == 2, result.stderr
     assert [word for word in words if word not in result.stderr] == [], result.stderr
-
-
-def identity(dims):
-    node = helper.make_node("Identity", ["x"], ["y"])
-    return make_model([node], [tensor_info("x", dims)], [tensor_info("y", dims)])
 
 
 def field(number, content):

@@ -1,6 +1,5 @@
 """A command that is stopped, or that fills the disk, leaves the old files as they were."""
 
-import os
 import resource
 import signal
 import subprocess
@@ -12,7 +11,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from harness import EXAMPLE_FLOAT, heed_interrupts, make_model, tensor_info
+from harness import EXAMPLE_FLOAT, Cli, make_model, tensor_info
 
 OLD = {"out.onnx": b"old model", "out.onnx.data": b"old weights"}
 
@@ -45,13 +44,8 @@ def save_endless_model(cli):
 
 @contextmanager
 def export_under_way(cli, folder):
-    with subprocess.Popen(
-        [cli.program, "export", save_endless_model(cli), "-o", folder / "out.onnx"],
-        stderr=subprocess.PIPE,
-        encoding="utf-8",
-        env={**os.environ, "LANGUAGE": "en"},
-        preexec_fn=heed_interrupts,
-    ) as process:
+    arguments = ("export", save_endless_model(cli), "-o", folder / "out.onnx")
+    with cli.start(*arguments, stderr=subprocess.PIPE) as process:
         while len(list(folder.iterdir())) < 2 * len(OLD):
             assert process.poll() is None
             time.sleep(0.001)
@@ -111,16 +105,8 @@ def test_full_disk(cli, command):
     old = {name: b"# old\n", f"{name}.data": b"old", "out.calibration.npz": b"old"}
     folder = output_folder(cli, old)
     np.save(cli.folder / "d.npy", np.ones((1, 1, 28, 28), np.float32))
-    result = subprocess.run(
-        [cli.program, *command.split(), save_with_external_weights(cli)],
-        cwd=folder,
-        env={**os.environ, "LANGUAGE": "en"},
-        capture_output=True,
-        encoding="utf-8",
-        preexec_fn=fill_disk,
-        check=False,
-    )
-    assert result.returncode == 2
+    arguments = (*command.split(), save_with_external_weights(cli))
+    result = Cli(cli.program, folder)(*arguments, status=2, preexec_fn=fill_disk)
     assert "Cannot write “out." in result.stderr
     assert contents(folder) == old
 

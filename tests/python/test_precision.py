@@ -1,5 +1,7 @@
 """Configs on float and on quantized models, judged on the export, in the peer."""
 
+import functools
+
 import numpy as np
 import onnx
 import pytest
@@ -10,11 +12,7 @@ from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays
 from qdq import Builder
 
 IMAGES = load_arrays(EXAMPLE_SAMPLES)["image"][:24]
-
-
-def example_sqnr(path, optimized=False):
-    exact = peer.run_each(EXAMPLE_FLOAT, "image", IMAGES)
-    return peer.sqnr(peer.run_each(path, "image", IMAGES, optimized), exact)
+example_sqnr = functools.partial(peer.example_sqnr, images=IMAGES)
 
 
 def tunable_ids(model):

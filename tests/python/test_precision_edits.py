@@ -1,5 +1,6 @@
 """FP16's findings, the folds at borders, and edits of models that are quantized already."""
 
+import functools
 import logging
 
 import numpy as np
@@ -14,13 +15,7 @@ from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, load_arrays
 from qdq import Builder
 
 IMAGES = {"image": load_arrays(EXAMPLE_SAMPLES)["image"][:4]}
-
-
-def example_sqnr(path):
-    def run(model):
-        return peer.run_each(model, "image", IMAGES["image"])
-
-    return peer.sqnr(run(path), run(EXAMPLE_FLOAT))
+example_sqnr = functools.partial(peer.example_sqnr, images=IMAGES["image"])
 
 
 @pytest.mark.parametrize(

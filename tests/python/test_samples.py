@@ -10,15 +10,10 @@ import pytest
 from onnx import helper
 from PIL import Image
 
-from harness import make_model, tensor_info
+from harness import identity, make_model, tensor_info
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
 IMAGENET_STD = np.array([0.229, 0.224, 0.225])
-
-
-def identity(dims, dtype=np.float32):
-    node = helper.make_node("Identity", ["x"], ["y"])
-    return make_model([node], [tensor_info("x", dims, dtype)], [tensor_info("y", dims, dtype)])
 
 
 def noise(height, width, mode="RGB"):

@@ -10,7 +10,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import peer
-from harness import Cli, heed_interrupts
+from harness import Cli
 
 RNG = np.random.default_rng(0)
 
@@ -130,10 +130,8 @@ def test_loop_without_a_trip_count(cli):
 
 def test_endless_loop_is_cancelled(cli):
     np.savez(cli.folder / "data.npz", x=np.float32([3]), factor=np.float32([1]))
-    command = [cli.program, "run", cli.save(parse(WHILE_LOOP)), "--data", "data.npz", "-o", "y.npz"]
-    with subprocess.Popen(
-        command, cwd=cli.folder, stderr=subprocess.PIPE, preexec_fn=heed_interrupts
-    ) as process:
+    arguments = ("run", cli.save(parse(WHILE_LOOP)), "--data", "data.npz", "-o", "y.npz")
+    with cli.start(*arguments, stderr=subprocess.PIPE) as process:
         # The output's scratch file appears just before the run.
         while not list(cli.folder.glob(".quantscope-*")):
             assert process.poll() is None

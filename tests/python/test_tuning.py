@@ -1,6 +1,5 @@
 """`sensitivity` and `tune`, judged by running the exported models in ONNX Runtime."""
 
-import os
 import signal
 import subprocess
 
@@ -16,7 +15,6 @@ from harness import (
     EXAMPLE_LABELS,
     EXAMPLE_QDQ,
     EXAMPLE_SAMPLES,
-    heed_interrupts,
     load_arrays,
     make_model,
     tensor_info,
@@ -288,15 +286,11 @@ def test_agreement_needs_classes(cli):
 
 def test_interrupting_keeps_the_best_so_far(cli):
     arguments = ("tune", EXAMPLE_FLOAT, "--data", EXAMPLE_SAMPLES, "-o", "out.yaml")
+    budget = ("--min-sqnr", 42, "--minimize", "size")
     # The debugging messages tell when there is a candidate, and then fill the pipe, so it waits.
-    with subprocess.Popen(
-        [cli.program, *arguments, "--min-sqnr", "42", "--minimize", "size"],
-        cwd=cli.folder,
-        env=os.environ | {"G_MESSAGES_DEBUG": "all", "LANGUAGE": "en"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        preexec_fn=heed_interrupts,
-        encoding="utf-8",
+    debugging = {"G_MESSAGES_DEBUG": "all"}
+    with cli.start(
+        *arguments, *budget, env=debugging, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     ) as process:
         next(line for line in process.stdout if "candidate 0" in line)
         process.send_signal(signal.SIGINT)
