@@ -129,22 +129,13 @@ static QsExitStatus
 measure(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  const QsProfileOptions profile_options = {
-      .reference = setup->reference,
-      .samples = setup->samples,
-      .max_samples = options->n_samples,
-      .n_runs = options->n_runs,
-      .n_threads = options->n_threads,
-      .emulate_saturation = options->emulate != NULL,
-  };
   g_autoptr(QsImportedProfile) imported = NULL;
   if (options->ort_profile &&
       !(imported = qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job,
                                      error)))
     return QS_EXIT_BAD_INPUT;
 
-  g_autoptr(QsProfile) profile =
-      qs_profile(setup->model, setup->config, &profile_options, setup->job, error);
+  g_autoptr(QsProfile) profile = qs_setup_profile(setup, error);
   g_autoptr(QsInspection) inspection =
       profile
           ? qs_setup_inspect(setup, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE), error)

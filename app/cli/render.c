@@ -101,13 +101,6 @@ static gboolean
 gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **error)
 {
   const QsOptions *options = setup->options;
-  const QsProfileOptions profiling = {
-      .reference = setup->reference,
-      .samples = setup->samples,
-      .max_samples = options->n_samples,
-      .n_runs = options->n_runs,
-      .n_threads = options->n_threads,
-  };
   const QsSensitivityOptions probing = {
       .samples = setup->samples,
       .max_samples = options->n_samples,
@@ -129,7 +122,7 @@ gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **err
     figures->sensitivity =
         qs_measure_sensitivity(setup->model, setup->config, &probing, setup->job, error);
   else
-    figures->profile = qs_profile(setup->model, setup->config, &profiling, setup->job, error);
+    figures->profile = qs_setup_profile(setup, error);
   return figures->comparison || figures->imported || figures->sensitivity || figures->profile;
 }
 

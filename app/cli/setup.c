@@ -307,3 +307,19 @@ qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error)
   return qs_inspect_with_data(setup->model, setup->config, setup->samples ? &data : NULL,
                               setup->job, error);
 }
+
+QsProfile *
+qs_setup_profile(const QsSetup *setup, GError **error)
+{
+  const QsOptions *options = setup->options;
+  const QsProfileOptions profiling = {
+      .reference = setup->reference,
+      .samples = setup->samples,
+      .max_samples = options->n_samples,
+      .n_runs = options->n_runs,
+      .n_threads = options->n_threads,
+      .emulate_saturation = options->emulate != NULL,
+  };
+
+  return qs_profile(setup->model, setup->config, &profiling, setup->job, error);
+}

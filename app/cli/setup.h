@@ -4,6 +4,7 @@
 #include "app/cli/json.h"
 #include "app/cli/options.h"
 #include "core/analysis/inspect.h"
+#include "core/analysis/profile.h"
 #include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
@@ -44,6 +45,8 @@ gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
 
 /* Inspects the model, on the samples too if there are any. Returns: (transfer full) */
 QsInspection *qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error);
+/* Profiles it as the options say. Returns: (transfer full) */
+QsProfile *qs_setup_profile(const QsSetup *setup, GError **error);
 
 /* Each describes the model and the calibration. */
 void qs_setup_print(const QsSetup *setup);
