@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define GAP 2
-#define MIN_LAST_WIDTH 12
+#define MIN_TEXT_WIDTH 12
 /* Keeps one odd name from pushing every row off the screen. */
 #define MAX_INNER_WIDTH 28
 
@@ -57,35 +57,44 @@ qs_table_add(QsTable *table, const char *format, ...)
   g_ptr_array_add(table->cells, cell);
 }
 
-static guint
-room_for_last_column(const QsTable *table)
+/* Narrows columns of text, the last one first, until the table fits the terminal.
+ * Returns: (transfer full): the width of each column */
+static guint *
+fit_widths(const QsTable *table)
 {
-  guint width = qs_terminal_width(STDOUT_FILENO);
-  guint used = GAP;
-  for (guint column = 0; column + 1 < table->n_columns; column++)
-    used += table->widths[column] + GAP;
-  return width == 0 ? G_MAXUINT : MAX(width, used + MIN_LAST_WIDTH) - used;
+  guint *widths = g_memdup2(table->widths, table->n_columns * sizeof *widths);
+  guint room = qs_terminal_width(STDOUT_FILENO);
+  guint used = 0;
+
+  for (guint column = 0; column < table->n_columns; column++)
+    used += GAP + widths[column];
+  for (guint column = table->n_columns; column-- > 0 && room > 0 && used > room;) {
+    if (table->alignments[column] == 'r' || widths[column] <= MIN_TEXT_WIDTH)
+      continue;
+    guint cut = MIN(used - room, widths[column] - MIN_TEXT_WIDTH);
+    widths[column] -= cut;
+    used -= cut;
+  }
+  return widths;
 }
 
 void
 qs_table_print(const QsTable *table)
 {
-  guint room = room_for_last_column(table);
+  g_autofree guint *widths = fit_widths(table);
 
   for (guint i = 0; i < table->cells->len; i++) {
     guint column = i % table->n_columns;
-    const char *cell = g_ptr_array_index(table->cells, i);
-    int padding = (int)(table->widths[column] - qs_text_width(cell));
+    g_autofree char *cell = qs_text_shorten(g_ptr_array_index(table->cells, i), widths[column]);
+    int padding = (int)(widths[column] - qs_text_width(cell));
     gboolean is_last = column + 1 == table->n_columns;
 
-    if (table->alignments[column] == 'r') {
-      printf("%*s%s%s", GAP + padding, "", cell, is_last ? "\n" : "");
-    } else if (is_last) {
-      g_autofree char *text = qs_text_shorten(cell, room);
-      printf("%*s%s\n", GAP, "", text);
-    } else {
-      printf("%*s%s%*s", GAP, "", cell, padding, "");
-    }
+    if (table->alignments[column] == 'r')
+      printf("%*s%s", GAP + padding, "", cell);
+    else
+      printf("%*s%s%*s", GAP, "", cell, is_last ? 0 : padding, "");
+    if (is_last)
+      putchar('\n');
   }
 }
 

@@ -303,6 +303,9 @@ def test_profile_text(cli: Cli, data: Path) -> None:
     for heading in ("fully fused", "Costliest findings", "Slowest nodes", "Least accurate nodes"):
         assert heading in text
     assert max(map(len, text[text.index("Runs, in ms") :].splitlines())) <= 72
+    # Here the kernels' names must give way too, on any CPU.
+    narrow = cli(*arguments, env={"COLUMNS": "64"}).stdout
+    assert max(map(len, narrow[narrow.index("Runs, in ms") :].splitlines())) <= 64
     assert "--all lists" in text
     assert "--all lists" not in cli(*arguments, "--all").stdout
 
