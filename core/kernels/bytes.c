@@ -4,7 +4,7 @@
  *   sum((x - zx) * (w - zw)) = sum(x * w) - zx * sum(w) - zw * sum(x - zx)
  *
  * A panel is int8 as [depth / 4][column][4], and then the sum of each column. A block's rows are
- * copied into one run each, unless they are that already. */
+ * copied into one run each, unless the kernel can read them where they lie. */
 #include "core/kernels/gemm-private.h"
 
 #include <string.h>
@@ -71,7 +71,8 @@ weight_zero_point(const QsGemm *gemm, size_t column)
   return gemm->weight_zero_points[column] - (gemm->has_signed_weights ? 0 : 128);
 }
 
-/* The excess needs rows that are a whole number of lanes apart, all equally. */
+/* Only a dot product of bytes takes several taps. The excess needs rows that are a whole number of
+ * lanes apart, all equally. */
 static bool
 reads_in_place(const QsGemm *gemm)
 {
@@ -81,8 +82,10 @@ reads_in_place(const QsGemm *gemm)
                     (rows->count <= rows->width * rows->height ||
                      rows->image_stride == rows->height * rows->width * rows->stride);
 
-  return gemm->n_taps == 1 && gemm->taps[0] == 0 && gemm->depth % 4 == 0 && !flips_input(gemm) &&
-         (is_regular || !gemm->excess);
+  if (gemm->depth % 4 || flips_input(gemm))
+    return false;
+  return qs_gemm_multiplier(gemm) == &gemm->kernels->products.bytes ||
+         (gemm->n_taps == 1 && gemm->taps[0] == 0 && (is_regular || !gemm->excess));
 }
 
 static Room
@@ -158,18 +161,34 @@ has_weight_zero_points(const QsGemm *gemm, size_t first, size_t count)
   return any != 0;
 }
 
+/* Says where a row's numbers are, once its block is loaded. */
+static void
+describe_rows(const QsGemm *gemm, QsBlockProduct *product)
+{
+  static const size_t first_element = 0;
+  bool is_copied = !reads_in_place(gemm);
+
+  product->taps = is_copied ? &first_element : gemm->taps;
+  product->n_taps = is_copied ? 1 : gemm->n_taps;
+  product->depth = is_copied ? padded_depth(gemm) : gemm->depth;
+}
+
 static void
 sum_rows(const QsGemm *gemm, const QsRowBlock *block, uint32_t *sums)
 {
   size_t depth = gemm->n_taps * gemm->depth;
   uint8_t flip = takes_signed_input(gemm) ? 0x80 : 0;
   uint32_t zero_sum = (uint32_t)depth * (uint32_t)(input_zero_point(gemm) + flip);
+  QsBlockProduct row;
 
+  describe_rows(gemm, &row);
   for (size_t r = 0; r < block->n_rows; r++) {
-    const uint8_t *x = block->starts[r];
     uint32_t sum = 0;
-    for (size_t k = 0; k < depth; k++)
-      sum += (uint8_t)(x[k] ^ flip);
+    for (size_t t = 0; t < row.n_taps; t++) {
+      const uint8_t *x = (const uint8_t *)block->starts[r] + row.taps[t];
+      for (size_t k = 0; k < depth / row.n_taps; k++)
+        sum += (uint8_t)(x[k] ^ flip);
+    }
     sums[r] = sum - zero_sum;
   }
 }
@@ -232,7 +251,6 @@ add_excess(const QsGemm *gemm, const QsRowBlock *block, size_t panel, QsBlockPro
 static void
 multiply(const QsGemm *gemm, const QsRowBlock *block, size_t panel, QsBlockProduct *product)
 {
-  static const size_t first_element = 0;
   size_t width = gemm->kernels->products.width, depth = padded_depth(gemm);
   const uint32_t *column_sums = (const uint32_t *)((const char *)product->weights + depth * width);
   uint32_t factor = -(uint32_t)input_zero_point(gemm);
@@ -250,9 +268,7 @@ multiply(const QsGemm *gemm, const QsRowBlock *block, size_t panel, QsBlockProdu
   if (gemm->excess)
     add_excess(gemm, block, panel, product);
 
-  product->taps = &first_element;
-  product->n_taps = 1;
-  product->depth = depth;
+  describe_rows(gemm, product);
   qs_spread_prefetch(gemm, product, depth / 4, panel_size(gemm));
   qs_gemm_multiplier(gemm)->multiply(product);
 }

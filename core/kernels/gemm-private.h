@@ -3,7 +3,6 @@
 
 #include "core/kernels/gemm.h"
 
-#define QS_CACHE_LINE 64
 #define QS_MAX_BLOCK_ROWS 256
 /* The least work that a thread takes at a time. */
 #define QS_MACS_PER_TASK (1 << 18)

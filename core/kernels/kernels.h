@@ -15,6 +15,7 @@
 #define QS_ALWAYS_INLINE static inline __attribute__((always_inline))
 #endif
 
+#define QS_CACHE_LINE 64
 /* No kernel set has a wider panel of weights. */
 #define QS_MAX_WIDTH 32
 

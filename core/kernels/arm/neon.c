@@ -3,12 +3,13 @@
 #include "core/kernels/sets.h"
 #include "core/kernels/simd/depthwise.h"
 #include "core/kernels/simd/elementwise.h"
-#include "core/kernels/simd/image.h"
 #include "core/kernels/simd/nbits.h"
+#include "core/kernels/simd/pools.h"
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/quantize.h"
 #include "core/kernels/simd/rows.h"
 #include "core/kernels/simd/tables.h"
+#include "core/kernels/simd/transposes.h"
 #include "core/kernels/simd/winograd.h"
 
 QS_ALWAYS_INLINE Ints
@@ -28,6 +29,7 @@ multiply_bytes(const QsBlockProduct *block)
 void
 qs_use_neon(QsKernels *kernels)
 {
+  narrower = *kernels;
   kernels->name = "neon";
   use_products(kernels);
   use_winograd(kernels);
@@ -37,7 +39,8 @@ qs_use_neon(QsKernels *kernels)
   use_rows(kernels);
   use_quantize(kernels);
   use_tables(kernels);
-  use_image(kernels);
+  use_pools(kernels);
+  use_transposes(kernels);
   kernels->products.bytes = (QsMultiplier){multiply_bytes, BYTE_TILE_ROWS};
   kernels->products.bytes_are_signed = true;
 }

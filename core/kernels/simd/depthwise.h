@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/kernels/simd/epilogue.h"
+#include "core/kernels/simd/narrower.h"
 
 enum {
   PIXELS = 4
@@ -82,7 +83,7 @@ static void
 float_depthwise(const QsBlockProduct *block)
 {
   if (block->depth < STRIP)
-    qs_float_depthwise_scalar(block);
+    narrower.products.floats.depthwise(block);
   else
     filter(false, *block);
 }
@@ -91,7 +92,7 @@ static void
 integer_depthwise(const QsBlockProduct *block)
 {
   if (block->depth < STRIP)
-    qs_integer_depthwise_scalar(block);
+    narrower.products.words.depthwise(block);
   else
     filter(true, *block);
 }

@@ -1,6 +1,8 @@
-/* These are exact, so the scalar kernels can do the last few elements. Needs the primitives
+/* These are exact, so a narrower set can do the last few elements. Needs the primitives
  * widen_bytes(), load_words(), store_words() and store_halves(). */
 #pragma once
+
+#include "core/kernels/simd/narrower.h"
 
 static QsQuantization
 skip(const QsQuantization *how, size_t count)
@@ -49,8 +51,10 @@ run_quantize(const QsQuantization *how, const float *x, void *y, size_t count)
     quantize_vectors(*how, 1, x, y, done);
   else if (done)
     quantize_vectors(*how, 0, x, y, done);
+  if (done == count)
+    return;
   QsQuantization rest = skip(how, done);
-  qs_quantize_scalar(&rest, x + done, (char *)y + done * qs_number_size(how->type), count - done);
+  narrower.quantize(&rest, x + done, (char *)y + done * qs_number_size(how->type), count - done);
 }
 
 QS_ALWAYS_INLINE Ints
@@ -94,9 +98,11 @@ run_dequantize(const QsQuantization *how, const void *x, float *y, size_t count)
     dequantize_vectors(QS_NUMBER_S8, *how, x, y, done);
   else
     dequantize_vectors(how->type, *how, x, y, done);
+  if (done == count)
+    return;
   QsQuantization rest = skip(how, done);
-  qs_dequantize_scalar(&rest, (const char *)x + done * qs_number_size(how->type), y + done,
-                       count - done);
+  narrower.dequantize(&rest, (const char *)x + done * qs_number_size(how->type), y + done,
+                      count - done);
 }
 
 static void
@@ -105,7 +111,7 @@ run_from_half(const uint16_t *x, float *y, size_t count)
   size_t i = 0;
   for (; i + LANES <= count; i += LANES)
     store(y + i, (Ints)load_halves(x + i));
-  qs_from_half_scalar(x + i, y + i, count - i);
+  narrower.from_half(x + i, y + i, count - i);
 }
 
 static void
@@ -114,7 +120,7 @@ run_to_half(const float *x, uint16_t *y, size_t count)
   size_t i = 0;
   for (; i + LANES <= count; i += LANES)
     store_halves(y + i, (Floats)load(x + i));
-  qs_to_half_scalar(x + i, y + i, count - i);
+  narrower.to_half(x + i, y + i, count - i);
 }
 
 QS_ALWAYS_INLINE Floats
@@ -142,11 +148,13 @@ combine(bool multiply, QsTerm a, QsTerm b, const QsRounding *rounding, uint8_t *
   for (; i + 2 * LANES <= count; i += 2 * LANES)
     store_bytes(y + i, round_lanes(combine_lanes(multiply, &a, &b, i), &lanes),
                 round_lanes(combine_lanes(multiply, &a, &b, i + LANES), &lanes));
+  if (i == count)
+    return;
   QsTerm rest[] = {a, b};
   for (size_t k = 0; k < 2; k++)
     rest[k].data = (const uint8_t *)rest[k].data + i * rest[k].step;
-  (multiply ? qs_integer_mul_scalar : qs_integer_add_scalar)(&rest[0], &rest[1], rounding, y + i,
-                                                             count - i);
+  (multiply ? narrower.integer_mul : narrower.integer_add)(&rest[0], &rest[1], rounding, y + i,
+                                                           count - i);
 }
 
 static void
@@ -173,7 +181,7 @@ run_widen(const void *x, bool is_signed, int32_t zero_point, int16_t *y, size_t 
   size_t i = 0;
   for (; i + 2 * LANES <= count; i += 2 * LANES)
     store(y + i, (Ints)(widen_bytes(bytes + i, is_signed) - (int16_t)zero_point));
-  qs_widen_scalar(bytes + i, is_signed, zero_point, y + i, count - i);
+  narrower.widen(bytes + i, is_signed, zero_point, y + i, count - i);
 }
 
 static void

@@ -1,6 +1,8 @@
 /* Functions of one byte. Needs ByteTable, and the primitives prepare_table() and look_up_bytes().
- */
+ * A set with registers for 256 int32 defines LOOKS_UP_INTS, and look_up_ints(). */
 #pragma once
+
+#include "core/kernels/simd/narrower.h"
 
 static void
 run_look_up(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count)
@@ -12,28 +14,48 @@ run_look_up(const uint8_t *table, const uint8_t *x, uint8_t *y, size_t count)
     for (size_t i = 0; i < done; i += sizeof(Bytes))
       store(y + i, (Ints)look_up_bytes(&prepared, (Bytes)load(x + i)));
   }
-  qs_look_up_scalar(table, x + done, y + done, count - done);
+  narrower.look_up(table, x + done, y + done, count - done);
 }
 
-/* The compiler makes vectors of the first loop, and no set gathers faster than the second. */
-static uint64_t
-run_look_up_powers(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y, size_t count)
+/* The compiler makes vectors of this. */
+QS_ALWAYS_INLINE uint8_t
+find_largest_byte(const uint8_t *x, uint8_t flip, size_t count)
 {
   uint8_t max = 0;
-  uint64_t sum = 0;
-  size_t i;
 
-  for (i = 0; i < count; i++) {
+  for (size_t i = 0; i < count; i++) {
     uint8_t number = x[i] ^ flip;
     max = number > max ? number : max;
   }
+  return max;
+}
+
+static uint64_t
+run_look_up_powers(const uint32_t *powers, uint8_t flip, const uint8_t *x, float *y, size_t count)
+{
+  uint8_t max = find_largest_byte(x, flip, count);
+  uint64_t sum = 0;
+  size_t done = 0;
+
+#ifdef LOOKS_UP_INTS
+  typedef uint64_t Longs __attribute__((vector_size(sizeof(Ints))));
+  Longs sums = {0};
+  for (; done + LANES <= count; done += LANES) {
+    Ints found = look_up_ints(powers, max - (load_bytes(x + done, false) ^ flip));
+    sums += ((Longs)found & UINT32_MAX) + ((Longs)found >> 32);
+    store(y + done, (Ints)to_floats(found));
+  }
+  for (size_t lane = 0; lane < LANES / 2; lane++)
+    sum += sums[lane];
+#endif
+  /* No set gathers faster than this. */
   const uint32_t *top = powers + max;
-  for (i = 0; i < count; i++) {
+  for (size_t i = done; i < count; i++) {
     uint32_t power = *(top - (size_t)(x[i] ^ flip));
     sum += power;
     memcpy(y + i, &power, sizeof power);
   }
-  for (i = 0; i < count; i += LANES)
+  for (size_t i = done; i < count; i += LANES)
     store_floats(y + i, to_floats((Ints)load_floats(y + i, count - i)), count - i);
   return sum;
 }

@@ -163,9 +163,12 @@ prefetch_results(const QsBlockProduct *block, size_t first, size_t n_rows)
   size_t at = (block->row + first) * epilogue->stride + block->column;
 
   for (size_t r = 0; r < n_rows; r++, at += epilogue->stride) {
-    __builtin_prefetch((const float *)epilogue->output + at);
-    if (epilogue->residual)
-      __builtin_prefetch(epilogue->residual + at);
+    UNROLLED
+    for (size_t c = 0; c < WIDTH; c += QS_CACHE_LINE / sizeof(float)) {
+      __builtin_prefetch((const float *)epilogue->output + at + c);
+      if (epilogue->residual)
+        __builtin_prefetch(epilogue->residual + at + c);
+    }
   }
 }
 

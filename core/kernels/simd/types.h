@@ -23,6 +23,9 @@ typedef uint8_t Bytes __attribute__((vector_size(4 * LANES)));
 #define UNROLLED _Pragma("GCC unroll 16")
 #endif
 
+/* For a short loop that the compiler should make vectors of, before it could unroll it. */
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+
 /* Left to themselves, compilers reorder a tile's additions, and move and spill its sums. So x86's
  * steps are an @instruction, in which %0 is @sum. It must do the same as @intrinsic. */
 #ifdef QS_EMULATED

@@ -4,17 +4,19 @@
 #include "core/kernels/simd/depthwise.h"
 #include "core/kernels/simd/elementwise.h"
 #include "core/kernels/simd/excess.h"
-#include "core/kernels/simd/image.h"
 #include "core/kernels/simd/nbits.h"
+#include "core/kernels/simd/pools.h"
 #include "core/kernels/simd/products.h"
 #include "core/kernels/simd/quantize.h"
 #include "core/kernels/simd/rows.h"
 #include "core/kernels/simd/tables.h"
+#include "core/kernels/simd/transposes.h"
 #include "core/kernels/simd/winograd.h"
 
 void
 qs_use_avx2(QsKernels *kernels)
 {
+  narrower = *kernels;
   kernels->name = "avx2";
   use_products(kernels);
   use_excess(kernels);
@@ -25,5 +27,6 @@ qs_use_avx2(QsKernels *kernels)
   use_rows(kernels);
   use_quantize(kernels);
   use_tables(kernels);
-  use_image(kernels);
+  use_pools(kernels);
+  use_transposes(kernels);
 }

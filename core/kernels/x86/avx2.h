@@ -143,7 +143,7 @@ add_clamped_quads(Ints sum, Ints x, Ints w)
   return add_pairs(sum, (Ints)clamped_pairs(x, w), (Ints)_mm256_set1_epi16(1));
 }
 
-/* The rest is for simd/depthwise.h, simd/image.h, simd/quantize.h and simd/tables.h. */
+/* The rest is for simd/depthwise.h, simd/quantize.h, simd/tables.h and simd/transposes.h. */
 
 QS_ALWAYS_INLINE Words
 widen_bytes(const void *x, bool is_signed)

@@ -8,6 +8,7 @@
 #define TILE_ROWS 8
 #define GROUP_TILE_ROWS 8
 #define BYTE_TILE_ROWS 8
+#define LOOKS_UP_INTS
 
 #include "core/kernels/simd/types.h"
 
@@ -116,6 +117,111 @@ QS_ALWAYS_INLINE Ints
 add_clamped_quads(Ints sum, Ints x, Ints w)
 {
   return add_pairs(sum, (Ints)clamped_pairs(x, w), (Ints)_mm512_set1_epi16(1));
+}
+
+/* The rest is for simd/depthwise.h, simd/quantize.h and simd/tables.h. */
+
+QS_ALWAYS_INLINE Words
+widen_bytes(const void *x, bool is_signed)
+{
+  __m256i bytes = _mm256_loadu_si256(x);
+  return (Words)(is_signed ? _mm512_cvtepi8_epi16(bytes) : _mm512_cvtepu8_epi16(bytes));
+}
+
+QS_ALWAYS_INLINE Ints
+load_words(const void *x, bool is_signed)
+{
+  __m256i words = _mm256_loadu_si256(x);
+  return (Ints)(is_signed ? _mm512_cvtepi16_epi32(words) : _mm512_cvtepu16_epi32(words));
+}
+
+QS_ALWAYS_INLINE void
+store_words(void *y, Ints a, Ints b)
+{
+  _mm256_storeu_si256(y, _mm512_cvtepi32_epi16((__m512i)a));
+  _mm256_storeu_si256((void *)((int16_t *)y + LANES), _mm512_cvtepi32_epi16((__m512i)b));
+}
+
+QS_ALWAYS_INLINE void
+store_halves(void *y, Floats x)
+{
+  _mm256_storeu_si256(y, _mm512_cvtps_ph(x, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* Pairs each int16 of @a with that of @b, in lanes whose order unzip() restores. */
+QS_ALWAYS_INLINE void
+zip(Ints a, Ints b, Ints pairs[2])
+{
+  pairs[0] = (Ints)_mm512_unpacklo_epi16((__m512i)a, (__m512i)b);
+  pairs[1] = (Ints)_mm512_unpackhi_epi16((__m512i)a, (__m512i)b);
+}
+
+/* From the 32 lanes of @a and @b, by the low five bits of @index. */
+QS_ALWAYS_INLINE Ints
+pick(Ints a, Ints b, Ints index)
+{
+  return (Ints)_mm512_permutex2var_epi32((__m512i)a, (__m512i)index, (__m512i)b);
+}
+
+QS_ALWAYS_INLINE void
+unzip(Ints v[2])
+{
+  Ints low = v[0], high = v[1], order = {0, 1, 2, 3, 16, 17, 18, 19, 4, 5, 6, 7, 20, 21, 22, 23};
+  v[0] = pick(low, high, order);
+  v[1] = pick(low, high, order + 8);
+}
+
+/* Each bit of an index above those that pick() takes halves the candidates. */
+QS_ALWAYS_INLINE Ints
+look_up_ints(const uint32_t *table, Ints index)
+{
+  Ints found[8];
+  UNROLLED
+  for (size_t i = 0; i < 8; i++)
+    found[i] = pick(load(table + 2 * LANES * i), load(table + 2 * LANES * i + LANES), index);
+  UNROLLED
+  for (int half = 4; half > 0; half /= 2) {
+    uint16_t is_high = _mm512_test_epi32_mask((__m512i)index, _mm512_set1_epi32(2 * LANES * half));
+    UNROLLED
+    for (int i = 0; i < half; i++)
+      found[i] =
+          (Ints)_mm512_mask_blend_epi32(is_high, (__m512i)found[i], (__m512i)found[i + half]);
+  }
+  return found[0];
+}
+
+/* The table as 128 words of two entries. */
+typedef struct {
+  __m512i parts[4];
+} ByteTable;
+
+QS_ALWAYS_INLINE ByteTable
+prepare_table(const uint8_t *table)
+{
+  ByteTable prepared;
+  memcpy(&prepared, table, sizeof prepared);
+  return prepared;
+}
+
+typedef uint16_t Pairs __attribute__((vector_size(4 * LANES)));
+
+/* The low byte of each word of the result is the entry for that of @x. */
+QS_ALWAYS_INLINE Pairs
+look_up_low_bytes(const ByteTable *table, Pairs x)
+{
+  __m512i index = (__m512i)(x >> 1);
+  Pairs found = (Pairs)_mm512_mask_blend_epi16(
+      _mm512_movepi16_mask((__m512i)(x << 8)),
+      _mm512_permutex2var_epi16(table->parts[0], index, table->parts[1]),
+      _mm512_permutex2var_epi16(table->parts[2], index, table->parts[3]));
+  return found >> (x << 3 & 8);
+}
+
+QS_ALWAYS_INLINE Bytes
+look_up_bytes(const ByteTable *table, Bytes x)
+{
+  return (Bytes)((look_up_low_bytes(table, (Pairs)x) & 0xff) |
+                 look_up_low_bytes(table, (Pairs)x >> 8) << 8);
 }
 
 #include "core/kernels/simd/vector.h"

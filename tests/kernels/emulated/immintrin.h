@@ -6,13 +6,20 @@
 #define SIMDE_NO_NATIVE
 
 #include <simde/x86/avx2.h>
+#include <simde/x86/avx512/blend.h>
 #include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/dpwssd.h>
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
 #include <simde/x86/avx512/max.h>
 #include <simde/x86/avx512/min.h>
+#include <simde/x86/avx512/mov_mask.h>
+#include <simde/x86/avx512/permutex2var.h>
 #include <simde/x86/avx512/set1.h>
 #include <simde/x86/avx512/sqrt.h>
+#include <simde/x86/avx512/test.h>
+#include <simde/x86/avx512/unpackhi.h>
+#include <simde/x86/avx512/unpacklo.h>
 #include <simde/x86/f16c.h>
 #include <simde/x86/fma.h>
 
@@ -29,14 +36,18 @@
 #define _MM_FROUND_NO_EXC SIMDE_MM_FROUND_NO_EXC
 #endif
 
-typedef int8_t EmulatedBytes __attribute__((vector_size(16)));
-typedef uint8_t EmulatedUnsignedBytes __attribute__((vector_size(16)));
-typedef int32_t EmulatedInts __attribute__((vector_size(64)));
+#define EMULATED_VECTOR(Type, count) Type __attribute__((vector_size(count * sizeof(Type))))
+#define CONVERT(x, From, To, count)                                                                \
+  __builtin_convertvector((EMULATED_VECTOR(From, count))(x), EMULATED_VECTOR(To, count))
 
-#define _mm512_cvtepi8_epi32(x) __builtin_convertvector((EmulatedBytes)(x), EmulatedInts)
-#define _mm512_cvtepu8_epi32(x) __builtin_convertvector((EmulatedUnsignedBytes)(x), EmulatedInts)
-#define _mm512_cvtepi32_epi8(x)                                                                    \
-  ((__m128i) __builtin_convertvector((EmulatedInts)(x), EmulatedBytes))
+#define _mm512_cvtepi8_epi16(x) CONVERT(x, int8_t, int16_t, 32)
+#define _mm512_cvtepu8_epi16(x) CONVERT(x, uint8_t, int16_t, 32)
+#define _mm512_cvtepi8_epi32(x) CONVERT(x, int8_t, int32_t, 16)
+#define _mm512_cvtepu8_epi32(x) CONVERT(x, uint8_t, int32_t, 16)
+#define _mm512_cvtepi16_epi32(x) CONVERT(x, int16_t, int32_t, 16)
+#define _mm512_cvtepu16_epi32(x) CONVERT(x, uint16_t, int32_t, 16)
+#define _mm512_cvtepi32_epi8(x) ((__m128i)CONVERT(x, int32_t, int8_t, 16))
+#define _mm512_cvtepi32_epi16(x) ((__m256i)CONVERT(x, int32_t, int16_t, 16))
 
 /* SIMDe's would round the product. */
 static inline __m512
@@ -60,7 +71,7 @@ _mm512_roundscale_ps(__m512 x, int mode)
 static inline __m512i
 _mm512_cvtps_epi32(__m512 x)
 {
-  EmulatedInts y = {0};
+  EMULATED_VECTOR(int32_t, 16) y = {0};
   for (int i = 0; i < 16; i++)
     y[i] = fabsf(x[i]) < 0x1p31f ? (int32_t)rintf(x[i]) : INT32_MIN;
   return (__m512i)y;
@@ -72,6 +83,14 @@ _mm512_cvtph_ps(__m256i x)
   __m256 low = _mm256_cvtph_ps(_mm256_castsi256_si128(x));
   __m256 high = _mm256_cvtph_ps(_mm256_extracti128_si256(x, 1));
   return __builtin_shufflevector(low, high, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+}
+
+static inline __m256i
+_mm512_cvtps_ph(__m512 x, int mode)
+{
+  __m256 low = __builtin_shufflevector(x, x, 0, 1, 2, 3, 4, 5, 6, 7);
+  __m256 high = __builtin_shufflevector(x, x, 8, 9, 10, 11, 12, 13, 14, 15);
+  return _mm256_set_m128i(_mm256_cvtps_ph(high, mode), _mm256_cvtps_ph(low, mode));
 }
 
 static inline __m512

@@ -12,85 +12,6 @@ load_sixteen(const void *x)
   return v;
 }
 
-QS_ALWAYS_INLINE void
-pool_floats(bool is_max, const QsPatch *patch, size_t channel, float *y)
-{
-  Floats result = splat(is_max ? -INFINITY : 0);
-  for (size_t line = 0; line < patch->height; line++) {
-    const float *x = (const float *)patch->first + line * patch->line_stride + channel;
-    /* Summing each line apart keeps a large patch precise. */
-    Floats part = is_max ? result : splat(0);
-    for (size_t pixel = 0; pixel < patch->width; pixel++) {
-      Floats v = (Floats)load(x + pixel * patch->pixel_stride);
-      part = is_max ? maximum(v, part) : part + v;
-    }
-    result = is_max ? part : result + part;
-  }
-  store(y + channel, (Ints)result);
-}
-
-QS_ALWAYS_INLINE void
-max_bytes(const QsPatch *patch, size_t channel, uint8_t *y)
-{
-  /* With its top bit flipped, int8 has the order of uint8. */
-  uint8_t flip = patch->type == QS_NUMBER_S8 ? 0x80 : 0;
-  SixteenBytes max = {0};
-  for (size_t line = 0; line < patch->height; line++) {
-    const uint8_t *x = (const uint8_t *)patch->first + line * patch->line_stride + channel;
-    for (size_t pixel = 0; pixel < patch->width; pixel++) {
-      SixteenBytes v = load_sixteen(x + pixel * patch->pixel_stride) ^ flip;
-      SixteenBytes is_larger = (SixteenBytes)(v > max);
-      max = (is_larger & v) | (~is_larger & max);
-    }
-  }
-  max ^= flip;
-  memcpy(y + channel, &max, sizeof max);
-}
-
-QS_ALWAYS_INLINE void
-sum_bytes(const QsPatch *patch, size_t channel, int32_t *y)
-{
-  Ints sum = {0};
-  for (size_t line = 0; line < patch->height; line++) {
-    const uint8_t *x = (const uint8_t *)patch->first + line * patch->line_stride + channel;
-    for (size_t pixel = 0; pixel < patch->width; pixel++)
-      sum = wrapping_add(sum,
-                         load_bytes(x + pixel * patch->pixel_stride, patch->type == QS_NUMBER_S8));
-  }
-  store(y + channel, sum);
-}
-
-QS_ALWAYS_INLINE void
-pool(bool is_max, QsPatch patch, void *y)
-{
-  size_t lanes = is_max && patch.type != QS_NUMBER_F32 ? sizeof(SixteenBytes) : LANES;
-  if (patch.n_channels < lanes) {
-    (is_max ? qs_max_pool_scalar : qs_sum_pool_scalar)(&patch, y);
-    return;
-  }
-  for (size_t next = 0; next < patch.n_channels; next += lanes) {
-    size_t channel = qs_size_min(next, patch.n_channels - lanes);
-    if (patch.type == QS_NUMBER_F32)
-      pool_floats(is_max, &patch, channel, y);
-    else if (is_max)
-      max_bytes(&patch, channel, y);
-    else
-      sum_bytes(&patch, channel, y);
-  }
-}
-
-static void
-run_max_pool(const QsPatch *patch, void *y)
-{
-  pool(true, *patch, y);
-}
-
-static void
-run_sum_pool(const QsPatch *patch, void *y)
-{
-  pool(false, *patch, y);
-}
-
 /* Each perfect shuffle rotates the bits of an element's index by one; four swap row and column. */
 QS_ALWAYS_INLINE void
 transpose_16x16_bytes(const char *x, size_t x_stride, char *y, size_t y_stride)
@@ -169,9 +90,7 @@ run_transpose(size_t size, const void *x, size_t x_stride, void *y, size_t y_str
 }
 
 static void
-use_image(QsKernels *kernels)
+use_transposes(QsKernels *kernels)
 {
-  kernels->max_pool = run_max_pool;
-  kernels->sum_pool = run_sum_pool;
   kernels->transpose = run_transpose;
 }
