@@ -2,6 +2,8 @@
  * block's tiles, which meanwhile prefetch the next one. */
 #include "core/kernels/gemm-private.h"
 
+#include <math.h>
+
 enum {
   MIN_SHARED_MACS = 1 << 20,
   MIN_SHARED_BYTES = 1 << 18, /* of weights, which take time to fetch even for one row */
@@ -211,6 +213,60 @@ qs_gemm_is_shared(const QsGemm *gemm)
          qs_gemm_packed_size(gemm) >= MIN_SHARED_BYTES;
 }
 
+static void
+run_product(Product *p, QsThreads *threads)
+{
+  const QsGemm *gemm = p->gemm;
+
+  for (size_t worker = 0; worker < qs_threads_count(threads); worker++) {
+    QsRowBlock *block = (QsRowBlock *)(p->scratch + worker * p->worker_size);
+    block->index = SIZE_MAX;
+    block->room = (char *)block + qs_whole_lines(sizeof *block);
+  }
+  size_t macs = p->block_rows * gemm->kernels->products.width * gemm->n_taps * gemm->depth;
+  qs_threads_run(threads, gemm->n_groups * p->n_blocks * p->n_panels,
+                 qs_divide_up(QS_MACS_PER_TASK, macs + 1), multiply_panels, p);
+}
+
+/* Long rows of floats would push each other out of the second cache. */
+static size_t
+count_slices(const QsGemm *gemm)
+{
+  size_t limit = gemm->kernels->products.max_float_depth;
+
+  if (limit == 0 || gemm->is_integer || gemm->method != QS_GEMM_PLAIN || !gemm->packed ||
+      gemm->n_taps > 1 || gemm->n_groups > 1 || gemm->depth <= limit)
+    return 1;
+  return qs_divide_up(gemm->depth, limit);
+}
+
+/* Each slice of the depth is a product of its own, which adds to the output of those before it. */
+static void
+run_slices(Product p, size_t n_slices, QsThreads *threads)
+{
+  const QsGemm *whole = p.gemm;
+  size_t step = qs_round_up(qs_divide_up(whole->depth, n_slices), QS_CACHE_LINE / sizeof(float));
+  QsGemm slice;
+
+  p.gemm = &slice;
+  for (size_t first = 0; first < whole->depth; first += step) {
+    slice = *whole;
+    slice.input = (const float *)whole->input + first;
+    slice.packed = (const char *)whole->packed + first * (p.panel_size / whole->depth);
+    slice.depth = qs_size_min(step, whole->depth - first);
+    if (first > 0) {
+      slice.epilogue.bias = NULL;
+      slice.epilogue.residual = whole->epilogue.output;
+    }
+    if (first + step < whole->depth) {
+      slice.epilogue.low = -INFINITY;
+      slice.epilogue.high = INFINITY;
+      slice.activation.kind = QS_UNARY_IDENTITY;
+    }
+    run_product(&p, threads);
+  }
+}
+
 void
 qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
 {
@@ -224,13 +280,10 @@ qs_gemm_run(const QsGemm *gemm, void *scratch, QsThreads *threads)
   }
 
   Product p = divide_work(gemm, qs_threads_count(threads));
+  size_t n_slices = count_slices(gemm);
   p.scratch = scratch;
-  for (size_t worker = 0; worker < qs_threads_count(threads); worker++) {
-    QsRowBlock *block = (QsRowBlock *)(p.scratch + worker * p.worker_size);
-    block->index = SIZE_MAX;
-    block->room = (char *)block + qs_whole_lines(sizeof *block);
-  }
-  size_t macs = p.block_rows * gemm->kernels->products.width * gemm->n_taps * gemm->depth;
-  qs_threads_run(threads, gemm->n_groups * p.n_blocks * p.n_panels,
-                 qs_divide_up(QS_MACS_PER_TASK, macs + 1), multiply_panels, &p);
+  if (n_slices > 1)
+    run_slices(p, n_slices, threads);
+  else
+    run_product(&p, threads);
 }

@@ -321,6 +321,7 @@ typedef struct {
 
 typedef struct {
   size_t width; /* the columns of a panel */
+  size_t max_float_depth; /* a deeper product is made in slices; 0 for no limit */
   QsNumberKernels floats, words;
   QsMultiplier halves; /* float inputs, float16 weights */
   /* uint8 by int8, with each two neighbouring products clamped to int16, as vpmaddubsw does. */

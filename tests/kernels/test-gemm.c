@@ -10,7 +10,7 @@ check(const QsKernels *kernels, Sizes sizes, QsThreads *threads)
   }
 }
 
-static const gsize widths[] = {1, 2, 7, 8, 9, 15, 16, 17, 24, 31, 32, 35};
+static const gsize widths[] = {1, 2, 7, 8, 9, 15, 16, 17, 24, 31, 32, 35, 67};
 
 static void
 test_ragged(const QsKernels *kernels)
@@ -43,6 +43,16 @@ test_blocks_and_threads(const QsKernels *kernels)
   check(kernels, (Sizes){1, 300, 1031, 1, 1}, threads);
   check(kernels, (Sizes){701, 40, 40, 9, 1, TRUE}, threads);
   qs_threads_free(threads);
+}
+
+/* Some sets cut such products into slices. The cases differ in their packing and epilogue. */
+static void
+test_deep_floats(const QsKernels *kernels)
+{
+  for (gsize depth = 1024; depth < 3200; depth += 1 + (depth - 1024) / 2) {
+    Problem p = new_problem(kernels, FALSE, (Sizes){1 + depth % 4, 33, depth, 1, 1});
+    solve_and_check(&p, NULL);
+  }
 }
 
 static void
@@ -224,6 +234,7 @@ main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   add_kernel_test("gemm/ragged", test_ragged);
+  add_kernel_test("gemm/deep-floats", test_deep_floats);
   add_kernel_test("gemm/depthwise", test_depthwise);
   add_kernel_test("gemm/blocks-and-threads", test_blocks_and_threads);
   add_kernel_test("gemm/no-saturation", test_no_saturation);

@@ -19,6 +19,7 @@ qs_use_avx512(QsKernels *kernels)
   narrower = *kernels;
   kernels->name = "avx512";
   use_products(kernels);
+  kernels->products.max_float_depth = 1024;
   use_excess(kernels);
   use_winograd(kernels);
   use_depthwise(kernels);
