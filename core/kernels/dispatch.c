@@ -1,6 +1,7 @@
 #include "core/kernels/scalar/scalar.h"
 #include "core/kernels/sets.h"
 
+#include <assert.h>
 #include <cpuinfo.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -23,6 +24,7 @@ static const QsKernels *chosen;
 static const QsKernels *
 add_set(const QsKernels *base, QsSetFunc *use)
 {
+  assert(n_available < MAX_SETS);
   available[n_available] = *base;
   if (use)
     use(&available[n_available]);

@@ -320,7 +320,7 @@ typedef struct {
 } QsNumberKernels;
 
 typedef struct {
-  size_t width; /* the columns of a panel */
+  size_t width;           /* the columns of a panel */
   size_t max_float_depth; /* a deeper product is made in slices; 0 for no limit */
   QsNumberKernels floats, words;
   QsMultiplier halves; /* float inputs, float16 weights */

@@ -18,7 +18,14 @@ typedef struct {
   size_t input_size; /* 4 for floats */
   bool has_halves;
   DoubleStepFunc *double_step; /* (nullable): faster than two steps */
+  bool is_narrow;              /* it takes only the panel's first vector */
 } Tile;
+
+QS_ALWAYS_INLINE size_t
+count_vectors(Tile tile)
+{
+  return tile.is_narrow ? 1 : PANEL_VECTORS;
+}
 
 typedef Ints TileSums[TILE_ROWS][PANEL_VECTORS];
 
@@ -31,13 +38,13 @@ take_step(Tile tile, size_t n_rows, const char *const *rows, size_t offset, cons
   Ints w[PANEL_VECTORS];
 
   UNROLLED
-  for (size_t v = 0; v < PANEL_VECTORS; v++)
+  for (size_t v = 0; v < count_vectors(tile); v++)
     w[v] = tile.has_halves ? (Ints)load_halves(weights + v * size) : load(weights + v * size);
   UNROLLED
   for (size_t r = 0; r < n_rows; r++) {
     Ints x = load_repeated(rows[r] + offset);
     UNROLLED
-    for (size_t v = 0; v < PANEL_VECTORS; v++)
+    for (size_t v = 0; v < count_vectors(tile); v++)
       sums[r][v] = tile.step(sums[r][v], x, w[v]);
   }
   return weights + PANEL_VECTORS * size;
@@ -54,7 +61,7 @@ take_two_steps(Tile tile, size_t n_rows, const char *const *rows, size_t offset,
   for (size_t r = 0; r < n_rows; r++) {
     Ints x[] = {load_repeated(rows[r] + offset), load_repeated(rows[r] + offset + 4)};
     UNROLLED
-    for (size_t v = 0; v < PANEL_VECTORS; v++)
+    for (size_t v = 0; v < count_vectors(tile); v++)
       sums[r][v] = tile.double_step(sums[r][v], x, load(weights + v * sizeof(Ints)),
                                     load(weights + (PANEL_VECTORS + v) * sizeof(Ints)));
     /* There are too few registers to keep the weights for the next row. */
@@ -84,7 +91,7 @@ multiply_rows(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *
   for (size_t r = 0; r < n_rows; r++) {
     rows[r] = place->rows[r];
     UNROLLED
-    for (size_t v = 0; v < PANEL_VECTORS; v++)
+    for (size_t v = 0; v < count_vectors(tile); v++)
       sums[r][v] = tile.input_size == sizeof(float)
                        ? splat_int(0)
                        : load(place->start + r * place->start_stride + v * LANES);
@@ -104,7 +111,7 @@ multiply_rows(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *
   UNROLLED
   for (size_t r = 0; r < n_rows; r++) {
     UNROLLED
-    for (size_t v = 0; v < PANEL_VECTORS; v++)
+    for (size_t v = 0; v < count_vectors(tile); v++)
       store(result + r * WIDTH + v * LANES, sums[r][v]);
   }
   place->ahead = ahead;
@@ -124,7 +131,13 @@ next_height(Tile tile, size_t n_rows)
 QS_ALWAYS_INLINE void
 multiply_tile(Tile tile, size_t n_rows, const QsBlockProduct *block, TilePlace *place)
 {
-  if (n_rows == tile.height)
+  Tile narrow = tile;
+
+  /* Small networks have layers of 16 channels, but seldom of 8. */
+  narrow.is_narrow = true;
+  if (LANES >= 16 && n_rows == tile.height && block->epilogue && block->n_columns <= LANES)
+    multiply_rows(narrow, tile.height, block, place);
+  else if (n_rows == tile.height)
     multiply_rows(tile, tile.height, block, place);
   else if (n_rows == 4)
     multiply_rows(tile, 4, block, place);

@@ -8,7 +8,6 @@
 #include <simde/x86/avx2.h>
 #include <simde/x86/avx512/blend.h>
 #include <simde/x86/avx512/dpbusd.h>
-#include <simde/x86/avx512/dpwssd.h>
 #include <simde/x86/avx512/madd.h>
 #include <simde/x86/avx512/maddubs.h>
 #include <simde/x86/avx512/max.h>
