@@ -49,6 +49,8 @@ qs_depthwise_run(const QsGemm *gemm, char *scratch, QsThreads *threads)
         weights[first + c] -= wide.weight_zero_points[c];
     wide.packed = weights;
   }
-  qs_threads_run(threads, gemm->rows.count, 4 * qs_divide_up(QS_MACS_PER_TASK, 32 * n_weights + 1),
-                 filter_pixels, &wide);
+  /* A task reads all the weights, so it gets as many pixels as an equal share allows. */
+  size_t share = qs_divide_up(gemm->rows.count, qs_threads_count(threads));
+  size_t n_pixels = qs_divide_up(share, qs_divide_up(share, BLOCK_ROWS));
+  qs_threads_run(threads, gemm->rows.count, qs_round_up(n_pixels, 4), filter_pixels, &wide);
 }

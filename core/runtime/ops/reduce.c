@@ -102,6 +102,24 @@ reduce_integers(QsOp *op, const QsLoop *loop, const QsRow *row)
                                        ((const gint64 *)row->data[0])[i]);
 }
 
+/* The pixels of one channels-last image are too short for a call each. */
+static gboolean
+sum_pixels(const QsOp *op, const QsLoop *loop)
+{
+  enum {
+    MAX_CHANNELS = 256
+  };
+  gsize n_channels = op->out[0]->count;
+
+  if (op->in[0]->dtype != QS_DTYPE_F32 || op->variant > LOG_SUM || loop->rank != 2 ||
+      loop->strides[1][0] != 0 || loop->strides[1][1] != 1 || n_channels > MAX_CHANNELS)
+    return FALSE;
+  op->kernels->sum_pool(&(QsPatch){QS_NUMBER_F32, op->in[0]->data, 1, (gsize)loop->dims[0],
+                                   .pixel_stride = n_channels, .n_channels = n_channels},
+                        op->out[0]->data);
+  return TRUE;
+}
+
 static void
 run_reduce_reals(QsOp *op)
 {
@@ -114,7 +132,8 @@ run_reduce_reals(QsOp *op)
 
   for (gsize i = 0; i < y->count; i++)
     qs_real_set(y->dtype, y->data, i, start);
-  qs_loop_run(op->state, op, NULL, reduce_reals);
+  if (n_terms == 0 || !sum_pixels(op, op->state))
+    qs_loop_run(op->state, op, NULL, reduce_reals);
   for (gsize i = 0; (kind == MEAN || kind == L2 || kind == LOG_SUM) && i < y->count; i++) {
     double total = qs_real_get(y->dtype, y->data, i);
     qs_real_set(y->dtype, y->data, i,
