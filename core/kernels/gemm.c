@@ -200,8 +200,8 @@ qs_gemm_scratch_size(const QsGemm *gemm, QsThreads *threads)
 {
   if (gemm->rows.count == 0 || gemm->n_columns == 0)
     return 0;
-  return gemm->is_depthwise ? qs_depthwise_scratch_size(gemm)
-                            : qs_threads_count(threads) * divide_work(gemm, 1).worker_size;
+  return qs_threads_count(threads) *
+         (gemm->is_depthwise ? qs_depthwise_scratch_size(gemm) : divide_work(gemm, 1).worker_size);
 }
 
 bool

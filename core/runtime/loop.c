@@ -1,5 +1,9 @@
 #include "core/runtime/loop.h"
 
+enum {
+  MIN_SHARED_ELEMENTS = 64 /* of a row */
+};
+
 typedef struct {
   const QsLoop *loop;
   QsOp *op;
@@ -175,8 +179,8 @@ qs_loop_run(const QsLoop *loop, QsOp *op, QsThreads *threads, QsRowFunc *func)
 
   for (int i = 0; i < loop->rank; i++)
     count *= (gsize)loop->dims[i];
-  qs_threads_run(threads, count, MAX(QS_GRAIN / MAX(loop->n_columns, 1), 64), walk_range,
-                 &(Walk){loop, op, func});
+  qs_threads_run(threads, count, MAX(QS_GRAIN / MAX(loop->n_columns, 1), MIN_SHARED_ELEMENTS),
+                 walk_range, &(Walk){loop, op, func});
 }
 
 gboolean
@@ -241,10 +245,26 @@ copy_row(QsOp *op, const QsLoop *loop, const QsRow *row)
     qs_copy_elements(size, row->data[1], row->step[1], row->data[0], row->step[0], row->count);
 }
 
+static void
+copy_columns(void *context, size_t begin, size_t end, size_t worker)
+{
+  const Walk *walk = context;
+  QsLoop part = *walk->loop;
+
+  part.first[0] += (gint64)(begin * part.column_stride);
+  part.first[1] += (gint64)begin;
+  part.n_columns = end - begin;
+  qs_loop_run(&part, walk->op, NULL, copy_row);
+}
+
 void
 qs_copy_run(const QsLoop *loop, QsOp *op)
 {
-  qs_loop_run(loop, op, op->threads, copy_row);
+  /* An image's few planes give the threads too little to share. */
+  if (loop->n_columns > 0 && loop->rank == 1 && loop->dims[0] < MIN_SHARED_ELEMENTS)
+    qs_threads_run(op->threads, loop->n_columns, QS_GRAIN / 2, copy_columns, &(Walk){loop, op});
+  else
+    qs_loop_run(loop, op, op->threads, copy_row);
 }
 
 static void

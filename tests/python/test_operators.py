@@ -83,6 +83,43 @@ def test_operators(cli: Cli, cases: list[Case]) -> None:
     assert_same(cli.run_model(*build(cases, channels_last=True), "--no-fuse"), expected)
 
 
+@pytest.mark.parametrize("threads", ["1", "3"])
+def test_large_images(cli: Cli, threads: str) -> None:
+    """They are padded in bands, and the threads share the change of their layout."""
+    x, u8 = floats(2, 3, 120, 203), integers(np.uint8, 2, 20, 120, 117)
+    windows = [
+        {"pads": [1, 1, 1, 1]},
+        {"pads": [0, 2, 1, 1], "strides": [2, 2]},
+        {"pads": [3, 0, 1, 2], "dilations": [2, 1]},
+        {"pads": [1, 0, 0, 0]},  # 119 lines, which are 7 times 17
+    ]
+    zero_points = np.array(9, np.uint8), scalar(130, np.uint8)
+    cases = []
+    for window in windows:
+        cases += [
+            case("Conv", x, Const(floats(7, 3, 3, 3)), Const(floats(7)), **window),
+            case("Conv", x, Const(floats(3, 1, 3, 3)), group=3, **window),
+            *(
+                case("ConvInteger", u8, Const(weights), *zero_points, group=group, **window)
+                for group in (1, 2, 20)
+                for weights in [integers(np.uint8, 20, 20 // group, 3, 3)]
+            ),
+        ]
+    fused = x, Const(floats(2, 3, 3, 3)), None, floats(2, 2, 120, 203)
+    cases.append(case("com.microsoft.FusedConv", *fused, activation="Relu", **windows[0]))
+    model, feeds = build(cases)
+    found = cli.run_model(model, feeds, "--no-fuse", "--threads", threads)
+    assert_same(found, peer.run(model, feeds))
+
+
+@pytest.mark.parametrize("channels", [3, 16, 37])
+def test_the_mean_of_an_image(cli: Cli, channels: int) -> None:
+    x = floats(1, channels, 9, 7)
+    cases = [case(op, x, Const(np.array([2, 3]))) for op in ("ReduceMean", "ReduceSum")]
+    found = cli.run_model(*build(cases, channels_last=True), "--no-fuse")
+    assert_same(found, peer.run(*build(cases)))
+
+
 def is_float(x: Input) -> bool:
     if isinstance(x, Const):
         return not x.fixed and is_float(x.array)

@@ -4,36 +4,81 @@
 #include "core/runtime/ops/product.h"
 #include "core/runtime/ops/window.h"
 
+enum {
+  /* A large image and its padded copy would not fit the second cache together. So if the weights
+   * cost little to read again, each thread pads one band of lines after another, and uses it at
+   * once. */
+  LARGE_IMAGE = 256 << 10,
+  SMALL_WEIGHTS = 64 << 10,
+  BAND_SIZE = 64 << 10
+};
+
 typedef struct {
   QsProduct product;
   QsWindow2d window;
   gsize n_channels;
-  gsize height, width; /* of the padded image */
+  gsize height, width; /* of the padded image, or of a band */
+  gsize band_lines;    /* of the output; 0 without bands */
   QsOperand *padded;   /* NULL when the input serves as it is */
 } Conv;
+
+/* @row: among those of the padded image */
+static void
+pad_line(const QsOp *op, gsize image, gsize row, char *y)
+{
+  const Conv *conv = op->state;
+  const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
+  gsize size = qs_operand_size(conv->padded), line_length = conv->width * conv->n_channels;
+  gsize length = across->input * conv->n_channels, left = across->pad_begin * conv->n_channels;
+
+  if (row < down->pad_begin || row - down->pad_begin >= down->input) {
+    qs_product_clear(&conv->product, y, line_length);
+    return;
+  }
+  gsize first = (image * down->input + row - down->pad_begin) * length;
+  qs_product_clear(&conv->product, y, left);
+  qs_product_load(&conv->product,
+                  (const char *)op->in[0]->data + first * qs_operand_size(op->in[0]),
+                  y + left * size, length);
+  qs_product_clear(&conv->product, y + (left + length) * size, line_length - left - length);
+}
+
+static char *
+find_line(const Conv *conv, gsize line)
+{
+  return (char *)conv->padded->data +
+         line * conv->width * conv->n_channels * qs_operand_size(conv->padded);
+}
 
 static void
 pad_lines(void *context, size_t begin, size_t end, size_t worker)
 {
   const QsOp *op = context;
   const Conv *conv = op->state;
-  const QsWindowAxis *down = &conv->window.y, *across = &conv->window.x;
-  gsize size = qs_operand_size(conv->padded), line_length = conv->width * conv->n_channels;
-  gsize length = across->input * conv->n_channels, left = across->pad_begin * conv->n_channels;
 
-  for (gsize line = begin; line < end; line++) {
-    char *y = (char *)conv->padded->data + line * line_length * size;
-    gsize row = line % conv->height;
-    if (row < down->pad_begin || row - down->pad_begin >= down->input) {
-      qs_product_clear(&conv->product, y, line_length);
-      continue;
-    }
-    gsize first = (line / conv->height * down->input + row - down->pad_begin) * length;
-    qs_product_clear(&conv->product, y, left);
-    qs_product_load(&conv->product,
-                    (const char *)op->in[0]->data + first * qs_operand_size(op->in[0]),
-                    y + left * size, length);
-    qs_product_clear(&conv->product, y + (left + length) * size, line_length - left - length);
+  for (gsize line = begin; line < end; line++)
+    pad_line(op, line / conv->height, line % conv->height, find_line(conv, line));
+}
+
+static void
+convolve_bands(void *context, size_t begin, size_t end, size_t worker)
+{
+  const QsOp *op = context;
+  const Conv *conv = op->state;
+  const QsWindowAxis *down = &conv->window.y;
+  const QsGemm *gemm = &conv->product.gemm;
+  /* A spare line keeps the element past a band, which a kernel may read, from the next worker. */
+  gsize room = worker * (conv->height + 1);
+
+  for (gsize band = begin; band < end; band++) {
+    gsize line = band * conv->band_lines;
+    for (gsize i = 0; i < conv->height; i++)
+      pad_line(op, line / down->output, line % down->output * down->stride + i,
+               find_line(conv, room + i));
+    qs_product_run_on(
+        &conv->product, op,
+        (QsProductPlace){find_line(conv, room), 0, band * gemm->rows.count * gemm->epilogue.stride},
+        worker);
   }
 }
 
@@ -41,25 +86,59 @@ static void
 run_conv(QsOp *op)
 {
   Conv *conv = op->state;
+  gsize n_images = (gsize)op->in[0]->shape.dims[0];
 
   qs_product_prepare(&conv->product, op);
+  if (conv->band_lines > 0) {
+    qs_threads_run(op->threads, n_images * conv->window.y.output / conv->band_lines, 1,
+                   convolve_bands, op);
+    return;
+  }
   /* Each thread pads about the lines that it will read. */
   if (conv->padded)
     qs_threads_run(qs_gemm_is_shared(&conv->product.gemm) ? op->threads : NULL,
-                   (gsize)op->in[0]->shape.dims[0] * conv->height,
+                   n_images * conv->height,
                    qs_divide_up(QS_GRAIN / 4, conv->width * conv->n_channels), pad_lines, op);
   qs_product_run(&conv->product, op,
                  (QsProductPlace){(conv->padded ? conv->padded : op->in[0])->data});
+}
+
+/* The padded lines or pixels that @n_outputs of them read. */
+static gsize
+reach(const QsWindowAxis *axis, gsize n_outputs)
+{
+  return (n_outputs - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
 }
 
 /* For a whole number of tiles of @side outputs. */
 static gsize
 padded_length(const QsWindowAxis *axis, gsize side)
 {
-  gsize n_outputs = qs_round_up(axis->output, side);
-  gsize reach = (n_outputs - 1) * axis->stride + (axis->kernel - 1) * axis->dilation + 1;
+  return MAX(reach(axis, qs_round_up(axis->output, side)), axis->pad_begin + axis->input);
+}
 
-  return MAX(reach, axis->pad_begin + axis->input);
+/* Makes the product that of one band, if bands pay. All are equally high. */
+static void
+choose_bands(Conv *conv, const QsOp *op)
+{
+  QsGemm *gemm = &conv->product.gemm;
+  const QsWindowAxis *down = &conv->window.y;
+  double line_size = (double)conv->width * (double)(conv->n_channels * qs_gemm_input_size(gemm));
+
+  if (!conv->product.constant || qs_gemm_tile_side(gemm) > 1 ||
+      line_size * (double)conv->height < LARGE_IMAGE || qs_gemm_packed_size(gemm) > SMALL_WEIGHTS)
+    return;
+
+  gsize n_lines = (gsize)(BAND_SIZE / line_size) / down->stride;
+  while (n_lines > 0 && down->output % n_lines)
+    n_lines--;
+  /* Neighbouring bands pad some lines twice. */
+  if (n_lines == 0 || reach(down, n_lines) > 2 * n_lines * down->stride ||
+      gemm->rows.count / gemm->rows.width / n_lines < 2 * qs_threads_count(op->threads))
+    return;
+  conv->band_lines = gemm->rows.height = n_lines;
+  conv->height = reach(down, n_lines);
+  gemm->rows.count = n_lines * gemm->rows.width;
 }
 
 static gboolean
@@ -73,7 +152,11 @@ bind_padding(Conv *conv, QsOp *op)
   if (!widens && conv->height == conv->window.y.input && conv->width == conv->window.x.input)
     return TRUE;
 
-  gint64 count = qs_shape_count(&QS_SHAPE(op->in[0]->shape.dims[0], (gint64)conv->height,
+  choose_bands(conv, op);
+
+  gboolean has_bands = conv->band_lines > 0;
+  gint64 n_copies = has_bands ? (gint64)qs_threads_count(op->threads) : op->in[0]->shape.dims[0];
+  gint64 count = qs_shape_count(&QS_SHAPE(n_copies, (gint64)conv->height + has_bands,
                                           (gint64)conv->width, (gint64)conv->n_channels));
   conv->padded = qs_op_add_scratch(op, widens ? QS_DTYPE_S16 : op->in[0]->dtype,
                                    QS_SHAPE(count < 0 ? QS_DIM_UNKNOWN : count + 1));
