@@ -1,7 +1,7 @@
 #include "core/runtime/loop.h"
 
 enum {
-  MIN_SHARED_ELEMENTS = 64 /* of a row */
+  MIN_SHARED_ELEMENTS = 64
 };
 
 typedef struct {
@@ -172,15 +172,22 @@ walk_range(void *context, size_t begin, size_t end, size_t worker)
   }
 }
 
-void
-qs_loop_run(const QsLoop *loop, QsOp *op, QsThreads *threads, QsRowFunc *func)
+static gsize
+count_elements(const QsLoop *loop)
 {
   gsize count = 1;
 
   for (int i = 0; i < loop->rank; i++)
     count *= (gsize)loop->dims[i];
-  qs_threads_run(threads, count, MAX(QS_GRAIN / MAX(loop->n_columns, 1), MIN_SHARED_ELEMENTS),
-                 walk_range, &(Walk){loop, op, func});
+  return count;
+}
+
+void
+qs_loop_run(const QsLoop *loop, QsOp *op, QsThreads *threads, QsRowFunc *func)
+{
+  qs_threads_run(threads, count_elements(loop),
+                 MAX(QS_GRAIN / MAX(loop->n_columns, 1), MIN_SHARED_ELEMENTS), walk_range,
+                 &(Walk){loop, op, func});
 }
 
 gboolean
@@ -261,7 +268,7 @@ void
 qs_copy_run(const QsLoop *loop, QsOp *op)
 {
   /* An image's few planes give the threads too little to share. */
-  if (loop->n_columns > 0 && loop->rank == 1 && loop->dims[0] < MIN_SHARED_ELEMENTS)
+  if (loop->n_columns > 0 && count_elements(loop) < MIN_SHARED_ELEMENTS)
     qs_threads_run(op->threads, loop->n_columns, QS_GRAIN / 2, copy_columns, &(Walk){loop, op});
   else
     qs_loop_run(loop, op, op->threads, copy_row);
