@@ -3,6 +3,7 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/example.h"
+#include "app/ui/theme.h"
 #include "app/ui/window.h"
 #include "qs-build-config.h"
 
@@ -78,6 +79,13 @@ qs_application_local_command_line(GApplication *application, char ***arguments, 
 }
 
 static void
+qs_application_startup(GApplication *application)
+{
+  G_APPLICATION_CLASS(qs_application_parent_class)->startup(application);
+  qs_theme_follow_desktop(ADW_APPLICATION(application));
+}
+
+static void
 qs_application_activate(GApplication *application)
 {
   const QsOpenRequest *request = &QS_APPLICATION(application)->request;
@@ -100,6 +108,7 @@ qs_application_class_init(QsApplicationClass *klass)
 {
   G_OBJECT_CLASS(klass)->finalize = qs_application_finalize;
   G_APPLICATION_CLASS(klass)->local_command_line = qs_application_local_command_line;
+  G_APPLICATION_CLASS(klass)->startup = qs_application_startup;
   G_APPLICATION_CLASS(klass)->activate = qs_application_activate;
 }
 

@@ -8,11 +8,14 @@
 /* The parent owns its chooser, which is not a widget. */
 #define CHOOSER_KEY "qs-file-chooser"
 
+/* GTK 4.22 crashes if a chooser is freed while its path bar is still reading a folder. */
+#define CHOOSER_GRACE_MS 3000
+
 static void
 destroy_chooser(gpointer chooser)
 {
   gtk_native_dialog_destroy(chooser);
-  g_object_unref(chooser);
+  g_timeout_add_once(CHOOSER_GRACE_MS, g_object_unref, chooser);
 }
 
 static void

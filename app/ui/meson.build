@@ -79,6 +79,7 @@ ui_lib = static_library(
     'settings.c',
     'side-pane.c',
     'tensor-card.c',
+    'theme.c',
     'timeline-pane.c',
     'trade-off-pane.c',
     'tune-dialog.c',

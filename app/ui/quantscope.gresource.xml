@@ -17,8 +17,8 @@
     <file>window.ui</file>
     <file alias="gtk/help-overlay.ui">help-overlay.ui</file>
     <file>style.css</file>
-    <file>style-dark.css</file>
-    <file>style-hc.css</file>
+    <file>dark.css</file>
+    <file>high-contrast.css</file>
     <file alias="icons/scalable/apps/io.github.quantscope.Quantscope.svg">io.github.quantscope.Quantscope.svg</file>
   </gresource>
 </gresources>

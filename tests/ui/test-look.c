@@ -127,6 +127,8 @@ test_styles(Driver *driver, gconstpointer data)
     theme = &qs_canvas_get_look(canvas_of(driver))->theme;
     g_assert_cmphex(pixel_of(canvas_of(driver), (QsPoint){4, 4}), ==,
                     is_dark ? 0x1e1e1e : 0xffffff);
+    g_assert_cmphex(pixel_of(find_widget(driver->window, "side_bar"), (QsPoint){4, 4}), ==,
+                    is_dark ? 0x282828 : 0xf3f3f3);
     g_assert_cmpint(theme->dim_text == theme->text, ==, adw_style_manager_get_high_contrast(style));
   }
 }
