@@ -2,6 +2,8 @@
 emulated_sets = []
 if cc.has_header('simde/x86/avx2.h')
   emulation_args = ['-DQS_EMULATED', '-fno-sanitize=all', '-Wno-psabi', '-g0']
+  # SIMDe asks clang for vectors, which it does not make at this level of optimization.
+  emulation_args += cc.get_supported_arguments('-Wno-pass-failed')
   emulation_args += ['-isystem', meson.current_source_dir() / 'emulated']
   foreach name : ['avx_vnni', 'avx512', 'avx512_vnni', 'neon', 'neon_dot']
     emulation_args += '-Dqs_use_@0@=qs_emulate_@0@'.format(name)
