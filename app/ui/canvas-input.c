@@ -188,7 +188,7 @@ find_first_in_view(QsCanvas *self)
 }
 
 static void
-step_cursor(QsCanvas *self, QsStep step, gboolean extends)
+step_cursor(QsCanvas *self, QsDirection step, gboolean extends)
 {
   guint card = qs_canvas_cursor_card(self);
 
@@ -223,15 +223,15 @@ static gboolean
 on_key(QsCanvas *self, guint key, guint code, GdkModifierType held)
 {
   static const guint arrows[] = {
-      [QS_STEP_UP] = GDK_KEY_Up,
-      [QS_STEP_DOWN] = GDK_KEY_Down,
-      [QS_STEP_LEFT] = GDK_KEY_Left,
-      [QS_STEP_RIGHT] = GDK_KEY_Right,
+      [QS_DIRECTION_UP] = GDK_KEY_Up,
+      [QS_DIRECTION_DOWN] = GDK_KEY_Down,
+      [QS_DIRECTION_LEFT] = GDK_KEY_Left,
+      [QS_DIRECTION_RIGHT] = GDK_KEY_Right,
   };
 
   if (!gtk_widget_is_focus(GTK_WIDGET(self)) || held & (GDK_CONTROL_MASK | GDK_ALT_MASK))
     return GDK_EVENT_PROPAGATE;
-  for (QsStep step = 0; step < G_N_ELEMENTS(arrows); step++) {
+  for (QsDirection step = 0; step < G_N_ELEMENTS(arrows); step++) {
     if (key == arrows[step]) {
       step_cursor(self, step, (held & GDK_SHIFT_MASK) != 0);
       return GDK_EVENT_STOP;

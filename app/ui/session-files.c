@@ -171,7 +171,7 @@ qs_session_forget_model(QsSession *self)
   QsState *state = &self->state;
 
   /* The config outlives a reload, and so does its saving. */
-  for (QsSlot slot = 0; slot < QS_N_SLOTS; slot++)
+  for (QsWorkSlot slot = 0; slot < QS_N_SLOTS; slot++)
     if (slot != QS_SLOT_SAVE)
       qs_session_abandon(self, slot);
   qs_session_forget_glance(self, TRUE);

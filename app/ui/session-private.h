@@ -25,10 +25,10 @@ typedef enum {
   QS_SLOT_GLANCE, /* nothing waits for it, and an activity ends it */
   QS_SLOT_DRAFT,  /* nothing waits for it */
   QS_N_SLOTS,
-} QsSlot;
+} QsWorkSlot;
 
 typedef struct {
-  QsSlot slot;
+  QsWorkSlot slot;
   QsActivity activity;
   QsWorkFunc run;
   GDestroyNotify free_result;
@@ -88,7 +88,7 @@ void qs_session_start(QsSession *self, const QsWorkType *type, const char *path)
 void qs_session_start_with(QsSession *self, const QsWorkType *type, QsWorkInput input);
 /* The same for an activity, of which none may be running. */
 void qs_session_start_activity(QsSession *self, const QsWorkType *type, QsWorkInput input);
-void qs_session_abandon(QsSession *self, QsSlot slot);
+void qs_session_abandon(QsSession *self, QsWorkSlot slot);
 /* To be called when the history's current config is another. Returns: what changed */
 guint qs_session_follow_config(QsSession *self);
 void qs_session_inspect(QsSession *self);

@@ -92,7 +92,7 @@ static guint
 accept_tuning(QsSession *self, const QsWorkInput *input, gpointer data)
 {
   const QsTuneResult *result = data;
-  QsTuning *tuning = &self->state.tuning;
+  QsTuningState *tuning = &self->state.tuning;
   g_autofree char *caveat = qs_tune_dup_caveat(
       &(QsTuneOptions){.metric = tuning->goal.metric, .budget = tuning->goal.budget}, result);
   gboolean applies =
@@ -190,12 +190,12 @@ qs_session_tune(QsSession *self, const QsGoal *goal)
   QsSamples *labelled = self->state.labelled;
   Request request = {*goal, labelled ? qs_samples_ref(labelled) : NULL};
   QsConfig *pins = qs_session_dup_pins(self);
-  QsTuning *tuning = &self->state.tuning;
+  QsTuningState *tuning = &self->state.tuning;
 
   if (!goal->keeps_pins)
     drop_pins(pins, self->state.config);
   g_ptr_array_set_size(tuning->candidates, 0);
-  *tuning = (QsTuning){*goal, tuning->candidates};
+  *tuning = (QsTuningState){*goal, tuning->candidates};
   qs_session_start_activity(self, &tune_work,
                             (QsWorkInput){.candidate = pins,
                                           .request = g_atomic_rc_box_dup(sizeof request, &request),
@@ -246,10 +246,10 @@ qs_session_date_tuning(QsSession *self)
 void
 qs_session_forget_tuning(QsSession *self)
 {
-  QsTuning *tuning = &self->state.tuning;
+  QsTuningState *tuning = &self->state.tuning;
 
   g_ptr_array_set_size(tuning->candidates, 0);
-  *tuning = (QsTuning){tuning->goal, tuning->candidates};
+  *tuning = (QsTuningState){tuning->goal, tuning->candidates};
   g_clear_pointer(&self->state.sensitivity, qs_sensitivity_unref);
   g_clear_pointer(&self->applied, qs_config_free);
   g_clear_pointer(&self->applied_pins, qs_config_free);

@@ -86,7 +86,7 @@ qs_session_emit_changed(QsSession *self, guint changes)
   state->is_saving = self->works[QS_SLOT_SAVE] != NULL;
   state->is_inspecting = self->works[QS_SLOT_INSPECT] != NULL;
   state->is_settling = FALSE;
-  for (QsSlot slot = 0; slot < QS_SLOT_ACTIVITY; slot++)
+  for (QsWorkSlot slot = 0; slot < QS_SLOT_ACTIVITY; slot++)
     state->is_settling |= self->works[slot] != NULL;
   g_signal_emit(self, signals[SIGNAL_CHANGED], 0, changes | QS_CHANGE_ACTIVITY);
 }
@@ -108,7 +108,7 @@ qs_session_emit_file_notice(QsSession *self, const char *format, const char *pat
 }
 
 static void
-vacate(QsSession *self, QsSlot slot)
+vacate(QsSession *self, QsWorkSlot slot)
 {
   self->works[slot] = NULL;
   if (slot != QS_SLOT_ACTIVITY)
@@ -120,7 +120,7 @@ vacate(QsSession *self, QsSlot slot)
 }
 
 void
-qs_session_abandon(QsSession *self, QsSlot slot)
+qs_session_abandon(QsSession *self, QsWorkSlot slot)
 {
   if (self->works[slot])
     qs_work_abandon(self->works[slot]);
@@ -132,7 +132,7 @@ on_work_done(QsWork *work, gpointer result, const GError *error, gpointer data)
 {
   g_autoptr(QsSession) self = g_object_ref(data);
   const QsWorkType *type;
-  QsSlot slot = 0;
+  QsWorkSlot slot = 0;
   guint changes;
 
   while (self->works[slot] != work)
@@ -193,7 +193,7 @@ qs_session_start_activity(QsSession *self, const QsWorkType *type, QsWorkInput i
 void
 qs_session_stop(QsSession *self)
 {
-  for (QsSlot slot = 0; slot < QS_N_SLOTS; slot++)
+  for (QsWorkSlot slot = 0; slot < QS_N_SLOTS; slot++)
     qs_session_abandon(self, slot);
 }
 

@@ -84,7 +84,7 @@ typedef struct {
   const QsCandidate *best; /* one of those, once it has ended */
   gboolean was_cancelled;
   gboolean is_stale;
-} QsTuning;
+} QsTuningState;
 
 /* Pointers may be NULL; but model, diagram and config come together. */
 typedef struct {
@@ -115,7 +115,7 @@ typedef struct {
   QsGlance glance;
   QsSensitivity *sensitivity;
   gboolean sensitivity_is_stale;
-  QsTuning tuning;
+  QsTuningState tuning;
 
   GtkBitset *selection; /* of node handles */
   QsHandle cursor;      /* the selected node that was picked last, or QS_NO_HANDLE */

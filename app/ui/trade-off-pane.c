@@ -18,7 +18,7 @@ struct _QsTradeOffPane {
 G_DEFINE_FINAL_TYPE(QsTradeOffPane, qs_trade_off_pane, QS_TYPE_PANE)
 
 static const QsCandidate *
-candidate_at(const QsTuning *tuning, guint position)
+candidate_at(const QsTuningState *tuning, guint position)
 {
   return g_ptr_array_index(tuning->candidates, position);
 }
@@ -34,7 +34,7 @@ format_score(QsMetric metric, double value)
 
 /* "4.1 ms, from 6.0 ms · 25 MB of weights · 30.2 dB on 133 held-out samples" */
 static char *
-summarize(const QsTuning *tuning, const QsCandidate *candidate)
+summarize(const QsTuningState *tuning, const QsCandidate *candidate)
 {
   guint count = candidate->held_out.n_samples;
   g_autofree char *time = qs_format_ms(candidate->latency_ms);
@@ -72,7 +72,7 @@ count_precisions(const QsCandidate *candidate)
 static char *
 on_describe(QsTradeOffPane *self, guint position)
 {
-  const QsTuning *tuning = &qs_pane_get_state(self)->tuning;
+  const QsTuningState *tuning = &qs_pane_get_state(self)->tuning;
   g_autofree char *summary = summarize(tuning, candidate_at(tuning, position));
   g_autofree char *counts = count_precisions(candidate_at(tuning, position));
 
@@ -87,7 +87,7 @@ on_activated(QsTradeOffPane *self, guint position)
 }
 
 static QsPoint
-place_candidate(const QsTuning *tuning, const QsCandidate *candidate)
+place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
 {
   double score = candidate->searched.value, budget = tuning->goal.budget;
 
@@ -99,7 +99,7 @@ place_candidate(const QsTuning *tuning, const QsCandidate *candidate)
 }
 
 static void
-start_plot(QsPlot *plot, const QsTuning *tuning)
+start_plot(QsPlot *plot, const QsTuningState *tuning)
 {
   QsMetric metric = tuning->goal.metric;
   QsPoint low = {INFINITY, tuning->goal.budget}, high = {-INFINITY, tuning->goal.budget};
@@ -128,7 +128,7 @@ start_plot(QsPlot *plot, const QsTuning *tuning)
 }
 
 static void
-draw(QsTradeOffPane *self, const QsTuning *tuning)
+draw(QsTradeOffPane *self, const QsTuningState *tuning)
 {
   const QsPalette *palette = qs_palette_get();
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
@@ -156,7 +156,7 @@ draw(QsTradeOffPane *self, const QsTuning *tuning)
 static char *
 describe(const QsState *state, const QsCandidate *applied)
 {
-  const QsTuning *tuning = &state->tuning;
+  const QsTuningState *tuning = &state->tuning;
   const QsCandidate *shown = applied ? applied : tuning->best;
   guint count = tuning->candidates->len;
   g_autofree char *summary = shown ? summarize(tuning, shown) : NULL;
@@ -181,7 +181,7 @@ static void
 qs_trade_off_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsTradeOffPane *self = QS_TRADE_OFF_PANE(pane);
-  const QsTuning *tuning = &state->tuning;
+  const QsTuningState *tuning = &state->tuning;
   guint applied = QS_NO_MARK;
 
   if (changes & (QS_CHANGE_TUNING | QS_CHANGE_PALETTE))

@@ -272,7 +272,7 @@ selection_takes_precision(const QsState *state)
 void
 qs_window_add_actions(QsWindow *self)
 {
-  static const QsCommand commands[] = {
+  static const QsWindowCommand commands[] = {
       {"precision", QS_NEEDS_CURSOR, choose_precision, "s", "''",
        .is_possible = selection_takes_precision},
       {"default-precision", QS_NEEDS_MODEL, choose_default, "s", "''"},

@@ -3,7 +3,7 @@
 static void
 on_activate(GSimpleAction *action, GVariant *parameter, QsWindow *self)
 {
-  const QsCommand *command = g_object_get_data(G_OBJECT(action), "command");
+  const QsWindowCommand *command = g_object_get_data(G_OBJECT(action), "command");
 
   if (command->run)
     command->run(self, parameter);
@@ -14,9 +14,9 @@ on_activate(GSimpleAction *action, GVariant *parameter, QsWindow *self)
 }
 
 void
-qs_window_add_commands(QsWindow *self, const QsCommand *commands)
+qs_window_add_commands(QsWindow *self, const QsWindowCommand *commands)
 {
-  for (const QsCommand *command = commands; command->name; command++) {
+  for (const QsWindowCommand *command = commands; command->name; command++) {
     const GVariantType *type = (const GVariantType *)command->parameter_type;
     g_autoptr(GVariant) state =
         command->state ? g_variant_parse(NULL, command->state, NULL, NULL, NULL) : NULL;
@@ -68,7 +68,7 @@ qs_window_enable_commands(QsWindow *self)
   QsNeeds met = find_met_needs(self->state);
 
   for (guint i = 0; i < self->commands->len; i++) {
-    const QsCommand *command = g_ptr_array_index(self->commands, i);
+    const QsWindowCommand *command = g_ptr_array_index(self->commands, i);
 
     g_simple_action_set_enabled(qs_window_find_action(self, command->name),
                                 (command->needs & ~met) == 0 &&

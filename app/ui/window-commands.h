@@ -52,10 +52,10 @@ typedef struct {
   void (*call)(QsSession *session);
   const QsFilePrompt *prompt;
   gboolean (*is_possible)(const QsState *state); /* (nullable): asked once @needs are met */
-} QsCommand;
+} QsWindowCommand;
 
 /* @commands: static, and ended by one without a name */
-void qs_window_add_commands(QsWindow *self, const QsCommand *commands);
+void qs_window_add_commands(QsWindow *self, const QsWindowCommand *commands);
 void qs_window_enable_commands(QsWindow *self);
 /* Returns: (transfer none) */
 GSimpleAction *qs_window_find_action(QsWindow *self, const char *name);

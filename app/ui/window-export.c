@@ -78,7 +78,7 @@ static const QsFilePrompt glow = {N_("Save the FP16 Nodes for the Glow Compiler"
 void
 qs_window_add_export_actions(QsWindow *self)
 {
-  static const QsCommand commands[] = {
+  static const QsWindowCommand commands[] = {
       {"export", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model},
       {"export-as", QS_NEEDS_READY | QS_NEEDS_RANGES, export_as, "s"},
       {"export-stripped", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model,

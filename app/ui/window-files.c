@@ -152,7 +152,7 @@ static const QsFilePrompt other = {N_("Compare With"), &qs_model_files,
 void
 qs_window_add_file_actions(QsWindow *self)
 {
-  static const QsCommand commands[] = {
+  static const QsWindowCommand commands[] = {
       {"open", .prompt = &model},
       {"open-recent", 0, open_recent, "ay"},
       {"open-example", 0, open_example},

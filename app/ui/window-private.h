@@ -36,7 +36,7 @@ struct _QsWindow {
 
   QsSession *session;
   const QsState *state;
-  GPtrArray *commands; /* of const QsCommand */
+  GPtrArray *commands; /* of const QsWindowCommand */
   AdwToast *toast;     /* (nullable), weak */
 
   /* What the user set out to do before being asked to save, and with which files. */

@@ -119,7 +119,7 @@ qs_window_update_target(QsWindow *self)
 void
 qs_window_add_target_actions(QsWindow *self)
 {
-  static const QsCommand commands[] = {
+  static const QsWindowCommand commands[] = {
       {"target", QS_NEEDS_MODEL, choose_target, "s", "''"},
       {"target-version", QS_NEEDS_MODEL, choose_version, "s", "''"},
       {NULL},

@@ -146,7 +146,7 @@ has_collapsed(const QsState *state)
 void
 qs_window_add_view_actions(QsWindow *self)
 {
-  static const QsCommand commands[] = {
+  static const QsWindowCommand commands[] = {
       {"select-all", QS_NEEDS_MODEL, select_all},
       {"select-same-op", QS_NEEDS_CURSOR, select_same_op},
       {"select-scope", QS_NEEDS_CURSOR, .call = qs_session_select_scope,

@@ -198,30 +198,30 @@ qs_diagram_trace(const QsDiagram *diagram, gboolean upstream, gboolean *reached)
 }
 
 static GArray *
-list_neighbors(const QsDiagram *diagram, guint card, QsStep step)
+list_neighbors(const QsDiagram *diagram, guint card, QsDirection step)
 {
   QsRect box = qs_diagram_card(diagram, card)->box;
   double y = qs_rect_center(box).y, width = diagram->bounds.width;
   GArray *neighbors;
 
-  if (step == QS_STEP_LEFT)
+  if (step == QS_DIRECTION_LEFT)
     return qs_index_list(diagram->card_index, (QsRect){box.x - 1 - width, y, width, 0});
-  if (step == QS_STEP_RIGHT)
+  if (step == QS_DIRECTION_RIGHT)
     return qs_index_list(diagram->card_index, (QsRect){box.x + box.width + 1, y, width, 0});
 
   neighbors = g_array_new(FALSE, FALSE, sizeof(guint));
   for (guint i = 0; i < diagram->edges->len; i++) {
     const QsEdge *edge = qs_diagram_edge(diagram, i);
-    if (step == QS_STEP_UP && edge->to == card)
+    if (step == QS_DIRECTION_UP && edge->to == card)
       g_array_append_val(neighbors, edge->from);
-    else if (step == QS_STEP_DOWN && edge->from == card)
+    else if (step == QS_DIRECTION_DOWN && edge->from == card)
       g_array_append_val(neighbors, edge->to);
   }
   return neighbors;
 }
 
 guint
-qs_diagram_step(const QsDiagram *diagram, guint card, QsStep step)
+qs_diagram_step(const QsDiagram *diagram, guint card, QsDirection step)
 {
   g_autoptr(GArray) neighbors = list_neighbors(diagram, card, step);
   QsPoint here = qs_rect_center(qs_diagram_card(diagram, card)->box);

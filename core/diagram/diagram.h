@@ -147,14 +147,14 @@ guint qs_diagram_pick_frame(const QsDiagram *diagram, QsPoint point);
 void qs_diagram_trace(const QsDiagram *diagram, gboolean upstream, gboolean *reached);
 
 typedef enum {
-  QS_STEP_UP,
-  QS_STEP_DOWN,
-  QS_STEP_LEFT,
-  QS_STEP_RIGHT,
-} QsStep;
+  QS_DIRECTION_UP,
+  QS_DIRECTION_DOWN,
+  QS_DIRECTION_LEFT,
+  QS_DIRECTION_RIGHT,
+} QsDirection;
 
 /* Where an arrow key leads: up and down along the straightest edge, sideways along the row.
  * Returns: the card of a node or a scope, or QS_NO_CARD */
-guint qs_diagram_step(const QsDiagram *diagram, guint card, QsStep step);
+guint qs_diagram_step(const QsDiagram *diagram, guint card, QsDirection step);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsDiagram, qs_diagram_unref)

@@ -323,7 +323,7 @@ stack_rows(QsLayout *layout, GArray *jogs)
     if (end > first)
       y = lay_tracks(&g_array_index(jogs, Jog, first), end - first, y);
     if (channel < layout->n_rows) {
-      QsRow *row = &layout->rows[channel];
+      QsLayoutRow *row = &layout->rows[channel];
       row->y = y + ARROW_ROOM + row->room_above;
       y = row->y + row->height + CHANNEL_PADDING + QS_LABEL_PITCH * MAX(row->n_labels, 1) +
           row->room_below;
@@ -346,7 +346,7 @@ qs_layout_route(QsLayout *layout)
   for (guint i = 0; i < diagram->cards->len; i++) {
     QsRect *box = &qs_diagram_card(diagram, i)->box;
     const QsItem *item = qs_layout_item(layout, i);
-    const QsRow *row = &layout->rows[item->first_row];
+    const QsLayoutRow *row = &layout->rows[item->first_row];
 
     box->x = item->x - box->width / 2;
     box->y = row->y + (row->height - box->height) / 2;

@@ -62,7 +62,7 @@ qs_layout_reserve_frames(QsLayout *layout)
   }
   for (guint i = diagram->scopes->len; i-- > 0;) {
     const QsSpan *span = &layout->spans[i];
-    QsRow *first, *last;
+    QsLayoutRow *first, *last;
 
     if (span->first_row == G_MAXUINT)
       continue;
@@ -125,7 +125,7 @@ qs_layout_place_frames(QsLayout *layout)
   for (guint i = diagram->scopes->len; i-- > 0;) {
     QsScope *scope = qs_diagram_scope(diagram, i);
     const QsSpan *span = &layout->spans[i];
-    const QsRow *last;
+    const QsLayoutRow *last;
     QsRect frame;
 
     if (span->first_row == G_MAXUINT)

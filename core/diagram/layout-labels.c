@@ -29,7 +29,7 @@ place_below_card(const QsLayout *layout, guint position)
 {
   QsNet *net = qs_diagram_net(layout->diagram, position);
   const QsItem *item = qs_layout_item(layout, net->card);
-  const QsRow *row = &layout->rows[item->first_row];
+  const QsLayoutRow *row = &layout->rows[item->first_row];
   double y = row->y + row->height + LABEL_TOP + QS_LABEL_PITCH * layout->port_of_net[position];
   double inset = QS_PORT_PITCH * (item->n_nets - 1) + QS_LABEL_GAP;
   double width = MIN(MARKER_WIDTH, item->left + QS_LABEL_GAP - inset);
@@ -44,7 +44,7 @@ static void
 move_marker_to_lane(const QsLayout *layout, const QsItem *lane, guint net)
 {
   const QsDiagram *diagram = layout->diagram;
-  const QsRow *row = &layout->rows[lane->last_row - (lane->last_row > lane->first_row)];
+  const QsLayoutRow *row = &layout->rows[lane->last_row - (lane->last_row > lane->first_row)];
   QsRect marker = {lane->x - MARKER_WIDTH / 2, row->y + (row->height - LABEL_HEIGHT) / 2,
                    MARKER_WIDTH, LABEL_HEIGHT};
   Owner owner = {diagram, net};

@@ -225,7 +225,7 @@ measure_cards(QsLayout *layout)
   for (guint i = 0; i < diagram->cards->len; i++) {
     QsRect *box = &qs_diagram_card(diagram, i)->box;
     QsItem *item = qs_layout_item(layout, i);
-    QsRow *row = &layout->rows[item->first_row];
+    QsLayoutRow *row = &layout->rows[item->first_row];
 
     box->width = MAX(box->width, 2 * QS_PORT_PITCH * MAX(n_inputs[i], item->n_nets) + 8);
     item->left = box->width / 2 + CARD_MARGIN;
@@ -257,7 +257,7 @@ qs_layout_new(QsDiagram *diagram)
     item->last_row = item->first_row;
     layout->n_rows = MAX(layout->n_rows, item->first_row + 1);
   }
-  layout->rows = g_new0(QsRow, layout->n_rows);
+  layout->rows = g_new0(QsLayoutRow, layout->n_rows);
   measure_cards(layout);
   chain_main_path(layout);
   add_shared_lanes(layout);

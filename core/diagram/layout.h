@@ -36,7 +36,7 @@ typedef struct {
   guint n_labels;    /* the most that one of its cards has below it */
   double room_above; /* for frames */
   double room_below;
-} QsRow;
+} QsLayoutRow;
 
 typedef struct QsSpan QsSpan;
 
@@ -46,7 +46,7 @@ typedef struct {
   guint main_top;      /* where the main path's chain starts; QS_NO_ITEM in an empty graph */
   guint *lane_of_edge; /* an item, or QS_NO_ITEM for an edge to the next row */
   guint *port_of_net;  /* counted leftwards from the middle of its card */
-  QsRow *rows;
+  QsLayoutRow *rows;
   guint n_rows;
   QsSpan *spans; /* by scope */
 } QsLayout;

@@ -42,7 +42,7 @@ typedef enum {
   QS_LAYOUT_IMAGE,   /* channels-last: the outputs, and the inputs marked "^" */
   QS_LAYOUT_SHARED,  /* either, but the same for the outputs and all inputs of their rank */
   QS_LAYOUT_STRIDED, /* inputs as they come; plain outputs */
-} QsLayout;
+} QsOpLayout;
 
 typedef struct {
   const char *name;
@@ -69,7 +69,7 @@ typedef struct {
    * during the run, and again whenever the content changes. "~" marks an output whose shape only
    * the run can tell; see qs_op_size_output(). */
   const char *signature;
-  QsLayout layout;
+  QsOpLayout layout;
   int variant; /* for the binder */
   /* (nullable): makes this the row for some forms of an operator; its plain row has the rest. */
   gboolean (*applies)(const QsNode *node);

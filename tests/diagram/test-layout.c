@@ -293,12 +293,12 @@ test_arrow_keys(void)
   add_node(graph, "Relu", "fork:right");
   add_node(graph, "Add", "left right:v1");
   diagram = finish_at(graph, 1);
-  g_assert_cmpuint(qs_diagram_step(diagram, fork, QS_STEP_UP), ==, QS_NO_CARD);
-  g_assert_cmpuint(qs_diagram_step(diagram, fork, QS_STEP_DOWN), ==, left);
-  g_assert_cmpuint(qs_diagram_step(diagram, left, QS_STEP_RIGHT), ==, right);
-  g_assert_cmpuint(qs_diagram_step(diagram, left, QS_STEP_LEFT), ==, QS_NO_CARD);
-  g_assert_cmpuint(qs_diagram_step(diagram, right, QS_STEP_DOWN), ==, join);
-  g_assert_cmpuint(qs_diagram_step(diagram, join, QS_STEP_UP), ==, left);
+  g_assert_cmpuint(qs_diagram_step(diagram, fork, QS_DIRECTION_UP), ==, QS_NO_CARD);
+  g_assert_cmpuint(qs_diagram_step(diagram, fork, QS_DIRECTION_DOWN), ==, left);
+  g_assert_cmpuint(qs_diagram_step(diagram, left, QS_DIRECTION_RIGHT), ==, right);
+  g_assert_cmpuint(qs_diagram_step(diagram, left, QS_DIRECTION_LEFT), ==, QS_NO_CARD);
+  g_assert_cmpuint(qs_diagram_step(diagram, right, QS_DIRECTION_DOWN), ==, join);
+  g_assert_cmpuint(qs_diagram_step(diagram, join, QS_DIRECTION_UP), ==, left);
 }
 
 int

@@ -70,7 +70,7 @@ ask_to_tune(Driver *driver, QsMetric metric, double budget)
 static void
 test_tune(Driver *driver, gconstpointer data)
 {
-  const QsTuning *tuning;
+  const QsTuningState *tuning;
   const QsCandidate *first;
   g_autoptr(QsConfig) pins = NULL;
 
