@@ -10,7 +10,8 @@ enum {
    * once. */
   LARGE_IMAGE = 256 << 10,
   SMALL_WEIGHTS = 64 << 10,
-  BAND_SIZE = 64 << 10
+  BAND_SIZE = 64 << 10,
+  MIN_BAND_PIXELS = 48 /* fewer would not fill the tiles of a product */
 };
 
 typedef struct {
@@ -133,7 +134,8 @@ choose_bands(Conv *conv, const QsOp *op)
   while (n_lines > 0 && down->output % n_lines)
     n_lines--;
   /* Neighbouring bands pad some lines twice. */
-  if (n_lines == 0 || reach(down, n_lines) > 2 * n_lines * down->stride ||
+  if (n_lines * gemm->rows.width < MIN_BAND_PIXELS ||
+      reach(down, n_lines) > 2 * n_lines * down->stride ||
       gemm->rows.count / gemm->rows.width / n_lines < 2 * qs_threads_count(op->threads))
     return;
   conv->band_lines = gemm->rows.height = n_lines;
