@@ -8,7 +8,7 @@ foreach name, program : {'quantscope-cli': quantscope_cli} + (has_gui ? {'quants
     rename: name,
     install_dir: get_option('datadir') / 'bash-completion/completions',
   )
-  if meson.can_run_host_binaries()
+  if not meson.is_cross_build()
     custom_target(
       output: name + '.1',
       command: [
