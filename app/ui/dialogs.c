@@ -8,7 +8,8 @@
 /* The parent owns its chooser, which is not a widget. */
 #define CHOOSER_KEY "qs-file-chooser"
 
-/* GTK 4.22 crashes if a chooser is freed while its path bar is still reading a folder. */
+/* GTK 4.22 crashes if a chooser is freed while its path bar is still reading a folder. This
+ * outlasts any but a stalled mount. */
 #define CHOOSER_GRACE_MS 3000
 
 static void
