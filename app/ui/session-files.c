@@ -4,6 +4,8 @@
 #include <glib/gi18n.h>
 
 #include "core/formats/onnx.h"
+#include "core/passes/precision/fit.h"
+#include "core/runtime/plan.h"
 
 void
 qs_open_request_clear(QsOpenRequest *request)
@@ -237,48 +239,89 @@ qs_session_open(QsSession *self, const QsOpenRequest *request)
   qs_session_emit_changed(self, 0);
 }
 
-/* As a step of its own, so that Undo has them back should the nodes return. */
+typedef struct {
+  QsDiagram *diagram;
+  QsConfig *config; /* without its misfits */
+  QsMisfits misfits;
+} Reloaded;
+
 static void
-drop_lost_choices(QsSession *self)
+free_reloaded(Reloaded *reloaded)
 {
-  const QsConfig *current = self->state.config;
-  g_autoptr(QsConfig) config = NULL;
-  g_autofree char *text = NULL;
-  guint count = 0;
+  qs_diagram_unref(reloaded->diagram);
+  g_clear_pointer(&reloaded->config, qs_config_free);
+  g_free(reloaded);
+}
 
-  for (guint i = current->nodes->len; i-- > 0;) {
-    const QsNodeChoice *choice = g_ptr_array_index(current->nodes, i);
+static void
+fit_config(Reloaded *reloaded, const QsConfig *config, const QsJob *job)
+{
+  g_clear_pointer(&reloaded->config, qs_config_free);
+  reloaded->config = qs_config_copy(config);
+  reloaded->misfits =
+      qs_fit_config(reloaded->diagram->model->graph, reloaded->config, qs_runtime_evaluate, job);
+}
 
-    if (!qs_graph_find_node(self->state.model->graph, choice->id)) {
-      config = config ? config : qs_config_copy(current);
-      qs_config_set_node_options(config, choice->id, &(QsQuantOptions){0});
-      qs_config_unset_node(config, choice->id);
-      count++;
-    }
-  }
-  if (count == 0)
+static gpointer
+read_again(const QsWorkInput *input, const QsJob *job, GError **error)
+{
+  QsDiagram *diagram = read_and_draw(input, job, error);
+  Reloaded *reloaded;
+
+  if (!diagram)
+    return NULL;
+  reloaded = g_new0(Reloaded, 1);
+  reloaded->diagram = diagram;
+  fit_config(reloaded, input->config, job);
+  return reloaded;
+}
+
+/* As a step of its own, so that the file keeps them, and Undo has them back should the model
+ * return. */
+static void
+drop_misfits(QsSession *self, Reloaded *reloaded)
+{
+  guint n_gone = reloaded->misfits.n_gone, n_others = reloaded->misfits.n_others;
+  g_autoptr(GString) text = g_string_new(NULL);
+
+  if (n_gone + n_others == 0)
     return;
-  qs_history_push(self->history, g_steal_pointer(&config));
-  text = g_strdup_printf(ngettext("The model no longer has %u node that the config named.",
-                                  "The model no longer has %u nodes that the config named.", count),
-                         count);
-  qs_session_emit_note(self, text);
+  qs_history_push(self->history, g_steal_pointer(&reloaded->config));
+  if (n_gone > 0)
+    g_string_append_printf(text,
+                           ngettext("The model no longer has %u node that the config named.",
+                                    "The model no longer has %u nodes that the config named.",
+                                    n_gone),
+                           n_gone);
+  if (n_gone > 0 && n_others > 0)
+    g_string_append_c(text, ' ');
+  if (n_others > 0)
+    g_string_append_printf(text,
+                           ngettext("Dropped %u choice that the model can no longer take.",
+                                    "Dropped %u choices that the model can no longer take.",
+                                    n_others),
+                           n_others);
+  qs_session_emit_note(self, text->str);
 }
 
 static guint
-accept_reload(QsSession *self, const QsWorkInput *input, gpointer diagram)
+accept_reload(QsSession *self, const QsWorkInput *input, gpointer result)
 {
+  Reloaded *reloaded = result;
   QsState *state = &self->state;
 
   if (state->options.samples) {
     replace_text(&self->to_follow.data, qs_samples_path(state->options.samples));
     replace_text(&self->to_follow.labels, state->labels_path);
   }
-  adopt_model(self, diagram);
+  /* An edit that came in between is not lost. */
+  if (input->config != state->config)
+    fit_config(reloaded, state->config, NULL);
+  adopt_model(self, reloaded->diagram);
   state->shapes = g_strdupv(*(GStrv *)input->request);
   if (state->alert == QS_ALERT_NOTE)
     qs_session_set_alert(self, QS_ALERT_NONE, NULL);
-  drop_lost_choices(self);
+  drop_misfits(self, reloaded);
   self->may_calibrate = TRUE;
   qs_session_follow_config(self);
   qs_session_emit_file_notice(self, _("Reloaded %s"), input->path);
@@ -287,8 +330,8 @@ accept_reload(QsSession *self, const QsWorkInput *input, gpointer diagram)
 
 static const QsWorkType reload_work = {
     .slot = QS_SLOT_RELOAD,
-    .run = read_and_draw,
-    .free_result = (GDestroyNotify)qs_diagram_unref,
+    .run = read_again,
+    .free_result = (GDestroyNotify)free_reloaded,
     .accept = accept_reload,
     .failure = N_("Cannot Reload the Model"),
     .fails_quietly = TRUE,

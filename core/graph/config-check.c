@@ -151,6 +151,12 @@ fail_on_id(const QsConfig *config, const QsNodeChoice *choice, const GPtrArray *
 }
 
 static gboolean
+takes_choice(const QsNode *node, const QsNodeChoice *choice)
+{
+  return choice->precision == QS_PRECISION_KEEP || qs_node_accepts_choice(node);
+}
+
+static gboolean
 check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeIndex *index,
              GError **error)
 {
@@ -158,7 +164,7 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeInd
 
   if (!node)
     return fail_on_id(config, choice, index->nodes, error);
-  if (choice->precision != QS_PRECISION_KEEP && !qs_node_accepts_choice(node))
+  if (!takes_choice(node, choice))
     return qs_config_fail(config, choice->line, error,
                           _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
                           qs_precision_name(choice->precision), node->op);
@@ -179,4 +185,32 @@ qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
     if (!check_choice(config, g_ptr_array_index(config->nodes, i), index, error))
       return FALSE;
   return TRUE;
+}
+
+guint
+qs_config_drop_misfits(QsConfig *config, const QsGraph *graph, guint *n_gone)
+{
+  g_autoptr(QsNodeIndex) index = qs_node_index_new(graph);
+  guint count = 0;
+
+  *n_gone = 0;
+  for (guint i = config->rules->len; i-- > 0;) {
+    if (!check_rule(config, g_ptr_array_index(config->rules, i), index->nodes, NULL)) {
+      g_ptr_array_remove_index(config->rules, i);
+      count++;
+    }
+  }
+  for (guint i = config->nodes->len; i-- > 0;) {
+    QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
+    const QsNode *node = g_hash_table_lookup(index->by_id, choice->id);
+    if (node && takes_choice(node, choice))
+      continue;
+    if (!node) {
+      choice->options = (QsQuantOptions){0};
+      ++*n_gone;
+    }
+    qs_config_unset_node(config, choice->id);
+    count++;
+  }
+  return count;
 }

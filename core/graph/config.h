@@ -124,4 +124,8 @@ gboolean qs_node_accepts_choice(const QsNode *node);
  * named node that takes no precision. */
 gboolean qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error);
 
+/* Takes out what qs_config_check() would fail on.
+ * @n_gone: (out): the entries for nodes that @graph lacks. Returns: how many in all */
+guint qs_config_drop_misfits(QsConfig *config, const QsGraph *graph, guint *n_gone);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfig, qs_config_free)

@@ -1,4 +1,4 @@
-foreach name : ['builtin', 'openvino']
+foreach name : ['builtin', 'fit', 'openvino']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [passes_dep, runtime_dep, support_dep]),

@@ -100,6 +100,27 @@ test_reload_and_recent(Driver *driver, gconstpointer data)
 }
 
 static void
+test_export_over_the_open_model(Driver *driver, gconstpointer data)
+{
+  static const char yaml[] = "version: 1\nnodes:\n  logits: fp16\n";
+  g_autofree char *model = temporary_path(driver, "model.onnx");
+  g_autofree char *config = temporary_path(driver, "precision.yaml");
+  g_autofree char *saved = NULL;
+
+  copy_example("fashion.fp32.onnx", model);
+  write_text(config, yaml);
+  start_app(driver, model, "--config", config, NULL);
+  qs_session_export(driver->session, model, QS_EXPORT_KEEP);
+  WAIT_UNTIL(shows_text(driver->window, "Dropped 1 choice"));
+  settle(driver);
+  g_assert_nonnull(driver->state->inspection);
+  g_assert_cmpuint(driver->state->config->nodes->len, ==, 0);
+  g_assert_true(driver->state->is_edited && driver->state->can_undo);
+  saved = read_text(config);
+  g_assert_cmpstr(saved, ==, yaml);
+}
+
+static void
 edit_and_keep_draft(Driver *driver)
 {
   click_node(driver, CONV1, NULL);
@@ -223,6 +244,7 @@ add_desktop_tests(void)
 {
   add_test("/desktop/outside-edits", test_outside_edits);
   add_test("/desktop/reload-and-recent", test_reload_and_recent);
+  add_test("/desktop/export-over-the-open-model", test_export_over_the_open_model);
   add_test("/desktop/crash", test_crash);
   add_test("/desktop/two-windows", test_two_windows);
   add_test("/desktop/drops", test_drops);

@@ -5,6 +5,7 @@ passes_sources += files(
   'decide.c',
   'dynamic.c',
   'encodings.c',
+  'fit.c',
   'hazards.c',
   'integer-forms.c',
   'layers.c',

@@ -23,6 +23,9 @@ typedef struct {
   const QsCalibration *calibration;
   QsEvaluator evaluate; /* for weights that the model computes from constants */
   gboolean is_sketch;   /* the graph is not wanted, so weights need not be rounded */
+  /* (nullable): collects the ids of named nodes that cannot have their precision, which is then no
+   * error. It frees them. */
+  GPtrArray *refused;
 } QsTuningAids;
 
 /* Returns: (transfer full) */

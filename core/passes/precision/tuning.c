@@ -175,6 +175,10 @@ qs_tuning_refuse(const QsTuning *tuning, const QsNode *node, const char *cause, 
   QsChosenBy by;
   const char *precision = qs_precision_name(qs_tuning_asked(tuning, node, &by));
 
+  if (by == QS_CHOSEN_BY_NAME && tuning->aids.refused) {
+    g_ptr_array_add(tuning->aids.refused, g_strdup(original->id));
+    return TRUE;
+  }
   if (by == QS_CHOSEN_BY_NAME) {
     const QsNodeChoice *choice = g_hash_table_lookup(tuning->config->nodes_by_id, original->id);
     return qs_config_fail(tuning->config, choice->line, error, _("The %s “%s” cannot be %s. %s"),
