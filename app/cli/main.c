@@ -2,6 +2,7 @@
 #include "app/cli/progress.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "app/view/program.h"
 #include "core/graph/text.h"
 #include "qs-build-config.h"
 
@@ -83,13 +84,11 @@ print_unconverted(const char *text)
 }
 
 static void
-set_up_locale(void)
+set_up(void)
 {
-  setlocale(LC_ALL, "");
+  qs_program_set_up();
   /* Figures get pasted into configs and scripts. */
   setlocale(LC_NUMERIC, "C");
-  bindtextdomain(GETTEXT_PACKAGE, QS_LOCALEDIR);
-  bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
   g_set_print_handler(print_unconverted);
 }
 
@@ -108,7 +107,7 @@ main(int argc, char **argv)
 {
   g_autoptr(GError) error = NULL;
 
-  set_up_locale();
+  set_up();
   QsExitStatus status = dispatch(argv + MIN(argc, 1), &error);
   qs_progress_clear();
   if (error)

@@ -8,8 +8,6 @@
 
 /* Returns: (transfer full): where the file @name is, or should have been installed */
 char *qs_example_path(const char *name);
-/* The folder of the translations. Returns: (transfer full) */
-char *qs_locale_path(void);
 /* The folder of the compiled GSettings schema. Returns: (transfer full) */
 char *qs_schemas_path(void);
 

@@ -1,8 +1,5 @@
-#include <glib/gi18n.h>
-#include <locale.h>
-
 #include "app/ui/application.h"
-#include "app/ui/example.h"
+#include "app/view/program.h"
 
 /* A theme that is forced would replace libadwaita's style sheet, and ours is made for that one.
  * Only its wish for a dark window is granted. */
@@ -20,12 +17,8 @@ int
 main(int argc, char **argv)
 {
   g_autoptr(QsApplication) application = NULL;
-  g_autofree char *translations = qs_locale_path();
 
-  setlocale(LC_ALL, "");
-  bindtextdomain(GETTEXT_PACKAGE, translations);
-  bind_textdomain_codeset(GETTEXT_PACKAGE, "UTF-8");
-  textdomain(GETTEXT_PACKAGE);
+  qs_program_set_up();
   g_set_application_name("Quantscope");
 
   tame_theme();

@@ -8,6 +8,7 @@ view_lib = static_library(
     'coloring.c',
     'format.c',
     'palette.c',
+    'program.c',
     'scene.c',
     'search.c',
   ),

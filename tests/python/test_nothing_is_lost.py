@@ -84,7 +84,8 @@ def save_with_external_weights(cli):
 
 
 def fill_disk():
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    """As `ulimit -f` does, whose signal kills a program that does not ignore it."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_FSIZE, (20, 20))
 
 
