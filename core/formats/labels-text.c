@@ -109,6 +109,20 @@ find_cell(const Row *row, int column)
   return cell;
 }
 
+/* As pandas and R write one column: behind an index, whose heading is empty. */
+static gboolean
+is_indexed_column(const Table *table)
+{
+  const Row *rows = (const Row *)table->rows->data;
+
+  for (guint i = 0; i < MIN(table->rows->len, 2); i++) {
+    const char *index = keep_trimmed(table, rows[i].whole, cell_length(rows[i].whole));
+    if ((*index != '\0') != (i > 0) || !*find_cell(&rows[i], 1) || *find_cell(&rows[i], 2))
+      return FALSE;
+  }
+  return table->rows->len >= 2;
+}
+
 /* If the first row names several columns, takes the names and labels from theirs.
  * Returns: whether one has names */
 static gboolean
@@ -120,6 +134,8 @@ follow_heading(const Table *table)
                                          "path", "name",     "id",        NULL};
   const Row *heading = table->rows->len > 0 ? &g_array_index(table->rows, Row, 0) : NULL;
   int labels = heading ? find_column(heading, of_labels) : -1;
+  if (labels < 0 && heading && is_indexed_column(table))
+    labels = 1;
   if (labels < 0 || !*next_cell(heading->whole))
     return FALSE;
 
@@ -178,6 +194,15 @@ read_in_order(const Table *table, GError **error)
     for (char **field = fields; *field; field++)
       if (**field && !add_label(table, rows[i].line, *field, error))
         return FALSE;
+  }
+  /* It may as well be a label, and a wrong guess would shift all the others. */
+  if (table->labels->len == table->samples->count + 1 && g_str_equal(rows[0].whole, "0")) {
+    g_set_error(
+        error, QS_ERROR, QS_ERROR_DATA,
+        _("The number of labels in “%s” is %u, but the number of samples is %u. If the "
+          "first line, “0”, is a heading from pandas, remove it or save with header=False."),
+        table->path, table->labels->len, table->samples->count);
+    return FALSE;
   }
   return qs_labels_check_count(table->samples, table->path, table->labels->len, error);
 }

@@ -52,12 +52,44 @@ find_nan(QsTensor *tensor)
   return i;
 }
 
+static gboolean
+is_long_integer(QsDtype dtype)
+{
+  return dtype == QS_DTYPE_S64 || dtype == QS_DTYPE_U64;
+}
+
+/* Not through a double, which holds only 53 of their bits. Returns: as convert() */
+static gsize
+convert_to_long_integers(const QsTensor *from, QsTensor *to)
+{
+  gboolean is_signed = to->dtype == QS_DTYPE_S64;
+  double low = is_signed ? -0x1p63 : 0, end = is_signed ? 0x1p63 : 0x1p64;
+  guint64 *bits = qs_tensor_edit(to);
+
+  for (gsize i = 0; i < from->count; i++) {
+    double number = qs_tensor_get(from, i);
+    if (is_long_integer(from->dtype)) {
+      /* From one to the other, so the top bit would change its meaning. */
+      bits[i] = (guint64)qs_tensor_get_int(from, i);
+      if (bits[i] > G_MAXINT64)
+        return i;
+    } else if (number >= low && number < end && number == trunc(number)) {
+      bits[i] = number < 0 ? (guint64)(gint64)number : (guint64)number;
+    } else {
+      return i;
+    }
+  }
+  return from->count;
+}
+
 /* Floats may round; nothing else may change. Returns: the first index that does, or the count */
 static gsize
 convert(const QsTensor *from, QsTensor *to)
 {
   gboolean is_float = qs_dtype_is_float(to->dtype);
 
+  if (is_long_integer(to->dtype))
+    return convert_to_long_integers(from, to);
   for (gsize i = 0; i < from->count; i++) {
     double number = qs_tensor_get(from, i);
     if (isnan(number))
@@ -89,7 +121,11 @@ report_bad_number(const QsSampleReader *reader, const QsFeed *feed, const QsArra
 {
   double number = qs_tensor_get(sample, index);
   char text[G_ASCII_DTOSTR_BUF_SIZE] = "NaN";
-  if (!isnan(number))
+  if (sample->dtype == QS_DTYPE_U64)
+    g_snprintf(text, sizeof text, "%" G_GUINT64_FORMAT, (guint64)qs_tensor_get_int(sample, index));
+  else if (sample->dtype == QS_DTYPE_S64)
+    g_snprintf(text, sizeof text, "%" G_GINT64_FORMAT, qs_tensor_get_int(sample, index));
+  else if (!isnan(number))
     g_ascii_formatd(text, sizeof text, "%.15g", number);
 
   g_autofree char *subject = qs_array_describe(array);

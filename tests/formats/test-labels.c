@@ -86,6 +86,10 @@ test_text(void)
       "\xef\xbb\xbflabel\r\n2\r\n\r\n0\r\n1",
       "# saved by NumPy\r2.0e+00\r0.0e+00\r1.0e+00\r",
       "[2, 0, 1]",
+      ",0\n0,2\n1,0\n2,1\n",
+      "\"\",\"x\"\n\"17\",2\n\"5\",0\n\"9\",1\n",
+      "\tdigit\nx 10.pgm\t1\na.pgm\t2\nx 2.pgm\t0\n",
+      "\t2\n\t0\n\t1\n",
       ",label\n0,2\n1,0\n2,1\n",
       "Label,note,File,size\n1,\"a, b\",x 10.pgm,2\n0,,x 2.pgm,2\n2,,a.pgm,1\n",
       "file;class\n\"./x 10.pgm\";1\nx 2.pgm\t0\nother.pgm 2\nsub\\a.pgm,2\n",
@@ -106,6 +110,8 @@ test_text(void)
   expect_rejected(samples, text("2\ncat\n1\n"), "*l.txt”, line 2: “cat” is not the number*");
   expect_rejected(samples, text("2\n-1\n1\n"), "*line 2: -1 is not*");
   expect_rejected(samples, text("2\n0\n"), "*is 2, but*is 3.");
+  expect_rejected(samples, text("0\n2\n0\n1\n"), "*is 4, but*is 3.*heading from pandas*");
+  expect_rejected(samples, text("1\n2\n0\n1\n"), "*is 4, but*is 3.");
   expect_rejected(samples, text("file,label\np,0\nq,0\nr,0\n"), "*no label for “sub/a.pgm”.");
   expect_rejected(samples, text("file,label\na.pgm,N/A\n"), "*line 2: “N/A” is not*");
   expect_rejected(samples, text("a.pgm 1\n"), "*no label for “x 2.pgm”.");

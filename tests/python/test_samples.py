@@ -227,3 +227,36 @@ def test_model_without_inputs(cli):
     model = make_model([node], [], [tensor_info("y", [1])], {"c": np.float32([2])})
     assert cli.run_model(model, {})["y"] == -2
     assert cli.json("run", cli.save(model), "-o", "o.npz")["samples"] == 1
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype"),
+    [
+        (np.uint64([2**63 - 1, 2**53 + 1]), np.int64),
+        (np.int64([2**63 - 1, 2**53 + 1]), np.uint64),
+        (np.float64([-(2.0**63), 3]), np.int64),
+        (np.float32([2.0**63, 0]), np.uint64),
+        (np.int8([-128, 127]), np.int64),
+    ],
+)
+def test_long_integers_are_converted_exactly(cli, given, dtype):
+    found = cli.run_sample(identity([2], dtype), {"x": given})["y"]
+    assert found.tolist() == given.tolist()
+
+
+@pytest.mark.parametrize(
+    ("given", "dtype", "shown"),
+    [
+        (np.uint64([0, 2**63]), np.int64, "9223372036854775808"),
+        (np.int64([0, -1]), np.uint64, "-1"),
+        (np.int8([0, -1]), np.uint64, "-1"),
+        (np.float64([0, 2.0**63]), np.int64, "9.22337203685478e+18"),
+        (np.float64([0, 2.0**64]), np.uint64, "1.84467440737096e+19"),
+        (np.float32([0, 0.5]), np.int64, "0.5"),
+        (np.float32([0, np.nan]), np.int64, "NaN"),
+    ],
+)
+def test_number_that_no_long_integer_holds(cli, given, dtype, shown):
+    np.save(cli.folder / "d.npy", given)
+    message = cli.error("run", cli.save(identity([2], dtype)), "--data=d.npy", "-o", "o.npz")
+    assert f"holds {shown} at [1]" in message
