@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define ZIP_NAME_OFFSET 30
+
 struct QsSourceFile {
   char *path;
   int fd; /* -1 once released */
@@ -157,11 +160,13 @@ qs_source_file_guess_kind(const QsSourceFile *file)
     guint offset;
     const char *magic;
     const char *kind;
+    const char *member; /* (nullable): the first one of a zip archive */
   } signatures[] = {
       {0, "version https://git-lfs", N_("a Git LFS pointer; “git lfs pull” fetches the real file")},
       {0, "<!doctype", N_("a web page; download the raw file instead")},
       {0, "<html", N_("a web page; download the raw file instead")},
       {0, "<?xml", N_("an XML document")},
+      {0, "PK\3\4", N_("a Keras model"), "metadata.json"},
       {0, "PK\3\4", N_("a zip archive, such as a PyTorch checkpoint or an .npz")},
       {0, "\x80\2", N_("a Python pickle, such as a PyTorch checkpoint")},
       {0, "\x80\4", N_("a Python pickle, such as a PyTorch checkpoint")},
@@ -181,8 +186,10 @@ qs_source_file_guess_kind(const QsSourceFile *file)
     return NULL;
   for (gsize i = 0; i < G_N_ELEMENTS(signatures); i++) {
     const char *start = head + signatures[i].offset;
+    if (signatures[i].member && !g_str_has_prefix(head + ZIP_NAME_OFFSET, signatures[i].member))
+      continue;
     if (signatures[i].magic[0] == '<')
-      start += strspn(start, " \t\r\n");
+      start += strspn(start, BYTE_ORDER_MARK " \t\r\n");
     if (g_ascii_strncasecmp(start, signatures[i].magic, strlen(signatures[i].magic)) == 0)
       return _(signatures[i].kind);
   }

@@ -283,6 +283,9 @@ test_other_files(void)
   expect_rejected(wire_save("a", LITERAL("")), "*/a” is empty*");
   expect_rejected(wire_save("a", LITERAL("version https://git-lfs.example\n")), "*Git LFS*");
   expect_rejected(wire_save("a", LITERAL("\n\n<!DOCTYPE html>\n<html>")), "*web page*");
+  expect_rejected(wire_save("a", LITERAL("\xef\xbb\xbf<!doctype html>")), "*web page*");
+  expect_rejected(wire_save("a", LITERAL("PK\3\4abcdefghijklmnopqrstuvwxyzmetadata.json{}")),
+                  "*it is a Keras model.");
   expect_rejected(wire_save("a", LITERAL("PK\3\4\0\0")), "*PyTorch*");
   expect_rejected(wire_save("a", LITERAL("\x1c\0\0\0TFL3\0\0")), "*TFLite*");
   expect_rejected(wire_save("a", LITERAL("GGUF\3\0\0\0")), "*GGUF*");
