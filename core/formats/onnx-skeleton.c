@@ -142,6 +142,34 @@ copy_bytes(Walk *walk, guint64 start, guint64 end)
   return TRUE;
 }
 
+/* protobuf-c ends a string at a zero byte, which would make one name of two. The model's own
+ * strings and key-value pairs are only descriptions. */
+static gboolean
+check_name(Walk *walk, const ProtobufCMessageDescriptor *type, const Field *field)
+{
+  const ProtobufCFieldDescriptor *known =
+      protobuf_c_message_descriptor_get_field(type, field->number);
+  if (!known || known->type != PROTOBUF_C_TYPE_STRING ||
+      field->wire != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED || type == &onnx__model__descriptor ||
+      type == &onnx__pair__descriptor)
+    return TRUE;
+
+  for (guint64 start = field->payload; start < field->end; start += WINDOW_BYTES) {
+    gsize length = MIN(WINDOW_BYTES, field->end - start);
+    const guint8 *bytes = view(walk, start, length);
+    if (!bytes)
+      return FALSE;
+    if (memchr(bytes, 0, length)) {
+      g_set_error(walk->error, QS_ERROR, QS_ERROR_FILE,
+                  _("“%s” has a name with a zero byte in it, after “%s”. Such names are not "
+                    "supported."),
+                  qs_source_file_path(walk->source->file), (const char *)bytes);
+      return FALSE;
+    }
+  }
+  return TRUE;
+}
+
 typedef struct {
   Field data; /* number 0 unless the data is one run of bytes, laid out as raw_data */
   gboolean is_external;
@@ -165,7 +193,8 @@ scan_tensor(Walk *walk, guint64 start, guint64 end, TensorLayout *layout)
   *layout = (TensorLayout){0};
 
   for (; start < end; start = field.end) {
-    if (!read_field(walk, start, end, &field))
+    if (!read_field(walk, start, end, &field) ||
+        !check_name(walk, &onnx__tensor__descriptor, &field))
       return FALSE;
     if (field.number == QS_FIELD_TENSOR_DATA_TYPE) {
       dtype = qs_dtype_from_code((gint32)field.value);
@@ -243,8 +272,10 @@ copy_message(Walk *walk, const ProtobufCMessageDescriptor *type, guint64 start, 
              guint depth, gboolean is_modelled)
 {
   if (depth > QS_MAX_NESTING) {
-    g_set_error(walk->error, QS_ERROR, QS_ERROR_FILE, _("“%s” has subgraphs nested too deeply."),
-                qs_source_file_path(walk->source->file));
+    g_set_error(walk->error, QS_ERROR, QS_ERROR_FILE,
+                _("“%s” has subgraphs nested too deeply; the limit is %d Protobuf messages inside "
+                  "each other, three for a subgraph."),
+                qs_source_file_path(walk->source->file), QS_MAX_NESTING);
     return FALSE;
   }
   if (type == &onnx__tensor__descriptor)
@@ -261,7 +292,7 @@ copy_message(Walk *walk, const ProtobufCMessageDescriptor *type, guint64 start, 
         protobuf_c_message_descriptor_get_field(type, field.number);
     guint copy_start = walk->skeleton->len;
     if (!known || known->type != PROTOBUF_C_TYPE_MESSAGE) {
-      if (!copy_bytes(walk, field.start, field.end))
+      if (!check_name(walk, type, &field) || !copy_bytes(walk, field.start, field.end))
         return FALSE;
     } else if (field.wire != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED) {
       return reject_at(walk, field.start);

@@ -11,9 +11,12 @@ is_invisible(gunichar character)
   GUnicodeType type = g_unichar_type(character);
   gboolean reorders_text =
       (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+  /* cairo takes these for broken UTF-8, and then draws nothing more. */
+  gboolean is_noncharacter =
+      (character >= 0xfdd0 && character <= 0xfdef) || (character & 0xfffe) == 0xfffe;
 
-  return reorders_text || type == G_UNICODE_CONTROL || type == G_UNICODE_LINE_SEPARATOR ||
-         type == G_UNICODE_PARAGRAPH_SEPARATOR;
+  return reorders_text || is_noncharacter || type == G_UNICODE_CONTROL ||
+         type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
 }
 
 char *
@@ -28,8 +31,10 @@ qs_text_printable(const char *text)
       g_string_append_unichar(printable, character);
     else if (character < 0x100)
       g_string_append_printf(printable, "\\x%02x", character);
-    else
+    else if (character < 0x10000)
       g_string_append_printf(printable, "\\u%04x", character);
+    else
+      g_string_append_printf(printable, "\\U%08x", character);
   }
   return g_string_free(printable, FALSE);
 }

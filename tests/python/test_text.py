@@ -11,7 +11,7 @@ import pytest
 import yaml
 from onnx import helper
 
-from harness import load_arrays, make_model, tensor_info
+from harness import identity, load_arrays, make_model, tensor_info
 
 NAMES = [
     '=1+"2",@',
@@ -86,20 +86,74 @@ def test_yaml(cli, model):
     assert [node["precision"] for node in nodes] == ["fp16"] * len(NAMES)
 
 
-def test_decimal_commas(cli, model):
-    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", cli.folder / "de"], check=True)
-    env = {"LOCPATH": str(cli.folder), "LC_ALL": "de"}
-    assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=env) == b"1,0"
+@pytest.mark.parametrize(
+    ("character", "escape"),
+    [
+        ("\uffff", r"\uffff"),
+        ("\ufffe", r"\ufffe"),
+        ("\ufdd0", r"\ufdd0"),
+        ("\U0010ffff", r"\U0010ffff"),
+    ],
+    ids=ascii,
+)
+def test_noncharacters(cli, character, escape):
+    """In each string that a picture shows; cairo would stop at the first."""
+    x, t, y = (name + character for name in "xty")
+    nodes = [
+        helper.make_node("Relu", [x], [t], f"/{character}/a{character}"),
+        helper.make_node("Resize", [t], ["u"], f"/{character}/b", mode=character),
+        helper.make_node(character, ["u"], [y], domain=character),
+    ]
+    proto = make_model(nodes, [tensor_info(x, [character, 4])], [tensor_info(y, [character, 4])])
+    path = cli.save(proto, f"{character}.onnx")
+    cli("render", path, "-o", "o.pdf")
+    assert f"y{escape}" in cli("inspect", path).stdout
+
+    cli("inspect", path, "--default", "fp16", "--save-glow", "p.yaml")
+    assert cli.json("inspect", path, "--config", "p.yaml")["nodes"][0]["precision"] == "fp16"
+
+
+@pytest.mark.parametrize("name", ["input", "result", "weights", "node", "size"])
+def test_zero_byte_in_a_name(cli, name):
+    x, y, w, node, size = (
+        each + "\0x" * (each == name) for each in ["input", "result", "weights", "node", "size"]
+    )
+    nodes = [helper.make_node("Neg", [x], [y], node)]
+    ends = [tensor_info(x, [size])], [tensor_info(y, [size])]
+    message = cli.error("inspect", cli.save(make_model(nodes, *ends, {w: np.float32([1])})))
+    assert f"model.onnx” has a name with a zero byte in it, after “{name}”" in message
+
+
+def test_zero_byte_in_a_description(cli):
+    proto = identity([1])
+    proto.producer_name = proto.doc_string = proto.graph.node[0].doc_string = "a\0"
+    helper.set_model_props(proto, {"key": "a\0"})
+    assert [node["id"] for node in cli.json("inspect", cli.save(proto))["nodes"]] == ["y"]
+
+
+@pytest.fixture(scope="module")
+def german(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("locale")
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "UTF-8", folder / "de"], check=True)
+    return {"LOCPATH": str(folder), "LC_ALL": "de"}
+
+
+def test_translations_are_found_in_the_build_folder(cli, german):
+    assert "Befehl" in cli(status=2, env={**german, "LANGUAGE": "de"}).stderr
+
+
+def test_decimal_commas(cli, model, german):
+    assert subprocess.check_output(["/usr/bin/printf", "%.1f", "1"], env=german) == b"1,0"
 
     options = "--default=int8", "--method=percentile", "--percentile=99.5", "--data=d.npy"
     files = "--csv", "o.csv", "--save-config", "p.yaml"
-    nodes = cli.json("profile", model, *options, *QUICK, *files, env=env)["nodes"]
+    nodes = cli.json("profile", model, *options, *QUICK, *files, env=german)["nodes"]
     assert yaml.safe_load((cli.folder / "p.yaml").read_text())["calibration"]["percentile"] == 99.5
     with (cli.folder / "o.csv").open(newline="") as file:
         listed = [float(row["sqnr_db"]) for row in csv.DictReader(file)]
     assert listed == pytest.approx([node["sqnr_db"] for node in nodes], abs=0.01)
 
-    cli("run", model, "--config", "p.yaml", "--data", "d.npy", "-o", "a.npz", env=env)
+    cli("run", model, "--config", "p.yaml", "--data", "d.npy", "-o", "a.npz", env=german)
     cli("run", model, *options, "-o", "b.npz")
     (a,), (b,) = (load_arrays(cli.folder / name).values() for name in ("a.npz", "b.npz"))
     np.testing.assert_array_equal(a, b)
