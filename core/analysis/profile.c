@@ -226,8 +226,10 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
   g_autoptr(QsSamples) samples = options->samples
                                      ? qs_samples_ref(options->samples)
                                      : qs_samples_new_random(model->graph, N_RANDOM_SAMPLES, error);
-  if (!samples)
+  if (!samples) {
+    g_prefix_error(error, "%s: ", model->path);
     return NULL;
+  }
 
   g_autoptr(QsProfile) profile = profile_new(model, &target, options, samples);
   g_autoptr(QsConfig) calibrated = qs_config_copy(config);

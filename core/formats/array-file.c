@@ -220,8 +220,8 @@ check_size(const QsArrayStream *stream, const QsShape *shape, GError **error)
   if (stream->whole || n_bytes <= QS_MAX_SAMPLE_BYTES)
     return TRUE;
 
-  g_autofree char *size = g_format_size(n_bytes);
-  g_autofree char *limit = g_format_size(QS_MAX_SAMPLE_BYTES);
+  g_autofree char *size = g_format_size_full(n_bytes, G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *limit = g_format_size_full(QS_MAX_SAMPLE_BYTES, G_FORMAT_SIZE_IEC_UNITS);
   g_set_error(error, QS_ERROR, QS_ERROR_DATA,
               stream->header.is_fortran ? _("“%s” has an array of %s in Fortran order, and the "
                                             "limit is %s. Save it with numpy.ascontiguousarray().")

@@ -269,14 +269,18 @@ qs_image_recipe_apply(const QsImageRecipe *recipe, const char *path, GError **er
 
   QsImageSpan rows = find_span(recipe, image, 0);
   QsImageSpan columns = find_span(recipe, image, 1);
-  gboolean is_too_small = rows.count > rows.resized || columns.count > columns.resized;
-  if (is_too_small ||
-      (gint64)MAX(rows.count, image->height) * columns.count > QS_MAX_IMAGE_PIXELS) {
+  if (rows.count > rows.resized || columns.count > columns.resized) {
     g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                is_too_small ? _("“%s” is %lld×%lld once resized, too small for a crop of %d×%d.")
-                             : _("“%s” is %lld×%lld once resized, and %d×%d of it is too large."),
-                path, (long long)rows.resized, (long long)columns.resized, rows.count,
-                columns.count);
+                _("“%s” is %lld×%lld once resized, too small for a crop of %d×%d."), path,
+                (long long)rows.resized, (long long)columns.resized, rows.count, columns.count);
+    return NULL;
+  }
+  if ((gint64)MAX(rows.count, image->height) * columns.count > QS_MAX_IMAGE_PIXELS) {
+    g_set_error(
+        error, QS_ERROR, QS_ERROR_DATA,
+        _("“%s” is %lld×%lld once resized, and %d×%d of it is too large; the limit is %d pixels."),
+        path, (long long)rows.resized, (long long)columns.resized, rows.count, columns.count,
+        QS_MAX_IMAGE_PIXELS);
     return NULL;
   }
   g_autoptr(QsImage) resized = qs_image_resize(image, rows, columns, recipe->filter);

@@ -1,5 +1,7 @@
 #include "core/formats/npy.h"
 
+#include "core/formats/source-file.h"
+
 #include <glib/gi18n-lib.h>
 
 #define MAGIC "\x93NUMPY"
@@ -123,10 +125,14 @@ qs_npy_read_header(QsReadFunc read, gpointer source, guint64 size, QsNpyHeader *
   if (!read(source, &text_bytes, length_bytes, error))
     return FALSE;
   header->header_bytes = sizeof start + length_bytes + (guint64)text_bytes;
-  if (text_bytes > QS_MAX_NPY_HEADER_BYTES)
-    return fail(error, _("Its header is damaged."));
   if (header->header_bytes > size)
-    return fail(error, _("It is truncated."));
+    return fail(error, text_bytes > QS_MAX_NPY_HEADER_BYTES ? _("Its header is damaged.")
+                                                            : _("It is truncated."));
+  if (text_bytes > QS_MAX_NPY_HEADER_BYTES) {
+    g_autofree char *too_large = qs_describe_excess(QS_MAX_NPY_HEADER_BYTES);
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Its header is %s."), too_large);
+    return FALSE;
+  }
 
   g_autofree char *text = g_malloc0(text_bytes + 1);
   if (!read(source, text, text_bytes, error))

@@ -154,8 +154,11 @@ find_whole_type(const QsNpzWriter *writer, const Member *member, QsType *type, G
   if (!writer->stacked && shape->rank > 0) {
     shape->dims[0] = member->n_rows;
   } else if (writer->stacked || member->n_parts > 1) {
-    if (shape->rank == QS_MAX_RANK)
-      return qs_atomic_file_fail(writer->scratch, _("an array has too many dimensions"), error);
+    if (shape->rank == QS_MAX_RANK) {
+      g_autofree char *cause =
+          g_strdup_printf(_("an array would have more than %d dimensions"), QS_MAX_RANK);
+      return qs_atomic_file_fail(writer->scratch, cause, error);
+    }
     memmove(shape->dims + 1, shape->dims, shape->rank++ * sizeof *shape->dims);
     shape->dims[0] = member->n_parts;
   }

@@ -63,10 +63,16 @@ parse_type(gint32 code, const gint64 *dims, gsize rank, QsType *type, GError **e
   }
 
   *type = (QsType){.dtype = qs_dtype_from_code(code), .shape.rank = (int)rank};
-  for (gsize i = 0; i < rank; i++)
-    type->shape.dims[i] = MAX(dims[i], QS_DIM_UNKNOWN);
+  for (gsize i = 0; i < rank; i++) {
+    if (dims[i] < 0) {
+      g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It has a negative dimension."));
+      return FALSE;
+    }
+    type->shape.dims[i] = dims[i];
+  }
   if (!qs_shape_is_static(&type->shape) || count_bytes(type) > QS_MAX_TENSOR_BYTES) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Its dimensions are negative or too large."));
+    g_autofree char *too_large = qs_describe_excess(QS_MAX_TENSOR_BYTES);
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It is %s."), too_large);
     return FALSE;
   }
   return TRUE;
@@ -266,8 +272,9 @@ read_external(QsOnnxSource *source, const Onnx__Tensor *proto, guint64 max_bytes
 
   g_autofree guint8 *data = span.length <= max_bytes ? g_try_malloc(span.length + 1) : NULL;
   if (!data) {
+    g_autofree char *limit = g_format_size_full(QS_MAX_INLINED_BYTES, G_FORMAT_SIZE_IEC_UNITS);
     g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("The local functions have too much external data."));
+                _("The local functions have too much external data; the limit is %s."), limit);
     return FALSE;
   }
   if (!qs_source_file_read(span.file, span.offset, data, span.length, error))

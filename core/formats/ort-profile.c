@@ -122,6 +122,26 @@ take_byte(Reader *reader, char byte)
 }
 
 static gboolean
+fail_at(const Reader *reader, const char *path, guint64 offset, GError **error)
+{
+  g_autofree char *place = g_strdup_printf("%" G_GUINT64_FORMAT, offset);
+  g_autofree char *too_large = qs_describe_excess(QS_MAX_EVENT_BYTES);
+
+  if (reader->depth > QS_MAX_EVENT_DEPTH)
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("%s: the event at byte %s has more than %d levels"), path, place,
+                QS_MAX_EVENT_DEPTH);
+  else if (reader->event->len > QS_MAX_EVENT_BYTES)
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("%s: the event at byte %s is %s"), path, place,
+                too_large);
+  else
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("%s is not a profile from ONNX Runtime: its list of events breaks at byte %s"),
+                path, place);
+  return FALSE;
+}
+
+static gboolean
 read_events(Reader *reader, const QsSourceFile *file, const QsJob *job, GError **error)
 {
   g_autofree char *chunk = g_malloc(CHUNK_BYTES);
@@ -132,13 +152,8 @@ read_events(Reader *reader, const QsSourceFile *file, const QsJob *job, GError *
     if (!qs_job_check(job, error) || !qs_source_file_read(file, offset, chunk, length, error))
       return FALSE;
     for (gsize i = 0; i < length; i++) {
-      if (take_byte(reader, chunk[i]))
-        continue;
-      g_autofree char *place = g_strdup_printf("%" G_GUINT64_FORMAT, offset + i);
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                  _("%s is not a profile from ONNX Runtime: its list of events breaks at byte %s"),
-                  qs_source_file_path(file), place);
-      return FALSE;
+      if (!take_byte(reader, chunk[i]))
+        return fail_at(reader, qs_source_file_path(file), offset + i, error);
     }
   }
   return TRUE;

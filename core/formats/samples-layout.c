@@ -148,10 +148,11 @@ split_array(const QsSamples *samples, const QsFeed *feed, const QsArray *array, 
     g_set_error(error, QS_ERROR, QS_ERROR_DATA,
                 _("%s has the shape %s, but the input “%s” takes %s.%s"), subject, given,
                 feed->name, wanted, explain_misfit(samples, feed, array));
-  } else if (split->count == 0 || split->count > QS_MAX_SAMPLES - samples->count) {
+  } else if (split->count == 0) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s holds no samples."), subject);
+  } else if (split->count > QS_MAX_SAMPLES - samples->count) {
     g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                split->count == 0 ? _("%s holds no samples.") : _("%s holds too many samples."),
-                subject);
+                _("%s holds too many samples; the limit is %d in all."), subject, QS_MAX_SAMPLES);
   } else {
     return TRUE;
   }

@@ -1,5 +1,6 @@
 /* Random input that a model can run on. */
 #include "core/formats/samples-private.h"
+#include "core/formats/source-file.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -67,6 +68,14 @@ qs_feed_plan_random(QsFeed *feed, const QsValue *value, GError **error)
   for (int i = 0; i < shape->rank; i++)
     if (shape->dims[i] < 0)
       shape->dims[i] = 1;
+  if ((guint64)qs_shape_count(shape) >
+      QS_MAX_TENSOR_BYTES / (qs_dtype_bits(feed->type.dtype) / 8)) {
+    g_autofree char *text = qs_shape_to_string(shape);
+    g_autofree char *too_large = qs_describe_excess(QS_MAX_TENSOR_BYTES);
+    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("The input “%s”, of shape %s, is %s."),
+                feed->name, text, too_large);
+    return FALSE;
+  }
   choose_range(feed, value);
   return TRUE;
 }

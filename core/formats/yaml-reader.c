@@ -1,5 +1,6 @@
 #include "core/formats/yaml-reader.h"
 
+#include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>
@@ -123,8 +124,12 @@ check_structure(const QsYaml *yaml, const GString *text, GError **error)
     n_anchors += qs_yaml_event_anchor(&event) != NULL;
     n_documents += event.type == YAML_DOCUMENT_START_EVENT;
     n_values += event.type != YAML_SEQUENCE_END_EVENT && event.type != YAML_MAPPING_END_EVENT;
-    if (depth > QS_MAX_YAML_DEPTH || n_anchors > QS_MAX_YAML_ANCHORS)
-      return qs_yaml_fail(yaml, line, error, _("There are too many levels or anchors."));
+    if (depth > QS_MAX_YAML_DEPTH)
+      return qs_yaml_fail(yaml, line, error, _("There are more than %d levels."),
+                          QS_MAX_YAML_DEPTH);
+    if (n_anchors > QS_MAX_YAML_ANCHORS)
+      return qs_yaml_fail(yaml, line, error, _("There are more than %d anchors."),
+                          QS_MAX_YAML_ANCHORS);
     if (n_values > QS_MAX_YAML_VALUES)
       return qs_yaml_fail(yaml, line, error, _("There are more than %d keys and values."),
                           QS_MAX_YAML_VALUES);
@@ -192,9 +197,12 @@ static gboolean
 visit(QsYaml *yaml, const yaml_node_t *node, gsize bytes, GError **error)
 {
   yaml->visited_bytes += NODE_BYTES + bytes;
-  return yaml->visited_bytes <= QS_MAX_TEXT_BYTES ||
-         qs_yaml_fail(yaml, qs_yaml_line(node), error,
-                      _("The config is too large once its aliases are expanded."));
+  if (yaml->visited_bytes <= QS_MAX_TEXT_BYTES)
+    return TRUE;
+
+  g_autofree char *too_large = qs_describe_excess(QS_MAX_TEXT_BYTES);
+  return qs_yaml_fail(yaml, qs_yaml_line(node), error,
+                      _("Once its aliases are expanded, the config is %s."), too_large);
 }
 
 const char *
@@ -250,7 +258,8 @@ static gboolean
 add_merged(Mapping *mapping, const yaml_node_t *node, guint depth, GError **error)
 {
   if (depth > QS_MAX_YAML_DEPTH)
-    return qs_yaml_fail(mapping->yaml, qs_yaml_line(node), error, _("“<<” merges too deeply."));
+    return qs_yaml_fail(mapping->yaml, qs_yaml_line(node), error,
+                        _("“<<” merges too deeply; the limit is %d levels."), QS_MAX_YAML_DEPTH);
   if (node->type != YAML_SEQUENCE_NODE)
     return add_mapping(mapping, node, depth, error);
 

@@ -36,7 +36,9 @@ describe(QsDtype dtype, const QsShape *shape, GError **error)
 
   if (n_bytes > QS_MAX_TENSOR_BYTES) {
     g_autofree char *text = qs_shape_to_string(shape);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("A tensor of shape %s is too large"), text);
+    g_autofree char *limit = g_format_size_full(QS_MAX_TENSOR_BYTES, G_FORMAT_SIZE_IEC_UNITS);
+    g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
+                _("A tensor of shape %s is too large; the limit is %s"), text, limit);
     return NULL;
   }
 

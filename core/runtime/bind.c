@@ -43,7 +43,7 @@ new_operand(QsOp *op, QsDtype dtype, const QsShape *shape, gboolean channels_las
   QsOperand *operand = qs_plan_new_operand(op->plan, &(QsType){dtype, *shape}, channels_last);
 
   if (!operand)
-    qs_op_unsupported(op, _("one of its tensors is too large"));
+    qs_op_too_large(op);
   return operand;
 }
 

@@ -138,7 +138,7 @@ set_shape(const QsOp *op, QsOperand *operand, const QsShape *shape)
   if (!operand->is_open)
     return qs_shape_equal(&operand->shape, shape) || qs_op_invalid(op);
   if (count < 0)
-    return qs_op_unsupported(op, _("one of its tensors is too large"));
+    return qs_op_too_large(op);
 
   operand->shape = *shape;
   operand->count = (gsize)count;

@@ -45,6 +45,16 @@ qs_op_unsupported(const QsOp *op, const char *reason)
 }
 
 gboolean
+qs_op_too_large(const QsOp *op)
+{
+  g_autofree char *limit = g_format_size_full(QS_MAX_TENSOR_BYTES, G_FORMAT_SIZE_IEC_UNITS);
+  g_autofree char *reason =
+      g_strdup_printf(_("one of its tensors is too large; the limit is %s"), limit);
+
+  return qs_op_unsupported(op, reason);
+}
+
+gboolean
 qs_op_invalid(const QsOp *op)
 {
   qs_node_set_error(op->node, op->error, QS_ERROR_MODEL,

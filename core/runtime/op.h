@@ -102,6 +102,7 @@ struct QsOp {
 
 /* Binders return these, which are FALSE. @reason continues "Cannot run node X (Op): ". */
 gboolean qs_op_unsupported(const QsOp *op, const char *reason);
+gboolean qs_op_too_large(const QsOp *op);
 /* For types, shapes or attributes that contradict each other. */
 gboolean qs_op_invalid(const QsOp *op);
 void qs_node_set_error(const QsNode *node, GError **error, QsError code, const char *reason);

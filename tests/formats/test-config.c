@@ -190,13 +190,14 @@ static void
 test_bounds(void)
 {
   g_autofree char *brackets = g_strnfill(100000, '[');
-  expect_rejected(brackets, "1: *too many levels");
-  expect_rejected("version: 1\nnodes: &loop\n  <<: *loop\n", "2: *too deeply");
+  expect_rejected(brackets, "1: *more than 32 levels");
+  expect_rejected("version: 1\nnodes: &loop\n  <<: *loop\n",
+                  "2: *too deeply; the limit is 32 levels.");
 
   g_autoptr(GString) text = g_string_new("version: 1\nnodes:\n  <<:\n  - &m0 {a: fp16}\n");
   for (int i = 0; i < 28; i++)
     g_string_append_printf(text, "  - &m%d {<<: [*m%d, *m%d, *m%d]}\n", i + 1, i, i, i);
-  expect_rejected(text->str, "*aliases are expanded");
+  expect_rejected(text->str, "*aliases are expanded, the config is too large; the limit is 64");
 }
 
 static void

@@ -69,14 +69,23 @@ def with_weights(dims):
     return model.SerializeToString()
 
 
+def declaring(where):
+    model = identity([1])
+    getattr(model.graph, where).append(tensor_info("t", [1] * 13))
+    return model.SerializeToString()
+
+
 MODELS = {
     "nodes": (many_nodes, "more than 5000000 nodes"),
     "calls": (lambda: functions(40, 2), "more than 5000000 nodes"),
     "call depth": (lambda: functions(500, 1), "more than 64 deep"),
-    "subgraphs": (nested_subgraphs, "nested too deeply"),
+    "subgraphs": (nested_subgraphs, "nested too deeply; the limit is 100"),
     "rank": (lambda: with_weights([1] * 13), "more than 12 dimensions"),
-    "bytes": (lambda: with_weights([(1 << 33) + 1]), "too large"),
-    "overflow": (lambda: with_weights([1 << 32, 1 << 32]), "too large"),
+    "input's rank": (lambda: declaring("input"), "“t” of “m.onnx” has more than 12 dimensions"),
+    "output's rank": (lambda: declaring("output"), "more than 12 dimensions"),
+    "value's rank": (lambda: declaring("value_info"), "more than 12 dimensions"),
+    "bytes": (lambda: with_weights([(1 << 33) + 1]), "too large; the limit is 32.0"),
+    "overflow": (lambda: with_weights([1 << 32, 1 << 32]), "too large; the limit is 32.0"),
 }
 
 
@@ -101,7 +110,13 @@ def filled(count, copies):
 def test_tensor_in_a_run(cli):
     np.save(cli.folder / "d.npy", np.float32([1]))
     result = capped(cli, "run", cli.save(filled(1 << 34, 1)), "--data=d.npy", "-o", "o.npz")
-    assert_refused(result, "c0", "too large")
+    assert_refused(result, "model.onnx", "c0", "too large; the limit is 32.0")
+
+
+@pytest.mark.parametrize("dims", [[(1 << 33) + 1], [1 << 32, 1 << 32]])
+def test_random_input(cli, dims):
+    result = capped(cli, "profile", cli.save(identity(dims)))
+    assert_refused(result, "model.onnx", "“x”", "too large; the limit is 32.0")
 
 
 @pytest.mark.parametrize(("count", "copies", "left"), [((1 << 28) + 1, 1, 1), (1 << 26, 20, 16)])
@@ -121,7 +136,8 @@ def test_weights_of_a_function(cli):
     model.functions.append(helper.make_function("local", "F", [], ["b"], body, model.opset_import))
     (cli.folder / "m.onnx").write_bytes(model.SerializeToString())
     write_with_hole(cli.folder / "w.bin", b"", (1 << 30) + 1)
-    assert_refused(capped(cli, "export", "m.onnx", "-o", "o.onnx"), "“w”", "too much external data")
+    result = capped(cli, "export", "m.onnx", "-o", "o.onnx")
+    assert_refused(result, "m.onnx", "“w”", "too much external data; the limit is 1.0")
 
 
 def write_with_hole(path, start, n_more):
@@ -137,9 +153,12 @@ def aliases():
 CONFIGS = {
     "size": (lambda: "#" * (64 << 20), "the limit is 64.0"),
     "values": (lambda: "rules: [" + "a," * 5_000_000 + "]", "more than 2000000 keys and values"),
-    "levels": (lambda: "rules: " + "[" * 1_000_000, "too many levels"),
-    "anchors": (lambda: "rules:\n" + "".join(f"- &a{i} a\n" for i in range(200_000)), "anchors"),
-    "aliases": (aliases, "aliases are expanded"),
+    "levels": (lambda: "rules: " + "[" * 1_000_000, "more than 32 levels"),
+    "anchors": (
+        lambda: "rules:\n" + "".join(f"- &a{i} a\n" for i in range(200_000)),
+        "more than 1000 anchors",
+    ),
+    "aliases": (aliases, "aliases are expanded, the config is too large; the limit is 64.0"),
 }
 
 
@@ -191,11 +210,15 @@ IMAGE = [1, 3, 8, 8]
 SAMPLES = {
     "members.npz": ([1], many_members, "more than 100000 members"),
     "expansion.npz": ([1], expanding_archive, "more than 1100 times"),
-    "sample.npy": ([1, "n"], holed(npy_header((1, 1 << 31)), 1 << 33), "has a sample of"),
-    "count.npy": ([1], holed(npy_header((1 << 30,)), 1 << 32), "too many samples"),
+    "sample.npy": ([1, "n"], holed(npy_header((1, 1 << 31)), 1 << 33), "the limit is 4.0"),
+    "count.npy": ([1], holed(npy_header((1 << 30,)), 1 << 32), "the limit is 100000000"),
     "order.npy": ([1, 1024], holed(npy_header((1 << 21, 1024), fortran=True), 1 << 33), "Fortran"),
-    "header.npy": ([1], holed(b"\x93NUMPY\2\0\xff\xff\xff\x7f", 1 << 32), "header"),
-    "rank.npy": ([1], holed(npy_header((1,) * 13), 4), "dimensions"),
+    "header.npy": (
+        [1],
+        holed(b"\x93NUMPY\2\0\xff\xff\xff\x7f", 1 << 32),
+        "header is too large; the limit is 64.0",
+    ),
+    "rank.npy": ([1], holed(npy_header((1,) * 13), 4), "more than 12 dimensions"),
     "side.png": (IMAGE, holed(png_header(1, 65536)), "65535 a side"),
     "pixels.png": (IMAGE, holed(png_header(16385, 16384)), "268435456 in all"),
     "bytes.png": (IMAGE, holed(png_header(8, 8), 1 << 30), "the limit is 1.0"),
@@ -219,8 +242,12 @@ def test_labels(cli):
     assert_refused(result, "labels.txt", "the limit is 64.0")
 
 
-@pytest.mark.parametrize("start", ['[{"a": ' + "[" * 100_000, '[{"a": "'], ids=["levels", "bytes"])
-def test_ort_profile(cli, start):
+@pytest.mark.parametrize(
+    ("start", "message"),
+    [('[{"a": ' + "[" * 100_000, "more than 32 levels"), ('[{"a": "', "the limit is 1.0")],
+    ids=["levels", "bytes"],
+)
+def test_ort_profile(cli, start, message):
     write_with_hole(cli.folder / "p.json", start.encode(), 1 << 33)
     result = capped(cli, "profile", cli.save(identity([1])), "--ort-profile=p.json")
-    assert_refused(result, "p.json", "is not a profile")
+    assert_refused(result, "p.json", message)

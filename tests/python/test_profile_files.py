@@ -131,7 +131,7 @@ def test_a_time_is_the_median_after_the_first_run(cli):
         ('{"schema": 1}', "is not a profile"),
         ("<html>", "is not a profile"),
         ('[{"name" 1}]', "is not a profile"),
-        ('[{"a": ' + "[" * 100000, "is not a profile"),
+        ('[{"a": ' + "[" * 100000, "more than 32 levels"),
         (json.dumps([event("other", "Abs", 1)]), "another model"),
     ],
     ids=range(8),

@@ -111,7 +111,7 @@ add_loop(QsOp *op, const Term *result, const Term *a, const Term *b)
     if (!(indices >> i & 1))
       shape.dims[i] = 1;
   if (!qs_shape_is_static(&shape))
-    return qs_op_unsupported(op, _("one of its tensors is too large"));
+    return qs_op_too_large(op);
   qs_loop_init(&action->loop, &shape,
                (QsOperand *[]){result->operand, a->operand, b ? b->operand : NULL, NULL});
   for (guint k = 0; k < G_N_ELEMENTS(terms) && terms[k]; k++)
