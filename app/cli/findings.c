@@ -3,6 +3,7 @@
 #include "app/cli/terminal.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 #define MAX_SHOWN_FINDINGS 3
 #define MAX_SHOWN_NODES 3
@@ -121,7 +122,8 @@ add_saturation(JsonBuilder *json, const QsSaturationFigures *figures)
   qs_json_begin_object(json, "saturation");
   qs_json_number(json, "wrong_share", figures->wrong_share);
   qs_json_number(json, "largest_error", figures->largest_error);
-  qs_json_number(json, "output_sqnr_db", figures->output_sqnr_db);
+  qs_json_sqnr(json, "output_sqnr_db", "output_overflow", figures->output_sqnr_db);
+  qs_json_boolean(json, "output_measured", !isnan(figures->output_sqnr_db));
   json_builder_end_object(json);
 }
 

@@ -67,6 +67,7 @@ static void
 print_conditions(const QsSetup *setup, const QsProfile *profile)
 {
   g_autofree char *count = qs_format_samples(profile->n_samples);
+  g_autofree char *caveat = qs_profile_dup_caveat(profile);
 
   qs_print_fact(_("Target"), "%s", profile->target);
   qs_print_fact(
@@ -88,6 +89,8 @@ print_conditions(const QsSetup *setup, const QsProfile *profile)
   if (qs_is_calibrated_on_judged(setup, profile))
     qs_print_fact("", "%s",
                   _("The model was both calibrated and judged on these, which flatters it."));
+  if (caveat)
+    qs_print_fact(_("Note"), "%s", caveat);
 }
 
 static void

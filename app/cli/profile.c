@@ -22,6 +22,7 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
   qs_json_begin_object(json, qs_run_kind_name(kind));
   add_times(json, run);
   qs_json_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
+  qs_json_boolean(json, "measured", !isnan(run->sqnr_db));
   qs_json_begin_object(json, "work_ms");
   for (int work = 0; work < QS_N_WORK_KINDS; work++)
     qs_json_number(json, qs_work_kind_name(work), run->work_ms[work]);
@@ -85,6 +86,24 @@ add_imported(JsonBuilder *json, const QsImportedProfile *imported)
 }
 
 static void
+add_uncompared(JsonBuilder *json, const QsProfile *profile)
+{
+  const GPtrArray *outputs = profile->model->graph->outputs;
+
+  qs_json_begin_array(json, "uncompared");
+  for (guint i = 0; i < outputs->len; i++) {
+    if (profile->uncompared[i].n_samples == 0)
+      continue;
+    qs_json_begin_object(json, NULL);
+    qs_json_string(json, "output", ((const QsValue *)outputs->pdata[i])->name);
+    qs_json_count(json, "samples", profile->uncompared[i].n_samples);
+    qs_json_count(json, "first", profile->uncompared[i].first_sample);
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
+}
+
+static void
 print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection,
            const QsImportedProfile *imported)
 {
@@ -104,6 +123,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   qs_json_count(json, "samples", profile->n_samples);
   qs_json_boolean(json, "random_samples", profile->random_samples);
   qs_json_boolean(json, "calibrated_on_samples", qs_is_calibrated_on_judged(setup, profile));
+  add_uncompared(json, profile);
 
   qs_json_begin_object(json, "runs");
   for (int kind = 0; kind < QS_N_RUNS; kind++)

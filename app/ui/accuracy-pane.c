@@ -117,8 +117,12 @@ describe_culprit(const QsState *state, QsHandle culprit)
   g_autofree char *text =
       node ? g_strdup_printf(_("Output: %s. The worst node alone is the %s at %s, with %s."),
                              output, node->op, name, own)
-           : g_strdup_printf(_("Output: %s. No node has an error to speak of."), output);
+      : isnan(profile->runs[QS_RUN_TARGET].sqnr_db)
+          ? g_strdup(_("The output’s error is not known."))
+          : g_strdup_printf(_("Output: %s. No node has an error to speak of."), output);
+  g_autofree char *caveat = qs_profile_dup_caveat(profile);
   const char *remarks[] = {
+      caveat,
       profile->random_samples ? _("On random samples.") : NULL,
       describe_saturation(state),
       node ? _("Sensitivity shows which nodes matter to the output.") : NULL,

@@ -4,6 +4,7 @@
 
 #include "app/ui/widgets.h"
 #include "app/view/format.h"
+#include "core/graph/text.h"
 
 struct _QsGlanceLabel {
   QsPane parent_instance;
@@ -19,6 +20,17 @@ qs_glance_label_update(QsPane *pane, const QsState *state, guint changes)
   g_autofree char *error = qs_format_db(state->glance.sqnr_db, 1);
 
   gtk_widget_set_visible(label, state->has_glance);
+  if (state->has_glance && state->glance.uncompared >= 0) {
+    const QsValue *output = state->model->graph->outputs->pdata[state->glance.uncompared];
+    g_autofree char *name = qs_text_printable(output->name);
+
+    /* Translators: a time and an output's name. */
+    qs_label_take_text(
+        GTK_LABEL(label),
+        g_strdup_printf(_("Now %s · the reference’s “%s” has no numbers on the first sample"), time,
+                        name));
+    return;
+  }
   /* Translators: a time and an SQNR. */
   qs_label_take_text(GTK_LABEL(label),
                      g_strdup_printf(_("Now %s · %s on one sample"), time, error));

@@ -151,10 +151,12 @@ describe_accuracy(const QsState *state)
                                      "%u random samples: choose data for real accuracy", count),
                             count)
           : g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
+  g_autofree char *conditions =
+      g_strjoin(" · ", against, samples,
+                state->profile_judged_calibration ? _("calibrated on the same data") : NULL, NULL);
+  g_autofree char *caveat = qs_profile_dup_caveat(profile);
 
-  return g_strjoin(" · ", against, samples,
-                   state->profile_judged_calibration ? _("calibrated on the same data") : NULL,
-                   NULL);
+  return g_strjoin("\n", conditions, caveat, NULL);
 }
 
 static void

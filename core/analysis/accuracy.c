@@ -3,15 +3,16 @@
 #include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
+#include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
-#include <math.h>
 
 typedef struct {
   const QsProfiling *profiling;
   QsNodeErrors *node_errors;
   guint n_outputs;
-  QsErrorSums *output_sums; /* for each run, for each output */
+  QsOutputError *output_errors; /* for each run, for each output */
+  guint sample;
 } Judging;
 
 static gboolean
@@ -36,13 +37,22 @@ judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
        */
       if (qs_shape_is_static(&((QsValue *)runner->planned_graph->outputs->pdata[i])->type.shape))
         return qs_fail_on_port(runner->model, reference->model, output, error);
-      qs_tensor_unref(actual);
-      if (!(actual = qs_tensor_new(QS_DTYPE_F32, &expected->shape, error)))
+      /* Where none was expected, all that came is error. */
+      QsTensor **zeros = expected->count > 0 ? &actual : &expected;
+      const QsShape *shape = expected->count > 0 ? &expected->shape : &actual->shape;
+      qs_tensor_unref(*zeros);
+      if (!(*zeros = qs_tensor_new(QS_DTYPE_F32, shape, error)))
         return FALSE;
     }
-    qs_add_output_error(actual, qs_output_meaning(output), expected,
-                        qs_output_meaning(g_ptr_array_index(reference->graph->outputs, index)),
-                        &judging->output_sums[kind * judging->n_outputs + i]);
+
+    QsOutputError *total = &judging->output_errors[kind * judging->n_outputs + i];
+    QsUncompared *uncompared = &judging->profiling->profile->uncompared[i];
+    if (qs_add_output_error(actual, qs_output_meaning(output), expected,
+                            qs_output_meaning(g_ptr_array_index(reference->graph->outputs, index)),
+                            &total->sums))
+      total->compared = TRUE;
+    else if (kind == QS_RUN_TARGET && uncompared->n_samples++ == 0)
+      uncompared->first_sample = judging->sample;
   }
   return TRUE;
 }
@@ -113,8 +123,7 @@ qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **err
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
   g_autoptr(QsNodeErrors) node_errors = qs_node_errors_new(
       profiling->runners[QS_RUN_TARGET], profiling->precisions, profiling->reference);
-  g_autofree QsErrorSums *output_sums = g_new0(QsErrorSums, (gsize)QS_N_RUNS * n_outputs + 1);
-  Judging judging = {profiling, node_errors, n_outputs, output_sums};
+  g_autofree QsOutputError *output_errors = g_new0(QsOutputError, (gsize)QS_N_RUNS * n_outputs + 1);
 
   for (guint i = 0; i < profile->n_samples; i++) {
     g_autofree char *stage =
@@ -122,17 +131,42 @@ qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **err
     if (!qs_job_report(job, (double)i / profile->n_samples, stage, error))
       return FALSE;
 
+    Judging judging = {profiling, node_errors, n_outputs, output_errors, i};
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
     if (!feeds || !judge_sample(&judging, feeds, job, error))
       return FALSE;
   }
 
   qs_node_errors_report(node_errors, profile->nodes);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    profile->runs[kind].sqnr_db = NAN;
-    for (guint i = 0; i < n_outputs; i++)
-      profile->runs[kind].sqnr_db =
-          fmin(profile->runs[kind].sqnr_db, qs_sqnr(&output_sums[kind * n_outputs + i]));
-  }
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    profile->runs[kind].sqnr_db = qs_worst_sqnr(&output_errors[(gsize)kind * n_outputs], n_outputs);
   return TRUE;
+}
+
+char *
+qs_profile_dup_caveat(const QsProfile *profile)
+{
+  const GPtrArray *outputs = profile->model->graph->outputs;
+  g_autoptr(GString) text = g_string_new(NULL);
+  guint count = 0;
+
+  for (guint i = 0; i < outputs->len; i++) {
+    const QsUncompared *uncompared = &profile->uncompared[i];
+    if (uncompared->n_samples == 0 || count++ > 0)
+      continue;
+
+    g_autofree char *name = qs_text_printable(((const QsValue *)outputs->pdata[i])->name);
+    g_string_printf(text,
+                    _("The output “%s” is not compared on %u of %u samples, first on sample %u "
+                      "(counted from 0): the reference gives only NaN, infinities or masks there."),
+                    name, uncompared->n_samples, profile->n_samples, uncompared->first_sample);
+  }
+  if (count > 1) {
+    g_string_append_c(text, ' ');
+    g_string_append_printf(text,
+                           g_dngettext(GETTEXT_PACKAGE, "%u more output has such samples.",
+                                       "%u more outputs have such samples.", count - 1),
+                           count - 1);
+  }
+  return count > 0 ? g_strdup(text->str) : NULL;
 }

@@ -22,7 +22,22 @@ typedef struct {
   const QsGraph *source;
   GPtrArray *statistics; /* of QsStatistics, by source handle; NULL until the value is seen */
   GTree *inner;          /* from the paths of other values to their QsStatistics */
+  char *infinite;        /* (nullable): the first tensor that brought an infinity to a layer */
 } Observer;
+
+/* A mask is added to a layer's result. An infinity that a layer multiplies is a fault: it spreads
+ * to all that follows, where no range can hold it. */
+static void
+check_factor(Observer *observer, const QsValue *value, const QsStatistics *statistics)
+{
+  if (observer->infinite || !qs_statistics_have_infinity(statistics))
+    return;
+  for (guint i = 0; !observer->infinite && i < value->uses->len; i++) {
+    QsUse use = qs_value_use(value, i);
+    if (use.slot < 2 && qs_node_is_float_layer(use.node))
+      observer->infinite = g_strdup(value->name);
+  }
+}
 
 /* The axis that the layers with weights sum @value over, counted from the end if it is negative;
  * QS_NO_CHANNELS unless there are such layers, and they agree. */
@@ -45,7 +60,7 @@ find_channel_axis(const QsValue *value)
 static void
 observe_inner(const char *scope, const QsValue *value, const QsView *view, gpointer user_data)
 {
-  const Observer *observer = user_data;
+  Observer *observer = user_data;
 
   if (!qs_dtype_is_tunable(value->type.dtype))
     return;
@@ -57,6 +72,7 @@ observe_inner(const char *scope, const QsValue *value, const QsView *view, gpoin
     g_tree_insert(observer->inner, g_steal_pointer(&path), statistics);
   }
   qs_statistics_add(statistics, view);
+  check_factor(observer, value, statistics);
 }
 
 static int
@@ -76,7 +92,7 @@ store_inner(gpointer path, gpointer statistics, gpointer calibration)
 static void
 observe(const QsValue *value, const QsView *view, gpointer user_data)
 {
-  const Observer *observer = user_data;
+  Observer *observer = user_data;
   const QsValue *original = qs_graph_value(observer->source, value->handle);
 
   if (!original)
@@ -88,6 +104,35 @@ observe(const QsValue *value, const QsView *view, gpointer user_data)
   if (!*statistics)
     *statistics = qs_statistics_new(find_channel_axis(original));
   qs_statistics_add(*statistics, view);
+  check_factor(observer, original, *statistics);
+}
+
+static gboolean
+observe_samples(Observer *observer, QsRunner *runner, QsSamples *samples, const GArray *indices,
+                const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  QsRunHooks hooks = {observe, observer, .body_observer = observe_inner};
+  guint count = qs_samples_count(samples);
+
+  for (guint i = 0; i < count; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    gboolean ran = feeds && qs_runner_run(runner, feeds, &hooks, job, error);
+    g_autofree char *infinite = g_steal_pointer(&observer->infinite);
+    if (!ran || !qs_job_report(job, (i + 1.0) / count, _("Calibrating"), error))
+      return FALSE;
+    if (!infinite)
+      continue;
+
+    g_autofree char *sample =
+        qs_describe_sample(samples, indices ? g_array_index(indices, guint, i) : i);
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("Cannot calibrate on %s: “%s” holds an infinity there, which a layer multiplies "
+                  "and no 8-bit range can hold. Use other samples."),
+                sample, infinite);
+    return FALSE;
+  }
+  return TRUE;
 }
 
 /* What the source computes from constants alone is folded, so no run shows it. */
@@ -115,6 +160,13 @@ QsCalibration *
 qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const QsJob *job,
              GError **error)
 {
+  return qs_calibrate_on(model, samples, NULL, n_threads, job, error);
+}
+
+QsCalibration *
+qs_calibrate_on(const QsModel *model, QsSamples *samples, const GArray *indices, guint n_threads,
+                const QsJob *job, GError **error)
+{
   if (!qs_job_report(job, 0, _("Calibrating"), error))
     return NULL;
 
@@ -128,12 +180,14 @@ qs_calibrate(const QsModel *model, QsSamples *samples, guint n_threads, const Qs
   g_ptr_array_set_size(statistics, (gint)model->graph->values->len);
   g_autoptr(GTree) inner =
       g_tree_new_full(compare_paths, NULL, g_free, (GDestroyNotify)qs_statistics_free);
-  QsRunHooks hooks = {observe, &(Observer){model->graph, statistics, inner},
-                      .body_observer = observe_inner};
-  if (!qs_runner_run_samples(runner, samples, 0, &hooks, _("Calibrating"), job, error))
+  g_autoptr(QsSamples) used =
+      indices ? qs_samples_subset(samples, &g_array_index(indices, guint, 0), indices->len)
+              : qs_samples_ref(samples);
+  if (!observe_samples(&(Observer){model->graph, statistics, inner}, runner, used, indices, job,
+                       error))
     return NULL;
 
-  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, qs_samples_count(samples));
+  g_autoptr(QsCalibration) calibration = qs_calibration_new(hash, qs_samples_count(used));
   for (guint i = 0; i < statistics->len; i++)
     if (statistics->pdata[i])
       qs_statistics_store(statistics->pdata[i], calibration, qs_graph_value(model->graph, i)->name);

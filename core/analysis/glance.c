@@ -3,10 +3,7 @@
 #include "core/analysis/common/imitation.h"
 #include "core/analysis/common/timing.h"
 #include "core/analysis/common/tuned-model.h"
-#include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
-
-#include <math.h>
 
 #define MAX_TIMED_RUNS 25
 #define TIMING_BUDGET_MS 150
@@ -52,26 +49,30 @@ qs_glancer_free(QsGlancer *glancer)
 }
 
 static gboolean
-measure_error(const QsGlancer *glancer, QsRunner *runner, double *sqnr_db, const QsJob *job,
+measure_error(const QsGlancer *glancer, QsRunner *runner, QsGlance *glance, const QsJob *job,
               GError **error)
 {
   if (!qs_runner_run(runner, glancer->feeds, NULL, job, error))
     return FALSE;
 
-  *sqnr_db = NAN;
+  g_autofree QsOutputError *errors = g_new0(QsOutputError, glancer->expected->len + 1);
+  glance->uncompared = -1;
   for (guint i = 0; i < glancer->expected->len; i++) {
     const QsValue *output = g_ptr_array_index(runner->graph->outputs, i);
     const QsTensor *expected = g_ptr_array_index(glancer->expected, i);
     g_autoptr(QsTensor) actual = qs_plan_dup_output(runner->plan, i, error);
-    QsErrorSums sums = {0};
     if (!actual)
       return FALSE;
-    /* A size that depends on the data may differ, and then nothing can be compared. */
+    /* A size that depends on the data may differ, which counts as no result. */
     if (actual->count != expected->count)
-      continue;
-    qs_add_output_error(actual, qs_output_meaning(output), expected, (QsEncoding){1, 0}, &sums);
-    *sqnr_db = fmin(*sqnr_db, qs_sqnr(&sums));
+      errors[i] = (QsOutputError){{1, 1}, TRUE};
+    else
+      errors[i].compared = qs_add_output_error(actual, qs_output_meaning(output), expected,
+                                               (QsEncoding){1, 0}, &errors[i].sums);
+    if (!errors[i].compared && glance->uncompared < 0)
+      glance->uncompared = (int)i;
   }
+  glance->sqnr_db = qs_worst_sqnr(errors, glancer->expected->len);
   return TRUE;
 }
 
@@ -114,7 +115,7 @@ qs_glancer_measure(QsGlancer *glancer, const QsConfig *config, QsGlance *glance,
 
   QsRunner *timed = qs_runner_dup_for_timing(exact, &target);
   g_ptr_array_add(runners, timed);
-  if (!measure_error(glancer, exact, &glance->sqnr_db, job, error) ||
+  if (!measure_error(glancer, exact, glance, job, error) ||
       !measure_latency(glancer, timed, &glance->latency_ms, job, error))
     return FALSE;
   g_clear_pointer(&glancer->runners, g_ptr_array_unref);

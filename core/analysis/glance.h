@@ -11,6 +11,7 @@ typedef struct QsGlancer QsGlancer;
 typedef struct {
   double latency_ms;
   double sqnr_db; /* of the worst output; see profile.h */
+  int uncompared; /* the first output of which the reference has nothing to compare, or -1 */
 } QsGlance;
 
 /* Takes the reference, the first sample and the threads of @options, and runs the reference.

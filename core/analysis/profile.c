@@ -54,6 +54,7 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
   profile->random_samples = qs_samples_path(samples) == NULL;
   profile->repaired.latency_ms = NAN;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
+  profile->uncompared = g_new0(QsUncompared, model->graph->outputs->len + 1);
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
     profile->runs[kind].steps = g_array_new(FALSE, FALSE, sizeof(QsStepProfile));
     g_array_set_clear_func(profile->runs[kind].steps, clear_step);
@@ -75,6 +76,7 @@ clear_profile(gpointer data)
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
     g_array_unref(profile->runs[kind].steps);
   g_free(profile->nodes);
+  g_free(profile->uncompared);
   g_free(profile->target);
   g_free(profile->reference);
   qs_model_unref(profile->model);

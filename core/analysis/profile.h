@@ -74,6 +74,12 @@ typedef enum {
   QS_CALIBRATED_ON_JUDGED, /* on the samples that also judged it */
 } QsCalibrated;
 
+/* An output of which the reference has nothing to compare on some samples. */
+typedef struct {
+  guint n_samples;
+  guint first_sample;
+} QsUncompared;
+
 /* Reference-counted and unchanging. */
 typedef struct {
   QsModel *model;
@@ -91,7 +97,8 @@ typedef struct {
   /* The target's run after qs_repair_all(), without steps or accuracy. Its latency is NAN when
    * there is nothing to repair. */
   QsRunProfile repaired;
-  QsNodeProfile *nodes; /* by source handle */
+  QsNodeProfile *nodes;     /* by source handle */
+  QsUncompared *uncompared; /* for each output */
 } QsProfile;
 
 typedef struct {
@@ -108,6 +115,9 @@ QsProfile *qs_profile(QsModel *model, const QsConfig *config, const QsProfileOpt
                       const QsJob *job, GError **error);
 QsProfile *qs_profile_ref(QsProfile *profile);
 void qs_profile_unref(QsProfile *profile);
+
+/* Which outputs and samples the SQNRs leave out. Returns: (nullable) (transfer full): sentences */
+char *qs_profile_dup_caveat(const QsProfile *profile);
 
 /* How much longer the source @nodes (of QsHandle) and their Q/DQ take in the target's run than
  * fully fused, in ms; never negative. Each node counts once, however often it is listed. */

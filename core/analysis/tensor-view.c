@@ -150,6 +150,7 @@ static double
 measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
 {
   QsErrorSums sums = {0};
+  gboolean compared = FALSE;
 
   if (!original || !rounded || original->len != rounded->len)
     return NAN;
@@ -161,11 +162,12 @@ measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
     for (gsize j = 0; j < a->count; j++) {
       double exact = qs_tensor_get(a, j);
 
+      compared |= counts(exact);
       sums.signal += counts(exact) ? exact * exact : 0;
       sums.noise += counts(exact) ? pow(exact - qs_tensor_get(b, j), 2) : 0;
     }
   }
-  return qs_sqnr(&sums);
+  return compared ? qs_sqnr(&sums) : NAN;
 }
 
 /* @dq: (nullable) */

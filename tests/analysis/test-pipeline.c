@@ -10,6 +10,8 @@
 #include "core/formats/onnx.h"
 #include "core/passes/target.h"
 
+#include <math.h>
+
 static QsModel *
 read_example(const char *name)
 {
@@ -64,6 +66,7 @@ test_glance_follows_edits(void)
   g_assert_no_error(error);
   g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, &error));
   g_assert_cmpfloat(glance.sqnr_db, >, 100);
+  g_assert_cmpint(glance.uncompared, ==, -1);
 
   config->default_precision = QS_PRECISION_FP16;
   qs_config_set_target(config, "builtin");
@@ -75,6 +78,28 @@ test_glance_follows_edits(void)
   config->default_precision = QS_PRECISION_INT8;
   g_assert_false(qs_glancer_measure(glancer, config, &glance, NULL, &error));
   g_assert_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED);
+}
+
+/* The first output is exact, and the second the root of negative numbers. */
+static void
+test_glance_with_nothing_to_compare(void)
+{
+  QsGraph *graph = qs_test_graph_new(17);
+  qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(1, 4));
+  qs_test_node(graph, "Exp", "x", "positive");
+  qs_test_node(graph, "Neg", "positive", "negative");
+  qs_test_node(graph, "Sqrt", "negative", "root");
+  qs_test_finish(graph, "positive root");
+
+  g_autoptr(QsModel) model = qs_model_new("root.onnx", graph);
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(QsGlancer) glancer =
+      qs_glancer_new(model, &(QsProfileOptions){.n_threads = 1}, NULL, NULL);
+  QsGlance glance;
+
+  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
+  g_assert_true(isnan(glance.sqnr_db));
+  g_assert_cmpint(glance.uncompared, ==, 1);
 }
 
 typedef struct {
@@ -286,6 +311,7 @@ main(int argc, char **argv)
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/pipeline/tensor-view", test_tensor_is_viewed_beside_the_reference);
   g_test_add_func("/pipeline/glance-follows-edits", test_glance_follows_edits);
+  g_test_add_func("/pipeline/glance-with-nothing-to-compare", test_glance_with_nothing_to_compare);
   g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
   g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);
   g_test_add_func("/inspect/public-models", test_public_models_take_every_default);

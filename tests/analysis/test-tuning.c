@@ -36,8 +36,8 @@ set_up(Example *example, gconstpointer unused)
   example->feeds = qs_sample_reader_next(reader, NULL);
   example->config = qs_config_new();
   example->config->default_precision = QS_PRECISION_INT8;
-  g_assert_true(qs_config_ensure_calibration(example->config, example->model, example->samples, 1,
-                                             NULL, NULL));
+  g_assert_true(qs_config_ensure_calibration(example->config, example->model, example->samples,
+                                             NULL, 1, NULL, NULL));
 }
 
 static void
@@ -181,6 +181,13 @@ test_tally_by_hand(void)
   add_scores(agreement, (double[]){NAN, NAN, NAN}, expected, 3, 0);
   g_assert_cmpfloat(qs_tally_loss(agreement, 4, 5).expected, ==, 1);
   g_assert_cmpfloat(qs_tally_sqnr(agreement), ==, -INFINITY);
+  g_assert_cmpfloat(qs_tally_loss(agreement, 4, 5).counted, ==, 1);
+
+  /* NaN is no top class, and a label that is masked is wrong on both sides. */
+  add_scores(agreement, (double[]){NAN, 1, 2}, (double[]){NAN, 2, 1}, 3, 0);
+  g_assert_cmpfloat(qs_tally_loss(agreement, 5, 6).counted, ==, 1);
+  add_scores(drop, (double[]){-65504, 2, 1}, (double[]){-INFINITY, 2, 1}, 3, 0);
+  g_assert_cmpfloat(qs_tally_loss(drop, 4, 5).expected, ==, 0);
 }
 
 /* With margins even in [0, 10] and errors even in [-0.4, 0.4], a class changes in 1% of cases. */

@@ -67,6 +67,8 @@ def test_integer_product_by_hand(cli):
         "wrong_share": 1,
         "largest_error": 20653 - 13165,
         "output_sqnr_db": pytest.approx(peer.sqnr(13165, 20653), abs=1e-3),
+        "output_overflow": False,
+        "output_measured": True,
     }
 
 

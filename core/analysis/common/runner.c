@@ -195,3 +195,12 @@ qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
   }
   return TRUE;
 }
+
+char *
+qs_describe_sample(const QsSamples *samples, guint index)
+{
+  const char *path = qs_samples_path(samples);
+
+  return path ? g_strdup_printf(_("sample %u (counted from 0) of “%s”"), index, path)
+              : g_strdup(_("a sample of random numbers"));
+}

@@ -38,6 +38,9 @@ gboolean qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_s
                                const QsRunHooks *hooks, const char *stage, const QsJob *job,
                                GError **error);
 
+/* For a message: “sample 7 of …”. Returns: (transfer full) */
+char *qs_describe_sample(const QsSamples *samples, guint index);
+
 /* A copy of @graph for the shapes of @feeds alone, with its shape arithmetic folded.
  * Returns: (transfer full) */
 QsGraph *qs_graph_dup_for_feeds(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job,

@@ -246,6 +246,12 @@ qs_statistics_add(QsStatistics *statistics, const QsView *view)
     add_to_channels(statistics, view, numbers, count);
 }
 
+gboolean
+qs_statistics_have_infinity(const QsStatistics *statistics)
+{
+  return statistics->min == -INFINITY || statistics->max == INFINITY;
+}
+
 static void
 store_channels(const Channels *c, QsRange *range)
 {

@@ -13,6 +13,7 @@ void qs_statistics_free(QsStatistics *statistics);
 
 /* @view: float32 or float16 */
 void qs_statistics_add(QsStatistics *statistics, const QsView *view);
+gboolean qs_statistics_have_infinity(const QsStatistics *statistics);
 
 /* Adds a range for @tensor, unless it never held a number. */
 void qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration,

@@ -3,6 +3,7 @@
 #include "core/analysis/common/status.h"
 #include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/probes.h"
+#include "core/analysis/errors/reference.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
@@ -160,7 +161,7 @@ measure_accumulated(const QsValue *value, const QsView *view, gpointer user_data
   const Tap *tap = &errors->taps[value->handle];
   const float *reference = lay_out_like(errors, tap->expected, view);
 
-  if (!reference)
+  if (!reference || !qs_can_compare(QS_DTYPE_F32, reference, tap->expected->numbers->count))
     return;
   errors->sums[tap->node].measured = TRUE;
   qs_view_compare(view, tap->encoding, reference, &errors->sums[tap->node].accumulated);

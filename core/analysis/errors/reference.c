@@ -1,10 +1,14 @@
 #include "core/analysis/errors/reference.h"
 
 #include "core/analysis/errors/matching.h"
+#include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/probes.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
+
+/* Larger numbers are masks, as for qs_view_compare(). They would drown every error. */
+#define LARGEST_COMPARED 1e30f
 
 gboolean
 qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *port, GError **error)
@@ -53,19 +57,80 @@ qs_output_meaning(const QsValue *output)
              : (QsEncoding){1, 0};
 }
 
-void
+static gboolean
+is_comparable(double number)
+{
+  return fabs(number) <= LARGEST_COMPARED;
+}
+
+gboolean
+qs_can_compare(QsDtype dtype, const void *elements, gsize count)
+{
+  for (gsize i = 0; i < count; i++)
+    if (is_comparable(qs_element_get(dtype, elements, i)))
+      return TRUE;
+  return count == 0;
+}
+
+char *
+qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint index)
+{
+  g_autofree char *sample = qs_describe_sample(samples, index);
+
+  return g_strdup_printf(
+      _("On %s, the reference’s output “%s” holds only NaN, infinities or masks, "
+        "so there is nothing to compare with."),
+      sample, output->name);
+}
+
+gboolean
+qs_check_expected(const QsModel *model, const GPtrArray *expected, const QsSamples *samples,
+                  guint index, GError **error)
+{
+  for (guint i = 0; i < expected->len; i++) {
+    QsTensor *tensor = expected->pdata[i];
+    if (qs_can_compare(tensor->dtype, qs_tensor_data(tensor, NULL), tensor->count))
+      continue;
+
+    g_autofree char *message =
+        qs_explain_uncompared(model->graph->outputs->pdata[i], samples, index);
+    g_set_error_literal(error, QS_ERROR, QS_ERROR_DATA, message);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
 qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning, const QsTensor *expected,
                     QsEncoding expected_meaning, QsErrorSums *sums)
 {
+  gboolean compared = actual->count == 0;
+
   for (gsize i = 0; i < actual->count; i++) {
     double wanted =
         (qs_tensor_get(expected, i) - expected_meaning.zero_point) * expected_meaning.scale;
     double got = (qs_tensor_get(actual, i) - actual_meaning.zero_point) * actual_meaning.scale;
-    if (!isfinite(wanted))
+    if (!is_comparable(wanted))
       continue;
+    compared = TRUE;
     sums->signal += wanted * wanted;
     sums->noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
   }
+  return compared;
+}
+
+double
+qs_worst_sqnr(const QsOutputError *outputs, guint count)
+{
+  double worst = NAN;
+  gboolean all_compared = TRUE;
+
+  for (guint i = 0; i < count; i++) {
+    all_compared &= outputs[i].compared;
+    if (outputs[i].compared)
+      worst = fmin(worst, qs_sqnr(&outputs[i].sums));
+  }
+  return worst == INFINITY && !all_compared ? NAN : worst;
 }
 
 void

@@ -18,9 +18,26 @@ QsEncoding qs_output_meaning(const QsValue *output);
 /* Replaces each of @outputs (of QsTensor) that is quantized in @graph with its real numbers. */
 void qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs);
 
-/* Adds to @sums. Both have the same number of elements. */
-void qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning,
-                         const QsTensor *expected, QsEncoding expected_meaning, QsErrorSums *sums);
+/* Whether a reference's @elements are none, or have one that is not NaN, infinite or a mask. */
+gboolean qs_can_compare(QsDtype dtype, const void *elements, gsize count);
+/* Says that it is not so for @output on a sample. Returns: (transfer full): a sentence */
+char *qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint index);
+/* Fails with that unless each output in @expected (of QsTensor) can be compared. */
+gboolean qs_check_expected(const QsModel *model, const GPtrArray *expected,
+                           const QsSamples *samples, guint index, GError **error);
+
+/* Adds to @sums. Both have the same number of elements. Returns: as qs_can_compare() */
+gboolean qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning,
+                             const QsTensor *expected, QsEncoding expected_meaning,
+                             QsErrorSums *sums);
+
+typedef struct {
+  QsErrorSums sums;
+  gboolean compared; /* on any sample */
+} QsOutputError;
+
+/* Of the worst of @outputs. It is NAN in place of exact if one of them was never compared. */
+double qs_worst_sqnr(const QsOutputError *outputs, guint count);
 
 /* What @model should give for its @feeds. Returns: (transfer full): of QsTensor, real numbers */
 GPtrArray *qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray *feeds,

@@ -64,9 +64,26 @@ report_possible(const QsGraph *source, const QsNode *node, GPtrArray *findings)
       node->op, weights->name);
 }
 
+/* Returns: (transfer full): sentences */
+static char *
+describe_effect(const QsSaturationEffect *effect)
+{
+  g_autofree char *figure =
+      isnan(effect->sqnr_db) ? g_strdup(_("The effect on the model’s output is not known."))
+      : effect->sqnr_db == INFINITY
+          ? g_strdup(_("The model’s output stays the same on these samples."))
+      : effect->sqnr_db == -INFINITY
+          ? g_strdup(_("With all such nodes, the model’s output overflows or changes its size."))
+          : g_strdup_printf(_("With all such nodes, the model’s output keeps %.1f dB against the "
+                              "exact result."),
+                            effect->sqnr_db);
+
+  return g_strjoin(" ", figure, effect->uncompared, NULL);
+}
+
 static void
-report_actual(const QsGraph *source, const QsSaturationCount *count, double output_sqnr_db,
-              GPtrArray *findings)
+report_actual(const QsGraph *source, const QsSaturationCount *count,
+              const QsSaturationEffect *effect, GPtrArray *findings)
 {
   QsFinding *finding =
       add_finding(source, count->node, QS_SEVERITY_ERROR, _("Saturates on AVX2"), findings);
@@ -76,31 +93,28 @@ report_actual(const QsGraph *source, const QsSaturationCount *count, double outp
           ? g_strdup_printf(
                 g_dngettext(GETTEXT_PACKAGE, "%.0f step", "%.0f steps", (gulong)largest), largest)
           : g_strdup_printf("%.3g", largest);
-  g_autofree char *effect =
-      output_sqnr_db == INFINITY
-          ? g_strdup(_("The model’s output stays the same on these samples."))
-          : g_strdup_printf(_("With all such nodes, the model’s output keeps %.1f dB against the "
-                              "exact result."),
-                            output_sqnr_db);
+  g_autofree char *outcome = describe_effect(effect);
 
-  finding->saturation = (QsSaturationFigures){share, largest, output_sqnr_db};
+  finding->saturation = (QsSaturationFigures){share, largest, effect->sqnr_db};
   finding->message = g_strdup_printf(
       _("On CPUs with AVX2 but no VNNI, %.3g%% of this %s’s outputs are wrong, by up to %s, "
         "because sums of two uint8 × int8 products overflow 16 bits. %s"),
-      100 * share, count->node->op, amount, effect);
+      100 * share, count->node->op, amount, outcome);
 }
 
 static void
-report_measured(const QsGraph *source, const GArray *counts, double output_sqnr_db, guint n_samples,
-                GPtrArray *findings)
+report_measured(const QsGraph *source, const GArray *counts, const QsSaturationEffect *effect,
+                guint n_samples, GPtrArray *findings)
 {
   g_autoptr(QsFinding) note =
       qs_finding_new(QS_SATURATION_CODE, QS_SEVERITY_NOTE, _("Did not saturate on the samples"));
 
   for (guint i = 0; i < counts->len; i++) {
     const QsSaturationCount *count = &g_array_index(counts, QsSaturationCount, i);
-    if (count->n_wrong > 0)
-      report_actual(source, count, output_sqnr_db, findings);
+    if (count->n_outputs == 0)
+      report_possible(source, count->node, findings);
+    else if (count->n_wrong > 0)
+      report_actual(source, count, effect, findings);
     else
       qs_finding_add_node(note, qs_node_main_origin(count->node));
   }
@@ -122,16 +136,16 @@ qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectDa
                    GPtrArray *findings, const QsJob *job, GError **error)
 {
   g_autoptr(GArray) counts = list_candidates(fused);
-  double output_sqnr_db;
+  g_auto(QsSaturationEffect) effect = {0};
 
   if (!data || counts->len == 0) {
     for (guint i = 0; i < counts->len; i++)
       report_possible(model->graph, g_array_index(counts, QsSaturationCount, i).node, findings);
     return TRUE;
   }
-  if (!qs_check_saturation(model, fused, data, counts, &output_sqnr_db, job, error))
+  if (!qs_check_saturation(model, fused, data, counts, &effect, job, error))
     return FALSE;
-  report_measured(model->graph, counts, output_sqnr_db,
+  report_measured(model->graph, counts, &effect,
                   qs_samples_count_up_to(data->samples, data->max_samples), findings);
   return TRUE;
 }

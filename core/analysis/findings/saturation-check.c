@@ -1,6 +1,5 @@
 #include "core/analysis/findings/saturation-check.h"
 
-#include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
 #include "core/passes/ort/saturation.h"
 
@@ -20,7 +19,8 @@ typedef struct {
   QsRunner *saturating;
   GHashTable *watched; /* from the handle of a node's output to Watched */
   gboolean sample_saturates;
-  QsErrorSums *outputs;
+  QsOutputError *outputs;
+  QsSaturationEffect *effect;
 } Check;
 
 static void
@@ -61,7 +61,8 @@ compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data
   const char *exact = g_bytes_get_data(watched->exact, NULL);
   gsize n_outputs = (gsize)qs_shape_count(view->shape), size = qs_dtype_bits(view->dtype) / 8;
   QsSaturationCount *count = watched->count;
-  count->n_outputs += n_outputs;
+  if (qs_can_compare(view->dtype, exact, n_outputs))
+    count->n_outputs += n_outputs;
   for (gsize first = 0; first < n_outputs; first += BLOCK) {
     gsize length = MIN(BLOCK, n_outputs - first);
     char *block = (char *)view->data + first * size;
@@ -79,7 +80,7 @@ compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data
 }
 
 static gboolean
-compare_outputs(Check *check, GError **error)
+compare_outputs(Check *check, const QsSamples *samples, guint index, GError **error)
 {
   for (guint i = 0; i < check->exact->graph->outputs->len; i++) {
     g_autoptr(QsTensor) exact = qs_plan_dup_output(check->exact->plan, i, error);
@@ -87,12 +88,16 @@ compare_outputs(Check *check, GError **error)
         exact ? qs_plan_dup_output(check->saturating->plan, i, error) : NULL;
     if (!found)
       return FALSE;
-    QsEncoding meaning = qs_output_meaning(check->exact->graph->outputs->pdata[i]);
+
+    const QsValue *output = check->exact->graph->outputs->pdata[i];
+    QsEncoding meaning = qs_output_meaning(output);
     /* Where the data sets the size, as with a detector's boxes, another one counts as no result. */
-    if (found->count == exact->count)
-      qs_add_output_error(found, meaning, exact, meaning, &check->outputs[i]);
-    else
-      check->outputs[i].noise = INFINITY;
+    if (found->count != exact->count)
+      check->outputs[i] = (QsOutputError){{.noise = INFINITY}, TRUE};
+    else if (qs_add_output_error(found, meaning, exact, meaning, &check->outputs[i].sums))
+      check->outputs[i].compared = TRUE;
+    else if (!check->effect->uncompared)
+      check->effect->uncompared = qs_explain_uncompared(output, samples, index);
   }
   return TRUE;
 }
@@ -104,8 +109,7 @@ check_sample(Check *check, const GPtrArray *feeds, const QsJob *job, GError **er
   return qs_runner_run(check->exact, feeds, &(QsRunHooks){keep_exact, check}, job, error) &&
          qs_runner_run(check->saturating, feeds, &(QsRunHooks){compare_and_restore, check}, job,
                        error) &&
-         (!check->sample_saturates || qs_runner_run(check->saturating, feeds, NULL, job, error)) &&
-         compare_outputs(check, error);
+         (!check->sample_saturates || qs_runner_run(check->saturating, feeds, NULL, job, error));
 }
 
 static gboolean
@@ -119,7 +123,8 @@ check_samples(Check *check, const QsInspectData *data, const QsJob *job, GError 
       return FALSE;
 
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
-    if (!feeds || !check_sample(check, feeds, job, error))
+    if (!feeds || !check_sample(check, feeds, job, error) ||
+        !compare_outputs(check, data->samples, i, error))
       return FALSE;
   }
   return TRUE;
@@ -127,7 +132,7 @@ check_samples(Check *check, const QsInspectData *data, const QsJob *job, GError 
 
 gboolean
 qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
-                    GArray *counts, double *output_sqnr_db, const QsJob *job, GError **error)
+                    GArray *counts, QsSaturationEffect *effect, const QsJob *job, GError **error)
 {
   static const QsStage no_stages[] = {{NULL}};
   static const QsTarget as_it_is = {.stages = no_stages};
@@ -148,11 +153,10 @@ qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectD
                      qs_attr_new_int(QS_ATTR_SATURATES, 1));
   }
 
-  g_autofree QsErrorSums *outputs = g_new0(QsErrorSums, fused->outputs->len + 1);
-  if (!check_samples(&(Check){exact, saturating, watched, FALSE, outputs}, data, job, error))
+  g_autofree QsOutputError *outputs = g_new0(QsOutputError, fused->outputs->len + 1);
+  if (!check_samples(&(Check){exact, saturating, watched, FALSE, outputs, effect}, data, job,
+                     error))
     return FALSE;
-  *output_sqnr_db = INFINITY;
-  for (guint i = 0; i < fused->outputs->len; i++)
-    *output_sqnr_db = fmin(*output_sqnr_db, qs_sqnr(&outputs[i]));
+  effect->sqnr_db = qs_worst_sqnr(outputs, fused->outputs->len);
   return TRUE;
 }

@@ -4,14 +4,28 @@
 #include "core/analysis/inspect.h"
 
 typedef struct {
-  const QsNode *node; /* of the target's graph */
-  guint64 n_outputs;
+  const QsNode *node;   /* of the target's graph */
+  guint64 n_outputs;    /* without samples on which it gives only NaN or infinities */
   guint64 n_wrong;      /* given the exact run's inputs */
   double largest_error; /* in steps if the output is an integer */
 } QsSaturationCount;
 
+/* What all saturation together does to the model. */
+typedef struct {
+  double sqnr_db;   /* of its worst output, against the exact one; as in profile.h */
+  char *uncompared; /* (nullable): a sentence on the first output and sample that are left out */
+} QsSaturationEffect;
+
+static inline void
+qs_saturation_effect_clear(QsSaturationEffect *effect)
+{
+  g_free(effect->uncompared);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSaturationEffect, qs_saturation_effect_clear)
+
 /* @counts: of QsSaturationCount, with their nodes set; it fills in the rest.
- * @output_sqnr_db: (out): of the model's worst output with all saturation, against the exact one */
+ * @effect: (out caller-allocates): zeroed */
 gboolean qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
-                             GArray *counts, double *output_sqnr_db, const QsJob *job,
+                             GArray *counts, QsSaturationEffect *effect, const QsJob *job,
                              GError **error);

@@ -27,17 +27,26 @@ compare_keys(const void *first, const void *second)
 }
 
 /* Sorts @places, which are in the pool, into the order of the file. */
-static QsSamples *
-dup_subset(const QsPool *pool, Keyed *places, guint count)
+static GArray *
+list_indices(const QsPool *pool, Keyed *places, guint count)
 {
-  g_autofree guint *indices = g_new(guint, count);
+  GArray *indices = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
 
   for (guint i = 0; i < count; i++)
     places[i].key = pool->indices[places[i].index];
   qsort(places, count, sizeof *places, compare_keys);
   for (guint i = 0; i < count; i++)
-    indices[i] = pool->indices[places[i].index];
-  return qs_samples_subset(pool->options->samples, indices, count);
+    g_array_append_val(indices, pool->indices[places[i].index]);
+  return indices;
+}
+
+/* Sorts @places likewise. */
+static QsSamples *
+dup_subset(const QsPool *pool, Keyed *places, guint count)
+{
+  g_autoptr(GArray) indices = list_indices(pool, places, count);
+
+  return qs_samples_subset(pool->options->samples, &g_array_index(indices, guint, 0), count);
 }
 
 static Keyed *
@@ -153,9 +162,14 @@ qs_pool_free(QsPool *pool)
 const GPtrArray *
 qs_pool_expected(QsPool *pool, guint index, const QsJob *job, GError **error)
 {
-  if (!pool->expected->pdata[index])
-    pool->expected->pdata[index] =
-        qs_reference_compute(pool->reference, pool->model, pool->feeds->pdata[index], job, error);
+  if (pool->expected->pdata[index])
+    return pool->expected->pdata[index];
+
+  g_autoptr(GPtrArray) expected =
+      qs_reference_compute(pool->reference, pool->model, pool->feeds->pdata[index], job, error);
+  if (expected &&
+      qs_check_expected(pool->model, expected, pool->options->samples, pool->indices[index], error))
+    pool->expected->pdata[index] = g_steal_pointer(&expected);
   return pool->expected->pdata[index];
 }
 
@@ -192,6 +206,14 @@ qs_pool_dup_first(const QsPool *pool, guint count)
   g_autofree Keyed *places = list_first(count);
 
   return dup_subset(pool, places, count);
+}
+
+GArray *
+qs_pool_list_first(const QsPool *pool, guint count)
+{
+  g_autofree Keyed *places = list_first(count);
+
+  return list_indices(pool, places, count);
 }
 
 QsSamples *

@@ -23,7 +23,7 @@ QsPool *qs_pool_new(const QsModel *model, const QsModel *reference, const QsTune
                     gsize max_bytes, const QsJob *job, GError **error);
 void qs_pool_free(QsPool *pool);
 
-/* Returns: (transfer none): of QsTensor */
+/* Fails where there is nothing to compare with. Returns: (transfer none): of QsTensor */
 const GPtrArray *qs_pool_expected(QsPool *pool, guint index, const QsJob *job, GError **error);
 /* 0 without labels. */
 gint64 qs_pool_label(const QsPool *pool, guint index);
@@ -33,6 +33,8 @@ QsAccuracy qs_pool_measure_accuracy(const QsPool *pool);
 
 /* The first @count. Returns: (transfer full) */
 QsSamples *qs_pool_dup_first(const QsPool *pool, guint count);
+/* Where those are in options->samples. Returns: (transfer full): of guint, ascending */
+GArray *qs_pool_list_first(const QsPool *pool, guint count);
 /* The @count, of those searched on so far, whose top class leads by least: errors matter there.
  * Returns: (transfer full) */
 QsSamples *qs_pool_dup_closest_calls(const QsPool *pool, guint count);

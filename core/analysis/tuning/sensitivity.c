@@ -92,14 +92,13 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
   }
 
   guint count = MIN(qs_samples_count(options->samples), MAX_CALIBRATION_SAMPLES);
-  g_autofree guint *indices = g_new(guint, count);
+  g_autoptr(GArray) indices = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
   for (guint i = 0; i < count; i++)
-    indices[i] = (guint)((guint64)i * qs_samples_count(options->samples) / count);
+    g_array_append_val(indices, (guint){(guint64)i * qs_samples_count(options->samples) / count});
 
-  g_autoptr(QsSamples) samples = qs_samples_subset(options->samples, indices, count);
   const QsCalibration *given = measuring->lowered->calibration;
-  if (!qs_config_ensure_calibration(measuring->lowered, model, samples, options->n_threads, job,
-                                    error))
+  if (!qs_config_ensure_calibration(measuring->lowered, model, options->samples, indices,
+                                    options->n_threads, job, error))
     return FALSE;
   measuring->result->n_calibrated = measuring->lowered->calibration == given ? 0 : count;
   return TRUE;

@@ -48,7 +48,9 @@ add_sample(Sweeping *sweeping, QsLanes *lanes, GPtrArray *expected, const QsJob 
   if (!wanted)
     return FALSE;
   g_ptr_array_add(expected, wanted);
-  return qs_tally_add(sweeping->tallies->pdata[0], outputs, wanted, 0, error) &&
+  return qs_check_expected(sweep->model, wanted, sweep->samples,
+                           sweeping->n_done + expected->len - 1, error) &&
+         qs_tally_add(sweeping->tallies->pdata[0], outputs, wanted, 0, error) &&
          (sweeping->n_done + expected->len == sweep->n_samples ||
           (sweeping->next = qs_sample_reader_next(sweeping->reader, error)));
 }

@@ -75,6 +75,16 @@ get_score(const Row *row, gsize index)
   return qs_tensor_get(row->tensor, row->first + index * row->stride);
 }
 
+/* Not so where all is masked, as at a padded position. */
+static gboolean
+has_top(const Row *row)
+{
+  for (gsize i = 0; i < row->n_classes; i++)
+    if (get_score(row, i) > -INFINITY)
+      return TRUE;
+  return FALSE;
+}
+
 /* Returns: the class with the highest score, other than @except */
 static gsize
 find_top(const Row *row, gsize except)
@@ -82,9 +92,15 @@ find_top(const Row *row, gsize except)
   gsize top = except == 0 ? 1 : 0;
 
   for (gsize i = top + 1; i < row->n_classes; i++)
-    if (i != except && get_score(row, i) > get_score(row, top))
+    if (i != except && (get_score(row, i) > get_score(row, top) || isnan(get_score(row, top))))
       top = i;
   return top;
+}
+
+static gboolean
+chooses(const Row *row, gsize index)
+{
+  return has_top(row) && find_top(row, G_MAXSIZE) == index;
 }
 
 /* The chance that an error of this size, in any direction, swaps @a and @b. A count has a half for
@@ -96,8 +112,10 @@ chance_of_swap(const Row *actual, const Row *expected, gsize a, gsize b)
   double margin = get_score(expected, a) - get_score(expected, b);
   double error = get_score(actual, a) - get_score(actual, b) - margin;
 
+  if (!isfinite(margin))
+    return 0;
   if (isnan(error))
-    return isfinite(margin) ? 1 : 0;
+    return 1;
   return error == 0 ? 0 : exp(-fabs(margin / error)) / 2;
 }
 
@@ -105,7 +123,7 @@ static ClassLoss
 judge_agreement(const Row *actual, const Row *expected)
 {
   gsize top = find_top(expected, G_MAXSIZE);
-  ClassLoss loss = {find_top(actual, G_MAXSIZE) != top};
+  ClassLoss loss = {!chooses(actual, top)};
 
   for (gsize i = 0; i < expected->n_classes; i++)
     if (i != top)
@@ -118,7 +136,7 @@ static ClassLoss
 judge_label(const Row *actual, const Row *expected, gsize label)
 {
   gsize top = find_top(expected, G_MAXSIZE);
-  double counted = (top == label) - (find_top(actual, G_MAXSIZE) == label);
+  double counted = (top == label) - chooses(actual, label);
 
   return (ClassLoss){counted, top == label ? judge_agreement(actual, expected).smooth
                                            : -chance_of_swap(actual, expected, top, label)};
@@ -178,6 +196,28 @@ judge_decision(QsMetric metric, const QsTensor *actual, const QsTensor *expected
                                   : judge_agreement(&ours, &theirs);
 }
 
+/* The mean over the decisions that the reference makes. */
+static ClassLoss
+judge_decisions(QsMetric metric, const QsTensor *actual, const QsTensor *expected, gint64 label)
+{
+  ClassLoss sum = {0};
+  double count = 0;
+
+  if (!qs_shape_equal(&actual->shape, &expected->shape))
+    return (ClassLoss){1, 1};
+  for (gsize i = 0; i < count_decisions(expected); i++) {
+    Row row = get_row(expected, i);
+    if (!holds_classes(expected) && !has_top(&row))
+      continue;
+
+    ClassLoss one = judge_decision(metric, actual, expected, i, label);
+    sum.counted += one.counted;
+    sum.smooth += one.smooth;
+    count++;
+  }
+  return (ClassLoss){sum.counted / count, sum.smooth / count};
+}
+
 gboolean
 qs_tally_add(QsTally *tally, const GPtrArray *actual, const GPtrArray *expected, gint64 label,
              GError **error)
@@ -198,17 +238,8 @@ qs_tally_add(QsTally *tally, const GPtrArray *actual, const GPtrArray *expected,
     g_array_append_val(tally->sums, sums);
   }
 
-  if (has_classes) {
-    const QsTensor *ours = actual->pdata[0], *theirs = expected->pdata[0];
-    gsize count = count_decisions(theirs);
-    for (gsize i = 0; i < count; i++) {
-      ClassLoss one = qs_shape_equal(&ours->shape, &theirs->shape)
-                          ? judge_decision(tally->metric, ours, theirs, i, label)
-                          : (ClassLoss){1, 1};
-      loss.counted += one.counted / (double)count;
-      loss.smooth += one.smooth / (double)count;
-    }
-  }
+  if (has_classes)
+    loss = judge_decisions(tally->metric, actual->pdata[0], expected->pdata[0], label);
   g_array_append_val(tally->classes, loss);
   return TRUE;
 }

@@ -13,8 +13,8 @@ QsTally *qs_tally_new(QsMetric metric, guint n_outputs);
 void qs_tally_free(QsTally *tally);
 guint qs_tally_count(const QsTally *tally);
 
-/* @actual, @expected: of QsTensor, with real numbers. @label: for QS_METRIC_DROP. Fails where the
- * metric does not suit the outputs. */
+/* @actual, @expected: of QsTensor, with real numbers; the latter has passed qs_check_expected().
+ * @label: for QS_METRIC_DROP. Fails where the metric does not suit the outputs. */
 gboolean qs_tally_add(QsTally *tally, const GPtrArray *actual, const GPtrArray *expected,
                       gint64 label, GError **error);
 

@@ -143,7 +143,7 @@ try_default(Search *search, QsPrecision precision, GError **error)
 
 /* The default may need no ranges where another choice does, as for a table of embeddings. */
 static gboolean
-calibrate_for_units(Search *search, QsSamples *samples, GError **error)
+calibrate_for_units(Search *search, const GArray *indices, GError **error)
 {
   QsSpace *space = search->space;
   g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
@@ -151,8 +151,8 @@ calibrate_for_units(Search *search, QsSamples *samples, GError **error)
   for (guint i = 0; i < space->n_units; i++)
     if (qs_unit_offers(&space->units[i], QS_PRECISION_INT8))
       qs_config_set_node(lowest, space->units[i].node->id, QS_PRECISION_INT8);
-  if (!qs_config_ensure_calibration(lowest, search->model, samples, search->options->n_threads,
-                                    begin(search, 0), error))
+  if (!qs_config_ensure_calibration(lowest, search->model, search->options->samples, indices,
+                                    search->options->n_threads, begin(search, 0), error))
     return FALSE;
   qs_config_set_calibration(space->pins, lowest->calibration);
   return TRUE;
@@ -173,21 +173,21 @@ prepare(Search *search, const QsConfig *config, GError **error)
     return FALSE;
 
   guint count = MIN(search->pool->n_searched, MAX_CALIBRATION_SAMPLES);
-  g_autoptr(QsSamples) samples = qs_pool_dup_first(search->pool, count);
+  g_autoptr(GArray) indices = qs_pool_list_first(search->pool, count);
   g_autoptr(QsConfig) calibrated = qs_config_copy(config);
   /* What is fastest depends on the target, so the result names it. */
   g_autofree char *target_name = qs_target_choice_to_string(&target);
   qs_config_set_target(calibrated, config->target ? config->target : target_name);
   calibrated->default_precision = QS_PRECISION_INT8;
   if (!qs_config_ensure_calibration(
-          calibrated, search->model, samples, options->n_threads,
+          calibrated, search->model, options->samples, indices, options->n_threads,
           begin(search, config->calibration ? 0 : RUNS_PER_CALIBRATED * count), error) ||
       !qs_job_report(begin(search, RUNS_FOR_TIMING), 0, _("Timing each choice"), error))
     return FALSE;
 
   search->space = qs_space_new(search->model, calibrated, search->pool->feeds->pdata[0], options,
                                search->job, error);
-  if (!search->space || !calibrate_for_units(search, samples, error))
+  if (!search->space || !calibrate_for_units(search, indices, error))
     return FALSE;
   search->trials = qs_trials_new(search->pool, search->space);
   return TRUE;

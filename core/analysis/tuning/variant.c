@@ -132,12 +132,14 @@ qs_config_dup_all_float(const QsConfig *config)
 
 gboolean
 qs_config_ensure_calibration(QsConfig *config, const QsModel *model, QsSamples *samples,
-                             guint n_threads, const QsJob *job, GError **error)
+                             const GArray *indices, guint n_threads, const QsJob *job,
+                             GError **error)
 {
   if (!qs_needs_calibration(model, config))
     return TRUE;
 
-  g_autoptr(QsCalibration) calibration = qs_calibrate(model, samples, n_threads, job, error);
+  g_autoptr(QsCalibration) calibration =
+      qs_calibrate_on(model, samples, indices, n_threads, job, error);
   if (calibration)
     qs_config_set_calibration(config, calibration);
   return calibration != NULL;

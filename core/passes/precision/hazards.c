@@ -4,6 +4,7 @@
 #include "core/passes/common/constants.h"
 #include "core/passes/group.h"
 
+#include <float.h>
 #include <glib/gi18n-lib.h>
 
 /* How far a mask is followed to its Softmax, and a zero to its Log or Div. */
@@ -154,6 +155,24 @@ check_range(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosen
   return TRUE;
 }
 
+/* A calibration stores an infinity as the largest float. Steps that reach it round all else to 0.
+ */
+static gboolean
+check_finite(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
+{
+  const QsRange *range = qs_tuning_range(tuning, value);
+
+  if (!range || (range->min > -FLT_MAX && range->max < FLT_MAX) ||
+      qs_holds_mask(value, range->min, range->max))
+    return TRUE;
+  qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_WARNING,
+                   _("Kept in float beside an infinity"),
+                   _("This %s is not quantized: “%s” held an infinity during calibration, which no "
+                     "8-bit range can hold. If it should not, calibrate on other samples."),
+                   node->op, value->name);
+  return FALSE;
+}
+
 static gboolean
 check_mask(const QsTuning *tuning, const QsNode *node, QsValue *value, QsChosenBy by)
 {
@@ -202,6 +221,7 @@ gboolean
 qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 {
   return check_values(tuning, node, check_range, by) &&
+         check_values(tuning, node, check_finite, by) &&
          check_values(tuning, node, check_mask, by) && check_bias(tuning, node, by) &&
          check_poles(tuning, node, by);
 }
