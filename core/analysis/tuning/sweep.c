@@ -70,13 +70,27 @@ time_variant(Sweeping *sweeping, guint index, const QsVariant *variant, const Qs
   return TRUE;
 }
 
+/* Returns: (transfer full): timed, and ready to run */
+static QsVariant *
+make_variant(Sweeping *sweeping, guint index, const GPtrArray *feeds, const QsJob *job,
+             GError **error)
+{
+  g_autoptr(QsVariant) variant =
+      qs_variant_new(sweeping->sweep->model, sweeping->configs->pdata[index], feeds, job, error);
+
+  if (!variant || !time_variant(sweeping, index, variant, job, error))
+    return NULL;
+  if (sweeping->sweep->hastens)
+    qs_graph_hasten(variant->fixed);
+  return g_steal_pointer(&variant);
+}
+
 static gboolean
 run_variant(Sweeping *sweeping, guint index, QsLanes *lanes, const GPtrArray *feeds,
             const GPtrArray *expected, const QsJob *job, GError **error)
 {
   const QsModel *model = sweeping->sweep->model;
-  g_autoptr(QsVariant) variant =
-      qs_variant_new(model, sweeping->configs->pdata[index], feeds, job, error);
+  g_autoptr(QsVariant) variant = make_variant(sweeping, index, feeds, job, error);
   g_autoptr(GPtrArray) results = variant ? qs_lanes_run(lanes, variant->fixed, job, error) : NULL;
 
   for (guint i = 0; results && i < results->len; i++) {
@@ -85,7 +99,7 @@ run_variant(Sweeping *sweeping, guint index, QsLanes *lanes, const GPtrArray *fe
                       error))
       return FALSE;
   }
-  return results && time_variant(sweeping, index, variant, job, error);
+  return results != NULL;
 }
 
 /* A batch is as many samples of the same shapes as fit in memory. */
@@ -96,10 +110,9 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
   guint n_configs = sweeping->configs->len;
   g_autoptr(GPtrArray) first = g_ptr_array_ref(sweeping->next);
   g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-  g_autoptr(QsVariant) base =
-      qs_variant_new(sweep->model, sweeping->configs->pdata[0], first, job, error);
+  g_autoptr(QsVariant) base = make_variant(sweeping, 0, first, job, error);
 
-  if (!base || !time_variant(sweeping, 0, base, job, error))
+  if (!base)
     return FALSE;
 
   g_autoptr(QsLanes) lanes =

@@ -13,6 +13,7 @@ typedef struct {
   gsize max_bytes;
   guint n_threads;
   const char *stage; /* for the progress */
+  gboolean hastens;  /* see qs_graph_hasten() */
 } QsSweep;
 
 typedef struct {

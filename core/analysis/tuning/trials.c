@@ -94,6 +94,11 @@ run_samples(QsTrials *trials, QsVariant *variant, QsTally *tally, guint first, g
             const char *stage, const QsJob *job, GError **error)
 {
   QsPool *pool = trials->pool;
+
+  /* As for the reference, classes do not feel how floats are rounded. */
+  if (trials->options->metric != QS_METRIC_SQNR)
+    qs_graph_hasten(variant->fused);
+
   g_autoptr(QsRunner) runner = qs_runner_new_as_is(pool->model, g_steal_pointer(&variant->fused),
                                                    trials->options->n_threads);
   guint n_before = qs_tally_count(tally);

@@ -206,7 +206,8 @@ measure_units(Search *search, GError **error)
                    .times = search->space->times,
                    .max_bytes = search->max_bytes / 2,
                    .n_threads = search->options->n_threads,
-                   .stage = _("Ranking the nodes")};
+                   .stage = _("Ranking the nodes"),
+                   .hastens = TRUE};
 
   search->has_ranked = TRUE;
   return qs_forecast_measure(search->forecast, &sweep, begin(search, estimate_ranking(search)),

@@ -5,10 +5,19 @@
 #include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/passes/builtin/attributes.h"
 #include "core/passes/forms/layout.h"
 #include "core/passes/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
+
+void
+qs_graph_hasten(QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv"))
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SHORTCUTS, 1));
+}
 
 gboolean
 qs_graph_has_integers(const QsGraph *graph)

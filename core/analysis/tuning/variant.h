@@ -19,6 +19,10 @@ void qs_variant_free(QsVariant *variant);
 /* The bytes of the weights that an export would hold. */
 guint64 qs_variant_count_bytes(const QsVariant *variant);
 
+/* Lets the convolutions of @graph take our fastest methods, which round floats a little
+ * differently. It then no longer takes the target's time. */
+void qs_graph_hasten(QsGraph *graph);
+
 /* Whether anything in it is quantized. */
 gboolean qs_graph_has_integers(const QsGraph *graph);
 /* Whether @node is an If, Loop or Scan. */
