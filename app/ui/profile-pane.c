@@ -156,7 +156,7 @@ describe_accuracy(const QsState *state)
                 state->profile_judged_calibration ? _("calibrated on the same data") : NULL, NULL);
   g_autofree char *caveat = qs_profile_dup_caveat(profile);
 
-  return g_strjoin("\n", conditions, caveat, NULL);
+  return g_strjoin(" · ", conditions, caveat, NULL);
 }
 
 static void

@@ -380,6 +380,25 @@ test_profile(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "As the target fuses"));
 }
 
+/* The float model makes NaN of an infinite pixel. */
+static void
+test_nothing_to_compare(Driver *driver, gconstpointer data)
+{
+  static const char header[] = "\x93NUMPY\1\0\x40\0"
+                               "{'descr': '<f4', 'fortran_order': False, 'shape': (1,1,28,28)} \n";
+  static const float image[28 * 28] = {INFINITY};
+  g_autofree char *path = temporary_path(driver, "infinite.npy");
+  g_autoptr(GString) file = g_string_new_len(header, sizeof header - 1);
+
+  g_string_append_len(file, (const char *)image, sizeof image);
+  g_assert_true(g_file_set_contents(path, file->str, (gssize)file->len, NULL));
+  start_app(driver, "--example", "--data", path, NULL);
+  press(driver, "F5");
+  settle(driver);
+  g_assert_true(isnan(driver->state->profile->runs[QS_RUN_TARGET].sqnr_db));
+  assert_shows(driver, "profile_pane", "1 sample · The output “logits” is not compared");
+}
+
 static void
 test_bad_files(Driver *driver, gconstpointer data)
 {
@@ -419,6 +438,7 @@ main(int argc, char **argv)
   add_test("/edit/unsaved-edits", test_unsaved_edits);
   add_test("/jobs/calibrate-and-export", test_calibrate_and_export);
   add_test("/jobs/profile", test_profile);
+  add_test("/jobs/nothing-to-compare", test_nothing_to_compare);
   add_test("/files/bad-files", test_bad_files);
   add_desktop_tests();
   add_interruption_tests();
