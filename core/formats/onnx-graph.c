@@ -162,28 +162,10 @@ read_nodes(QsOnnxReader *reader, Onnx__Node **protos, gsize count, QsGraph *grap
   return TRUE;
 }
 
-static gboolean
-check_ranks(const QsOnnxSource *source, Onnx__ValueInfo *const *infos, gsize count, GError **error)
-{
-  for (gsize i = 0; i < count; i++) {
-    const Onnx__TensorType *tensor = infos[i]->type ? infos[i]->type->tensor_type : NULL;
-    if (tensor && tensor->shape && tensor->shape->n_dim > QS_MAX_RANK) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                  _("The tensor “%s” of “%s” has more than %d dimensions."),
-                  qs_protobuf_text(infos[i]->name), qs_source_file_path(source->file), QS_MAX_RANK);
-      return FALSE;
-    }
-  }
-  return TRUE;
-}
-
 gboolean
 qs_onnx_take_graph(QsOnnxReader *reader, Onnx__Graph *proto, QsGraph *graph, GError **error)
 {
-  if (!check_ranks(reader->source, proto->input, proto->n_input, error) ||
-      !check_ranks(reader->source, proto->output, proto->n_output, error) ||
-      !check_ranks(reader->source, proto->value_info, proto->n_value_info, error) ||
-      !read_initializers(reader->source, proto, graph, error) ||
+  if (!read_initializers(reader->source, proto, graph, error) ||
       !read_sparse_initializers(reader->source, proto, graph, error))
     return FALSE;
   read_inputs(proto, graph);

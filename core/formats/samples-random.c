@@ -52,10 +52,11 @@ qs_feed_plan_random(QsFeed *feed, const QsValue *value, GError **error)
 {
   QsShape *shape = &feed->type.shape;
   if (shape->rank < 0) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("The model does not state the shape of its input “%s”, so random samples cannot "
-                  "be made. Give samples, or fix the input’s shape."),
-                feed->name);
+    g_set_error(
+        error, QS_ERROR, QS_ERROR_DATA,
+        _("The model states no shape of at most %d dimensions for its input “%s”, so random "
+          "samples cannot be made. Give samples, or fix the input’s shape."),
+        QS_MAX_RANK, feed->name);
     return FALSE;
   }
   if (!qs_dtype_is_plain_number(feed->type.dtype)) {

@@ -69,24 +69,21 @@ def with_weights(dims):
     return model.SerializeToString()
 
 
-def declaring(where):
-    model = identity([1])
-    getattr(model.graph, where).append(tensor_info("t", [1] * 13))
-    return model.SerializeToString()
-
-
 MODELS = {
     "nodes": (many_nodes, "more than 5000000 nodes"),
     "calls": (lambda: functions(40, 2), "more than 5000000 nodes"),
     "call depth": (lambda: functions(500, 1), "more than 64 deep"),
     "subgraphs": (nested_subgraphs, "nested too deeply; the limit is 100"),
     "rank": (lambda: with_weights([1] * 13), "more than 12 dimensions"),
-    "input's rank": (lambda: declaring("input"), "“t” of “m.onnx” has more than 12 dimensions"),
-    "output's rank": (lambda: declaring("output"), "more than 12 dimensions"),
-    "value's rank": (lambda: declaring("value_info"), "more than 12 dimensions"),
     "bytes": (lambda: with_weights([(1 << 33) + 1]), "too large; the limit is 32.0"),
     "overflow": (lambda: with_weights([1 << 32, 1 << 32]), "too large; the limit is 32.0"),
 }
+
+
+def test_a_declared_rank_stops_only_a_run(cli):
+    cli.save(identity([1] * 13), "m.onnx")
+    cli("inspect", "m.onnx")
+    assert_refused(capped(cli, "profile", "m.onnx"), "m.onnx", "at most 12 dimensions")
 
 
 @pytest.mark.parametrize("name", MODELS)
