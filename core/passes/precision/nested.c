@@ -16,6 +16,7 @@ adopt_results(const QsTuning *tuning, const QsNode *owner, const QsTuned *inner)
   tuned->uses_ranges |= inner->uses_ranges;
   tuned->needs_calibration |= inner->needs_calibration;
   tuned->lacks_statistics |= inner->lacks_statistics;
+  tuned->wants_calibration |= inner->wants_calibration;
   for (guint i = 0; i < inner->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(inner->findings, i);
     qs_tuning_report(tuning, owner, finding->code, finding->severity, finding->title,
