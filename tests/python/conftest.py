@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+# ONNX Runtime uploads usage data unless this is set before it is loaded.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 pytest.register_assert_rewrite("harness")
 
 from harness import BUILD_DIR, WILD_DIR, Cli  # noqa: E402

@@ -14,6 +14,9 @@ QS_CLI_PACKAGES=(build-essential meson ninja-build pkg-config gettext libprotobu
   protobuf-c-compiler libyaml-dev libjson-glib-dev libarchive-dev libgdk-pixbuf-2.0-dev
   libpango1.0-dev libcpuinfo-dev libpthreadpool-dev)
 
+# ONNX Runtime uploads usage data unless this is set before it is loaded.
+export ORT_DISABLE_TELEMETRY=1
+
 say() {
   printf '==> %s\n' "$*" >&2
 }
