@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <glib/gi18n-lib.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define COPY_BYTES (1 << 20)
+#define LOCK_NAME ".quantscope-lock"
 
 struct QsAtomicFile {
   char *path;      /* as the user gave it */
@@ -165,6 +167,59 @@ duplicate(QsAtomicFile *file, const char *path, GError **error)
   return copy && qs_atomic_file_commit(copy, error);
 }
 
+/* The turn of one writer, of any process or thread, to put a pair into a folder. It is a file of
+ * its own, because NFS locks only what is open for writing. */
+typedef struct {
+  char *path;
+  int fd;
+} Turn;
+
+static gboolean
+is_at(int fd, const char *path)
+{
+  struct stat held, named;
+  return fstat(fd, &held) == 0 && lstat(path, &named) == 0 && held.st_ino == named.st_ino;
+}
+
+static int
+open_lock(const char *path)
+{
+  const int flags = O_CREAT | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+  int fd = open(path, O_RDWR | flags, 0666);
+
+  /* It may be another user's. */
+  return fd < 0 && errno == EACCES ? open(path, O_RDONLY | flags, 0666) : fd;
+}
+
+/* Returns: (transfer full) */
+static Turn *
+wait_for_turn(const QsAtomicFile *file, GError **error)
+{
+  g_autofree char *folder = g_path_get_dirname(file->target);
+  g_autofree char *path = g_build_filename(folder, LOCK_NAME, NULL);
+
+  for (int fd; (fd = open_lock(path)) >= 0; close(fd)) {
+    /* A file system without locks is no reason to fail. The writer before us removes its file, so
+     * a lock counts only if the file is still there. */
+    if (flock(fd, LOCK_EX) == 0 ? is_at(fd, path) : errno != EINTR)
+      return g_memdup2(&(Turn){g_steal_pointer(&path), fd}, sizeof(Turn));
+  }
+  g_autofree char *cause = g_strdup_printf("%s: %s", path, g_strerror(errno));
+  qs_atomic_file_fail(file, cause, error);
+  return NULL;
+}
+
+static void
+end_turn(Turn *turn)
+{
+  unlink(turn->path);
+  close(turn->fd);
+  g_free(turn->path);
+  g_free(turn);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Turn, end_turn)
+
 /* Two names cannot change in one step, and either order would pair an old file with a new one for
  * a moment. So an interim file, which refers to a spare name, stands in while the companion is
  * replaced. */
@@ -180,10 +235,23 @@ replace_pair(QsAtomicFile *file, QsAtomicFile *companion, QsReferrerFunc write, 
       !duplicate(companion, spare, error))
     return FALSE;
 
-  gboolean stands_in = move_into_place(interim, error);
+  g_autoptr(Turn) turn = wait_for_turn(companion, error);
+  gboolean stands_in = turn && move_into_place(interim, error);
   gboolean ok = stands_in && move_into_place(companion, error) && move_into_place(file, error);
   if (ok || !stands_in)
     unlink(spare);
+  return ok;
+}
+
+static gboolean
+add_pair(QsAtomicFile *file, QsAtomicFile *companion, GError **error)
+{
+  if (!move_into_place(companion, error))
+    return FALSE;
+
+  gboolean ok = move_into_place(file, error);
+  if (!ok)
+    unlink(companion->target);
   return ok;
 }
 
@@ -193,16 +261,17 @@ qs_atomic_file_commit_pair(QsAtomicFile *file, QsAtomicFile *companion, QsReferr
 {
   if (!sync_to_disk(file, error) || !sync_to_disk(companion, error))
     return FALSE;
-  if (g_file_test(file->target, G_FILE_TEST_EXISTS) ||
-      g_file_test(companion->target, G_FILE_TEST_EXISTS))
-    return replace_pair(file, companion, write, user_data, error);
-  if (!move_into_place(companion, error))
-    return FALSE;
 
-  gboolean ok = move_into_place(file, error);
-  if (!ok)
-    unlink(companion->target);
-  return ok;
+  g_autoptr(Turn) turn = wait_for_turn(companion, error);
+  if (!turn)
+    return FALSE;
+  if (!g_file_test(file->target, G_FILE_TEST_EXISTS) &&
+      !g_file_test(companion->target, G_FILE_TEST_EXISTS))
+    return add_pair(file, companion, error);
+
+  /* Nobody should wait while gigabytes are copied. */
+  g_clear_pointer(&turn, end_turn);
+  return replace_pair(file, companion, write, user_data, error);
 }
 
 gboolean

@@ -22,7 +22,8 @@ gboolean qs_atomic_file_commit(QsAtomicFile *file, GError **error);
 typedef gboolean (*QsReferrerFunc)(QsAtomicFile *file, const char *suffix, gpointer user_data,
                                    GError **error);
 /* Puts @file in place together with a @companion that it refers to. Whenever the program dies, the
- * path of @file leads to the old pair or to the new one. @write may be asked for a second @file. */
+ * path of @file leads to the old pair or to the new one. Writers take turns, so the last one's pair
+ * stays. @write may be asked for a second @file. */
 gboolean qs_atomic_file_commit_pair(QsAtomicFile *file, QsAtomicFile *companion,
                                     QsReferrerFunc write, gpointer user_data, GError **error);
 

@@ -122,6 +122,20 @@ build_graph(QsOnnxSource *source, const Onnx__Model *proto, const QsJob *job, GE
   return g_steal_pointer(&graph);
 }
 
+/* A writer replaces the model before its weights. So if the model is still in place once they are
+ * open, they are its own. */
+static gboolean
+check_pair(const QsOnnxSource *source, GError **error)
+{
+  gboolean has_weight_files =
+      g_hash_table_size(source->weight_files) > 0 || source->first_unreadable;
+
+  if (!has_weight_files || !qs_source_file_is_replaced(source->file))
+    return TRUE;
+  qs_fail_as_changed(qs_source_file_path(source->file), error);
+  return FALSE;
+}
+
 QsModel *
 qs_onnx_read(const char *path, const QsJob *job, GError **error)
 {
@@ -133,11 +147,11 @@ qs_onnx_read(const char *path, const QsJob *job, GError **error)
   Onnx__Model *proto = source ? qs_onnx_unpack(source, &onnx__model__descriptor, job, error) : NULL;
   if (!proto || !check_complete(source, proto, error))
     return NULL;
-  QsGraph *graph = build_graph(source, proto, job, error);
-  if (!graph)
+  g_autoptr(QsGraph) graph = build_graph(source, proto, job, error);
+  if (!graph || !check_pair(source, error))
     return NULL;
 
-  g_autoptr(QsModel) model = qs_model_new(path, graph);
+  g_autoptr(QsModel) model = qs_model_new(path, g_steal_pointer(&graph));
   g_free(model->producer);
   model->producer = g_strjoin(" ", qs_protobuf_text(proto->producer_name),
                               qs_protobuf_text(proto->producer_version), NULL);

@@ -113,6 +113,13 @@ is_unchanged(const QsSourceFile *file, int fd)
          now.st_mtim.tv_nsec == file->opened.st_mtim.tv_nsec;
 }
 
+gboolean
+qs_source_file_is_replaced(const QsSourceFile *file)
+{
+  struct stat now;
+  return stat(file->path, &now) == 0 && now.st_ino != file->opened.st_ino;
+}
+
 static gboolean
 read_from(const QsSourceFile *file, int fd, guint64 offset, guint8 *data, gsize length,
           GError **error)

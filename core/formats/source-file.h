@@ -22,6 +22,9 @@ guint64 qs_source_file_size(const QsSourceFile *file);
 gboolean qs_source_file_read(const QsSourceFile *file, guint64 offset, void *data, gsize length,
                              GError **error);
 
+/* Whether its path leads to another file by now. */
+gboolean qs_source_file_is_replaced(const QsSourceFile *file);
+
 /* What a file is that was given in place of another: "a Git LFS pointer…".
  * Returns: (nullable): translated */
 const char *qs_source_file_guess_kind(const QsSourceFile *file);

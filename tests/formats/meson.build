@@ -25,7 +25,7 @@ test(
     'test-interrupted',
     'test-interrupted.c',
     link_with: formats_test_lib,
-    link_args: ['-Wl,--wrap=rename', '-Wl,--wrap=fsync'],
+    link_args: ['-Wl,--wrap=rename', '-Wl,--wrap=fsync', '-Wl,--wrap=flock'],
     dependencies: formats_dep,
   ),
   env: test_env,

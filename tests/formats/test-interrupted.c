@@ -1,4 +1,4 @@
-/* Kills a writer of two files, or fails it, at each step of putting them in place. */
+/* Kills, fails or overtakes a writer of two files, at each step of putting them in place. */
 #include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
 #include "tests/formats/scratch.h"
@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,7 +15,8 @@
 
 enum {
   OLD = 1,
-  NEW = 2
+  NEW = 2,
+  RIVAL = 3
 };
 
 /* Each of the two files shows its version. */
@@ -26,12 +28,15 @@ typedef struct {
 
 static int steps_left = -1;
 static gboolean is_deadly;
+static gboolean pauses;
 
 static gboolean
 trips(void)
 {
   if (steps_left < 0 || steps_left-- > 0)
     return FALSE;
+  if (pauses)
+    return raise(SIGSTOP) != 0;
   if (is_deadly)
     raise(SIGKILL);
   errno = ENOSPC;
@@ -42,6 +47,8 @@ trips(void)
 int __real_rename(const char *from, const char *to);
 int __wrap_rename(const char *from, const char *to);
 int __wrap_fsync(int fd);
+int __real_flock(int fd, int operation);
+int __wrap_flock(int fd, int operation);
 
 int
 __wrap_rename(const char *from, const char *to)
@@ -54,17 +61,27 @@ __wrap_fsync(int fd)
 {
   return trips() ? -1 : 0;
 }
+
+/* Stopping tells the parent that this writer has to wait. */
+int
+__wrap_flock(int fd, int operation)
+{
+  if (__real_flock(fd, operation | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    raise(SIGSTOP);
+  return __real_flock(fd, operation);
+}
 /* NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming) */
 
 static gboolean
 write_model(const char *path, int version)
 {
   g_autofree char *bytes = g_strnfill(WEIGHT_BYTES, (char)version);
-  scratch_write("source/w.bin", bytes, WEIGHT_BYTES);
+  g_autofree char *weights = g_strdup_printf("source-%d/w.bin", version);
+  g_autofree char *source = g_strdup_printf("source-%d/m.onnx", version);
+  scratch_write(weights, bytes, WEIGHT_BYTES);
   g_autoptr(QsModel) model = qs_onnx_read(
-      wire_save("source/m.onnx",
-                MODEL(8, INITIALIZER("version", QS_DTYPE_U8, 1, wire_number(5, version)),
-                      INITIALIZER("w", QS_DTYPE_U8, WEIGHT_BYTES, EXTERNAL("w.bin", "0")))),
+      wire_save(source, MODEL(8, INITIALIZER("version", QS_DTYPE_U8, 1, wire_number(5, version)),
+                              INITIALIZER("w", QS_DTYPE_U8, WEIGHT_BYTES, EXTERNAL("w.bin", "0")))),
       NULL, NULL);
   return qs_onnx_write(model, model->graph, path, NULL, NULL);
 }
@@ -169,6 +186,89 @@ test_pair(gconstpointer pair)
   }
 }
 
+/* Returns: the writer if it has stopped, or 0 if it has succeeded */
+static pid_t
+await(pid_t child)
+{
+  int status = 0;
+
+  g_assert_cmpint(waitpid(child, &status, WUNTRACED), ==, child);
+  g_assert_true(WIFSTOPPED(status) || status == 0);
+  return status ? child : 0;
+}
+
+static pid_t
+start_writer(const Pair *pair, const char *path, int version, int step)
+{
+  pid_t child = fork();
+
+  g_assert_cmpint(child, >=, 0);
+  if (child == 0) {
+    pauses = TRUE;
+    steps_left = step;
+    _exit(!pair->write(path, version));
+  }
+  return await(child);
+}
+
+static void
+finish_writer(pid_t child)
+{
+  while (child) {
+    g_assert_cmpint(kill(child, SIGCONT), ==, 0);
+    child = await(child);
+  }
+}
+
+static void
+overtake_each_step(const Pair *pair, gboolean has_old)
+{
+  for (int step = 0;; step++) {
+    g_autofree char *name = g_strdup_printf("%d-%d/out", has_old, step);
+    const char *path = scratch_path(name);
+    g_assert_true(!has_old || pair->write(path, OLD));
+
+    pid_t first = start_writer(pair, path, NEW, step);
+    if (!first) {
+      g_assert_cmpint(step, >, 4);
+      return;
+    }
+    pid_t second = start_writer(pair, path, RIVAL, -1);
+    finish_writer(first);
+    finish_writer(second);
+    g_assert_cmpint(pair->read(path), ==, second ? RIVAL : NEW);
+  }
+}
+
+static void
+test_two_writers(gconstpointer pair)
+{
+  overtake_each_step(pair, FALSE);
+  overtake_each_step(pair, TRUE);
+}
+
+static void
+replace_once(double fraction, const char *stage, gpointer user_data)
+{
+  const char **path = user_data;
+
+  if (fraction > 0 && *path)
+    g_assert_true(write_model(g_steal_pointer(path), NEW));
+}
+
+static void
+test_overtaken_reader(void)
+{
+  const char *path = scratch_path("out/m.onnx");
+  const char *pending = path;
+  g_autoptr(GError) error = NULL;
+
+  g_assert_true(write_model(path, OLD));
+  g_assert_null(qs_onnx_read(path, &(QsJob){NULL, replace_once, &pending}, &error));
+  expect_error(&error, QS_ERROR_FILE, "*m.onnx” has changed*");
+  g_assert_cmpint(read_model(path), ==, NEW);
+}
+
 int
 main(int argc, char **argv)
 {
@@ -177,5 +277,8 @@ main(int argc, char **argv)
   g_test_init(&argc, &argv, NULL);
   g_test_add_data_func("/interrupted/model-and-weights", &model, test_pair);
   g_test_add_data_func("/interrupted/config-and-calibration", &config, test_pair);
+  g_test_add_data_func("/two-writers/model-and-weights", &model, test_two_writers);
+  g_test_add_data_func("/two-writers/config-and-calibration", &config, test_two_writers);
+  g_test_add_func("/overtaken-reader", test_overtaken_reader);
   return g_test_run();
 }
