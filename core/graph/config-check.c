@@ -3,6 +3,7 @@
 
 #include "core/graph/node-index.h"
 #include "core/graph/ops.h"
+#include "core/graph/rule-index.h"
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
@@ -21,18 +22,12 @@ qs_config_fail(const QsConfig *config, guint line, GError **error, const char *f
 }
 
 static gboolean
-covers_any(const QsRule *rule, const GPtrArray *nodes)
-{
-  for (guint i = 0; i < nodes->len; i++)
-    if (qs_rule_covers(rule, g_ptr_array_index(nodes, i)))
-      return TRUE;
-  return FALSE;
-}
-
-static gboolean
 pattern_fits_any(const char *pattern, const GPtrArray *nodes)
 {
-  return covers_any(&(QsRule){.match = (char *)pattern}, nodes);
+  for (guint i = 0; i < nodes->len; i++)
+    if (qs_rule_covers(&(QsRule){.match = (char *)pattern}, g_ptr_array_index(nodes, i)))
+      return TRUE;
+  return FALSE;
 }
 
 /* Returns: (nullable) */
@@ -91,39 +86,58 @@ dup_nearest_pattern(const GPtrArray *nodes, const char *pattern)
                               : g_strdup(find_nearest_id(nodes, pattern));
 }
 
+/* Returns: (transfer container): each operator once */
+static GPtrArray *
+list_ops(const GPtrArray *nodes)
+{
+  g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+  GPtrArray *ops = g_ptr_array_new();
+
+  for (guint i = 0; i < nodes->len; i++) {
+    gpointer op = (gpointer)((const QsNode *)g_ptr_array_index(nodes, i))->op;
+    if (g_hash_table_add(seen, op))
+      g_ptr_array_add(ops, op);
+  }
+  return ops;
+}
+
 /* A list may name operators that this model lacks, but not “LayerNorm”, “matmul” or “Sofmax” for
  * one that it has. Returns: (nullable): that one */
 static const char *
-find_misspelt_op(const GPtrArray *nodes, const char *op)
+find_misspelt_op(const GPtrArray *model_ops, const char *op)
 {
   const char *meant = NULL;
 
   if (!*op || qs_op_lookup(QS_DOMAIN_ONNX, op))
     return NULL;
   gboolean is_known = qs_op_lookup(QS_DOMAIN_MICROSOFT, op) != NULL;
-  for (guint i = 0; i < nodes->len; i++) {
-    const QsNode *node = g_ptr_array_index(nodes, i);
-    if (g_str_equal(node->op, op))
+  for (guint i = 0; i < model_ops->len; i++) {
+    const char *present = g_ptr_array_index(model_ops, i);
+    if (g_str_equal(present, op))
       return NULL;
-    if (g_ascii_strncasecmp(node->op, op, strlen(op)) == 0 ||
-        (!is_known && qs_text_distance(op, node->op) == 1))
-      meant = node->op;
+    if (g_ascii_strncasecmp(present, op, strlen(op)) == 0 ||
+        (!is_known && qs_text_distance(op, present) == 1))
+      meant = present;
   }
   return meant;
 }
 
 static gboolean
-check_rule(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
+check_spelling(const QsConfig *config, const QsRule *rule, const GPtrArray *model_ops,
+               GError **error)
 {
   for (char **op = rule->ops; op && *op; op++) {
-    const char *meant = find_misspelt_op(nodes, *op);
+    const char *meant = find_misspelt_op(model_ops, *op);
     if (meant && !g_strv_contains((const char *const *)rule->ops, meant))
       return qs_config_fail(config, rule->line, error,
                             _("The model has no operator “%s”; did you mean “%s”?"), *op, meant);
   }
-  if (covers_any(rule, nodes))
-    return TRUE;
+  return TRUE;
+}
 
+static gboolean
+fail_on_unused(const QsConfig *config, const QsRule *rule, const GPtrArray *nodes, GError **error)
+{
   g_autofree char *ops = rule->ops ? g_strjoinv(", ", rule->ops) : g_strdup("");
   if (rule->match && pattern_fits_any(rule->match, nodes))
     return qs_config_fail(config, rule->line, error,
@@ -178,9 +192,15 @@ qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
     return TRUE;
 
   g_autoptr(QsNodeIndex) index = qs_node_index_new(graph);
-  for (guint i = 0; i < config->rules->len; i++)
-    if (!check_rule(config, g_ptr_array_index(config->rules, i), index->nodes, error))
+  g_autoptr(GPtrArray) ops = list_ops(index->nodes);
+  g_autofree gboolean *used = qs_rule_index_find_used(qs_config_index_rules(config), index->nodes);
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (!check_spelling(config, rule, ops, error))
       return FALSE;
+    if (!used[i])
+      return fail_on_unused(config, rule, index->nodes, error);
+  }
   for (guint i = 0; i < config->nodes->len; i++)
     if (!check_choice(config, g_ptr_array_index(config->nodes, i), index, error))
       return FALSE;
@@ -191,11 +211,14 @@ guint
 qs_config_drop_misfits(QsConfig *config, const QsGraph *graph, guint *n_gone)
 {
   g_autoptr(QsNodeIndex) index = qs_node_index_new(graph);
+  g_autoptr(GPtrArray) ops = list_ops(index->nodes);
+  g_autofree gboolean *used = qs_rule_index_find_used(qs_config_index_rules(config), index->nodes);
   guint count = 0;
 
   *n_gone = 0;
+  g_clear_pointer(&config->rule_index, qs_rule_index_free);
   for (guint i = config->rules->len; i-- > 0;) {
-    if (!check_rule(config, g_ptr_array_index(config->rules, i), index->nodes, NULL)) {
+    if (!used[i] || !check_spelling(config, g_ptr_array_index(config->rules, i), ops, NULL)) {
       g_ptr_array_remove_index(config->rules, i);
       count++;
     }

@@ -2,6 +2,7 @@
 #include "core/graph/config.h"
 
 #include "core/graph/ops.h"
+#include "core/graph/rule-index.h"
 
 gboolean
 qs_rule_covers(const QsRule *rule, const QsNode *node)
@@ -18,15 +19,23 @@ qs_rule_covers(const QsRule *rule, const QsNode *node)
          (*name && g_pattern_match_simple(rule->match, name));
 }
 
+const QsRuleIndex *
+qs_config_index_rules(const QsConfig *config)
+{
+  QsRuleIndex **index = (QsRuleIndex **)&config->rule_index;
+
+  if (!g_atomic_pointer_get(index)) {
+    QsRuleIndex *made = qs_rule_index_new(config->rules);
+    if (!g_atomic_pointer_compare_and_exchange(index, NULL, made))
+      qs_rule_index_free(made);
+  }
+  return g_atomic_pointer_get(index);
+}
+
 static const QsRule *
 last_covering_rule(const QsConfig *config, const QsNode *node)
 {
-  for (guint i = config->rules->len; i-- > 0;) {
-    const QsRule *rule = g_ptr_array_index(config->rules, i);
-    if (!rule->only_options && qs_rule_covers(rule, node))
-      return rule;
-  }
-  return NULL;
+  return qs_rule_index_resolve(qs_config_index_rules(config), node, NULL);
 }
 
 QsPrecision
@@ -48,11 +57,7 @@ qs_config_resolve_options(const QsConfig *config, const QsNode *node)
   const QsNodeChoice *choice = g_hash_table_lookup(config->nodes_by_id, node->id);
   QsQuantOptions options = config->options;
 
-  for (guint i = 0; i < config->rules->len; i++) {
-    const QsRule *rule = g_ptr_array_index(config->rules, i);
-    if (!qs_quant_options_are_unset(&rule->options) && qs_rule_covers(rule, node))
-      qs_quant_options_merge(&options, &rule->options);
-  }
+  qs_rule_index_resolve(qs_config_index_rules(config), node, &options);
   if (choice)
     qs_quant_options_merge(&options, &choice->options);
   return options;

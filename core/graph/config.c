@@ -1,5 +1,7 @@
 #include "core/graph/config.h"
 
+#include "core/graph/rule-index.h"
+
 const char *
 qs_precision_name(QsPrecision precision)
 {
@@ -132,6 +134,7 @@ qs_config_free(QsConfig *config)
   g_hash_table_unref(config->nodes_by_id);
   g_hash_table_unref(config->repair_set);
   g_ptr_array_unref(config->repairs);
+  g_clear_pointer(&config->rule_index, qs_rule_index_free);
   g_ptr_array_unref(config->rules);
   g_ptr_array_unref(config->nodes);
   g_free(config);
@@ -225,6 +228,7 @@ qs_config_insert_rule(QsConfig *config, guint index, const char *const *ops, con
   rule->ops = g_strdupv((char **)ops);
   rule->match = g_strdup(match);
   rule->precision = precision;
+  g_clear_pointer(&config->rule_index, qs_rule_index_free);
   g_ptr_array_insert(config->rules, (int)index, rule);
   return rule;
 }

@@ -21,7 +21,8 @@ const char *qs_precision_name(QsPrecision precision);
 /* Takes those in any case, and "float32", "float16", "half" and the like. */
 gboolean qs_precision_parse(const char *text, QsPrecision *precision);
 
-/* Covers the nodes that meet all of its conditions. */
+/* Covers the nodes that meet all of its conditions. Change or remove one only just after a rule
+ * was added or the config was copied: asking about a node indexes the rules as they are then. */
 typedef struct {
   GStrv ops;   /* (nullable) */
   char *match; /* (nullable): a glob on the id or the name */
@@ -46,6 +47,8 @@ typedef struct {
   guint line;
 } QsRepairChoice;
 
+typedef struct QsRuleIndex QsRuleIndex;
+
 typedef struct {
   char *path;               /* (nullable): the file that it came from, for messages */
   char *target;             /* (nullable): NULL for the default */
@@ -61,6 +64,7 @@ typedef struct {
   GPtrArray *repairs;         /* of QsRepairChoice */
   GHashTable *nodes_by_id;
   GHashTable *repair_set;
+  QsRuleIndex *rule_index; /* (nullable): see qs_config_index_rules() */
 } QsConfig;
 
 /* Each returns: (transfer full) */
@@ -102,6 +106,9 @@ typedef enum {
 } QsChosenBy;
 
 gboolean qs_rule_covers(const QsRule *rule, const QsNode *node);
+
+/* Made on first use, by any thread. Returns: (transfer none) */
+const QsRuleIndex *qs_config_index_rules(const QsConfig *config);
 
 /* What the config asks for a source node. @by: (out) (optional) */
 QsPrecision qs_config_resolve(const QsConfig *config, const QsNode *node, QsChosenBy *by);

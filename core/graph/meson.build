@@ -28,6 +28,7 @@ graph_lib = static_library(
     'qdq-constants.c',
     'qdq.c',
     'quant-options.c',
+    'rule-index.c',
     'sample-options.c',
     'shape.c',
     'tensor.c',

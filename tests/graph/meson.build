@@ -1,4 +1,4 @@
-foreach name : ['graph', 'macs', 'numbers']
+foreach name : ['graph', 'macs', 'numbers', 'rules']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [support_dep]),

@@ -2,6 +2,7 @@
  * gives way where it would break the model, and says so. */
 #include "core/passes/precision/precision-private.h"
 
+#include "core/graph/rule-index.h"
 #include "core/passes/common/common.h"
 #include "core/passes/opset.h"
 
@@ -161,17 +162,6 @@ is_to_decide(const QsTuning *tuning, const QsNode *node)
   return node->info && node->handle < tuning->source->nodes->len && qs_node_takes_precision(node);
 }
 
-static gboolean
-is_listed_by_a_rule(const QsConfig *config, const QsNode *node)
-{
-  for (guint i = 0; i < config->rules->len; i++) {
-    const QsRule *rule = g_ptr_array_index(config->rules, i);
-    if (rule->ops && g_strv_contains((const char *const *)rule->ops, node->op))
-      return TRUE;
-  }
-  return FALSE;
-}
-
 /* A pattern that sweeps up conversions and integer arithmetic does not mean them. */
 static void
 note_nodes_without_precision(const QsTuning *tuning, const guint8 *depends)
@@ -184,7 +174,7 @@ note_nodes_without_precision(const QsTuning *tuning, const guint8 *depends)
         qs_node_is_integer_form(node) || qs_tuning_asked(tuning, node, &by) == QS_PRECISION_KEEP ||
         by != QS_CHOSEN_BY_RULE)
       continue;
-    if (is_listed_by_a_rule(tuning->config, node) ||
+    if (qs_rule_index_lists_op(qs_config_index_rules(tuning->config), node->op) ||
         (output && depends[output->handle] && qs_dtype_is_float(output->type.dtype) &&
          !qs_node_has_flag(node, QS_OP_CONVERTS)))
       qs_tuning_refuse(tuning, node, _("It has no float type to choose."), NULL);
