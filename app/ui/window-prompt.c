@@ -5,11 +5,11 @@
 #include <glib/gstdio.h>
 
 #include "app/ui/example.h"
+#include "core/formats/image-file.h"
 
 const QsFileKind qs_model_files = {N_("ONNX Models"), {"onnx"}};
 const QsFileKind qs_config_files = {N_("Precision Configs"), {"yaml", "yml"}};
-const QsFileKind qs_sample_files = {N_("Arrays and Images"),
-                                    {"npz", "npy", "png", "jpg", "jpeg", "bmp", "webp"}};
+const QsFileKind qs_sample_files = {N_("Arrays and Images"), {"npz", "npy", QS_IMAGE_SUFFIXES}};
 const QsFileKind qs_label_files = {N_("Arrays and Text"), {"npy", "npz", "txt", "csv"}};
 const QsFileKind qs_json_files = {"JSON", {"json"}};
 

@@ -1,25 +1,45 @@
-#include "core/formats/image-file.h"
+#include "core/formats/image-private.h"
 
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
-#include <gdk-pixbuf/gdk-pixbuf.h>
 #include <glib/gi18n-lib.h>
 
-#define JPEG_START "\xff\xd8"
-#define JPEG_SCAN 0xda
-#define JPEG_END "\xff\xd9"
+#define HEAD_BYTES 12
+
+static gboolean
+is_tiff(QsByteSpan file)
+{
+  return QS_SPAN_HAS(file, 0, "II*\0") || QS_SPAN_HAS(file, 0, "MM\0*") ||
+         QS_SPAN_HAS(file, 0, "II+\0") || QS_SPAN_HAS(file, 0, "MM\0+");
+}
+
+static gboolean
+is_webp(QsByteSpan file)
+{
+  return QS_SPAN_HAS(file, 0, "RIFF") && QS_SPAN_HAS(file, 8, "WEBP");
+}
 
 gboolean
 qs_is_image_name(const char *path)
 {
-  /* Those that may have no decoder are here too, so that they are not passed over in silence. */
-  static const char *const suffixes[] = {".png",  ".jpg",  ".jpeg", ".bmp", ".gif",
-                                         ".tif",  ".tiff", ".ppm",  ".pgm", ".pnm",
-                                         ".webp", ".avif", ".heic", NULL};
+  static const char *const suffixes[] = {QS_IMAGE_SUFFIXES, NULL};
   const char *dot = strrchr(path, '.');
-  g_autofree char *suffix = g_ascii_strdown(dot ? dot : "", -1);
+  g_autofree char *suffix = g_ascii_strdown(dot ? dot + 1 : "", -1);
   return g_strv_contains(suffixes, suffix);
+}
+
+gboolean
+qs_starts_like_image(const char *path)
+{
+  g_autoptr(QsSourceFile) file =
+      g_file_test(path, G_FILE_TEST_IS_REGULAR) ? qs_source_file_open(path, NULL) : NULL;
+  guint8 bytes[HEAD_BYTES];
+  const QsByteSpan head = {bytes, sizeof bytes};
+
+  return file && qs_source_file_read(file, 0, bytes, sizeof bytes, NULL) &&
+         (QS_SPAN_HAS(head, 0, "\xff\xd8\xff") || QS_SPAN_HAS(head, 0, "\x89PNG") ||
+          QS_SPAN_HAS(head, 0, "GIF8") || is_tiff(head) || is_webp(head));
 }
 
 QsImage *
@@ -37,89 +57,106 @@ qs_image_free(QsImage *image)
   g_free(image);
 }
 
-static void
-check_size(GdkPixbufLoader *loader, int width, int height, GError **refusal)
+gboolean
+qs_image_check_size(gint64 height, gint64 width, GError **error)
 {
-  if (*refusal ||
-      (MAX(width, height) <= QS_MAX_IMAGE_SIDE && (gint64)width * height <= QS_MAX_IMAGE_PIXELS))
-    return;
-  g_set_error(refusal, QS_ERROR, QS_ERROR_FILE,
+  if (MAX(width, height) <= QS_MAX_IMAGE_SIDE && width * height <= QS_MAX_IMAGE_PIXELS)
+    return TRUE;
+  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
               _("it is %d pixels high and %d wide, and the limits are %d a side and %d in all"),
-              height, width, QS_MAX_IMAGE_SIDE, QS_MAX_IMAGE_PIXELS);
-  /* This size stops the decoder before it allocates. */
-  gdk_pixbuf_loader_set_size(loader, 0, 0);
-}
-
-static void
-count_rows(GdkPixbufLoader *loader, int x, int y, int width, int height, gint64 *n_rows)
-{
-  *n_rows += height;
-}
-
-/* Its decoder fills in grey for what is missing, and does not say so. */
-static gboolean
-is_cut_jpeg(const guint8 *data, gsize size)
-{
-  gsize at = 2;
-  if (size < at || memcmp(data, JPEG_START, at) != 0)
-    return FALSE;
-  /* The segments before the pixels may hold a whole thumbnail. */
-  while (at + 4 <= size && data[at] == 0xff && data[at + 1] != JPEG_SCAN)
-    at += data[at + 1] == 0xff ? 1 : 2 + (data[at + 2] << 8 | data[at + 3]);
-  return at >= size || !memmem(data + at, size - at, JPEG_END, 2);
-}
-
-static gboolean
-feed_loader(GdkPixbufLoader *loader, const QsSourceFile *file, GError **error)
-{
-  guint64 size = qs_source_file_size(file);
-  g_autofree guint8 *data = size <= QS_MAX_IMAGE_BYTES ? g_try_malloc(size + 1) : NULL;
-  gboolean ok = data && qs_source_file_read(file, 0, data, size, error) &&
-                gdk_pixbuf_loader_write(loader, data, size, error);
-
-  ok = gdk_pixbuf_loader_close(loader, ok ? error : NULL) && ok;
-  if (data && !(ok && is_cut_jpeg(data, size)))
-    return ok;
-  g_autofree char *too_large = qs_describe_excess(QS_MAX_IMAGE_BYTES);
-  if (data)
-    g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("it is %s"), too_large);
+              (int)MIN(height, G_MAXINT), (int)MIN(width, G_MAXINT), QS_MAX_IMAGE_SIDE,
+              QS_MAX_IMAGE_PIXELS);
   return FALSE;
 }
 
-/* Returns: (transfer full) */
 static GdkPixbuf *
-decode(const QsSourceFile *file, GError **error)
+fail_for_memory(GError **error)
 {
-  g_autoptr(GError) refusal = NULL;
-  g_autoptr(GError) failure = NULL;
-  g_autoptr(GdkPixbufLoader) loader = gdk_pixbuf_loader_new();
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("there is not enough memory"));
+  return NULL;
+}
+
+GdkPixbuf *
+qs_pixbuf_new(gint64 height, gint64 width, GError **error)
+{
+  if (!qs_image_check_size(height, width, error))
+    return NULL;
+  if (height == 0 || width == 0) {
+    g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it has no pixels"));
+    return NULL;
+  }
+
+  GdkPixbuf *pixbuf = gdk_pixbuf_new(GDK_COLORSPACE_RGB, TRUE, 8, (int)width, (int)height);
+  return pixbuf ? pixbuf : fail_for_memory(error);
+}
+
+/* Returns: (nullable): the Debian package with a loader for it */
+static const char *
+find_loader_package(QsByteSpan file)
+{
+  if (!QS_SPAN_HAS(file, 4, "ftyp"))
+    return NULL;
+  return QS_SPAN_HAS(file, 8, "avi") ? "libavif-gdk-pixbuf" : "heif-gdk-pixbuf";
+}
+
+/* By its content, since the suffix of a download is often wrong. */
+static GdkPixbuf *
+decode(QsByteSpan file, GError **error)
+{
+  if (is_tiff(file))
+    return qs_tiff_decode(file, error);
+  if (is_webp(file))
+    return qs_webp_decode(file, error);
+
+  GdkPixbuf *pixbuf = qs_pixbuf_decode(file, error);
+  if (g_error_matches(*error, GDK_PIXBUF_ERROR, GDK_PIXBUF_ERROR_UNKNOWN_TYPE) &&
+      find_loader_package(file)) {
+    g_clear_error(error);
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("gdk-pixbuf has no loader for its format; on Debian, install %s"),
+                find_loader_package(file));
+  }
+  return pixbuf;
+}
+
+/* @error: must not be NULL. Returns: (transfer full) */
+static GdkPixbuf *
+read_upright(const QsSourceFile *file, GError **error)
+{
+  guint64 size = qs_source_file_size(file);
+  if (size > QS_MAX_IMAGE_BYTES) {
+    g_autofree char *too_large = qs_describe_excess(QS_MAX_IMAGE_BYTES);
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("it is %s"), too_large);
+    return NULL;
+  }
+
+  g_autofree guint8 *data = g_try_malloc(size + 1);
+  if (!data)
+    return fail_for_memory(error);
+
+  g_autoptr(GdkPixbuf) stored = qs_source_file_read(file, 0, data, size, error)
+                                    ? decode((QsByteSpan){data, size}, error)
+                                    : NULL;
+  if (!stored)
+    return NULL;
+
+  GdkPixbuf *upright = gdk_pixbuf_apply_embedded_orientation(stored);
+  return upright ? upright : fail_for_memory(error);
+}
+
+static void
+explain_failure(const QsSourceFile *file, const GError *cause, GError **error)
+{
   const char *path = qs_source_file_path(file);
-  gint64 n_rows = 0;
+  const char *kind = qs_starts_like_image(path) ? NULL : qs_source_file_guess_kind(file);
 
-  g_signal_connect(loader, "area-updated", G_CALLBACK(count_rows), &n_rows);
-  g_signal_connect(loader, "size-prepared", G_CALLBACK(check_size), &refusal);
-  GdkPixbuf *pixbuf =
-      feed_loader(loader, file, &failure) && !refusal ? gdk_pixbuf_loader_get_pixbuf(loader) : NULL;
-  /* The decoders take half a file for half an image. */
-  if (pixbuf && n_rows < gdk_pixbuf_get_height(pixbuf))
-    g_set_error_literal(&refusal, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));
-  else if (pixbuf && (pixbuf = gdk_pixbuf_apply_embedded_orientation(pixbuf)))
-    return pixbuf;
-
-  const GError *cause = refusal ? refusal : failure;
-  gboolean is_foreign =
-      !gdk_pixbuf_loader_get_format(loader) && qs_source_file_size(file) <= QS_MAX_IMAGE_BYTES;
-  const char *kind = is_foreign ? qs_source_file_guess_kind(file) : NULL;
   if (qs_source_file_size(file) == 0)
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is empty."), path);
   else if (kind)
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not an image: it is %s."), path, kind);
   else
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot read the image “%s”: %s."), path,
-                cause ? cause->message : _("unknown cause"));
-  return NULL;
+                cause->message);
 }
 
 /* The luma of ITU-R BT.601. */
@@ -133,9 +170,15 @@ QsImage *
 qs_image_read(const char *path, int n_channels, GError **error)
 {
   g_autoptr(QsSourceFile) file = qs_source_file_open(path, error);
-  g_autoptr(GdkPixbuf) pixbuf = file ? decode(file, error) : NULL;
-  if (!pixbuf)
+  if (!file)
     return NULL;
+
+  g_autoptr(GError) cause = NULL;
+  g_autoptr(GdkPixbuf) pixbuf = read_upright(file, &cause);
+  if (!pixbuf) {
+    explain_failure(file, cause, error);
+    return NULL;
+  }
 
   QsImage *image =
       qs_image_new(gdk_pixbuf_get_height(pixbuf), gdk_pixbuf_get_width(pixbuf), n_channels);

@@ -2,10 +2,13 @@
 #include "core/formats/npy.h"
 #include "core/formats/samples-private.h"
 #include "core/formats/source-file.h"
+#include "core/graph/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <glib/gi18n-lib.h>
+
+#define MAX_NAMED_FILES 6
 
 static char *
 tensor_path(const char *folder, guint index)
@@ -124,6 +127,7 @@ list_folder(const char *folder, GError **error)
 typedef struct {
   GPtrArray *arrays; /* files and test_data_set folders */
   GPtrArray *images;
+  GPtrArray *others;   /* with the folders that were not entered */
   GHashTable *visited; /* the real paths of folders, since links can form a loop */
 } Found;
 
@@ -131,6 +135,22 @@ static gboolean
 holds_labels(const QsSamples *samples, const char *path)
 {
   return g_str_has_suffix(path, "labels" QS_NPY_SUFFIX) && !is_feed_name(samples, "labels");
+}
+
+/* Returns: with its dot, or an empty string */
+static const char *
+suffix_of(const char *path)
+{
+  const char *dot = strrchr(path, '.');
+  return dot && !strchr(dot, G_DIR_SEPARATOR) ? dot : "";
+}
+
+/* Another suffix is believed: a backup or a camera's raw file starts like an image too. */
+static gboolean
+is_image(const char *path)
+{
+  return (qs_is_image_name(path) && !g_file_test(path, G_FILE_TEST_IS_DIR)) ||
+         (!*suffix_of(path) && qs_starts_like_image(path));
 }
 
 /* @depth: how many levels of subfolders to enter */
@@ -144,12 +164,15 @@ search(const QsSamples *samples, const char *folder, guint depth, Found *found, 
   g_autoptr(GPtrArray) paths = list_folder(folder, error);
   for (guint i = 0; paths && i < paths->len; i++) {
     const char *path = g_ptr_array_index(paths, i);
-    if (qs_is_image_name(path))
+    if (holds_labels(samples, path))
+      continue;
+    if (is_image(path))
       g_ptr_array_add(found->images, g_strdup(path));
-    else if (qs_is_array_name(path) ? !holds_labels(samples, path) : is_test_data_set(path))
+    else if (qs_is_array_name(path) || is_test_data_set(path))
       g_ptr_array_add(found->arrays, g_strdup(path));
-    else if (depth > 0 && g_file_test(path, G_FILE_TEST_IS_DIR) &&
-             !search(samples, path, depth - 1, found, error))
+    else if (depth == 0 || !g_file_test(path, G_FILE_TEST_IS_DIR))
+      g_ptr_array_add(found->others, g_strdup(path));
+    else if (!search(samples, path, depth - 1, found, error))
       return FALSE;
   }
   return paths != NULL;
@@ -190,32 +213,70 @@ add_arrays(QsSamples *samples, const GPtrArray *paths, GError **error)
   return TRUE;
 }
 
+/* Of many, it names one for each suffix, so that a thousand labels cannot hide a photo. */
+static void
+report_left_out(QsSamples *samples, const GPtrArray *paths)
+{
+  g_autoptr(GHashTable) suffixes = g_hash_table_new(g_str_hash, g_str_equal);
+  g_autoptr(GPtrArray) named = g_ptr_array_new();
+  g_autoptr(GString) names = g_string_new(NULL);
+
+  for (guint i = 0; i < paths->len; i++)
+    if (g_hash_table_add(suffixes, (gpointer)suffix_of(paths->pdata[i])) ||
+        paths->len <= MAX_NAMED_FILES)
+      g_ptr_array_add(named, paths->pdata[i]);
+  for (guint i = 0; i < MIN(named->len, MAX_NAMED_FILES); i++) {
+    const char *inside = (const char *)named->pdata[i] + strlen(samples->path);
+    g_autofree char *name = qs_text_printable(inside + (*inside == G_DIR_SEPARATOR));
+    g_string_append_printf(names, "%s“%s”", i > 0 ? ", " : "", name);
+  }
+  if (paths->len > MAX_NAMED_FILES)
+    g_string_append(names, ", …");
+
+  g_autofree char *reading = g_steal_pointer(&samples->reading);
+  g_autofree char *sentence = g_strdup_printf(
+      g_dngettext(GETTEXT_PACKAGE, "%u entry of the folder is not a sample, and was left out: %s.",
+                  "%u entries of the folder are not samples, and were left out: %s.", paths->len),
+      paths->len, names->str);
+  samples->reading = g_strjoin(" ", sentence, reading, NULL);
+}
+
 /* Arrays in the folder itself come first; without them, subfolders count too. */
 static gboolean
 add_folder(QsSamples *samples, GError **error)
 {
   g_autoptr(GPtrArray) arrays = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GPtrArray) images = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
   g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-  Found found = {arrays, images, visited};
+  Found found = {arrays, images, others, visited};
+  gboolean takes_images = FALSE;
 
   if (!search(samples, samples->path, 0, &found, error))
     return FALSE;
-  if (arrays->len > 0)
-    return add_arrays(samples, arrays, error);
-
-  g_ptr_array_set_size(images, 0);
-  g_hash_table_remove_all(visited);
-  if (!search(samples, samples->path, QS_MAX_FOLDER_DEPTH, &found, error))
+  if (arrays->len == 0) {
+    g_ptr_array_set_size(images, 0);
+    g_ptr_array_set_size(others, 0);
+    g_hash_table_remove_all(visited);
+    if (!search(samples, samples->path, QS_MAX_FOLDER_DEPTH, &found, error))
+      return FALSE;
+    takes_images = images->len > 0;
+  }
+  if (!takes_images && arrays->len == 0) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
+                samples->path);
     return FALSE;
-  if (images->len > 0)
-    return add_images(samples, (const char *const *)images->pdata, images->len, error);
-  if (arrays->len > 0)
-    return add_arrays(samples, arrays, error);
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
-              samples->path);
-  return FALSE;
+  }
+  if (takes_images ? !add_images(samples, (const char *const *)images->pdata, images->len, error)
+                   : !add_arrays(samples, arrays, error))
+    return FALSE;
+
+  g_ptr_array_extend_and_steal(others,
+                               takes_images ? g_steal_pointer(&arrays) : g_steal_pointer(&images));
+  if (others->len > 0)
+    report_left_out(samples, others);
+  return TRUE;
 }
 
 gboolean
@@ -228,7 +289,8 @@ qs_samples_find_sets(QsSamples *samples, GError **error)
     return qs_samples_add_set(samples, path, none, error);
   }
   if (!g_file_test(path, G_FILE_TEST_IS_DIR))
-    return qs_is_image_name(path) && g_file_test(path, G_FILE_TEST_EXISTS)
+    return (qs_is_image_name(path) && g_file_test(path, G_FILE_TEST_EXISTS)) ||
+                   (!qs_is_array_name(path) && qs_starts_like_image(path))
                ? add_images(samples, &path, 1, error)
                : add_file(samples, path, error);
   if (is_test_data_set(path))

@@ -159,7 +159,10 @@ def first_half(kind):
         (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS pointer"),
         (b"<!DOCTYPE html><html><svg></svg></html>", "web page"),
         (huge_png(), "50000 pixels high and 60000 wide"),
-        *((first_half(kind), "Cannot read the image") for kind in ["png", "jpeg", "bmp", "ppm"]),
+        *(
+            (first_half(kind), "Cannot read the image")
+            for kind in ["png", "jpeg", "bmp", "ppm", "tiff", "webp"]
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
