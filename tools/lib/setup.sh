@@ -60,6 +60,8 @@ need_build_packages() {
 need_test_packages() {
   need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils appstream man-db shared-mime-info \
     dpkg-dev libsimde-dev locales
+  # Where a CPU cannot hide its VNNI, this runs ONNX Runtime's AVX2 kernels.
+  [[ $(uname -m) != x86_64 ]] || need_packages qemu-user
 }
 
 # need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.
