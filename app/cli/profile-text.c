@@ -154,12 +154,8 @@ print_saving(const QsProfile *profile)
   double saving_ms = qs_profile_repair_saving(profile);
 
   if (saving_ms > 0)
-    qs_print_paragraph(
-        "  ",
-        _("--repair would save about %.0f%% of the target’s time. It keeps every value as ONNX "
-          "defines it, but nodes that it moves to integers may saturate on AVX2 without VNNI; "
-          "“inspect --repair” shows which."),
-        100 * saving_ms / profile->runs[QS_RUN_TARGET].latency_ms);
+    qs_print_paragraph("  ", _("--repair would save about %.0f%% of the target’s time."),
+                       100 * saving_ms / profile->runs[QS_RUN_TARGET].latency_ms);
 }
 
 static void

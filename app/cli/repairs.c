@@ -43,19 +43,24 @@ accept_repair(QsSetup *setup, const char *request, const QsInspectData *data, GE
 }
 
 static gboolean
-cure_saturation(QsSetup *setup, const QsInspectData *data, GError **error)
+repair_as_asked(QsSetup *setup, const QsInspectData *data, GError **error)
 {
-  QsSaturationCure cure =
-      g_str_equal(setup->options->saturation, "uint8") ? QS_CURE_UINT8 : QS_CURE_RESCALE;
+  const QsOptions *options = setup->options;
+  QsSaturationCure cure = !options->saturation                        ? QS_CURE_AUTO
+                          : g_str_equal(options->saturation, "uint8") ? QS_CURE_UINT8
+                                                                      : QS_CURE_RESCALE;
   QsTargetChoice target;
 
+  if (!options->repair && !options->saturation)
+    return TRUE;
   if (!qs_target_parse(setup->config->target, &target, error))
     return FALSE;
-  if (!target.target->saturates)
+  if (options->saturation && !target.target->saturates)
     return qs_usage_error(error, _("Nothing saturates with the target %s. Add --target %s."),
                           target.target->name, qs_target_ort_x64.name);
-  return take_config(setup, qs_cure_saturation(setup->model, setup->config, cure, data,
-                                               &setup->n_cures, setup->job, error));
+  return take_config(
+      setup, (options->repair ? qs_repair_and_cure : qs_cure_saturation)(
+                 setup->model, setup->config, cure, data, &setup->cures, setup->job, error));
 }
 
 static gboolean
@@ -84,29 +89,33 @@ qs_setup_repair(QsSetup *setup, GError **error)
   for (char **request = options->accepted; request && *request; request++)
     if (!accept_repair(setup, *request, data, error))
       return FALSE;
-  return (!options->repair || take_config(setup, qs_repair_all(setup->model, setup->config, NULL,
-                                                               setup->job, error))) &&
-         (!options->saturation || cure_saturation(setup, data, error)) &&
+  return repair_as_asked(setup, &samples, error) &&
          (!exports_repairs(options) || count_what_is_left(setup, error));
 }
 
-static void
-print_advice(const QsSetup *setup)
+static guint
+count_cures(const QsSetup *setup)
 {
-  guint count = setup->n_saturating;
-  g_autoptr(GString) text = g_string_new(NULL);
+  return setup->cures.n_rescaled + setup->cures.n_exact;
+}
 
-  g_string_printf(text,
-                  g_dngettext(GETTEXT_PACKAGE, "%u node can saturate on AVX2 without VNNI",
-                              "%u nodes can saturate on AVX2 without VNNI", count),
-                  count);
-  if (count > setup->n_saturating_before)
-    g_string_append_printf(text, _(", %u more than before the repairs"),
-                           count - setup->n_saturating_before);
-  qs_print_fact(_("Saturation"),
-                _("%s. Add --saturation uint8 (same values, slower) or --saturation rescale (same "
-                  "speed, lossy); with --data, only the nodes that do saturate change."),
-                text->str);
+static void
+print_saturation(const QsSetup *setup)
+{
+  guint n_left = setup->n_saturating;
+
+  if (count_cures(setup) > 0) {
+    g_autofree char *cures = qs_cure_report_describe(&setup->cures);
+    qs_print_fact(_("Saturation"), "%s", cures);
+  }
+  if (n_left > 0)
+    qs_print_fact(_("Saturation"),
+                  g_dngettext(GETTEXT_PACKAGE, "%u node can saturate on AVX2 without VNNI. %s",
+                              "%u nodes can saturate on AVX2 without VNNI. %s", n_left),
+                  n_left,
+                  setup->options->repair || setup->options->saturation
+                      ? _("No repair reaches that far.")
+                      : _("--repair cures that."));
 }
 
 void
@@ -115,14 +124,7 @@ qs_repairs_print(const QsSetup *setup)
   if (asks_for_repairs(setup->options) || setup->config->repairs->len > 0)
     qs_print_fact(_("Repairs"), _("%u in all, %u added now"), setup->config->repairs->len,
                   setup->n_repairs_added);
-  if (setup->options->saturation)
-    qs_print_fact(_("Saturation"),
-                  g_dngettext(GETTEXT_PACKAGE, "%u tensor cured; nodes that still can saturate: %u",
-                              "%u tensors cured; nodes that still can saturate: %u",
-                              setup->n_cures),
-                  setup->n_cures, setup->n_saturating);
-  else if (setup->n_saturating > 0)
-    print_advice(setup);
+  print_saturation(setup);
   if (setup->n_errors_left > 0)
     qs_print_fact(
         _("Errors"),
@@ -144,6 +146,11 @@ qs_repairs_add_json(const QsSetup *setup, JsonBuilder *json)
   qs_json_begin_object(json, "saturation");
   qs_json_count(json, "nodes_before", setup->n_saturating_before);
   qs_json_count(json, "nodes", setup->n_saturating);
-  qs_json_count(json, "cured", setup->n_cures);
+  qs_json_count(json, "cured", count_cures(setup));
+  qs_json_count(json, "rescaled", setup->cures.n_rescaled);
+  qs_json_count(json, "exact", setup->cures.n_exact);
+  qs_json_number(json, "loss_db", setup->cures.loss_db);
+  qs_json_string(json, "loss_from",
+                 setup->cures.n_rescaled ? qs_loss_source_name(setup->cures.loss_source) : NULL);
   json_builder_end_object(json);
 }

@@ -5,6 +5,7 @@
 #include "app/cli/options.h"
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
+#include "core/analysis/saturation.h"
 #include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
@@ -29,7 +30,7 @@ typedef struct {
   guint n_repairs_added;
   /* For an export: nodes that can saturate, before and after the new repairs. */
   guint n_saturating_before, n_saturating;
-  guint n_cures;
+  QsCureReport cures;
   guint n_errors_left; /* findings of that severity, after them */
 } QsSetup;
 

@@ -5,6 +5,7 @@
 #include "app/ui/finding-group.h"
 #include "app/ui/widgets.h"
 #include "app/view/format.h"
+#include "core/analysis/saturation.h"
 
 struct _QsFindingsPane {
   QsPane parent_instance;
@@ -91,32 +92,26 @@ show_groups(QsFindingsPane *self, const GPtrArray *findings)
   }
 }
 
-/* Several findings may offer the same one. */
-static guint
-count_harmless_repairs(const GPtrArray *findings)
+static gboolean
+needs_repair(const GPtrArray *findings)
 {
-  g_autoptr(QsConfig) distinct = qs_config_new();
-
   for (guint i = 0; i < findings->len; i++) {
-    const QsRepair *repair = qs_finding_harmless_repair(g_ptr_array_index(findings, i));
-    if (repair)
-      qs_config_add_repair(distinct, repair->kind, repair->tensor);
+    const QsFinding *finding = g_ptr_array_index(findings, i);
+    if (qs_finding_harmless_repair(finding) || g_str_equal(finding->code, QS_SATURATION_CODE))
+      return TRUE;
   }
-  return distinct->repairs->len;
+  return FALSE;
 }
 
 static void
 show_repair_all(QsFindingsPane *self, const QsState *state)
 {
-  guint count = state->inspection ? count_harmless_repairs(state->inspection->findings) : 0;
-  double saving_ms = count > 0 && state->profile && !state->profile_is_stale
+  gboolean is_needed = state->inspection && needs_repair(state->inspection->findings);
+  double saving_ms = is_needed && state->profile && !state->profile_is_stale
                          ? qs_profile_repair_saving(state->profile)
                          : 0;
-  g_autofree char *label =
-      g_strdup_printf(ngettext("Apply %u Exact Repair…", "Apply %u Exact Repairs…", count), count);
 
-  gtk_button_set_label(self->repair_all_button, label);
-  gtk_widget_set_visible(GTK_WIDGET(self->repair_all_button), count > 0);
+  gtk_widget_set_visible(GTK_WIDGET(self->repair_all_button), is_needed);
   gtk_widget_set_visible(GTK_WIDGET(self->saving_label), saving_ms > 0);
   if (state->profile && saving_ms > 0)
     qs_label_take_text(

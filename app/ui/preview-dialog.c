@@ -58,6 +58,13 @@ create_comparison(const QsPreview *preview)
 static char *
 describe_effect(const QsPreview *preview)
 {
+  if (preview->cures.n_rescaled + preview->cures.n_exact > 0) {
+    g_autofree char *cures = qs_cure_report_describe(&preview->cures);
+    return g_strjoin("\n\n",
+                     _("Saturation on AVX2 is cured, and any other repair keeps the values."),
+                     cures, NULL);
+  }
+
   const char *values = preview->is_exact
                            ? _("Every value stays the same, as ONNX defines it. Nodes that then "
                                "fuse may round a little differently.")
@@ -67,7 +74,8 @@ describe_effect(const QsPreview *preview)
 
   return g_strjoin(" ", effect,
                    count_saturating(preview->after) > count_saturating(preview->before)
-                       ? _("More nodes then run on integers, where AVX2 can saturate.")
+                       ? _("More nodes then run on integers, where AVX2 can saturate. “Repair the "
+                           "Model” cures that.")
                        : NULL,
                    NULL);
 }

@@ -11,7 +11,7 @@ qs_state_can_saturate(const QsState *state)
 {
   for (guint i = 0; state->inspection && i < state->inspection->findings->len; i++) {
     const QsFinding *finding = state->inspection->findings->pdata[i];
-    if (g_str_equal(finding->code, QS_SATURATION_CODE) && finding->severity != QS_SEVERITY_NOTE)
+    if (g_str_equal(finding->code, QS_SATURATION_CODE))
       return TRUE;
   }
   return FALSE;
@@ -238,8 +238,8 @@ accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
     text = g_strdup_printf(_("The exported model still has an error: %s."), worst->title);
     qs_session_emit_note(self, text);
   } else if (qs_state_can_saturate(&self->state)) {
-    qs_session_emit_note(self, _("The exported model can saturate on AVX2. A profile on real "
-                                 "samples shows whether it does."));
+    qs_session_emit_note(self, _("The exported model can saturate on AVX2. “Repair the "
+                                 "Model” among the findings cures that."));
   }
   return qs_session_accept_export(self, input, result);
 }

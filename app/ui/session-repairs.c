@@ -33,9 +33,11 @@ static gpointer
 try_repairs(const QsWorkInput *input, const QsJob *job, GError **error)
 {
   g_autoptr(QsPreview) preview = g_atomic_rc_box_new0(QsPreview);
+  const QsInspectData data = {input->options.samples, 0, input->options.n_threads};
 
   preview->config = input->candidate ? qs_config_copy(input->candidate)
-                                     : qs_repair_all(input->model, input->config, NULL, job, error);
+                                     : qs_repair_and_cure(input->model, input->config, QS_CURE_AUTO,
+                                                          &data, &preview->cures, job, error);
   if (!preview->config)
     return NULL;
   preview->n_added = preview->config->repairs->len - input->config->repairs->len;
@@ -68,7 +70,7 @@ accept_preview(QsSession *self, const QsWorkInput *input, gpointer result)
   const GPtrArray *findings = self->state.inspection->findings;
   QsPreview *preview = result;
 
-  preview->is_exact = TRUE;
+  preview->is_exact = preview->cures.n_rescaled == 0;
   preview->worst_loss_db = NAN;
   for (guint i = 0; input->candidate && i < findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(findings, i);

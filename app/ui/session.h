@@ -13,6 +13,7 @@
 #include "app/view/scene.h"
 #include "core/analysis/export.h"
 #include "core/analysis/glance.h"
+#include "core/analysis/saturation.h"
 #include "core/analysis/tensor-view.h"
 #include "core/analysis/tuning/tune.h"
 
@@ -140,7 +141,7 @@ typedef struct {
 QsScene qs_state_get_scene(const QsState *state);
 /* The one node that was picked last, in either graph. Returns: (nullable) */
 const QsNode *qs_state_find_inspected(const QsState *state);
-/* Whether a node saturates on AVX2, or may and has not been seen to stay exact. */
+/* Whether a node can saturate on AVX2, whatever the samples have shown. */
 gboolean qs_state_can_saturate(const QsState *state);
 gboolean qs_state_shows_port(const QsState *state, QsPort port);
 /* Returns: (nullable): "1x3", if the user fixed @input */
@@ -158,6 +159,7 @@ typedef struct {
   gboolean is_exact;
   gboolean is_slower;
   double worst_loss_db; /* NAN if no constant changes */
+  QsCureReport cures;   /* if the whole model is repaired */
 } QsPreview;
 
 QsPreview *qs_preview_ref(QsPreview *preview);

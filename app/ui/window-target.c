@@ -1,4 +1,4 @@
-/* The menu of targets, with the versions and the session options of the one that is chosen. */
+/* The menu of targets, with the versions and the options of the one that is chosen. */
 #include "app/ui/window-private.h"
 
 #include <glib/gi18n.h>
@@ -71,7 +71,8 @@ add_option(QsWindow *self, const char *label, guint position)
   g_autofree char *detailed = g_strdup_printf("win.target-option-%u", position);
   g_autoptr(GSimpleAction) action =
       g_simple_action_new_stateful(strchr(detailed, '.') + 1, NULL, g_variant_new_boolean(FALSE));
-  g_autoptr(GString) text = g_string_new(label);
+  g_autoptr(GString) text =
+      g_string_new(g_str_equal(label, "vnni") ? _("Only CPUs with VNNI (vnni)") : label);
 
   g_object_set_data(G_OBJECT(action), "bit", GUINT_TO_POINTER(1u << position));
   g_signal_connect(action, "activate", G_CALLBACK(toggle_option), self);

@@ -146,7 +146,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   if (data && !tuned->needs_calibration &&
       !qs_check_on_data(model, tuned->graph, data, inspection->findings, job, error))
     return NULL;
-  if (target.target->saturates &&
+  if (qs_target_saturates(&target) &&
       !qs_find_saturation(model, fused, tuned->needs_calibration ? NULL : data,
                           inspection->findings, job, error))
     return NULL;

@@ -17,6 +17,8 @@ analysis_lib = static_library(
     'profile.c',
     'repair.c',
     'run.c',
+    'rescale-choice.c',
+    'rescale-trials.c',
     'saturation.c',
     'tensor-view.c',
     'common/imitation.c',

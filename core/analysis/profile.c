@@ -164,8 +164,10 @@ prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tu
                const QsTargetChoice *target, GPtrArray *owned, const QsJob *job, GError **error)
 {
   QsModel *model = profiling->profile->model;
-  guint n_threads = profiling->profile->n_threads, n_repairs;
+  guint n_threads = profiling->profile->n_threads;
   const QsJob quiet = {job ? job->cancellable : NULL};
+  const QsInspectData data = {profiling->profile->random_samples ? NULL : profiling->samples, 0,
+                              n_threads};
 
   if (target->target->is_ort) {
     QsRunner *exact = profiling->runners[QS_RUN_TARGET];
@@ -174,8 +176,8 @@ prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tu
     g_ptr_array_remove(owned, exact);
   }
 
-  g_autoptr(QsConfig) repaired_config = qs_repair_all(model, config, &n_repairs, &quiet, error);
-  if (!repaired_config || n_repairs == 0)
+  g_autoptr(QsConfig) repaired_config = qs_repair_all(model, config, &data, &quiet, error);
+  if (!repaired_config || repaired_config->repairs->len == config->repairs->len)
     return repaired_config != NULL;
 
   g_autoptr(QsTuned) repaired = qs_model_apply_calibrated(model, repaired_config, &quiet, error);

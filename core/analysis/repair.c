@@ -17,11 +17,22 @@ accept_harmless_repairs(const QsInspection *inspection, QsConfig *config)
   return n_added;
 }
 
+static gboolean
+can_saturate(const QsInspection *inspection)
+{
+  for (guint i = 0; i < inspection->findings->len; i++)
+    if (g_str_equal(((QsFinding *)inspection->findings->pdata[i])->code, QS_SATURATION_CODE))
+      return TRUE;
+  return FALSE;
+}
+
 QsConfig *
-qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJob *job,
-              GError **error)
+qs_repair_and_cure(QsModel *model, const QsConfig *config, QsSaturationCure cure,
+                   const QsInspectData *data, QsCureReport *report, const QsJob *job,
+                   GError **error)
 {
   g_autoptr(QsConfig) repaired = qs_config_copy(config);
+  QsCureReport cures = {0};
 
   for (guint round = 0; round < MAX_ROUNDS; round++) {
     if (!qs_job_report(job, round / (round + 2.0), _("Repairing"), error))
@@ -30,11 +41,25 @@ qs_repair_all(QsModel *model, const QsConfig *config, guint *n_added, const QsJo
     g_autoptr(QsInspection) inspection = qs_inspect(model, repaired, job, error);
     if (!inspection)
       return NULL;
-    if (accept_harmless_repairs(inspection, repaired) == 0)
+    /* These come first, since they move more nodes to integers. */
+    if (accept_harmless_repairs(inspection, repaired) > 0)
+      continue;
+    if (!can_saturate(inspection))
       break;
+
+    const QsJob quiet = {job ? job->cancellable : NULL};
+    g_autoptr(QsConfig) before = g_steal_pointer(&repaired);
+    repaired = qs_cure_saturation(model, before, cure, data, &cures, &quiet, error);
+    if (!repaired)
+      return NULL;
+    if (repaired->repairs->len == before->repairs->len)
+      break;
+    /* The accuracy that may be spent is spent once. */
+    if (cure == QS_CURE_AUTO)
+      cure = QS_CURE_UINT8;
   }
-  if (n_added)
-    *n_added = repaired->repairs->len - config->repairs->len;
+  if (report)
+    *report = cures;
   return g_steal_pointer(&repaired);
 }
 

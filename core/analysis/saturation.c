@@ -1,8 +1,51 @@
 #include "core/analysis/saturation.h"
 
 #include "core/analysis/common/tuned-model.h"
+#include "core/analysis/rescale-choice.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
+
+#include <glib/gi18n-lib.h>
+
+const char *
+qs_loss_source_name(QsLossSource source)
+{
+  static const char *const names[] = {"weights", "random", "samples"};
+
+  return names[source];
+}
+
+char *
+qs_cure_report_describe(const QsCureReport *report)
+{
+  GString *text = g_string_new(NULL);
+
+  if (report->n_rescaled > 0) {
+    g_string_printf(text,
+                    g_dngettext(GETTEXT_PACKAGE, "%u tensor is rescaled, which keeps the speed.",
+                                "%u tensors are rescaled, which keeps the speed.",
+                                report->n_rescaled),
+                    report->n_rescaled);
+    g_string_append_c(text, ' ');
+    g_string_append_printf(
+        text,
+        report->loss_source == QS_LOSS_FROM_WEIGHTS
+            ? _("That costs the output’s SQNR up to %.1f dB, judged by the weights alone.")
+        : report->loss_source == QS_LOSS_FROM_RANDOM
+            ? _("That costs the output’s SQNR about %.1f dB, judged on random samples.")
+            : _("That costs the output’s SQNR about %.1f dB, judged on the samples."),
+        report->loss_db);
+  }
+  if (report->n_rescaled > 0 && report->n_exact > 0)
+    g_string_append_c(text, ' ');
+  if (report->n_exact > 0)
+    g_string_append_printf(
+        text,
+        g_dngettext(GETTEXT_PACKAGE, "%u tensor gets an exact cure, which is slower.",
+                    "%u tensors get an exact cure, which is slower.", report->n_exact),
+        report->n_exact);
+  return g_string_free(text, FALSE);
+}
 
 gboolean
 qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *count,
@@ -13,7 +56,7 @@ qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *c
   *count = 0;
   if (!qs_target_parse(config->target, &target, error))
     return FALSE;
-  if (!target.target->saturates)
+  if (!qs_target_saturates(&target))
     return TRUE;
 
   g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, error);
@@ -26,52 +69,41 @@ qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *c
   return TRUE;
 }
 
-/* What cannot be rescaled, such as an activation, becomes uint8. Returns: (nullable) */
-static const QsRepair *
-choose_repair(const QsFinding *finding, QsSaturationCure cure)
+static guint
+accept_exact_cures(const QsInspection *inspection, QsConfig *config)
 {
-  const QsRepair *exact = NULL;
-
-  for (guint i = 0; i < finding->repairs->len; i++) {
-    const QsRepair *repair = g_ptr_array_index(finding->repairs, i);
-    if (repair->exact)
-      exact = repair;
-    else if (cure == QS_CURE_RESCALE)
-      return repair;
-  }
-  return exact;
-}
-
-/* Returns: whether the model's values have changed */
-static gboolean
-accept_cures(const QsInspection *inspection, QsSaturationCure cure, QsConfig *config)
-{
-  gboolean has_changed = FALSE;
+  guint count = 0;
 
   for (guint i = 0; i < inspection->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(inspection->findings, i);
-    const QsRepair *repair =
-        g_str_equal(finding->code, QS_SATURATION_CODE) ? choose_repair(finding, cure) : NULL;
-    if (repair && qs_config_add_repair(config, repair->kind, repair->tensor))
-      has_changed |= !repair->exact;
+    const QsRepair *repair = qs_saturation_find_cure(finding, TRUE);
+    count += repair && qs_config_add_repair(config, repair->kind, repair->tensor);
   }
-  return has_changed;
+  return count;
 }
 
 QsConfig *
 qs_cure_saturation(QsModel *model, const QsConfig *config, QsSaturationCure cure,
-                   const QsInspectData *data, guint *n_added, const QsJob *job, GError **error)
+                   const QsInspectData *data, QsCureReport *report, const QsJob *job,
+                   GError **error)
 {
   g_autoptr(QsConfig) cured = qs_config_copy(config);
+  g_autoptr(QsInspection) inspection = qs_inspect(model, cured, job, error);
 
-  /* New weights give later nodes new inputs, on which those may saturate in turn. */
-  for (gboolean again = TRUE; again;) {
-    g_autoptr(QsInspection) inspection = qs_inspect_with_data(model, cured, data, job, error);
-    if (!inspection)
-      return NULL;
-    again = accept_cures(inspection, cure, cured) && data;
+  if (!inspection || (cure != QS_CURE_UINT8 &&
+                      !qs_choose_rescaling(inspection, cured, cure, data, report, job, error)))
+    return NULL;
+
+  /* A tensor's cure can leave one of its readers out, which then offers another. */
+  for (guint n_seen = config->repairs->len;;) {
+    if (n_seen < cured->repairs->len) {
+      n_seen = cured->repairs->len;
+      qs_inspection_unref(inspection);
+      if (!(inspection = qs_inspect(model, cured, job, error)))
+        return NULL;
+    }
+    report->n_exact += accept_exact_cures(inspection, cured);
+    if (n_seen == cured->repairs->len)
+      return g_steal_pointer(&cured);
   }
-  if (n_added)
-    *n_added = cured->repairs->len - config->repairs->len;
-  return g_steal_pointer(&cured);
 }

@@ -21,6 +21,9 @@ typedef struct {
   gboolean slower;     /* costs speed */
   /* The SQNR of the constant that it changes; NAN if it is exact, or changes no constant. */
   double loss_db;
+  /* For one that rounds weights anew: the noise that it adds, as a multiple of the noise that their
+   * first rounding made. */
+  double noise_growth;
 } QsRepair;
 
 void qs_repair_free(QsRepair *repair);

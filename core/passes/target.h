@@ -10,14 +10,16 @@ typedef struct {
    * NULL for a target without versions. */
   const guint *versions;
   const QsStage *stages;
-  /* Its kernels add pairs of uint8 × int8 products in int16, which large weights overflow. */
+  /* Its kernels add pairs of uint8 × int8 products in int16, which large weights overflow, unless
+   * one of @sparing_options is set. See qs_target_saturates(). */
   gboolean saturates;
+  guint sparing_options;
   gboolean is_ort;
   gboolean is_arm;
   /* Its result is standard ONNX, in which the Q and DQ nodes tell a compiler what to run in
    * integers. It leaves a graph without any as it is. */
   gboolean keeps_qdq;
-  const char *const *options; /* (nullable): the runtime's switches that we follow */
+  const char *const *options; /* (nullable): the runtime's switches and the CPU's features */
 } QsTarget;
 
 /* Returns: (transfer none): NULL-terminated; the default is first */
@@ -35,6 +37,12 @@ typedef struct {
 gboolean qs_target_parse(const char *text, QsTargetChoice *choice, GError **error);
 /* Returns: (transfer full): "ort-x64@1.30" */
 char *qs_target_choice_to_string(const QsTargetChoice *choice);
+
+static inline gboolean
+qs_target_saturates(const QsTargetChoice *choice)
+{
+  return choice->target->saturates && !(choice->options & choice->target->sparing_options);
+}
 
 /* Runs the target's passes on a copy of @graph. @log: (nullable): receives what was declined.
  * Returns: (transfer full): sorted and inferred; NULL only on cancellation */

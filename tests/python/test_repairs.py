@@ -22,7 +22,7 @@ def codes(cli, model, *options):
 
 
 def repaired(cli, model):
-    return cli.export(model, "--repair", "--target", peer.TARGET)
+    return cli.export(model, "--repair", "--saturation", "uint8", "--target", peer.TARGET)
 
 
 def assert_same_values(before, after, feeds):

@@ -1,19 +1,24 @@
 """AVX2 saturation: its emulation, its finding and its cures."""
 
-import functools
+import os
+import platform
 
 import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+from onnxruntime.quantization import quantize_dynamic
 
 import peer
 from harness import EXAMPLE_FLOAT, EXAMPLE_QDQ, EXAMPLE_SAMPLES, make_model, tensor_info
-from qdq import Builder
+from qdq import Builder, RandomBuilder
+from qstools import without_vnni
+from qstools.peer import quantize
 
 U8, S8, F32 = np.uint8, np.int8, np.float32
 EMULATE = ("--emulate", "avx2-saturation")
 X64 = ("--target", "ort-x64")
+FIGURES = ("wrong_share", "largest_error", "output_sqnr_db")
 rng = np.random.default_rng(0)
 
 
@@ -26,7 +31,7 @@ def single(op, inputs, result, fed=(0,), **attributes):
     arrays = {f"i{i}": np.asarray(array) for i, array in enumerate(inputs) if array is not None}
     feeds = {f"i{i}": arrays.pop(f"i{i}") for i in fed}
     names = ["" if array is None else f"i{i}" for i, array in enumerate(inputs)]
-    domain = "com.microsoft" if op in ("QGemm", "MatMulIntegerToFloat") else ""
+    domain = "" if onnx.defs.has(op) else "com.microsoft"
     node = helper.make_node(op, names, ["y"], domain=domain, **attributes)
     infos = [tensor_info(name, array.shape, array.dtype) for name, array in feeds.items()]
     return make_model([node], infos, [tensor_info("y", None, result)], arrays), feeds
@@ -36,15 +41,19 @@ def two_products():
     return single("MatMulInteger", [U8([[250, 243]]), S8([[127], [35]]), U8(121)], np.int32)
 
 
-@functools.cache
-def peer_saturates():
-    return peer.run(*two_products(), optimized=True)["y"].item() != 20653
+@pytest.fixture(scope="session")
+def avx2():
+    """Runs a model in a default session of ONNX Runtime, on the kernels that saturate."""
+    if platform.machine() != "x86_64":
+        pytest.skip("needs ONNX Runtime's x86 kernels")
+    with without_vnni.start() as child:
 
+        def run(model, *samples):
+            stored = model.SerializeToString() if isinstance(model, onnx.ModelProto) else model
+            return child.call(without_vnni.run, stored, samples)
 
-@pytest.fixture
-def saturating_cpu():
-    if not peer_saturates():
-        pytest.skip("ONNX Runtime does not saturate on this CPU")
+        assert run(*two_products())["y"].item() == 13165
+        yield run
 
 
 def findings(cli, model, *options, feeds=None, command="inspect"):
@@ -115,6 +124,65 @@ def to_float(a, b):
     return single("MatMulIntegerToFloat", inputs, F32)
 
 
+def attention(length):
+    """With a single position, its output is exactly the projected values."""
+    inputs = [integers(U8, 2, length, 33), integers(S8, 33, 36), np.zeros(36, F32), F32(1 / 64)]
+    inputs += [F32(1 / 512), None, U8(121), S8(0)]
+    return single("QAttention", inputs, F32, num_heads=3)
+
+
+def lstm(directions, *columns, safe_input_weights=False, **attributes):
+    w = integers(S8, directions, 15, 32) // (2 if safe_input_weights else 1)
+    inputs = [rng.normal(0, 1, (4, 2, 15)).astype(F32), w, integers(S8, directions, 8, 32)]
+    inputs += [None] * 5
+    for _ in range(2):
+        scale = rng.uniform(0.002, 0.004, (directions, *columns)).astype(F32)
+        inputs += [scale, np.zeros(scale.shape, S8)]
+    direction = "bidirectional" if directions == 2 else "forward"
+    return single(
+        "DynamicQuantizeLSTM", inputs, F32, hidden_size=8, direction=direction, **attributes
+    )
+
+
+def linear_lstm():
+    """Its gates stand open and its activations are linear, and its scales are powers of two, so
+    floats round nothing."""
+    x = rng.integers(0, 256, (1, 2, 15)).astype(F32)
+    x[0, 0, :2] = 0, 255
+    state = rng.integers(0, 256, (1, 2, 8)).astype(F32)
+    state[0, 0, :2] = 0, 255
+    inputs = [x, integers(S8, 1, 15, 32), integers(S8, 1, 8, 32), None, None, state, None, None]
+    inputs += [F32([1 / 1024]), S8([0])] * 2
+    functions = {"activation_alpha": [0.0, 1.0, 1.0], "activation_beta": [1.0, 0.0, 0.0]}
+    return single(
+        "DynamicQuantizeLSTM", inputs, F32, hidden_size=8, activations=["Affine"] * 3, **functions
+    )
+
+
+def in_branches(model, feeds):
+    """The same node in both branches of an If, which share its weights."""
+    [node] = model.graph.node
+    branches = {}
+    for name in ("then_branch", "else_branch"):
+        inner = onnx.NodeProto()
+        inner.CopyFrom(node)
+        inner.output[0] = name
+        output = helper.make_value_info(name, model.graph.output[0].type)
+        branches[name] = helper.make_graph([inner], name, [], [output])
+    model.graph.input.append(tensor_info("choice", (1,), bool))
+    node.CopyFrom(helper.make_node("If", ["choice"], ["y"], **branches))
+    return model, {**feeds, "choice": np.array([True])}
+
+
+def in_function(model, feeds):
+    [node] = model.graph.node
+    function = helper.make_function("local", "F", node.input, ["y"], [node], model.opset_import)
+    model.functions.append(function)
+    model.opset_import.append(helper.make_opsetid("local", 1))
+    node.CopyFrom(helper.make_node("F", node.input, ["y"], domain="local"))
+    return model, feeds
+
+
 PADS = {"pads": [1, 2, 0, 1]}
 SATURATING = {
     "conv-odd-channels": conv((1, 3, 9, 8), (19, 3, 3, 3), **PADS),
@@ -135,6 +203,18 @@ SATURATING = {
     "gemm": gemm((5, 27), (27, 9)),
     "gemm-transposed": gemm((27, 5), (9, 27), transA=1, transB=1),
     "to-float": to_float((5, 27), (27, 9)),
+    "attention": attention(1),
+    "lstm-linear": linear_lstm(),
+    "in-branches": in_branches(*matmul_integer((7, 33), (33, 19))),
+    "in-function": in_function(*matmul_integer((7, 33), (33, 19))),
+}
+# These go on in floats, where two right programs differ in the last bits.
+SATURATING_INSIDE = {
+    "attention-long": attention(5),
+    "lstm": lstm(1),
+    "lstm-both-ways": lstm(2),
+    "lstm-per-channel": lstm(2, 32),
+    "lstm-state-alone": lstm(1, safe_input_weights=True),
 }
 EXACT = {
     "depthwise": conv((1, 5, 6, 6), (5, 1, 3, 3), group=5, **PADS),
@@ -147,9 +227,9 @@ EXACT = {
 
 
 @pytest.mark.parametrize("name", SATURATING)
-def test_emulation_equals_the_peer(cli, saturating_cpu, name):
+def test_emulation_equals_the_peer(cli, avx2, name):
     model, feeds = SATURATING[name]
-    expected = peer.run(model, feeds, optimized=True)["y"]
+    expected = avx2(model, feeds)["y"]
     exact = cli.run_model(model, feeds)["y"]
     assert not np.array_equal(exact, expected)
     for env in ({}, {"QS_ISA": "scalar"}):
@@ -159,7 +239,8 @@ def test_emulation_equals_the_peer(cli, saturating_cpu, name):
     [finding] = findings(cli, model, feeds=feeds)
     errors = np.abs(exact.astype(float) - expected)
     zero_point = 0 if exact.dtype != U8 else 100 if name.startswith("conv") else 128
-    assert finding["saturation"] == pytest.approx(
+    figures = {key: finding["saturation"][key] for key in FIGURES}
+    assert figures == pytest.approx(
         {
             "wrong_share": np.mean(errors > 0),
             "largest_error": errors.max(),
@@ -171,10 +252,21 @@ def test_emulation_equals_the_peer(cli, saturating_cpu, name):
     )
 
 
+@pytest.mark.parametrize("name", SATURATING_INSIDE)
+def test_emulation_inside_larger_operators(cli, avx2, name):
+    model, feeds = SATURATING_INSIDE[name]
+    expected = avx2(model, feeds)["y"]
+    assert peer.sqnr(cli.run_model(model, feeds)["y"], expected) < 60
+    assert peer.sqnr(cli.run_model(model, feeds, *EMULATE)["y"], expected) > 100
+    assert [f["severity"] for f in findings(cli, model)] == ["warning"]
+    assert [f["severity"] for f in findings(cli, model, feeds=feeds)] == ["error"]
+    assert findings(cli, model, "--target", "ort-x64+x64quantprecision") == []
+
+
 @pytest.mark.parametrize("name", EXACT)
-def test_other_kernels_are_exact(cli, saturating_cpu, name):
+def test_other_kernels_are_exact(cli, avx2, name):
     model, feeds = EXACT[name]
-    expected = peer.run(model, feeds, optimized=True)["y"]
+    expected = avx2(model, feeds)["y"]
     np.testing.assert_array_equal(cli.run_model(model, feeds)["y"], expected)
     np.testing.assert_array_equal(cli.run_model(model, feeds, *EMULATE)["y"], expected)
     assert findings(cli, model) == []
@@ -246,35 +338,118 @@ def test_a_profile_emulates_in_the_targets_run_alone(cli):
     assert emulated["builtin"]["sqnr_db"] == exact["builtin"]["sqnr_db"]
 
 
+def quantized_at_load(normalized=False):
+    b = Builder()
+    x = b.op("Conv", b.pair("x", U8, 0.02), b.floats(4, 4, 3, 3), b.floats(4))
+    if normalized:
+        x = b.op("BatchNormalization", x, *[b.constant(F32([1, 0.8, 1.2, 0.9]))] * 4)
+    return b.model(b.pair(x, U8)), b.feeds()
+
+
+def behind(prepare, fed=False):
+    """A MatMul in QDQ form, whose right side is what `prepare` makes of int8 numbers."""
+    b = Builder(shape=(8, 16))
+    w = b.dequantized(integers(S8, 16, 16), 0.004, name="w")
+    model = b.model(b.pair(b.op("MatMul", b.pair("x", U8, 0.02), prepare(b, w)), U8))
+    feeds = b.feeds()
+    if fed:
+        feeds["w"] = b.constants["w"]
+        del model.graph.initializer[0]
+        model.graph.input.append(tensor_info("w", (16, 16), S8))
+    return model, feeds
+
+
+def scaled_outside():
+    """As ONNX Runtime's dynamic quantizer writes a MatMul."""
+    b = Builder(shape=(8, 16))
+    b.nodes.append(helper.make_node("DynamicQuantizeLinear", ["x"], ["q", "step", "zero"]))
+    sums = b.op("MatMulInteger", "q", b.constant(integers(S8, 16, 12)), "zero", b.constant(S8(0)))
+    steps = b.op("Mul", "step", b.constant(F32(0.004)))
+    model = b.model(b.op("Mul", b.op("Cast", sums, to=onnx.TensorProto.FLOAT), steps))
+    return onnx.shape_inference.infer_shapes(model), b.feeds()
+
+
 CURABLE = {
-    **{name: case for name, case in SATURATING.items() if len(case[1]) == 1},
+    **SATURATING,
+    **SATURATING_INSIDE,
     "qdq": network(),
     "qdq-int8": network(S8),
     "qdq-per-tensor": network(axis=None),
     "qdq-opset-12": network(axis=None, opset=12),
     "qdq-asymmetric": network(w_zero=-9),
+    "scaled-outside": scaled_outside(),
+    "transposed": behind(lambda b, w: b.op("Transpose", w)),
+    "fed": behind(lambda b, w: w, fed=True),
+    "fed-zero-point": matmul_integer((7, 33), (33, 19), fed=(0, 1, 3)),
 }
-del CURABLE["conv-integer"], CURABLE["conv-integer-depthwise"]
+
+
+def products(model):
+    return {op: n for op, n in peer.optimized_ops(model).items() if op not in ("Cast", "Add")}
 
 
 @pytest.mark.parametrize("cure", ["uint8", "rescale"])
 @pytest.mark.parametrize("name", CURABLE)
-def test_the_peer_is_exact_after_a_cure(cli, name, cure):
+def test_the_peer_is_exact_after_a_cure(cli, avx2, name, cure):
     model, feeds = CURABLE[name]
     [before] = cli.run_model(model, feeds, *X64).values()
+    [saturated] = avx2(model, feeds).values()
     cured = cli.export(model, *X64, "--saturation", cure)
     [exact] = cli.run_model(cured, feeds, *X64).values()
-    [found] = peer.run(cured, feeds, optimized=True).values()
+    [found] = avx2(cured, feeds).values()
 
-    np.testing.assert_array_equal(found, exact)
+    assert not np.array_equal(saturated, before)
+    if name in SATURATING_INSIDE:
+        assert peer.sqnr(found, exact) > 100
+    else:
+        np.testing.assert_array_equal(found, exact)
     assert findings(cli, cured) == []
-    assert peer.optimized_ops(cured) == peer.optimized_ops(model)
+    assert products(cured) == products(model)
     if cure == "uint8":
         np.testing.assert_array_equal(exact, before)
     else:
         # Weights keep about 40 dB, and outputs that are rounded to 8 bits somewhat less.
         centre = np.median(before)
         assert peer.sqnr(exact - centre, before - centre) > 25
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("QS_RANDOM_GRAPHS", "20"))))
+def test_no_random_graph_saturates_after_its_repair(cli, avx2, seed):
+    builder = RandomBuilder(seed)
+    model, feeds = builder.build(), builder.feeds()
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.INT8 and len(tensor.dims) > 1:
+            tensor.CopyFrom(numpy_helper.from_array(2 * numpy_helper.to_array(tensor), tensor.name))
+    cured = cli.export(model, "--target", peer.TARGET, "--repair")
+    assert findings(cli, cured) == []
+    # Other operators may round a tie differently.
+    [exact] = cli.run_model(cured, feeds, "--target", peer.TARGET).values()
+    assert peer.sqnr(*avx2(cured, feeds).values(), exact) > 30
+
+
+@pytest.mark.parametrize("name", ["attention", "lstm", "lstm-per-channel", "scaled-outside"])
+def test_dynamic_operators_can_keep_their_speed(cli, name):
+    command = ("export", cli.save(CURABLE[name][0]), "-o", "out.onnx", *X64)
+    counts = cli.json(*command, "--saturation", "rescale")["saturation"]
+    assert (counts["rescaled"], counts["exact"], counts["nodes"]) == (1, 0, 0)
+
+
+@pytest.mark.parametrize("normalized", [False, True])
+def test_float_weights_are_kept_from_being_quantized_at_load(cli, avx2, normalized):
+    model, feeds = quantized_at_load(normalized)
+    [expected] = peer.run(model, feeds).values()
+    cured = cli.export(model, *X64, "--repair")
+    assert "QLinearConv" in peer.optimized_ops(model)
+    assert "QLinearConv" not in peer.optimized_ops(cured)
+    for outputs in (peer.run(cured, feeds), avx2(cured, feeds)):
+        np.testing.assert_array_equal(*outputs.values(), expected)
+    assert findings(cli, cured) == []
+
+
+def test_branches_still_share_their_weights_after_the_cure(cli):
+    graph = onnx.load(cli.export(SATURATING["in-branches"][0], *X64, "--repair")).graph
+    graphs = [graph, *(a.g for node in graph.node for a in node.attribute)]
+    assert [t.dims for g in graphs for t in g.initializer if len(t.dims) == 2] == [[33, 19]]
 
 
 def stored_weights(path, layer):
@@ -298,25 +473,108 @@ def test_rescaling_loses_what_it_says(cli):
     assert np.array_equal(stored_weights(cured, "safe")[0], stored_weights(source, "safe")[0])
 
 
-def test_with_data_only_what_saturates_is_cured_and_the_config_keeps_it(cli):
+def test_rescaling_keeps_the_sum_of_each_filter(cli):
+    model, _ = network()
+    cured = cli.export(model, *X64, "--saturation", "rescale")
+    w, real = stored_weights(cured, "g")
+    steps = np.abs(real).max(1) / np.abs(w).max(1)
+    drift = (real - stored_weights(cli.save(model), "g")[1]).sum(1) / steps
+    # Plain rounding of 140 weights would leave a variance of 140 / 12.
+    assert np.mean(drift**2) < 1
+
+
+@pytest.mark.parametrize("options", [("--saturation", "uint8"), ("--repair",)])
+def test_the_samples_spare_no_node_and_the_config_keeps_the_cures(cli, options):
     model, feeds = network()
     np.savez(cli.folder / "data.npz", **feeds)
-    options = ("--saturation", "uint8", "--data", "data.npz", "--save-config", "c.yaml")
-    cured = cli.export(model, *X64, *options)
-    assert [stored_weights(cured, name)[0].dtype for name in ("c", "safe", "g")] == [U8, S8, S8]
+    cured = cli.export(model, *X64, *options, "--data", "data.npz", "--save-config", "c.yaml")
+    assert findings(cli, cured) == []
+    assert stored_weights(cured, "safe")[0].dtype == S8
     again = cli.export(model, "--config", "c.yaml", name="again.onnx")
     assert again.read_bytes() == cured.read_bytes()
 
 
-def test_repair_says_what_can_now_saturate(cli):
-    command = ("export", EXAMPLE_QDQ, "-o", "out.onnx", *X64, "--repair")
-    counts = cli.json(*command)["saturation"]
-    assert counts["nodes_before"] == len(findings(cli, EXAMPLE_QDQ))
-    assert counts["nodes"] == len(findings(cli, cli.folder / "out.onnx")) > counts["nodes_before"]
+IMAGES = np.load(EXAMPLE_SAMPLES)["image"]
+
+
+@pytest.mark.parametrize("with_samples", [False, True])
+@pytest.mark.parametrize("per_channel", [False, True])
+@pytest.mark.parametrize("is_dynamic", [False, True])
+def test_repair_keeps_accuracy_and_speed(cli, avx2, is_dynamic, per_channel, with_samples):
+    source, seen, unseen = cli.folder / "source.onnx", IMAGES[:48], IMAGES[-128:]
+    if is_dynamic:
+        quantize_dynamic(EXAMPLE_FLOAT, source, ["MatMul", "Gemm"], per_channel=per_channel)
+    else:
+        quantize(EXAMPLE_FLOAT, source, {"image": seen}, per_channel=per_channel)
+    np.save(cli.folder / "seen.npy", seen)
+    data = ("--data", "seen.npy") if with_samples else ()
+    report = cli.json("export", source, "-o", "out.onnx", *X64, "--repair", *data)["saturation"]
+
+    assert report["nodes_before"] == len(findings(cli, source)) > 0
+    assert report["nodes"] == len(findings(cli, cli.folder / "out.onnx")) == 0
+    assert report["cured"] == report["rescaled"] + report["exact"]
+    assert report["rescaled"] > report["exact"]
+    assert report["loss_from"] == ("samples" if with_samples else "random")
+    assert 0 < report["loss_db"] <= 1.5
+    found = avx2(cli.folder / "out.onnx", *({"image": x[None]} for x in unseen))["logits"]
+    expected = peer.run_each(EXAMPLE_FLOAT, "image", unseen)
+    assert peer.sqnr(found, expected) > peer.example_sqnr(source, unseen) - 1.5
+
+
+def two_heads():
+    """Two outputs, of which one is coarsely rounded, and the other has only its weights' error."""
+    b = Builder(shape=(16, 64))
+    x = b.pair("x", U8, 0.03)
+    weights = [b.dequantized(integers(S8, 64, 64), 0.002, name=name) for name in ("w0", "w1")]
+    coarse = b.pair(b.op("MatMul", x, weights[0], name="coarse"), U8, 1.0)
+    # On these inputs the Q loses nothing.
+    feeds = {"x": (rng.integers(-120, 120, (8, 16, 64)) * F32(0.03)).astype(F32)}
+    return b.model(coarse, b.op("MatMul", x, weights[1], name="fine")), feeds
+
+
+def test_repair_is_exact_where_rescaling_would_cost(cli):
+    model, feeds = two_heads()
+    np.savez(cli.folder / "data.npz", **feeds)
+    command = ("export", cli.save(model), "-o", "out.onnx", *X64, "--repair", "--data", "data.npz")
     text = " ".join(cli(*command).stdout.split())
-    assert f"{counts['nodes'] - counts['nodes_before']} more than before" in text
-    assert "--saturation uint8" in text
-    assert cli.json(*command, "--saturation", "rescale")["saturation"]["nodes"] == 0
+    types = [stored_weights(cli.folder / "out.onnx", n)[0].dtype for n in ("coarse", "fine")]
+    assert types == [S8, U8]
+    assert "1 tensor is rescaled" in text
+    assert "about 0.0 dB, judged on the samples" in text
+    assert "1 tensor gets an exact cure" in text
+
+    forced = cli.json(*command, "--saturation", "rescale")["saturation"]
+    # Steps of nearly twice the size add nearly four times the noise.
+    assert forced["loss_db"] == pytest.approx(10 * np.log10(1 + 3.5), abs=1)
+
+
+def test_a_model_that_cannot_run_is_judged_by_its_weights(cli):
+    b = Builder(shape=(4, 64))
+    few, many = integers(S8, 64, 64) // 2, integers(S8, 64, 64)
+    few[:2, 0] = 100
+    x = b.op("Mystery", "x", domain="custom")
+    for name, w in (("few", few), ("many", many)):
+        x = b.op("MatMul", b.pair(x, U8), b.dequantized(w, 0.002), name=name)
+    command = ("export", cli.save(b.model(b.pair(x, U8))), "-o", "out.onnx", *X64, "--repair")
+    report = cli.json(*command)["saturation"]
+    assert [stored_weights(cli.folder / "out.onnx", n)[0].dtype for n in ("few", "many")] == [
+        S8,
+        U8,
+    ]
+    assert report["loss_from"] == "weights"
+    assert report["loss_db"] == pytest.approx(10 * np.log10(1 + (200 / 127) ** 2 / 64))
+
+
+def test_vnni_needs_no_finding_no_cure_and_no_narrow_weights(cli):
+    vnni = ("--target", "ort-x64+vnni")
+    assert findings(cli, EXAMPLE_QDQ, *vnni) == []
+    for options in (("--repair",), ("--repair", "--saturation", "rescale")):
+        report = cli.json("export", EXAMPLE_QDQ, "-o", "out.onnx", *vnni, *options)
+        assert report["repairs"] > 0
+        assert report["saturation"]["cured"] == report["saturation"]["nodes"] == 0
+    assert len(findings(cli, cli.folder / "out.onnx")) > len(findings(cli, EXAMPLE_QDQ))
+    options = ("--default", "int8", "--calibration-data", EXAMPLE_SAMPLES)
+    assert findings(cli, cli.export(EXAMPLE_FLOAT, *vnni, *options)) != []
 
 
 def test_our_own_int8_is_free_of_it(cli):

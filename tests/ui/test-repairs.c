@@ -71,6 +71,7 @@ test_all_with_preview(Driver *driver, gconstpointer data)
   g_autofree char *path = temporary_path(driver, "repaired.yaml");
   g_autoptr(QsConfig) saved = NULL;
   g_autofree char *change = NULL;
+  g_autoptr(QsConfig) expected = NULL;
   GtkWidget *repair_all;
 
   start_app(driver, "--example", NULL);
@@ -87,9 +88,15 @@ test_all_with_preview(Driver *driver, gconstpointer data)
   step_history(driver, "ctrl+z");
 
   change = g_strdup_printf("%u → ", driver->state->inspection->n_blocked);
+  expected = qs_repair_all(driver->state->model, driver->state->config,
+                           &(QsInspectData){driver->state->options.samples, 0, 1}, NULL, NULL);
+  click_widget(repair_all);
+  answer("tensors are rescaled", "cancel");
   click_widget(repair_all);
   answer(change, "apply");
   settle(driver);
+  g_assert_true(qs_config_equal(driver->state->config, expected));
+  g_assert_false(qs_state_can_saturate(driver->state));
   assert_shows(driver, "findings_pane", "100% of multiply-adds run in INT8");
   g_assert_false(gtk_widget_get_mapped(repair_all));
   step_history(driver, "ctrl+z");
@@ -161,6 +168,17 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "The target before"));
 }
 
+static void
+test_vnni(Driver *driver, gconstpointer data)
+{
+  start_app(driver, "--example", NULL);
+  g_assert_true(qs_state_can_saturate(driver->state));
+  choose_item(driver, "target_button", "Only CPUs with VNNI");
+  settle(driver);
+  g_assert_true(g_str_has_suffix(driver->state->config->target, "+vnni"));
+  g_assert_false(qs_state_can_saturate(driver->state));
+}
+
 static guint
 count_exported(Driver *driver, const char *action, const char *form, const char *op)
 {
@@ -228,5 +246,6 @@ add_repair_tests(void)
   add_test("/repairs/one-card", test_one_card);
   add_test("/repairs/all-with-preview", test_all_with_preview);
   add_test("/repairs/saturation", test_saturation);
+  add_test("/repairs/vnni", test_vnni);
   add_test("/files/export-forms", test_export_forms);
 }

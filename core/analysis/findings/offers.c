@@ -34,18 +34,18 @@ static const struct {
     {"wrong-bias-scale", {"bias-scale"}},
 };
 
+/* Where there are no weights to store anew, the node itself is changed. */
 static void
-advise_on_saturation(QsFinding *finding)
+offer_last_cure(const QsRepairer *repairer, const QsGraph *source, QsFinding *finding)
 {
   if (!g_str_equal(finding->code, QS_SATURATION_CODE) || finding->severity == QS_SEVERITY_NOTE ||
       finding->repairs->len > 0)
     return;
 
-  g_autofree char *message = finding->message;
-  finding->message = g_strjoin(" ", message,
-                               _("No repair can change this operand. Quantize both sides of the "
-                                 "product as uint8, or set a float layer to INT8 here."),
-                               NULL);
+  const QsNode *node = qs_graph_node(source, g_array_index(finding->nodes, QsHandle, 0));
+  for (guint i = 0; i < node->outputs->len && finding->repairs->len == 0; i++)
+    if (qs_node_output(node, i))
+      qs_repairer_offer_for(repairer, "exact-products", qs_node_output(node, i)->handle, finding);
 }
 
 void
@@ -59,6 +59,6 @@ qs_offer_repairs(const QsGraph *source, const QsGraph *tuned, GPtrArray *finding
       for (const char *const *kind = cures[row].kinds;
            *kind && g_str_equal(cures[row].code, finding->code); kind++)
         qs_repairer_offer(repairer, *kind, finding);
-    advise_on_saturation(finding);
+    offer_last_cure(repairer, source, finding);
   }
 }

@@ -15,8 +15,7 @@ list_candidates(const QsGraph *fused)
   GArray *counts = g_array_new(FALSE, FALSE, sizeof(QsSaturationCount));
 
   QS_FOR_EACH_NODE (node, fused)
-    if (qs_node_output(node, 0) && qs_node_main_origin(node) != QS_NO_HANDLE &&
-        qs_node_can_saturate(node))
+    if (qs_node_main_origin(node) != QS_NO_HANDLE && qs_node_can_saturate(node))
       g_array_append_vals(counts, &(QsSaturationCount){node}, 1);
   return counts;
 }
@@ -29,10 +28,24 @@ qs_count_saturating(const QsGraph *fused)
   return counts->len;
 }
 
+const QsRepair *
+qs_saturation_find_cure(const QsFinding *finding, gboolean is_exact)
+{
+  for (guint i = 0; i < finding->repairs->len; i++) {
+    const QsRepair *repair = g_ptr_array_index(finding->repairs, i);
+    if (g_str_equal(finding->code, QS_SATURATION_CODE) && !repair->exact == !is_exact)
+      return repair;
+  }
+  return NULL;
+}
+
+/* Returns: (nullable): NULL for a node that has its products in subgraphs */
 static QsValue *
 weights_of(const QsNode *product)
 {
-  return qs_node_input(product, qs_product_slots(product)->weights);
+  const QsProductSlots *slots = qs_product_slots(product);
+
+  return slots ? qs_node_input(product, slots->weights) : NULL;
 }
 
 static QsFinding *
@@ -40,7 +53,7 @@ add_finding(const QsGraph *source, const QsNode *node, QsSeverity severity, cons
             GPtrArray *findings)
 {
   QsFinding *finding = qs_finding_new(QS_SATURATION_CODE, severity, title);
-  QsValue *weights = qs_graph_value(source, weights_of(node)->origin);
+  QsValue *weights = weights_of(node) ? qs_graph_value(source, weights_of(node)->origin) : NULL;
 
   finding->tensor =
       weights ? qs_value_skip_transpose(qs_value_skip_qdq(weights))->handle : QS_NO_HANDLE;
@@ -57,11 +70,16 @@ report_possible(const QsGraph *source, const QsNode *node, GPtrArray *findings)
   const QsValue *weights =
       finding->tensor == QS_NO_HANDLE ? weights_of(node) : qs_graph_value(source, finding->tensor);
 
-  finding->message = g_strdup_printf(
-      _("On CPUs with AVX2 but no VNNI, %s adds uint8 × int8 products two at a time in 16 bits. "
-        "With “%s” such a sum can overflow, and the result is then silently wrong. Samples show "
-        "whether it happens."),
-      node->op, weights->name);
+  if (weights)
+    finding->message = g_strdup_printf(
+        _("On CPUs with AVX2 but no VNNI, %s adds uint8 × int8 products two at a time in 16 bits. "
+          "With “%s” such a sum can overflow, and the result is then silently wrong."),
+        node->op, weights->name);
+  else
+    finding->message = g_strdup_printf(
+        _("On CPUs with AVX2 but no VNNI, nodes inside this %s add uint8 × int8 products two at a "
+          "time in 16 bits. Such a sum can overflow, and the result is then silently wrong."),
+        node->op);
 }
 
 /* Returns: (transfer full): sentences */
@@ -89,7 +107,7 @@ report_actual(const QsGraph *source, const QsSaturationCount *count,
       add_finding(source, count->node, QS_SEVERITY_ERROR, _("Saturates on AVX2"), findings);
   double share = (double)count->n_wrong / (double)count->n_outputs, largest = count->largest_error;
   g_autofree char *amount =
-      qs_dtype_is_integer(qs_node_output(count->node, 0)->type.dtype)
+      count->is_in_steps
           ? g_strdup_printf(
                 g_dngettext(GETTEXT_PACKAGE, "%.0f step", "%.0f steps", (gulong)largest), largest)
           : g_strdup_printf("%.3g", largest);

@@ -36,12 +36,19 @@ find_watched(const Check *check, const QsValue *value)
   return g_hash_table_lookup(check->watched, GUINT_TO_POINTER(value->handle));
 }
 
+/* An If or a Loop can give anything. */
+static gboolean
+is_number(QsDtype dtype)
+{
+  return (qs_dtype_is_float(dtype) || qs_dtype_is_integer(dtype)) && qs_dtype_bits(dtype) >= 8;
+}
+
 static void
 keep_exact(const QsValue *value, const QsView *view, gpointer user_data)
 {
   Watched *watched = find_watched(user_data, value);
 
-  if (!watched)
+  if (!watched || !is_number(view->dtype))
     return;
   g_bytes_unref(watched->exact);
   watched->exact =
@@ -61,6 +68,13 @@ compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data
   const char *exact = g_bytes_get_data(watched->exact, NULL);
   gsize n_outputs = (gsize)qs_shape_count(view->shape), size = qs_dtype_bits(view->dtype) / 8;
   QsSaturationCount *count = watched->count;
+  /* A Loop can end at another iteration. */
+  if (n_outputs * size != g_bytes_get_size(watched->exact)) {
+    count->n_outputs += MAX(n_outputs, 1);
+    count->n_wrong += MAX(n_outputs, 1);
+    check->sample_saturates = TRUE;
+    return;
+  }
   if (qs_can_compare(view->dtype, exact, n_outputs))
     count->n_outputs += n_outputs;
   for (gsize first = 0; first < n_outputs; first += BLOCK) {
@@ -72,6 +86,8 @@ compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data
       double error =
           fabs(qs_element_get(view->dtype, view->data, i) - qs_element_get(view->dtype, exact, i));
       count->n_wrong += error > 0;
+      if (error > count->largest_error)
+        count->is_in_steps = qs_dtype_is_integer(view->dtype);
       count->largest_error = fmax(count->largest_error, error);
     }
     memcpy(block, exact + first * size, length * size);
@@ -147,10 +163,12 @@ qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectD
   g_autoptr(GHashTable) watched = g_hash_table_new_full(NULL, NULL, NULL, free_watched);
   for (guint i = 0; i < counts->len; i++) {
     Watched entry = {&g_array_index(counts, QsSaturationCount, i)};
-    g_hash_table_insert(watched, GUINT_TO_POINTER(qs_node_output(entry.count->node, 0)->handle),
-                        g_memdup2(&entry, sizeof entry));
-    qs_node_set_attr(qs_graph_node(saturating->graph, entry.count->node->handle),
-                     qs_attr_new_int(QS_ATTR_SATURATES, 1));
+    const QsNode *node = entry.count->node;
+    for (guint k = 0; k < node->outputs->len; k++)
+      if (qs_node_output(node, k))
+        g_hash_table_insert(watched, GUINT_TO_POINTER(qs_node_output(node, k)->handle),
+                            g_memdup2(&entry, sizeof entry));
+    qs_node_mark_saturation(qs_graph_node(saturating->graph, node->handle));
   }
 
   g_autofree QsOutputError *outputs = g_new0(QsOutputError, fused->outputs->len + 1);

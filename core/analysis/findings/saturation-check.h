@@ -4,10 +4,11 @@
 #include "core/analysis/inspect.h"
 
 typedef struct {
-  const QsNode *node;   /* of the target's graph */
-  guint64 n_outputs;    /* without samples on which it gives only NaN or infinities */
-  guint64 n_wrong;      /* given the exact run's inputs */
-  double largest_error; /* in steps if the output is an integer */
+  const QsNode *node; /* of the target's graph */
+  guint64 n_outputs;  /* without samples on which it gives only NaN or infinities */
+  guint64 n_wrong;    /* given the exact run's inputs */
+  double largest_error;
+  gboolean is_in_steps; /* that error is of an integer */
 } QsSaturationCount;
 
 /* What all saturation together does to the model. */

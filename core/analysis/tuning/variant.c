@@ -46,7 +46,7 @@ qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *fe
     return NULL;
   /* Our own weights are safe. With a file's, a candidate has to keep the budget on the target's
    * saturating kernels too. */
-  if (target.target->saturates && qs_graph_has_integers(model->graph))
+  if (qs_target_saturates(&target) && qs_graph_has_integers(model->graph))
     qs_graph_mark_saturation(variant->fused);
   return g_steal_pointer(&variant);
 }

@@ -12,12 +12,13 @@
 
 #define QS_ORT_MAX_ROUNDS 10
 
-/* Session options, in the order of the x86 target's names for them. */
+/* Session options and a feature of the CPU, in the order of the x86 target's names for them. */
 enum {
   QS_ORT_KEEPS_DOUBLE_PAIRS = 1 << 0,
   QS_ORT_DROPS_LEFTOVER_PAIRS = 1 << 1,
   QS_ORT_INT8_ALLOWED = 1 << 2,
   QS_ORT_EXACT_MODE = 1 << 3,
+  QS_ORT_HAS_VNNI = 1 << 4,
 };
 
 static inline gboolean

@@ -1,5 +1,6 @@
 #include "core/passes/ort/saturation.h"
 
+#include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
@@ -9,17 +10,35 @@
 const QsProductSlots *
 qs_product_slots(const QsNode *node)
 {
+  static const QsProductSlots recurrence = {"DynamicQuantizeLSTM", 2, 10, 11};
   static const QsProductSlots products[] = {
-      {"QLinearConv", 3, 4, 5, 8},        {"QGemm", 3, 4, 5, 6},      {"QLinearMatMul", 3, 4, 5},
-      {"MatMulIntegerToFloat", 1, 3, 5},  {"MatMulInteger", 1, 0, 3}, {"ConvInteger", 1, 0, 3},
+      {"QLinearConv", 3, 4, 5, 8},
+      {"QGemm", 3, 4, 5, 6},
+      {"QLinearMatMul", 3, 4, 5},
+      {"MatMulIntegerToFloat", 1, 3, 5},
+      {"MatMulInteger", 1, 0, 3},
+      {"ConvInteger", 1, 0, 3},
       {"DynamicQuantizeMatMul", 1, 2, 3},
+      {"QAttention", 1, 4, 7},
+      {"DynamicQuantizeLSTM", 1, 8, 9, .next = &recurrence},
   };
 
-  for (guint i = 0; i < G_N_ELEMENTS(products); i++)
-    if (qs_node_is(node, products[i].op))
-      return qs_node_input(node, 0) && qs_node_input(node, products[i].weights) ? &products[i]
-                                                                                : NULL;
+  for (guint i = 0; i < G_N_ELEMENTS(products); i++) {
+    if (!qs_node_is(node, products[i].op))
+      continue;
+    for (const QsProductSlots *slots = &products[i]; slots; slots = slots->next)
+      if (!qs_node_input(node, 0) || !qs_node_input(node, slots->weights))
+        return NULL;
+    return &products[i];
+  }
   return NULL;
+}
+
+static gboolean
+runs_depthwise(const QsNode *layer, const QsShape *weights)
+{
+  return (qs_node_is(layer, "QLinearConv") || qs_node_is(layer, "Conv")) && weights->rank > 2 &&
+         weights->dims[1] == 1 && weights->dims[0] == qs_node_get_int(layer, "group", 1);
 }
 
 gboolean
@@ -30,25 +49,40 @@ qs_node_pairs_products(const QsNode *node)
   if (!slots)
     return FALSE;
 
-  QsDtype input =
-      qs_node_is(node, "DynamicQuantizeMatMul") ? QS_DTYPE_U8 : qs_node_input(node, 0)->type.dtype;
+  gboolean quantizes_input =
+      qs_node_is(node, "DynamicQuantizeMatMul") || qs_node_is(node, "DynamicQuantizeLSTM");
+  QsDtype input = quantizes_input ? QS_DTYPE_U8 : qs_node_input(node, 0)->type.dtype;
   const QsType *w = &qs_node_input(node, slots->weights)->type;
   /* This one has its weights on the left of the product, so the types change places. */
   if (qs_node_is(node, "ConvInteger"))
     return input == QS_DTYPE_S8 && w->dtype == QS_DTYPE_U8;
+  return input == QS_DTYPE_U8 && w->dtype == QS_DTYPE_S8 && !runs_depthwise(node, &w->shape);
+}
 
-  gboolean is_depthwise = qs_node_is(node, "QLinearConv") && w->shape.rank > 2 &&
-                          w->shape.dims[1] == 1 &&
-                          w->shape.dims[0] == qs_node_get_int(node, "group", 1);
-  return input == QS_DTYPE_U8 && w->dtype == QS_DTYPE_S8 && !is_depthwise;
+/* A target has inlined the functions that it knows. */
+static guint
+count_subgraphs(const QsNode *node)
+{
+  return node->info && !node->function ? qs_node_n_bodies(node) : 0;
+}
+
+void
+qs_node_mark_saturation(QsNode *node)
+{
+  if (qs_node_pairs_products(node))
+    qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
+  for (guint i = 0; i < count_subgraphs(node); i++) {
+    QsGraph *body = qs_node_open_body(node, i);
+    qs_graph_mark_saturation(body);
+    qs_node_set_body(node, i, body);
+  }
 }
 
 void
 qs_graph_mark_saturation(QsGraph *graph)
 {
   QS_FOR_EACH_NODE (node, graph)
-    if (qs_node_pairs_products(node))
-      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
+    qs_node_mark_saturation(node);
 }
 
 gboolean
@@ -124,14 +158,11 @@ measure_some(const gint8 *w, const QsSumLayout *layout, gsize first, QsPairRange
   return count;
 }
 
-QsPairRange *
-qs_measure_pairs(const QsTensor *weights, const QsSumLayout *layout)
+void
+qs_measure_pairs(const gint8 *weights, const QsSumLayout *layout, QsPairRange *ranges)
 {
-  QsPairRange *ranges = g_new(QsPairRange, layout->n_channels);
-
   for (gsize first = 0; first < layout->n_channels;)
-    first += measure_some(qs_tensor_data(weights, NULL), layout, first, ranges + first);
-  return ranges;
+    first += measure_some(weights, layout, first, ranges + first);
 }
 
 static gboolean
@@ -161,22 +192,39 @@ has_unsafe_unsigned_pair(const guint8 *w, const QsSumLayout *layout)
 }
 
 gboolean
-qs_node_can_saturate(const QsNode *node)
+qs_weights_can_saturate(const QsNode *layer, const QsValue *weights)
 {
-  if (!qs_node_pairs_products(node))
+  if (runs_depthwise(layer, &weights->type.shape))
     return FALSE;
 
-  g_autoptr(QsTensor) stored =
-      qs_value_dup_integers(qs_node_input(node, qs_product_slots(node)->weights));
+  g_autoptr(QsTensor) stored = qs_value_dup_integers(weights);
   if (!stored)
     return TRUE;
 
   /* Of weights whose file is missing, nothing can be said. */
-  g_autoptr(QsTensor) weights = qs_tensor_dup_loaded(stored, NULL);
+  g_autoptr(QsTensor) loaded = qs_tensor_dup_loaded(stored, NULL);
   QsSumLayout layout;
-  if (!weights || !qs_lay_out_sums(node, &weights->shape, &layout))
+  if (!loaded || !qs_dtype_is_8bit(loaded->dtype) ||
+      !qs_lay_out_sums(layer, &loaded->shape, &layout))
     return FALSE;
-  return weights->dtype == QS_DTYPE_U8
-             ? has_unsafe_unsigned_pair(qs_tensor_data(weights, NULL), &layout)
-             : has_unsafe_pair(qs_tensor_data(weights, NULL), &layout);
+  return loaded->dtype == QS_DTYPE_U8
+             ? has_unsafe_unsigned_pair(qs_tensor_data(loaded, NULL), &layout)
+             : has_unsafe_pair(qs_tensor_data(loaded, NULL), &layout);
+}
+
+gboolean
+qs_node_can_saturate(const QsNode *node)
+{
+  const QsProductSlots *slots = qs_node_pairs_products(node) ? qs_product_slots(node) : NULL;
+
+  for (; slots; slots = slots->next)
+    if (qs_weights_can_saturate(node, qs_node_input(node, slots->weights)))
+      return TRUE;
+  for (guint i = 0; i < count_subgraphs(node); i++) {
+    g_autoptr(QsGraph) body = qs_node_open_body(node, i);
+    QS_FOR_EACH_NODE (inner, body)
+      if (qs_node_can_saturate(inner))
+        return TRUE;
+  }
+  return FALSE;
 }

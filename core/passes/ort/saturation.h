@@ -8,20 +8,26 @@
 #define QS_ATTR_SATURATES "quantscope.saturates"
 
 /* The input slots of an integer product; 0 for one that it does not have. */
-typedef struct {
+typedef struct QsProductSlots {
   const char *op;
   guint weights, scale, zero_point;
   guint integer_bias;
+  /* (nullable): an LSTM's second weights, which must have the type of its first. */
+  const struct QsProductSlots *next;
 } QsProductSlots;
 
-/* Returns: (nullable): NULL unless @node is an integer convolution or matrix product */
+/* Returns: (nullable): NULL unless @node is or holds an integer convolution or matrix product */
 const QsProductSlots *qs_product_slots(const QsNode *node);
 
 /* Whether @node, of a target's graph, runs on those kernels. */
 gboolean qs_node_pairs_products(const QsNode *node);
-/* Whether it does, and some input would saturate it. Reads the weights. */
+/* Whether some input would saturate those kernels if they ran @layer, a convolution or matrix
+ * product of floats or integers, with the 8-bit @weights. Reads the weights. */
+gboolean qs_weights_can_saturate(const QsNode *layer, const QsValue *weights);
+/* Whether @node, or one in its subgraphs, runs on those kernels with such weights. */
 gboolean qs_node_can_saturate(const QsNode *node);
-/* Sets QS_ATTR_SATURATES on each node that runs on those kernels. */
+/* Sets QS_ATTR_SATURATES on @node and those in its subgraphs, where they run on those kernels. */
+void qs_node_mark_saturation(QsNode *node);
 void qs_graph_mark_saturation(QsGraph *graph);
 
 /* Weights as [outer][channel][inner], where the channels are those of the output. */
@@ -41,6 +47,5 @@ typedef struct {
   gint16 low, high;
 } QsPairRange;
 
-/* For each channel of the loaded int8 @weights, the range of 0 and its pairs' sums.
- * Returns: (transfer full) */
-QsPairRange *qs_measure_pairs(const QsTensor *weights, const QsSumLayout *layout);
+/* @ranges: (out): for each channel of @weights, the range of 0 and its pairs' sums */
+void qs_measure_pairs(const gint8 *weights, const QsSumLayout *layout, QsPairRange *ranges);

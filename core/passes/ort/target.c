@@ -69,11 +69,11 @@ static const guint versions[] = {124, 126, 130, 131, 132, 0};
 #define COMMON_OPTIONS "disable_double_qdq_remover", "enable_quant_qdq_cleanup"
 static const char *const arm64_options[] = {COMMON_OPTIONS, NULL};
 static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision",
-                                          NULL};
+                                          "vnni", NULL};
 
 const QsTarget qs_target_ort_x64 = {
-    "ort-x64",      N_("ONNX Runtime · x86-64"), versions, stages, .saturates = TRUE,
-    .is_ort = TRUE, .options = x64_options,
+    "ort-x64",         N_("ONNX Runtime · x86-64"),        versions,       stages,
+    .saturates = TRUE, .sparing_options = QS_ORT_HAS_VNNI, .is_ort = TRUE, .options = x64_options,
 };
 
 const QsTarget qs_target_ort_arm64 = {

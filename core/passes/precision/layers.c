@@ -159,6 +159,14 @@ scales_by_channel(const QsTuning *tuning, const QsNode *layer, const QsFilters *
          (filters->is_convolution || qs_node_input(layer, 1)->type.shape.rank == 2);
 }
 
+static gboolean
+target_saturates(const QsTuning *tuning)
+{
+  QsTargetChoice target;
+
+  return qs_target_parse(tuning->config->target, &target, NULL) && qs_target_saturates(&target);
+}
+
 GPtrArray *
 qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GError **error)
 {
@@ -179,7 +187,7 @@ qs_tuning_round_layer(const QsTuning *tuning, const QsNode *layer, GError **erro
   r.input_means = means;
   r.balances_kernels = corrects && qs_node_is(layer, "Conv");
   r.limits_pairs =
-      tuning->target->saturates && !is_depthwise(&r.filters) && !qs_node_is(layer, "ConvTranspose");
+      target_saturates(tuning) && !is_depthwise(&r.filters) && !qs_node_is(layer, "ConvTranspose");
 
   g_autoptr(QsTensor) bias = NULL;
   if (!load_bias(tuning, layer, &r, &bias, error))

@@ -3,6 +3,7 @@ passes_sources += files(
   'clamps.c',
   'declarations.c',
   'pairs.c',
+  'products.c',
   'repairs.c',
   'rescale.c',
   'site.c',

@@ -8,6 +8,8 @@
 typedef struct {
   QsValue *tensor;
   GPtrArray *conversions; /* of QsNode: the Qs and DQs of its numbers, producers first */
+  const QsGraph *graph;
+  const QsNode *maker; /* (nullable): the tensor's producer in the source */
 } QsRepairSite;
 
 typedef struct {
@@ -25,7 +27,8 @@ gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *co
 gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
                       void (*edit)(QsNode *conversion));
 
-/* Whether @node is an integer product that reads @weights, an int8 constant. */
+/* Whether @node is an integer product that reads @weights, and whose weights are all int8
+ * constants. */
 gboolean qs_multiplies_by(const QsNode *node, const QsValue *weights);
 /* The layers whose weights the site's tensor is, through a DQ or in operator form.
  * Returns: (transfer container): of QsNode */
@@ -43,5 +46,6 @@ extern const QsRepairKind qs_repair_drop_dilations;
 extern const QsRepairKind qs_repair_zero_point;
 extern const QsRepairKind qs_repair_uint8;
 extern const QsRepairKind qs_repair_uint8_weights;
+extern const QsRepairKind qs_repair_exact_products;
 extern const QsRepairKind qs_repair_rescale_weights;
 extern const QsRepairKind qs_repair_bias_scale;

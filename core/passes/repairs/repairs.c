@@ -14,7 +14,8 @@ static const QsRepairKind *const kinds[] = {
     &qs_repair_zero_point,      &qs_repair_pair_before_clamp,
     &qs_repair_uint8,           &qs_repair_transpose_weights,
     &qs_repair_bias_scale,      &qs_repair_uint8_weights,
-    &qs_repair_rescale_weights, &qs_repair_both_fp16,
+    &qs_repair_rescale_weights, &qs_repair_exact_products,
+    &qs_repair_both_fp16,
 };
 
 struct QsRepairer {
@@ -60,7 +61,8 @@ find_site(const QsRepairer *repairer, const QsValue *tensor)
   GPtrArray *conversions = g_hash_table_lookup(repairer->conversions, tensor);
 
   return (QsRepairSite){qs_graph_value(repairer->graph, tensor->handle),
-                        conversions ? conversions : repairer->none};
+                        conversions ? conversions : repairer->none, repairer->graph,
+                        tensor->producer};
 }
 
 static const QsRepairKind *
@@ -75,8 +77,15 @@ find_kind(const char *name)
 void
 qs_repairer_offer(const QsRepairer *repairer, const char *name, QsFinding *finding)
 {
+  qs_repairer_offer_for(repairer, name, finding->tensor, finding);
+}
+
+void
+qs_repairer_offer_for(const QsRepairer *repairer, const char *name, QsHandle handle,
+                      QsFinding *finding)
+{
   const QsRepairKind *kind = find_kind(name);
-  const QsValue *tensor = qs_graph_value(repairer->source, finding->tensor);
+  const QsValue *tensor = qs_graph_value(repairer->source, handle);
 
   g_return_if_fail(kind != NULL);
 

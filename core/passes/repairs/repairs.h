@@ -19,6 +19,10 @@ void qs_repairer_free(QsRepairer *repairer);
 /* Adds the repair @kind to @finding, if it would change the finding's tensor. */
 void qs_repairer_offer(const QsRepairer *repairer, const char *kind, QsFinding *finding);
 
+/* The same for a repair that is named after another value of the source, @handle. */
+void qs_repairer_offer_for(const QsRepairer *repairer, const char *kind, QsHandle handle,
+                           QsFinding *finding);
+
 /* Whether another Q, or the DQ before this one, has the same integers already. */
 gboolean qs_q_is_redundant(const QsNode *q);
 /* A Transpose that @dq gives 8-bit weights to. Returns: (nullable) */

@@ -8,10 +8,15 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-/* Rounding moves a pair's sum by at most 1, which leaves it within QS_SAFE_PAIR_SUM. */
+/* Rounding moves a pair's sum by less than 2, which leaves it within QS_SAFE_PAIR_SUM. */
 #define RESCALED_PEAK 127.0f
 /* The loss is measured on about so many of a tensor's weights. */
 #define MEASURED_WEIGHTS 4096
+#define MIN_MEASURED_OF_CHANNEL 8
+/* Inputs seldom have a mean of 0, so what hurts most is the sum of a channel's rounding errors.
+ * Each weight leans against this share of the sum so far, but by no more than MAX_LEAN steps. */
+#define LEAN_SHARE 0.125f
+#define MAX_LEAN 0.25f
 
 /* A layer's weights, and by how much each channel's scale must grow. */
 typedef struct {
@@ -20,7 +25,9 @@ typedef struct {
   QsTensor *weights;           /* loaded */
   const QsTensor *scale;
   const QsTensor *zero_point; /* (nullable) */
+  QsUse scale_use;            /* in operator form */
   QsSumLayout layout;
+  gsize n_channels; /* an LSTM has the layout's channels once for each direction */
   gboolean by_channel;
   float *factors;
 } Rescaling;
@@ -34,10 +41,40 @@ clear_rescaling(Rescaling *r)
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rescaling, clear_rescaling)
 
+/* @parameter: (nullable): one number for all, for each direction, or for each channel */
 static float
-of_channel(const QsTensor *parameter, gsize channel)
+of_channel(const Rescaling *r, const QsTensor *parameter, gsize channel)
 {
-  return parameter ? (float)qs_tensor_get(parameter, channel % parameter->count) : 0;
+  return parameter ? (float)qs_tensor_get(parameter, channel / (r->n_channels / parameter->count))
+                   : 0;
+}
+
+static gboolean
+is_recurrent(const Rescaling *r)
+{
+  return qs_node_is(r->layer, "DynamicQuantizeLSTM");
+}
+
+/* Dynamic quantization multiplies MatMulInteger's sums by the product of two scales, of which the
+ * weights' is the constant one. Its node is NULL if that is not so. */
+static QsUse
+find_outer_scale(const QsNode *product)
+{
+  const QsNode *cast = qs_node_is(product, "MatMulInteger")
+                           ? qs_only_consumer_if(qs_node_output(product, 0), "Cast")
+                           : NULL;
+  const QsValue *sums = cast ? qs_node_output(cast, 0) : NULL;
+  const QsNode *scaling = sums ? qs_only_consumer_if(sums, "Mul") : NULL;
+  const QsValue *factor = scaling ? qs_other_input(scaling, sums) : NULL;
+
+  if (!factor || qs_node_input(product, 1)->type.shape.rank != 2 ||
+      sums->type.dtype != QS_DTYPE_F32 || !qs_value_only_consumer(factor) ||
+      !qs_node_is(factor->producer, "Mul"))
+    return (QsUse){NULL};
+
+  guint slot = qs_value_constant(qs_node_input(factor->producer, 1)) != NULL;
+  const QsValue *scale = qs_node_input(factor->producer, slot);
+  return scale && scale->type.shape.rank <= 1 ? (QsUse){factor->producer, slot} : (QsUse){NULL};
 }
 
 static QsValue *
@@ -52,9 +89,10 @@ read_operator_form(Rescaling *r)
 {
   const QsValue *bias = integer_bias(r);
 
-  if (!r->slots->scale || (bias && (!qs_value_load(bias) || bias->type.dtype != QS_DTYPE_S32)))
+  r->scale_use = r->slots->scale ? (QsUse){r->layer, r->slots->scale} : find_outer_scale(r->layer);
+  if (!r->scale_use.node || (bias && (!qs_value_load(bias) || bias->type.dtype != QS_DTYPE_S32)))
     return NULL;
-  r->scale = qs_value_load(qs_node_input(r->layer, r->slots->scale));
+  r->scale = qs_value_load(qs_node_input(r->scale_use.node, r->scale_use.slot));
   r->zero_point = qs_value_load(qs_node_input(r->layer, r->slots->zero_point));
   r->by_channel = TRUE;
   return qs_node_input(r->layer, r->slots->weights);
@@ -77,9 +115,10 @@ read_qdq_form(Rescaling *r)
 }
 
 static gboolean
-has_length(const QsTensor *parameter, gsize n_channels)
+has_length(const Rescaling *r, const QsTensor *parameter)
 {
-  return !parameter || parameter->count == 1 || parameter->count == n_channels;
+  return !parameter || parameter->count == r->n_channels / r->layout.n_channels ||
+         parameter->count == r->n_channels;
 }
 
 static gboolean
@@ -92,13 +131,17 @@ read_weights(Rescaling *r)
       !qs_lay_out_sums(r->layer, &stored->shape, &r->layout))
     return FALSE;
 
+  if (is_recurrent(r) && stored->shape.rank != 3)
+    return FALSE;
+  r->n_channels = r->layout.n_channels * (is_recurrent(r) ? (gsize)stored->shape.dims[0] : 1);
+
   /* Runtimes take a scale for each column only from a plain matrix. */
-  gsize n_channels = r->layout.n_channels;
+  gsize n_channels = r->n_channels;
   const QsTensor *bias = r->slots ? qs_value_load(integer_bias(r)) : NULL;
-  r->by_channel = r->scale->count > 1 ||
+  r->by_channel = r->scale->count > 1 || is_recurrent(r) ||
                   (r->by_channel && n_channels > 1 && (!bias || bias->count == n_channels) &&
                    (stored->shape.rank == 2 || qs_node_has_flag(r->layer, QS_OP_CONVOLVES)));
-  if (!has_length(r->scale, n_channels) || !has_length(r->zero_point, n_channels) ||
+  if (!has_length(r, r->scale) || !has_length(r, r->zero_point) ||
       (bias && r->by_channel && (gsize)qs_shape_count(&bias->shape) % n_channels))
     return FALSE;
   r->weights = qs_tensor_dup_loaded(stored, NULL);
@@ -116,53 +159,123 @@ find_factor(QsPairRange pairs, float zero_point)
   return peak > QS_SAFE_PAIR_SUM ? peak / RESCALED_PEAK : 1;
 }
 
-/* Returns: whether r->layer can saturate, and rescaling can cure it */
+/* Returns: (transfer full): one for each of r->n_channels */
+static QsPairRange *
+measure_pairs(const Rescaling *r)
+{
+  gsize n_sets = r->n_channels / r->layout.n_channels;
+  QsPairRange *pairs = g_new(QsPairRange, r->n_channels);
+  const gint8 *w = qs_tensor_data(r->weights, NULL);
+  QsSumLayout layout = r->layout;
+
+  layout.outer /= n_sets;
+  for (gsize set = 0; set < n_sets; set++)
+    qs_measure_pairs(w + set * (r->weights->count / n_sets), &layout,
+                     pairs + set * layout.n_channels);
+  return pairs;
+}
+
+/* Returns: whether the weights can saturate, and rescaling can cure that */
 static gboolean
 plan_rescaling(Rescaling *r)
 {
-  r->slots = qs_product_slots(r->layer);
   if (!read_weights(r))
     return FALSE;
 
-  g_autofree QsPairRange *pairs = qs_measure_pairs(r->weights, &r->layout);
+  g_autofree QsPairRange *pairs = measure_pairs(r);
   gboolean is_unsafe = FALSE;
   float largest = 1;
-  r->factors = g_new(float, r->layout.n_channels);
-  for (gsize c = 0; c < r->layout.n_channels; c++) {
+  r->factors = g_new(float, r->n_channels);
+  for (gsize c = 0; c < r->n_channels; c++) {
     is_unsafe |= MAX(pairs[c].high, -pairs[c].low) > QS_SAFE_PAIR_SUM;
-    r->factors[c] = find_factor(pairs[c], of_channel(r->zero_point, c));
+    r->factors[c] = find_factor(pairs[c], of_channel(r, r->zero_point, c));
     largest = fmaxf(largest, r->factors[c]);
   }
-  for (gsize c = 0; !r->by_channel && c < r->layout.n_channels; c++)
+  for (gsize c = 0; !r->by_channel && c < r->n_channels; c++)
     r->factors[c] = largest;
   return is_unsafe;
 }
 
+/* @drift: (inout): the sum of the channel's rounding errors */
 static inline gint8
-rescale_weight(float centred, float factor)
+rescale_weight(float centred, float factor, float *drift)
 {
+  float wanted = centred / factor, lean = CLAMP(LEAN_SHARE * *drift, -MAX_LEAN, MAX_LEAN);
   /* Floats of this size have no fraction, so the sum rounds. */
-  return (gint8)((centred / factor + 0x1.8p23f) - 0x1.8p23f);
+  float rounded = (wanted - lean + 0x1.8p23f) - 0x1.8p23f;
+
+  *drift += rounded - wanted;
+  return (gint8)rounded;
+}
+
+/* Rounds the first @n_outer × @n_inner weights of each channel. @w: (out): holds just those */
+static void
+round_weights(const Rescaling *r, gsize n_outer, gsize n_inner, gint8 *w)
+{
+  const gint8 *old = qs_tensor_data(r->weights, NULL);
+  QsSumLayout layout = r->layout;
+  g_autofree float *zero_points = g_new(float, r->n_channels);
+  g_autofree float *drifts = g_new0(float, r->n_channels);
+
+  for (gsize c = 0; c < r->n_channels; c++)
+    zero_points[c] = of_channel(r, r->zero_point, c);
+  for (gsize outer = 0; outer < n_outer; outer++) {
+    gsize first = outer / layout.depth * layout.n_channels % r->n_channels;
+    for (gsize c = first; c < first + layout.n_channels; c++, old += layout.inner)
+      for (gsize i = 0; i < n_inner; i++)
+        *w++ = rescale_weight((float)old[i] - zero_points[c], r->factors[c], &drifts[c]);
+  }
 }
 
 static double
 measure_loss(const Rescaling *r)
 {
-  const gint8 *w = qs_tensor_data(r->weights, NULL);
-  gsize step = r->weights->count / MEASURED_WEIGHTS;
+  QsSumLayout layout = r->layout;
+  gsize share = MAX(MEASURED_WEIGHTS / layout.n_channels, MIN_MEASURED_OF_CHANNEL);
+  gsize n_outer = MIN(layout.outer, share), n_inner = MIN(layout.inner, share);
+  g_autofree gint8 *rounded = g_new(gint8, n_outer * layout.n_channels * n_inner);
+  const gint8 *old = qs_tensor_data(r->weights, NULL), *w = rounded;
   double signal = 0, noise = 0;
 
-  /* A prime step meets every channel and every pixel. */
-  step = step > 1 ? g_spaced_primes_closest((guint)MIN(step, G_MAXUINT)) : 1;
-  for (gsize i = 0; i < r->weights->count; i += step) {
-    gsize c = i / r->layout.inner % r->layout.n_channels;
-    float old = (float)w[i] - of_channel(r->zero_point, c), factor = r->factors[c];
-    double scale = of_channel(r->scale, c);
-    double error = (old - (float)rescale_weight(old, factor) * factor) * scale;
-    signal += old * scale * old * scale;
-    noise += error * error;
+  round_weights(r, n_outer, n_inner, rounded);
+  for (gsize outer = 0; outer < n_outer; outer++) {
+    gsize first = outer / layout.depth * layout.n_channels % r->n_channels;
+    for (gsize c = first; c < first + layout.n_channels; c++, old += layout.inner) {
+      double scale = of_channel(r, r->scale, c), zero_point = of_channel(r, r->zero_point, c);
+      for (gsize i = 0; i < n_inner; i++) {
+        double real = (old[i] - zero_point) * scale, error = real - *w++ * scale * r->factors[c];
+        signal += real * real;
+        noise += error * error;
+      }
+    }
   }
   return noise > 0 ? 10 * log10(signal / noise) : NAN;
+}
+
+/* The noise of a rounding goes with the square of its step. */
+static double
+measure_noise_growth(const Rescaling *r)
+{
+  double before = 0, added = 0;
+
+  for (gsize c = 0; c < r->n_channels; c++) {
+    double step = of_channel(r, r->scale, c), factor = r->factors[c];
+    before += step * step;
+    added += factor == 1 ? 0 : step * factor * step * factor;
+  }
+  return before > 0 ? added / before : 0;
+}
+
+static gboolean
+check_weights(QsNode *layer, const QsProductSlots *slots, QsRepair *offer)
+{
+  g_auto(Rescaling) r = {layer, slots};
+
+  if (!plan_rescaling(&r))
+    return FALSE;
+  offer->loss_db = fmin(offer->loss_db, measure_loss(&r));
+  offer->noise_growth = fmax(offer->noise_growth, measure_noise_growth(&r));
+  return TRUE;
 }
 
 static gboolean
@@ -173,11 +286,11 @@ check_rescale(const QsRepairSite *site, QsRepair *offer)
 
   offer->exact = FALSE;
   for (guint i = 0; i < layers->len; i++) {
-    g_auto(Rescaling) r = {g_ptr_array_index(layers, i)};
-    if (plan_rescaling(&r)) {
-      is_needed = TRUE;
-      offer->loss_db = fmin(offer->loss_db, measure_loss(&r));
-    }
+    QsNode *layer = g_ptr_array_index(layers, i);
+    const QsProductSlots *slots = qs_product_slots(layer);
+    is_needed |= check_weights(layer, slots, offer);
+    if (slots && slots->next)
+      is_needed |= check_weights(layer, slots->next, offer);
   }
   return is_needed;
 }
@@ -186,17 +299,8 @@ static QsTensor *
 make_weights(const Rescaling *r)
 {
   QsTensor *weights = qs_tensor_new_from_data(QS_DTYPE_S8, &r->weights->shape, NULL);
-  const gint8 *old = qs_tensor_data(r->weights, NULL);
-  gint8 *w = qs_tensor_edit(weights);
-  QsSumLayout layout = r->layout;
-  g_autofree float *zero_points = g_new(float, layout.n_channels);
 
-  for (gsize c = 0; c < layout.n_channels; c++)
-    zero_points[c] = of_channel(r->zero_point, c);
-  for (gsize outer = 0; outer < layout.outer; outer++)
-    for (gsize c = 0; c < layout.n_channels; c++)
-      for (gsize i = 0; i < layout.inner; i++)
-        *w++ = rescale_weight((float)*old++ - zero_points[c], r->factors[c]);
+  round_weights(r, r->layout.outer, r->layout.inner, qs_tensor_edit(weights));
   return weights;
 }
 
@@ -205,11 +309,14 @@ static void
 add_constants(const Rescaling *r, const QsValue *old, QsValue *inputs[3])
 {
   QsGraph *graph = r->layer->graph;
-  QsShape shape = r->by_channel ? QS_SHAPE((gint64)r->layout.n_channels) : QS_SHAPE_SCALAR;
+  gint64 n_columns = (gint64)r->layout.n_channels;
+  QsShape shape = is_recurrent(r) ? QS_SHAPE(r->weights->shape.dims[0], n_columns)
+                  : r->by_channel ? QS_SHAPE(n_columns)
+                                  : QS_SHAPE_SCALAR;
   QsTensor *scale = qs_tensor_new_from_data(QS_DTYPE_F32, &shape, NULL);
 
-  for (gsize c = 0; c < MIN(scale->count, r->layout.n_channels); c++)
-    qs_tensor_set(scale, c, of_channel(r->scale, c) * r->factors[c]);
+  for (gsize c = 0; c < MIN(scale->count, r->n_channels); c++)
+    qs_tensor_set(scale, c, of_channel(r, r->scale, c) * r->factors[c]);
   inputs[0] = qs_add_twin(graph, old, "_rescaled");
   qs_value_set_initializer(inputs[0], make_weights(r));
   inputs[1] = qs_graph_add_constant(graph, inputs[0]->name, "_scale", scale);
@@ -220,13 +327,15 @@ add_constants(const Rescaling *r, const QsValue *old, QsValue *inputs[3])
 static void
 rescale_operator_form(const Rescaling *r)
 {
-  const guint slots[] = {r->slots->weights, r->slots->scale, r->slots->zero_point};
   const QsValue *bias = integer_bias(r);
   QsValue *inputs[3];
 
-  add_constants(r, qs_node_input(r->layer, slots[0]), inputs);
-  for (guint i = 0; i < G_N_ELEMENTS(slots); i++)
-    qs_replace_input(r->layer, slots[i], inputs[i]);
+  add_constants(r, qs_node_input(r->layer, r->slots->weights), inputs);
+  qs_replace_input(r->layer, r->slots->weights, inputs[0]);
+  qs_replace_input(r->scale_use.node, r->scale_use.slot, inputs[1]);
+  qs_replace_input(r->layer, r->slots->zero_point, inputs[2]);
+  if (r->scale_use.node != r->layer)
+    qs_node_output(r->scale_use.node, 0)->declared.shape = QS_SHAPE_UNKNOWN;
   if (!bias)
     return;
 
@@ -268,17 +377,28 @@ rescale_qdq_form(const Rescaling *r, GError **error)
 }
 
 static gboolean
+rescale_weights(QsNode *layer, const QsProductSlots *slots, GError **error)
+{
+  g_auto(Rescaling) r = {layer, slots};
+
+  if (!plan_rescaling(&r))
+    return TRUE;
+  if (!slots)
+    return rescale_qdq_form(&r, error);
+  rescale_operator_form(&r);
+  return TRUE;
+}
+
+static gboolean
 apply_rescale(const QsRepairSite *site, GError **error)
 {
   g_autoptr(GPtrArray) layers = qs_site_list_products(site);
 
   for (guint i = 0; i < layers->len; i++) {
-    g_auto(Rescaling) r = {g_ptr_array_index(layers, i)};
-    if (!plan_rescaling(&r))
-      continue;
-    if (r.slots)
-      rescale_operator_form(&r);
-    else if (!rescale_qdq_form(&r, error))
+    QsNode *layer = g_ptr_array_index(layers, i);
+    const QsProductSlots *slots = qs_product_slots(layer);
+    if (!rescale_weights(layer, slots, error) ||
+        (slots && slots->next && !rescale_weights(layer, slots->next, error)))
       return FALSE;
   }
   return TRUE;

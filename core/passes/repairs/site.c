@@ -25,17 +25,25 @@ qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion
   return TRUE;
 }
 
+static gboolean
+is_int8_constant(const QsValue *value)
+{
+  return value->type.dtype == QS_DTYPE_S8 && qs_value_constant(value);
+}
+
 gboolean
 qs_multiplies_by(const QsNode *node, const QsValue *weights)
 {
-  const QsProductSlots *slots = qs_product_slots(node);
+  gboolean reads_them = FALSE;
 
-  if (!slots || weights->type.dtype != QS_DTYPE_S8 || !qs_value_constant(weights) ||
-      qs_node_input(node, slots->weights) != weights)
-    return FALSE;
-
-  const QsValue *zero_point = qs_node_input(node, slots->zero_point);
-  return !zero_point || (qs_value_constant(zero_point) && zero_point->type.dtype == QS_DTYPE_S8);
+  for (const QsProductSlots *slots = qs_product_slots(node); slots; slots = slots->next) {
+    const QsValue *zero_point = qs_node_input(node, slots->zero_point);
+    if (!is_int8_constant(qs_node_input(node, slots->weights)) ||
+        (zero_point && !is_int8_constant(zero_point)))
+      return FALSE;
+    reads_them |= qs_node_input(node, slots->weights) == weights;
+  }
+  return reads_them;
 }
 
 GPtrArray *
@@ -45,7 +53,7 @@ qs_site_list_products(const QsRepairSite *site)
 
   for (guint i = 0; i < site->tensor->uses->len; i++) {
     QsUse use = qs_value_use(site->tensor, i);
-    if (qs_multiplies_by(use.node, site->tensor) && use.slot == qs_product_slots(use.node)->weights)
+    if (qs_multiplies_by(use.node, site->tensor) && !g_ptr_array_find(layers, use.node, NULL))
       g_ptr_array_add(layers, use.node);
   }
   for (guint i = 0; i < site->conversions->len; i++) {

@@ -28,15 +28,20 @@ check_weights(const QsRepairSite *site, QsRepair *offer)
 }
 
 static void
-shift_product(QsNode *product, QsValue *shifted)
+shift_product(QsNode *product, const QsProductSlots *slots, QsValue *shifted)
 {
-  const QsProductSlots *slots = qs_product_slots(product);
   QsTensor *old = qs_value_constant(qs_node_input(product, slots->zero_point));
   QsTensor *zero_point = old ? qs_tensor_ref(old) : qs_tensor_new_scalar(QS_DTYPE_S8, 0);
 
   qs_replace_input(product, slots->zero_point,
                    qs_add_shifted(product->graph, shifted, "_zero_point", zero_point));
   qs_replace_input(product, slots->weights, shifted);
+}
+
+static QsValue *
+add_shifted_weights(QsGraph *graph, const QsValue *weights)
+{
+  return qs_add_shifted(graph, weights, "_uint8", qs_tensor_ref(qs_value_constant(weights)));
 }
 
 static gboolean
@@ -50,9 +55,12 @@ apply_weights(const QsRepairSite *site, GError **error)
     if (!qs_multiplies_by(layer, site->tensor))
       continue;
     if (!shifted)
-      shifted = qs_add_shifted(layer->graph, site->tensor, "_uint8",
-                               qs_tensor_ref(qs_value_constant(site->tensor)));
-    shift_product(layer, shifted);
+      shifted = add_shifted_weights(layer->graph, site->tensor);
+    for (const QsProductSlots *slots = qs_product_slots(layer); slots; slots = slots->next) {
+      const QsValue *weights = qs_node_input(layer, slots->weights);
+      shift_product(layer, slots,
+                    weights == site->tensor ? shifted : add_shifted_weights(layer->graph, weights));
+    }
   }
   return apply(site, error);
 }

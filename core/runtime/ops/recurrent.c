@@ -1,6 +1,7 @@
 /* Binds a recurrent layer. */
 #include "core/runtime/ops/recurrent.h"
 
+#include "core/passes/ort/saturation.h"
 #include "core/runtime/ops/families.h"
 
 #include <math.h>
@@ -116,7 +117,10 @@ add_product(QsOp *op, QsOperand *x, guint slot, gsize first, QsOperand *y)
     return NULL;
   QsOp *product = qs_part_new(op, is_quantized(op) ? "DynamicQuantizeMatMul" : "Gemm",
                               QS_OPERANDS(x, w, encoding[0], encoding[1]), QS_OPERANDS(y));
-  qs_part_set_int(product, "transB", !is_quantized(op));
+  if (is_quantized(op))
+    qs_part_set_int(product, QS_ATTR_SATURATES, qs_node_get_int(op->node, QS_ATTR_SATURATES, 0));
+  else
+    qs_part_set_int(product, "transB", 1);
   return qs_part_bind(product) ? product : NULL;
 }
 

@@ -1,4 +1,5 @@
 /* ONNX Runtime's Attention and QAttention, which project their own queries, keys and values. */
+#include "core/passes/ort/saturation.h"
 #include "core/runtime/ops/families.h"
 #include "core/runtime/ops/heads.h"
 #include "core/runtime/ops/part.h"
@@ -77,6 +78,7 @@ bind_projection(SelfAttention *a, QsOp *op)
                    : qs_part_new(op, "MatMulIntegerToFloat",
                                  QS_OPERANDS(in[0], in[1], in[3], in[4], in[6], in[7], in[2]),
                                  QS_OPERANDS(y));
+  qs_part_set_int(a->project, QS_ATTR_SATURATES, qs_node_get_int(op->node, QS_ATTR_SATURATES, 0));
   in[1] = NULL;
   return qs_part_bind(a->project) ? y : NULL;
 }

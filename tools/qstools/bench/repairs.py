@@ -7,15 +7,18 @@ from statistics import median
 
 import numpy as np
 
+from qstools import without_vnni
 from qstools.bench.accuracy import sqnr_db
 from qstools.bench.harness import Bench, print_heading, print_row, run_command
 from qstools.bench.latency import time_ort
-from qstools.catalog import ZooModel
+from qstools.catalog import FLOAT_VARIANT, ZooModel
 from qstools.peer import open_session, run_samples
-from qstools.samples import Samples
+from qstools.samples import Samples, each_sample
 
 N_SAMPLES = 4
 FORECAST_MARGIN = 0.1
+LEAST_SPEED_UPS = {"resnet50": 1.4, "distilbert": 1.4}
+LARGEST_LOSS_DB = 1.5
 
 
 def _export(bench: Bench, model: Path, name: str, *options: str) -> Path:
@@ -30,15 +33,14 @@ def time_in_turns(bench: Bench, models: Sequence[Path], sample: Samples) -> list
     return [median(times) for times in zip(*rounds, strict=True)]
 
 
-def _report_repair(bench: Bench, model: ZooModel) -> None:
+def _report_forecast(bench: Bench, model: ZooModel) -> None:
     label, source = bench.label(model, "qdq-s8"), model.model_path(bench.zoo, "qdq-s8")
     with bench.measuring(label):
-        repaired = _export(bench, source, "repaired", "--repair")
+        exact = _export(bench, source, "exact", "--repair", "--saturation", "uint8")
         samples, _ = bench.take_samples(model, N_SAMPLES)
-        old, new = (
-            run_samples(open_session(p, optimize=False), samples) for p in (source, repaired)
-        )
+        old, new = (run_samples(open_session(p, optimize=False), samples) for p in (source, exact))
         sample, sample_file = bench.take_samples(model, 1)
+        repaired = _export(bench, source, "repaired", "--repair")
         before, after = time_in_turns(bench, (source, repaired), sample)
         command = ("profile", source, "--data", sample_file, "--runs", bench.rounds * bench.runs)
         profile = json.loads(run_command(bench.cli_command(*command, "--json")))
@@ -47,55 +49,80 @@ def _report_repair(bench: Bench, model: ZooModel) -> None:
         print_row(
             label,
             bench.verdict(label, met=all(np.array_equal(old[name], new[name]) for name in old)),
-            f"{before:.1f}",
-            f"{after:.1f}",
-            f"{before / after:.2f}",
             f"{saved:.0%}",
             f"{foretold:.0%}",
             bench.verdict(label, met=abs(saved - foretold) <= FORECAST_MARGIN),
         )
 
 
-def _report_cures(bench: Bench, model: ZooModel) -> None:
-    label, source = bench.label(model, "qdq-u8"), model.model_path(bench.zoo, "qdq-u8")
+def _report_repair(bench: Bench, model: ZooModel, avx2: without_vnni.Child) -> None:
+    label, source = bench.label(model, "qdq-s8"), model.model_path(bench.zoo, "qdq-s8")
     with bench.measuring(label):
         paths = [
             source,
-            *(_export(bench, source, c, "--saturation", c) for c in ("uint8", "rescale")),
+            _export(bench, source, "repaired", "--repair"),
+            _export(bench, source, "exact", "--repair", "--saturation", "uint8"),
         ]
-        times = time_in_turns(bench, paths, bench.take_samples(model, 1)[0])
-        samples, _ = bench.take_samples(model, N_SAMPLES)
-        cells = []
-        for path, milliseconds in zip(paths, times, strict=True):
-            exact = run_samples(open_session(path, optimize=True, exact=True), samples)
-            usual = run_samples(open_session(path, optimize=True), samples)
-            cells += [f"{milliseconds:.1f}", f"{sqnr_db(exact, usual):.1f}"]
-        print_row(label, *cells)
+        samples, _ = bench.take_samples(model, bench.samples)
+        sample, _ = bench.take_samples(model, 1)
+        feeds = list(each_sample(samples))
+        reference = without_vnni.run(model.model_path(bench.zoo, FLOAT_VARIANT), feeds)
+
+        def report_row(cpu: str, times: Sequence[float], outputs: Sequence[Samples]) -> None:
+            sqnrs = [sqnr_db(reference, found) for found in outputs]
+            speed_up = times[0] / times[1]
+            is_fast = speed_up >= LEAST_SPEED_UPS.get(model.name, 0)
+            print_row(
+                label,
+                cpu,
+                *(f"{ms:.1f} ms, {db:.1f} dB" for ms, db in zip(times, sqnrs, strict=True)),
+                f"{speed_up:.2f}",
+                bench.verdict(label, met=is_fast and sqnrs[1] >= sqnrs[2] - LARGEST_LOSS_DB),
+            )
+
+        report_row(
+            "as it is",
+            time_in_turns(bench, paths, sample),
+            [without_vnni.run(path, feeds) for path in paths],
+        )
+        if avx2.is_emulated:
+            print_row(label, "this CPU cannot hide its VNNI")
+            return
+        report_row(
+            "without VNNI",
+            avx2.call(time_in_turns, bench, paths, sample),
+            [avx2.call(without_vnni.run, path, feeds) for path in paths],
+        )
 
 
 def report(bench: Bench) -> None:
     print_heading(
         "Repairs",
-        "Milliseconds in ONNX Runtime (ORT) before and after `export --repair`, and the saving "
-        "that our profile foretold. Outputs are compared in unoptimized ORT.",
+        "Time, and SQNR against the float model, in a default session of ONNX Runtime (ORT): "
+        "before and after `export --repair` without samples, and with `--saturation uint8` too. "
+        f"The limits: at most {LARGEST_LOSS_DB} dB below the last, and for ResNet-50 and "
+        f"DistilBERT {LEAST_SPEED_UPS['resnet50']} times as fast as before.",
+        "Model",
+        "CPU",
+        "Before",
+        "Repaired",
+        "With uint8",
+        "Speed-up",
+        "Within limits",
+    )
+    with without_vnni.start() as avx2:
+        for model in bench.models:
+            _report_repair(bench, model, avx2)
+
+    print_heading(
+        "Forecast of repairs",
+        "The share of ORT's time that `--repair` saves, and the share that our profile foretold. "
+        "The bits are those of `--repair --saturation uint8`, in unoptimized ORT.",
         "Model",
         "Same bits",
-        "Before",
-        "After",
-        "Speed-up",
         "Saved",
         "Foretold",
         f"Within {100 * FORECAST_MARGIN:.0f} points",
     )
     for model in bench.models:
-        _report_repair(bench, model)
-
-    print_heading(
-        "Saturation",
-        "Milliseconds in ORT, as quantized and after each `export --saturation`, and the SQNR in "
-        "dB of its usual kernels against its exact mode: inf means that nothing saturates.",
-        "Model",
-        *(f"{form}, {unit}" for form in ("As is", "uint8", "rescale") for unit in ("ms", "dB")),
-    )
-    for model in bench.models:
-        _report_cures(bench, model)
+        _report_forecast(bench, model)

@@ -1,0 +1,390 @@
+#include "core/analysis/rescale-trials.h"
+
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/reference.h"
+#include "core/passes/edit.h"
+#include "core/passes/forms/forms.h"
+#include "core/passes/ort/saturation.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+/* A trial takes as many samples as fit into these multiply-adds, within the two limits. */
+#define MACS_PER_TRIAL 4e9
+#define MIN_SAMPLES 4
+#define MAX_SAMPLES 32
+/* The smooth copy holds its weights as floats. */
+#define MAX_WEIGHTS (1 << 28)
+/* Of random samples, for the free axes behind the first: enough for an image or a sentence. */
+#define FREE_LENGTH 64
+/* Random numbers spread so that an input's range ends this many deviations from its middle. */
+#define DEVIATIONS_IN_RANGE 3
+/* In images and sound, neighbours are alike: this is their correlation on axes that are not short.
+ */
+#define LIKENESS 0.9f
+#define SHORT_AXIS 8
+/* A step up or down for one weight in so many has the power of a rounding's errors. */
+#define DITHER_PERIOD 12
+#define OPSET_FOR_CLIP_INPUTS 11
+
+struct QsRescaleTrials {
+  const QsModel *model;
+  guint n_threads;
+  guint n_outputs;
+  gboolean are_random;
+  GPtrArray *feeds;    /* for each sample, of QsTensor */
+  GPtrArray *expected; /* likewise: the outputs of the smooth copy, as real numbers */
+  QsErrorSums *own;    /* by half and output: the model's own error */
+};
+
+void
+qs_rescale_trials_free(QsRescaleTrials *trials)
+{
+  g_ptr_array_unref(trials->feeds);
+  g_ptr_array_unref(trials->expected);
+  g_free(trials->own);
+  g_free(trials);
+}
+
+gboolean
+qs_rescale_trials_are_random(const QsRescaleTrials *trials)
+{
+  return trials->are_random;
+}
+
+static gboolean
+get_range(const QsNode *q, float *low, float *high)
+{
+  QsEncoding encoding;
+
+  if (!qs_node_is_q(q) || !qs_node_get_encoding(q, &encoding) ||
+      qs_node_input(q, 0)->type.dtype != QS_DTYPE_F32)
+    return FALSE;
+  qs_get_real_range(q, low, high);
+  return *low < *high && isfinite(*high - *low);
+}
+
+static void
+add_clamp(QsNode *q, float low, float high)
+{
+  QsGraph *graph = q->graph;
+  QsValue *input = qs_node_input(q, 0), *clamped = qs_add_twin(graph, input, "_clamped");
+  QsValue *inputs[4] = {input};
+  gboolean takes_inputs = qs_graph_opset(graph, QS_DOMAIN_ONNX) >= OPSET_FOR_CLIP_INPUTS;
+
+  for (guint i = 0; takes_inputs && i < 2; i++)
+    inputs[i + 1] = qs_graph_add_constant(graph, input->name, "_bound",
+                                          qs_tensor_new_scalar(QS_DTYPE_F32, i ? high : low));
+
+  QsNode *clip = qs_add_op(q, "Clip", inputs, clamped);
+  if (!takes_inputs) {
+    qs_node_set_attr(clip, qs_attr_new_float("min", low));
+    qs_node_set_attr(clip, qs_attr_new_float("max", high));
+  }
+  qs_node_set_input(q, 0, clamped);
+}
+
+/* The clamps stay, or samples beyond the calibration would make the model's own error look larger
+ * than it is. Returns: (transfer full) */
+static QsRunner *
+new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job,
+                  GError **error)
+{
+  g_autoptr(QsGraph) graph = qs_graph_copy(tuned);
+  g_autoptr(QsConfig) config = qs_config_new();
+  float low, high;
+
+  if (!qs_graph_to_qdq_form(graph, NULL)) {
+    qs_graph_free(graph);
+    graph = qs_graph_copy(tuned);
+  }
+  QS_FOR_EACH_NODE (node, graph)
+    if (get_range(node, &low, &high) && !qs_value_is_weight(qs_node_input(node, 0)))
+      add_clamp(node, low, high);
+  qs_graph_finish(graph);
+  config->default_precision = QS_PRECISION_FP32;
+
+  g_autoptr(QsTuned) smooth =
+      qs_apply_config(graph, config, &(QsTuningAids){.evaluate = qs_runtime_evaluate}, job, error);
+  return smooth ? qs_runner_new(trials->model, smooth->graph, &(QsTargetChoice){&qs_target_builtin},
+                                trials->n_threads, job, error)
+                : NULL;
+}
+
+static GPtrArray *
+compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  GPtrArray *outputs = qs_runner_compute(runner, feeds, job, error);
+
+  if (outputs)
+    qs_outputs_make_real(runner->graph, outputs);
+  return outputs;
+}
+
+/* Returns: (transfer full): by half and output */
+static QsErrorSums *
+compare(const QsRescaleTrials *trials, QsRunner *runner, const QsJob *job, GError **error)
+{
+  g_autofree QsErrorSums *sums = g_new0(QsErrorSums, QS_N_HALVES * trials->n_outputs + 1);
+  const QsEncoding real = {1, 0};
+
+  for (guint i = 0; i < trials->feeds->len; i++) {
+    g_autoptr(GPtrArray) outputs = compute(runner, trials->feeds->pdata[i], job, error);
+    const GPtrArray *expected = trials->expected->pdata[i];
+    if (!outputs)
+      return NULL;
+    for (guint k = 0; k < trials->n_outputs; k++) {
+      const QsTensor *found = outputs->pdata[k], *wanted = expected->pdata[k];
+      QsErrorSums *sum = &sums[i % QS_N_HALVES * trials->n_outputs + k];
+      if (found->count != wanted->count)
+        sum->noise = INFINITY;
+      else if (qs_dtype_is_float(wanted->dtype) || qs_dtype_is_integer(wanted->dtype))
+        qs_add_output_error(found, real, wanted, real, sum);
+    }
+  }
+  return g_steal_pointer(&sums);
+}
+
+/* Keeps the variance. */
+static void
+make_neighbours_alike(QsTensor *normal)
+{
+  const QsShape *shape = &normal->shape;
+  float fresh = sqrtf(1 - LIKENESS * LIKENESS);
+
+  for (int axis = 1; normal->dtype == QS_DTYPE_F32 && shape->rank > 2 && axis < shape->rank;
+       axis++) {
+    gsize length = (gsize)shape->dims[axis];
+    gsize stride = (gsize)qs_shape_count_range(shape, axis + 1, shape->rank);
+    float *numbers = qs_tensor_edit(normal);
+    for (gsize i = stride; length > SHORT_AXIS && i < normal->count; i++)
+      if (i / stride % length > 0)
+        numbers[i] = LIKENESS * numbers[i - stride] + fresh * numbers[i];
+  }
+}
+
+/* A calibrated model tells what range its input has. */
+static void
+spread_over_range(QsTensor *normal, const QsValue *input)
+{
+  float low, high;
+
+  while (!qs_any_q(input) && qs_value_only_consumer(input) &&
+         qs_passes_numbers_on(qs_value_only_consumer(input)) &&
+         qs_node_output(qs_value_only_consumer(input), 0))
+    input = qs_node_output(qs_value_only_consumer(input), 0);
+  if (normal->dtype != QS_DTYPE_F32 || !get_range(qs_any_q(input), &low, &high))
+    return;
+
+  float *numbers = qs_tensor_edit(normal), radius = (high - low) / 2;
+  for (gsize i = 0; i < normal->count; i++)
+    numbers[i] = low + radius * (1 + numbers[i] / DEVIATIONS_IN_RANGE);
+}
+
+static gboolean
+read_samples(QsRescaleTrials *trials, QsSamples *samples, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+
+  g_ptr_array_set_size(trials->feeds, 0);
+  for (guint i = 0; i < qs_samples_count(samples); i++) {
+    GPtrArray *feeds = qs_sample_reader_next(reader, error);
+    if (!feeds)
+      return FALSE;
+    g_ptr_array_add(trials->feeds, feeds);
+  }
+  return TRUE;
+}
+
+static gboolean
+take_samples(QsRescaleTrials *trials, QsSamples *samples, guint count, GError **error)
+{
+  guint indices[MAX_SAMPLES];
+
+  count = qs_samples_count_up_to(samples, count);
+  for (guint i = 0; i < count; i++)
+    indices[i] = (guint)((guint64)i * qs_samples_count(samples) / count);
+
+  g_autoptr(QsSamples) some = qs_samples_subset(samples, indices, count);
+  return read_samples(trials, some, error);
+}
+
+static gboolean
+make_samples(QsRescaleTrials *trials, const QsGraph *tuned, guint count, gint64 free_length,
+             GError **error)
+{
+  g_autoptr(QsGraph) sized = qs_graph_copy(trials->model->graph);
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(sized);
+
+  for (guint i = 0; i < inputs->len; i++) {
+    QsShape *shape = &((QsValue *)inputs->pdata[i])->type.shape;
+    for (int axis = 1; axis < shape->rank; axis++)
+      shape->dims[axis] = shape->dims[axis] < 0 ? free_length : shape->dims[axis];
+  }
+
+  g_autoptr(QsSamples) samples = qs_samples_new_random(sized, count, error);
+  if (!samples || !read_samples(trials, samples, error))
+    return FALSE;
+  for (guint i = 0; i < count; i++)
+    for (guint k = 0; k < inputs->len; k++) {
+      QsTensor *feed = ((GPtrArray *)trials->feeds->pdata[i])->pdata[k];
+      make_neighbours_alike(feed);
+      spread_over_range(feed, qs_graph_value(tuned, ((QsValue *)inputs->pdata[k])->handle));
+    }
+  return TRUE;
+}
+
+static gboolean
+compute_expected(QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job, GError **error)
+{
+  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, tuned, job, error);
+
+  g_ptr_array_set_size(trials->expected, 0);
+  for (guint i = 0; smooth && i < trials->feeds->len; i++) {
+    GPtrArray *outputs = compute(smooth, trials->feeds->pdata[i], job, error);
+    if (!outputs)
+      return FALSE;
+    g_ptr_array_add(trials->expected, outputs);
+  }
+  return smooth != NULL;
+}
+
+static gboolean
+prepare_samples(QsRescaleTrials *trials, const QsGraph *tuned, QsSamples *given, guint64 macs,
+                const QsJob *job, GError **error)
+{
+  guint count = (guint)CLAMP(MACS_PER_TRIAL / (double)MAX(macs, 1), MIN_SAMPLES, MAX_SAMPLES);
+
+  trials->are_random = !given || qs_samples_count(given) < QS_N_HALVES;
+  if (!trials->are_random)
+    return take_samples(trials, given, count, error) && compute_expected(trials, tuned, job, error);
+  return (make_samples(trials, tuned, count, FREE_LENGTH, NULL) &&
+          compute_expected(trials, tuned, job, NULL)) ||
+         (make_samples(trials, tuned, count, 1, error) &&
+          compute_expected(trials, tuned, job, error));
+}
+
+/* Zeros may have been pruned, and so never rounded. */
+static gboolean
+load_dithered(const QsTensor *tensor, void *data, gpointer stored, GError **error)
+{
+  g_autoptr(GRand) random = g_rand_new_with_seed((guint32)tensor->count);
+  gint8 *w = data;
+
+  if (!qs_tensor_read(stored, data, error))
+    return FALSE;
+  for (gsize first = 0; first < tensor->count; first += DITHER_PERIOD) {
+    guint32 draw = g_rand_int(random);
+    gsize i = first + draw / 2 % DITHER_PERIOD;
+    if (i < tensor->count && w[i] != 0)
+      w[i] = (gint8)CLAMP(w[i] + (draw % 2 ? 1 : -1), G_MININT8, G_MAXINT8);
+  }
+  return TRUE;
+}
+
+static void
+dither_weights(QsNode *node, guint slot)
+{
+  const QsValue *weights = qs_node_input(node, slot);
+  QsTensor *stored = qs_value_constant(weights);
+
+  if (!stored || stored->dtype != QS_DTYPE_S8 || stored->shape.rank < 2)
+    return;
+
+  QsValue *dithered = qs_add_twin(node->graph, weights, "_dithered");
+  qs_value_set_initializer(dithered, qs_tensor_new_lazy(QS_DTYPE_S8, &stored->shape, load_dithered,
+                                                        qs_tensor_ref(stored),
+                                                        (GDestroyNotify)qs_tensor_unref, NULL));
+  qs_node_set_input(node, slot, dithered);
+}
+
+/* The float weights are gone, so new noise of the same power stands in for their rounding. */
+static gboolean
+add_error_of_weights(QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job,
+                     GError **error)
+{
+  g_autoptr(QsGraph) graph = qs_graph_copy(tuned);
+
+  QS_FOR_EACH_NODE (node, graph) {
+    if (qs_node_is_dq(node))
+      dither_weights(node, 0);
+    else if (qs_product_slots(node))
+      dither_weights(node, qs_product_slots(node)->weights);
+  }
+
+  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, graph, job, error);
+  g_autofree QsErrorSums *sums = smooth ? compare(trials, smooth, job, error) : NULL;
+  for (guint i = 0; sums && i < QS_N_HALVES * trials->n_outputs; i++)
+    trials->own[i].noise += sums[i].noise;
+  return sums != NULL;
+}
+
+static gboolean
+fits_in_memory(const QsGraph *graph, GError **error)
+{
+  guint64 count = 0;
+
+  for (guint i = 0; i < graph->values->len; i++) {
+    const QsValue *value = qs_graph_value(graph, i);
+    count += value->uses->len > 0 && qs_value_data(value) ? qs_value_data(value)->count : 0;
+  }
+  if (count > MAX_WEIGHTS)
+    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+                _("The model is too large to try in floats"));
+  return count <= MAX_WEIGHTS;
+}
+
+QsRescaleTrials *
+qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInspectData *data,
+                      guint64 macs, const QsJob *job, GError **error)
+{
+  g_autoptr(QsRescaleTrials) trials = g_new(QsRescaleTrials, 1);
+  QsTargetChoice target;
+
+  *trials = (QsRescaleTrials){
+      model,
+      data ? data->n_threads : 1,
+      model->graph->outputs->len,
+      .feeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+      .expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
+  };
+
+  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
+  if (!tuned || !qs_target_parse(config->target, &target, error) ||
+      !fits_in_memory(tuned->graph, error) ||
+      !prepare_samples(trials, tuned->graph, data ? data->samples : NULL, macs, job, error))
+    return NULL;
+
+  g_autoptr(QsRunner) quantized =
+      qs_runner_new(model, tuned->graph, &target, trials->n_threads, job, error);
+  trials->own = quantized ? compare(trials, quantized, job, error) : NULL;
+  if (!trials->own || !add_error_of_weights(trials, tuned->graph, job, error))
+    return NULL;
+  return g_steal_pointer(&trials);
+}
+
+/* Where a run shows nothing, or overflows, the worst is assumed. */
+static double
+find_worst_growth(const QsErrorSums *added, const QsErrorSums *own, guint n_outputs)
+{
+  double worst = NAN;
+
+  for (guint i = 0; i < n_outputs; i++)
+    if (added[i].noise > 0)
+      worst = fmax(worst, isfinite(own[i].noise) ? added[i].noise / own[i].noise : INFINITY);
+  return isnan(worst) ? INFINITY : worst;
+}
+
+gboolean
+qs_rescale_trials_measure(const QsRescaleTrials *trials, const QsConfig *config,
+                          double growth[QS_N_HALVES], const QsJob *job, GError **error)
+{
+  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(trials->model, config, job, error);
+  g_autoptr(QsRunner) smooth = tuned ? new_smooth_runner(trials, tuned->graph, job, error) : NULL;
+  g_autofree QsErrorSums *added = smooth ? compare(trials, smooth, job, error) : NULL;
+
+  for (gsize half = 0; added && half < QS_N_HALVES; half++)
+    growth[half] = find_worst_growth(added + half * trials->n_outputs,
+                                     trials->own + half * trials->n_outputs, trials->n_outputs);
+  return added != NULL;
+}
