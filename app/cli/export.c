@@ -4,6 +4,7 @@
 #include "app/cli/findings.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 
 #include <glib/gi18n-lib.h>
 #include <glib/gstdio.h>
@@ -16,17 +17,6 @@ check_options(const QsOptions *options, GError **error)
   return !options->form || qs_export_form_parse(options->form, &form, error);
 }
 
-static gboolean
-write_model(const QsSetup *setup, const char *path, GError **error)
-{
-  QsExportForm form;
-
-  if (!setup->options->form)
-    return qs_export(setup->model, setup->config, path, setup->job, error);
-  return qs_export_form_parse(setup->options->form, &form, error) &&
-         qs_export_as(setup->model, setup->config, form, path, setup->job, error);
-}
-
 static guint64
 count_bytes(const char *path)
 {
@@ -36,7 +26,43 @@ count_bytes(const char *path)
 }
 
 static void
-print_json(const QsSetup *setup, const QsConfigOutcome *outcome)
+add_score(JsonBuilder *json, const QsExportScore *score)
+{
+  if (score->n_samples == 0) {
+    qs_json_string(json, "accuracy", NULL);
+    return;
+  }
+  qs_json_begin_object(json, "accuracy");
+  qs_json_count(json, "samples", score->n_samples);
+  qs_json_boolean(json, "calibrated_on_samples", score->is_judged_on_seen);
+  qs_json_sqnr(json, "sqnr_db", "overflow", score->sqnr_db);
+  qs_json_sqnr(json, "reference_sqnr_db", "reference_overflow", score->reference_sqnr_db);
+  json_builder_end_object(json);
+}
+
+static void
+print_score(const QsSetup *setup, const QsExportScore *score)
+{
+  g_autofree char *count = qs_format_samples(score->n_samples);
+  g_autofree char *sqnr = qs_format_db(score->sqnr_db, 1);
+  g_autofree char *other_sqnr = qs_format_db(score->reference_sqnr_db, 1);
+
+  if (score->obstacle)
+    qs_print_fact(_("Accuracy"), _("not measured: %s"), score->obstacle);
+  if (score->n_samples == 0)
+    return;
+  qs_print_fact(_("Accuracy"),
+                score->is_judged_on_seen
+                    ? _("%s against the source, on the %s that calibrated it; give others with "
+                        "--data for a fair figure")
+                    : _("%s against the source, on %s"),
+                sqnr, count);
+  if (setup->reference)
+    qs_print_fact("", _("%s against %s"), other_sqnr, setup->reference->path);
+}
+
+static void
+print_json(const QsSetup *setup, const QsConfigOutcome *outcome, const QsExportScore *score)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
 
@@ -44,13 +70,14 @@ print_json(const QsSetup *setup, const QsConfigOutcome *outcome)
   qs_json_string(json, "output", setup->options->output);
   qs_json_count(json, "bytes", count_bytes(setup->options->output));
   qs_json_layers(json, &outcome->layers);
+  add_score(json, score);
   qs_findings_add_json(setup->model->graph, outcome->findings, NULL, json);
   qs_repairs_add_json(setup, json);
   qs_json_print(json);
 }
 
 static void
-print_text(const QsSetup *setup, const QsConfigOutcome *outcome)
+print_text(const QsSetup *setup, const QsConfigOutcome *outcome, const QsExportScore *score)
 {
   g_autofree char *size = g_format_size(count_bytes(setup->options->output));
   g_autofree char *layers = qs_format_layers(&outcome->layers);
@@ -59,20 +86,28 @@ print_text(const QsSetup *setup, const QsConfigOutcome *outcome)
   if (*layers)
     qs_print_fact(_("Layers"), "%s", layers);
   qs_print_fact(_("Wrote"), "%s (%s)", setup->options->output, size);
+  print_score(setup, score);
   qs_findings_print(setup->model->graph, outcome->findings, setup->options->all);
 }
 
 static QsExitStatus
 export_model(const QsSetup *setup, GError **error)
 {
+  const QsOptions *options = setup->options;
+  QsExportOptions wanted = {qs_export_default_form(setup->config),
+                            setup->samples ? setup->samples : setup->calibration_samples,
+                            options->n_threads};
   g_autoptr(QsConfigOutcome) outcome = NULL;
+  g_autoptr(QsExportScore) score = NULL;
 
   /* The export may replace the file that the weights are read from, so it comes last. */
-  if (!qs_setup_need_ranges(setup, error) ||
+  if ((options->form && !qs_export_form_parse(options->form, &wanted.form, error)) ||
+      !qs_setup_need_ranges(setup, error) ||
       !(outcome = qs_find_config_outcome(setup->model, setup->config, error)) ||
-      !write_model(setup, setup->options->output, error))
+      !(score =
+            qs_export(setup->model, setup->config, &wanted, options->output, setup->job, error)))
     return QS_EXIT_BAD_INPUT;
-  (setup->options->json ? print_json : print_text)(setup, outcome);
+  (options->json ? print_json : print_text)(setup, outcome, score);
   return QS_EXIT_OK;
 }
 

@@ -57,12 +57,6 @@ add_node(QsTable *table, const QsNode *node, QsPrecision precision)
   qs_table_add(table, "%s", node->id);
 }
 
-gboolean
-qs_is_calibrated_on_judged(const QsSetup *setup, const QsProfile *profile)
-{
-  return setup->ranges == QS_RANGES_DATA || profile->calibrated == QS_CALIBRATED_ON_JUDGED;
-}
-
 static void
 print_conditions(const QsSetup *setup, const QsProfile *profile)
 {
@@ -85,8 +79,11 @@ print_conditions(const QsSetup *setup, const QsProfile *profile)
     qs_print_fact(_("Samples"),
                   _("%s of random numbers, which say little about accuracy; give --data."), count);
   else
-    qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
-  if (qs_is_calibrated_on_judged(setup, profile))
+    qs_print_fact(_("Samples"),
+                  profile->is_held_out ? _("%s from %s that the calibration has not seen")
+                                       : _("%s from %s"),
+                  count, setup->options->data);
+  if (profile->is_judged_on_seen)
     qs_print_fact("", "%s",
                   _("The model was both calibrated and judged on these, which flatters it."));
   if (caveat)

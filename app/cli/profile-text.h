@@ -6,8 +6,5 @@
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
 
-/* Whether the samples that judged the model also gave it its ranges. */
-gboolean qs_is_calibrated_on_judged(const QsSetup *setup, const QsProfile *profile);
-
 void qs_profile_print(const QsSetup *setup, const QsProfile *profile,
                       const QsInspection *inspection, const QsImportedProfile *imported);

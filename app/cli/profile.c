@@ -122,7 +122,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   qs_json_count(json, "timed_runs", profile->n_runs);
   qs_json_count(json, "samples", profile->n_samples);
   qs_json_boolean(json, "random_samples", profile->random_samples);
-  qs_json_boolean(json, "calibrated_on_samples", qs_is_calibrated_on_judged(setup, profile));
+  qs_json_boolean(json, "calibrated_on_samples", profile->is_judged_on_seen);
   add_uncompared(json, profile);
 
   qs_json_begin_object(json, "runs");

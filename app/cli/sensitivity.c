@@ -64,7 +64,8 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->config->reference);
   qs_json_count(json, "samples", result->n_samples);
-  qs_json_count(json, "calibrated_on", result->n_calibrated);
+  qs_json_count(json, "calibrated_on", result->calibration ? result->calibration->n_samples : 0);
+  qs_json_boolean(json, "calibrated_on_samples", result->is_judged_on_seen);
   qs_json_boolean(json, "assumed_int8", result->assumed_int8);
   qs_json_sqnr(json, "sqnr_db", "overflow", result->sqnr_db);
   qs_json_number(json, "latency_ms", result->latency_ms);
@@ -93,12 +94,15 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
 
   qs_setup_print(setup);
-  if (result->n_calibrated > 0) {
-    g_autofree char *calibrated = qs_format_samples(result->n_calibrated);
+  if (result->calibration) {
+    g_autofree char *calibrated = qs_format_samples(result->calibration->n_samples);
     qs_print_fact(_("Calibration"), _("%s from %s"), calibrated, setup->options->data);
   }
   qs_print_fact(_("Target"), "%s", result->target);
   qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
+  if (result->is_judged_on_seen)
+    qs_print_fact("", "%s",
+                  _("The model was both calibrated and judged on these, which flatters it."));
   if (result->assumed_int8)
     qs_print_fact(_("Precisions"), "%s", _("no node is below FP32, so “default: int8” stands in"));
   qs_print_fact(_("Whole model"), _("%.1f dB against %s, %.3g ms"), result->sqnr_db,
@@ -145,6 +149,7 @@ measure(const QsSetup *setup, GError **error)
     return QS_EXIT_BAD_INPUT;
 
   g_autoptr(GPtrArray) ranking = rank_nodes(result);
+  qs_print_left_out(result->calibration, setup->samples);
   (options->json ? print_json : print_text)(setup, result, ranking);
   return QS_EXIT_OK;
 }

@@ -4,7 +4,8 @@
 #include "app/cli/outputs.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
-#include "core/analysis/calibrate.h"
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/config-file.h"
 #include "core/formats/onnx.h"
@@ -105,52 +106,76 @@ load_inputs(QsSetup *setup, GError **error)
   return setup->samples != NULL;
 }
 
-static gboolean
-calibrate(QsSetup *setup, QsSamples *samples, GError **error)
+void
+qs_print_left_out(const QsCalibration *calibration, const QsSamples *samples)
 {
-  g_autoptr(QsCalibration) calibration =
-      qs_calibrate(setup->model, samples, setup->options->n_threads, setup->job, error);
-  if (calibration)
-    qs_config_set_calibration(setup->config, calibration);
+  g_autofree char *text = calibration ? qs_describe_left_out(calibration, samples) : NULL;
+
+  if (text)
+    qs_print_message("%s", text);
+}
+
+static gboolean
+calibrate_afresh(QsSetup *setup, const QsCalibrationOptions *fitting, GError **error)
+{
+  g_autoptr(QsCalibration) calibration = qs_calibrate(setup->model, fitting, setup->job, error);
+
+  qs_config_set_calibration(setup->config, calibration);
+  qs_print_left_out(calibration, fitting->samples);
   return calibration != NULL;
 }
 
-/* Returns: (transfer full): a sentence */
-static char *
-explain_missing_ranges(const QsConfig *config)
+static gboolean
+calibrate_if_needed(QsSetup *setup, const QsCalibrationOptions *fitting, GError **error)
 {
-  if (config->calibration)
-    return g_strdup_printf(_("The calibration of “%s” was made for another model."), config->path);
-  if (!config->calibration_file)
-    return g_strdup(_("INT8 needs a calibration, and there is none."));
-  g_autofree char *path = qs_config_dup_calibration_path(config, config->path);
-  return g_strdup_printf(_("INT8 needs a calibration, and “%s” does not exist."), path);
+  const QsCalibration *given = setup->config->calibration;
+
+  if (qs_needs_calibration(setup->model, setup->config)) {
+    if (!fitting->samples) {
+      setup->ranges = QS_RANGES_MISSING;
+      return TRUE;
+    }
+    g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
+    qs_print_message(_("%s Calibrating on “%s”."), cause, setup->options->data);
+  }
+  if (fitting->samples &&
+      !qs_calibrate_if_needed(setup->model, setup->config, fitting, setup->job, error))
+    return FALSE;
+  if (setup->config->calibration != given) {
+    setup->ranges = QS_RANGES_DATA;
+    qs_print_left_out(setup->config->calibration, fitting->samples);
+  }
+  return TRUE;
 }
 
 static gboolean
 find_ranges(QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
+  gboolean judges = (options->flags & (QS_TAKES_MEASURING | QS_TAKES_SEARCHING)) != 0;
+  QsCalibrationOptions fitting = {setup->samples, judges, .n_threads = options->n_threads};
+  gboolean is_afresh = options->calibration_data != NULL;
 
-  if (options->calibration_data) {
-    g_autoptr(QsSamples) samples = open_samples(setup, options->calibration_data, error);
-    gboolean is_data = options->data && qs_is_same_file(options->data, options->calibration_data);
-    setup->ranges = is_data ? QS_RANGES_DATA : QS_RANGES_CALIBRATION_DATA;
-    return samples && calibrate(setup, samples, error);
+  setup->ranges = setup->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
+  if (is_afresh && !(options->data && qs_is_same_file(options->data, options->calibration_data))) {
+    setup->ranges = QS_RANGES_CALIBRATION_DATA;
+    fitting.samples = setup->calibration_samples =
+        open_samples(setup, options->calibration_data, error);
+    fitting.holds_out = FALSE;
+    return fitting.samples && calibrate_afresh(setup, &fitting, error);
   }
-  if ((options->flags & QS_TUNES) || !qs_needs_calibration(setup->model, setup->config)) {
-    setup->ranges = setup->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
+  /* The search calibrates by itself, on the samples that it does not hold out. */
+  if (options->flags & QS_TUNES) {
+    if (is_afresh) {
+      qs_config_set_calibration(setup->config, NULL);
+      setup->ranges = QS_RANGES_NONE;
+    }
     return TRUE;
   }
-  if (!setup->samples) {
-    setup->ranges = QS_RANGES_MISSING;
-    return TRUE;
-  }
-
-  g_autofree char *cause = explain_missing_ranges(setup->config);
-  qs_print_message(_("%s Calibrating on “%s”."), cause, options->data);
+  if (!is_afresh)
+    return calibrate_if_needed(setup, &fitting, error);
   setup->ranges = QS_RANGES_DATA;
-  return calibrate(setup, setup->samples, error);
+  return calibrate_afresh(setup, &fitting, error);
 }
 
 gboolean
@@ -191,6 +216,7 @@ void
 qs_setup_clear(QsSetup *setup)
 {
   g_clear_pointer(&setup->samples, qs_samples_unref);
+  g_clear_pointer(&setup->calibration_samples, qs_samples_unref);
   g_clear_pointer(&setup->config, qs_config_free);
   g_clear_pointer(&setup->reference, qs_model_unref);
   g_clear_pointer(&setup->model, qs_model_unref);
@@ -201,7 +227,7 @@ qs_setup_need_ranges(const QsSetup *setup, GError **error)
 {
   if (setup->ranges != QS_RANGES_MISSING)
     return TRUE;
-  g_autofree char *cause = explain_missing_ranges(setup->config);
+  g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
   g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Give samples with --calibration-data."),
               cause);
   return FALSE;
@@ -213,7 +239,7 @@ print_calibration(const QsSetup *setup, gboolean is_profiled)
   const QsOptions *options = setup->options;
 
   if (setup->ranges == QS_RANGES_MISSING) {
-    g_autofree char *cause = explain_missing_ranges(setup->config);
+    g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
     qs_print_fact(_("Calibration"),
                   is_profiled ? _("%s The random samples stand in; give --calibration-data.")
                               : _("%s Made-up ranges stand in; give --calibration-data."),
@@ -282,6 +308,7 @@ qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
   const QsGraph *graph = setup->model->graph;
   g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
   gboolean has_ranges = setup->ranges != QS_RANGES_NONE && setup->ranges != QS_RANGES_MISSING;
+  const QsCalibration *calibration = has_ranges ? setup->config->calibration : NULL;
 
   qs_json_begin_object(json, "model");
   qs_json_string(json, "path", setup->model->path);
@@ -294,8 +321,17 @@ qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
 
   qs_json_begin_object(json, "calibration");
   qs_json_string(json, "source", sources[setup->ranges]);
-  qs_json_integer(json, "samples", has_ranges ? setup->config->calibration->n_samples : 0);
+  qs_json_integer(json, "samples", calibration ? calibration->n_samples : 0);
   json_builder_end_object(json);
+  qs_json_begin_array(json, "outlier_samples");
+  for (guint i = 0; calibration && i < calibration->left_out->len; i++)
+    qs_json_count(json, NULL, g_array_index(calibration->left_out, guint, i));
+  json_builder_end_array(json);
+  qs_json_begin_array(json, "rejected_options");
+  for (QsAutoOption option = 0; calibration && option < QS_N_AUTO_OPTIONS; option++)
+    if (calibration->rejects[option])
+      qs_json_string(json, NULL, qs_auto_option_name(option));
+  json_builder_end_array(json);
   qs_json_count(json, "repairs", setup->config->repairs->len);
 }
 

@@ -25,7 +25,8 @@ typedef struct {
   QsModel *model;
   QsModel *reference; /* (nullable) */
   QsConfig *config;
-  QsSamples *samples; /* (nullable): with the labels of --labels */
+  QsSamples *samples;             /* (nullable): with the labels of --labels */
+  QsSamples *calibration_samples; /* (nullable): those of --calibration-data */
   QsRangesSource ranges;
   guint n_repairs_added;
   /* For an export: nodes that can saturate, before and after the new repairs. */
@@ -40,6 +41,9 @@ void qs_setup_clear(QsSetup *setup);
 
 /* Does --save-glow, which qs_setup_load() leaves to a command that tunes. */
 gboolean qs_setup_save_glow(const QsSetup *setup, GError **error);
+
+/* Names the samples that @calibration (nullable), which was made from @samples, left out. */
+void qs_print_left_out(const QsCalibration *calibration, const QsSamples *samples);
 
 /* Fails, saying what to do, when the ranges are missing. */
 gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);

@@ -3,6 +3,7 @@
 #include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "core/analysis/calibration/split.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -11,6 +12,8 @@
 static char *
 format_value(QsMetric metric, double value)
 {
+  if (isnan(value))
+    return g_strdup("-");
   if (!isfinite(value))
     return g_strdup(value > 0 ? _("exact") : _("overflow"));
   return metric == QS_METRIC_SQNR ? g_strdup_printf(_("%.1f dB"), value)
@@ -47,14 +50,17 @@ print_candidates(QsMetric metric, const QsTuneResult *result)
     add_score(table, metric, &candidate->searched);
     add_score(table, metric, &candidate->held_out);
     qs_table_add(table, "%s", assured);
-    qs_table_add(table, "%s", candidate->keeps_budget ? _("kept") : _("missed"));
+    qs_table_add(table, "%s",
+                 !candidate->keeps_budget            ? _("missed")
+                 : candidate->held_out.n_samples > 0 ? _("kept")
+                                                     : _("unchecked"));
     qs_table_add(table, "%s", layers);
   }
   qs_print_heading(_("Candidates"));
   qs_table_print(table);
   qs_print_paragraph("  ", "%s",
-                     _("In brackets: the samples that it took to be sure. Assured: what other "
-                       "samples should reach."));
+                     _("In brackets: the samples that it ran on. Assured: what other samples "
+                       "should reach, judged by the held-out ones."));
 }
 
 static void
@@ -62,7 +68,6 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
 {
   g_autofree char *budget = format_value(options->metric, options->budget);
   g_autofree char *count = qs_format_samples(result->n_samples);
-  guint n_wanted = qs_samples_count_up_to(options->samples, options->max_samples);
 
   qs_setup_print(setup);
   qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),
@@ -75,8 +80,11 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
                 setup->config->reference ? setup->config->reference : _("the source model"));
   qs_print_fact(_("Samples"), _("%s from %s, a third of them held out"), count,
                 setup->options->data);
-  if (result->n_samples < n_wanted)
-    qs_print_fact("", "%s", _("No more fit in memory; --memory allows more."));
+  if (result->n_kept < result->n_samples - qs_count_held_out(result->n_samples))
+    qs_print_fact("",
+                  _("The search ran on the %u that fit in memory, and the verdict on all; "
+                    "--memory allows more."),
+                  result->n_kept);
   if (result->labelled.n_samples > 0)
     qs_print_fact(_("Labels"), _("the reference gets %.1f%% of %u right"), result->labelled.percent,
                   result->labelled.n_samples);

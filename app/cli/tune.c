@@ -137,8 +137,10 @@ tune(const QsSetup *setup, GError **error)
   /* The tuner calibrates by itself, on the searched samples alone. */
   QsSetup reported = *setup;
   reported.config = result->best->config;
-  if (reported.config->calibration != setup->config->calibration)
+  if (reported.config->calibration != setup->config->calibration) {
     reported.ranges = reported.config->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
+    qs_print_left_out(reported.config->calibration, setup->samples);
+  }
   if (!qs_setup_save_glow(&reported, error))
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_tune_print)(&reported, &wanted, result);

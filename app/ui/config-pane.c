@@ -6,6 +6,7 @@
 #include "app/ui/repair-list.h"
 #include "app/ui/widgets.h"
 #include "app/view/format.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/formats/config-file.h"
 
 /* The text is composed and laid out on the main thread. */
@@ -142,7 +143,8 @@ describe_calibration(const QsState *state)
   if (state->activity == QS_ACTIVITY_CALIBRATING)
     return g_strdup(_("Calibrating…"));
   if (state->inspection && state->inspection->needs_calibration)
-    return g_strdup(_("Needed: INT8 has no ranges for this model yet."));
+    return calibration ? qs_explain_missing_ranges(state->model, state->config)
+                       : g_strdup(_("Needed: INT8 has no ranges for this model yet."));
   if (!calibration)
     return g_strdup(_("Not needed until a float node is given INT8."));
   return g_strdup_printf(

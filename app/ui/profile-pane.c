@@ -150,10 +150,13 @@ describe_accuracy(const QsState *state)
           ? g_strdup_printf(ngettext("%u random sample: choose data for real accuracy",
                                      "%u random samples: choose data for real accuracy", count),
                             count)
-          : g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
+          : g_strdup_printf(profile->is_held_out
+                                ? ngettext("%u held-out sample", "%u held-out samples", count)
+                                : ngettext("%u sample", "%u samples", count),
+                            count);
   g_autofree char *conditions =
       g_strjoin(" · ", against, samples,
-                state->profile_judged_calibration ? _("calibrated on the same data") : NULL, NULL);
+                profile->is_judged_on_seen ? _("calibrated on the same data") : NULL, NULL);
   g_autofree char *caveat = qs_profile_dup_caveat(profile);
 
   return g_strjoin(" · ", conditions, caveat, NULL);

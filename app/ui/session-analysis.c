@@ -3,7 +3,9 @@
 
 #include <glib/gi18n.h>
 
-#include "core/analysis/calibrate.h"
+#include "app/view/format.h"
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/saturation.h"
 
 gboolean
@@ -53,9 +55,10 @@ qs_session_inspect(QsSession *self)
   qs_session_start(self, &inspect_work, NULL);
 }
 
-/* First ranges belong to the edit that asked for INT8; replacing ranges is an edit of its own. */
+/* Ranges belong to the edit that made them necessary; those that the user asks for are an edit of
+ * their own. */
 static guint
-apply_calibration(QsSession *self)
+apply_calibration(QsSession *self, gboolean is_asked)
 {
   QsConfig *config;
 
@@ -63,7 +66,7 @@ apply_calibration(QsSession *self)
     return 0;
   config = qs_config_copy(self->state.config);
   qs_config_set_calibration(config, self->calibration);
-  if (self->state.config->calibration)
+  if (is_asked)
     qs_history_push(self->history, config);
   else
     qs_history_amend(self->history, config);
@@ -73,17 +76,26 @@ apply_calibration(QsSession *self)
 static gpointer
 calibrate(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  return qs_calibrate(input->model, input->options.samples, input->options.n_threads, job, error);
+  const QsCalibrationOptions options = {input->options.samples, .holds_out = TRUE,
+                                        .n_threads = input->options.n_threads};
+
+  return qs_calibrate(input->model, &options, job, error);
 }
 
 static guint
 accept_calibration(QsSession *self, const QsWorkInput *input, gpointer calibration)
 {
+  g_autofree char *left_out = qs_describe_left_out(calibration, input->options.samples);
+
+  if (left_out)
+    qs_session_emit_note(self, left_out);
   g_clear_pointer(&self->calibration, qs_calibration_unref);
   self->calibration = qs_calibration_ref(calibration);
   /* The edit that asked for it may have been undone meanwhile. */
   self->may_calibrate = TRUE;
-  return self->state.config->calibration ? apply_calibration(self) : 0;
+  return qs_calibration_fits(self->state.model, self->state.config, NULL)
+             ? apply_calibration(self, TRUE)
+             : 0;
 }
 
 static const QsWorkType calibrate_work = {
@@ -95,17 +107,30 @@ static const QsWorkType calibrate_work = {
     .failure = N_("Cannot Calibrate"),
 };
 
+static gboolean
+waits_for_ranges(QsSession *self)
+{
+  const QsState *state = &self->state;
+  const QsPreparation preparation = qs_samples_preparation(state->options.samples);
+
+  /* Samples that were read with other options are about to be replaced, or could not be. */
+  if (!qs_preparation_fits(&preparation, state->model->graph, &state->config->samples))
+    return FALSE;
+  return state->inspection->needs_calibration ||
+         (state->inspection->wants_calibration && !state->config->calibration);
+}
+
 guint
 qs_session_calibrate_if_needed(QsSession *self)
 {
   const QsState *state = &self->state;
 
   if (!self->may_calibrate || !state->options.samples || state->activity != QS_ACTIVITY_NONE ||
-      self->works[QS_SLOT_INSPECT] || !state->inspection || !state->inspection->needs_calibration)
+      self->works[QS_SLOT_INSPECT] || !state->inspection || !waits_for_ranges(self))
     return 0;
   self->may_calibrate = FALSE;
   if (self->calibration)
-    return apply_calibration(self);
+    return apply_calibration(self, FALSE);
   qs_session_start(self, &calibrate_work, NULL);
   return 0;
 }
@@ -185,11 +210,6 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
   g_clear_pointer(&self->checked, qs_inspection_unref);
   state->profile = g_steal_pointer(&measurement->profile);
   self->checked = g_steal_pointer(&measurement->checked);
-  state->profile_judged_calibration =
-      state->profile->calibrated == QS_CALIBRATED_ON_JUDGED ||
-      (state->profile->calibrated == QS_CALIBRATED_BEFORE &&
-       input->options.samples == state->options.samples &&
-       qs_calibration_equal(input->config->calibration, self->calibration));
   qs_work_input_clear(&self->profiled);
   qs_work_input_copy(input, &self->profiled);
   return QS_CHANGE_PROFILE | QS_CHANGE_FRESH |
@@ -214,8 +234,9 @@ qs_session_profile(QsSession *self)
 static gpointer
 write_model(const QsWorkInput *input, const QsJob *job, GError **error)
 {
-  qs_export_as(input->model, input->config, input->form, input->path, job, error);
-  return NULL;
+  const QsExportOptions options = {input->form, input->options.samples, input->options.n_threads};
+
+  return qs_export(input->model, input->config, &options, input->path, job, error);
 }
 
 guint
@@ -229,6 +250,7 @@ qs_session_accept_export(QsSession *self, const QsWorkInput *input, gpointer res
 static guint
 accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
 {
+  const QsExportScore *score = result;
   const QsInspection *inspection = self->state.inspection;
   gboolean has_findings = inspection && inspection->findings->len > 0;
   const QsFinding *worst = has_findings ? inspection->findings->pdata[0] : NULL;
@@ -241,13 +263,25 @@ accept_model_export(QsSession *self, const QsWorkInput *input, gpointer result)
     qs_session_emit_note(self, _("The exported model can saturate on AVX2. “Repair the "
                                  "Model” among the findings cures that."));
   }
-  return qs_session_accept_export(self, input, result);
+  if (score->n_samples == 0)
+    return qs_session_accept_export(self, input, result);
+
+  g_autofree char *name = g_filename_display_basename(input->path);
+  g_autofree char *sqnr = qs_format_db(score->sqnr_db, 1);
+  g_autofree char *notice =
+      g_strdup_printf(score->is_judged_on_seen
+                          ? _("Exported %s: %s against the source, on the calibration’s samples")
+                          : _("Exported %s: %s against the source"),
+                      name, sqnr);
+  qs_session_emit_notice(self, notice);
+  return 0;
 }
 
 static const QsWorkType export_work = {
     .slot = QS_SLOT_ACTIVITY,
     .activity = QS_ACTIVITY_EXPORTING,
     .run = write_model,
+    .free_result = (GDestroyNotify)qs_export_score_free,
     .accept = accept_model_export,
     .failure = N_("Cannot Export the Model"),
 };

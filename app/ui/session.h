@@ -111,8 +111,7 @@ typedef struct {
   QsProfile *earlier_profile;
   QsImportedProfile *imported;
   gboolean profile_is_stale;
-  gboolean profile_judged_calibration; /* it was calibrated on the samples that judged it */
-  gboolean has_glance;                 /* of the config as it is now, while the profile is stale */
+  gboolean has_glance; /* of the config as it is now, while the profile is stale */
   QsGlance glance;
   QsSensitivity *sensitivity;
   gboolean sensitivity_is_stale;

@@ -45,7 +45,7 @@ can_export_target(const QsState *state)
 static void
 export_model(QsWindow *self, GVariant *parameter)
 {
-  choose_export(self, can_export_target(self->state) ? QS_EXPORT_TARGET : QS_EXPORT_KEEP);
+  choose_export(self, qs_export_default_form(self->state->config));
 }
 
 static void

@@ -1,6 +1,5 @@
 #include "core/analysis/profile-private.h"
 
-#include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
 #include "core/graph/text.h"
@@ -16,45 +15,24 @@ typedef struct {
 } Judging;
 
 static gboolean
-judge_outputs(const Judging *judging, QsRunKind kind, GError **error)
+judge_outputs(const Judging *judging, QsRunKind kind, const GPtrArray *expected, GError **error)
 {
   const QsRunner *runner = judging->profiling->runners[kind];
-  const QsRunner *reference = judging->profiling->reference;
+  g_autoptr(GPtrArray) actual = qs_runner_dup_real_outputs(runner, error);
 
-  for (guint i = 0; i < judging->n_outputs; i++) {
-    const QsValue *output = g_ptr_array_index(runner->graph->outputs, i);
-    int index = qs_match_port(runner->graph->outputs, i, reference->graph->outputs);
-    if (index < 0)
-      return qs_fail_on_port(runner->model, reference->model, output, error);
-
-    g_autoptr(QsTensor) actual = qs_plan_dup_output(runner->plan, i, error);
-    g_autoptr(QsTensor) expected =
-        actual ? qs_plan_dup_output(reference->plan, (guint)index, error) : NULL;
-    if (!expected)
-      return FALSE;
-    if (actual->count != expected->count) {
-      /* Where the data sets the size, as with a detector's boxes, another one counts as no result.
-       */
-      if (qs_shape_is_static(&((QsValue *)runner->planned_graph->outputs->pdata[i])->type.shape))
-        return qs_fail_on_port(runner->model, reference->model, output, error);
-      /* Where none was expected, all that came is error. */
-      QsTensor **zeros = expected->count > 0 ? &actual : &expected;
-      const QsShape *shape = expected->count > 0 ? &expected->shape : &actual->shape;
-      qs_tensor_unref(*zeros);
-      if (!(*zeros = qs_tensor_new(QS_DTYPE_F32, shape, error)))
-        return FALSE;
-    }
-
-    QsOutputError *total = &judging->output_errors[kind * judging->n_outputs + i];
+  for (guint i = 0; actual && i < judging->n_outputs; i++) {
+    const QsValue *output = g_ptr_array_index(runner->planned_graph->outputs, i);
+    const QsTensor *ours = actual->pdata[i], *theirs = expected->pdata[i];
     QsUncompared *uncompared = &judging->profiling->profile->uncompared[i];
-    if (qs_add_output_error(actual, qs_output_meaning(output), expected,
-                            qs_output_meaning(g_ptr_array_index(reference->graph->outputs, index)),
-                            &total->sums))
-      total->compared = TRUE;
-    else if (kind == QS_RUN_TARGET && uncompared->n_samples++ == 0)
+
+    if (ours->count != theirs->count && qs_shape_is_static(&output->type.shape))
+      return qs_fail_on_port(runner->model, judging->profiling->reference->model, output, error);
+    if (!qs_add_output_error(&judging->output_errors[kind * judging->n_outputs + i], ours,
+                             theirs) &&
+        kind == QS_RUN_TARGET && uncompared->n_samples++ == 0)
       uncompared->first_sample = judging->sample;
   }
-  return TRUE;
+  return actual != NULL;
 }
 
 /* The runs of which only the outputs are judged. They need nothing from the others, and nothing is
@@ -110,9 +88,15 @@ judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, G
     g_propagate_error(error, g_steal_pointer(&plain_error));
     return FALSE;
   }
-  for (QsRunKind kind = 0; succeeded && kind < QS_N_RUNS; kind++)
-    succeeded = judge_outputs(judging, kind, error);
-  return succeeded;
+
+  const QsProfiling *profiling = judging->profiling;
+  g_autoptr(GPtrArray) expected =
+      succeeded ? qs_reference_dup_outputs(profiling->reference, profiling->profile->model, error)
+                : NULL;
+  for (QsRunKind kind = 0; expected && kind < QS_N_RUNS; kind++)
+    if (!judge_outputs(judging, kind, expected, error))
+      return FALSE;
+  return expected != NULL;
 }
 
 gboolean
@@ -131,7 +115,8 @@ qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **err
     if (!qs_job_report(job, (double)i / profile->n_samples, stage, error))
       return FALSE;
 
-    Judging judging = {profiling, node_errors, n_outputs, output_errors, i};
+    Judging judging = {profiling, node_errors, n_outputs, output_errors,
+                       qs_samples_original_index(profiling->samples, i)};
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
     if (!feeds || !judge_sample(&judging, feeds, job, error))
       return FALSE;

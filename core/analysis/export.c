@@ -1,12 +1,15 @@
 #include "core/analysis/export.h"
 
+#include "core/analysis/calibration/split.h"
 #include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/output-score.h"
 #include "core/formats/onnx.h"
 #include "core/passes/forms/forms.h"
 #include "core/passes/target.h"
 #include "core/runtime/plan.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 gboolean
 qs_export_form_parse(const char *text, QsExportForm *form, GError **error)
@@ -29,52 +32,106 @@ qs_export_form_parse(const char *text, QsExportForm *form, GError **error)
   return FALSE;
 }
 
-static gboolean
-write_target_graph(const QsModel *model, const QsConfig *config, const QsGraph *tuned,
-                   const char *path, const QsJob *job, GError **error)
+QsExportForm
+qs_export_default_form(const QsConfig *config)
 {
   QsTargetChoice choice;
 
-  if (!qs_target_parse(config->target, &choice, error))
-    return FALSE;
-  if (!choice.target->keeps_qdq) {
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                _("The graph of the target %s is not standard ONNX, so it cannot be exported; the "
-                  "form “operators” has its integer operators"),
-                choice.target->name);
-    return FALSE;
-  }
-
-  g_autoptr(QsGraph) graph = qs_target_apply(&choice, tuned, qs_runtime_evaluate, NULL, job, error);
-  return graph && qs_onnx_write(model, graph, path, job, error);
+  return qs_target_parse(config->target, &choice, NULL) && choice.target->keeps_qdq
+             ? QS_EXPORT_TARGET
+             : QS_EXPORT_KEEP;
 }
 
-gboolean
-qs_export_as(const QsModel *model, const QsConfig *config, QsExportForm form, const char *path,
-             const QsJob *job, GError **error)
+/* @tuned: its graph is replaced, or changed */
+static gboolean
+convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form, QsTuned *tuned,
+        const QsJob *job, GError **error)
 {
-  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
-
-  if (!tuned)
-    return FALSE;
-  if (form == QS_EXPORT_TARGET)
-    return write_target_graph(model, config, tuned->graph, path, job, error);
   if (form == QS_EXPORT_OPERATORS)
     qs_graph_to_operator_form(tuned->graph);
   if (form == QS_EXPORT_QDQ && !qs_graph_to_qdq_form(tuned->graph, error)) {
     g_prefix_error(error, _("Cannot convert “%s”. "), model->path);
     return FALSE;
   }
-  return qs_onnx_write(model, tuned->graph, path, job, error);
+  if (form != QS_EXPORT_TARGET)
+    return TRUE;
+  if (!choice->target->keeps_qdq) {
+    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
+                _("The graph of the target %s is not standard ONNX, so it cannot be exported; the "
+                  "form “operators” has its integer operators"),
+                choice->target->name);
+    return FALSE;
+  }
+
+  QsGraph *graph = qs_target_apply(choice, tuned->graph, qs_runtime_evaluate, NULL, job, error);
+  if (!graph)
+    return FALSE;
+  qs_graph_free(tuned->graph);
+  tuned->graph = graph;
+  return TRUE;
 }
 
-gboolean
-qs_export(const QsModel *model, const QsConfig *config, const char *path, const QsJob *job,
-          GError **error)
+/* @target: (nullable): NULL for a graph that the target has made already */
+static gboolean
+measure(const QsModel *model, const QsConfig *config, const QsTuned *tuned,
+        const QsTargetChoice *target, const QsExportOptions *options, QsExportScore *score,
+        const QsJob *job, GError **error)
 {
-  QsTargetChoice choice;
+  const QsModel *reference = config->reference_model;
+  const QsCalibration *calibration =
+      qs_tuned_is_fitted(model->graph, tuned) ? config->calibration : NULL;
+  g_autoptr(QsRunner) runner =
+      qs_runner_new(model, tuned->graph, target, options->n_threads, job, error);
+  g_autoptr(QsSamples) judges = runner
+                                    ? qs_samples_dup_unseen(options->samples, calibration, 0,
+                                                            &score->is_judged_on_seen, job, error)
+                                    : NULL;
+  double middle = reference ? 0.5 : 1;
+  QsSubJob part;
 
-  return qs_target_parse(config->target, &choice, error) &&
-         qs_export_as(model, config, choice.target->keeps_qdq ? QS_EXPORT_TARGET : QS_EXPORT_KEEP,
-                      path, job, error);
+  if (!judges ||
+      !qs_score_outputs(runner, model, judges, &score->sqnr_db,
+                        qs_sub_job_init(&part, job, 0, middle), error) ||
+      (reference && !qs_score_outputs(runner, reference, judges, &score->reference_sqnr_db,
+                                      qs_sub_job_init(&part, job, middle, 1), error)))
+    return FALSE;
+  score->n_samples = qs_samples_count(judges);
+  return TRUE;
+}
+
+void
+qs_export_score_free(QsExportScore *score)
+{
+  g_free(score->obstacle);
+  g_free(score);
+}
+
+QsExportScore *
+qs_export(const QsModel *model, const QsConfig *config, const QsExportOptions *options,
+          const char *path, const QsJob *job, GError **error)
+{
+  g_autoptr(QsExportScore) score = g_new(QsExportScore, 1);
+  g_autoptr(QsTuned) tuned = NULL;
+  g_autoptr(GError) failure = NULL;
+  QsTargetChoice target;
+
+  *score = (QsExportScore){.sqnr_db = NAN, .reference_sqnr_db = NAN};
+  if (!qs_target_parse(config->target, &target, error) ||
+      !(tuned = qs_model_apply_calibrated(model, config, job, error)) ||
+      !convert(model, &target, options->form, tuned, job, error))
+    return NULL;
+
+  /* The export may replace the file that the source's weights are read from, so it comes last. */
+  if (options->samples &&
+      !measure(model, config, tuned, options->form == QS_EXPORT_TARGET ? NULL : &target, options,
+               score, job, &failure)) {
+    /* A model that we cannot run can still be exported. */
+    if (!g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED) &&
+        !g_error_matches(failure, QS_ERROR, QS_ERROR_MODEL)) {
+      g_propagate_error(error, g_steal_pointer(&failure));
+      return NULL;
+    }
+    score->obstacle = g_strdup(failure->message);
+  }
+  return qs_onnx_write(model, tuned->graph, path, job, error) ? g_steal_pointer(&score) : NULL;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/formats/samples.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
 
@@ -13,10 +14,30 @@ typedef enum {
 /* Takes "keep", "qdq", "operators" and "target". */
 gboolean qs_export_form_parse(const char *text, QsExportForm *form, GError **error);
 
-/* Writes the tuned graph as ONNX. Fails with QS_ERROR_UNCALIBRATED where qs_needs_calibration(). */
-gboolean qs_export_as(const QsModel *model, const QsConfig *config, QsExportForm form,
-                      const char *path, const QsJob *job, GError **error);
+/* QS_EXPORT_TARGET where the config's target allows it, and else QS_EXPORT_KEEP. */
+QsExportForm qs_export_default_form(const QsConfig *config);
 
-/* The same, as QS_EXPORT_TARGET where the target allows it, and else as QS_EXPORT_KEEP. */
-gboolean qs_export(const QsModel *model, const QsConfig *config, const char *path, const QsJob *job,
-                   GError **error);
+typedef struct {
+  QsExportForm form;
+  QsSamples *samples; /* (nullable): to measure the written model on */
+  guint n_threads;
+} QsExportOptions;
+
+/* How the written model does, as its target runs it. For SQNRs, see profile.h. */
+typedef struct {
+  guint n_samples; /* those that its calibration has not seen; 0 if it was not measured */
+  gboolean is_judged_on_seen; /* there were no such samples, so all were taken */
+  double sqnr_db;             /* against the source */
+  double reference_sqnr_db;   /* against the config's reference; NAN without one */
+  char *obstacle;             /* (nullable): why it could not be run */
+} QsExportScore;
+
+void qs_export_score_free(QsExportScore *score);
+
+/* Writes the tuned graph as ONNX. Fails with QS_ERROR_UNCALIBRATED where qs_needs_calibration().
+ * Returns: (transfer full) */
+QsExportScore *qs_export(const QsModel *model, const QsConfig *config,
+                         const QsExportOptions *options, const char *path, const QsJob *job,
+                         GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsExportScore, qs_export_score_free)

@@ -1,5 +1,6 @@
 #include "core/analysis/glance.h"
 
+#include "core/analysis/calibration/split.h"
 #include "core/analysis/common/imitation.h"
 #include "core/analysis/common/timing.h"
 #include "core/analysis/common/tuned-model.h"
@@ -16,13 +17,27 @@ struct QsGlancer {
   GPtrArray *runners;  /* the last edit's; their packed weights serve the next */
 };
 
+/* It serves every edit, so it is one that no calibration on these samples will see.
+ * Returns: (transfer full) */
+static QsSamples *
+dup_first_held_out(const QsSamples *samples)
+{
+  guint count = qs_samples_count(samples), first = count - 1;
+  g_autofree guint *order = qs_shuffle(count);
+
+  for (guint place = count - qs_count_held_out(count); place < count; place++)
+    first = MIN(first, order[place]);
+  return qs_samples_subset(samples, &first, 1);
+}
+
 QsGlancer *
 qs_glancer_new(QsModel *model, const QsProfileOptions *options, const QsJob *job, GError **error)
 {
   const QsModel *reference = options->reference ? options->reference : model;
   g_autoptr(QsSamples) samples = options->samples ? qs_samples_ref(options->samples)
                                                   : qs_samples_new_random(model->graph, 1, error);
-  g_autoptr(QsSampleReader) reader = samples ? qs_sample_reader_new(samples) : NULL;
+  g_autoptr(QsSamples) judge = samples ? dup_first_held_out(samples) : NULL;
+  g_autoptr(QsSampleReader) reader = judge ? qs_sample_reader_new(judge) : NULL;
   g_autoptr(GPtrArray) feeds = reader ? qs_sample_reader_next(reader, error) : NULL;
   g_autoptr(QsRunner) runner =
       feeds ? qs_runner_new(reference, reference->graph, NULL, options->n_threads, job, error)
@@ -52,26 +67,17 @@ static gboolean
 measure_error(const QsGlancer *glancer, QsRunner *runner, QsGlance *glance, const QsJob *job,
               GError **error)
 {
-  if (!qs_runner_run(runner, glancer->feeds, NULL, job, error))
-    return FALSE;
-
+  g_autoptr(GPtrArray) actual = qs_runner_compute(runner, glancer->feeds, job, error);
   g_autofree QsOutputError *errors = g_new0(QsOutputError, glancer->expected->len + 1);
+
+  if (!actual)
+    return FALSE;
+  qs_outputs_make_real(glancer->model->graph, actual);
   glance->uncompared = -1;
-  for (guint i = 0; i < glancer->expected->len; i++) {
-    const QsValue *output = g_ptr_array_index(runner->graph->outputs, i);
-    const QsTensor *expected = g_ptr_array_index(glancer->expected, i);
-    g_autoptr(QsTensor) actual = qs_plan_dup_output(runner->plan, i, error);
-    if (!actual)
-      return FALSE;
-    /* A size that depends on the data may differ, which counts as no result. */
-    if (actual->count != expected->count)
-      errors[i] = (QsOutputError){{1, 1}, TRUE};
-    else
-      errors[i].compared = qs_add_output_error(actual, qs_output_meaning(output), expected,
-                                               (QsEncoding){1, 0}, &errors[i].sums);
-    if (!errors[i].compared && glance->uncompared < 0)
+  for (guint i = 0; i < actual->len; i++)
+    if (!qs_add_output_error(&errors[i], actual->pdata[i], glancer->expected->pdata[i]) &&
+        glance->uncompared < 0)
       glance->uncompared = (int)i;
-  }
   glance->sqnr_db = qs_worst_sqnr(errors, glancer->expected->len);
   return TRUE;
 }

@@ -14,7 +14,7 @@ typedef struct {
   int uncompared; /* the first output of which the reference has nothing to compare, or -1 */
 } QsGlance;
 
-/* Takes the reference, the first sample and the threads of @options, and runs the reference.
+/* Takes the reference, one held-out sample and the threads of @options, and runs the reference.
  * Returns: (transfer full) */
 QsGlancer *qs_glancer_new(QsModel *model, const QsProfileOptions *options, const QsJob *job,
                           GError **error);

@@ -136,6 +136,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   inspection->feed_dtypes = list_feed_dtypes(model->graph, tuned->graph);
   inspection->predicted = count_ops(fused);
   inspection->needs_calibration = tuned->needs_calibration;
+  inspection->wants_calibration = tuned->wants_calibration;
   name_target(inspection, &target);
   sum_up(inspection);
   qs_find_faults(model, tuned->graph, inspection->findings);

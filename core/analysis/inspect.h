@@ -47,6 +47,7 @@ typedef struct {
   guint n_blocked;
   /* INT8 is asked for and the config has no ranges, so made-up ones stood in. */
   gboolean needs_calibration;
+  gboolean wants_calibration; /* as in QsTuned */
 } QsInspection;
 
 /* Fails only on a config that does not fit, or on cancellation. Returns: (transfer full) */

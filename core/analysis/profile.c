@@ -1,6 +1,7 @@
 #include "core/analysis/profile-private.h"
 
-#include "core/analysis/calibrate.h"
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/calibration/split.h"
 #include "core/analysis/common/imitation.h"
 #include "core/analysis/common/status.h"
 #include "core/analysis/common/tuned-model.h"
@@ -88,25 +89,22 @@ qs_profile_unref(QsProfile *profile)
   g_atomic_rc_box_release_full(profile, clear_profile);
 }
 
-/* Calibrates @config on @samples if it cannot do without. */
-static QsTuned *
-apply_config(QsProfile *profile, QsConfig *config, QsSamples *samples, const QsJob *job,
-             GError **error)
+/* Returns: (transfer full): those of @samples that are to judge the model */
+static QsSamples *
+choose_judges(QsProfile *profile, const QsConfig *config, const QsTuned *tuned, QsSamples *samples,
+              const QsJob *job, GError **error)
 {
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(profile->model, config, job, error);
+  gboolean is_fitted = qs_tuned_is_fitted(profile->model->graph, tuned);
+  QsSamples *judges =
+      qs_samples_dup_unseen(samples, is_fitted ? config->calibration : NULL, profile->n_samples,
+                            &profile->is_judged_on_seen, job, error);
 
-  if (!tuned || !tuned->needs_calibration) {
-    profile->calibrated = tuned && tuned->uses_ranges ? QS_CALIBRATED_BEFORE : QS_CALIBRATED_NOT;
-    return g_steal_pointer(&tuned);
-  }
-
-  g_autoptr(QsCalibration) calibration =
-      qs_calibrate(profile->model, samples, profile->n_threads, job, error);
-  if (!calibration)
+  if (!judges)
     return NULL;
-  qs_config_set_calibration(config, calibration);
-  profile->calibrated = QS_CALIBRATED_ON_JUDGED;
-  return qs_model_apply_calibrated(profile->model, config, job, error);
+  profile->n_samples = qs_samples_count(judges);
+  profile->is_held_out = is_fitted && config->calibration && config->calibration->seen->len > 0 &&
+                         !profile->is_judged_on_seen;
+  return judges;
 }
 
 /* @owned: receives the runners, of which some serve twice */
@@ -199,18 +197,28 @@ measure(QsProfile *profile, QsConfig *config, const QsTargetChoice *target,
   double total = calibrating + judging + RUNS_FOR_TIMING;
   QsSubJob part;
 
-  g_autoptr(QsTuned) tuned = apply_config(
-      profile, config, samples, qs_sub_job_init(&part, job, 0, calibrating / total), error);
-  if (!tuned)
+  const QsCalibration *given = config->calibration;
+  const QsCalibrationOptions fitting = {samples, TRUE, .n_threads = profile->n_threads};
+  /* Random numbers must stand in where nothing runs without ranges, and are of no other use. */
+  if ((!profile->random_samples || qs_needs_calibration(profile->model, config)) &&
+      !qs_calibrate_if_needed(profile->model, config, &fitting,
+                              qs_sub_job_init(&part, job, 0, calibrating / total), error))
+    return FALSE;
+
+  const QsJob quiet = {job ? job->cancellable : NULL};
+  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(profile->model, config, &quiet, error);
+  g_autoptr(QsSamples) judges =
+      tuned ? choose_judges(profile, config, tuned, samples, job, error) : NULL;
+  if (!judges)
     return FALSE;
 
   g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)qs_runner_free);
-  QsProfiling profiling = {profile, samples, tuned->precisions};
+  QsProfiling profiling = {profile, judges, tuned->precisions};
   if (!make_runners(&profiling, tuned, target, reference, owned, job, error))
     return FALSE;
   copy_precisions(profile, tuned, target->target, profiling.runners[QS_RUN_TARGET]->graph);
 
-  double start = profile->calibrated == QS_CALIBRATED_ON_JUDGED ? calibrating / total : 0;
+  double start = config->calibration != given ? calibrating / total : 0;
   double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
   return qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error) &&
          prepare_timing(&profiling, config, tuned, target, owned, job, error) &&

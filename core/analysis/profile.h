@@ -68,12 +68,6 @@ typedef struct {
   QsHandle measured_at; /* itself, the last node of its fused step, or QS_NO_HANDLE */
 } QsNodeProfile;
 
-typedef enum {
-  QS_CALIBRATED_NOT,       /* nothing needed ranges */
-  QS_CALIBRATED_BEFORE,    /* the config's */
-  QS_CALIBRATED_ON_JUDGED, /* on the samples that also judged it */
-} QsCalibrated;
-
 /* An output of which the reference has nothing to compare on some samples. */
 typedef struct {
   guint n_samples;
@@ -92,7 +86,9 @@ typedef struct {
   guint n_samples;
   gboolean random_samples;
   gboolean emulate_saturation;
-  QsCalibrated calibrated;
+  /* With a calibration: it has seen none of the judged samples, or there were no others. */
+  gboolean is_held_out;
+  gboolean is_judged_on_seen;
   QsRunProfile runs[QS_N_RUNS];
   /* The target's run after qs_repair_all(), without steps or accuracy. Its latency is NAN when
    * there is nothing to repair. */
@@ -110,7 +106,8 @@ typedef struct {
   gboolean emulate_saturation; /* in the target's run */
 } QsProfileOptions;
 
-/* Where qs_needs_calibration(), calibrates on the samples first. Returns: (transfer full) */
+/* Calibrates on a part of the samples if need be, and judges on those that the calibration has not
+ * seen. Returns: (transfer full) */
 QsProfile *qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *options,
                       const QsJob *job, GError **error);
 QsProfile *qs_profile_ref(QsProfile *profile);

@@ -126,7 +126,6 @@ static QsErrorSums *
 compare(const QsRescaleTrials *trials, QsRunner *runner, const QsJob *job, GError **error)
 {
   g_autofree QsErrorSums *sums = g_new0(QsErrorSums, QS_N_HALVES * trials->n_outputs + 1);
-  const QsEncoding real = {1, 0};
 
   for (guint i = 0; i < trials->feeds->len; i++) {
     g_autoptr(GPtrArray) outputs = compute(runner, trials->feeds->pdata[i], job, error);
@@ -136,10 +135,13 @@ compare(const QsRescaleTrials *trials, QsRunner *runner, const QsJob *job, GErro
     for (guint k = 0; k < trials->n_outputs; k++) {
       const QsTensor *found = outputs->pdata[k], *wanted = expected->pdata[k];
       QsErrorSums *sum = &sums[i % QS_N_HALVES * trials->n_outputs + k];
+      QsOutputError total = {*sum};
+      /* No loss can be told from a result of another size, so the exact cure is taken. */
       if (found->count != wanted->count)
-        sum->noise = INFINITY;
+        total.sums.noise = INFINITY;
       else if (qs_dtype_is_float(wanted->dtype) || qs_dtype_is_integer(wanted->dtype))
-        qs_add_output_error(found, real, wanted, real, sum);
+        qs_add_output_error(&total, found, wanted);
+      *sum = total.sums;
     }
   }
   return g_steal_pointer(&sums);

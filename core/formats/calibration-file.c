@@ -6,7 +6,9 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-#define VERSION 1
+#define VERSION 2
+#define SAMPLES_GROUP "samples"
+#define AUTOMATIC_GROUP "automatic"
 #define HISTOGRAM_SIZE (2 * QS_HISTOGRAM_BINS)
 #define CHANNEL_SIZE (sizeof(QsChannelStats) / sizeof(float))
 
@@ -20,6 +22,10 @@ enum {
   ARRAY_PARTS,
   ARRAY_HISTOGRAMS,
   ARRAY_CHANNELS,
+  /* Version 1 ends here. */
+  ARRAY_OUTER_RANGES,
+  ARRAY_SEEN,
+  ARRAY_ORIGIN,
   N_ARRAYS,
 };
 
@@ -36,6 +42,9 @@ static const struct {
     [ARRAY_PARTS] = {"parts", QS_DTYPE_S64, 2},
     [ARRAY_HISTOGRAMS] = {"histograms", QS_DTYPE_F32, 2},
     [ARRAY_CHANNELS] = {"channels", QS_DTYPE_F32, 2},
+    [ARRAY_OUTER_RANGES] = {"outer_ranges", QS_DTYPE_F32, 2},
+    [ARRAY_SEEN] = {"seen", QS_DTYPE_U64, 1},
+    [ARRAY_ORIGIN] = {"origin", QS_DTYPE_U8, 1},
 };
 
 static gboolean
@@ -140,8 +149,56 @@ add_statistics(QsCalibration *calibration, const char *path, QsTensor *const *te
   return TRUE;
 }
 
+static gboolean
+parse_origin(QsCalibration *calibration, QsTensor *text)
+{
+  QsPreparation *preparation = &calibration->preparation;
+  g_autoptr(GKeyFile) keys = g_key_file_new();
+
+  if (text->count == 0 ||
+      !g_key_file_load_from_data(keys, qs_tensor_edit(text), text->count, G_KEY_FILE_NONE, NULL))
+    return FALSE;
+  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
+    g_autofree char *value =
+        g_key_file_get_string(keys, SAMPLES_GROUP, qs_sample_option_table[i].key, NULL);
+    if (!qs_sample_options_set(&preparation->options, i, value ? value : "", NULL))
+      return FALSE;
+  }
+  for (QsAutoOption i = 0; i < QS_N_AUTO_OPTIONS; i++)
+    calibration->rejects[i] =
+        !g_key_file_get_boolean(keys, AUTOMATIC_GROUP, qs_auto_option_name(i), NULL);
+  preparation->has_arrays = g_key_file_get_boolean(keys, SAMPLES_GROUP, "arrays", NULL);
+  preparation->has_images = g_key_file_get_boolean(keys, SAMPLES_GROUP, "images", NULL);
+
+  gsize rank = 0;
+  g_autofree int *dims = g_key_file_get_integer_list(keys, SAMPLES_GROUP, "shape", &rank, NULL);
+  if (rank > QS_MAX_RANK)
+    return FALSE;
+  for (gsize i = 0; i < rank; i++)
+    preparation->image_shape.dims[i] = MAX(dims[i], -1);
+  preparation->image_shape.rank = rank > 0 ? (int)rank : -1;
+  return TRUE;
+}
+
+static gboolean
+add_origin(QsCalibration *calibration, const char *path, QsTensor *const *tensors, GError **error)
+{
+  QsTensor *outer = tensors[ARRAY_OUTER_RANGES], *seen = tensors[ARRAY_SEEN];
+  const float *numbers = qs_tensor_edit(outer);
+
+  if (!is_table(outer, 2) || outer->shape.dims[0] != calibration->ranges->len)
+    return reject(path, ARRAY_OUTER_RANGES, error);
+  for (gsize i = 0; i < calibration->ranges->len; i++) {
+    QsRange *range = g_ptr_array_index(calibration->ranges, i);
+    range->outer_min = numbers[2 * i];
+    range->outer_max = numbers[2 * i + 1];
+  }
+  qs_calibration_add_seen(calibration, qs_tensor_edit(seen), (guint)seen->count);
+  return parse_origin(calibration, tensors[ARRAY_ORIGIN]) || reject(path, ARRAY_ORIGIN, error);
+}
+
 QsCalibration *
-qs_calibration_read(const char *path, GError **error)
+qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **error)
 {
   g_autoptr(GPtrArray) arrays = qs_array_list_new();
   g_autoptr(GPtrArray) owner = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
@@ -150,7 +207,8 @@ qs_calibration_read(const char *path, GError **error)
   if (!qs_array_list(path, arrays, error))
     return NULL;
   for (int i = 0; i < N_ARRAYS; i++) {
-    if (i == ARRAY_PARTS && !qs_array_find(arrays, layout[i].name))
+    if ((i == ARRAY_PARTS && !qs_array_find(arrays, layout[i].name)) ||
+        (i == ARRAY_OUTER_RANGES && qs_tensor_get_int(tensors[ARRAY_VERSION], 0) < 2))
       break;
     tensors[i] = read_array(path, arrays, i, error);
     if (!tensors[i])
@@ -165,8 +223,10 @@ qs_calibration_read(const char *path, GError **error)
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new(hash, (guint)qs_tensor_get_int(tensors[ARRAY_SAMPLES], 0));
   calibration->has_only_extremes = tensors[ARRAY_PARTS] == NULL;
+  calibration->preparation = (QsPreparation){*assumed, TRUE, TRUE, QS_SHAPE_UNKNOWN};
   if (!add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error) ||
-      (tensors[ARRAY_PARTS] && !add_statistics(calibration, path, tensors, error)))
+      (tensors[ARRAY_PARTS] && !add_statistics(calibration, path, tensors, error)) ||
+      (tensors[ARRAY_ORIGIN] && !add_origin(calibration, path, tensors, error)))
     return NULL;
   return g_steal_pointer(&calibration);
 }
@@ -200,6 +260,48 @@ append_statistics(QsNpzWriter *writer, const QsCalibration *calibration, GError 
                 error);
 }
 
+/* Returns: (transfer full) */
+static char *
+format_origin(const QsCalibration *calibration)
+{
+  const QsPreparation *preparation = &calibration->preparation;
+  const QsShape *shape = &preparation->image_shape;
+  g_autoptr(GKeyFile) keys = g_key_file_new();
+  int dims[QS_MAX_RANK];
+
+  g_key_file_set_boolean(keys, SAMPLES_GROUP, "arrays", preparation->has_arrays);
+  g_key_file_set_boolean(keys, SAMPLES_GROUP, "images", preparation->has_images);
+  for (int i = 0; i < shape->rank; i++)
+    dims[i] = (int)MAX(shape->dims[i], -1);
+  if (shape->rank > 0)
+    g_key_file_set_integer_list(keys, SAMPLES_GROUP, "shape", dims, shape->rank);
+  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
+    if (*preparation->options.text[i])
+      g_key_file_set_string(keys, SAMPLES_GROUP, qs_sample_option_table[i].key,
+                            preparation->options.text[i]);
+  for (QsAutoOption i = 0; i < QS_N_AUTO_OPTIONS; i++)
+    g_key_file_set_boolean(keys, AUTOMATIC_GROUP, qs_auto_option_name(i), !calibration->rejects[i]);
+  return g_key_file_to_data(keys, NULL, NULL);
+}
+
+static gboolean
+append_origin(QsNpzWriter *writer, const QsCalibration *calibration, GError **error)
+{
+  gsize count = calibration->ranges->len;
+  g_autofree float *outer = g_new(float, 2 * count + 1);
+  g_autofree char *origin = format_origin(calibration);
+
+  for (gsize i = 0; i < count; i++) {
+    const QsRange *range = g_ptr_array_index(calibration->ranges, i);
+    outer[2 * i] = range->outer_min;
+    outer[2 * i + 1] = range->outer_max;
+  }
+  return append(writer, ARRAY_OUTER_RANGES, QS_SHAPE(count, 2), outer, error) &&
+         append(writer, ARRAY_SEEN, QS_SHAPE(calibration->seen->len), calibration->seen->data,
+                error) &&
+         append(writer, ARRAY_ORIGIN, QS_SHAPE(strlen(origin)), origin, error);
+}
+
 QsAtomicFile *
 qs_calibration_prepare(const QsCalibration *calibration, const char *path, GError **error)
 {
@@ -221,6 +323,7 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
       append(writer, ARRAY_SAMPLES, QS_SHAPE_SCALAR, &(gint64){calibration->n_samples}, error) &&
       append(writer, ARRAY_NAMES, QS_SHAPE(names->len), names->str, error) &&
       append(writer, ARRAY_RANGES, QS_SHAPE(count, 2), ranges, error) &&
-      (calibration->has_only_extremes || append_statistics(writer, calibration, error));
+      (calibration->has_only_extremes || (append_statistics(writer, calibration, error) &&
+                                          append_origin(writer, calibration, error)));
   return ok ? qs_npz_writer_prepare(writer, error) : NULL;
 }

@@ -8,8 +8,9 @@
  */
 QsConfig *qs_config_read(const char *path, GError **error);
 
-/* Atomic. Writes the calibration too, if there is one. The text of the file at @path, or else of
- * the config's own, is edited to say what @config does; where that fails, it follows as comments.
+/* Atomic. Writes the calibration too, if there is one, but never over another. The text of the file
+ * at @path, or else of the config's own, is edited to say what @config does; where that fails, it
+ * follows as comments.
  */
 gboolean qs_config_write(const QsConfig *config, const char *path, GError **error);
 
@@ -21,5 +22,5 @@ gboolean qs_config_write_glow(const QsConfig *config, const QsGraph *graph, cons
 /* The YAML that qs_config_write() would write to @path (nullable). Returns: (transfer full) */
 char *qs_config_to_yaml(const QsConfig *config, const char *path);
 
-/* Where the calibration of @config lies when the config is at @path. Returns: (transfer full) */
-char *qs_config_dup_calibration_path(const QsConfig *config, const char *path);
+/* The calibration file that @config names. Returns: (transfer full) */
+char *qs_config_dup_calibration_path(const QsConfig *config);

@@ -384,10 +384,10 @@ qs_config_read(const char *path, GError **error)
   if (!config || !config->calibration_file)
     return g_steal_pointer(&config);
 
-  g_autofree char *file = qs_config_dup_calibration_path(config, path);
+  g_autofree char *file = qs_config_dup_calibration_path(config);
   /* A config may name the file before the first calibration has written it. */
   if (!g_file_test(file, G_FILE_TEST_EXISTS))
     return g_steal_pointer(&config);
-  config->calibration = qs_calibration_read(file, error);
+  config->calibration = qs_calibration_read(file, &config->samples, error);
   return config->calibration ? g_steal_pointer(&config) : NULL;
 }

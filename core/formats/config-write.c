@@ -16,36 +16,64 @@ keeps_calibration_file(const QsConfig *config, const char *path)
                                       qs_is_same_file(config->path, path));
 }
 
+/* Returns: (transfer full) */
 static char *
-dup_calibration_name(const QsConfig *config, const char *path)
+locate(const char *name, const char *config_path)
 {
-  if (keeps_calibration_file(config, path))
-    return g_strdup(config->calibration_file);
+  g_autofree char *folder = g_path_get_dirname(config_path);
+
+  return g_path_is_absolute(name) || g_str_equal(folder, ".")
+             ? g_strdup(name)
+             : g_build_filename(folder, name, NULL);
+}
+
+char *
+qs_config_dup_calibration_path(const QsConfig *config)
+{
+  return locate(config->calibration_file, config->path);
+}
+
+static gboolean
+exists(const char *name, const char *config_path)
+{
+  g_autofree char *file = locate(name, config_path);
+
+  return g_file_test(file, G_FILE_TEST_EXISTS);
+}
+
+/* A copy of the config, anywhere, may read a file that is there; so none is ever changed. */
+static gboolean
+can_hold_calibration(const QsConfig *config, const char *name, const char *path)
+{
+  if (!path || !exists(name, path))
+    return TRUE;
+
+  g_autofree char *file = locate(name, path);
+  g_autoptr(QsCalibration) stored = qs_calibration_read(file, &config->samples, NULL);
+  return qs_calibration_equal(stored, config->calibration);
+}
+
+/* Returns: (transfer full) (nullable) */
+static char *
+choose_calibration_name(const QsConfig *config, const char *path)
+{
+  const char *named = keeps_calibration_file(config, path) ? config->calibration_file : NULL;
+
+  /* The name of a file that is not there stays, so that saving does not lose the link to it. */
+  if (!config->calibration)
+    return named && path && !exists(named, path) ? g_strdup(named) : NULL;
+  if (named && can_hold_calibration(config, named, path))
+    return g_strdup(named);
 
   g_autofree char *stem = g_path_get_basename(path ? path : DEFAULT_STEM);
   if (g_str_has_suffix(stem, ".yaml") || g_str_has_suffix(stem, ".yml"))
     *strrchr(stem, '.') = '\0';
-  return g_strconcat(stem, CALIBRATION_SUFFIX, NULL);
-}
-
-char *
-qs_config_dup_calibration_path(const QsConfig *config, const char *path)
-{
-  g_autofree char *name = dup_calibration_name(config, path);
-  g_autofree char *folder = g_path_get_dirname(path);
-  return g_path_is_absolute(name) || g_str_equal(folder, ".")
-             ? g_steal_pointer(&name)
-             : g_build_filename(folder, name, NULL);
-}
-
-/* The name of a file that is not there stays, so that saving does not lose the link to it. */
-static gboolean
-names_calibration(const QsConfig *config, const char *path)
-{
-  if (config->calibration || !path || !keeps_calibration_file(config, path))
-    return config->calibration != NULL;
-  g_autofree char *file = qs_config_dup_calibration_path(config, path);
-  return !g_file_test(file, G_FILE_TEST_EXISTS);
+  for (guint number = 1;; number++) {
+    g_autofree char *name = number == 1 ? g_strconcat(stem, CALIBRATION_SUFFIX, NULL)
+                                        : g_strdup_printf("%s.%u" CALIBRATION_SUFFIX, stem, number);
+    if (can_hold_calibration(config, name, path))
+      return g_steal_pointer(&name);
+  }
 }
 
 typedef struct {
@@ -127,14 +155,15 @@ compose(const Draft *draft, const char *old_path)
   return g_string_free(text, FALSE);
 }
 
-/* @suffix: for the name of the calibration's file. Returns: (transfer full) */
+/* Returns: (transfer full) */
 static char *
-compose_config(const QsConfig *config, const char *path, const char *suffix)
+compose_config(const QsConfig *config, const char *path, const char *calibration_file)
 {
-  g_autofree char *stem =
-      names_calibration(config, path) ? dup_calibration_name(config, path) : NULL;
-  g_autofree char *name = stem ? g_strconcat(stem, suffix, NULL) : NULL;
-  const Draft draft = {config, path ? path : config->path ? config->path : DEFAULT_STEM, name};
+  const Draft draft = {config,
+                       path           ? path
+                       : config->path ? config->path
+                                      : DEFAULT_STEM,
+                       calibration_file};
 
   return compose(&draft, path && g_file_test(path, G_FILE_TEST_EXISTS) ? path : config->path);
 }
@@ -142,15 +171,19 @@ compose_config(const QsConfig *config, const char *path, const char *suffix)
 char *
 qs_config_to_yaml(const QsConfig *config, const char *path)
 {
-  return compose_config(config, path, "");
+  g_autofree char *name = choose_calibration_name(config, path);
+
+  return compose_config(config, path, name);
 }
 
+/* @suffix: for the name of the calibration's file */
 static gboolean
 write_text(QsAtomicFile *file, const char *suffix, gpointer user_data, GError **error)
 {
   const Draft *draft = user_data;
+  g_autofree char *name = g_strconcat(draft->calibration_file, suffix, NULL);
   g_autofree char *text = draft->as_list ? compose(draft, draft->path)
-                                         : compose_config(draft->config, draft->path, suffix);
+                                         : compose_config(draft->config, draft->path, name);
   return qs_atomic_file_write(file, text, strlen(text), error);
 }
 
@@ -161,10 +194,10 @@ write_files(Draft *draft, GError **error)
   g_autoptr(QsAtomicFile) file = qs_atomic_file_new(draft->path, error);
   if (!file || !write_text(file, "", draft, error))
     return FALSE;
-  if (!config->calibration)
+  if (!config->calibration || exists(draft->calibration_file, draft->path))
     return qs_atomic_file_commit(file, error);
 
-  g_autofree char *ranges_path = qs_config_dup_calibration_path(config, draft->path);
+  g_autofree char *ranges_path = locate(draft->calibration_file, draft->path);
   g_autoptr(QsAtomicFile) ranges = qs_calibration_prepare(config->calibration, ranges_path, error);
   return ranges && qs_atomic_file_commit_pair(file, ranges, write_text, draft, error);
 }
@@ -174,7 +207,8 @@ qs_config_write(const QsConfig *config, const char *path, GError **error)
 {
   g_return_val_if_fail(config != NULL && path != NULL, FALSE);
 
-  return write_files(&(Draft){config, path}, error);
+  g_autofree char *name = choose_calibration_name(config, path);
+  return write_files(&(Draft){config, path, name}, error);
 }
 
 gboolean

@@ -178,6 +178,18 @@ qs_image_recipe_init(QsImageRecipe *recipe, const char *name, const QsType *type
   return TRUE;
 }
 
+gboolean
+qs_image_recipes_equal(const QsImageRecipe *a, const QsImageRecipe *b)
+{
+  for (int i = 0; i < QS_MAX_CHANNELS; i++)
+    if (a->mean[i] != b->mean[i] || a->std[i] != b->std[i])
+      return FALSE;
+  return a->n_channels == b->n_channels && a->channels_last == b->channels_last &&
+         a->is_bgr == b->is_bgr && a->filter == b->filter && a->shorter_side == b->shorter_side &&
+         memcmp(a->resized, b->resized, sizeof a->resized) == 0 &&
+         memcmp(a->crop, b->crop, sizeof a->crop) == 0 && a->white == b->white;
+}
+
 static void
 append_numbers(GString *text, const char *label, const double *numbers, int count)
 {

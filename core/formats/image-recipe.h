@@ -25,6 +25,7 @@ typedef struct {
 /* Settles what @options leave open from the input called @name. */
 gboolean qs_image_recipe_init(QsImageRecipe *recipe, const char *name, const QsType *type,
                               const QsSampleOptions *options, GError **error);
+gboolean qs_image_recipes_equal(const QsImageRecipe *a, const QsImageRecipe *b);
 /* Returns: (transfer full): a sentence for the user */
 char *qs_image_recipe_describe(const QsImageRecipe *recipe);
 /* Returns: (transfer full) */

@@ -47,6 +47,14 @@ count_classes(const QsGraph *graph)
   return last > 1 ? last : 0;
 }
 
+static gboolean
+splits_first_axis(const QsGraph *graph, const QsSampleOptions *options)
+{
+  const char *first_axis = options->text[QS_SAMPLE_FIRST_AXIS];
+
+  return *first_axis ? g_str_equal(first_axis, "batch") : qs_graph_has_batch_axis(graph);
+}
+
 QsSamples *
 qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
                 GError **error)
@@ -60,9 +68,7 @@ qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *o
   samples->path = g_strdup(path);
   if (options)
     samples->options = *options;
-  const char *first_axis = samples->options.text[QS_SAMPLE_FIRST_AXIS];
-  samples->has_batch_axis =
-      *first_axis ? g_str_equal(first_axis, "batch") : qs_graph_has_batch_axis(graph);
+  samples->has_batch_axis = splits_first_axis(graph, &samples->options);
   samples->n_classes = count_classes(graph);
   return qs_samples_find_sets(samples, error) ? g_steal_pointer(&samples) : NULL;
 }
@@ -187,4 +193,83 @@ const char *
 qs_samples_reading(const QsSamples *samples)
 {
   return samples->reading;
+}
+
+guint
+qs_samples_original_index(const QsSamples *samples, guint index)
+{
+  return qs_samples_locate(samples, index);
+}
+
+char *
+qs_describe_sample(const QsSamples *samples, guint index)
+{
+  guint original = qs_samples_locate(samples, index);
+
+  if (!samples->path)
+    return g_strdup(_("a sample of random numbers"));
+  for (guint i = 0; i < samples->sets->len; i++) {
+    const QsSampleSet *set = samples->sets->pdata[i];
+    if (set->first == original && set->count == 1 && *set->name)
+      return g_strdup_printf(_("sample %u (counted from 0) of “%s”, “%s”"), original, samples->path,
+                             set->name);
+  }
+  return g_strdup_printf(_("sample %u (counted from 0) of “%s”"), original, samples->path);
+}
+
+QsPreparation
+qs_samples_preparation(const QsSamples *samples)
+{
+  QsPreparation preparation = {samples->options, .image_shape = QS_SHAPE_UNKNOWN};
+
+  for (guint i = 0; i < samples->sets->len; i++) {
+    gboolean is_image = ((const QsSampleSet *)samples->sets->pdata[i])->arrays == NULL;
+    preparation.has_images |= is_image;
+    preparation.has_arrays |= !is_image;
+  }
+  if (!preparation.has_images)
+    return preparation;
+
+  QsShape *shape = &preparation.image_shape;
+  *shape = qs_samples_feed(samples, 0)->type.shape;
+  for (int i = 0; i < shape->rank; i++)
+    shape->dims[i] = MAX(shape->dims[i], -1);
+  return preparation;
+}
+
+/* A size that is free now takes the images as they were, so a config needs no --shape to export. */
+static gboolean
+images_fit(const QsPreparation *preparation, const QsValue *input, const QsSampleOptions *options)
+{
+  QsType then = input->type, now = input->type;
+  QsImageRecipe old, new;
+
+  if (preparation->image_shape.rank >= 0)
+    then.shape = preparation->image_shape;
+  if (now.shape.rank < 0)
+    now.shape = then.shape;
+  for (int i = 0; now.shape.rank == then.shape.rank && i < now.shape.rank; i++)
+    if (now.shape.dims[i] < 0)
+      now.shape.dims[i] = then.shape.dims[i];
+  /* Only a file that does not tell can speak of images for an input that takes none. */
+  return !qs_image_recipe_init(&old, input->name, &then, &preparation->options, NULL) ||
+         (qs_image_recipe_init(&new, input->name, &now, options, NULL) &&
+          qs_image_recipes_equal(&old, &new));
+}
+
+gboolean
+qs_preparation_fits(const QsPreparation *preparation, const QsGraph *graph,
+                    const QsSampleOptions *options)
+{
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
+  gboolean splits_alike =
+      splits_first_axis(graph, &preparation->options) == splits_first_axis(graph, options);
+
+  for (guint i = 0; preparation->has_arrays && !splits_alike && i < feeds->len; i++) {
+    const QsShape *shape = &((const QsValue *)feeds->pdata[i])->type.shape;
+    if (shape->rank < 0 || (shape->rank > 0 && shape->dims[0] < 0))
+      return FALSE;
+  }
+  return !preparation->has_images || feeds->len != 1 ||
+         images_fit(preparation, feeds->pdata[0], options);
 }

@@ -1,8 +1,8 @@
 /* Input data for a model, streamed: memory does not grow with the number of samples. */
 #pragma once
 
+#include "core/graph/calibration.h"
 #include "core/graph/graph.h"
-#include "core/graph/sample-options.h"
 
 /* Reference-counted and unchanging; each reader has its own position. */
 typedef struct QsSamples QsSamples;
@@ -46,6 +46,16 @@ gboolean qs_samples_are_stacked(const QsSamples *samples);
 /* How images, or an ambiguous first axis, were read. Returns: (nullable): a sentence for the user
  */
 const char *qs_samples_reading(const QsSamples *samples);
+
+/* Which sample of its file or folder that is, counted from 0, also in a subset. */
+guint qs_samples_original_index(const QsSamples *samples, guint index);
+/* For a message: “sample 7 of …”, with its file if it has one. Returns: (transfer full) */
+char *qs_describe_sample(const QsSamples *samples, guint index);
+
+QsPreparation qs_samples_preparation(const QsSamples *samples);
+/* Whether @options would make the same samples for @graph from the same files. */
+gboolean qs_preparation_fits(const QsPreparation *preparation, const QsGraph *graph,
+                             const QsSampleOptions *options);
 
 /* Returns: (transfer full) */
 QsSampleReader *qs_sample_reader_new(QsSamples *samples);

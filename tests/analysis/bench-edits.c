@@ -1,7 +1,7 @@
 /* For tools/bench. Usage: bench-edits MODEL SAMPLES PRECISION
  * Starts with every node in PRECISION, sets one layer after another to FP32, and prints the seconds
  * until each edit's accuracy and latency are known. */
-#include "core/analysis/calibrate.h"
+#include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/timing.h"
 #include "core/analysis/glance.h"
 #include "core/analysis/inspect.h"
@@ -45,7 +45,8 @@ run(char **arguments, GError **error)
   if (!samples || !qs_precision_parse(arguments[3], &config->default_precision))
     return FALSE;
   if (qs_needs_calibration(model, config)) {
-    g_autoptr(QsCalibration) calibration = qs_calibrate(model, samples, 1, NULL, error);
+    g_autoptr(QsCalibration) calibration =
+        qs_calibrate(model, &(QsCalibrationOptions){samples}, NULL, error);
     if (!calibration)
       return FALSE;
     qs_config_set_calibration(config, calibration);

@@ -2,7 +2,7 @@
  * memory errors in the passes. */
 #include "tests/support/builder.h"
 
-#include "core/analysis/calibrate.h"
+#include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/glance.h"
 #include "core/analysis/inspect.h"
 #include "core/analysis/profile.h"
@@ -150,7 +150,7 @@ test_calibration_belongs_to_one_file(void)
 {
   g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
   g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 2, NULL);
-  g_autoptr(QsCalibration) own = qs_calibrate(model, samples, 1, NULL, NULL);
+  g_autoptr(QsCalibration) own = qs_calibrate(model, &(QsCalibrationOptions){samples}, NULL, NULL);
   g_autoptr(QsCalibration) foreign = qs_calibration_new("00", 2);
   g_autoptr(QsConfig) config = qs_config_new();
 

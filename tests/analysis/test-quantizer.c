@@ -2,7 +2,7 @@
  * memory errors in each method and option. */
 #include "tests/support/builder.h"
 
-#include "core/analysis/calibrate.h"
+#include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/formats/onnx.h"
 #include "core/graph/ops.h"
@@ -24,7 +24,8 @@ static QsConfig *
 make_calibrated_config(const QsModel *model, QsPrecision precision)
 {
   g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 2, NULL);
-  g_autoptr(QsCalibration) calibration = qs_calibrate(model, samples, 1, NULL, NULL);
+  g_autoptr(QsCalibration) calibration =
+      qs_calibrate(model, &(QsCalibrationOptions){samples}, NULL, NULL);
   QsConfig *config = qs_config_new();
 
   g_assert_nonnull(calibration);

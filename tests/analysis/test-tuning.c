@@ -1,5 +1,6 @@
 #include "tests/support/builder.h"
 
+#include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/phrase.h"
 #include "core/analysis/tuning/replay.h"
@@ -36,8 +37,8 @@ set_up(Example *example, gconstpointer unused)
   example->feeds = qs_sample_reader_next(reader, NULL);
   example->config = qs_config_new();
   example->config->default_precision = QS_PRECISION_INT8;
-  g_assert_true(qs_config_ensure_calibration(example->config, example->model, example->samples,
-                                             NULL, 1, NULL, NULL));
+  g_assert_true(qs_calibrate_if_needed(example->model, example->config,
+                                       &(QsCalibrationOptions){example->samples}, NULL, NULL));
 }
 
 static void

@@ -45,6 +45,7 @@ make_config(void)
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new("0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", 128);
 
+  calibration->preparation.has_arrays = calibration->preparation.has_images = TRUE;
   qs_calibration_add(calibration, "input", -1.5f, 2.25f);
   qs_calibration_add(calibration, "/größe\xff", 0, 6);
   qs_config_set_calibration(config, calibration);
@@ -129,8 +130,8 @@ test_options(void)
       "entropy}\n"
       "nodes:\n  a: {method: mse, per_channel: false}\n  b: {precision: fp16}\n",
       -1));
-  const QsNode a = {.id = (char *)"a", .op = "Conv"};
-  const QsNode b = {.id = (char *)"b", .op = "Gemm"};
+  const QsNode a = {.id = (char *)"a", .name = (char *)"", .op = "Conv"};
+  const QsNode b = {.id = (char *)"b", .name = (char *)"", .op = "Gemm"};
   QsQuantOptions of_a = qs_config_resolve_options(config, &a);
   QsQuantOptions of_b = qs_config_resolve_options(config, &b);
 
@@ -235,14 +236,14 @@ test_bad_calibration(void)
   const char *path = scratch_write("p.yaml", "version: 1\ncalibration: {file: r.npz}\n", -1);
   static const char *const patterns[] = {"*r.npz” is not a calibration*", "*r.npz*newer*"};
 
-  for (int version = 1; version <= 2; version++) {
+  for (int version = 1; version <= 3; version++) {
     g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(scratch_path("r.npz"), FALSE, NULL);
     g_autoptr(QsTensor) number = qs_tensor_new_scalar(QS_DTYPE_S64, version);
     GError *error = NULL;
     g_assert_true(qs_npz_writer_append(writer, "version", number, NULL));
     g_assert_true(qs_npz_writer_finish(writer, NULL));
     g_assert_null(qs_config_read(path, &error));
-    expect_error(&error, QS_ERROR_FILE, patterns[version - 1]);
+    expect_error(&error, QS_ERROR_FILE, patterns[version == 3]);
   }
 }
 

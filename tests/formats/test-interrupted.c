@@ -171,8 +171,10 @@ interrupt_each_step(const Pair *pair, gboolean has_old)
     gboolean exists = g_file_test(path, G_FILE_TEST_EXISTS);
     g_assert_true(exists || !has_old);
     gboolean is_new = exists && pair->read(path) == NEW;
+    /* A config's old calibration stays, since a copy of the config may read it. */
     if (has_finished || (!is_deadly && !is_new))
-      g_assert_cmpuint(count_beside(path), ==, exists ? 2 : 0);
+      g_assert_cmpuint(count_beside(path), ==,
+                       exists ? 2 + (has_old && is_new && pair->write == write_config) : 0);
   }
   g_assert_cmpint(step, >, 4);
 }

@@ -320,8 +320,7 @@ def test_calibration_sources(cli: Cli, data: Path) -> None:
     assert "random samples stand in" in unwrapped(cli(*render, "--color=latency").stdout)
 
     judged = ("profile", *int8, "--data", data, *QUICK)
-    assert "both calibrated and judged" in unwrapped(cli(*judged).stdout)
-    assert cli.json(*judged)["calibrated_on_samples"]
+    assert cli.json(*judged)["calibration"] == {"source": "data", "samples": 6}
     apart = cli.json("profile", *int8, "--calibration-data", data, *QUICK)
     assert apart["calibration"] == {"source": "calibration-data", "samples": 8}
     assert not apart["calibrated_on_samples"]

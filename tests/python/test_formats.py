@@ -229,7 +229,7 @@ def test_calibration_file(cli: Cli) -> None:
 
     stored = load_arrays(cli.folder / "p.calibration.npz")
     names = stored["names"].tobytes().decode().split("\0")[:-1]
-    assert (stored["version"], stored["samples"]) == (1, 4)
+    assert (stored["version"], stored["samples"]) == (2, 4)
     assert (
         stored["model_sha256"].tobytes().decode() == hashlib.sha256(path.read_bytes()).hexdigest()
     )

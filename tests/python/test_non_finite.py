@@ -13,6 +13,8 @@ F32 = np.float32
 WIDTH = 16
 INT8 = ("--default", "int8")
 DATA = ("--data", "d.npy")
+# With a calibration that has seen them all, no sample is held out.
+ALL_DATA = (*DATA, "--calibration-data", "copy.npy")
 WEIGHTS = np.random.default_rng(0).uniform(0.1, 1, (WIDTH, WIDTH)).astype(F32)
 node = helper.make_node
 
@@ -36,7 +38,8 @@ def rooted(outputs=("y",), rows=1):
 def save_samples(cli, negative, count=12, rows=1):
     x = np.random.default_rng(1).uniform(0.1, 1, (count, rows, WIDTH)).astype(F32)
     x[negative] *= -1
-    np.save(cli.folder / "d.npy", x)
+    for name in ("d.npy", "copy.npy"):
+        np.save(cli.folder / name, x)
     return x
 
 
@@ -47,7 +50,7 @@ def unwrapped(text):
 @pytest.mark.parametrize("outputs", [("y",), ("copy", "y")])
 def test_profile_with_nothing_to_compare(cli, outputs):
     save_samples(cli, slice(None))
-    arguments = ("profile", cli.save(rooted(outputs)), *INT8, *DATA, "--runs", 1)
+    arguments = ("profile", cli.save(rooted(outputs)), *INT8, *ALL_DATA, "--runs", 1)
     report = cli.json(*arguments, "--csv", "nodes.csv")
 
     assert report["uncompared"] == [{"output": "y", "samples": 12, "first": 0}]
@@ -67,7 +70,7 @@ def test_profile_with_nothing_to_compare(cli, outputs):
 def test_profile_measures_the_other_samples(cli):
     x = save_samples(cli, [5, 9])
     model = cli.save(rooted())
-    report = cli.json("profile", model, *INT8, *DATA, "--runs", 1)
+    report = cli.json("profile", model, *INT8, *ALL_DATA, "--runs", 1)
 
     good = np.delete(x, [5, 9], axis=0)
     exported = cli.export(model, *INT8, *DATA)
@@ -80,7 +83,7 @@ def test_profile_measures_the_other_samples(cli):
 @pytest.mark.parametrize(
     "command",
     [
-        ("sensitivity",),
+        ("sensitivity", *ALL_DATA[2:]),
         ("tune", "--min-sqnr", 10, "--minimize", "size", "-o", "out.yaml"),
         ("tune", "--min-agreement", 50, "--minimize", "size", "-o", "out.yaml"),
     ],

@@ -16,7 +16,7 @@ REPORTS = {
     "inspect": (EXAMPLE_QDQ,),
     "profile": (EXAMPLE_QDQ, *QUICK, "--runs", 1, "--ort-profile", "ort.json"),
     "run": (EXAMPLE_QDQ, *DATA, "-o", "out.npz"),
-    "export": (EXAMPLE_QDQ, "--repair", "-o", "out.onnx"),
+    "export": (EXAMPLE_QDQ, "--repair", *DATA, "-o", "out.onnx"),
     "render": (EXAMPLE_QDQ, "-o", "out.svg"),
     "sensitivity": (EXAMPLE_QDQ, *QUICK, "--op", "Conv"),
     "tune": (EXAMPLE_FLOAT, *QUICK, "--min-sqnr", 10, "-o", "out.yaml"),

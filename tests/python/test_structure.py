@@ -364,7 +364,7 @@ def test_outputs_of_another_size_are_profiled(cli):
         y = NonZero(positive)
     }""")
     model.graph.initializer.append(numpy_helper.from_array(floats(64, 2000), "w"))
-    np.savez(cli.folder / "data.npz", x=floats(4, 1, 64))
+    np.savez(cli.folder / "data.npz", x=floats(24, 1, 64))
     options = ["--default", "int8", "--data", "data.npz", "--runs", 1]
     run = cli.json("profile", cli.save(model), *options)["runs"]["builtin"]
     assert "NonZero" in [step["op"] for step in run["steps"]]

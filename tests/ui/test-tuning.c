@@ -348,6 +348,59 @@ test_options(Driver *driver, gconstpointer data)
                    0);
 }
 
+static const QsRange *
+find_pixel_range(Driver *driver)
+{
+  return qs_calibration_find(driver->state->config->calibration, "image");
+}
+
+static void
+set_preset(Driver *driver, const char *preset)
+{
+  QsConfig *config = qs_config_copy(driver->state->config);
+
+  qs_sample_options_set(&config->samples, QS_SAMPLE_PRESET, preset, NULL);
+  config->default_precision = QS_PRECISION_INT8;
+  qs_session_edit(driver->session, config);
+  settle(driver);
+}
+
+static void
+test_image_options_renew_the_calibration(Driver *driver, gconstpointer data)
+{
+  g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
+  g_autofree char *folder = temporary_path(driver, "");
+
+  for (guint i = 0; i < 3; i++) {
+    g_autoptr(GdkPixbuf) image = gdk_pixbuf_new(GDK_COLORSPACE_RGB, FALSE, 8, 28, 28);
+    g_autofree char *path = g_strdup_printf("%s/%u.png", folder, i);
+    gdk_pixbuf_fill(image, G_MAXUINT32);
+    memset(gdk_pixbuf_get_pixels(image), 0, 3 * (gsize)i);
+    g_assert_true(gdk_pixbuf_save(image, path, "png", NULL, NULL));
+  }
+  start_app(driver, model, "--data", folder, NULL);
+  set_preset(driver, "raw");
+  g_assert_cmpfloat(find_pixel_range(driver)->max, ==, 255);
+  set_preset(driver, "unit");
+  g_assert_cmpfloat(find_pixel_range(driver)->max, ==, 1);
+
+  /* The new ranges came with the edit, so one step takes back both. */
+  activate(driver, "win.undo", NULL);
+  settle(driver);
+  g_assert_cmpstr(driver->state->config->samples.text[QS_SAMPLE_PRESET], ==, "raw");
+  g_assert_cmpfloat(find_pixel_range(driver)->max, ==, 255);
+
+  activate(driver, "win.profile", NULL);
+  settle(driver);
+  assert_shows(driver, "profile_pane", "1 held-out sample");
+
+  choose_item(driver, "data_button", "Random");
+  set_preset(driver, "signed");
+  g_assert_false(is_enabled(driver, "export"));
+  show_side_page(driver, "Config");
+  g_assert_true(shows_text(driver->window, "preset was “raw”, and is now “signed”"));
+}
+
 void
 add_tuning_tests(void)
 {
@@ -359,4 +412,5 @@ add_tuning_tests(void)
   add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
   add_test("/tuning/profile-files", test_profile_files);
   add_test("/tuning/options", test_options);
+  add_test("/tuning/image-options", test_image_options_renew_the_calibration);
 }

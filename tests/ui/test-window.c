@@ -272,7 +272,7 @@ test_calibrate_and_export(Driver *driver, gconstpointer data)
   choose_file(samples);
   settle(driver);
   g_assert_false(shows_text(driver->window, "needs samples"));
-  g_assert_cmpuint(driver->state->config->calibration->n_samples, ==, 400);
+  g_assert_cmpuint(driver->state->config->calibration->n_samples, ==, 400 - 400 / 3);
   pixels = qs_calibration_find(driver->state->config->calibration, "image");
   g_assert_cmpfloat(pixels->min, ==, 0);
   g_assert_cmpfloat(pixels->max, ==, 1);

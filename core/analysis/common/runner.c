@@ -167,10 +167,15 @@ qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHooks *hooks,
 GPtrArray *
 qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
+  return qs_runner_run(runner, feeds, NULL, job, error) ? qs_runner_dup_outputs(runner, error)
+                                                        : NULL;
+}
+
+GPtrArray *
+qs_runner_dup_outputs(const QsRunner *runner, GError **error)
+{
   g_autoptr(GPtrArray) outputs = qs_tensor_list_new();
 
-  if (!qs_runner_run(runner, feeds, NULL, job, error))
-    return NULL;
   for (guint i = 0; i < runner->graph->outputs->len; i++) {
     QsTensor *output = qs_plan_dup_output(runner->plan, i, error);
     if (!output)
@@ -194,13 +199,4 @@ qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
       return FALSE;
   }
   return TRUE;
-}
-
-char *
-qs_describe_sample(const QsSamples *samples, guint index)
-{
-  const char *path = qs_samples_path(samples);
-
-  return path ? g_strdup_printf(_("sample %u (counted from 0) of “%s”"), index, path)
-              : g_strdup(_("a sample of random numbers"));
 }

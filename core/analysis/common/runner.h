@@ -33,13 +33,13 @@ gboolean qs_runner_run(QsRunner *runner, const GPtrArray *feeds, const QsRunHook
 GPtrArray *qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job,
                              GError **error);
 
+/* Those of the last run. Returns: (transfer full) */
+GPtrArray *qs_runner_dup_outputs(const QsRunner *runner, GError **error);
+
 /* Runs each of the first @max_samples (0 for all), and reports progress under @stage. */
 gboolean qs_runner_run_samples(QsRunner *runner, QsSamples *samples, guint max_samples,
                                const QsRunHooks *hooks, const char *stage, const QsJob *job,
                                GError **error);
-
-/* For a message: “sample 7 of …”. Returns: (transfer full) */
-char *qs_describe_sample(const QsSamples *samples, guint index);
 
 /* A copy of @graph for the shapes of @feeds alone, with its shape arithmetic folded.
  * Returns: (transfer full) */

@@ -1,23 +1,96 @@
 #include "core/analysis/common/tuned-model.h"
 
+#include "core/formats/config-file.h"
+#include "core/formats/samples.h"
 #include "core/runtime/plan.h"
 
 #include <glib/gi18n-lib.h>
+
+static gboolean
+is_prepared_alike(const QsModel *model, const QsConfig *config)
+{
+  return qs_preparation_fits(&config->calibration->preparation, model->graph, &config->samples);
+}
+
+gboolean
+qs_calibration_fits(const QsModel *model, const QsConfig *config, GError **error)
+{
+  return config->calibration && qs_model_has_hash(model, config->calibration->model_hash, error) &&
+         is_prepared_alike(model, config);
+}
+
+gboolean
+qs_tuned_is_fitted(const QsGraph *source, const QsTuned *tuned)
+{
+  QS_FOR_EACH_NODE (node, source)
+    if (tuned->chosen[node->handle] && (tuned->precisions[node->handle] == QS_PRECISION_INT8 ||
+                                        tuned->precisions[node->handle] == QS_PRECISION_DYNAMIC))
+      return TRUE;
+  return tuned->uses_ranges;
+}
 
 static QsTuned *
 apply(const QsModel *model, const QsConfig *config, gboolean is_sketch, const QsJob *job,
       GError **error)
 {
-  QsTuningAids aids = {config->calibration, qs_runtime_evaluate, is_sketch};
   GError *unreadable = NULL;
+  gboolean fits = qs_calibration_fits(model, config, &unreadable);
+  const QsTuningAids aids = {fits ? config->calibration : NULL, qs_runtime_evaluate, is_sketch};
 
-  if (aids.calibration && !qs_model_has_hash(model, aids.calibration->model_hash, &unreadable))
-    aids.calibration = NULL;
   if (unreadable) {
     g_propagate_error(error, unreadable);
     return NULL;
   }
-  return qs_apply_config(model->graph, config, &aids, job, error);
+
+  QsTuned *tuned = qs_apply_config(model->graph, config, &aids, job, error);
+  /* To go on without the config's calibration would change its model in silence. */
+  if (tuned && config->calibration && !fits)
+    tuned->needs_calibration |= tuned->wants_calibration || qs_tuned_is_fitted(model->graph, tuned);
+  return tuned;
+}
+
+/* Returns: (transfer full) */
+static char *
+describe_option(const QsSampleOptions *options, QsSampleOption option)
+{
+  return *options->text[option] ? g_strdup_printf("“%s”", options->text[option])
+                                : g_strdup(_("not set"));
+}
+
+char *
+qs_explain_missing_ranges(const QsModel *model, const QsConfig *config)
+{
+  const QsCalibration *calibration = config->calibration;
+
+  if (!calibration && config->calibration_file && config->path) {
+    g_autofree char *path = qs_config_dup_calibration_path(config);
+    return g_strdup_printf(_("INT8 needs a calibration, and “%s” does not exist."), path);
+  }
+  if (!calibration)
+    return g_strdup(_("INT8 needs a calibration, and there is none."));
+  if (!qs_model_has_hash(model, calibration->model_hash, NULL))
+    return config->path ? g_strdup_printf(_("The calibration of “%s” was made for another model."),
+                                          config->path)
+                        : g_strdup(_("The calibration was made for another model."));
+  if (is_prepared_alike(model, config))
+    return g_strdup(
+        _("The calibration holds only minimums and maximums, and the options need more."));
+
+  GString *text = g_string_new(_("The calibration was made from samples that were read otherwise"));
+  const char *separator = ": ";
+  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
+    g_autofree char *then = describe_option(&calibration->preparation.options, i);
+    g_autofree char *now = describe_option(&config->samples, i);
+    if (g_str_equal(then, now))
+      continue;
+    g_string_append(text, separator);
+    g_string_append_printf(text, _("%s was %s, and is now %s"), qs_sample_option_table[i].key, then,
+                           now);
+    separator = "; ";
+  }
+  if (qs_sample_options_equal(&calibration->preparation.options, &config->samples))
+    g_string_append(g_string_append(text, separator), _("the input had another size"));
+  return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
 QsTuned *
@@ -41,19 +114,9 @@ qs_model_apply_calibrated(const QsModel *model, const QsConfig *config, const Qs
 
   if (!tuned || !tuned->needs_calibration)
     return g_steal_pointer(&tuned);
-  if (tuned->lacks_statistics)
-    g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED,
-                _("The config's calibration holds only minimums and maximums, and its options need "
-                  "more; calibrate %s again on samples"),
-                model->path);
-  else if (config->calibration)
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_UNCALIBRATED,
-        _("The config's calibration is of another file than %s; calibrate again on samples"),
-        model->path);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED,
-                _("INT8 needs the ranges of the tensors of %s; calibrate on samples first"),
-                model->path);
+
+  g_autofree char *cause = qs_explain_missing_ranges(model, config);
+  g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Calibrate %s on samples."), cause,
+              model->path);
   return NULL;
 }

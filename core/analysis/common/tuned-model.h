@@ -3,9 +3,17 @@
 #include "core/graph/model.h"
 #include "core/passes/precision/precision.h"
 
+/* Whether @config has a calibration of this very model, from samples that were read as @config
+ * would read them. @error is set only if the model's file cannot be read. */
+gboolean qs_calibration_fits(const QsModel *model, const QsConfig *config, GError **error);
+/* Why @config needs a calibration. Returns: (transfer full): a sentence */
+char *qs_explain_missing_ranges(const QsModel *model, const QsConfig *config);
+/* Whether a calibration shapes the numbers of @tuned, so that its samples would flatter it. */
+gboolean qs_tuned_is_fitted(const QsGraph *source, const QsTuned *tuned);
+
 /* Each returns: (transfer full) */
 
-/* Applies @config with its calibration, if that is of this very model. */
+/* Applies @config with its calibration, if that fits. */
 QsTuned *qs_model_apply_config(const QsModel *model, const QsConfig *config, const QsJob *job,
                                GError **error);
 

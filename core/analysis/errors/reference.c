@@ -47,8 +47,9 @@ qs_adapt_feeds(const QsModel *model, const QsModel *reference, const GPtrArray *
   return g_steal_pointer(&adapted);
 }
 
-QsEncoding
-qs_output_meaning(const QsValue *output)
+/* What turns an output's elements into real numbers. */
+static QsEncoding
+find_meaning(const QsValue *output)
 {
   QsEncoding encoding;
 
@@ -101,21 +102,21 @@ qs_check_expected(const QsModel *model, const GPtrArray *expected, const QsSampl
 }
 
 gboolean
-qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning, const QsTensor *expected,
-                    QsEncoding expected_meaning, QsErrorSums *sums)
+qs_add_output_error(QsOutputError *total, const QsTensor *actual, const QsTensor *expected)
 {
-  gboolean compared = actual->count == 0;
+  gboolean same_size = actual->count == expected->count;
+  gboolean compared = expected->count == 0;
 
-  for (gsize i = 0; i < actual->count; i++) {
-    double wanted =
-        (qs_tensor_get(expected, i) - expected_meaning.zero_point) * expected_meaning.scale;
-    double got = (qs_tensor_get(actual, i) - actual_meaning.zero_point) * actual_meaning.scale;
+  for (gsize i = 0; i < (expected->count > 0 ? expected->count : actual->count); i++) {
+    double wanted = expected->count > 0 ? qs_tensor_get(expected, i) : 0;
+    double got = same_size || expected->count == 0 ? qs_tensor_get(actual, i) : 0;
     if (!is_comparable(wanted))
       continue;
     compared = TRUE;
-    sums->signal += wanted * wanted;
-    sums->noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
+    total->sums.signal += wanted * wanted;
+    total->sums.noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
   }
+  total->compared |= compared;
   return compared;
 }
 
@@ -137,7 +138,7 @@ void
 qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs)
 {
   for (guint i = 0; i < outputs->len; i++) {
-    QsEncoding meaning = qs_output_meaning(g_ptr_array_index(graph->outputs, i));
+    QsEncoding meaning = find_meaning(g_ptr_array_index(graph->outputs, i));
     if (meaning.scale == 1 && meaning.zero_point == 0)
       continue;
 
@@ -150,16 +151,34 @@ qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs)
 }
 
 GPtrArray *
+qs_runner_dup_real_outputs(const QsRunner *runner, GError **error)
+{
+  GPtrArray *outputs = qs_runner_dup_outputs(runner, error);
+
+  if (outputs)
+    qs_outputs_make_real(runner->model->graph, outputs);
+  return outputs;
+}
+
+GPtrArray *
 qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray *feeds,
                      const QsJob *job, GError **error)
 {
   g_autoptr(GPtrArray) adapted = qs_adapt_feeds(model, reference->model, feeds, error);
-  g_autoptr(GPtrArray) theirs = adapted ? qs_runner_compute(reference, adapted, job, error) : NULL;
+
+  return adapted && qs_runner_run(reference, adapted, NULL, job, error)
+             ? qs_reference_dup_outputs(reference, model, error)
+             : NULL;
+}
+
+GPtrArray *
+qs_reference_dup_outputs(const QsRunner *reference, const QsModel *model, GError **error)
+{
+  g_autoptr(GPtrArray) theirs = qs_runner_dup_real_outputs(reference, error);
   g_autoptr(GPtrArray) ours = qs_tensor_list_new();
 
   if (!theirs)
     return NULL;
-  qs_outputs_make_real(reference->model->graph, theirs);
   for (guint i = 0; i < model->graph->outputs->len; i++) {
     const QsValue *output = g_ptr_array_index(model->graph->outputs, i);
     int index = qs_match_port(model->graph->outputs, i, reference->graph->outputs);

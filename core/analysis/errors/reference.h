@@ -13,10 +13,10 @@ gboolean qs_fail_on_port(const QsModel *model, const QsModel *reference, const Q
 GPtrArray *qs_adapt_feeds(const QsModel *model, const QsModel *reference, const GPtrArray *feeds,
                           GError **error);
 
-/* What turns an output's elements into real numbers. */
-QsEncoding qs_output_meaning(const QsValue *output);
 /* Replaces each of @outputs (of QsTensor) that is quantized in @graph with its real numbers. */
 void qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs);
+/* Those of the last run. Returns: (transfer full): of QsTensor */
+GPtrArray *qs_runner_dup_real_outputs(const QsRunner *runner, GError **error);
 
 /* Whether a reference's @elements are none, or have one that is not NaN, infinite or a mask. */
 gboolean qs_can_compare(QsDtype dtype, const void *elements, gsize count);
@@ -26,15 +26,16 @@ char *qs_explain_uncompared(const QsValue *output, const QsSamples *samples, gui
 gboolean qs_check_expected(const QsModel *model, const GPtrArray *expected,
                            const QsSamples *samples, guint index, GError **error);
 
-/* Adds to @sums. Both have the same number of elements. Returns: as qs_can_compare() */
-gboolean qs_add_output_error(const QsTensor *actual, QsEncoding actual_meaning,
-                             const QsTensor *expected, QsEncoding expected_meaning,
-                             QsErrorSums *sums);
-
 typedef struct {
   QsErrorSums sums;
   gboolean compared; /* on any sample */
 } QsOutputError;
+
+/* The one measure of an output's error, on real numbers. Where the data sets the size, as with a
+ * detector's boxes, another size counts as no result; where none was expected, all is error.
+ * Returns: as qs_can_compare() */
+gboolean qs_add_output_error(QsOutputError *total, const QsTensor *actual,
+                             const QsTensor *expected);
 
 /* Of the worst of @outputs. It is NAN in place of exact if one of them was never compared. */
 double qs_worst_sqnr(const QsOutputError *outputs, guint count);
@@ -42,3 +43,6 @@ double qs_worst_sqnr(const QsOutputError *outputs, guint count);
 /* What @model should give for its @feeds. Returns: (transfer full): of QsTensor, real numbers */
 GPtrArray *qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray *feeds,
                                 const QsJob *job, GError **error);
+/* The same for the sample that it last ran. */
+GPtrArray *qs_reference_dup_outputs(const QsRunner *reference, const QsModel *model,
+                                    GError **error);

@@ -98,24 +98,15 @@ compare_and_restore(const QsValue *value, const QsView *view, gpointer user_data
 static gboolean
 compare_outputs(Check *check, const QsSamples *samples, guint index, GError **error)
 {
-  for (guint i = 0; i < check->exact->graph->outputs->len; i++) {
-    g_autoptr(QsTensor) exact = qs_plan_dup_output(check->exact->plan, i, error);
-    g_autoptr(QsTensor) found =
-        exact ? qs_plan_dup_output(check->saturating->plan, i, error) : NULL;
-    if (!found)
-      return FALSE;
+  g_autoptr(GPtrArray) exact = qs_runner_dup_real_outputs(check->exact, error);
+  g_autoptr(GPtrArray) found = exact ? qs_runner_dup_real_outputs(check->saturating, error) : NULL;
 
-    const QsValue *output = check->exact->graph->outputs->pdata[i];
-    QsEncoding meaning = qs_output_meaning(output);
-    /* Where the data sets the size, as with a detector's boxes, another one counts as no result. */
-    if (found->count != exact->count)
-      check->outputs[i] = (QsOutputError){{.noise = INFINITY}, TRUE};
-    else if (qs_add_output_error(found, meaning, exact, meaning, &check->outputs[i].sums))
-      check->outputs[i].compared = TRUE;
-    else if (!check->effect->uncompared)
-      check->effect->uncompared = qs_explain_uncompared(output, samples, index);
-  }
-  return TRUE;
+  for (guint i = 0; found && i < found->len; i++)
+    if (!qs_add_output_error(&check->outputs[i], found->pdata[i], exact->pdata[i]) &&
+        !check->effect->uncompared)
+      check->effect->uncompared =
+          qs_explain_uncompared(check->exact->graph->outputs->pdata[i], samples, index);
+  return found != NULL;
 }
 
 static gboolean

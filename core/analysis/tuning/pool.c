@@ -1,5 +1,6 @@
 #include "core/analysis/tuning/pool.h"
 
+#include "core/analysis/calibration/split.h"
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/tuning/tally.h"
 #include "core/analysis/tuning/variant.h"
@@ -8,8 +9,6 @@
 #include <stdlib.h>
 
 #define MIN_SAMPLES 2
-#define HELD_OUT_SHARE 3
-#define SEED 1
 
 typedef struct {
   double key;
@@ -26,36 +25,16 @@ compare_keys(const void *first, const void *second)
   return (a->index > b->index) - (a->index < b->index);
 }
 
-/* Sorts @places, which are in the pool, into the order of the file. */
-static GArray *
-list_indices(const QsPool *pool, Keyed *places, guint count)
-{
-  GArray *indices = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
-
-  for (guint i = 0; i < count; i++)
-    places[i].key = pool->indices[places[i].index];
-  qsort(places, count, sizeof *places, compare_keys);
-  for (guint i = 0; i < count; i++)
-    g_array_append_val(indices, pool->indices[places[i].index]);
-  return indices;
-}
-
-/* Sorts @places likewise. */
-static QsSamples *
-dup_subset(const QsPool *pool, Keyed *places, guint count)
-{
-  g_autoptr(GArray) indices = list_indices(pool, places, count);
-
-  return qs_samples_subset(pool->options->samples, &g_array_index(indices, guint, 0), count);
-}
-
+/* The places from @first up to, but without, @end, in the order of the file.
+ * Returns: (transfer full) */
 static Keyed *
-list_first(guint count)
+list_places(const QsPool *pool, guint first, guint end)
 {
-  Keyed *places = g_new(Keyed, count);
+  Keyed *places = g_new(Keyed, end - first + 1);
 
-  for (guint i = 0; i < count; i++)
-    places[i] = (Keyed){0, i};
+  for (guint i = first; i < end; i++)
+    places[i - first] = (Keyed){pool->indices[i], i};
+  qsort(places, end - first, sizeof *places, compare_keys);
   return places;
 }
 
@@ -73,7 +52,7 @@ count_bytes(const GPtrArray *tensors)
 static gsize
 weigh_sample(QsPool *pool, const QsJob *job, GError **error)
 {
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(pool->options->samples);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(pool->samples);
   g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
   g_autoptr(GPtrArray) outputs =
       feeds ? qs_reference_compute(pool->reference, pool->model, feeds, job, error) : NULL;
@@ -81,29 +60,46 @@ weigh_sample(QsPool *pool, const QsJob *job, GError **error)
   return outputs ? count_bytes(feeds) + count_bytes(outputs) + 1 : 0;
 }
 
-static guint *
-shuffle(guint count)
+/* Puts the samples that @calibration has seen first, if enough others are left to hold out. */
+static gboolean
+hold_out_unseen(QsPool *pool, const QsCalibration *calibration, const QsJob *job, GError **error)
 {
-  g_autoptr(GRand) rand = g_rand_new_with_seed(SEED);
-  guint *indices = g_new0(guint, count);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(pool->samples);
+  g_autofree gboolean *is_seen = g_new(gboolean, pool->count);
+  g_autofree guint *shuffled = g_memdup2(pool->indices, pool->count * sizeof(guint));
+  guint n_unseen = 0, n_held_out = pool->count - pool->n_searched;
 
-  for (guint i = 0; i < count; i++) {
-    guint other = (guint)g_rand_int_range(rand, 0, (gint32)i + 1);
-    indices[i] = indices[other];
-    indices[other] = i;
+  for (guint i = 0; i < pool->count; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !qs_job_check(job, error))
+      return FALSE;
+    is_seen[i] = qs_calibration_has_seen(calibration, feeds);
+    n_unseen += !is_seen[i];
   }
-  return indices;
+  pool->suits_calibration = n_unseen >= n_held_out;
+
+  guint next_searched = pool->n_searched, next_held_out = pool->count;
+  for (guint i = pool->count; pool->suits_calibration && i-- > 0;) {
+    gboolean is_held_out = !is_seen[shuffled[i]] && next_held_out > pool->n_searched;
+    pool->indices[is_held_out ? --next_held_out : --next_searched] = shuffled[i];
+  }
+  return TRUE;
 }
 
+/* Of the part from @first up to @end, reads the first @n_kept. The others go into the order of the
+ * file, in which they are read fastest. */
 static gboolean
-read_feeds(QsPool *pool, const QsJob *job, GError **error)
+keep_feeds(QsPool *pool, guint first, guint end, guint n_kept, const QsJob *job, GError **error)
 {
-  g_autofree Keyed *places = list_first(pool->count);
-  g_autoptr(QsSamples) drawn = dup_subset(pool, places, pool->count);
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(drawn);
+  g_autofree Keyed *places = list_places(pool, first, first + n_kept);
+  g_autofree Keyed *others = list_places(pool, first + n_kept, end);
+  g_autoptr(QsSamples) kept = qs_samples_pick(pool->samples, pool->indices + first, n_kept);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(kept);
 
-  for (guint i = 0; i < pool->count; i++)
-    if (!qs_job_report(job, (double)i / pool->count, _("Reading samples"), error) ||
+  for (guint i = first + n_kept; i < end; i++)
+    pool->indices[i] = (guint)others[i - first - n_kept].key;
+  for (guint i = 0; i < n_kept; i++)
+    if (!qs_job_report(job, (double)(first + i) / pool->count, _("Reading samples"), error) ||
         !(pool->feeds->pdata[places[i].index] = qs_sample_reader_next(reader, error)))
       return FALSE;
   return TRUE;
@@ -117,14 +113,19 @@ free_tensors(gpointer tensors)
 }
 
 QsPool *
-qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions *options,
-            gsize max_bytes, const QsJob *job, GError **error)
+qs_pool_new(const QsModel *model, const QsModel *reference, const QsCalibration *calibration,
+            const QsTuneOptions *options, gsize max_bytes, const QsJob *job, GError **error)
 {
-  guint n_given = qs_samples_count(options->samples);
   guint count = qs_samples_count_up_to(options->samples, options->max_samples);
+  g_autofree guint *given = qs_shuffle(qs_samples_count(options->samples));
   g_autoptr(QsPool) pool = g_new(QsPool, 1);
 
-  *pool = (QsPool){model, options, .indices = shuffle(n_given),
+  *pool = (QsPool){model,
+                   options,
+                   .samples = qs_samples_pick(options->samples, given, count),
+                   .count = count,
+                   .n_searched = count - qs_count_held_out(count),
+                   .indices = qs_shuffle(count),
                    .feeds = g_ptr_array_new_with_free_func(free_tensors),
                    .expected = g_ptr_array_new_with_free_func(free_tensors)};
   if (count < MIN_SAMPLES) {
@@ -140,13 +141,18 @@ qs_pool_new(const QsModel *model, const QsModel *reference, const QsTuneOptions 
                                   options->n_threads, job, error);
 
   gsize n_bytes = pool->reference ? weigh_sample(pool, job, error) : 0;
-  if (n_bytes == 0)
+  if (n_bytes == 0 || (calibration && calibration->seen->len > 0 &&
+                       !hold_out_unseen(pool, calibration, job, error)))
     return NULL;
-  pool->count = (guint)CLAMP(max_bytes / n_bytes, MIN_SAMPLES, count);
-  pool->n_searched = pool->count - MAX(pool->count / HELD_OUT_SHARE, 1);
-  g_ptr_array_set_size(pool->feeds, (int)pool->count);
-  g_ptr_array_set_size(pool->expected, (int)pool->count);
-  return read_feeds(pool, job, error) ? g_steal_pointer(&pool) : NULL;
+
+  guint n_fitting = (guint)CLAMP(max_bytes / n_bytes, MIN_SAMPLES, count);
+  pool->n_kept = n_fitting - qs_count_held_out(n_fitting);
+  g_ptr_array_set_size(pool->feeds, (int)count);
+  g_ptr_array_set_size(pool->expected, (int)count);
+  if (!keep_feeds(pool, 0, pool->n_searched, pool->n_kept, job, error) ||
+      !keep_feeds(pool, pool->n_searched, count, n_fitting - pool->n_kept, job, error))
+    return NULL;
+  return g_steal_pointer(&pool);
 }
 
 void
@@ -156,29 +162,65 @@ qs_pool_free(QsPool *pool)
   g_ptr_array_unref(pool->expected);
   g_ptr_array_unref(pool->feeds);
   g_free(pool->indices);
+  qs_samples_unref(pool->samples);
   g_free(pool);
 }
 
-const GPtrArray *
-qs_pool_expected(QsPool *pool, guint index, const QsJob *job, GError **error)
+static gint64
+get_label(const QsPool *pool, guint place)
 {
-  if (pool->expected->pdata[index])
-    return pool->expected->pdata[index];
-
-  g_autoptr(GPtrArray) expected =
-      qs_reference_compute(pool->reference, pool->model, pool->feeds->pdata[index], job, error);
-  if (expected &&
-      qs_check_expected(pool->model, expected, pool->options->samples, pool->indices[index], error))
-    pool->expected->pdata[index] = g_steal_pointer(&expected);
-  return pool->expected->pdata[index];
+  return qs_samples_have_labels(pool->samples)
+             ? qs_samples_label(pool->samples, pool->indices[place])
+             : 0;
 }
 
-gint64
-qs_pool_label(const QsPool *pool, guint index)
+/* Returns: (transfer full) */
+static GPtrArray *
+dup_feeds(QsPoolCursor *cursor, guint place, GError **error)
 {
-  const QsSamples *samples = pool->options->samples;
+  const QsPool *pool = cursor->pool;
 
-  return qs_samples_have_labels(samples) ? qs_samples_label(samples, pool->indices[index]) : 0;
+  if (pool->feeds->pdata[place])
+    return g_ptr_array_ref(pool->feeds->pdata[place]);
+  if (!cursor->reader) {
+    g_autoptr(QsSamples) rest =
+        qs_samples_subset(pool->samples, pool->indices + place, pool->count - place);
+    cursor->reader = qs_sample_reader_new(rest);
+  }
+  return qs_sample_reader_next(cursor->reader, error);
+}
+
+gboolean
+qs_pool_cursor_advance(QsPoolCursor *cursor, const QsJob *job, GError **error)
+{
+  QsPool *pool = cursor->pool;
+  guint place = cursor->next++;
+
+  g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
+  g_clear_pointer(&cursor->expected, g_ptr_array_unref);
+  cursor->label = get_label(pool, place);
+  if (!(cursor->feeds = dup_feeds(cursor, place, error)))
+    return FALSE;
+  if (pool->expected->pdata[place]) {
+    cursor->expected = g_ptr_array_ref(pool->expected->pdata[place]);
+    return TRUE;
+  }
+
+  cursor->expected = qs_reference_compute(pool->reference, pool->model, cursor->feeds, job, error);
+  if (!cursor->expected ||
+      !qs_check_expected(pool->model, cursor->expected, pool->samples, pool->indices[place], error))
+    return FALSE;
+  if (pool->feeds->pdata[place])
+    pool->expected->pdata[place] = g_ptr_array_ref(cursor->expected);
+  return TRUE;
+}
+
+void
+qs_pool_cursor_clear(QsPoolCursor *cursor)
+{
+  g_clear_pointer(&cursor->reader, qs_sample_reader_free);
+  g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
+  g_clear_pointer(&cursor->expected, g_ptr_array_unref);
 }
 
 QsAccuracy
@@ -187,12 +229,12 @@ qs_pool_measure_accuracy(const QsPool *pool)
   QsAccuracy accuracy = {0};
   guint n_right = 0;
 
-  for (guint i = 0; qs_samples_have_labels(pool->options->samples) && i < pool->count; i++) {
+  for (guint i = 0; qs_samples_have_labels(pool->samples) && i < pool->count; i++) {
     gint64 top;
     gsize n_classes;
     if (!pool->expected->pdata[i] || !qs_top_class(pool->expected->pdata[i], &top, &n_classes))
       continue;
-    n_right += top == qs_pool_label(pool, i);
+    n_right += top == get_label(pool, i);
     accuracy.n_samples++;
     accuracy.by_chance = n_classes > 0 ? 100.0 / (double)n_classes : 0;
   }
@@ -203,27 +245,20 @@ qs_pool_measure_accuracy(const QsPool *pool)
 QsSamples *
 qs_pool_dup_first(const QsPool *pool, guint count)
 {
-  g_autofree Keyed *places = list_first(count);
-
-  return dup_subset(pool, places, count);
-}
-
-GArray *
-qs_pool_list_first(const QsPool *pool, guint count)
-{
-  g_autofree Keyed *places = list_first(count);
-
-  return list_indices(pool, places, count);
+  return qs_samples_pick(pool->samples, pool->indices, count);
 }
 
 QsSamples *
 qs_pool_dup_closest_calls(const QsPool *pool, guint count)
 {
-  g_autofree Keyed *places = list_first(pool->n_searched);
+  g_autofree Keyed *places = g_new(Keyed, pool->n_kept);
+  g_autofree guint *indices = g_new(guint, pool->n_kept);
 
-  for (guint i = 0; i < pool->n_searched; i++)
-    places[i].key =
-        pool->expected->pdata[i] ? qs_top_margin(pool->expected->pdata[i]) : G_MAXDOUBLE;
-  qsort(places, pool->n_searched, sizeof *places, compare_keys);
-  return dup_subset(pool, places, MIN(count, pool->n_searched));
+  for (guint i = 0; i < pool->n_kept; i++)
+    places[i] = (Keyed){
+        pool->expected->pdata[i] ? qs_top_margin(pool->expected->pdata[i]) : G_MAXDOUBLE, i};
+  qsort(places, pool->n_kept, sizeof *places, compare_keys);
+  for (guint i = 0; i < pool->n_kept; i++)
+    indices[i] = pool->indices[places[i].index];
+  return qs_samples_pick(pool->samples, indices, MIN(count, pool->n_kept));
 }

@@ -1,5 +1,7 @@
 #include "core/analysis/tuning/sensitivity.h"
 
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/calibration/split.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/sweep.h"
 #include "core/graph/ops.h"
@@ -18,6 +20,7 @@ typedef struct {
   QsConfig *lowered;
   QsConfig *all_float;
   GPtrArray *heads; /* of QsNode: those that are measured */
+  QsSamples *judges;
 } Measuring;
 
 QsSensitivity *
@@ -33,6 +36,7 @@ clear_sensitivity(gpointer data)
 
   g_free(sensitivity->nodes);
   g_free(sensitivity->target);
+  g_clear_pointer(&sensitivity->calibration, qs_calibration_unref);
   qs_model_unref(sensitivity->model);
 }
 
@@ -91,17 +95,24 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
     measuring->lowered->default_precision = QS_PRECISION_INT8;
   }
 
-  guint count = MIN(qs_samples_count(options->samples), MAX_CALIBRATION_SAMPLES);
-  g_autoptr(GArray) indices = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
-  for (guint i = 0; i < count; i++)
-    g_array_append_val(indices, (guint){(guint64)i * qs_samples_count(options->samples) / count});
-
-  const QsCalibration *given = measuring->lowered->calibration;
-  if (!qs_config_ensure_calibration(measuring->lowered, model, options->samples, indices,
-                                    options->n_threads, job, error))
+  QsConfig *lowered = measuring->lowered;
+  const QsCalibration *given = lowered->calibration;
+  const QsCalibrationOptions fitting = {options->samples, TRUE, MAX_CALIBRATION_SAMPLES,
+                                        options->n_threads};
+  if (!qs_calibrate_if_needed(model, lowered, &fitting, job, error))
     return FALSE;
-  measuring->result->n_calibrated = measuring->lowered->calibration == given ? 0 : count;
-  return TRUE;
+  if (lowered->calibration != given)
+    measuring->result->calibration = qs_calibration_ref(lowered->calibration);
+
+  g_autoptr(QsTuned) calibrated = qs_model_sketch_config(model, lowered, error);
+  if (!calibrated)
+    return FALSE;
+  measuring->judges = qs_samples_dup_unseen(
+      options->samples, qs_tuned_is_fitted(model->graph, calibrated) ? lowered->calibration : NULL,
+      measuring->result->n_samples, &measuring->result->is_judged_on_seen, job, error);
+  if (measuring->judges)
+    measuring->result->n_samples = qs_samples_count(measuring->judges);
+  return measuring->judges != NULL;
 }
 
 /* Returns: (nullable) */
@@ -239,7 +250,7 @@ measure(const Measuring *measuring, double start, const QsJob *job, GError **err
 {
   const QsSensitivityOptions *options = measuring->options;
   QsSensitivity *result = measuring->result;
-  QsSweep sweep = {result->model, options->samples, result->n_samples,
+  QsSweep sweep = {result->model, measuring->judges, result->n_samples,
                    .max_bytes = options->max_bytes ? options->max_bytes : QS_SENSITIVITY_MEMORY,
                    .n_threads = options->n_threads};
   double share = options->skip_alone ? 1 : options->skip_spared ? 0.05 : 0.4;
@@ -272,13 +283,16 @@ qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivi
   g_autoptr(GPtrArray) heads = g_ptr_array_new();
   Measuring measuring = {result, options, target, lowered, NULL, heads};
   const double calibrating = 0.2;
-  if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error) ||
-      !find_heads(&measuring, error))
+  if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error))
+    return NULL;
+
+  G_GNUC_UNUSED g_autoptr(QsSamples) judges = measuring.judges;
+  if (!find_heads(&measuring, error))
     return NULL;
 
   g_autoptr(QsConfig) all_float = qs_config_dup_all_float(lowered);
   measuring.all_float = all_float;
-  if (!measure(&measuring, result->n_calibrated ? calibrating : 0, job, error))
+  if (!measure(&measuring, result->calibration ? calibrating : 0, job, error))
     return NULL;
   return g_steal_pointer(&result);
 }

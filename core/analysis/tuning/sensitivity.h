@@ -24,9 +24,10 @@ typedef struct {
   QsModel *model;
   char *target;
   guint n_samples;
-  guint n_calibrated;    /* the samples that it calibrated on; 0 if the config needed none */
-  gboolean assumed_int8; /* the config lowers no node, so “default: int8” stood in */
-  double sqnr_db;        /* with no node spared */
+  QsCalibration *calibration; /* (nullable): the one that it made for itself */
+  gboolean is_judged_on_seen; /* the calibration has seen every sample */
+  gboolean assumed_int8;      /* the config lowers no node, so “default: int8” stood in */
+  double sqnr_db;             /* with no node spared */
   double latency_ms;
   QsNodeSensitivity *nodes; /* by source handle */
 } QsSensitivity;

@@ -228,14 +228,9 @@ qs_tally_add(QsTally *tally, const GPtrArray *actual, const GPtrArray *expected,
   if (has_classes && !check_classes(tally->metric, expected->pdata[0], label, error))
     return FALSE;
   for (guint i = 0; i < tally->n_outputs; i++) {
-    const QsTensor *ours = actual->pdata[i], *theirs = expected->pdata[i];
-    /* An output whose size depends on the data, such as a list of boxes, may have another. */
-    QsErrorSums sums = {1, 1};
-    if (ours->count == theirs->count) {
-      sums = (QsErrorSums){0};
-      qs_add_output_error(ours, (QsEncoding){1, 0}, theirs, (QsEncoding){1, 0}, &sums);
-    }
-    g_array_append_val(tally->sums, sums);
+    QsOutputError output = {0};
+    qs_add_output_error(&output, actual->pdata[i], expected->pdata[i]);
+    g_array_append_val(tally->sums, output.sums);
   }
 
   if (has_classes)

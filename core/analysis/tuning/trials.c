@@ -7,8 +7,7 @@
 
 /* A run may end once its loss is so many standard errors from the budget. */
 #define CLEARLY 3.0
-#define MIN_SEARCHED 16
-#define MIN_HELD_OUT 48
+#define MIN_SAMPLES 16
 /* Changed classes are rare, so a run must have been long enough for the budget to allow so many. */
 #define MIN_ALLOWED_CHANGES 1.5
 /* The smooth estimate is never quite 0, so a budget of no change at all stands for this. */
@@ -40,7 +39,8 @@ static void
 trial_free(QsTrial *trial)
 {
   g_clear_pointer(&trial->candidate, qs_candidate_unref);
-  qs_tally_free(trial->tally);
+  qs_tally_free(trial->searched);
+  qs_tally_free(trial->held_out);
   g_free(trial);
 }
 
@@ -73,54 +73,76 @@ is_within(const QsTrials *trials, double counted_loss)
          qs_metric_to_loss(trials->options->metric, trials->options->budget) * (1 + ROUNDING);
 }
 
+/* When a run may end before its last sample. */
+typedef enum {
+  END_NEVER,
+  END_ON_MISS,
+  END_ON_VERDICT,
+} Ending;
+
 /* @n_planned: the samples that the run has at most */
 static gboolean
-is_verdict_clear(const QsTrials *trials, const QsLoss *loss, guint n_planned)
+may_end(const QsTrials *trials, Ending ending, const QsLoss *loss, guint n_planned)
 {
   QsMetric metric = trials->options->metric;
   double spread = CLEARLY * loss->error;
 
   if (!is_within(trials, loss->counted))
-    return loss->expected - spread > trials->max_loss ||
-           (metric == QS_METRIC_AGREEMENT &&
-            !is_within(trials, loss->counted * loss->n_samples / n_planned));
-  return loss->expected + spread < trials->max_loss &&
+    return ending != END_NEVER &&
+           (loss->expected - spread > trials->max_loss ||
+            (metric == QS_METRIC_AGREEMENT &&
+             !is_within(trials, loss->counted * loss->n_samples / n_planned)));
+  return ending == END_ON_VERDICT && loss->expected + spread < trials->max_loss &&
          (metric == QS_METRIC_SQNR || loss->n_samples * trials->max_loss >= MIN_ALLOWED_CHANGES);
 }
 
-/* Adds the pool's samples from @first up to, but without, @end to the tally. */
-static gboolean
-run_samples(QsTrials *trials, QsVariant *variant, QsTally *tally, guint first, guint end,
-            const char *stage, const QsJob *job, GError **error)
+static QsLoss
+sum_up(const QsTally *tally)
 {
-  QsPool *pool = trials->pool;
+  return qs_tally_loss(tally, 0, qs_tally_count(tally));
+}
 
+/* Returns: (transfer full) */
+static QsRunner *
+open_runner(const QsTrials *trials, QsVariant *variant)
+{
   /* As for the reference, classes do not feel how floats are rounded. */
   if (trials->options->metric != QS_METRIC_SQNR)
     qs_graph_hasten(variant->fused);
+  return qs_runner_new_as_is(trials->pool->model, g_steal_pointer(&variant->fused),
+                             trials->options->n_threads);
+}
 
-  g_autoptr(QsRunner) runner = qs_runner_new_as_is(pool->model, g_steal_pointer(&variant->fused),
-                                                   trials->options->n_threads);
-  guint n_before = qs_tally_count(tally);
+typedef struct {
+  QsRunner *runner;
+  Ending ending;
+  const char *stage;
+} Run;
 
-  for (guint i = first; i < end; i++) {
-    if (!qs_job_report(job, (double)(i - first) / (end - first), stage, error))
+/* Brings @tally, which is of the pool's samples from @first on, up to @end. */
+static gboolean
+run_samples(QsTrials *trials, const Run *run, QsTally *tally, guint first, guint end,
+            const QsJob *job, GError **error)
+{
+  g_auto(QsPoolCursor) cursor = {trials->pool, first + qs_tally_count(tally)};
+
+  while (cursor.next < end) {
+    if (!qs_job_report(job, (double)(cursor.next - first) / (end - first), run->stage, error) ||
+        !qs_pool_cursor_advance(&cursor, job, error))
       return FALSE;
 
-    const GPtrArray *expected = qs_pool_expected(pool, i, job, error);
-    g_autoptr(GPtrArray) outputs =
-        expected ? qs_runner_compute(runner, pool->feeds->pdata[i], job, error) : NULL;
+    g_autoptr(GPtrArray) outputs = qs_runner_compute(run->runner, cursor.feeds, job, error);
     if (!outputs)
       return FALSE;
-    qs_outputs_make_real(pool->model->graph, outputs);
-    if (!qs_tally_add(tally, outputs, expected, qs_pool_label(pool, i), error))
+    qs_outputs_make_real(trials->pool->model->graph, outputs);
+    if (!qs_tally_add(tally, outputs, cursor.expected, cursor.label, error))
       return FALSE;
 
     /* Looking less often as the run goes on keeps this linear. */
-    guint count = i - first + 1;
-    if (count >= (first == 0 ? MIN_SEARCHED : MIN_HELD_OUT) && count % (1 + count / 64) == 0) {
-      QsLoss loss = qs_tally_loss(tally, n_before, n_before + count);
-      if (is_verdict_clear(trials, &loss, end - first))
+    guint count = qs_tally_count(tally);
+    if (count >= MIN_SAMPLES && count % (1 + count / 64) == 0) {
+      QsLoss loss = sum_up(tally);
+      if (may_end(trials, run->ending, &loss, end - first))
         break;
     }
   }
@@ -129,31 +151,33 @@ run_samples(QsTrials *trials, QsVariant *variant, QsTally *tally, guint first, g
 
 /* Gives the trial a new candidate, with the scores so far. */
 static void
-publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfig *config,
-        guint n_searched)
+publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfig *config)
 {
   const QsTuneOptions *options = trials->options;
-  guint count = qs_tally_count(trial->tally);
-  QsLoss searched = qs_tally_loss(trial->tally, 0, n_searched);
-  QsLoss held_out = qs_tally_loss(trial->tally, n_searched, count);
-  QsLoss all = qs_tally_loss(trial->tally, 0, count);
+  QsLoss searched = sum_up(trial->searched), held_out = sum_up(trial->held_out);
+  gboolean is_checked = held_out.n_samples > 0;
+  QsLoss judge = is_checked ? held_out : searched;
 
   /* Until it is checked, its margin is the one that the held-out samples will leave. */
-  if (count == n_searched)
-    all.error *= sqrt((double)count / (count + trials->pool->count - trials->pool->n_searched));
-  trial->loss = qs_loss_assured(&all);
+  if (!is_checked)
+    judge.error *=
+        sqrt((double)searched.n_samples / (trials->pool->count - trials->pool->n_searched));
+  trial->loss = qs_loss_assured(&judge);
   draft.config = qs_config_copy(config);
   draft.searched = qs_loss_to_score(&searched, options->metric);
-  draft.held_out = count > n_searched ? qs_loss_to_score(&held_out, options->metric) : (QsScore){0};
-  draft.assured = qs_metric_from_loss(options->metric, trial->loss);
+  draft.held_out = is_checked ? qs_loss_to_score(&held_out, options->metric) : (QsScore){0};
+  draft.assured = is_checked ? qs_metric_from_loss(options->metric, trial->loss) : NAN;
   draft.keeps_budget = is_within(trials, searched.counted) && is_within(trials, held_out.counted) &&
                        trial->loss <= trials->max_loss;
+  /* The search aims by this, so it must show whichever part missed. */
+  if (!draft.keeps_budget)
+    trial->loss = fmax(trial->loss, fmax(searched.expected, held_out.expected));
   g_clear_pointer(&trial->candidate, qs_candidate_unref);
   trial->candidate = g_atomic_rc_box_dup(sizeof draft, &draft);
   g_debug(
       "candidate %u: cost %.3f, %.1f dB, loss %.4f counted and %.4f ± %.4f expected on %u samples",
-      draft.index, trial->cost, draft.searched.sqnr_db, all.counted, all.expected, all.error,
-      count);
+      draft.index, trial->cost, draft.searched.sqnr_db, judge.counted, judge.expected, judge.error,
+      judge.n_samples);
   if (options->found)
     options->found(trial->candidate, options->user_data);
 }
@@ -174,20 +198,23 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
     return NULL;
 
   g_autoptr(QsTrial) trial = g_new(QsTrial, 1);
-  *trial =
-      (QsTrial){.cost = price.cost,
-                .foretold_noise = NAN,
-                .tally = qs_tally_new(trials->options->metric, pool->model->graph->outputs->len)};
+  guint n_outputs = pool->model->graph->outputs->len;
+  *trial = (QsTrial){.cost = price.cost,
+                     .foretold_noise = NAN,
+                     .searched = qs_tally_new(trials->options->metric, n_outputs),
+                     .held_out = qs_tally_new(trials->options->metric, n_outputs)};
   gboolean is_reference = !variant->tuned->differs && pool->reference->model == pool->model &&
                           !qs_graph_has_integers(pool->model->graph);
-  guint count = is_reference ? MIN(N_FORMAL_SAMPLES, pool->n_searched) : pool->n_searched;
+  guint count = is_reference ? MIN(N_FORMAL_SAMPLES, pool->n_kept) : pool->n_kept;
   g_autofree char *stage = g_strdup_printf(_("Trying candidate %u"), trials->all->len);
-  if (!run_samples(trials, variant, trial->tally, 0, count, stage, job, error))
+  g_autoptr(QsRunner) runner = open_runner(trials, variant);
+  const Run run = {runner, trials->was_misled ? END_ON_MISS : END_ON_VERDICT, stage};
+  if (!run_samples(trials, &run, trial->searched, 0, count, job, error))
     return NULL;
 
   QsCandidate draft = {trials->all->len, .latency_ms = price.latency_ms, .n_bytes = price.n_bytes,
                        .layers = qs_count_layers(pool->model->graph, variant->tuned->precisions)};
-  publish(trials, trial, draft, config, qs_tally_count(trial->tally));
+  publish(trials, trial, draft, config);
   g_ptr_array_add(trials->all, trial);
   return g_steal_pointer(&trial);
 }
@@ -201,11 +228,33 @@ qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **err
   g_autoptr(QsVariant) variant =
       qs_variant_new(pool->model, old->config, trials->space->feeds, job, error);
 
-  if (!variant ||
-      !run_samples(trials, variant, trial->tally, pool->n_searched, pool->count, stage, job, error))
+  if (!variant)
     return FALSE;
-  publish(trials, trial, *old, old->config, old->searched.n_samples);
+
+  g_autoptr(QsRunner) runner = open_runner(trials, variant);
+  const Run run = {runner, old->keeps_budget ? END_ON_MISS : END_NEVER, stage};
+  double share = (double)(pool->count - pool->n_searched) / pool->count;
+  QsSubJob part;
+  if (!run_samples(trials, &run, trial->held_out, pool->n_searched, pool->count,
+                   qs_sub_job_init(&part, job, 0, share), error))
+    return FALSE;
+
+  QsLoss held_out = sum_up(trial->held_out);
+  gboolean may_keep =
+      is_within(trials, held_out.counted) && qs_loss_assured(&held_out) <= trials->max_loss;
+  if ((may_keep || run.ending == END_NEVER) &&
+      !run_samples(trials, &run, trial->searched, 0, pool->n_searched,
+                   qs_sub_job_init(&part, job, share, 1), error))
+    return FALSE;
+  trials->was_misled |= old->keeps_budget && !is_within(trials, sum_up(trial->searched).counted);
+  publish(trials, trial, *old, old->config);
   return TRUE;
+}
+
+gboolean
+qs_trial_has_run_all(const QsTrials *trials, const QsTrial *trial)
+{
+  return qs_tally_count(trial->searched) + qs_tally_count(trial->held_out) == trials->pool->count;
 }
 
 static gboolean

@@ -8,9 +8,10 @@
 typedef struct {
   QsCandidate *candidate;
   double cost;
-  double loss;           /* assured, on all samples so far */
+  double loss;           /* that it can be counted on to stay within, by the samples so far */
   double foretold_noise; /* for the search to fill in; else NAN */
-  QsTally *tally;        /* the searched samples, and then the held-out ones */
+  QsTally *searched;
+  QsTally *held_out;
 } QsTrial;
 
 typedef struct {
@@ -19,6 +20,7 @@ typedef struct {
   QsSpace *space;
   GPtrArray *all; /* of QsTrial, by index */
   double max_loss;
+  gboolean was_misled; /* a run that ended early missed the samples that break the budget */
 } QsTrials;
 
 /* @pool and @space must outlive it. Returns: (transfer full) */
@@ -28,8 +30,11 @@ void qs_trials_free(QsTrials *trials);
 /* Runs @config on the searched samples, until the verdict is clear. A config that was tried is not
  * run again. Returns: (transfer none) */
 QsTrial *qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError **error);
-/* The same on the held-out samples. */
+/* Runs it on all other samples. While it is not known to miss the budget, a clear miss ends that
+ * early; so it keeps the budget only by every sample. */
 gboolean qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error);
+
+gboolean qs_trial_has_run_all(const QsTrials *trials, const QsTrial *trial);
 
 /* The cheapest one that keeps the budget, else the closest. Returns: (nullable) (transfer none) */
 QsTrial *qs_trials_best(const QsTrials *trials);

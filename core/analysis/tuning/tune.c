@@ -2,6 +2,8 @@
  * proposes, closing in on the noise that the budget allows. */
 #include "core/analysis/tuning/tune.h"
 
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/tuning/descent.h"
 #include "core/analysis/tuning/forecast.h"
 #include "core/analysis/tuning/phrase.h"
@@ -24,7 +26,7 @@
 #define RANKING_SAMPLES_FOR_FEW 8
 /* For the progress bar: lengths in runs of the float model. */
 #define RUNS_FOR_TIMING 15.0
-#define RUNS_PER_CALIBRATED 1.5
+#define RUNS_PER_CALIBRATED 2.5
 #define RUNS_PER_TRIED 0.6
 #define RUNS_PER_RANKED 0.6
 
@@ -68,8 +70,7 @@ count_ranking_samples(const Search *search)
       known = MIN(known * CLAMP(shape->dims[axis], 1, FEW_NUMBERS), FEW_NUMBERS);
     count += known;
   }
-  return MIN(count < FEW_NUMBERS ? RANKING_SAMPLES_FOR_FEW : RANKING_SAMPLES,
-             search->pool->n_searched);
+  return MIN(count < FEW_NUMBERS ? RANKING_SAMPLES_FOR_FEW : RANKING_SAMPLES, search->pool->n_kept);
 }
 
 static double
@@ -91,13 +92,12 @@ static const QsJob *
 begin(Search *search, double n_runs)
 {
   const QsPool *pool = search->pool;
-  double left =
-      (pool->count - pool->n_searched) * (1 + RUNS_PER_TRIED) +
-      RUNS_PER_TRIED * pool->n_searched * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
+  double left = pool->count * (1 + RUNS_PER_TRIED) +
+                RUNS_PER_TRIED * pool->n_kept * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
   double start = search->part.end;
 
   if (!search->has_ranked)
-    left += estimate_ranking(search) + pool->n_searched;
+    left += estimate_ranking(search);
   return qs_sub_job_init(&search->part, search->job, start,
                          start + (1 - start) * n_runs / (n_runs + left));
 }
@@ -105,7 +105,7 @@ begin(Search *search, double n_runs)
 static QsTrial *
 try_config(Search *search, const QsConfig *config, GError **error)
 {
-  double n_runs = search->trials->all->len ? RUNS_PER_TRIED * search->pool->n_searched : 1;
+  double n_runs = search->trials->all->len ? RUNS_PER_TRIED * search->pool->n_kept : 1;
 
   return qs_trials_try(search->trials, config, begin(search, n_runs), error);
 }
@@ -141,9 +141,19 @@ try_default(Search *search, QsPrecision precision, GError **error)
          (!is_promising(search, price.cost) || try_config(search, config, error));
 }
 
+static gboolean
+calibrate(Search *search, QsConfig *config, double n_runs, GError **error)
+{
+  /* These are the first in the pool's order. */
+  const QsCalibrationOptions options = {search->pool->samples, TRUE, MAX_CALIBRATION_SAMPLES,
+                                        search->options->n_threads};
+
+  return qs_calibrate_if_needed(search->model, config, &options, begin(search, n_runs), error);
+}
+
 /* The default may need no ranges where another choice does, as for a table of embeddings. */
 static gboolean
-calibrate_for_units(Search *search, const GArray *indices, GError **error)
+calibrate_for_units(Search *search, GError **error)
 {
   QsSpace *space = search->space;
   g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
@@ -151,8 +161,7 @@ calibrate_for_units(Search *search, const GArray *indices, GError **error)
   for (guint i = 0; i < space->n_units; i++)
     if (qs_unit_offers(&space->units[i], QS_PRECISION_INT8))
       qs_config_set_node(lowest, space->units[i].node->id, QS_PRECISION_INT8);
-  if (!qs_config_ensure_calibration(lowest, search->model, search->options->samples, indices,
-                                    search->options->n_threads, begin(search, 0), error))
+  if (!calibrate(search, lowest, 0, error))
     return FALSE;
   qs_config_set_calibration(space->pins, lowest->calibration);
   return TRUE;
@@ -167,27 +176,30 @@ prepare(Search *search, const QsConfig *config, GError **error)
 
   if (!qs_target_parse(config->target, &target, error))
     return FALSE;
-  search->pool = qs_pool_new(search->model, reference, options, search->max_bytes / 2,
+  const QsCalibration *given =
+      qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
+  search->pool = qs_pool_new(search->model, reference, given, options, search->max_bytes / 2,
                              qs_sub_job_init(&search->part, search->job, 0, 0.01), error);
   if (!search->pool)
     return FALSE;
 
   guint count = MIN(search->pool->n_searched, MAX_CALIBRATION_SAMPLES);
-  g_autoptr(GArray) indices = qs_pool_list_first(search->pool, count);
   g_autoptr(QsConfig) calibrated = qs_config_copy(config);
   /* What is fastest depends on the target, so the result names it. */
   g_autofree char *target_name = qs_target_choice_to_string(&target);
   qs_config_set_target(calibrated, config->target ? config->target : target_name);
   calibrated->default_precision = QS_PRECISION_INT8;
-  if (!qs_config_ensure_calibration(
-          calibrated, search->model, options->samples, indices, options->n_threads,
-          begin(search, config->calibration ? 0 : RUNS_PER_CALIBRATED * count), error) ||
+  /* One that may have seen the held-out samples would flatter every candidate. */
+  if (!search->pool->suits_calibration)
+    qs_config_set_calibration(calibrated, NULL);
+  if (!calibrate(search, calibrated, calibrated->calibration ? 0 : RUNS_PER_CALIBRATED * count,
+                 error) ||
       !qs_job_report(begin(search, RUNS_FOR_TIMING), 0, _("Timing each choice"), error))
     return FALSE;
 
   search->space = qs_space_new(search->model, calibrated, search->pool->feeds->pdata[0], options,
                                search->job, error);
-  if (!search->space || !calibrate_for_units(search, indices, error))
+  if (!search->space || !calibrate_for_units(search, error))
     return FALSE;
   search->trials = qs_trials_new(search->pool, search->space);
   return TRUE;
@@ -295,11 +307,8 @@ close_in(Search *search, QsTrial *bottom, GError **error)
 static gboolean
 check(Search *search, QsTrial *trial, GError **error)
 {
-  const QsPool *pool = search->pool;
-
   return qs_trials_check(search->trials, trial,
-                         begin(search, (1 + RUNS_PER_TRIED) * (pool->count - pool->n_searched)),
-                         error);
+                         begin(search, (1 + RUNS_PER_TRIED) * search->pool->count), error);
 }
 
 static gboolean
@@ -331,7 +340,7 @@ run_search(Search *search, GError **error)
       return FALSE;
 
     QsTrial *best = qs_trials_best(search->trials);
-    if (best->candidate->held_out.n_samples > 0)
+    if (qs_trial_has_run_all(search->trials, best))
       return TRUE;
     if (!check(search, best, error))
       return FALSE;
@@ -374,6 +383,7 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .best = qs_trials_best(search.trials)->candidate,
       .cancelled = failure != NULL,
       .n_samples = search.pool->count,
+      .n_kept = search.pool->n_kept,
       .n_pinned = search.space->pinned->len,
       .labelled = qs_pool_measure_accuracy(search.pool),
       .lack_of_choices = search.space->n_units + search.space->pinned->len > 0

@@ -34,8 +34,10 @@ typedef struct {
   QsLayerCounts layers;
   QsScore searched;
   QsScore held_out; /* only for those that came into question */
-  double assured; /* what other samples should reach: a smooth estimate from both, with a margin */
-  gboolean keeps_budget; /* by all three */
+  /* What other samples should reach: a smooth estimate from the held-out ones, with a margin. NAN
+   * without them. */
+  double assured;
+  gboolean keeps_budget; /* by all three, as far as they are known */
 } QsCandidate;
 
 QsCandidate *qs_candidate_ref(QsCandidate *candidate);
@@ -69,7 +71,8 @@ typedef struct {
   /* One of those: the best that keeps the budget, or else the closest. */
   QsCandidate *best;
   gboolean cancelled; /* so a better one may exist, and best->held_out may be missing */
-  guint n_samples;    /* that were drawn; fewer than given if they did not fit in memory */
+  guint n_samples;    /* on all of which the best one ran, unless it was cancelled */
+  guint n_kept;       /* of the searched ones: in memory, for each candidate to run on */
   guint n_pinned;     /* nodes that the config's rules and names kept from being chosen */
   QsAccuracy labelled;
   const char *lack_of_choices; /* (nullable), translated: why there was nothing to choose */

@@ -1,6 +1,5 @@
 #include "core/analysis/tuning/variant.h"
 
-#include "core/analysis/calibrate.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/graph/body.h"
 #include "core/graph/ops.h"
@@ -137,19 +136,4 @@ qs_config_dup_all_float(const QsConfig *config)
     qs_config_remove_repair(copy, repair->kind, repair->tensor);
   }
   return copy;
-}
-
-gboolean
-qs_config_ensure_calibration(QsConfig *config, const QsModel *model, QsSamples *samples,
-                             const GArray *indices, guint n_threads, const QsJob *job,
-                             GError **error)
-{
-  if (!qs_needs_calibration(model, config))
-    return TRUE;
-
-  g_autoptr(QsCalibration) calibration =
-      qs_calibrate_on(model, samples, indices, n_threads, job, error);
-  if (calibration)
-    qs_config_set_calibration(config, calibration);
-  return calibration != NULL;
 }

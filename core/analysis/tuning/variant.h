@@ -36,10 +36,5 @@ const char *qs_explain_lack_of_choices(const QsGraph *graph);
 
 /* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
 QsConfig *qs_config_dup_all_float(const QsConfig *config);
-/* Calibrates @config as qs_calibrate_on() does, unless it has ranges for every INT8 node it could
- * have. */
-gboolean qs_config_ensure_calibration(QsConfig *config, const QsModel *model, QsSamples *samples,
-                                      const GArray *indices, guint n_threads, const QsJob *job,
-                                      GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsVariant, qs_variant_free)

@@ -121,17 +121,23 @@ rename_results(QsNode *producer, const QsValue *last)
 }
 
 static gboolean
+is_equalizing_asked(const QsTuning *tuning, const QsNode *producer, const GPtrArray *layers)
+{
+  return qs_tuning_options(tuning, producer).equalization == QS_SWITCH_ON ||
+         qs_tuning_options(tuning, layers->pdata[0]).equalization == QS_SWITCH_ON;
+}
+
+static gboolean
 equalize(const QsTuning *tuning, QsNode *producer, QsValue *input, QsBalancing *balancing,
          GError **error)
 {
   const GPtrArray *layers = balancing->layers;
   QsQuantOptions options = qs_tuning_options(tuning, producer);
-  gboolean is_asked = options.equalization == QS_SWITCH_ON ||
-                      qs_tuning_options(tuning, layers->pdata[0]).equalization == QS_SWITCH_ON;
   g_autoptr(QsTensor) factors = NULL;
 
   balancing->interval = qs_tuning_interval(tuning, input->producer, input);
-  balancing->least_gain = is_asked ? 0 : LEAST_GAIN_OF_EQUALIZING;
+  balancing->least_gain =
+      is_equalizing_asked(tuning, producer, layers) ? 0 : LEAST_GAIN_OF_EQUALIZING;
   if (options.per_channel == QS_SWITCH_OFF) {
     balancing->producer = producer;
     balancing->alpha = 0.5;
@@ -249,7 +255,9 @@ balance_input(const QsTuning *tuning, const QsNode *layer, GError **error)
   g_autoptr(GPtrArray) layers = list_readers(input, range);
   QsBalancing balancing = {range, .layers = layers};
   QsNode *producer = find_producing_layer(tuning, input, range, qs_input_channel_axis(layer));
-  if (producer && all_take_equalizing(tuning, input, layers))
+  if (producer && all_take_equalizing(tuning, input, layers) &&
+      (!tuning->aids.calibration->rejects[QS_AUTO_EQUALIZATION] ||
+       is_equalizing_asked(tuning, producer, layers)))
     return equalize(tuning, producer, input, &balancing, error);
   if (options.smoothing == QS_SMOOTHING_OFF || is_rounded_already(tuning, input) ||
       (options.smoothing == 0 && is_needed_unsmoothed(tuning, input)))

@@ -48,7 +48,20 @@ qs_tuning_asked(const QsTuning *tuning, const QsNode *node, QsChosenBy *by)
 QsQuantOptions
 qs_tuning_options(const QsTuning *tuning, const QsNode *node)
 {
-  return qs_config_resolve_options(tuning->config, source_node(tuning, node));
+  static const gboolean none[QS_N_AUTO_OPTIONS];
+  const gboolean *rejects = tuning->aids.calibration ? tuning->aids.calibration->rejects : none;
+  gboolean is_dynamic = qs_tuning_decision(tuning, node).wanted == QS_PRECISION_DYNAMIC;
+  QsQuantOptions options = qs_config_resolve_options(tuning->config, source_node(tuning, node));
+
+  /* Equalization joins two nodes, of which either may ask for it; see balance.c. */
+  if (!options.smoothing && rejects[is_dynamic ? QS_AUTO_DYNAMIC_SMOOTHING : QS_AUTO_SMOOTHING])
+    options.smoothing = QS_SMOOTHING_OFF;
+  if (!options.bias_correction &&
+      rejects[is_dynamic ? QS_AUTO_DYNAMIC_BIAS_CORRECTION : QS_AUTO_BIAS_CORRECTION])
+    options.bias_correction = QS_SWITCH_OFF;
+  if (!options.method && !options.percentile && rejects[QS_AUTO_CLIPPING])
+    options.method = QS_METHOD_MINMAX;
+  return options;
 }
 
 const QsRange *

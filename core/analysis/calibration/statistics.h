@@ -11,10 +11,9 @@ QsStatistics *qs_statistics_new(int channel_axis);
 /* @statistics: (nullable) */
 void qs_statistics_free(QsStatistics *statistics);
 
-/* @view: float32 or float16 */
-void qs_statistics_add(QsStatistics *statistics, const QsView *view);
-gboolean qs_statistics_have_infinity(const QsStatistics *statistics);
+/* @view: float32 or float16, with the extremes that qs_view_range() gives */
+void qs_statistics_add(QsStatistics *statistics, const QsView *view, float min, float max);
 
-/* Adds a range for @tensor, unless it never held a number. */
-void qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration,
-                         const char *tensor);
+/* Adds a range for @tensor, unless it never held a number. Returns: (nullable) (transfer none) */
+QsRange *qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration,
+                             const char *tensor);

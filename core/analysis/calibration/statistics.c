@@ -1,6 +1,5 @@
-#include "core/analysis/common/statistics.h"
+#include "core/analysis/calibration/statistics.h"
 
-#include "core/kernels/kernels.h"
 #include "core/passes/precision/numerics/filters.h"
 #include "core/runtime/view.h"
 
@@ -126,16 +125,13 @@ count_numbers(QsStatistics *statistics, const float *numbers, gsize count, float
 }
 
 static void
-add_to_histogram(QsStatistics *statistics, const float *numbers, gsize count)
+add_to_histogram(QsStatistics *statistics, const float *numbers, gsize count, float min, float max)
 {
-  float range[2] = {statistics->min, statistics->max};
-
-  qs_kernels_get()->range(numbers, count, range);
-  if (range[0] > range[1])
+  statistics->min = MIN(statistics->min, min);
+  statistics->max = MAX(statistics->max, max);
+  if (statistics->min > statistics->max)
     return;
-  statistics->min = range[0];
-  statistics->max = range[1];
-  raise_top(statistics, MAX(-range[0], range[1]));
+  raise_top(statistics, MAX(-statistics->min, statistics->max));
   count_numbers(statistics, numbers, count, count > MAX_FULLY_COUNTED ? find_tail(statistics) : 0);
 }
 
@@ -230,7 +226,7 @@ add_to_channels(QsStatistics *statistics, const QsView *view, const float *numbe
 }
 
 void
-qs_statistics_add(QsStatistics *statistics, const QsView *view)
+qs_statistics_add(QsStatistics *statistics, const QsView *view, float min, float max)
 {
   gsize count = (gsize)MAX(qs_shape_count(view->shape), 0);
   g_autofree float *widened = view->dtype == QS_DTYPE_F32 ? NULL : g_new(float, count);
@@ -241,15 +237,9 @@ qs_statistics_add(QsStatistics *statistics, const QsView *view)
     qs_view_read(view, (QsEncoding){1}, view->channels_last, widened);
 
   const float *numbers = widened ? widened : view->data;
-  add_to_histogram(statistics, numbers, count);
+  add_to_histogram(statistics, numbers, count, min, max);
   if (statistics->channel_axis != QS_NO_CHANNELS)
     add_to_channels(statistics, view, numbers, count);
-}
-
-gboolean
-qs_statistics_have_infinity(const QsStatistics *statistics)
-{
-  return statistics->min == -INFINITY || statistics->max == INFINITY;
 }
 
 static void
@@ -266,11 +256,11 @@ store_channels(const Channels *c, QsRange *range)
                                           (float)(c->square_total[i] / c->n_numbers)};
 }
 
-void
+QsRange *
 qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration, const char *tensor)
 {
   if (statistics->min > statistics->max)
-    return;
+    return NULL;
 
   /* Tensors that share a name share their extremes, and nothing else. */
   gboolean is_repeat = qs_calibration_find(calibration, tensor) != NULL;
@@ -281,7 +271,7 @@ qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration, 
     g_clear_pointer(&range->histogram, g_free);
     g_clear_pointer(&range->channels, g_free);
     range->n_channels = 0;
-    return;
+    return range;
   }
 
   range->histogram = g_new(float, 2 * QS_HISTOGRAM_BINS);
@@ -290,4 +280,5 @@ qs_statistics_store(const QsStatistics *statistics, QsCalibration *calibration, 
       range->histogram[sign * QS_HISTOGRAM_BINS + bin] = (float)statistics->counts[sign][bin];
   if (statistics->channel_axis != QS_NO_CHANNELS)
     store_channels(&statistics->channels, range);
+  return range;
 }

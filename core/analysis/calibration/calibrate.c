@@ -1,0 +1,302 @@
+#include "core/analysis/calibration/calibrate.h"
+
+#include "core/analysis/calibration/observer.h"
+#include "core/analysis/calibration/proof.h"
+#include "core/analysis/calibration/split.h"
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/reference.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Each trial of an option runs these again, against outputs that are kept in memory. */
+#define MAX_TRIAL_SAMPLES 32
+#define MAX_TRIAL_BYTES ((gsize)256 << 20)
+/* For the progress bar: the trials take as long as so many observed runs for each sample. */
+#define RUNS_PER_TRIAL_SAMPLE 3.0
+#define MAX_NAMED_SAMPLES 10
+
+gboolean
+qs_needs_calibration(const QsModel *model, const QsConfig *config)
+{
+  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
+
+  return tuned && tuned->needs_calibration;
+}
+
+typedef enum {
+  ROLE_NONE,
+  ROLE_FITTED,
+  ROLE_TRIED, /* the automatic options are tried on it; then it is fitted too */
+  ROLE_HELD_OUT,
+} Role;
+
+typedef struct {
+  const QsModel *model;
+  const QsCalibrationOptions *options;
+  char *hash;
+  guint count;
+  guint *order; /* of the samples, shuffled */
+  guint n_drawn;
+  guint n_fitted;        /* the first so many in that order, outliers included */
+  guint *places;         /* by sample: where it is in that order */
+  guint8 *roles;         /* by sample */
+  gboolean *is_far;      /* by place */
+  guint64 *fingerprints; /* by place */
+  QsTensorObserver *observer;
+  QsCalibration *untried; /* without the samples that are tried */
+  GPtrArray *expected;    /* for the first of those: the outputs */
+  gsize n_expected_bytes;
+  guint n_done;
+} Calibrating;
+
+static void
+calibrating_clear(Calibrating *c)
+{
+  g_free(c->hash);
+  g_free(c->order);
+  g_free(c->places);
+  g_free(c->roles);
+  g_free(c->is_far);
+  g_free(c->fingerprints);
+  g_clear_pointer(&c->observer, qs_tensor_observer_free);
+  g_clear_pointer(&c->untried, qs_calibration_unref);
+  g_ptr_array_unref(c->expected);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Calibrating, calibrating_clear)
+
+static void
+draw_samples(Calibrating *c)
+{
+  const QsCalibrationOptions *options = c->options;
+
+  c->count = qs_samples_count(options->samples);
+  c->order = qs_shuffle(c->count);
+  c->n_fitted = c->count - (options->holds_out ? qs_count_held_out(c->count) : 0);
+  c->n_fitted = MIN(c->n_fitted, options->max_samples ? options->max_samples : G_MAXUINT);
+  c->n_drawn = options->max_samples ? c->n_fitted : c->count;
+  c->places = g_new(guint, c->count);
+  for (guint place = 0; place < c->count; place++)
+    c->places[c->order[place]] = place;
+  c->roles = g_new0(guint8, c->count);
+  c->is_far = g_new0(gboolean, c->n_drawn);
+  c->fingerprints = g_new0(guint64, c->n_drawn);
+}
+
+static guint
+count_kept(const Calibrating *c)
+{
+  guint count = 0;
+
+  for (guint place = 0; place < c->n_fitted; place++)
+    count += !c->is_far[place];
+  return count;
+}
+
+static guint
+count_tried(const Calibrating *c)
+{
+  return MIN(qs_count_held_out(count_kept(c)), MAX_TRIAL_SAMPLES);
+}
+
+static void
+assign_roles(Calibrating *c)
+{
+  guint n_to_try = count_tried(c);
+
+  for (guint place = c->n_drawn; place-- > 0;) {
+    Role role = place >= c->n_fitted ? ROLE_HELD_OUT
+                : c->is_far[place]   ? ROLE_NONE
+                : n_to_try > 0       ? ROLE_TRIED
+                                     : ROLE_FITTED;
+    n_to_try -= role == ROLE_TRIED;
+    c->roles[c->order[place]] = role;
+  }
+}
+
+/* Returns: (transfer full): of guint, ascending */
+static GArray *
+list_samples(const Calibrating *c, Role role)
+{
+  GArray *indices = g_array_new(FALSE, FALSE, sizeof(guint));
+
+  for (guint i = 0; i < c->count; i++)
+    if (c->roles[i] == role)
+      g_array_append_val(indices, i);
+  return indices;
+}
+
+/* Returns: (transfer full) (nullable) */
+static QsSamples *
+dup_samples(const Calibrating *c, const GArray *indices)
+{
+  return indices->len > 0 ? qs_samples_subset(c->options->samples,
+                                              &g_array_index(indices, guint, 0), indices->len)
+                          : NULL;
+}
+
+static gboolean
+keep_outputs(Calibrating *c, GError **error)
+{
+  if (c->n_expected_bytes > MAX_TRIAL_BYTES)
+    return TRUE;
+
+  GPtrArray *outputs = qs_runner_dup_real_outputs(qs_tensor_observer_runner(c->observer), error);
+  if (!outputs)
+    return FALSE;
+  g_ptr_array_add(c->expected, outputs);
+  for (guint i = 0; i < outputs->len; i++)
+    c->n_expected_bytes += ((const QsTensor *)outputs->pdata[i])->n_bytes;
+  return TRUE;
+}
+
+static gboolean
+refuse_infinity(const Calibrating *c, guint index, const char *tensor, GError **error)
+{
+  g_autofree char *sample = qs_describe_sample(c->options->samples, index);
+
+  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+              _("Cannot calibrate on %s: “%s” holds an infinity there, which a layer multiplies "
+                "and no 8-bit range can hold. Use other samples."),
+              sample, tensor);
+  return FALSE;
+}
+
+static gboolean
+observe_samples(Calibrating *c, Role role, const QsJob *job, GError **error)
+{
+  g_autoptr(GArray) indices = list_samples(c, role);
+  g_autoptr(QsSamples) samples = dup_samples(c, indices);
+  g_autoptr(QsSampleReader) reader = samples ? qs_sample_reader_new(samples) : NULL;
+
+  for (guint i = 0; i < indices->len; i++) {
+    guint index = g_array_index(indices, guint, i), place = c->places[index];
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    const char *infinite;
+
+    if (!feeds || !qs_tensor_observer_run(c->observer, feeds, place, role != ROLE_HELD_OUT,
+                                          &infinite, job, error))
+      return FALSE;
+    if (infinite)
+      return refuse_infinity(c, index, infinite, error);
+    c->fingerprints[place] = qs_fingerprint_sample(feeds);
+    if ((role == ROLE_TRIED && !keep_outputs(c, error)) ||
+        !qs_job_report(job, MIN(++c->n_done / (double)c->n_drawn, 1), _("Calibrating"), error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* Of the samples that were counted so far. Returns: (transfer full) */
+static QsCalibration *
+make_calibration(const Calibrating *c, GError **error)
+{
+  g_autoptr(QsCalibration) calibration = qs_calibration_new(c->hash, count_kept(c));
+
+  calibration->preparation = qs_samples_preparation(c->options->samples);
+  return qs_tensor_observer_store(c->observer, calibration, error) ? g_steal_pointer(&calibration)
+                                                                   : NULL;
+}
+
+static gboolean
+fit(Calibrating *c, const QsJob *job, GError **error)
+{
+  assign_roles(c);
+  qs_tensor_observer_restart(c->observer);
+  g_clear_pointer(&c->untried, qs_calibration_unref);
+  g_ptr_array_set_size(c->expected, 0);
+  c->n_expected_bytes = 0;
+  return observe_samples(c, ROLE_FITTED, job, error) && (c->untried = make_calibration(c, error)) &&
+         observe_samples(c, ROLE_TRIED, job, error);
+}
+
+/* Statistics cannot forget a sample, so with outliers they are taken a second time. */
+static gboolean
+fit_without_outliers(Calibrating *c, const QsJob *job, GError **error)
+{
+  if (!fit(c, job, error) || !observe_samples(c, ROLE_HELD_OUT, job, error))
+    return FALSE;
+  qs_tensor_observer_find_outliers(c->observer, c->is_far);
+  /* Each may be far in another tensor, and then none stands out. */
+  if (2 * count_kept(c) < c->n_fitted)
+    memset(c->is_far, 0, c->n_drawn * sizeof *c->is_far);
+  return count_kept(c) == c->n_fitted || fit(c, job, error);
+}
+
+QsCalibration *
+qs_calibrate(const QsModel *model, const QsCalibrationOptions *options, const QsJob *job,
+             GError **error)
+{
+  g_auto(Calibrating) c = {model, options,
+                           .expected =
+                               g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
+  QsSubJob part;
+
+  draw_samples(&c);
+  double middle = c.n_drawn / (c.n_drawn + RUNS_PER_TRIAL_SAMPLE * count_tried(&c));
+  if (!qs_job_report(job, 0, _("Calibrating"), error) ||
+      !(c.observer = qs_tensor_observer_new(model, c.n_drawn, options->n_threads, job, error)) ||
+      !(c.hash = qs_model_dup_hash(model, error)) ||
+      !fit_without_outliers(&c, qs_sub_job_init(&part, job, 0, middle), error))
+    return NULL;
+
+  g_autoptr(QsCalibration) calibration = make_calibration(&c, error);
+  g_autoptr(GArray) indices = list_samples(&c, ROLE_TRIED);
+  g_autoptr(QsSamples) tried = dup_samples(&c, indices);
+  g_clear_pointer(&c.observer, qs_tensor_observer_free);
+  if (!calibration ||
+      !qs_prove_auto_options(model, c.untried, tried, c.expected, options->n_threads,
+                             qs_sub_job_init(&part, job, middle, 1), error))
+    return NULL;
+
+  memcpy(calibration->rejects, c.untried->rejects, sizeof calibration->rejects);
+  qs_calibration_add_seen(calibration, c.fingerprints, c.n_fitted);
+  for (guint i = 0; i < c.count; i++)
+    if (c.places[i] < c.n_drawn && c.is_far[c.places[i]])
+      g_array_append_val(calibration->left_out,
+                         (guint){qs_samples_original_index(options->samples, i)});
+  return g_steal_pointer(&calibration);
+}
+
+gboolean
+qs_calibrate_if_needed(const QsModel *model, QsConfig *config, const QsCalibrationOptions *options,
+                       const QsJob *job, GError **error)
+{
+  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
+  g_autoptr(GError) failure = NULL;
+
+  if (!tuned || !(tuned->needs_calibration || (tuned->wants_calibration && !config->calibration)))
+    return TRUE;
+
+  g_autoptr(QsCalibration) calibration = qs_calibrate(model, options, job, &failure);
+  if (calibration)
+    qs_config_set_calibration(config, calibration);
+  /* A model that we cannot run can still be made FP16. */
+  if (calibration ||
+      (!tuned->needs_calibration && g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED)))
+    return TRUE;
+  g_propagate_error(error, g_steal_pointer(&failure));
+  return FALSE;
+}
+
+char *
+qs_describe_left_out(const QsCalibration *calibration, const QsSamples *samples)
+{
+  const GArray *left_out = calibration->left_out;
+  g_autoptr(GString) names = g_string_new(NULL);
+
+  if (left_out->len == 0)
+    return NULL;
+  for (guint i = 0; i < MIN(left_out->len, MAX_NAMED_SAMPLES); i++) {
+    g_autofree char *name = qs_describe_sample(samples, g_array_index(left_out, guint, i));
+    g_string_append_printf(names, "%s%s", i > 0 ? "; " : "", name);
+  }
+  if (left_out->len > MAX_NAMED_SAMPLES)
+    g_string_append(names, "; …");
+  return g_strdup_printf(
+      g_dngettext(GETTEXT_PACKAGE,
+                  "The calibration leaves out %u outlier, far beyond all other samples: %s.",
+                  "The calibration leaves out %u outliers, far beyond all other samples: %s.",
+                  left_out->len),
+      left_out->len, names->str);
+}

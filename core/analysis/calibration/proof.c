@@ -1,0 +1,143 @@
+#include "core/analysis/calibration/proof.h"
+
+#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/errors/reference.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Two quantizations that are equally good differ by about so much on a few samples. */
+#define CHANCE_DB 0.25
+
+static const struct {
+  QsPrecision precision;
+  /* It fits a number to each channel, which few samples pin down badly. So it has to win clearly,
+   * where the others have only not to lose. */
+  gboolean must_win;
+} trials[QS_N_AUTO_OPTIONS] = {
+    [QS_AUTO_EQUALIZATION] = {QS_PRECISION_INT8, TRUE},
+    [QS_AUTO_SMOOTHING] = {QS_PRECISION_INT8, TRUE},
+    [QS_AUTO_CLIPPING] = {QS_PRECISION_INT8},
+    [QS_AUTO_BIAS_CORRECTION] = {QS_PRECISION_INT8},
+    [QS_AUTO_DYNAMIC_SMOOTHING] = {QS_PRECISION_DYNAMIC, TRUE},
+    [QS_AUTO_DYNAMIC_BIAS_CORRECTION] = {QS_PRECISION_DYNAMIC},
+};
+
+typedef struct {
+  const QsModel *model;
+  QsConfig *config;
+  QsSamples *samples;
+  const GPtrArray *expected;
+  guint n_threads;
+  QsJob job;
+} Proof;
+
+/* The model under one choice of options. It runs only as many samples as are asked of it. */
+typedef struct {
+  QsRunner *runner; /* NULL if the model cannot be quantized and run */
+  QsSampleReader *reader;
+  guint n_run;
+  QsOutputError *errors; /* for each output */
+  double first_noise;    /* of all outputs, on the first sample */
+} Contender;
+
+static Contender *
+contender_new(const Proof *proof)
+{
+  static const QsTargetChoice builtin = {&qs_target_builtin};
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(proof->model, proof->config, &proof->job, NULL);
+  Contender *contender = g_new0(Contender, 1);
+
+  if (tuned && tuned->differs)
+    contender->runner =
+        qs_runner_new(proof->model, tuned->graph, &builtin, proof->n_threads, &proof->job, NULL);
+  contender->reader = qs_sample_reader_new(proof->samples);
+  contender->errors = g_new0(QsOutputError, proof->model->graph->outputs->len);
+  return contender;
+}
+
+static void
+contender_free(Contender *contender)
+{
+  g_clear_pointer(&contender->runner, qs_runner_free);
+  qs_sample_reader_free(contender->reader);
+  g_free(contender->errors);
+  g_free(contender);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Contender, contender_free)
+
+/* Returns: whether it now has the errors of the first @count samples */
+static gboolean
+run_up_to(const Proof *proof, Contender *contender, guint count)
+{
+  for (; contender->runner && contender->n_run < count; contender->n_run++) {
+    const GPtrArray *expected = proof->expected->pdata[contender->n_run];
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(contender->reader, NULL);
+    g_autoptr(GPtrArray) actual =
+        feeds ? qs_runner_compute(contender->runner, feeds, &proof->job, NULL) : NULL;
+    if (!actual) {
+      g_clear_pointer(&contender->runner, qs_runner_free);
+      break;
+    }
+    qs_outputs_make_real(proof->model->graph, actual);
+    for (guint k = 0; k < actual->len; k++) {
+      qs_add_output_error(&contender->errors[k], actual->pdata[k], expected->pdata[k]);
+      if (contender->n_run == 0)
+        contender->first_noise += contender->errors[k].sums.noise;
+    }
+  }
+  return contender->runner != NULL;
+}
+
+static gboolean
+proves_itself(const Proof *proof, QsAutoOption option, Contender *with, Contender *without)
+{
+  guint count = proof->expected->len, n_outputs = proof->model->graph->outputs->len;
+
+  /* An option that changes nothing here shows that on one sample. */
+  if (!run_up_to(proof, with, 1) || !run_up_to(proof, without, 1) ||
+      with->first_noise == without->first_noise || !run_up_to(proof, with, count) ||
+      !run_up_to(proof, without, count))
+    return !trials[option].must_win;
+
+  double gain = qs_worst_sqnr(with->errors, n_outputs) - qs_worst_sqnr(without->errors, n_outputs);
+  g_debug("%s gains %.2f dB on %u samples", qs_auto_option_name(option), gain, count);
+  return trials[option].must_win ? gain > CHANCE_DB : !(gain < -CHANCE_DB);
+}
+
+/* The trials have a config of their own, so that one calibration serves all of the user's. */
+gboolean
+qs_prove_auto_options(const QsModel *model, QsCalibration *calibration, QsSamples *samples,
+                      const GPtrArray *expected, guint n_threads, const QsJob *job, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(Contender) best = NULL;
+  const Proof proof = {model,    config,    samples,
+                       expected, n_threads, {job ? job->cancellable : NULL}};
+
+  config->samples = calibration->preparation.options;
+  qs_config_set_calibration(config, calibration);
+  for (QsAutoOption option = 0; option < QS_N_AUTO_OPTIONS; option++) {
+    if (expected->len == 0 || model->graph->outputs->len == 0) {
+      calibration->rejects[option] = trials[option].must_win;
+      continue;
+    }
+    if (!qs_job_report(job, (double)option / QS_N_AUTO_OPTIONS, _("Trying the quantizer’s options"),
+                       error))
+      return FALSE;
+    if (!best || config->default_precision != trials[option].precision) {
+      config->default_precision = trials[option].precision;
+      g_clear_pointer(&best, contender_free);
+      best = contender_new(&proof);
+    }
+
+    calibration->rejects[option] = TRUE;
+    g_autoptr(Contender) without = contender_new(&proof);
+    calibration->rejects[option] = !proves_itself(&proof, option, best, without);
+    if (calibration->rejects[option]) {
+      contender_free(best);
+      best = g_steal_pointer(&without);
+    }
+  }
+  return qs_job_check(job, error);
+}
