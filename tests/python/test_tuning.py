@@ -154,6 +154,23 @@ def test_a_drop_is_told_with_the_accuracy_that_it_starts_from(cli, float_logits)
     assert "order of the labels" in report["note"]
 
 
+def test_wrong_labels_do_not_let_a_ruined_model_pass(cli):
+    """The classes lie in small differences beside a large offset, which 8 bits erase."""
+    random = np.random.default_rng(0)
+    weights = {"w": random.normal(size=(WIDTH, 10)).astype(np.float32)}
+    weights["w"] -= weights["w"].mean(0)
+    ports = [tensor_info("x", [1, WIDTH])], [tensor_info("y", [1, 10])]
+    model = cli.save(make_model([helper.make_node("MatMul", ["x", "w"], ["y"])], *ports, weights))
+    x = (1000 + random.normal(size=(300, WIDTH))).astype(np.float32)
+    np.save(cli.folder / "x.npy", x)
+    np.save(cli.folder / "labels.npy", random.integers(0, 10, len(x)))
+
+    budget = ("--max-drop", 10, "--labels", "labels.npy", "--minimize", "size")
+    cli("tune", model, "--data", "x.npy", *budget, "-o", "out.yaml")
+    classes = peer.run_each(cli.export(model, "--config", "out.yaml"), "x", x).argmax(1)
+    assert np.mean(classes == (x @ weights["w"]).argmax(1)) >= 0.9
+
+
 def test_few_samples_are_called_few(cli):
     options = ("--min-sqnr", 20, "--minimize", "size", "--samples")
     assert "12 samples are few" in tune_example(cli, *options, 12)["note"]

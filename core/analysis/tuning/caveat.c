@@ -7,8 +7,6 @@
 #define RULE_OF_THREE 3
 /* With fewer, the ranges miss the peaks of other samples, and the held-out ones do not show it. */
 #define SAMPLES_FOR_SQNR 48
-/* A working classifier gets further than this share of the way from guessing to being right. */
-#define LEAST_SKILL 0.25
 
 static double
 count_needed_samples(const QsTuneOptions *options)
@@ -18,13 +16,6 @@ count_needed_samples(const QsTuneOptions *options)
   if (options->metric == QS_METRIC_SQNR)
     return SAMPLES_FOR_SQNR;
   return share > 0 ? ceil(RULE_OF_THREE * 100 / share - 1e-6) : 0;
-}
-
-static gboolean
-is_near_chance(const QsAccuracy *accuracy)
-{
-  return accuracy->n_samples > 0 &&
-         accuracy->percent < accuracy->by_chance + LEAST_SKILL * (100 - accuracy->by_chance);
 }
 
 char *
@@ -37,6 +28,11 @@ qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result)
                         ? _("The search was cancelled; this is the best so far.")
                         : _("The search was cancelled; this is the best so far, and it was not "
                             "checked on the held-out samples."));
+  if (result->distrusts_labels)
+    return g_strdup_printf(
+        _("The reference gets only %.1f%% of the labels right, so every class that changes counted "
+          "as a loss. Check the order of the labels, and how the samples are prepared."),
+        result->labelled.percent);
   if (!best->keeps_budget)
     return g_strdup(
         result->n_pinned > 0
@@ -47,11 +43,6 @@ qs_tune_dup_caveat(const QsTuneOptions *options, const QsTuneResult *result)
   if (best->index == 0)
     return g_strdup(
         _("No lower precision both pays and keeps the budget, so the model stays as it is."));
-  if (options->metric == QS_METRIC_DROP && is_near_chance(&result->labelled))
-    return g_strdup_printf(
-        _("The reference gets only %.1f%% of the labels right, so it has little to lose, and this "
-          "result says little. Check the order of the labels, and how the samples are prepared."),
-        result->labelled.percent);
   if (result->n_samples < count_needed_samples(options))
     return g_strdup_printf(
         _("%u samples are few for this budget; give %.0f or more to rely on it."),

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 #define MIN_SAMPLES 2
+/* A working classifier gets further than this share of the way from guessing to being right. */
+#define LEAST_SKILL 0.25
 
 typedef struct {
   double key;
@@ -112,6 +114,22 @@ free_tensors(gpointer tensors)
     g_ptr_array_unref(tensors);
 }
 
+/* On the wrong labels the reference has nothing to lose, and any model would keep a drop. */
+static gboolean
+check_labels(QsPool *pool, const QsJob *job, GError **error)
+{
+  g_auto(QsPoolCursor) cursor = {pool};
+
+  while (cursor.next < pool->n_kept)
+    if (!qs_pool_cursor_advance(&cursor, job, error))
+      return FALSE;
+
+  QsAccuracy found = qs_pool_measure_accuracy(pool);
+  pool->distrusts_labels = found.n_samples > 0 &&
+                           found.percent < found.by_chance + LEAST_SKILL * (100 - found.by_chance);
+  return TRUE;
+}
+
 QsPool *
 qs_pool_new(const QsModel *model, const QsModel *reference, const QsCalibration *calibration,
             const QsTuneOptions *options, gsize max_bytes, const QsJob *job, GError **error)
@@ -150,7 +168,8 @@ qs_pool_new(const QsModel *model, const QsModel *reference, const QsCalibration 
   g_ptr_array_set_size(pool->feeds, (int)count);
   g_ptr_array_set_size(pool->expected, (int)count);
   if (!keep_feeds(pool, 0, pool->n_searched, pool->n_kept, job, error) ||
-      !keep_feeds(pool, pool->n_searched, count, n_fitting - pool->n_kept, job, error))
+      !keep_feeds(pool, pool->n_searched, count, n_fitting - pool->n_kept, job, error) ||
+      (options->metric == QS_METRIC_DROP && !check_labels(pool, job, error)))
     return NULL;
   return g_steal_pointer(&pool);
 }
@@ -198,20 +217,20 @@ qs_pool_cursor_advance(QsPoolCursor *cursor, const QsJob *job, GError **error)
 
   g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
   g_clear_pointer(&cursor->expected, g_ptr_array_unref);
-  cursor->label = get_label(pool, place);
   if (!(cursor->feeds = dup_feeds(cursor, place, error)))
     return FALSE;
-  if (pool->expected->pdata[place]) {
-    cursor->expected = g_ptr_array_ref(pool->expected->pdata[place]);
-    return TRUE;
-  }
-
-  cursor->expected = qs_reference_compute(pool->reference, pool->model, cursor->feeds, job, error);
+  cursor->expected =
+      pool->expected->pdata[place]
+          ? g_ptr_array_ref(pool->expected->pdata[place])
+          : qs_reference_compute(pool->reference, pool->model, cursor->feeds, job, error);
   if (!cursor->expected ||
       !qs_check_expected(pool->model, cursor->expected, pool->samples, pool->indices[place], error))
     return FALSE;
-  if (pool->feeds->pdata[place])
+  if (pool->feeds->pdata[place] && !pool->expected->pdata[place])
     pool->expected->pdata[place] = g_ptr_array_ref(cursor->expected);
+  cursor->label = get_label(pool, place);
+  if (pool->distrusts_labels)
+    qs_top_class(cursor->expected, &cursor->label, &(gsize){0});
   return TRUE;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   guint n_searched;
   guint n_kept;               /* of the searched ones */
   gboolean suits_calibration; /* the one that was given has seen none of the held-out samples */
+  gboolean distrusts_labels;  /* the reference's own classes stand in for them */
   guint *indices;             /* in @samples */
   GPtrArray *feeds;           /* for each, of QsTensor; NULL if it is not kept */
   GPtrArray *expected;        /* likewise; NULL until needed */

@@ -386,6 +386,7 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .n_kept = search.pool->n_kept,
       .n_pinned = search.space->pinned->len,
       .labelled = qs_pool_measure_accuracy(search.pool),
+      .distrusts_labels = search.pool->distrusts_labels,
       .lack_of_choices = search.space->n_units + search.space->pinned->len > 0
                              ? NULL
                              : qs_explain_lack_of_choices(model->graph),
