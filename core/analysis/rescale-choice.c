@@ -214,7 +214,7 @@ qs_choose_rescaling(const QsInspection *inspection, QsConfig *config, QsSaturati
     return TRUE;
 
   g_autoptr(QsRescaleTrials) trials =
-      qs_rescale_trials_new(inspection->model, config, data, inspection->macs, &quiet, NULL);
+      qs_rescale_trials_new(inspection->model, config, data, &quiet, NULL);
   Choice choice = {config, &g_array_index(candidates, Candidate, 0), candidates->len,
                    .trials = trials, .job = &quiet};
   take_range(&choice, 0, choice.n_candidates);

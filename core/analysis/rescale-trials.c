@@ -2,6 +2,7 @@
 
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/errors/reference.h"
+#include "core/graph/body.h"
 #include "core/passes/edit.h"
 #include "core/passes/forms/forms.h"
 #include "core/passes/ort/saturation.h"
@@ -183,13 +184,39 @@ spread_over_range(QsTensor *normal, const QsValue *input)
     numbers[i] = low + radius * (1 + numbers[i] / DEVIATIONS_IN_RANGE);
 }
 
-static gboolean
-read_samples(QsRescaleTrials *trials, QsSamples *samples, GError **error)
+/* Returns: how many samples of the size of @feeds a trial affords; 0 after a failure */
+static guint
+count_affordable(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  g_autoptr(QsGraph) fixed = qs_graph_dup_for_feeds(graph, feeds, job, error);
+  double macs = 1;
 
+  if (!fixed)
+    return 0;
+  QS_FOR_EACH_NODE (node, fixed)
+    macs += (double)qs_node_count_macs(node);
+  return (guint)CLAMP(MACS_PER_TRIAL / macs, MIN_SAMPLES, MAX_SAMPLES);
+}
+
+/* Reads as many as a trial affords, spread evenly. */
+static gboolean
+take_samples(QsRescaleTrials *trials, QsSamples *samples, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) scout = qs_sample_reader_new(samples);
+  g_autoptr(GPtrArray) first = qs_sample_reader_next(scout, error);
+  guint count = first ? count_affordable(trials->model->graph, first, job, error) : 0;
+  guint indices[MAX_SAMPLES];
+
+  if (count == 0)
+    return FALSE;
+  count = qs_samples_count_up_to(samples, count);
+  for (guint i = 0; i < count; i++)
+    indices[i] = (guint)((guint64)i * qs_samples_count(samples) / count);
+
+  g_autoptr(QsSamples) some = qs_samples_subset(samples, indices, count);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(some);
   g_ptr_array_set_size(trials->feeds, 0);
-  for (guint i = 0; i < qs_samples_count(samples); i++) {
+  for (guint i = 0; i < count; i++) {
     GPtrArray *feeds = qs_sample_reader_next(reader, error);
     if (!feeds)
       return FALSE;
@@ -199,20 +226,7 @@ read_samples(QsRescaleTrials *trials, QsSamples *samples, GError **error)
 }
 
 static gboolean
-take_samples(QsRescaleTrials *trials, QsSamples *samples, guint count, GError **error)
-{
-  guint indices[MAX_SAMPLES];
-
-  count = qs_samples_count_up_to(samples, count);
-  for (guint i = 0; i < count; i++)
-    indices[i] = (guint)((guint64)i * qs_samples_count(samples) / count);
-
-  g_autoptr(QsSamples) some = qs_samples_subset(samples, indices, count);
-  return read_samples(trials, some, error);
-}
-
-static gboolean
-make_samples(QsRescaleTrials *trials, const QsGraph *tuned, guint count, gint64 free_length,
+make_samples(QsRescaleTrials *trials, const QsGraph *tuned, gint64 free_length, const QsJob *job,
              GError **error)
 {
   g_autoptr(QsGraph) sized = qs_graph_copy(trials->model->graph);
@@ -224,10 +238,10 @@ make_samples(QsRescaleTrials *trials, const QsGraph *tuned, guint count, gint64 
       shape->dims[axis] = shape->dims[axis] < 0 ? free_length : shape->dims[axis];
   }
 
-  g_autoptr(QsSamples) samples = qs_samples_new_random(sized, count, error);
-  if (!samples || !read_samples(trials, samples, error))
+  g_autoptr(QsSamples) samples = qs_samples_new_random(sized, MAX_SAMPLES, error);
+  if (!samples || !take_samples(trials, samples, job, error))
     return FALSE;
-  for (guint i = 0; i < count; i++)
+  for (guint i = 0; i < trials->feeds->len; i++)
     for (guint k = 0; k < inputs->len; k++) {
       QsTensor *feed = ((GPtrArray *)trials->feeds->pdata[i])->pdata[k];
       make_neighbours_alike(feed);
@@ -252,17 +266,29 @@ compute_expected(QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job
 }
 
 static gboolean
-prepare_samples(QsRescaleTrials *trials, const QsGraph *tuned, QsSamples *given, guint64 macs,
-                const QsJob *job, GError **error)
+is_loop(const QsNode *node, gpointer unused)
 {
-  guint count = (guint)CLAMP(MACS_PER_TRIAL / (double)MAX(macs, 1), MIN_SAMPLES, MAX_SAMPLES);
+  return qs_node_is(node, "Loop");
+}
 
+static gboolean
+prepare_samples(QsRescaleTrials *trials, const QsGraph *tuned, QsSamples *given, const QsJob *job,
+                GError **error)
+{
   trials->are_random = !given || qs_samples_count(given) < QS_N_HALVES;
   if (!trials->are_random)
-    return take_samples(trials, given, count, error) && compute_expected(trials, tuned, job, error);
-  return (make_samples(trials, tuned, count, FREE_LENGTH, NULL) &&
+    return take_samples(trials, given, job, error) && compute_expected(trials, tuned, job, error);
+
+  QS_FOR_EACH_NODE (node, tuned) {
+    if (qs_node_walk(node, is_loop, NULL)) {
+      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
+                  _("A Loop may never end on random samples"));
+      return FALSE;
+    }
+  }
+  return (make_samples(trials, tuned, FREE_LENGTH, job, NULL) &&
           compute_expected(trials, tuned, job, NULL)) ||
-         (make_samples(trials, tuned, count, 1, error) &&
+         (make_samples(trials, tuned, 1, job, error) &&
           compute_expected(trials, tuned, job, error));
 }
 
@@ -338,7 +364,7 @@ fits_in_memory(const QsGraph *graph, GError **error)
 
 QsRescaleTrials *
 qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInspectData *data,
-                      guint64 macs, const QsJob *job, GError **error)
+                      const QsJob *job, GError **error)
 {
   g_autoptr(QsRescaleTrials) trials = g_new(QsRescaleTrials, 1);
   QsTargetChoice target;
@@ -354,7 +380,7 @@ qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInsp
   g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
   if (!tuned || !qs_target_parse(config->target, &target, error) ||
       !fits_in_memory(tuned->graph, error) ||
-      !prepare_samples(trials, tuned->graph, data ? data->samples : NULL, macs, job, error))
+      !prepare_samples(trials, tuned->graph, data ? data->samples : NULL, job, error))
     return NULL;
 
   g_autoptr(QsRunner) quantized =

@@ -18,11 +18,10 @@ enum {
 };
 
 /* @config: with the weights as they are. @data: (nullable): without two samples, random ones stand
- * in. @macs: of one run. Fails if the model cannot run on them, or is too large to hold in floats.
+ * in. Fails if the model cannot run on them, or is too large to hold in floats.
  * Returns: (transfer full): it borrows @model */
 QsRescaleTrials *qs_rescale_trials_new(const QsModel *model, const QsConfig *config,
-                                       const QsInspectData *data, guint64 macs, const QsJob *job,
-                                       GError **error);
+                                       const QsInspectData *data, const QsJob *job, GError **error);
 void qs_rescale_trials_free(QsRescaleTrials *trials);
 
 gboolean qs_rescale_trials_are_random(const QsRescaleTrials *trials);

@@ -565,6 +565,24 @@ def test_a_model_that_cannot_run_is_judged_by_its_weights(cli):
     assert report["loss_db"] == pytest.approx(10 * np.log10(1 + (200 / 127) ** 2 / 64))
 
 
+def test_random_samples_fit_free_sizes_and_stay_out_of_loops(cli):
+    model, _ = network()
+    del model.graph.output[:]
+    del model.graph.node[[node.op_type for node in model.graph.node].index("Flatten") :]
+    result = model.graph.node[-1].output[0]
+    model.graph.output.append(tensor_info(result, None))
+    model.graph.input[0].CopyFrom(tensor_info("x", ["batch", 5, "height", "width"]))
+    command = ("-o", "out.onnx", *X64, "--saturation", "rescale")
+    assert cli.json("export", cli.save(model), *command)["saturation"]["loss_from"] == "random"
+
+    ports = [tensor_info("i", [], np.int64), tensor_info("on", [], bool), tensor_info("v", None)]
+    body = helper.make_graph([], "endless", ports, ports[1:])
+    model.graph.initializer.append(numpy_helper.from_array(np.array(True), "true"))
+    model.graph.node.append(helper.make_node("Loop", ["", "true", result], ["last"], body=body))
+    model.graph.output[0].name = "last"
+    assert cli.json("export", cli.save(model), *command)["saturation"]["loss_from"] == "weights"
+
+
 def test_vnni_needs_no_finding_no_cure_and_no_narrow_weights(cli):
     vnni = ("--target", "ort-x64+vnni")
     assert findings(cli, EXAMPLE_QDQ, *vnni) == []
