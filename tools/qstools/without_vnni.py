@@ -86,6 +86,7 @@ def _serve() -> None:
             function, arguments = pickle.load(sys.stdin.buffer)
         except EOFError:
             return
+        answer: tuple[Any, str | None]
         try:
             answer = function(*arguments), None
         except Exception as error:  # ONNX Runtime's errors have no narrower base.

@@ -3,8 +3,6 @@
 #include "core/analysis/findings/saturating-nodes.h"
 #include "core/passes/repairs/repairs.h"
 
-#include <glib/gi18n-lib.h>
-
 /* A finding is offered each of its repairs that would change its tensor. */
 static const struct {
   const char *code;

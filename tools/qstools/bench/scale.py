@@ -87,6 +87,7 @@ def report(bench: Bench) -> None:
         "`inspect`": f"inspect {quantized}",
         "`render`": f"render {quantized} -o @out.pdf",
         "`export --repair`": f"export {quantized} --repair -o @repaired-#.onnx",
+        "the same with `+vnni`": f"export {quantized} --repair --target ort-x64+vnni -o @v-#.onnx",
         "`profile`, one run and sample": f"profile {quantized} --runs 1 --samples 1",
         "`export` of the float model, each MatMul FP16 by name": (
             f"export {floats}.onnx --config {floats}.yaml -o @half-#.onnx"
