@@ -208,19 +208,26 @@ rescale_weight(float centred, float factor, float *drift)
   return (gint8)rounded;
 }
 
+/* Of the direction that a row of an LSTM's weights belongs to. */
+static gsize
+first_channel(const Rescaling *r, gsize outer)
+{
+  return is_recurrent(r) ? outer / r->layout.depth * r->layout.n_channels : 0;
+}
+
 /* Rounds the first @n_outer × @n_inner weights of each channel. @w: (out): holds just those */
 static void
 round_weights(const Rescaling *r, gsize n_outer, gsize n_inner, gint8 *w)
 {
   const gint8 *old = qs_tensor_data(r->weights, NULL);
   QsSumLayout layout = r->layout;
-  g_autofree float *zero_points = g_new(float, r->n_channels);
+  g_autofree float *zero_points = g_new0(float, r->n_channels);
   g_autofree float *drifts = g_new0(float, r->n_channels);
 
   for (gsize c = 0; c < r->n_channels; c++)
     zero_points[c] = of_channel(r, r->zero_point, c);
   for (gsize outer = 0; outer < n_outer; outer++) {
-    gsize first = outer / layout.depth * layout.n_channels % r->n_channels;
+    gsize first = first_channel(r, outer);
     for (gsize c = first; c < first + layout.n_channels; c++, old += layout.inner)
       for (gsize i = 0; i < n_inner; i++)
         *w++ = rescale_weight((float)old[i] - zero_points[c], r->factors[c], &drifts[c]);
@@ -239,7 +246,7 @@ measure_loss(const Rescaling *r)
 
   round_weights(r, n_outer, n_inner, rounded);
   for (gsize outer = 0; outer < n_outer; outer++) {
-    gsize first = outer / layout.depth * layout.n_channels % r->n_channels;
+    gsize first = first_channel(r, outer);
     for (gsize c = first; c < first + layout.n_channels; c++, old += layout.inner) {
       double scale = of_channel(r, r->scale, c), zero_point = of_channel(r, r->zero_point, c);
       for (gsize i = 0; i < n_inner; i++) {
