@@ -2,9 +2,9 @@
 
 #include "core/analysis/common/status.h"
 #include "core/analysis/common/tuned-model.h"
-#include "core/analysis/errors/matching.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/passes/common/matching.h"
 #include "core/runtime/plan.h"
 
 static void

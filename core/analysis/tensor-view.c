@@ -4,12 +4,12 @@
 
 #include "core/analysis/common/runner.h"
 #include "core/analysis/common/tuned-model.h"
-#include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/npy.h"
 #include "core/graph/qdq.h"
+#include "core/passes/common/matching.h"
 #include "core/passes/query.h"
 
 /* Beyond this a number is an attention mask's. */

@@ -59,6 +59,11 @@ void qs_node_inline(QsNode *node, guint index);
  * and infers. Returns: whether there was any */
 gboolean qs_graph_inline_calls(QsGraph *graph);
 
+/* A source graph in which those calls are inlined. @calls: (out) (optional) (transfer full): by its
+ * handles, the node of @graph that each stands for.
+ * Returns: (nullable) (transfer full): NULL if there are no calls */
+QsGraph *qs_graph_dup_without_calls(const QsGraph *graph, QsHandle **calls);
+
 /* Calls @visit for @node and then each node in its bodies, as they are stored, at any depth. Stops
  * once that returns TRUE. Returns: whether it did */
 gboolean qs_node_walk(const QsNode *node, gboolean (*visit)(const QsNode *node, gpointer user_data),

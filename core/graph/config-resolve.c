@@ -124,11 +124,13 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
     if (!node || !qs_node_accepts_choice(node))
       continue;
 
-    /* A name counts for more than the default, which quantizes only where that pays. */
+    /* A name counts for more than the default, which quantizes only where that pays, and
+     * passes over what FP16 would break. */
     const QsRule *rule = last_covering_rule(config, node);
     QsPrecision otherwise = rule ? rule->precision : config->default_precision;
     QsNodeChoice *choice = NULL;
-    if (otherwise != precision || precision >= QS_PRECISION_INT8)
+    if (otherwise != precision || precision >= QS_PRECISION_INT8 ||
+        (precision == QS_PRECISION_FP16 && nodes->len == 1))
       qs_config_set_node(config, node->id, precision);
     else if ((choice = g_hash_table_lookup(config->nodes_by_id, node->id)))
       *choice = (QsNodeChoice){choice->id, QS_PRECISION_KEEP, choice->line, choice->options, TRUE};

@@ -245,3 +245,23 @@ qs_graph_inline_calls(QsGraph *graph)
   }
   return found;
 }
+
+QsGraph *
+qs_graph_dup_without_calls(const QsGraph *graph, QsHandle **calls)
+{
+  gboolean has_calls = FALSE;
+
+  QS_FOR_EACH_NODE (node, graph)
+    has_calls |= node->function != NULL;
+  if (!has_calls)
+    return NULL;
+
+  QsGraph *expanded = qs_graph_copy(graph);
+  qs_graph_inline_calls(expanded);
+  if (calls)
+    *calls = g_new(QsHandle, expanded->nodes->len);
+  for (QsHandle i = 0; calls && i < expanded->nodes->len; i++)
+    (*calls)[i] = i < graph->nodes->len ? i : qs_node_main_origin(qs_graph_node(expanded, i));
+  qs_graph_finish(expanded);
+  return expanded;
+}

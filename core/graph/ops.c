@@ -91,3 +91,45 @@ qs_node_input_is_required(const QsNode *node, guint slot)
 
   return describe_input(node, slot, &input) && !input.optional;
 }
+
+static gboolean
+has_value(const QsAttr *attr, const char *text, gsize length)
+{
+  if (attr->kind == QS_ATTR_STRING)
+    return attr->count == length && memcmp(attr->string, text, length) == 0;
+  return attr->kind == QS_ATTR_REFERENCE ||
+         (attr->kind == QS_ATTR_INT && attr->integer == g_ascii_strtoll(text, NULL, 10));
+}
+
+static gboolean
+is_listed(const QsAttr *attr, const char *word)
+{
+  gsize name_length = strlen(attr->name);
+
+  while (word && *word) {
+    gsize length = strcspn(word, " "), end = strcspn(word, " =");
+    if (end == name_length && memcmp(word, attr->name, end) == 0)
+      return end == length || has_value(attr, word + end + 1, length - end - 1);
+    word += length + (word[length] == ' ');
+  }
+  return FALSE;
+}
+
+/* ONNX leaves names with two underscores to tools, and had consumed_inputs as a hint on memory. */
+static gboolean
+suits_any_operator(const QsAttr *attr)
+{
+  return g_str_has_prefix(attr->name, QS_DOMAIN_BUILTIN ".") ||
+         g_str_has_prefix(attr->name, "__") || g_str_equal(attr->name, "consumed_inputs");
+}
+
+const QsAttr *
+qs_node_find_unknown_attr(const QsNode *node)
+{
+  for (guint i = 0; node->info && !node->function && i < node->attrs->len; i++) {
+    const QsAttr *attr = g_ptr_array_index(node->attrs, i);
+    if (!is_listed(attr, node->info->attributes) && !suits_any_operator(attr))
+      return attr;
+  }
+  return NULL;
+}

@@ -34,6 +34,9 @@ struct QsOpInfo {
    * but only in newer opsets. */
   const char *inputs;
   QsOpFlags flags;
+  /* (nullable): the attributes, of any opset, that the kernel obeys or that change no result,
+   * separated by spaces. "name=value": it knows only that value. */
+  const char *attributes;
 };
 
 /* Returns: (nullable) */
@@ -58,6 +61,10 @@ gboolean qs_node_input_has_main_type(const QsNode *node, guint slot);
 /* Whether the input changes type with the node's precision; a Resize's scales do not. */
 gboolean qs_node_input_follows_precision(const QsNode *node, guint slot);
 gboolean qs_node_input_is_required(const QsNode *node, guint slot);
+
+/* The first attribute of a known operator whose meaning we do not know, so that the node can be
+ * neither run nor rewritten. Returns: (nullable) (transfer none) */
+const QsAttr *qs_node_find_unknown_attr(const QsNode *node);
 
 /* Multiply-adds of its convolutions and matrix products, with 1 for each free dimension. */
 guint64 qs_node_count_macs(const QsNode *node);

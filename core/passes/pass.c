@@ -2,6 +2,7 @@
 
 #include "core/graph/body.h"
 #include "core/graph/infer.h"
+#include "core/graph/ops.h"
 
 gboolean
 qs_graph_hide_invalid_nodes(QsGraph *graph)
@@ -18,7 +19,7 @@ qs_graph_hide_invalid_nodes(QsGraph *graph)
       qs_graph_node(graph, problem->node)->info = NULL;
   }
   QS_FOR_EACH_NODE (node, graph)
-    if (!qs_node_output(node, 0))
+    if (!qs_node_output(node, 0) || qs_node_find_unknown_attr(node))
       node->info = NULL;
   return acyclic;
 }

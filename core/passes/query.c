@@ -82,6 +82,28 @@ qs_resize_moves_data(const QsNode *node)
                       "tf_crop_and_resize");
 }
 
+gboolean
+qs_pool_overhangs(const QsNode *node)
+{
+  QsWindow window;
+
+  if (!qs_node_is(node, "AveragePool") || !qs_node_get_int(node, "ceil_mode", 0) ||
+      !qs_node_get_int(node, "count_include_pad", 0))
+    return FALSE;
+
+  const QsShape *shape = &qs_node_input(node, 0)->type.shape;
+  if (!qs_node_get_window(node, shape, NULL, &window))
+    return TRUE;
+  for (int i = 0; i < window.rank; i++) {
+    gint64 size = shape->rank == window.rank + 2 ? shape->dims[i + 2] : QS_DIM_UNKNOWN;
+    if (window.stride[i] > 1 &&
+        (size < 0 || (window.output[i] - 1) * window.stride[i] + window.kernel[i] >
+                         window.pad_begin[i] + size + window.pad_end[i]))
+      return TRUE;
+  }
+  return FALSE;
+}
+
 int
 qs_output_channel_axis(const QsNode *layer)
 {

@@ -26,6 +26,9 @@ void qs_get_real_range(const QsNode *node, float *low, float *high);
 
 /* Whether @node (nullable) is a Resize that only copies elements. */
 gboolean qs_resize_moves_data(const QsNode *node);
+/* Whether @node is an AveragePool that counts its padding, and whose last window may reach beyond
+ * that. ONNX Runtime's integer kernel counts that part too. */
+gboolean qs_pool_overhangs(const QsNode *node);
 /* The axis of a layer's weights that its output channels lie on; -1 if they have none. */
 int qs_output_channel_axis(const QsNode *layer);
 

@@ -1,5 +1,6 @@
 /* Turns a node into steps: checks it against its operator's signature, chooses layouts, converts
  * types, and calls the binder. */
+#include "core/graph/ops.h"
 #include "core/graph/text.h"
 #include "core/runtime/convert.h"
 #include "core/runtime/loop.h"
@@ -248,6 +249,15 @@ reserve_operands(QsPlanStep *step)
   return TRUE;
 }
 
+static gboolean
+refuse_attribute(const QsOp *op)
+{
+  g_autofree char *name = qs_text_printable(qs_node_find_unknown_attr(op->node)->name);
+  g_autofree char *reason = g_strdup_printf(_("its kernel does not know the attribute “%s”"), name);
+
+  return qs_op_unsupported(op, reason);
+}
+
 gboolean
 qs_plan_add_node(QsPlan *plan, const QsNode *node, GError **error)
 {
@@ -258,6 +268,8 @@ qs_plan_add_node(QsPlan *plan, const QsNode *node, GError **error)
 
   if (!row)
     return qs_op_unsupported(op, _("there is no kernel for this operator"));
+  if (!qs_runtime_has_kernel(node))
+    return refuse_attribute(op);
   if (!qs_op_check_signature(op, row) || !arrange_inputs(op, row, &channels_last))
     return FALSE;
 

@@ -91,7 +91,18 @@ qs_operator_find_plain(const char *name)
 gboolean
 qs_runtime_has_kernel(const QsNode *node)
 {
-  return node->info && list_rows(node->info->name);
+  return node->info && list_rows(node->info->name) && !qs_node_find_unknown_attr(node);
+}
+
+char *
+qs_runtime_dup_missing_kernel(const QsNode *node)
+{
+  const QsAttr *attr = qs_node_find_unknown_attr(node);
+  g_autofree char *op = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
+
+  /* Translators: an operator, and an attribute of it. */
+  return attr ? g_strdup_printf(_("%s with the attribute “%s”"), op, attr->name)
+              : g_steal_pointer(&op);
 }
 
 typedef struct {
@@ -107,7 +118,7 @@ note_if_missing(const QsNode *node, gpointer user_data)
   if (qs_runtime_has_kernel(node))
     return FALSE;
 
-  char *name = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
+  char *name = qs_runtime_dup_missing_kernel(node);
   g_autofree char *printable = qs_text_printable(name);
   if (g_hash_table_add(missing->seen, name))
     g_string_append_printf(missing->names, "%s%s", missing->names->len ? ", " : "", printable);

@@ -49,6 +49,9 @@ typedef struct {
 /* Fails with one QS_ERROR_UNSUPPORTED that names every operator of @graph that has no kernel. */
 gboolean qs_runtime_check(const QsGraph *graph, GError **error);
 gboolean qs_runtime_has_kernel(const QsNode *node);
+/* For a node that has none: its operator, with the attribute that the kernel does not know.
+ * Returns: (transfer full) */
+char *qs_runtime_dup_missing_kernel(const QsNode *node);
 /* The kernel set in use: "avx2", "scalar". Fails when QS_ISA names one that cannot run here. */
 const char *qs_runtime_isa(GError **error);
 

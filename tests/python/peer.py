@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import pytest
+from onnxruntime import quantization
 
 from harness import EXAMPLE_FLOAT
 
@@ -46,6 +47,21 @@ def run_each(model, name, samples, optimized=False):
     levels = ort.GraphOptimizationLevel
     session = _session(model, levels.ORT_ENABLE_ALL if optimized else levels.ORT_DISABLE_ALL)
     return np.concatenate([session.run(None, {name: sample[None]})[0] for sample in samples])
+
+
+def quantize(model, feeds, activations="QUInt8", form="QDQ", **options):
+    """With the peer's quantizer, and weights that cannot saturate. Returns the new file's path."""
+
+    class Reader(quantization.CalibrationDataReader):
+        samples = iter([feeds])
+
+        def get_next(self):
+            return next(self.samples, None)
+
+    path = model.with_name("quantized.onnx")
+    options |= {"activation_type": quantization.QuantType[activations], "reduce_range": True}
+    quantization.quantize_static(model, path, Reader(), quantization.QuantFormat[form], **options)
+    return path
 
 
 def optimized_ops(model, arm=False, switches=()):

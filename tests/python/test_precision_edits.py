@@ -31,10 +31,10 @@ example_sqnr = functools.partial(peer.example_sqnr, images=IMAGES["image"])
 def test_constants_that_fp16_cannot_hold_are_named(cli, numbers, code):
     b = Builder()
     model = b.model(b.op("Max", "x", b.constant(np.float32(numbers), "bound"), name="y"))
-    found = findings(cli, model, b.feeds(), default="fp16", target="builtin")
+    found = findings(cli, model, b.feeds(), nodes={"y": "fp16"}, target="builtin")
     assert list(found) == [code] * bool(code)
     assert all("“bound”" in f["message"] and f["nodes"] == ["y"] for f in found.values())
-    exported = cli.json("export", cli.save(model), "--default", "fp16", "-o", "out.onnx")
+    exported = cli.json("export", cli.save(model), "--config", "config.yaml", "-o", "out.onnx")
     assert [f["code"] for f in exported["findings"]] == list(found)
 
 
@@ -44,7 +44,10 @@ def test_the_first_node_to_overflow_is_named(cli, sign):
     product = b.op("Mul", b.op("Abs", "x"), "x", name="product")
     model = b.model(b.op("Div", "x", b.op("ReduceSum", product)))
     feeds = {"x": sign * np.float32([[300, 400]])}
-    assert findings(cli, model, feeds, default="fp16")["fp16-overflow"]["nodes"] == ["product"]
+    nodes = {node.output[0]: "fp16" for node in b.nodes}
+    assert findings(cli, model, feeds, nodes=nodes)["fp16-overflow"]["nodes"] == ["product"]
+    half = cli.export(model, "--default", "fp16")
+    assert findings(cli, half, feeds)["fp16-overflow"]["severity"] == "error"
 
 
 def test_an_fp16_conv_before_an_fp32_batch_norm_is_repaired(cli):

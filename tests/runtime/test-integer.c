@@ -235,7 +235,8 @@ test_pair(gconstpointer data)
     }
     QsNode *fused = qs_test_node(graph, integer_op, pair->inputs, "y");
     copy_attributes(node, fused);
-    qs_node_set_attr(fused, qs_attr_new_int("opset", 13));
+    if (qs_node_is(fused, "QLinearSoftmax"))
+      qs_node_set_attr(fused, qs_attr_new_int("opset", 13));
     finish_mix(graph);
   }
 }

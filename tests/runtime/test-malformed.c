@@ -102,6 +102,9 @@ add_attributes(QsNode *node)
   }
   if (pick(3) == 0)
     qs_node_set_attr(node, qs_attr_new_string("mode", PICK(modes), -1));
+  /* Those would be refused before the binder sees them. */
+  while (qs_node_find_unknown_attr(node))
+    qs_node_remove_attr(node, qs_node_find_unknown_attr(node)->name);
 }
 
 static const char *

@@ -1,11 +1,11 @@
 #include "core/analysis/errors/node-errors.h"
 
 #include "core/analysis/common/status.h"
-#include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/probes.h"
 #include "core/analysis/errors/reference.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/passes/common/matching.h"
 
 #include <math.h>
 

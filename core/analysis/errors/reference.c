@@ -1,8 +1,8 @@
 #include "core/analysis/errors/reference.h"
 
-#include "core/analysis/errors/matching.h"
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/probes.h"
+#include "core/passes/common/matching.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -130,6 +130,22 @@ static const struct {
          N_("The AveragePool that makes “{tensor}” has a dilations attribute. ONNX Runtime copies "
             "it to a QLinearAveragePool, which has none, and the model then does not load. Remove "
             "the attribute, or set the node to FP32.")},
+    [QS_CAUSE_INT8_OPERATOR] =
+        {"slow-int8-operator", QS_SEVERITY_WARNING, N_("int8 operator is slow on x86"),
+         N_("A {op} reads “{tensor}” as int8. On most x86 CPUs, ONNX Runtime has only a plain "
+            "kernel for that, which is many times slower than the one for uint8. Export the model "
+            "in the form “qdq”, and that in the form “operators”, which makes it uint8.")},
+    [QS_CAUSE_POOL_EDGE] =
+        {"pool-edge", QS_SEVERITY_ERROR, N_("AveragePool gives wrong values at the edges"),
+         N_("The AveragePool that makes “{tensor}” has ceil_mode and count_include_pad. ONNX "
+            "Runtime makes it a QLinearAveragePool, which also counts what the last window has "
+            "beyond the padding, so those averages are too small. Shield the node, which keeps it "
+            "in float.")},
+    [QS_CAUSE_ROUNDED_OUTPUT] =
+        {"rounded-output", QS_SEVERITY_ERROR, N_("A float output is rounded and clamped"),
+         N_("The output “{tensor}” also goes through a {op} to a Q. ONNX Runtime copies that Q "
+            "onto the output, which then loses its digits and all numbers outside of the Q’s "
+            "range. Shield the output, which keeps every value.")},
     [QS_CAUSE_NEGATIVE_SCALE] =
         {"negative-scale-argmax", QS_SEVERITY_ERROR, N_("Negative scale reverses ArgMax"),
          N_("“{tensor}” has a negative scale, so its integers are in the reverse order of its "

@@ -3,6 +3,7 @@
 #include "core/analysis/findings/causes.h"
 
 #include "core/analysis/findings/cause-texts.h"
+#include "core/passes/common/shield.h"
 #include "core/passes/group.h"
 #include "core/passes/repairs/repairs.h"
 
@@ -122,6 +123,7 @@ explain_oversights(const Search *search)
       [QS_OVERSIGHT_CLAMP] = QS_CAUSE_DANGLING_CLAMP,
       [QS_OVERSIGHT_OUTPUT_DTYPE] = QS_CAUSE_OUTPUT_DTYPE,
       [QS_OVERSIGHT_DILATIONS] = QS_CAUSE_DILATIONS,
+      [QS_OVERSIGHT_POOL_EDGE] = QS_CAUSE_POOL_EDGE,
       [QS_OVERSIGHT_NEGATIVE_SCALE] = QS_CAUSE_NEGATIVE_SCALE,
       [QS_OVERSIGHT_SOFTMAX_SCALE] = QS_CAUSE_SOFTMAX_SCALE,
       [QS_OVERSIGHT_RESIZE] = QS_CAUSE_INTEGER_RESIZE,
@@ -139,6 +141,34 @@ explain_oversights(const Search *search)
     QsHandle culprit = qs_node_is_dq(node) ? qs_node_input(node, 0)->handle : oversight->culprit;
     blame(search, node, causes[oversight->kind], qs_graph_value(search->fused, culprit),
           search->inspection->nodes[node->handle].runs_as);
+  }
+}
+
+static void
+explain_rounded_outputs(const Search *search)
+{
+  for (guint i = 0; i < search->fused->outputs->len; i++) {
+    const QsValue *output = g_ptr_array_index(search->fused->outputs, i);
+    const QsNode *reader = qs_is_rounded_output(output) ? qs_value_use(output, 0).node : NULL;
+    const QsNode *node =
+        reader ? qs_graph_node(search->inspection->model->graph, qs_node_main_origin(reader))
+               : NULL;
+    if (node)
+      blame(search, node, QS_CAUSE_ROUNDED_OUTPUT, output, NULL);
+  }
+}
+
+/* ONNX Runtime turns int8 activations into uint8 only between a Q and a DQ. */
+static void
+explain_int8_operators(const Search *search)
+{
+  QS_FOR_EACH_NODE (node, search->fused) {
+    const QsNode *original =
+        qs_graph_node(search->inspection->model->graph, qs_node_main_origin(node));
+    const QsValue *input = qs_node_input(node, 0);
+    if (qs_node_is_layer(original) && qs_node_has_flag(original, QS_OP_INTEGER) &&
+        qs_node_has_flag(node, QS_OP_INTEGER) && input && input->type.dtype == QS_DTYPE_S8)
+      blame(search, original, QS_CAUSE_INT8_OPERATOR, input, NULL);
   }
 }
 
@@ -241,5 +271,9 @@ qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *
   if (!target->keeps_qdq)
     explain_float_stretches(&search);
   explain_oversights(&search);
+  if (target->is_ort)
+    explain_rounded_outputs(&search);
+  if (target->is_ort && !target->is_arm)
+    explain_int8_operators(&search);
   explain_widened_halves(&search);
 }

@@ -112,11 +112,21 @@ overflows(const QsNode *node, const Observed *observed)
   return TRUE;
 }
 
+/* The calibration may have shown it already. */
+static gboolean
+names_overflow(const GPtrArray *findings)
+{
+  for (guint i = 0; i < findings->len; i++)
+    if (g_str_equal(((const QsFinding *)g_ptr_array_index(findings, i))->code, "fp16-overflow"))
+      return TRUE;
+  return FALSE;
+}
+
 static void
 report(const QsRunner *runner, const Observed *observed, GPtrArray *findings)
 {
   const QsGraph *source = runner->model->graph;
-  gboolean has_overflowed = FALSE;
+  gboolean has_overflowed = names_overflow(findings);
 
   QS_FOR_EACH_NODE (node, runner->graph) {
     const QsValue *output = qs_node_output(node, 0);

@@ -87,7 +87,7 @@ check_kernel(const QsNode *node, gpointer user_data)
   if (qs_runtime_has_kernel(node))
     return FALSE;
 
-  g_autofree char *op = g_strconcat(node->domain, *node->domain ? "." : "", node->op, NULL);
+  g_autofree char *op = qs_runtime_dup_missing_kernel(node);
   QsFinding *finding = g_hash_table_lookup(check->by_op, op);
   if (!finding) {
     finding = qs_finding_new("unsupported-operator", QS_SEVERITY_NOTE,

@@ -4,45 +4,12 @@
 #include "core/passes/repairs/repairs.h"
 
 #include <glib/gi18n-lib.h>
-#include <math.h>
-
-/* From here on, a number rounds to infinity; up to there, to zero. */
-#define OVERFLOWING 65520.0f
-#define VANISHING 0x1p-25f
-
-typedef struct {
-  gsize n_nonzero, n_vanishing, n_overflowing, n_sentinels;
-  float largest_vanishing, largest;
-} Losses;
-
-static Losses
-count_losses(const QsTensor *tensor)
-{
-  g_autoptr(QsTensor) loaded = qs_tensor_dup_loaded(tensor, NULL);
-  const float *numbers = loaded ? qs_tensor_data(loaded, NULL) : NULL;
-  Losses losses = {0};
-
-  for (gsize i = 0; numbers && i < tensor->count; i++) {
-    float magnitude = fabsf(numbers[i]);
-    losses.n_nonzero += magnitude > 0;
-    if (magnitude > 0 && magnitude <= VANISHING) {
-      losses.n_vanishing++;
-      losses.largest_vanishing = MAX(losses.largest_vanishing, magnitude);
-    } else if (magnitude >= OVERFLOWING && qs_is_sentinel(numbers[i])) {
-      losses.n_sentinels++;
-    } else if (magnitude >= OVERFLOWING && isfinite(magnitude)) {
-      losses.n_overflowing++;
-      losses.largest = MAX(losses.largest, magnitude);
-    }
-  }
-  return losses;
-}
 
 /* Returns: (nullable) (transfer full) */
 static QsFinding *
 explain_losses(const QsValue *constant, const char *op)
 {
-  Losses losses = count_losses(qs_value_data(constant));
+  QsHalfLosses losses = qs_count_half_losses(qs_value_data(constant));
   QsFinding *finding = NULL;
 
   if (losses.n_overflowing > 0) {
@@ -52,8 +19,7 @@ explain_losses(const QsValue *constant, const char *op)
         _("The constant “%s” reaches %g, and FP16 ends at 65504, so it becomes infinite. Set the "
           "%s that reads it to FP32."),
         constant->name, losses.largest, op);
-  } else if (2 * losses.n_vanishing > losses.n_nonzero) {
-    /* Among ordinary weights, a few tiny ones are no loss. */
+  } else if (qs_half_losses_vanish(&losses)) {
     finding = qs_finding_new("fp16-constant-vanishes", QS_SEVERITY_WARNING,
                              _("A constant vanishes in FP16"));
     finding->message = g_strdup_printf(

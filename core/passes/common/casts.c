@@ -3,11 +3,42 @@
 #include <math.h>
 
 #define SENTINEL (-1e8f)
+/* Up to here, a number rounds to zero in FP16. */
+#define VANISHING 0x1p-25f
 
 gboolean
 qs_is_sentinel(float number)
 {
   return number < SENTINEL && isfinite(number);
+}
+
+QsHalfLosses
+qs_count_half_losses(const QsTensor *tensor)
+{
+  g_autoptr(QsTensor) loaded = qs_tensor_dup_loaded(tensor, NULL);
+  const float *numbers = loaded ? qs_tensor_data(loaded, NULL) : NULL;
+  QsHalfLosses losses = {0};
+
+  for (gsize i = 0; numbers && i < tensor->count; i++) {
+    float magnitude = fabsf(numbers[i]);
+    losses.n_nonzero += magnitude > 0;
+    if (magnitude > 0 && magnitude <= VANISHING) {
+      losses.n_vanishing++;
+      losses.largest_vanishing = MAX(losses.largest_vanishing, magnitude);
+    } else if (magnitude >= QS_HALF_OVERFLOWING && qs_is_sentinel(numbers[i])) {
+      losses.n_sentinels++;
+    } else if (magnitude >= QS_HALF_OVERFLOWING && isfinite(magnitude)) {
+      losses.n_overflowing++;
+      losses.largest = MAX(losses.largest, magnitude);
+    }
+  }
+  return losses;
+}
+
+gboolean
+qs_half_losses_vanish(const QsHalfLosses *losses)
+{
+  return 2 * losses->n_vanishing > losses->n_nonzero;
 }
 
 static void

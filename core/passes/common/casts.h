@@ -2,6 +2,19 @@
 
 #include "core/passes/edit.h"
 
+/* From here on, a number rounds to infinity in FP16. */
+#define QS_HALF_OVERFLOWING 65520.0f
+
+typedef struct {
+  gsize n_nonzero, n_vanishing, n_overflowing, n_sentinels;
+  float largest_vanishing, largest;
+} QsHalfLosses;
+
+/* What FP16 would do to the float32 @tensor; nothing, if that cannot be read. */
+QsHalfLosses qs_count_half_losses(const QsTensor *tensor);
+/* Whether most of it becomes 0. Among ordinary weights, a few tiny ones are no loss. */
+gboolean qs_half_losses_vanish(const QsHalfLosses *losses);
+
 /* Whether a constant stands for "as low as it gets", as in a mask. */
 gboolean qs_is_sentinel(float number);
 /* @constant in float32 or float16, converted on first use. Returns: (transfer full) */

@@ -8,8 +8,10 @@ passes_sources += files(
   'fuse-activation.c',
   'fuse-gelu.c',
   'inline.c',
+  'matching.c',
   'matmul-add.c',
   'merge-common.c',
   'remove-no-ops.c',
+  'shield.c',
   'shift.c',
 )

@@ -53,6 +53,42 @@ shift_zero_point(QsNode *conversion)
     qs_node_remove_attr(conversion, "output_dtype");
 }
 
+/* The output of @q, and what data movement makes of it. Returns: (transfer container): of QsValue
+ */
+static GPtrArray *
+list_integers(const QsNode *q)
+{
+  GPtrArray *integers = g_ptr_array_new();
+
+  g_ptr_array_add(integers, qs_node_output(q, 0));
+  for (guint i = 0; i < integers->len; i++) {
+    const QsValue *value = g_ptr_array_index(integers, i);
+    for (guint j = 0; j < value->uses->len; j++) {
+      QsUse use = qs_value_use(value, j);
+      guint n_outputs =
+          use.slot == 0 && qs_passes_numbers_on(use.node) ? use.node->outputs->len : 0;
+      for (guint slot = 0; slot < n_outputs; slot++) {
+        QsValue *moved = qs_node_output(use.node, slot);
+        if (moved && moved->type.dtype == QS_DTYPE_S8)
+          g_ptr_array_add(integers, moved);
+      }
+    }
+  }
+  return integers;
+}
+
+static gboolean
+hides_its_type(const QsValue *integers)
+{
+  for (guint i = 0; i < integers->uses->len; i++) {
+    QsUse use = qs_value_use(integers, i);
+    if (use.slot != 0 || (!qs_node_is(use.node, "Shape") && !qs_passes_numbers_on(use.node) &&
+                          (!qs_node_is_dq(use.node) || !has_int8_params(use.node))))
+      return FALSE;
+  }
+  return !integers->is_output;
+}
+
 gboolean
 qs_can_shift(const QsNode *conversion)
 {
@@ -61,28 +97,28 @@ qs_can_shift(const QsNode *conversion)
   if (qs_node_is_dq(conversion))
     return qs_value_constant(qs_node_input(conversion, 0)) != NULL;
 
-  const QsValue *integers = qs_node_output(conversion, 0);
-  for (guint i = 0; i < integers->uses->len; i++) {
-    QsUse use = qs_value_use(integers, i);
-    if (use.slot != 0 || (!qs_node_is(use.node, "Shape") &&
-                          (!qs_node_is_dq(use.node) || !has_int8_params(use.node))))
+  g_autoptr(GPtrArray) integers = list_integers(conversion);
+  for (guint i = 0; i < integers->len; i++)
+    if (!hides_its_type(g_ptr_array_index(integers, i)))
       return FALSE;
-  }
-  return !integers->is_output;
+  return TRUE;
 }
 
 static void
 shift_activation(QsNode *q)
 {
-  QsValue *integers = qs_node_output(q, 0);
+  g_autoptr(GPtrArray) all = list_integers(q);
 
   shift_zero_point(q);
-  integers->type.dtype = QS_DTYPE_U8;
-  if (integers->declared.dtype != QS_DTYPE_UNKNOWN)
-    integers->declared.dtype = QS_DTYPE_U8;
-  for (guint i = 0; i < integers->uses->len; i++)
-    if (qs_node_is_dq(qs_value_use(integers, i).node))
-      shift_zero_point(qs_value_use(integers, i).node);
+  for (guint i = 0; i < all->len; i++) {
+    QsValue *integers = g_ptr_array_index(all, i);
+    integers->type.dtype = QS_DTYPE_U8;
+    if (integers->declared.dtype != QS_DTYPE_UNKNOWN)
+      integers->declared.dtype = QS_DTYPE_U8;
+    for (guint j = 0; j < integers->uses->len; j++)
+      if (qs_node_is_dq(qs_value_use(integers, j).node))
+        shift_zero_point(qs_value_use(integers, j).node);
+  }
 }
 
 /* All its DQs move to one copy, so that a large table is not stored several times. */

@@ -11,8 +11,8 @@ QsValue *qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *
  * scalar where that is NULL. */
 void qs_shift_zero_point(QsNode *node, guint slot, const QsValue *scale);
 
-/* Whether @conversion is an int8 Q whose integers only its DQs see, or the DQ of an int8 constant.
- */
+/* Whether @conversion is an int8 Q whose integers only DQs see, perhaps behind data movement; or
+ * the DQ of an int8 constant. */
 gboolean qs_can_shift(const QsNode *conversion);
 /* Makes those integers uint8, for all that read them. */
 void qs_shift(QsNode *conversion);

@@ -1,6 +1,7 @@
 /* QDQ groups into integer operators, within what ONNX Runtime's CPU kernels take. */
 #include "core/passes/forms/forms.h"
 
+#include "core/passes/common/shield.h"
 #include "core/passes/common/shift.h"
 #include "core/passes/forms/layout.h"
 #include "core/passes/ort/ort.h"
@@ -53,14 +54,6 @@ weights_and_bias_fit(const QsGroup *group)
                    qs_group_has_integer_bias(group, 0, SCALE_TOLERANCE));
 }
 
-static gboolean
-pool_fits(const QsNode *pool)
-{
-  /* The integer kernel would count what a last window has beyond the padding. */
-  return !qs_node_is_dilated(pool) &&
-         (!qs_node_get_int(pool, "ceil_mode", 0) || !qs_node_get_int(pool, "count_include_pad", 0));
-}
-
 /* The kernel multiplies by floor(1 / scale). */
 static gboolean
 softmax_fits(const QsNode *q)
@@ -86,7 +79,7 @@ group_fits(QsGroup *group)
   if (qs_group_has_weights(group))
     return weights_and_bias_fit(group);
   if (qs_node_is(group->node, "AveragePool"))
-    return pool_fits(group->node);
+    return !qs_node_is_dilated(group->node) && !qs_pool_overhangs(group->node);
   return !qs_node_is(group->node, "Softmax") || softmax_fits(group->q);
 }
 
@@ -118,16 +111,6 @@ make_published_form(QsNode *node)
 }
 
 static gboolean
-has_uint8_activation(const QsGraph *graph)
-{
-  QS_FOR_EACH_NODE (node, graph)
-    if (qs_node_is_q(node) && qs_node_quantized_dtype(node) == QS_DTYPE_U8 &&
-        !qs_value_is_weight(qs_node_input(node, 0)))
-      return TRUE;
-  return FALSE;
-}
-
-static gboolean
 is_read_as_data(const QsValue *value)
 {
   for (guint i = 0; i < value->uses->len; i++) {
@@ -138,12 +121,11 @@ is_read_as_data(const QsValue *value)
   return FALSE;
 }
 
-/* An integer operator has one type, and a runtime no longer converts what it reads or writes. */
+/* An integer operator has one type, and a runtime no longer converts what it reads or writes. On
+ * x86, its kernels for int8 activations are many times slower than those for uint8. */
 static void
 unify_signedness(QsGraph *graph)
 {
-  if (!has_uint8_activation(graph))
-    return;
   QS_FOR_EACH_NODE (node, graph) {
     gboolean is_data = qs_node_is_q(node)
                            ? !qs_value_is_weight(qs_node_input(node, 0))
@@ -153,8 +135,60 @@ unify_signedness(QsGraph *graph)
   }
 }
 
+/* A pair that holds the same numbers as the int8 @conversion, in uint8. */
 static void
-convert(QsNode *node)
+add_uint8_pair(const QsNode *conversion, const QsNode *owner, QsValue *value, QsValue *result)
+{
+  qs_add_pair_like(conversion, owner, value, result);
+  qs_shift(qs_node_input(result->producer, 0)->producer);
+}
+
+/* What enters or leaves the model as int8 keeps its type, and is converted beside the layer. */
+static void
+bridge_to_uint8(const QsGroup *group)
+{
+  QsNode *node = group->node;
+
+  for (guint slot = group->first; slot < group->end; slot++) {
+    QsValue *input = qs_node_input(node, slot);
+    if (slot > 0 && qs_value_is_weight(input))
+      continue;
+    QsValue *bridged = qs_add_twin(node->graph, input, "_uint8");
+    add_uint8_pair(qs_value_dq(input), node, input, bridged);
+    qs_node_set_input(node, slot, bridged);
+  }
+  if (group->q)
+    add_uint8_pair(group->q, node, qs_detach_from_producer(group->result, "_uint8"), group->result);
+}
+
+/* Returns: (transfer full): by node handle, whether an activation beside it is int8 */
+static guint8 *
+find_int8_neighbours(const QsGraph *graph)
+{
+  guint8 *found = g_new0(guint8, graph->nodes->len + 1);
+
+  QS_FOR_EACH_NODE (node, graph) {
+    g_auto(QsGroup) group = {NULL};
+    if (!qs_integer_form(node) || !qs_group_init(&group, node))
+      continue;
+    const QsNode *ends[] = {qs_group_dq(&group, group.first), group.q};
+    for (guint i = 0; i < G_N_ELEMENTS(ends); i++)
+      found[node->handle] |= ends[i] && qs_node_quantized_dtype(ends[i]) == QS_DTYPE_S8;
+  }
+  return found;
+}
+
+/* A runtime fuses some groups that it then gets wrong, and int8 may have kept it from that. */
+static void
+shield_misfit(QsGroup *group, gboolean had_int8)
+{
+  if ((had_int8 || qs_node_is(group->node, "AveragePool")) && group->q &&
+      qs_group_check_inputs(group) && qs_group_check_widths(group) && signedness_fits(group))
+    qs_shield_input(group->node, group->first);
+}
+
+static void
+convert(QsNode *node, gboolean had_int8)
 {
   g_auto(QsGroup) group = {NULL};
 
@@ -165,8 +199,15 @@ convert(QsNode *node)
       qs_ort_select_movement(&(QsPassContext){node->graph, QS_ORT_STRICTER_SELECTORS}, &group);
     return;
   }
-  if (!group_fits(&group))
+  if (!group_fits(&group)) {
+    shield_misfit(&group, had_int8);
     return;
+  }
+  if (qs_group_has_weights(&group) && qs_group_integers(&group, 0)->type.dtype == QS_DTYPE_S8) {
+    bridge_to_uint8(&group);
+    convert(node, FALSE);
+    return;
+  }
 
   gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
   qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
@@ -178,9 +219,10 @@ qs_graph_to_operator_form(QsGraph *graph)
 {
   if (qs_graph_hide_invalid_nodes(graph) &&
       qs_graph_opset(graph, QS_DOMAIN_ONNX) >= FIRST_QUANTIZED_OPSET) {
+    g_autofree guint8 *had_int8 = find_int8_neighbours(graph);
     unify_signedness(graph);
     QS_FOR_EACH_NODE (node, graph)
-      convert(node);
+      convert(node, had_int8[node->handle]);
   }
   qs_graph_sort(graph);
   qs_graph_reveal_nodes(graph);

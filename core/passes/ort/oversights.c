@@ -75,6 +75,8 @@ qs_ort_note_oversights(const QsPassContext *context, QsGroup *group)
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_OUTPUT_DTYPE, node, group->result);
   if (qs_node_is(node, "AveragePool") && qs_node_attr(node, "dilations"))
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_DILATIONS, node, group->result);
+  if (qs_pool_overhangs(node))
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_POOL_EDGE, node, group->result);
   if (qs_node_is(node, "Conv"))
     note_weight_zero_points(context, group);
   if (group->q && qs_node_is(node, "Softmax"))

@@ -60,6 +60,30 @@ adds_integer_bias(const QsNode *node, const QsNode *leader)
   return dq && qs_node_quantized_dtype(dq) == QS_DTYPE_S32;
 }
 
+static gboolean
+bears(const QsTuning *tuning, const QsNode *node, QsPrecision precision, QsChosenBy by)
+{
+  if (precision == QS_PRECISION_FP32 || precision == tuning->decisions[node->handle].in_file)
+    return TRUE;
+  if (!qs_tuning_check_exactness(tuning, node, precision, by))
+    return FALSE;
+  if (precision == QS_PRECISION_FP16)
+    return qs_tuning_check_fp16(tuning, node, by);
+  return precision != QS_PRECISION_INT8 || qs_tuning_check_int8(tuning, node, by);
+}
+
+/* A node that is asked to leave INT8 does so, also where FP16 would break it. */
+static void
+grant(QsTuning *tuning, const QsNode *node, QsPrecision precision, QsChosenBy by)
+{
+  QsDecision *decision = &tuning->decisions[node->handle];
+
+  if (bears(tuning, node, precision, by))
+    decision->wanted = precision;
+  else if (precision == QS_PRECISION_FP16)
+    decision->wanted = QS_PRECISION_FP32;
+}
+
 /* Unless the user singles it out, such a node goes into and out of INT8 with its leader. */
 static gboolean
 follow_leader(QsTuning *tuning, const QsNode *node, QsPrecision asked, QsChosenBy by)
@@ -76,7 +100,10 @@ follow_leader(QsTuning *tuning, const QsNode *node, QsPrecision asked, QsChosenB
           : led != QS_PRECISION_DYNAMIC && decision->in_file != QS_PRECISION_INT8 &&
                 !adds_integer_bias(node, leader))
     return FALSE;
-  decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
+  if (led == QS_PRECISION_FP16)
+    grant(tuning, node, led, singled_out ? by : QS_CHOSEN_BY_DEFAULT);
+  else
+    decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
   return TRUE;
 }
 
@@ -124,8 +151,7 @@ decide(QsTuning *tuning, const QsNode *node, const guint8 *depends, const guint8
   const char *obstacle = qs_tuning_find_obstacle(tuning, node, asked);
   if (obstacle && asked != decision->in_file)
     return qs_tuning_refuse(tuning, node, obstacle, error);
-  if (asked != QS_PRECISION_INT8 || qs_tuning_check_int8(tuning, node, by))
-    decision->wanted = asked;
+  grant(tuning, node, asked, by);
   return TRUE;
 }
 
@@ -160,6 +186,16 @@ static gboolean
 is_to_decide(const QsTuning *tuning, const QsNode *node)
 {
   return node->info && node->handle < tuning->source->nodes->len && qs_node_takes_precision(node);
+}
+
+/* Where INT8 pays depends on the layers. One that is to be FP16 waits for the nodes before it. */
+static gboolean
+is_decided_first(const QsTuning *tuning, const QsNode *node)
+{
+  const QsNode *leader = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
+
+  return (is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
+         qs_tuning_asked(tuning, leader ? leader : node, NULL) != QS_PRECISION_FP16;
 }
 
 /* A pattern that sweeps up conversions and integer arithmetic does not mean them. */
@@ -220,15 +256,14 @@ qs_tuning_decide(QsTuning *tuning, GError **error)
   uncover_weights(tuning, depends);
 
   QS_FOR_EACH_NODE (node, graph)
-    if (is_to_decide(tuning, node) &&
-        (is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
+    if (is_to_decide(tuning, node) && is_decided_first(tuning, node) &&
         !decide(tuning, node, depends, NULL, error))
       return FALSE;
 
   g_autofree guint8 *feeders = qs_tuning_find_layer_feeders(tuning);
   QS_FOR_EACH_NODE (node, graph)
-    if (is_to_decide(tuning, node) && !is_chosen_outright(node) &&
-        !qs_node_is(node, "BatchNormalization") && !decide(tuning, node, depends, feeders, error))
+    if (is_to_decide(tuning, node) && !is_decided_first(tuning, node) &&
+        !decide(tuning, node, depends, feeders, error))
       return FALSE;
   return raise_opset(tuning, error);
 }

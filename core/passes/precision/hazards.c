@@ -74,6 +74,12 @@ find_pole(const QsValue *value, guint n_steps)
   return NULL;
 }
 
+gboolean
+qs_reaches_pole(const QsValue *value)
+{
+  return find_pole(value, MAX_ZERO_STEPS) != NULL;
+}
+
 /* Samples to come may hold smaller numbers than these did. */
 static gboolean
 may_round_to_zero(const QsRange *range)
@@ -217,13 +223,62 @@ check_bias(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
   return FALSE;
 }
 
+static gboolean
+check_pool(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
+{
+  if (by == QS_CHOSEN_BY_NAME || !qs_pool_overhangs(node) || !qs_pool_has_padding(node))
+    return TRUE;
+  qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_NOTE,
+                   _("Kept in float for its last window"),
+                   _("This AveragePool is not quantized: with ceil_mode and count_include_pad, "
+                     "ONNX Runtime’s integer kernel gives wrong values at the edges."));
+  return FALSE;
+}
+
+gboolean
+qs_pool_has_padding(const QsNode *pool)
+{
+  gsize count;
+  const gint64 *pads = qs_node_get_ints(pool, "pads", &count);
+
+  for (gsize i = 0; i < count; i++)
+    if (pads[i] != 0)
+      return TRUE;
+  return g_str_has_prefix(qs_node_get_string(pool, "auto_pad", ""), "SAME");
+}
+
+gboolean
+qs_tuning_check_exactness(const QsTuning *tuning, const QsNode *node, QsPrecision precision,
+                          QsChosenBy by)
+{
+  const char *reader = g_hash_table_lookup(tuning->aids.exact_nodes,
+                                           qs_graph_node(tuning->source, node->handle)->id);
+
+  if (!reader)
+    return TRUE;
+  if (by == QS_CHOSEN_BY_NAME)
+    qs_tuning_report(tuning, node, "rounds-exact-numbers", QS_SEVERITY_ERROR,
+                     _("Rounds numbers that must stay exact"),
+                     _("This node is set to %s, but its numbers are on their way to the operator "
+                       "%s, where a small rounding gives another index, size, angle or verdict. "
+                       "Leave the node to the default or a rule, which keep it in FP32."),
+                     qs_precision_name(precision), reader);
+  else
+    qs_tuning_report(tuning, node, "kept-float", QS_SEVERITY_NOTE,
+                     _("Kept in FP32, as its numbers must stay exact"),
+                     _("This node is not %s: its numbers are on their way to the operator %s, "
+                       "where a small rounding gives another index, size, angle or verdict."),
+                     qs_precision_name(precision), reader);
+  return by == QS_CHOSEN_BY_NAME;
+}
+
 gboolean
 qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 {
   return check_values(tuning, node, check_range, by) &&
          check_values(tuning, node, check_finite, by) &&
          check_values(tuning, node, check_mask, by) && check_bias(tuning, node, by) &&
-         check_poles(tuning, node, by);
+         check_poles(tuning, node, by) && check_pool(tuning, node, by);
 }
 
 static gboolean
@@ -242,16 +297,21 @@ qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node, QsPrecision 
 {
   static const char *const scatters[] = {"ScatterElements", "ScatterND", NULL};
   QsFilters filters;
+  QsChosenBy by;
+
+  /* Whatever the target, the file may come to ONNX Runtime. */
+  qs_tuning_asked(tuning, node, &by);
+  gboolean minds_ort = tuning->target->is_ort || by != QS_CHOSEN_BY_NAME;
 
   if (precision == QS_PRECISION_DYNAMIC && !can_be_dynamic(node))
     return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
   if (precision == QS_PRECISION_INT8 && qs_has_weights(node) && !qs_filters_init(&filters, node))
     return _("Its weights are empty, or do not fit it.");
   if (precision == QS_PRECISION_INT8 && qs_node_is(node, "AveragePool") &&
-      qs_node_is_dilated(node) && tuning->target->is_ort)
+      qs_node_is_dilated(node) && minds_ort)
     return _("ONNX Runtime fails to load a quantized AveragePool with dilations.");
   if (precision == QS_PRECISION_FP16 && is_one_of(node, scatters) &&
-      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") && tuning->target->is_ort)
+      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") && minds_ort)
     return _("ONNX Runtime cannot scatter FP16 numbers with a reduction.");
   return NULL;
 }

@@ -77,28 +77,15 @@ translate_origins(QsTuned *tuned, const QsGraph *source, const QsHandle *calls)
   }
 }
 
-static gboolean
-has_calls(const QsGraph *graph)
-{
-  QS_FOR_EACH_NODE (node, graph)
-    if (node->function)
-      return TRUE;
-  return FALSE;
-}
-
 QsTuned *
 qs_apply_with_calls(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
                     const QsJob *job, GError **error)
 {
-  if (!has_calls(source))
-    return qs_apply_to_graph(source, config, aids, job, error);
+  g_autofree QsHandle *calls = NULL;
+  g_autoptr(QsGraph) expanded = qs_graph_dup_without_calls(source, &calls);
 
-  g_autoptr(QsGraph) expanded = qs_graph_copy(source);
-  qs_graph_inline_calls(expanded);
-  g_autofree QsHandle *calls = g_new(QsHandle, expanded->nodes->len);
-  for (QsHandle i = 0; i < expanded->nodes->len; i++)
-    calls[i] = i < source->nodes->len ? i : qs_node_main_origin(qs_graph_node(expanded, i));
-  qs_graph_finish(expanded);
+  if (!expanded)
+    return qs_apply_to_graph(source, config, aids, job, error);
 
   QsTuned *tuned = qs_apply_to_graph(expanded, config, aids, job, error);
   if (tuned)

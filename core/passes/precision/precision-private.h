@@ -1,6 +1,7 @@
 /* The steps from a config to the tuned graph, in their order, and what they share. */
 #pragma once
 
+#include "core/passes/common/folded-clamp.h"
 #include "core/passes/edit.h"
 #include "core/passes/precision/numerics/filters.h"
 #include "core/passes/precision/numerics/methods.h"
@@ -11,6 +12,13 @@
 /* The first with a scale for each channel. */
 #define OPSET_FOR_AXIS 13
 
+/* How numbers lie outside of what FP16 holds. */
+typedef enum {
+  QS_EXTREME_NONE,
+  QS_EXTREME_TINY,
+  QS_EXTREME_HUGE,
+} QsExtreme;
+
 typedef struct {
   QsPrecision in_file;
   QsPrecision wanted;            /* KEEP where the config leaves the node alone */
@@ -20,6 +28,7 @@ typedef struct {
    */
   QsTensor *input_factors;
   QsTensor *output_factors;
+  QsExtreme extreme; /* what a constant has made of its result */
 } QsDecision;
 
 typedef struct {
@@ -31,6 +40,7 @@ typedef struct {
   QsDecision *decisions;         /* by source handle */
   GHashTable *intervals;         /* a value whose channels are rescaled, to its QsInterval */
   QsReferenceWeights *reference; /* (nullable): made when it is first needed */
+  QsTensor *matches; /* (nullable): likewise; by source handle, those of the reference */
   const QsJob *job;
 } QsTuning;
 
@@ -81,6 +91,14 @@ gboolean qs_holds_mask(const QsValue *value, float min, float max);
 /* The least number to keep of such a tensor: it still hides all that it stands beside. */
 float qs_mask_floor(float min, float max);
 
+gboolean qs_pool_has_padding(const QsNode *pool);
+/* Whether a 0 in @value would give an infinity a few nodes further on. */
+gboolean qs_reaches_pole(const QsValue *value);
+
+/* Whether @precision leaves the numbers of @node as exact as its readers need them; if not, a
+ * finding says why. */
+gboolean qs_tuning_check_exactness(const QsTuning *tuning, const QsNode *node,
+                                   QsPrecision precision, QsChosenBy by);
 /* Whether INT8 would leave @node in working order; if not, a finding says why. */
 gboolean qs_tuning_check_int8(const QsTuning *tuning, const QsNode *node, QsChosenBy by);
 /* The same finding, for a node beside a mask that the default passes over anyway. */
@@ -88,6 +106,16 @@ void qs_tuning_note_mask(const QsTuning *tuning, const QsNode *node);
 /* Why @node cannot have @precision at all. Returns: (nullable): translated */
 const char *qs_tuning_find_obstacle(const QsTuning *tuning, const QsNode *node,
                                     QsPrecision precision);
+
+/* halves.c */
+
+/* Whether FP16 holds the numbers of @node; if not, a finding says why. Visit producers first. */
+gboolean qs_tuning_check_fp16(const QsTuning *tuning, const QsNode *node, QsChosenBy by);
+
+/* lost-clamps.c */
+
+/* The Relu or Clip that was folded into @q. @non_negative: its input is known to need no Relu */
+QsBounds qs_tuning_find_lost_clamp(QsTuning *tuning, const QsNode *q, gboolean non_negative);
 
 /* placement.c */
 

@@ -1,6 +1,7 @@
 #include "core/passes/precision/precision-private.h"
 
 #include "core/passes/opset.h"
+#include "core/passes/precision/exact.h"
 #include "core/passes/repairs/repairs.h"
 
 static gboolean
@@ -62,6 +63,7 @@ clear_tuning(QsTuning *tuning)
     qs_tensor_unref(tuning->decisions[i].output_factors);
   }
   g_clear_pointer(&tuning->reference, qs_reference_weights_free);
+  qs_tensor_unref(tuning->matches);
   g_free(tuning->decisions);
   g_hash_table_unref(tuning->intervals);
 }
@@ -117,9 +119,17 @@ QsTuned *
 qs_apply_config(const QsGraph *source, const QsConfig *config, const QsTuningAids *aids,
                 const QsJob *job, GError **error)
 {
-  return qs_config_check(config, source, error)
-             ? qs_apply_with_calls(source, config, aids, job, error)
-             : NULL;
+  if (!qs_config_check(config, source, error))
+    return NULL;
+
+  gboolean may_lower = config->rules->len > 0 || config->nodes->len > 0 ||
+                       (config->default_precision != QS_PRECISION_KEEP &&
+                        config->default_precision != QS_PRECISION_FP32);
+  g_autoptr(GHashTable) exact_nodes = may_lower ? qs_find_exact_nodes(source) : NULL;
+  QsTuningAids all_aids = *aids;
+
+  all_aids.exact_nodes = exact_nodes;
+  return qs_apply_with_calls(source, config, &all_aids, job, error);
 }
 
 void

@@ -119,18 +119,20 @@ quantize_output(const QsTuning *tuning, const QsNode *node, QsValue *output)
   }
 }
 
-/* ONNX Runtime's integer pool fails to load with the attribute, even where it says nothing. */
+/* ONNX Runtime's integer pool goes wrong with these, even where they say nothing. */
 static void
-drop_idle_dilations(QsNode *node)
+drop_idle_attributes(QsNode *node)
 {
   if (qs_node_is(node, "AveragePool") && !qs_node_is_dilated(node))
     qs_node_remove_attr(node, "dilations");
+  if (qs_pool_overhangs(node) && !qs_pool_has_padding(node))
+    qs_node_remove_attr(node, "count_include_pad");
 }
 
 static gboolean
 quantize_node(const QsTuning *tuning, QsNode *node, GError **error)
 {
-  drop_idle_dilations(node);
+  drop_idle_attributes(node);
   if (!qs_tuning_decision(tuning, node).joins_layer && !quantize_inputs(tuning, node, error))
     return FALSE;
   if (qs_tuning_decision(tuning, qs_value_only_consumer(qs_node_output(node, 0))).joins_layer ||

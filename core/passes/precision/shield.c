@@ -2,6 +2,7 @@
  * wrongly, a Sum of one term goes in between: it changes no number, and none looks through it. */
 #include "core/passes/precision/precision-private.h"
 
+#include "core/passes/common/shield.h"
 #include "core/passes/group.h"
 
 /* How many nodes an optimizer folds or crosses between a node and a Q, at most. */
@@ -73,10 +74,7 @@ shield_float_node(const QsTuning *tuning, QsNode *node)
   guint slot = 0;
   while (!qs_comes_from_dq(qs_node_input(node, slot)))
     slot++;
-  QsValue *input = qs_node_input(node, slot);
-  QsValue *shielded = qs_add_twin(node->graph, input, "_float");
-  qs_add_op(node, "Sum", (QsValue *[]){input, NULL}, shielded);
-  qs_node_set_input(node, slot, shielded);
+  qs_shield_input(node, slot);
 }
 
 /* An integer product gives either integers or floats. And with an Add that is not its bias, it
@@ -105,5 +103,7 @@ qs_tuning_shield(QsTuning *tuning, GError **error)
     else if (qs_tuning_quantizes(tuning, node) && qs_tuning_gives_floats(tuning, node))
       shield_float_result(tuning, node);
   }
+  for (guint i = 0; i < tuning->tuned->graph->outputs->len; i++)
+    qs_shield_output(g_ptr_array_index(tuning->tuned->graph->outputs, i));
   return TRUE;
 }

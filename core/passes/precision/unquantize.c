@@ -1,8 +1,6 @@
 /* A Q/DQ pair stays for as long as its producer or a consumer is INT8. */
 #include "core/passes/precision/precision-private.h"
 
-#include "core/passes/common/folded-clamp.h"
-
 #include <math.h>
 
 /* How far a quantizer may have moved a bias to make up for its weights, as a share of its peak. */
@@ -86,7 +84,7 @@ reroute_output(QsValue *output, QsValue *real)
 }
 
 static void
-bypass_pair(const QsTuning *tuning, QsNode *q, gboolean is_non_negative)
+bypass_pair(QsTuning *tuning, QsNode *q, gboolean is_non_negative)
 {
   const QsValue *integers = qs_node_output(q, 0);
   const QsNode *producer = qs_value_skip_qdq(qs_node_input(q, 0))->producer;
@@ -107,7 +105,7 @@ bypass_pair(const QsTuning *tuning, QsNode *q, gboolean is_non_negative)
   if (uses->len == 0 && !output)
     return;
 
-  qs_restore_folded_clamp(q, is_non_negative);
+  qs_restore_folded_clamp(q, qs_tuning_find_lost_clamp(tuning, q, is_non_negative));
   QsValue *real = qs_node_input(q, 0);
   for (guint i = 0; i < uses->len; i++)
     qs_replace_input(g_array_index(uses, QsUse, i).node, g_array_index(uses, QsUse, i).slot, real);

@@ -6,6 +6,7 @@ passes_sources += files(
   'products.c',
   'repairs.c',
   'rescale.c',
+  'shield.c',
   'site.c',
   'uint8.c',
   'weights.c',

@@ -120,7 +120,9 @@ skip_pair(QsNode *dq)
   QsNode *q = qs_node_input(dq, 0)->producer;
   QsValue *output = qs_node_output(dq, 0);
 
-  qs_restore_folded_clamp(q, qs_node_has_flag(qs_node_input(q, 0)->producer, QS_OP_NON_NEGATIVE));
+  qs_restore_folded_clamp(q,
+                          qs_guess_folded_clamp(q, qs_node_has_flag(qs_node_input(q, 0)->producer,
+                                                                    QS_OP_NON_NEGATIVE)));
   qs_forward_or_copy(output, qs_node_input(q, 0));
 }
 

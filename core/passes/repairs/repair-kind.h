@@ -43,6 +43,7 @@ extern const QsRepairKind qs_repair_transpose_weights;
 extern const QsRepairKind qs_repair_drop_clamp;
 extern const QsRepairKind qs_repair_pair_before_clamp;
 extern const QsRepairKind qs_repair_drop_dilations;
+extern const QsRepairKind qs_repair_shield;
 extern const QsRepairKind qs_repair_zero_point;
 extern const QsRepairKind qs_repair_uint8;
 extern const QsRepairKind qs_repair_uint8_weights;

@@ -8,13 +8,21 @@
 
 /* In the order in which they are applied, whatever the config's. */
 static const QsRepairKind *const kinds[] = {
-    &qs_repair_declared_type,   &qs_repair_float,
-    &qs_repair_merge_pairs,     &qs_repair_shape_of_integers,
-    &qs_repair_drop_clamp,      &qs_repair_drop_dilations,
-    &qs_repair_zero_point,      &qs_repair_pair_before_clamp,
-    &qs_repair_uint8,           &qs_repair_transpose_weights,
-    &qs_repair_bias_scale,      &qs_repair_uint8_weights,
-    &qs_repair_rescale_weights, &qs_repair_exact_products,
+    &qs_repair_declared_type,
+    &qs_repair_float,
+    &qs_repair_merge_pairs,
+    &qs_repair_shape_of_integers,
+    &qs_repair_drop_clamp,
+    &qs_repair_drop_dilations,
+    &qs_repair_shield,
+    &qs_repair_zero_point,
+    &qs_repair_pair_before_clamp,
+    &qs_repair_uint8,
+    &qs_repair_transpose_weights,
+    &qs_repair_bias_scale,
+    &qs_repair_uint8_weights,
+    &qs_repair_rescale_weights,
+    &qs_repair_exact_products,
     &qs_repair_both_fp16,
 };
 
