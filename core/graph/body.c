@@ -255,7 +255,7 @@ drop_unread_captures(QsNode *node)
       qs_value_release(value);
     }
   }
-  g_ptr_array_set_size(node->captures, (gint)n_kept);
+  qs_node_resize_list(node, node->captures, n_kept);
 }
 
 void

@@ -13,9 +13,20 @@ void qs_graph_import_opsets(QsGraph *graph, const QsGraph *other);
  * Returns: (transfer full) */
 QsGraph *qs_function_expand(const QsNode *call);
 
-void qs_node_free(QsNode *node);
-void qs_value_free(QsValue *value);
+/* Each frees what it owns. The struct itself is part of its graph's storage. */
+void qs_node_clear(QsNode *node);
+void qs_value_clear(QsValue *value);
 /* Drops what inference learnt of the content. */
 void qs_value_forget_content(QsValue *value);
+
+/* storage.c */
+QsStorage *qs_storage_new(void);
+void qs_storage_free(QsStorage *storage);
+/* Each has only a copy of @name, and empty lists. Returns: (transfer none) */
+QsNode *qs_storage_add_node(QsStorage *storage, const char *name);
+QsValue *qs_storage_add_value(QsStorage *storage, const char *name);
+/* @values: the inputs, outputs or captures of @node. New entries are NULL. */
+void qs_node_resize_list(QsNode *node, const GPtrArray *values, guint length);
 void qs_value_add_use(QsValue *value, QsNode *node, guint slot);
+/* It must have that use. */
 void qs_value_remove_use(QsValue *value, const QsNode *node, guint slot);

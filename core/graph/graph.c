@@ -15,9 +15,10 @@ qs_graph_new(void)
 {
   QsGraph *graph = g_new0(QsGraph, 1);
 
+  graph->storage = qs_storage_new();
   graph->opsets = g_array_new(FALSE, FALSE, sizeof(QsOpset));
-  graph->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)qs_node_free);
-  graph->values = g_ptr_array_new_with_free_func((GDestroyNotify)qs_value_free);
+  graph->nodes = g_ptr_array_new_with_free_func((GDestroyNotify)qs_node_clear);
+  graph->values = g_ptr_array_new_with_free_func((GDestroyNotify)qs_value_clear);
   graph->order = g_ptr_array_new();
   graph->inputs = g_ptr_array_new();
   graph->outputs = g_ptr_array_new();
@@ -40,6 +41,7 @@ qs_graph_free(QsGraph *graph)
   g_ptr_array_unref(graph->outputs);
   g_ptr_array_unref(graph->nodes);
   g_ptr_array_unref(graph->values);
+  qs_storage_free(graph->storage);
   g_bytes_unref(graph->extra);
   g_free(graph);
 }
@@ -200,12 +202,10 @@ qs_graph_list_feeds(const QsGraph *graph)
 QsValue *
 qs_graph_add_value(QsGraph *graph, const char *name)
 {
-  QsValue *value = g_new0(QsValue, 1);
+  QsValue *value = qs_storage_add_value(graph->storage, name);
 
   value->handle = graph->values->len;
-  value->name = g_strdup(name);
   value->type = value->declared = QS_TYPE_UNKNOWN;
-  value->uses = g_array_new(FALSE, FALSE, sizeof(QsUse));
   value->origin = QS_NO_HANDLE;
   g_ptr_array_add(graph->values, value);
   g_hash_table_replace(graph->values_by_name, value->name, value);
@@ -253,14 +253,10 @@ qs_graph_add_output(QsGraph *graph, QsValue *value)
 QsNode *
 qs_graph_add_node(QsGraph *graph, const char *domain, const char *op, const char *name)
 {
-  QsNode *node = g_new0(QsNode, 1);
+  QsNode *node = qs_storage_add_node(graph->storage, name ? name : "");
 
   node->graph = graph;
   node->handle = graph->nodes->len;
-  node->name = g_strdup(name ? name : "");
-  node->inputs = g_ptr_array_new();
-  node->outputs = g_ptr_array_new();
-  node->captures = g_ptr_array_new();
   node->attrs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_attr_unref);
   node->origins = g_array_new(FALSE, FALSE, sizeof(QsHandle));
   qs_node_set_op(node, domain, op);

@@ -3,7 +3,8 @@
  * A copy keeps every handle, and what a pass adds gets new ones. So a handle names the same node
  * or value in the source graph and in all graphs derived from it. A graph owns its nodes and
  * values; pointers to them stay valid for its lifetime, also after a removal. Members are for
- * reading: change a graph through the functions, which keep the use lists right. */
+ * reading: change a graph through the functions, which keep the use lists right.
+ * Their const arrays are only views, to be indexed: GLib's functions cannot take them. */
 #pragma once
 
 #include "core/graph/attribute.h"
@@ -21,6 +22,7 @@ typedef struct QsNode QsNode;
 typedef struct QsOpInfo QsOpInfo;
 typedef struct QsElements QsElements;
 typedef struct QsFunction QsFunction;
+typedef struct QsStorage QsStorage;
 
 /* The slot of a value that a subgraph of the node reads by name. */
 #define QS_SLOT_CAPTURED G_MAXUINT
@@ -38,22 +40,24 @@ typedef struct {
 
 typedef struct {
   QsHandle handle;
-  char *name;
-  QsType type;           /* inferred */
-  QsType declared;       /* what the file says, if anything */
-  QsTensor *initializer; /* (nullable), owned */
+  guint n_captures;      /* of its uses, those with QS_SLOT_CAPTURED */
+  const GArray *uses;    /* of QsUse */
   QsNode *producer;      /* (nullable) */
-  GArray *uses;          /* of QsUse */
+  QsTensor *initializer; /* (nullable), owned */
   gboolean is_input;
   gboolean is_output;
+
+  QsTensor *known;      /* (nullable): inferred content, as of a Constant node */
+  QsElements *elements; /* (nullable): inferred, partly symbolic content; see infer.h */
+
+  char *name;
+  QsType type;     /* inferred */
+  QsType declared; /* what the file says, if anything */
 
   /* The source value whose numbers this one holds, in whatever type; or QS_NO_HANDLE. */
   QsHandle origin;
   /* Set on an integer value when its QuantizeLinear is fused away. */
   QsEncoding encoding;
-
-  QsTensor *known;      /* (nullable): inferred content, as of a Constant node */
-  QsElements *elements; /* (nullable): inferred, partly symbolic content; see infer.h */
 
   /* (nullable), owned: the file's fields that we do not model, still encoded. */
   GBytes *info_extra;
@@ -64,17 +68,17 @@ typedef struct {
 struct QsNode {
   QsGraph *graph;
   QsHandle handle;
-  char *id;             /* what users call it; see qs_graph_finish() */
-  char *name;           /* may be empty or repeated */
-  const char *op;       /* interned */
-  const char *domain;   /* interned */
-  const QsOpInfo *info; /* (nullable): NULL for an operator that we do not know */
-  QsFunction *function; /* (nullable), owned: the local function that it calls; see body.h */
-  GPtrArray *inputs;    /* of QsValue; NULL where one is omitted */
-  GPtrArray *outputs;   /* likewise */
-  GPtrArray *captures;  /* of QsValue: read by its subgraphs */
-  GPtrArray *attrs;     /* of QsAttr */
-  GArray *origins;      /* of QsHandle: the source nodes that it stands for, the main one first */
+  char *id;                  /* what users call it; see qs_graph_finish() */
+  char *name;                /* may be empty or repeated */
+  const char *op;            /* interned */
+  const char *domain;        /* interned */
+  const QsOpInfo *info;      /* (nullable): NULL for an operator that we do not know */
+  QsFunction *function;      /* (nullable), owned: the local function that it calls; see body.h */
+  const GPtrArray *inputs;   /* of QsValue; NULL where one is omitted */
+  const GPtrArray *outputs;  /* likewise */
+  const GPtrArray *captures; /* of QsValue: read by its subgraphs */
+  GPtrArray *attrs;          /* of QsAttr */
+  GArray *origins; /* of QsHandle: the source nodes that it stands for, the main one first */
   gboolean removed;
   GBytes *extra; /* (nullable), owned */
 };
@@ -99,6 +103,7 @@ struct QsGraph {
   GBytes *extra;        /* (nullable), owned */
   GHashTable *values_by_name;
   GHashTable *nodes_by_id;
+  QsStorage *storage;
 };
 
 /* Visits the nodes of the last sort that are still there. The body may add and remove nodes. */
@@ -190,6 +195,11 @@ qs_node_read(const QsNode *node, guint index)
   return g_ptr_array_index(node->captures, index - node->inputs->len);
 }
 
+/* Whether @value is among its inputs. */
+gboolean qs_node_has_input(const QsNode *node, const QsValue *value);
+/* Returns: (transfer container): a list that later edits leave alone */
+GPtrArray *qs_node_dup_inputs(const QsNode *node);
+
 /* Whether @node (nullable) is the known operator @op, of any domain that has it. */
 static inline gboolean
 qs_node_is(const QsNode *node, const char *op)
@@ -206,6 +216,8 @@ void qs_node_set_input(QsNode *node, guint slot, QsValue *value);
 void qs_node_set_inputs(QsNode *node, QsValue *const *values, guint count);
 /* Takes @value away from the node that produced it so far. */
 void qs_node_set_output(QsNode *node, guint slot, QsValue *value);
+/* Takes away the slots from @count on. */
+void qs_node_cut_outputs(QsNode *node, guint count);
 void qs_node_add_capture(QsNode *node, QsValue *value);
 /* Makes @node stand for the source nodes of @other too. */
 void qs_node_add_origins(QsNode *node, const QsNode *other);
@@ -232,6 +244,9 @@ qs_value_use(const QsValue *value, guint index)
 {
   return g_array_index(value->uses, QsUse, index);
 }
+
+/* Its place among the outputs of its producer, which it must have. */
+guint qs_value_output_slot(const QsValue *value);
 
 /* @tensor: (transfer full). Sets the type too. */
 void qs_value_set_initializer(QsValue *value, QsTensor *tensor);

@@ -31,6 +31,7 @@ graph_lib = static_library(
     'rule-index.c',
     'sample-options.c',
     'shape.c',
+    'storage.c',
     'tensor.c',
     'text.c',
     'value.c',

@@ -4,24 +4,38 @@
 #include "core/graph/control.h"
 
 void
-qs_node_free(QsNode *node)
+qs_node_clear(QsNode *node)
 {
   g_free(node->id);
-  g_free(node->name);
   g_clear_pointer(&node->function, qs_function_unref);
-  g_ptr_array_unref(node->inputs);
-  g_ptr_array_unref(node->outputs);
-  g_ptr_array_unref(node->captures);
   g_ptr_array_unref(node->attrs);
   g_array_unref(node->origins);
   g_bytes_unref(node->extra);
-  g_free(node);
 }
 
 gint64
 qs_node_opset(const QsNode *node)
 {
   return qs_graph_opset(node->graph, node->domain);
+}
+
+gboolean
+qs_node_has_input(const QsNode *node, const QsValue *value)
+{
+  for (guint i = 0; i < node->inputs->len; i++)
+    if (qs_node_input(node, i) == value)
+      return TRUE;
+  return FALSE;
+}
+
+GPtrArray *
+qs_node_dup_inputs(const QsNode *node)
+{
+  GPtrArray *inputs = g_ptr_array_sized_new(node->inputs->len);
+
+  for (guint i = 0; i < node->inputs->len; i++)
+    g_ptr_array_add(inputs, qs_node_input(node, i));
+  return inputs;
 }
 
 void
@@ -42,7 +56,7 @@ qs_node_set_input(QsNode *node, guint slot, QsValue *value)
   QsValue *old = qs_node_input(node, slot);
 
   if (slot >= node->inputs->len)
-    g_ptr_array_set_size(node->inputs, (gint)slot + 1);
+    qs_node_resize_list(node, node->inputs, slot + 1);
   if (old == value)
     return;
   if (old)
@@ -59,24 +73,31 @@ qs_node_set_inputs(QsNode *node, QsValue *const *values, guint count)
 
   for (guint i = 0; i < MAX(count, old_count); i++)
     qs_node_set_input(node, i, i < count ? values[i] : NULL);
-  g_ptr_array_set_size(node->inputs, (gint)count);
+  qs_node_resize_list(node, node->inputs, count);
 }
 
 void
 qs_node_set_output(QsNode *node, guint slot, QsValue *value)
 {
   QsValue *old = qs_node_output(node, slot);
-  guint previous_slot;
 
   if (slot >= node->outputs->len)
-    g_ptr_array_set_size(node->outputs, (gint)slot + 1);
+    qs_node_resize_list(node, node->outputs, slot + 1);
   if (old)
     old->producer = NULL;
-  if (value && value->producer && g_ptr_array_find(value->producer->outputs, value, &previous_slot))
-    value->producer->outputs->pdata[previous_slot] = NULL;
+  if (value && value->producer)
+    value->producer->outputs->pdata[qs_value_output_slot(value)] = NULL;
   if (value)
     value->producer = node;
   node->outputs->pdata[slot] = value;
+}
+
+void
+qs_node_cut_outputs(QsNode *node, guint count)
+{
+  for (guint i = count; i < node->outputs->len; i++)
+    qs_node_set_output(node, i, NULL);
+  qs_node_resize_list(node, node->outputs, count);
 }
 
 void
@@ -88,7 +109,8 @@ qs_node_add_capture(QsNode *node, QsValue *value)
     if (last.node == node && last.slot == QS_SLOT_CAPTURED)
       return;
   }
-  g_ptr_array_add(node->captures, value);
+  qs_node_resize_list(node, node->captures, node->captures->len + 1);
+  node->captures->pdata[node->captures->len - 1] = value;
   qs_value_add_use(value, node, QS_SLOT_CAPTURED);
 }
 
@@ -125,7 +147,7 @@ qs_node_remove(QsNode *node)
     qs_node_set_output(node, i, NULL);
   for (guint i = 0; i < node->captures->len; i++)
     qs_value_remove_use(g_ptr_array_index(node->captures, i), node, QS_SLOT_CAPTURED);
-  g_ptr_array_set_size(node->captures, 0);
+  qs_node_resize_list(node, node->captures, 0);
   node->removed = TRUE;
 }
 

@@ -8,39 +8,24 @@ qs_value_forget_content(QsValue *value)
 }
 
 void
-qs_value_free(QsValue *value)
+qs_value_clear(QsValue *value)
 {
   qs_value_forget_content(value);
-  g_free(value->name);
   qs_tensor_unref(value->initializer);
-  g_array_unref(value->uses);
   g_bytes_unref(value->info_extra);
   g_bytes_unref(value->initializer_extra);
   g_bytes_unref(value->sparse);
-  g_free(value);
 }
 
-void
-qs_value_add_use(QsValue *value, QsNode *node, guint slot)
+guint
+qs_value_output_slot(const QsValue *value)
 {
-  g_array_append_vals(value->uses, &(QsUse){node, slot}, 1);
-}
+  guint slot = 0;
 
-static gboolean
-remove_use_at(QsValue *value, guint position, const QsNode *node, guint slot)
-{
-  QsUse use = qs_value_use(value, position);
-
-  return use.node == node && use.slot == slot && g_array_remove_index(value->uses, position);
-}
-
-/* From both ends: passes take away the oldest readers of a shared constant, or the newest. */
-void
-qs_value_remove_use(QsValue *value, const QsNode *node, guint slot)
-{
-  for (guint first = 0, end = value->uses->len; first < end; first++, end--)
-    if (remove_use_at(value, end - 1, node, slot) || remove_use_at(value, first, node, slot))
-      return;
+  while (slot < value->producer->outputs->len && qs_node_output(value->producer, slot) != value)
+    slot++;
+  g_assert(slot < value->producer->outputs->len);
+  return slot;
 }
 
 void
@@ -85,10 +70,7 @@ qs_value_load(const QsValue *value)
 gboolean
 qs_value_escapes(const QsValue *value)
 {
-  for (guint i = 0; i < value->uses->len; i++)
-    if (qs_value_use(value, i).slot == QS_SLOT_CAPTURED)
-      return TRUE;
-  return value->is_output;
+  return value->is_output || value->n_captures > 0;
 }
 
 QsNode *
@@ -97,23 +79,4 @@ qs_value_only_consumer(const QsValue *value)
   if (!value || value->uses->len != 1 || qs_value_escapes(value))
     return NULL;
   return qs_value_use(value, 0).node;
-}
-
-void
-qs_value_replace_uses(QsValue *value, QsValue *replacement)
-{
-  guint n_kept = 0;
-
-  if (value == replacement)
-    return;
-  for (guint i = 0; i < value->uses->len; i++) {
-    QsUse use = qs_value_use(value, i);
-    if (use.slot == QS_SLOT_CAPTURED) {
-      g_array_index(value->uses, QsUse, n_kept++) = use;
-    } else {
-      use.node->inputs->pdata[use.slot] = replacement;
-      qs_value_add_use(replacement, use.node, use.slot);
-    }
-  }
-  g_array_set_size(value->uses, n_kept);
 }

@@ -68,10 +68,7 @@ qs_add_pair_like(const QsNode *model, const QsNode *owner, QsValue *value, QsVal
 static void
 move_production(QsValue *from, QsValue *to)
 {
-  guint slot;
-
-  if (g_ptr_array_find(from->producer->outputs, from, &slot))
-    qs_node_set_output(from->producer, slot, to);
+  qs_node_set_output(from->producer, qs_value_output_slot(from), to);
 }
 
 QsValue *

@@ -84,7 +84,7 @@ qs_group_fuse(QsGroup *group, QsValue *bias)
 {
   QsNode *node = group->node;
   g_autoptr(GPtrArray) inputs = list_inputs(group, bias);
-  g_autoptr(GPtrArray) old_inputs = g_ptr_array_copy(node->inputs, NULL, NULL);
+  g_autoptr(GPtrArray) old_inputs = qs_node_dup_inputs(node);
 
   adapt_attributes(group);
   if (is_float_matmul(group))

@@ -86,7 +86,7 @@ has_one_output(QsNode *node)
       return FALSE;
     qs_node_set_output(node, i, NULL);
   }
-  g_ptr_array_set_size(node->outputs, 1);
+  qs_node_cut_outputs(node, 1);
   return TRUE;
 }
 

@@ -215,12 +215,61 @@ test_config_errors(void)
   g_assert_error(error, QS_ERROR, QS_ERROR_CONFIG);
 }
 
+static void
+assert_uses_match_reads(const QsGraph *graph)
+{
+  guint n_uses = 0, n_reads = 0;
+
+  for (guint i = 0; i < graph->values->len; i++) {
+    const QsValue *value = qs_graph_value(graph, i);
+    gboolean is_captured = FALSE;
+    for (guint j = 0; j < value->uses->len; j++, n_uses++) {
+      QsUse use = qs_value_use(value, j);
+      is_captured |= use.slot == QS_SLOT_CAPTURED;
+      g_assert_true(value == (use.slot == QS_SLOT_CAPTURED ? use.node->captures->pdata[0]
+                                                           : qs_node_input(use.node, use.slot)));
+    }
+    g_assert_cmpint(qs_value_escapes(value), ==, is_captured);
+  }
+  for (guint i = 0; i < graph->nodes->len; i++)
+    for (guint j = 0; j < qs_node_n_reads(qs_graph_node(graph, i)); j++)
+      n_reads += qs_node_read(qs_graph_node(graph, i), j) != NULL;
+  g_assert_cmpuint(n_uses, ==, n_reads);
+}
+
+/* Few values and many nodes, so that the lists of uses grow long. */
+static void
+test_uses_follow_edits(void)
+{
+  g_autoptr(QsGraph) graph = qs_test_graph_new(17);
+  QsValue *values[] = {qs_graph_add_value(graph, "a"), qs_graph_add_value(graph, "b"),
+                       qs_graph_add_value(graph, "c")};
+
+  for (guint i = 0; i < 200; i++)
+    qs_graph_add_node(graph, QS_DOMAIN_ONNX, "Sum", NULL);
+  for (guint i = 0; i < 4000; i++) {
+    QsNode *node = qs_graph_node(graph, g_test_rand_int_range(0, (int)graph->nodes->len));
+    QsValue *value = values[g_test_rand_int_range(0, G_N_ELEMENTS(values))];
+
+    if (i % 500 == 499)
+      qs_value_replace_uses(value, values[0]);
+    else if (i % 10 == 0)
+      qs_node_remove(node);
+    else if (i % 50 == 1 && node->captures->len == 0)
+      qs_node_add_capture(node, value);
+    else
+      qs_node_set_input(node, g_test_rand_int_range(0, 8), value);
+    assert_uses_match_reads(graph);
+  }
+}
+
 int
 main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/graph/sorts-and-names", test_sorts_and_names);
   g_test_add_func("/graph/copy", test_copy_keeps_handles_and_is_separate);
+  g_test_add_func("/graph/uses", test_uses_follow_edits);
   g_test_add_func("/infer/symbolic", test_follows_symbolic_shape_arithmetic);
   g_test_add_func("/infer/windows", test_windows);
   g_test_add_func("/infer/declared-zero", test_a_declared_zero_is_no_size);

@@ -289,7 +289,7 @@ expand(QsNode *node, const QsOperandLayout *layout, GError **error)
   if (!adapt_attributes(node, layout, error))
     return FALSE;
 
-  g_autoptr(GPtrArray) old_inputs = g_ptr_array_copy(node->inputs, NULL, NULL);
+  g_autoptr(GPtrArray) old_inputs = qs_node_dup_inputs(node);
   g_autoptr(GPtrArray) inputs = dequantize_inputs(node, layout, error);
   if (!inputs || !finish_output(node, layout, error))
     return FALSE;

@@ -57,7 +57,7 @@ read_scaled_sums(const QsTuning *tuning, Product *product, const QsNode *node, c
   QsNode *mul = cast ? qs_only_consumer_if(qs_node_output(cast, 0), "Mul") : NULL;
   const QsNode *scales = mul ? qs_other_input(mul, qs_node_output(cast, 0))->producer : NULL;
 
-  if (!qs_node_is(scales, "Mul") || !g_ptr_array_find(scales->inputs, qs_node_output(q, 1), NULL))
+  if (!qs_node_is(scales, "Mul") || !qs_node_has_input(scales, qs_node_output(q, 1)))
     return;
 
   QsValue *scale = qs_other_input(scales, qs_node_output(q, 1));
@@ -92,7 +92,7 @@ read_product(const QsTuning *tuning, Product *product, const QsNode *node)
 static void
 make_float_product(QsNode *node, const Product *product, QsValue *second)
 {
-  g_autoptr(GPtrArray) old_inputs = g_ptr_array_copy(node->inputs, NULL, NULL);
+  g_autoptr(GPtrArray) old_inputs = qs_node_dup_inputs(node);
   gboolean convolves = qs_node_has_flag(node, QS_OP_CONVOLVES);
 
   while (!convolves && node->attrs->len > 0)
