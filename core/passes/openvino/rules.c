@@ -103,30 +103,38 @@ are_twins(const QsNode *a, const QsNode *b)
            qs_node_get_int(a, "block_size", 0) == qs_node_get_int(b, "block_size", 0)));
 }
 
-/* The oldest DQ that does the same to the same integers. Returns: (nullable): NULL if that is @dq
- */
-static QsNode *
-find_original(const QsNode *dq)
+/* For each DQ, the oldest that does the same to the same integers; NULL if it is that itself.
+ * Returns: (transfer container): by handle */
+static QsNode **
+find_originals(const QsGraph *graph)
 {
-  const QsValue *integers = qs_node_input(dq, 0);
-  QsNode *original = NULL;
+  QsNode **originals = g_new0(QsNode *, graph->nodes->len + 1);
+  g_autoptr(GHashTable) by_integers =
+      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 
-  for (guint i = 0; i < integers->uses->len; i++) {
-    QsUse use = qs_value_use(integers, i);
-    if (use.node->handle < (original ? original : dq)->handle && use.slot == 0 &&
-        qs_node_is_dq(use.node) && are_twins(use.node, dq))
-      original = use.node;
+  for (QsHandle handle = 0; handle < graph->nodes->len; handle++) {
+    QsNode *dq = qs_graph_node(graph, handle);
+    if (!qs_node_is_dq(dq))
+      continue;
+
+    GPtrArray *oldest = g_hash_table_lookup(by_integers, qs_node_input(dq, 0));
+    if (!oldest)
+      g_hash_table_insert(by_integers, qs_node_input(dq, 0), oldest = g_ptr_array_new());
+    for (guint i = 0; !originals[handle] && i < oldest->len; i++)
+      if (are_twins(oldest->pdata[i], dq))
+        originals[handle] = oldest->pdata[i];
+    if (!originals[handle])
+      g_ptr_array_add(oldest, dq);
   }
-  return original;
+  return originals;
 }
 
 static QsStripVerdict
-judge_unit_dq(const QsNode *dq, const QsNode *op)
+judge_unit_dq(const QsNode *dq, const QsNode *op, QsNode *original)
 {
   const QsNode *previous = previous_op(dq);
-  QsNode *original = reads_constant(dq) ? NULL : find_original(dq);
 
-  if (original)
+  if (original && !reads_constant(dq))
     return (QsStripVerdict){QS_ROW_DQ_DUPLICATE, FALSE, original};
   if (reads_constant(dq))
     return (QsStripVerdict){QS_ROW_DQ_CONSTANT, TRUE};
@@ -174,10 +182,9 @@ judge_q(const QsNode *q, const QsNode *op)
 }
 
 static QsStripVerdict
-judge_lone_dq(const QsNode *dq, const QsStripVerdict *verdicts)
+judge_lone_dq(const QsNode *dq, QsNode *original, const QsStripVerdict *verdicts)
 {
   const QsNode *child = first_child_of(dq);
-  QsNode *original = find_original(dq);
   gboolean q_is_kept = qs_node_is_q(parent_of(dq)) && verdicts[parent_of(dq)->handle].keep;
 
   if (q_is_kept && qs_node_is_q(child) && !is_16_bit(dq) && !is_sandwiched(dq))
@@ -197,14 +204,17 @@ QsStripVerdict *
 qs_openvino_judge(const QsGraph *graph)
 {
   g_autofree const QsNode **units = qs_openvino_find_units(graph);
+  g_autofree QsNode **originals = find_originals(graph);
   QsStripVerdict *verdicts = g_new0(QsStripVerdict, graph->nodes->len + 1);
 
   QS_FOR_EACH_NODE (node, graph) {
     const QsNode *op = units[node->handle];
+    QsNode *original = originals[node->handle];
     if (qs_node_is_q(node))
       verdicts[node->handle] = judge_q(node, op);
     else if (qs_node_is_dq(node))
-      verdicts[node->handle] = op ? judge_unit_dq(node, op) : judge_lone_dq(node, verdicts);
+      verdicts[node->handle] =
+          op ? judge_unit_dq(node, op, original) : judge_lone_dq(node, original, verdicts);
   }
   return verdicts;
 }

@@ -17,7 +17,7 @@ quantize_at_run_time(const QsNode *layer, QsValue *value)
 {
   QsNode *q = NULL;
 
-  for (guint i = 0; i < value->uses->len; i++) {
+  for (guint i = 0; !q && i < value->uses->len; i++) {
     QsNode *reader = qs_value_use(value, i).node;
     if (qs_node_is(reader, "DynamicQuantizeLinear") && qs_node_output(reader, 1) &&
         qs_node_output(reader, 2))

@@ -63,6 +63,10 @@ class Bench:
     def cli_command(self, *arguments: str | int | Path) -> Command:
         return [self.cli, *arguments, "--threads", self.threads]
 
+    def scratch_command(self, line: str) -> Command:
+        """A word that starts with @ names a file in the scratch folder."""
+        return self.cli_command(*(self.scratch / w[1:] if w[0] == "@" else w for w in line.split()))
+
     def take_samples(self, model: ZooModel, count: int) -> tuple[Samples, Path]:
         """Returns the first evaluation samples, and a file that holds just those."""
         samples = load_samples(model.samples_path(self.zoo, "eval"), count)

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from qstools.bench import growth
 from qstools.bench.harness import Bench, Command, print_heading, print_row, run_command
 from qstools.catalog import FLOAT_VARIANT, MODELS
 
@@ -98,11 +99,10 @@ def report(bench: Bench) -> None:
         with bench.measuring(label):
             costs = []
             for copies in (1, FACTOR):
-                words = line.replace("#", str(copies)).split()
-                arguments = [bench.scratch / word[1:] if word[0] == "@" else word for word in words]
-                costs.append(_measure(bench, bench.cli_command(*arguments)))
+                costs.append(_measure(bench, bench.scratch_command(line.replace("#", str(copies)))))
             (seconds, megabytes), (more_seconds, more_megabytes) = costs
             met = max(more_seconds / seconds, more_megabytes / megabytes) < LIMIT_GROWTH
             cells = [f"{seconds:.2f}", f"{more_seconds:.2f}"]
             cells += [f"{megabytes:.0f}", f"{more_megabytes:.0f}"]
             print_row(label, *cells, bench.verdict(label, met=met))
+    growth.report(bench, FACTOR, LIMIT_GROWTH)
