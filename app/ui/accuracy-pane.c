@@ -148,8 +148,8 @@ draw(QsAccuracyPane *self, const QsState *state)
 
   qs_plot_start(plot, (QsAxis){-0.5 - 0.01 * nodes->len, 1.01 * nodes->len - 0.5},
                 find_axis(profile, nodes));
-  if (state->earlier_profile)
-    add_line(plot, state->earlier_profile, nodes, palette->theme.border, FALSE);
+  if (state->profile->earlier)
+    add_line(plot, state->profile->earlier, nodes, palette->theme.border, FALSE);
   add_line(plot, profile, nodes, palette->theme.selection, TRUE);
   for (guint i = 0; i < nodes->len; i++) {
     QsHandle node = g_array_index(nodes, QsHandle, i);
@@ -165,7 +165,7 @@ draw(QsAccuracyPane *self, const QsState *state)
   gtk_box_append(self->chart.legend, qs_line_new(_("From the input to the output:"), "dim tiny"));
   gtk_box_append(self->chart.legend,
                  qs_symbol_entry_new("━", palette->theme.selection, _("Accumulated")));
-  if (state->earlier_profile)
+  if (state->profile->earlier)
     gtk_box_append(self->chart.legend,
                    qs_symbol_entry_new("━", palette->theme.border, _("Before")));
   gtk_box_append(self->chart.legend, qs_symbol_entry_new("●", own, _("The node alone")));

@@ -1,6 +1,7 @@
 #include "app/ui/glance-label.h"
 
 #include <glib/gi18n.h>
+#include <math.h>
 
 #include "app/ui/widgets.h"
 #include "app/view/format.h"
@@ -12,11 +13,24 @@ struct _QsGlanceLabel {
 
 G_DEFINE_FINAL_TYPE(QsGlanceLabel, qs_glance_label, QS_TYPE_PANE)
 
+/* The profile's own figure is from another moment, and so no measure of the edit. */
+static char *
+describe_time(const QsGlance *glance)
+{
+  g_autofree char *now = qs_format_ms(glance->latency_ms);
+  g_autofree char *earlier = qs_format_ms(glance->earlier_ms);
+
+  if (isnan(glance->earlier_ms))
+    return g_steal_pointer(&now);
+  /* Translators: two times. The second is that of the model as it was last profiled. */
+  return g_strdup_printf(_("%s (as profiled: %s)"), now, earlier);
+}
+
 static void
 qs_glance_label_update(QsPane *pane, const QsState *state, guint changes)
 {
   GtkWidget *label = adw_bin_get_child(ADW_BIN(pane));
-  g_autofree char *time = qs_format_ms(state->glance.latency_ms);
+  g_autofree char *time = describe_time(&state->glance);
   g_autofree char *error = qs_format_db(state->glance.sqnr_db, 1);
 
   gtk_widget_set_visible(label, state->has_glance);

@@ -137,10 +137,10 @@ add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
   for (QsRunKind run = 0; run < QS_N_RUNS; run++)
     qs_add_fact(card, qs_run_label(run),
                 qs_format_ms(sum_latency(state->profile, state->diagram, nodes, run)));
-  if (state->earlier_profile)
+  if (state->profile->earlier)
     qs_add_fact(
         card, _("The target before"),
-        qs_format_ms(sum_latency(state->earlier_profile, state->diagram, nodes, QS_RUN_TARGET)));
+        qs_format_ms(sum_latency(state->profile->earlier, state->diagram, nodes, QS_RUN_TARGET)));
   if (nodes->len == 1)
     add_kernels(card, state->profile->runs[QS_RUN_TARGET].steps, state->cursor);
   for (guint i = 0; i < nodes->len; i++)

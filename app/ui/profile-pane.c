@@ -96,7 +96,7 @@ static void
 show_runs(QsProfilePane *self, const QsState *state)
 {
   const QsRunProfile *earlier =
-      state->earlier_profile ? &state->earlier_profile->runs[QS_RUN_TARGET] : NULL;
+      state->profile->earlier ? &state->profile->earlier->runs[QS_RUN_TARGET] : NULL;
   double slowest = earlier ? earlier->latency_ms : 0;
 
   while (gtk_widget_get_first_child(GTK_WIDGET(self->runs)))
@@ -125,8 +125,8 @@ describe_timing(const QsState *state)
   g_autofree char *threads =
       g_strdup_printf(ngettext("%u thread", "%u threads", profile->n_threads), profile->n_threads);
 
-  if (state->earlier_profile &&
-      !qs_runs_differ(target, &state->earlier_profile->runs[QS_RUN_TARGET]))
+  if (state->profile->earlier &&
+      !qs_runs_differ(target, &state->profile->earlier->runs[QS_RUN_TARGET]))
     noise = _("the change is within the noise");
   else if (!qs_runs_differ(target, &profile->runs[QS_RUN_BUILTIN]))
     noise = _("what more fusion gains is within the noise");

@@ -176,10 +176,12 @@ profile(const QsWorkInput *input, const QsJob *job, GError **error)
   g_autoptr(Measurement) measurement = g_new0(Measurement, 1);
   QsInspectData data = {input->options.samples, QS_SAMPLES_CHECKED_BY_PROFILE,
                         input->options.n_threads};
+  QsProfileOptions options = input->options;
   Part part = {job, 0, data.samples ? 0.85 : 1};
   QsJob step = {job->cancellable, report_part, &part};
 
-  measurement->profile = qs_profile(input->model, input->config, &input->options, &step, error);
+  options.earlier = input->earlier;
+  measurement->profile = qs_profile(input->model, input->config, &options, &step, error);
   if (!measurement->profile)
     return NULL;
   if (!data.samples)
@@ -203,9 +205,6 @@ accept_profile(QsSession *self, const QsWorkInput *input, gpointer result)
   QsState *state = &self->state;
   Measurement *measurement = result;
 
-  g_clear_pointer(&state->earlier_profile, qs_profile_unref);
-  if (is_judged_alike(&self->profiled.options, &input->options))
-    state->earlier_profile = g_steal_pointer(&state->profile);
   g_clear_pointer(&state->profile, qs_profile_unref);
   g_clear_pointer(&self->checked, qs_inspection_unref);
   state->profile = g_steal_pointer(&measurement->profile);
@@ -228,7 +227,10 @@ static const QsWorkType profile_work = {
 void
 qs_session_profile(QsSession *self)
 {
-  qs_session_start_activity(self, &profile_work, (QsWorkInput){0});
+  gboolean compares = is_judged_alike(&self->profiled.options, &self->state.options);
+
+  qs_session_start_activity(self, &profile_work,
+                            (QsWorkInput){.earlier = compares ? self->state.profile : NULL});
 }
 
 static gpointer

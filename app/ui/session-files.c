@@ -186,7 +186,6 @@ qs_session_forget_model(QsSession *self)
   g_clear_pointer(&state->inspection, qs_inspection_unref);
   g_clear_pointer(&state->options.samples, qs_samples_unref);
   g_clear_pointer(&state->profile, qs_profile_unref);
-  g_clear_pointer(&state->earlier_profile, qs_profile_unref);
   g_clear_pointer(&state->imported, qs_imported_profile_unref);
   g_clear_pointer(&state->shapes, g_strfreev);
   g_clear_pointer(&self->calibration, qs_calibration_unref);

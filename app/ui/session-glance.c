@@ -26,7 +26,8 @@ glance(const QsWorkInput *input, const QsJob *job, GError **error)
 
   if (!shared->glancer)
     shared->glancer = qs_glancer_new(input->model, &input->options, job, NULL);
-  if (!shared->glancer || !qs_glancer_measure(shared->glancer, input->config, &figures, job, NULL))
+  if (!shared->glancer || !qs_glancer_set_earlier(shared->glancer, input->earlier, job, NULL) ||
+      !qs_glancer_measure(shared->glancer, input->config, &figures, job, NULL))
     return NULL;
   return g_memdup2(&figures, sizeof figures);
 }
@@ -71,6 +72,7 @@ qs_session_glance_if_needed(QsSession *self)
     g_mutex_init(&self->glancer->mutex);
   }
   qs_session_start_with(self, &glance_work,
-                        (QsWorkInput){.request = g_atomic_rc_box_acquire(self->glancer),
+                        (QsWorkInput){.earlier = state->profile,
+                                      .request = g_atomic_rc_box_acquire(self->glancer),
                                       .clear_request = clear_shared});
 }

@@ -108,7 +108,6 @@ typedef struct {
   QsSamples *labelled;      /* the same samples with their labels */
   char *labels_path;
   QsProfile *profile;
-  QsProfile *earlier_profile;
   QsImportedProfile *imported;
   gboolean profile_is_stale;
   gboolean has_glance; /* of the config as it is now, while the profile is stale */

@@ -21,7 +21,7 @@ static const GArray *
 steps_of(const QsState *state, guint row)
 {
   return row < QS_N_RUNS ? state->profile->runs[row].steps
-                         : state->earlier_profile->runs[QS_RUN_TARGET].steps;
+                         : state->profile->earlier->runs[QS_RUN_TARGET].steps;
 }
 
 static const QsStepProfile *
@@ -80,7 +80,7 @@ add_steps(QsPlot *plot, const GArray *steps, guint row)
 static void
 draw(QsTimelinePane *self, const QsState *state)
 {
-  guint n_rows = state->earlier_profile ? N_ROWS : QS_N_RUNS;
+  guint n_rows = state->profile->earlier ? N_ROWS : QS_N_RUNS;
   const char *names[N_ROWS + 1] = {NULL};
   double longest = 0;
 

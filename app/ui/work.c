@@ -30,6 +30,8 @@ qs_work_input_copy(const QsWorkInput *input, QsWorkInput *copy)
     qs_model_ref(input->model);
   if (input->revision)
     qs_revision_ref(input->revision);
+  if (input->earlier)
+    qs_profile_ref(input->earlier);
   if (input->candidate)
     copy->candidate = qs_config_copy(input->candidate);
   if (input->options.reference)
@@ -48,6 +50,7 @@ qs_work_input_clear(QsWorkInput *input)
   g_clear_pointer(&input->model, qs_model_unref);
   g_clear_pointer(&input->revision, qs_revision_unref);
   input->config = NULL;
+  g_clear_pointer(&input->earlier, qs_profile_unref);
   g_clear_pointer(&input->candidate, qs_config_free);
   g_clear_pointer(&input->options.reference, qs_model_unref);
   g_clear_pointer(&input->options.samples, qs_samples_unref);

@@ -16,6 +16,7 @@ typedef struct {
   QsRevision *revision;
   const QsConfig *config; /* the revision's */
   QsProfileOptions options;
+  QsProfile *earlier; /* to be timed again beside the config */
   QsFolding folding;
   QsConfig *candidate; /* the config with repairs to try, or with the pins to tune */
   QsExportForm form;

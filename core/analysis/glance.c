@@ -5,6 +5,9 @@
 #include "core/analysis/common/timing.h"
 #include "core/analysis/common/tuned-model.h"
 #include "core/analysis/errors/reference.h"
+#include "core/analysis/profile-private.h"
+
+#include <math.h>
 
 #define MAX_TIMED_RUNS 25
 #define TIMING_BUDGET_MS 150
@@ -13,8 +16,10 @@ struct QsGlancer {
   QsModel *model;
   guint n_threads;
   GPtrArray *feeds;
-  GPtrArray *expected; /* of QsTensor */
-  GPtrArray *runners;  /* the last edit's; their packed weights serve the next */
+  GPtrArray *expected;      /* of QsTensor */
+  GPtrArray *runners;       /* the last edit's; their packed weights serve the next */
+  QsProfile *earlier;       /* (nullable) */
+  QsRunner *earlier_runner; /* (nullable) */
 };
 
 /* It serves every edit, so it is one that no calibration on these samples will see.
@@ -53,9 +58,22 @@ qs_glancer_new(QsModel *model, const QsProfileOptions *options, const QsJob *job
   return glancer;
 }
 
+gboolean
+qs_glancer_set_earlier(QsGlancer *glancer, QsProfile *profile, const QsJob *job, GError **error)
+{
+  if (profile == glancer->earlier)
+    return TRUE;
+  g_clear_pointer(&glancer->earlier_runner, qs_runner_free);
+  g_clear_pointer(&glancer->earlier, qs_profile_unref);
+  if (profile && (glancer->earlier_runner = qs_profile_rebuild_target(profile, job, error)))
+    glancer->earlier = qs_profile_ref(profile);
+  return profile == glancer->earlier;
+}
+
 void
 qs_glancer_free(QsGlancer *glancer)
 {
+  qs_glancer_set_earlier(glancer, NULL, NULL, NULL);
   g_clear_pointer(&glancer->runners, g_ptr_array_unref);
   g_ptr_array_unref(glancer->expected);
   g_ptr_array_unref(glancer->feeds);
@@ -83,21 +101,26 @@ measure_error(const QsGlancer *glancer, QsRunner *runner, QsGlance *glance, cons
 }
 
 static gboolean
-measure_latency(const QsGlancer *glancer, QsRunner *runner, double *latency_ms, const QsJob *job,
+measure_latency(const QsGlancer *glancer, QsRunner *runner, QsGlance *glance, const QsJob *job,
                 GError **error)
 {
-  double times[MAX_TIMED_RUNS], total_ms = 0;
-  guint count = 0;
+  QsRunner *runners[] = {runner, glancer->earlier_runner};
+  guint n_runners = glancer->earlier_runner ? 2 : 1, count = 0;
+  double times[G_N_ELEMENTS(runners)][MAX_TIMED_RUNS], total_ms = 0;
 
-  if (!qs_runner_run(runner, glancer->feeds, NULL, job, error))
-    return FALSE;
-  while (count < MAX_TIMED_RUNS && total_ms < TIMING_BUDGET_MS) {
-    double start = qs_now_ms();
-    if (!qs_runner_run(runner, glancer->feeds, NULL, job, error))
+  for (guint i = 0; i < n_runners; i++)
+    if (!qs_runner_run(runners[i], glancer->feeds, NULL, job, error))
       return FALSE;
-    total_ms += times[count++] = qs_now_ms() - start;
+  for (; count < MAX_TIMED_RUNS && total_ms < TIMING_BUDGET_MS; count++) {
+    for (guint i = 0; i < n_runners; i++) {
+      double start = qs_now_ms();
+      if (!qs_runner_run(runners[i], glancer->feeds, NULL, job, error))
+        return FALSE;
+      total_ms += times[i][count] = qs_now_ms() - start;
+    }
   }
-  *latency_ms = qs_summarize(times, count).median;
+  glance->latency_ms = qs_summarize(times[0], count).median;
+  glance->earlier_ms = n_runners > 1 ? qs_summarize(times[1], count).median : NAN;
   return TRUE;
 }
 
@@ -122,7 +145,7 @@ qs_glancer_measure(QsGlancer *glancer, const QsConfig *config, QsGlance *glance,
   QsRunner *timed = qs_runner_dup_for_timing(exact, &target);
   g_ptr_array_add(runners, timed);
   if (!measure_error(glancer, exact, glance, job, error) ||
-      !measure_latency(glancer, timed, &glance->latency_ms, job, error))
+      !measure_latency(glancer, timed, glance, job, error))
     return FALSE;
   g_clear_pointer(&glancer->runners, g_ptr_array_unref);
   glancer->runners = g_steal_pointer(&runners);

@@ -21,7 +21,8 @@
 
 /* After the three kinds. */
 #define REPAIRED_RUN QS_N_RUNS
-#define N_TIMED (QS_N_RUNS + 1)
+#define EARLIER_RUN (QS_N_RUNS + 1)
+#define N_TIMED (QS_N_RUNS + 2)
 
 typedef struct {
   QsRunner *runner; /* (nullable): NULL where there is no such run, or an earlier one is the same */
@@ -176,6 +177,15 @@ report_totals(QsRunProfile *run, const Timings *timings)
       qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
 }
 
+static void
+report_run(QsProfile *profile, QsRunKind kind, const Timings *timings)
+{
+  report_totals(&profile->runs[kind], timings);
+  for (guint i = 0; i < timings->n_steps; i++)
+    report_step(profile, kind, qs_plan_step(timings->runner->plan, i),
+                summarize_column(timings, i));
+}
+
 static QsRunKind
 first_with_same_runner(const QsProfiling *profiling, QsRunKind kind)
 {
@@ -193,12 +203,11 @@ report_runs(const QsProfiling *profiling, const Timings *all)
 
   for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
     profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    const Timings *timings = &all[first_with_same_runner(profiling, kind)];
-    report_totals(&profile->runs[kind], timings);
-    for (guint i = 0; i < timings->n_steps; i++)
-      report_step(profile, kind, qs_plan_step(timings->runner->plan, i),
-                  summarize_column(timings, i));
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    report_run(profile, kind, &all[first_with_same_runner(profiling, kind)]);
+  if (profiling->earlier) {
+    memcpy(profile->earlier->peak_macs, profile->peak_macs, sizeof profile->peak_macs);
+    report_run(profile->earlier, QS_RUN_TARGET, &all[EARLIER_RUN]);
   }
   if (profiling->repaired)
     report_totals(&profile->repaired, &all[REPAIRED_RUN]);
@@ -245,7 +254,8 @@ qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **erro
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
   g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
   QsProfile *profile = profiling->profile;
-  Timings all[N_TIMED] = {[REPAIRED_RUN].runner = profiling->repaired};
+  Timings all[N_TIMED] = {
+      [REPAIRED_RUN].runner = profiling->repaired, [EARLIER_RUN].runner = profiling->earlier};
 
   if (!feeds || !qs_job_report(job, 0, _("Timing"), error))
     return FALSE;

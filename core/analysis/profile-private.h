@@ -11,7 +11,11 @@ typedef struct {
   QsRunner *runners[QS_N_RUNS];
   QsRunner *reference;
   QsRunner *repaired; /* (nullable) */
+  QsRunner *earlier;  /* (nullable) */
 } QsProfiling;
+
+/* What @profile timed as the target's run. Returns: (transfer full) */
+QsRunner *qs_profile_rebuild_target(const QsProfile *profile, const QsJob *job, GError **error);
 
 /* accuracy.c: the SQNR of each run and each node. */
 gboolean qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **error);

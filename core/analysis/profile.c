@@ -39,20 +39,13 @@ clear_step(gpointer data)
 }
 
 static QsProfile *
-profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions *options,
-            const QsSamples *samples)
+blank_profile_new(QsModel *model, const QsConfig *config)
 {
   QsProfile *profile = g_atomic_rc_box_new0(QsProfile);
 
   profile->model = qs_model_ref(model);
-  profile->target = qs_target_choice_to_string(target);
-  profile->reference = options->reference ? g_strdup(options->reference->path) : NULL;
+  profile->config = qs_config_copy(config);
   profile->isa = qs_runtime_isa(NULL);
-  profile->n_threads = MAX(options->n_threads, 1);
-  profile->n_runs = options->n_runs;
-  profile->emulate_saturation = options->emulate_saturation;
-  profile->n_samples = qs_samples_count_up_to(samples, options->max_samples);
-  profile->random_samples = qs_samples_path(samples) == NULL;
   profile->repaired.latency_ms = NAN;
   profile->nodes = g_new0(QsNodeProfile, model->graph->nodes->len + 1);
   profile->uncompared = g_new0(QsUncompared, model->graph->outputs->len + 1);
@@ -60,6 +53,41 @@ profile_new(QsModel *model, const QsTargetChoice *target, const QsProfileOptions
     profile->runs[kind].steps = g_array_new(FALSE, FALSE, sizeof(QsStepProfile));
     g_array_set_clear_func(profile->runs[kind].steps, clear_step);
   }
+  return profile;
+}
+
+static QsProfile *
+dup_without_times(const QsProfile *profile)
+{
+  QsProfile *copy = blank_profile_new(profile->model, profile->config);
+
+  copy->target = g_strdup(profile->target);
+  copy->n_threads = profile->n_threads;
+  copy->emulate_saturation = profile->emulate_saturation;
+  copy->runs[QS_RUN_TARGET].sqnr_db = profile->runs[QS_RUN_TARGET].sqnr_db;
+  for (guint i = 0; i < profile->model->graph->nodes->len; i++) {
+    const QsNodeProfile *node = &profile->nodes[i];
+    copy->nodes[i] =
+        (QsNodeProfile){node->precision, node->ran, .sqnr_db = node->sqnr_db,
+                        .local_sqnr_db = node->local_sqnr_db, .measured_at = node->measured_at};
+  }
+  return copy;
+}
+
+static QsProfile *
+profile_new(QsModel *model, const QsConfig *config, const QsTargetChoice *target,
+            const QsProfileOptions *options, const QsSamples *samples)
+{
+  QsProfile *profile = blank_profile_new(model, config);
+
+  profile->target = qs_target_choice_to_string(target);
+  profile->reference = options->reference ? g_strdup(options->reference->path) : NULL;
+  profile->n_threads = MAX(options->n_threads, 1);
+  profile->n_runs = options->n_runs;
+  profile->emulate_saturation = options->emulate_saturation;
+  profile->n_samples = qs_samples_count_up_to(samples, options->max_samples);
+  profile->random_samples = qs_samples_path(samples) == NULL;
+  profile->earlier = options->earlier ? dup_without_times(options->earlier) : NULL;
   return profile;
 }
 
@@ -80,6 +108,8 @@ clear_profile(gpointer data)
   g_free(profile->uncompared);
   g_free(profile->target);
   g_free(profile->reference);
+  g_clear_pointer(&profile->earlier, qs_profile_unref);
+  qs_config_free(profile->config);
   qs_model_unref(profile->model);
 }
 
@@ -156,7 +186,28 @@ copy_precisions(QsProfile *profile, const QsTuned *tuned, const QsTarget *target
   }
 }
 
-/* Replaces the target's runner with one that imitates the runtime, and adds the repaired one. */
+QsRunner *
+qs_profile_rebuild_target(const QsProfile *profile, const QsJob *job, GError **error)
+{
+  QsTargetChoice target;
+
+  if (!qs_target_parse(profile->config->target, &target, error))
+    return NULL;
+
+  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(profile->model, profile->config, job, error);
+  QsRunner *runner =
+      tuned ? qs_runner_new(profile->model, tuned->graph, &target, profile->n_threads, job, error)
+            : NULL;
+  if (!runner)
+    return NULL;
+  if (profile->emulate_saturation)
+    qs_graph_mark_saturation(runner->graph);
+  qs_imitate_runtime(&target, runner->graph);
+  return runner;
+}
+
+/* Replaces the target's runner with one that imitates the runtime, and adds the earlier and the
+ * repaired one. */
 static gboolean
 prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tuned,
                const QsTargetChoice *target, GPtrArray *owned, const QsJob *job, GError **error)
@@ -172,6 +223,12 @@ prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tu
     profiling->runners[QS_RUN_TARGET] = qs_runner_dup_for_timing(exact, target);
     g_ptr_array_add(owned, profiling->runners[QS_RUN_TARGET]);
     g_ptr_array_remove(owned, exact);
+  }
+  if (profiling->profile->earlier) {
+    profiling->earlier = qs_profile_rebuild_target(profiling->profile->earlier, &quiet, error);
+    if (!profiling->earlier)
+      return FALSE;
+    g_ptr_array_add(owned, profiling->earlier);
   }
 
   g_autoptr(QsConfig) repaired_config = qs_repair_all(model, config, &data, &quiet, error);
@@ -243,9 +300,8 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
     return NULL;
   }
 
-  g_autoptr(QsProfile) profile = profile_new(model, &target, options, samples);
-  g_autoptr(QsConfig) calibrated = qs_config_copy(config);
-  if (!measure(profile, calibrated, &target, options->reference, samples, job, error))
+  g_autoptr(QsProfile) profile = profile_new(model, config, &target, options, samples);
+  if (!measure(profile, profile->config, &target, options->reference, samples, job, error))
     return NULL;
   return g_steal_pointer(&profile);
 }

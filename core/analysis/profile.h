@@ -75,10 +75,12 @@ typedef struct {
 } QsUncompared;
 
 /* Reference-counted and unchanging. */
-typedef struct {
+typedef struct QsProfile QsProfile;
+struct QsProfile {
   QsModel *model;
-  char *target;    /* resolved */
-  char *reference; /* (nullable): its path; NULL for the source model, run unfused */
+  QsConfig *config; /* with the calibration that was used */
+  char *target;     /* resolved */
+  char *reference;  /* (nullable): its path; NULL for the source model, run unfused */
   const char *isa;
   double peak_macs[QS_WORK_CONVERSION]; /* what one core can do in a second, by kind of work */
   guint n_threads;
@@ -95,7 +97,10 @@ typedef struct {
   QsRunProfile repaired;
   QsNodeProfile *nodes;     /* by source handle */
   QsUncompared *uncompared; /* for each output */
-} QsProfile;
+  /* (nullable): the options' earlier profile, with its accuracy. Its target's run is timed anew, in
+   * turns with these runs, since a machine's speed drifts; it has no other times. */
+  QsProfile *earlier;
+};
 
 typedef struct {
   QsModel *reference; /* (nullable) */
@@ -104,6 +109,7 @@ typedef struct {
   guint n_runs;       /* timed runs of each kind; 0 for as many as suit the model's size */
   guint n_threads;
   gboolean emulate_saturation; /* in the target's run */
+  QsProfile *earlier;          /* (nullable): of the same model, to be compared with */
 } QsProfileOptions;
 
 /* Calibrates on a part of the samples if need be, and judges on those that the calibration has not

@@ -82,6 +82,44 @@ test_glance_follows_edits(void)
 
 /* The first output is exact, and the second the root of negative numbers. */
 static void
+test_earlier_profile_is_timed_anew(void)
+{
+  g_autoptr(QsModel) model = read_example("fashion.qdq-s8.onnx");
+  g_autoptr(QsSamples) samples = open_samples(model);
+  g_autoptr(QsConfig) config = qs_config_new();
+  QsProfileOptions options = {.samples = samples, .max_samples = 2, .n_runs = 3, .n_threads = 1};
+  g_autoptr(QsProfile) first = qs_profile(model, config, &options, NULL, NULL);
+  QsRunProfile *old = &first->runs[QS_RUN_TARGET];
+
+  /* No run gives these, so a time that is carried over shows. */
+  old->latency_ms = -1;
+  QS_FOR_EACH_NODE (node, model->graph)
+    first->nodes[node->handle].latency_ms[QS_RUN_TARGET] = -1e9;
+  config->default_precision = QS_PRECISION_FP32;
+  options.earlier = first;
+
+  g_autoptr(QsProfile) second = qs_profile(model, config, &options, NULL, NULL);
+  const QsRunProfile *again = &second->earlier->runs[QS_RUN_TARGET];
+  g_assert_cmpfloat(again->latency_ms, >, 0);
+  g_assert_cmpfloat(again->sqnr_db, ==, old->sqnr_db);
+  g_assert_cmpuint(again->steps->len, !=, second->runs[QS_RUN_TARGET].steps->len);
+  g_assert_cmpuint(again->steps->len, ==, old->steps->len);
+  for (guint i = 0; i < old->steps->len; i++)
+    g_assert_cmpstr(g_array_index(again->steps, QsStepProfile, i).kernel, ==,
+                    g_array_index(old->steps, QsStepProfile, i).kernel);
+  QS_FOR_EACH_NODE (node, model->graph)
+    g_assert_cmpfloat(second->earlier->nodes[node->handle].latency_ms[QS_RUN_TARGET], >=, 0);
+
+  g_autoptr(QsGlancer) glancer = qs_glancer_new(model, &options, NULL, NULL);
+  QsGlance glance;
+  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
+  g_assert_true(isnan(glance.earlier_ms));
+  g_assert_true(qs_glancer_set_earlier(glancer, first, NULL, NULL));
+  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
+  g_assert_cmpfloat(glance.earlier_ms, >, 0);
+}
+
+static void
 test_glance_with_nothing_to_compare(void)
 {
   QsGraph *graph = qs_test_graph_new(17);
@@ -311,6 +349,7 @@ main(int argc, char **argv)
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/pipeline/tensor-view", test_tensor_is_viewed_beside_the_reference);
   g_test_add_func("/pipeline/glance-follows-edits", test_glance_follows_edits);
+  g_test_add_func("/pipeline/earlier-profile-is-timed-anew", test_earlier_profile_is_timed_anew);
   g_test_add_func("/pipeline/glance-with-nothing-to-compare", test_glance_with_nothing_to_compare);
   g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
   g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);

@@ -1,6 +1,7 @@
 /* Sensitivity, the tuner, the quantizer's options and the charts, on the example. */
 #include "app/ui/node-list.h"
 #include "app/ui/plot.h"
+#include "app/view/format.h"
 #include "core/formats/npz-writer.h"
 #include "core/formats/onnx.h"
 #include "tests/support/builder.h"
@@ -401,9 +402,36 @@ test_image_options_renew_the_calibration(Driver *driver, gconstpointer data)
   g_assert_true(shows_text(driver->window, "preset was “raw”, and is now “signed”"));
 }
 
+/* As if the machine had been very busy during the first profile. */
+static void
+test_no_old_time_beside_a_new_one(Driver *driver, gconstpointer data)
+{
+  const double busy_ms = 777;
+  g_autofree char *busy = qs_format_ms(busy_ms);
+
+  start_app(driver, "--example", NULL);
+  press(driver, "F5");
+  settle(driver);
+  driver->state->profile->runs[QS_RUN_TARGET].latency_ms = busy_ms;
+  driver->state->profile->nodes[handle_of(driver, CONV2)].latency_ms[QS_RUN_TARGET] = busy_ms;
+  click_node(driver, CONV2, NULL);
+  assert_shows(driver, "inspector", busy);
+
+  set_precision(driver, "precision_fp32");
+  WAIT_UNTIL(shows_text(driver->window, "(as profiled: "));
+  g_assert_cmpfloat(driver->state->glance.earlier_ms, !=, busy_ms);
+  press(driver, "F5");
+  settle(driver);
+  assert_shows(driver, "profile_pane", "The target before");
+  assert_shows(driver, "inspector", "The target before");
+  g_assert_cmpfloat(driver->state->profile->earlier->runs[QS_RUN_TARGET].latency_ms, >, 0);
+  g_assert_false(shows_text(driver->window, busy));
+}
+
 void
 add_tuning_tests(void)
 {
+  add_test("/tuning/no-old-time-beside-a-new-one", test_no_old_time_beside_a_new_one);
   add_test("/tuning/tune", test_tune);
   add_test("/tuning/by-labels", test_tune_by_labels);
   add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);

@@ -238,8 +238,30 @@ is_needed_unsmoothed(const QsTuning *tuning, const QsValue *value)
   return FALSE;
 }
 
+/* Whether another reader of the same tensor has asked for just what @layer would, which would cost
+ * each of many readers a look at all the others. @tried: from a value to its readers that have */
 static gboolean
-balance_input(const QsTuning *tuning, const QsNode *layer, GError **error)
+repeats_attempt(const QsTuning *tuning, const QsNode *layer, GHashTable *tried)
+{
+  GPtrArray *others = g_hash_table_lookup(tried, qs_node_input(layer, 0));
+  QsQuantOptions options = qs_tuning_options(tuning, layer);
+
+  if (!others)
+    g_hash_table_insert(tried, qs_node_input(layer, 0), others = g_ptr_array_new());
+  for (guint i = 0; i < others->len; i++) {
+    const QsNode *other = g_ptr_array_index(others, i);
+    QsQuantOptions its_options = qs_tuning_options(tuning, other);
+    if (is_static(tuning, other) == is_static(tuning, layer) &&
+        qs_input_channel_axis(other) == qs_input_channel_axis(layer) &&
+        qs_quant_options_equal(&its_options, &options))
+      return TRUE;
+  }
+  g_ptr_array_add(others, (gpointer)layer);
+  return FALSE;
+}
+
+static gboolean
+balance_input(const QsTuning *tuning, const QsNode *layer, GHashTable *tried, GError **error)
 {
   QsValue *input = qs_node_input(layer, 0);
   const QsRange *range = qs_tuning_range(tuning, input);
@@ -249,7 +271,7 @@ balance_input(const QsTuning *tuning, const QsNode *layer, GError **error)
       options.bias_correction == QS_SWITCH_ON)
     qs_tuning_require_statistics(tuning);
   if (tuning->aids.is_sketch || !range || !reads_channels(layer, input, range) ||
-      qs_value_is_weight(input))
+      qs_value_is_weight(input) || repeats_attempt(tuning, layer, tried))
     return TRUE;
 
   g_autoptr(GPtrArray) layers = list_readers(input, range);
@@ -268,10 +290,13 @@ balance_input(const QsTuning *tuning, const QsNode *layer, GError **error)
 gboolean
 qs_tuning_balance(QsTuning *tuning, GError **error)
 {
+  g_autoptr(GHashTable) tried =
+      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
   QS_FOR_EACH_NODE (node, tuning->tuned->graph)
     if (qs_tuning_quantizes(tuning, node) && qs_has_weights(node) &&
         !qs_tuning_decision(tuning, node).input_factors &&
-        !(qs_job_check(tuning->job, error) && balance_input(tuning, node, error)))
+        !(qs_job_check(tuning->job, error) && balance_input(tuning, node, tried, error)))
       return FALSE;
   return TRUE;
 }
