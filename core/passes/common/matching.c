@@ -19,9 +19,12 @@ qs_match_port(const GPtrArray *ports, guint index, const GPtrArray *others)
 {
   const QsValue *port = g_ptr_array_index(ports, index);
 
-  for (guint i = 0; i < others->len; i++)
-    if (g_str_equal(((QsValue *)g_ptr_array_index(others, i))->name, port->name))
-      return (int)i;
+  /* From its own place, where it nearly always is. */
+  for (guint i = 0; i < others->len; i++) {
+    guint place = (index + i) % others->len;
+    if (g_str_equal(((QsValue *)g_ptr_array_index(others, place))->name, port->name))
+      return (int)place;
+  }
   return ports->len == others->len ? (int)index : -1;
 }
 
@@ -49,7 +52,7 @@ reads_the_same(const Matcher *matcher, const QsNode *node, const QsNode *other)
     const QsValue *input = qs_node_input(node, i);
     QsHandle match = input ? matcher->matches[input->handle] : QS_NO_HANDLE;
     if (match != QS_NO_HANDLE && !qs_value_is_weight(qs_node_input(node, i)) &&
-        !g_ptr_array_find(other->inputs, qs_graph_value(matcher->reference, match), NULL))
+        !qs_node_has_input(other, qs_graph_value(matcher->reference, match)))
       return FALSE;
   }
   return TRUE;

@@ -83,7 +83,8 @@ qs_may_be_rounded_output(const QsValue *value)
 void
 qs_shield_output(QsValue *value)
 {
-  g_autoptr(GArray) uses = g_array_copy(value->uses);
+  g_autoptr(GArray) uses = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(QsUse)),
+                                               value->uses->data, value->uses->len);
 
   for (guint i = 0; is_float_output(value) && i < uses->len; i++) {
     QsUse use = g_array_index(uses, QsUse, i);

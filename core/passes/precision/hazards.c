@@ -51,18 +51,25 @@ qs_mask_floor(float min, float max)
   return MAX(min, max > 0 ? -3 * max - HIDING_DISTANCE : -255);
 }
 
+static gboolean
+is_pole(QsUse use)
+{
+  return qs_node_is(use.node, "Log") || qs_node_is(use.node, "Reciprocal") ||
+         (qs_node_is(use.node, "Div") && use.slot == 1) ||
+         (qs_node_is(use.node, "Pow") && use.slot == 0 &&
+          qs_scalar_of(qs_node_input(use.node, 1)) < 0);
+}
+
 /* The node that a zero in @value would make infinite. Returns: (nullable) */
 static const QsNode *
 find_pole(const QsValue *value, guint n_steps)
 {
-  static const char *const poles[] = {"Log", "Reciprocal", NULL};
   static const char *const keep_zero[] = {"Abs", "Cast", "Mul", "Neg", "Pow", "Relu", "Sqrt", NULL};
 
   for (guint i = 0; value && i < value->uses->len; i++) {
     QsUse use = qs_value_use(value, i);
     const QsNode *node = use.node;
-    if (is_one_of(node, poles) || (qs_node_is(node, "Div") && use.slot == 1) ||
-        (qs_node_is(node, "Pow") && use.slot == 0 && qs_scalar_of(qs_node_input(node, 1)) < 0))
+    if (is_pole(use))
       return node;
 
     const QsNode *pole = n_steps > 0 && (is_one_of(node, keep_zero) || qs_passes_numbers_on(node))
@@ -118,7 +125,7 @@ check_poles(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
 
   for (guint slot = 0; slot < node->inputs->len; slot++) {
     QsValue *input = qs_node_input(node, slot);
-    if (input && find_pole(input, 0) == node && !qs_value_is_weight(input) &&
+    if (input && is_pole((QsUse){(QsNode *)node, slot}) && !qs_value_is_weight(input) &&
         !check_pole(tuning, node, input, node, by))
       return FALSE;
   }
