@@ -113,8 +113,9 @@ gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **err
     return figures->inspection != NULL;
   if (coloring == QS_COLOR_BY_CHANGES)
     figures->comparison =
-        setup->reference ? qs_compare_models(setup->model, setup->reference, setup->job, error)
-                         : qs_compare_with_target(setup->model, setup->config, setup->job, error);
+        setup->reference
+            ? qs_compare_models(setup->model, setup->config, setup->reference, setup->job, error)
+            : qs_compare_with_target(setup->model, setup->config, setup->job, error);
   else if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
     figures->imported =
         qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job, error);

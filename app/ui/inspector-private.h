@@ -25,5 +25,7 @@ void qs_inspector_add_remainder(GtkBox *card, guint total);
 
 /* Each adds sections. @nodes: of QsHandle */
 void qs_inspector_show_model(QsInspector *self, const QsState *state);
+/* @node: of either graph */
+void qs_inspector_add_changes(QsInspector *self, const QsState *state, const QsNode *node);
 void qs_inspector_add_findings(QsInspector *self, const QsState *state, const GArray *nodes);
 void qs_inspector_add_measurements(QsInspector *self, const QsState *state, const GArray *nodes);

@@ -112,11 +112,13 @@ show_node(QsInspector *self, const QsState *state, const QsNode *node, const GAr
   if (node->graph == state->model->graph) {
     qs_label_take_text(self->precision_note, describe_outcome(state, node));
     add_bodies(self, node);
+    qs_inspector_add_changes(self, state, node);
     qs_inspector_add_findings(self, state, selection);
     qs_inspector_add_measurements(self, state, selection);
   } else {
     gtk_box_append(self->sections, qs_paragraph_new(state->side->title, "accent"));
     add_bodies(self, node);
+    qs_inspector_add_changes(self, state, node);
   }
   add_node_values(self, state, node, TRUE);
   add_node_values(self, state, node, FALSE);

@@ -42,6 +42,7 @@ ui_lib = static_library(
     'glance-label.c',
     'graph-pane.c',
     'history.c',
+    'inspector-changes.c',
     'inspector-model.c',
     'inspector-results.c',
     'inspector.c',

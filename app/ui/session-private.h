@@ -114,7 +114,7 @@ void qs_session_forget_glance(QsSession *self, gboolean with_glancer);
 
 /* session-side.c: after a change of the folding, and of the config */
 void qs_session_renew_side(QsSession *self);
-void qs_session_renew_target_side(QsSession *self);
+void qs_session_renew_comparison(QsSession *self);
 void qs_side_unref(QsSide *side);
 
 /* session-tensor.c */

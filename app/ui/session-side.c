@@ -56,7 +56,7 @@ compare(const QsWorkInput *input, const QsJob *job, GError **error)
   if (request->kind == QS_SIDE_TARGET)
     return qs_compare_with_target(input->model, input->config, job, error);
   other = request->model ? qs_model_ref(request->model) : qs_onnx_read(input->path, job, error);
-  return other ? qs_compare_models(input->model, other, job, error) : NULL;
+  return other ? qs_compare_models(input->model, input->config, other, job, error) : NULL;
 }
 
 static gpointer
@@ -131,14 +131,19 @@ qs_session_renew_side(QsSession *self)
 }
 
 void
-qs_session_renew_target_side(QsSession *self)
+qs_session_renew_comparison(QsSession *self)
 {
-  const Request *asked =
-      self->works[QS_SLOT_SIDE] ? qs_work_get_input(self->works[QS_SLOT_SIDE])->request : NULL;
+  const QsSide *side = self->state.side;
+  const QsWorkInput *input =
+      self->works[QS_SLOT_SIDE] ? qs_work_get_input(self->works[QS_SLOT_SIDE]) : NULL;
+  const Request *asked = input ? input->request : NULL;
 
-  if (asked ? asked->kind == QS_SIDE_TARGET
-            : self->state.side && self->state.side->kind == QS_SIDE_TARGET)
-    start_side(self, (Request){QS_SIDE_TARGET, .title = _("What the target runs")}, NULL);
+  if (asked && asked->kind != QS_SIDE_SUBGRAPH) {
+    g_autofree char *path = g_strdup(input->path);
+    start_side(self, (Request){asked->kind, asked->model, .title = asked->title}, path);
+  } else if (!asked && side && side->comparison) {
+    start_side(self, (Request){side->kind, side->diagram->model, .title = side->title}, NULL);
+  }
 }
 
 void
@@ -178,9 +183,12 @@ void
 qs_session_close_side(QsSession *self, gboolean goes_back)
 {
   qs_session_abandon(self, QS_SLOT_SIDE);
-  qs_session_emit_changed(
-      self,
-      accept_side(self, NULL, goes_back && self->state.side ? self->state.side->outer : NULL));
+
+  guint changes =
+      accept_side(self, NULL, goes_back && self->state.side ? self->state.side->outer : NULL);
+  /* The config may have changed while a subgraph covered it. */
+  qs_session_renew_comparison(self);
+  qs_session_emit_changed(self, changes);
 }
 
 void

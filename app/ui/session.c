@@ -229,7 +229,7 @@ qs_session_follow_config(QsSession *self)
   if (self->state.activity == QS_ACTIVITY_PREVIEWING)
     qs_session_abandon(self, QS_SLOT_ACTIVITY);
   qs_session_inspect(self);
-  qs_session_renew_target_side(self);
+  qs_session_renew_comparison(self);
   qs_session_renew_tensor(self);
   return QS_CHANGE_CONFIG | (has_other_reference ? QS_CHANGE_OPTIONS : 0);
 }

@@ -12,7 +12,8 @@ start_side(QsComparedSide *side, QsModel *model, QsDifference when_alone)
 {
   guint count = model->graph->nodes->len;
 
-  *side = (QsComparedSide){qs_model_ref(model), g_new(QsHandle, count), g_new(QsDifference, count)};
+  *side = (QsComparedSide){qs_model_ref(model), g_new(QsHandle, count), g_new(QsDifference, count),
+                           g_new0(GArray *, count)};
   for (guint i = 0; i < count; i++) {
     side->partners[i] = QS_NO_HANDLE;
     side->differences[i] = when_alone;
@@ -29,53 +30,31 @@ start_comparison(QsModel *first, QsModel *second)
   return comparison;
 }
 
+/* @changes: (nullable) */
 static void
-pair(QsComparison *comparison, const QsNode *first, const QsNode *second, gboolean differ)
+mark(QsComparedSide *side, QsHandle node, GArray *changes)
 {
-  comparison->first.partners[first->handle] = second->handle;
-  comparison->second.partners[second->handle] = first->handle;
-  comparison->first.differences[first->handle] = comparison->second.differences[second->handle] =
-      differ ? QS_DIFFERENCE_CHANGED : QS_DIFFERENCE_NONE;
+  side->differences[node] = changes ? QS_DIFFERENCE_CHANGED : QS_DIFFERENCE_NONE;
+  side->changes[node] = changes ? g_array_ref(changes) : NULL;
 }
 
-/* Neither stays loaded. */
-static gboolean
-weights_differ(const QsTensor *a, const QsTensor *b)
+/* The tuned graph and the second, each with the partners of its nodes by handle. */
+typedef struct {
+  const QsGraph *graph;
+  const QsNode **partners;
+} Pairing;
+
+/* By the name of the output, since what a config adds has no id. Returns: (nullable) */
+static const QsNode *
+find_namesake(const QsNode *node, const QsGraph *other)
 {
-  g_autoptr(QsTensor) first = NULL;
-  g_autoptr(QsTensor) second = NULL;
+  const QsValue *output = qs_node_output(node, 0);
+  const QsValue *named = output ? qs_graph_find_value(other, output->name) : NULL;
+  const QsNode *by_id = node->id ? qs_graph_find_node(other, node->id) : NULL;
 
-  if (a == b || !a || !b || a->dtype != b->dtype || a->n_bytes != b->n_bytes)
-    return a != b;
-  first = qs_tensor_dup_loaded(a, NULL);
-  second = qs_tensor_dup_loaded(b, NULL);
-  return !first || !second || !qs_tensor_equal(first, second);
-}
-
-static gboolean
-inputs_differ(QsValue *a, QsValue *b)
-{
-  const QsNode *a_dq = qs_value_dq(a), *b_dq = qs_value_dq(b);
-
-  if (!a || !b || !a_dq != !b_dq)
-    return a != b;
-  if (a_dq && (qs_node_quantized_dtype(a_dq) != qs_node_quantized_dtype(b_dq) ||
-               weights_differ(qs_value_data(qs_node_input(a_dq, 1)),
-                              qs_value_data(qs_node_input(b_dq, 1)))))
-    return TRUE;
-  return a->type.dtype != b->type.dtype ||
-         weights_differ(qs_value_data(qs_value_skip_qdq(a)), qs_value_data(qs_value_skip_qdq(b)));
-}
-
-static gboolean
-nodes_differ(const QsNode *a, const QsNode *b)
-{
-  if (a->op != b->op || !qs_node_attrs_equal(a, b))
-    return TRUE;
-  for (guint slot = 0; slot < MAX(a->inputs->len, b->inputs->len); slot++)
-    if (inputs_differ(qs_node_input(a, slot), qs_node_input(b, slot)))
-      return TRUE;
-  return FALSE;
+  if (named && named->producer && named->producer->op == node->op)
+    return named->producer;
+  return by_id && !by_id->removed && by_id->op == node->op ? by_id : NULL;
 }
 
 /* A quantizer names a Conv's output after the Relu that it swallows, so the operator decides
@@ -84,10 +63,10 @@ static const QsNode *
 find_partner(const QsNode *node, const QsGraph *other, const QsHandle *matches)
 {
   const QsValue *output = qs_node_output(node, 0);
-  const QsNode *named = qs_graph_find_node(other, node->id), *candidate;
+  const QsNode *named = find_namesake(node, other), *candidate;
   QsValue *match = output ? qs_graph_value(other, matches[output->handle]) : NULL;
 
-  if (named && named->op == node->op)
+  if (named)
     return named;
   if (qs_node_is_qdq(node) || !match)
     return NULL;
@@ -98,57 +77,105 @@ find_partner(const QsNode *node, const QsGraph *other, const QsHandle *matches)
   return candidate;
 }
 
-/* @reversed: look from the second graph. Only nodes with the same operator, if @strict. */
-static gboolean
-pair_nodes(QsComparison *comparison, gboolean reversed, gboolean strict, const QsJob *job,
-           GError **error)
+/* Only nodes with the same operator, if @strict. */
+static void
+pair_nodes(Pairing near, Pairing far, gboolean strict)
 {
-  const QsComparedSide *near = reversed ? &comparison->second : &comparison->first;
-  const QsComparedSide *far = reversed ? &comparison->first : &comparison->second;
-  g_autofree QsHandle *matches = qs_match_tensors(near->model->graph, far->model->graph);
+  g_autofree QsHandle *matches = qs_match_tensors(near.graph, far.graph);
 
-  QS_FOR_EACH_NODE (node, near->model->graph) {
-    const QsNode *partner = find_partner(node, far->model->graph, matches);
+  QS_FOR_EACH_NODE (node, near.graph) {
+    const QsNode *partner = find_partner(node, far.graph, matches);
 
+    if (partner && !near.partners[node->handle] && !far.partners[partner->handle] &&
+        (!strict || partner->op == node->op)) {
+      near.partners[node->handle] = partner;
+      far.partners[partner->handle] = node;
+    }
+  }
+}
+
+/* A source node that the config takes out is in neither graph, and so is no difference. */
+static gboolean
+judge_pairs(QsComparison *comparison, const QsTuned *tuned, const QsNode **partners,
+            const QsJob *job, GError **error)
+{
+  const QsGraph *source = comparison->first.model->graph;
+  g_autofree const QsNode **carriers = qs_find_carriers(source, tuned->graph);
+
+  QS_FOR_EACH_NODE (node, tuned->graph) {
+    const QsNode *partner = partners[node->handle];
+    if (!partner)
+      continue;
     if (!qs_job_check(job, error))
       return FALSE;
-    if (partner && near->partners[node->handle] == QS_NO_HANDLE &&
-        far->partners[partner->handle] == QS_NO_HANDLE && (!strict || partner->op == node->op))
-      pair(comparison, reversed ? partner : node, reversed ? node : partner,
-           nodes_differ(node, partner));
+
+    g_autoptr(GArray) changes = qs_list_node_changes(node, partner, tuned->needs_calibration);
+    comparison->second.partners[partner->handle] = qs_node_main_origin(node);
+    mark(&comparison->second, partner->handle, changes);
+  }
+  QS_FOR_EACH_NODE (node, source) {
+    const QsNode *carrier = carriers[node->handle];
+    const QsNode *partner = carrier ? partners[carrier->handle] : NULL;
+
+    if (partner)
+      comparison->first.partners[node->handle] = partner->handle;
+    if (partner || !carrier)
+      mark(&comparison->first, node->handle,
+           partner ? comparison->second.changes[partner->handle] : NULL);
   }
   return TRUE;
 }
 
 QsComparison *
-qs_compare_models(QsModel *first, QsModel *second, const QsJob *job, GError **error)
+qs_compare_models(QsModel *model, const QsConfig *config, QsModel *second, const QsJob *job,
+                  GError **error)
 {
-  g_autoptr(QsComparison) comparison = start_comparison(first, second);
-
-  if (!pair_nodes(comparison, FALSE, TRUE, job, error) ||
-      !pair_nodes(comparison, TRUE, TRUE, job, error) ||
-      !pair_nodes(comparison, FALSE, FALSE, job, error))
+  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, error);
+  if (!tuned)
     return NULL;
-  return g_steal_pointer(&comparison);
+
+  g_autoptr(QsComparison) comparison = start_comparison(model, second);
+  g_autofree const QsNode **our_partners = g_new0(const QsNode *, tuned->graph->nodes->len + 1);
+  g_autofree const QsNode **their_partners = g_new0(const QsNode *, second->graph->nodes->len + 1);
+  const Pairing ours = {tuned->graph, our_partners}, theirs = {second->graph, their_partners};
+
+  pair_nodes(ours, theirs, TRUE);
+  pair_nodes(theirs, ours, TRUE);
+  pair_nodes(ours, theirs, FALSE);
+  return judge_pairs(comparison, tuned, our_partners, job, error) ? g_steal_pointer(&comparison)
+                                                                  : NULL;
 }
 
 /* A node that is fused into another is removed, yet leads to the step that does its work. */
 static void
-pair_by_origin(QsComparison *comparison)
+pair_by_origin(QsComparison *comparison, const QsGraph *tuned)
 {
   const QsGraph *source = comparison->first.model->graph, *fused = comparison->second.model->graph;
+  g_autofree const QsNode **in_tuned = qs_find_carriers(source, tuned);
   g_autofree const QsNode **carriers = qs_find_carriers(source, fused);
 
-  QS_FOR_EACH_NODE (node, fused)
-    comparison->second.partners[node->handle] = qs_node_main_origin(node);
-  QS_FOR_EACH_NODE (node, source) {
-    const QsNode *carrier = carriers[node->handle];
+  QS_FOR_EACH_NODE (node, fused) {
+    const QsNode *added =
+        node->handle >= source->nodes->len ? qs_graph_node(tuned, node->handle) : NULL;
 
-    if (carrier && qs_node_main_origin(carrier) == node->handle &&
-        (!qs_node_is_qdq(carrier) || carrier->op == node->op))
-      pair(comparison, node, carrier, carrier->op != node->op);
-    else if (carrier)
+    comparison->second.partners[node->handle] = qs_node_main_origin(node);
+    /* The config added it, not the target. */
+    if (added && added->op == node->op)
+      mark(&comparison->second, node->handle, NULL);
+  }
+  QS_FOR_EACH_NODE (node, source) {
+    const QsNode *ours = in_tuned[node->handle], *carrier = carriers[node->handle];
+
+    if (carrier)
       comparison->first.partners[node->handle] = carrier->handle;
+    if (!ours) {
+      mark(&comparison->first, node->handle, NULL);
+    } else if (carrier && qs_node_main_origin(carrier) == node->handle &&
+               (!qs_node_is_qdq(carrier) || carrier->op == ours->op)) {
+      g_autoptr(GArray) changes = qs_list_node_changes(ours, carrier, FALSE);
+      mark(&comparison->first, node->handle, changes);
+      mark(&comparison->second, carrier->handle, changes);
+    }
   }
 }
 
@@ -171,7 +198,7 @@ qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
       node->id = g_strdup(qs_node_output(node, 0) ? qs_node_output(node, 0)->name : node->op);
   second = qs_model_new(model->path, fused);
   comparison = start_comparison(model, second);
-  pair_by_origin(comparison);
+  pair_by_origin(comparison, tuned->graph);
   return comparison;
 }
 
@@ -184,7 +211,10 @@ qs_comparison_ref(QsComparison *comparison)
 static void
 clear_side(QsComparedSide *side)
 {
+  for (guint i = 0; i < side->model->graph->nodes->len; i++)
+    g_clear_pointer(&side->changes[i], g_array_unref);
   qs_model_unref(side->model);
+  g_free(side->changes);
   g_free(side->partners);
   g_free(side->differences);
 }

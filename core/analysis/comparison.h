@@ -1,12 +1,14 @@
-/* Two graphs, node by node. */
+/* A model as its config tunes it, and a second graph, node by node. The first side is told in terms
+ * of the source graph, which is the one that users see. */
 #pragma once
 
+#include "core/analysis/node-changes.h"
 #include "core/graph/config.h"
 #include "core/graph/model.h"
 
 typedef enum {
   QS_DIFFERENCE_NONE,
-  QS_DIFFERENCE_CHANGED, /* in its operator, attributes, types or weights */
+  QS_DIFFERENCE_CHANGED,
   QS_DIFFERENCE_REMOVED, /* only the first graph has it */
   QS_DIFFERENCE_ADDED,   /* only the second */
   QS_N_DIFFERENCES,
@@ -17,6 +19,7 @@ typedef struct {
   QsModel *model;
   QsHandle *partners; /* the node of the other side that does its work, or QS_NO_HANDLE */
   QsDifference *differences;
+  GArray **changes; /* of QsNodeChange; NULL unless the node is changed */
 } QsComparedSide;
 
 /* Reference-counted and unchanging. */
@@ -25,9 +28,9 @@ typedef struct {
   QsComparedSide second;
 } QsComparison;
 
-/* Nodes are paired as a profile pairs tensors with its reference.
- * Fails only on cancellation. Returns: (transfer full) */
-QsComparison *qs_compare_models(QsModel *first, QsModel *second, const QsJob *job, GError **error);
+/* Nodes are paired as a profile pairs tensors with its reference. Returns: (transfer full) */
+QsComparison *qs_compare_models(QsModel *model, const QsConfig *config, QsModel *second,
+                                const QsJob *job, GError **error);
 /* The second model is the graph that the config's target runs. Returns: (transfer full) */
 QsComparison *qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
                                      GError **error);

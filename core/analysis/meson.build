@@ -10,6 +10,7 @@ analysis_lib = static_library(
     'imported-profile.c',
     'inspect.c',
     'latency.c',
+    'node-changes.c',
     'outcome.c',
     'profile-costs.c',
     'profile-files.c',

@@ -142,6 +142,46 @@ test_compare(Driver *driver, gconstpointer data)
 }
 
 static void
+assert_all_same(const QsComparedSide *side)
+{
+  QS_FOR_EACH_NODE (node, side->model->graph)
+    g_assert_cmpint(side->differences[node->handle], ==, QS_DIFFERENCE_NONE);
+}
+
+static void
+test_compare_follows_edits(Driver *driver, gconstpointer data)
+{
+  g_autofree char *exported = temporary_path(driver, "tuned.onnx");
+
+  start_app(driver, "--example", NULL);
+  click_node(driver, CONV2, NULL);
+  choose_item(driver, "compare_button", "Another Model");
+  choose_file(driver->state->model->path);
+  settle(driver);
+  assert_shows(driver, "inspector", "It is the same in both graphs.");
+
+  set_precision(driver, "precision_fp16");
+  settle(driver);
+  g_assert_cmpstr(look_of(driver, CONV2)->badge, ==, "Changed");
+  assert_shows(driver, "inspector", "fp16 → int8");
+  assert_shows(driver, "inspector", "Type of the input W");
+  assert_shows(driver, "inspector", "f16 → f32 as s8");
+
+  activate(driver, "win.export-as", "keep");
+  choose_file(exported);
+  settle(driver);
+  choose_item(driver, "compare_button", "Another Model");
+  choose_file(exported);
+  settle(driver);
+  assert_all_same(&driver->state->side->comparison->first);
+  assert_all_same(&driver->state->side->comparison->second);
+
+  activate(driver, "win.undo", NULL);
+  settle(driver);
+  assert_shows(driver, "inspector", "int8 → fp16");
+}
+
+static void
 test_subgraph(Driver *driver, gconstpointer data)
 {
   g_autofree char *folder = qs_test_wild_dir();
@@ -264,6 +304,7 @@ add_reading_tests(void)
   add_test("/reading/scopes", test_scopes);
   add_test("/reading/search-and-trace", test_search_and_trace);
   add_test("/reading/compare", test_compare);
+  add_test("/reading/compare-follows-edits", test_compare_follows_edits);
   add_test("/reading/subgraph", test_subgraph);
   add_test("/reading/function-and-shapes", test_function_and_shapes);
   add_test("/reading/tensor", test_tensor);
