@@ -207,16 +207,16 @@ qs_profile_rebuild_target(const QsProfile *profile, const QsJob *job, GError **e
 }
 
 /* Replaces the target's runner with one that imitates the runtime, and adds the earlier and the
- * repaired one. */
+ * repaired one. @samples: all that were given, as a repair would get them */
 static gboolean
 prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsTuned *tuned,
-               const QsTargetChoice *target, GPtrArray *owned, const QsJob *job, GError **error)
+               const QsTargetChoice *target, QsSamples *samples, GPtrArray *owned, const QsJob *job,
+               GError **error)
 {
   QsModel *model = profiling->profile->model;
   guint n_threads = profiling->profile->n_threads;
   const QsJob quiet = {job ? job->cancellable : NULL};
-  const QsInspectData data = {profiling->profile->random_samples ? NULL : profiling->samples, 0,
-                              n_threads};
+  const QsInspectData data = {profiling->profile->random_samples ? NULL : samples, 0, n_threads};
 
   if (target->target->is_ort) {
     QsRunner *exact = profiling->runners[QS_RUN_TARGET];
@@ -278,7 +278,7 @@ measure(QsProfile *profile, QsConfig *config, const QsTargetChoice *target,
   double start = config->calibration != given ? calibrating / total : 0;
   double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
   return qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error) &&
-         prepare_timing(&profiling, config, tuned, target, owned, job, error) &&
+         prepare_timing(&profiling, config, tuned, target, samples, owned, job, error) &&
          qs_profile_latency(&profiling, qs_sub_job_init(&part, job, end, 1), error);
 }
 
