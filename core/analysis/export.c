@@ -48,7 +48,7 @@ convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form, Q
         const QsJob *job, GError **error)
 {
   if (form == QS_EXPORT_OPERATORS)
-    qs_graph_to_operator_form(tuned->graph);
+    qs_graph_to_operator_form(tuned->graph, choice);
   if (form == QS_EXPORT_QDQ && !qs_graph_to_qdq_form(tuned->graph, error)) {
     g_prefix_error(error, _("Cannot convert “%s”. "), model->path);
     return FALSE;

@@ -32,7 +32,6 @@ analysis_lib = static_library(
     'common/status.c',
     'common/timing.c',
     'common/tuned-model.c',
-    'errors/matching.c',
     'errors/node-errors.c',
     'errors/output-score.c',
     'errors/probes.c',

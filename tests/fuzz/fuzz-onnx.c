@@ -62,7 +62,7 @@ convert(const QsModel *model, gboolean to_qdq)
   g_autoptr(QsGraph) graph = qs_graph_copy(model->graph);
 
   if (!to_qdq)
-    qs_graph_to_operator_form(graph);
+    qs_graph_to_operator_form(graph, &(QsTargetChoice){&qs_target_ort_x64});
   if (!to_qdq || qs_graph_to_qdq_form(graph, NULL))
     qs_encoded_model_free(qs_onnx_encode(model, graph, NULL));
 }

@@ -362,7 +362,7 @@ def test_operators_get_uint8_activations(cli, has_int8_ends):
             end.type.tensor_type.elem_type = onnx.TensorProto.INT8
         feeds = {first.output[0]: b.random.integers(-128, 128, b.shape, np.int8)}
 
-    path = cli.export(model, "--form", "operators")
+    path = cli.export(model, "--form", "operators", "--target", "ort-x64")
     graph = onnx.load(path).graph
     types = {tensor.name: tensor.data_type for tensor in graph.initializer}
     conv = graph.node[ops(path).index("QLinearConv")]
@@ -372,10 +372,33 @@ def test_operators_get_uint8_activations(cli, has_int8_ends):
     assert peer.sqnr(actual, expected) > 40
 
 
+@pytest.mark.parametrize(
+    ("target", "activations", "weights"),
+    [
+        ("ort-x64", "UINT8", "UINT8"),
+        ("ort-x64+vnni", "UINT8", "INT8"),
+        ("ort-arm64", "INT8", "INT8"),
+    ],
+)
+def test_a_layer_that_could_not_saturate_does_not_as_an_operator(cli, target, activations, weights):
+    b = Builder()
+    shared = b.pair("x", np.int8)
+    large = b.dequantized(np.full((4, 4, 1, 1), 127, np.int8), 0.002)
+    model = b.model(b.op("Add", b.pair(b.op("Conv", shared, large), np.int8), shared))
+    path, feeds = cli.export(model, "--form", "operators", "--target", target), b.feeds()
+    graph = onnx.load(path).graph
+    types = {t.name: onnx.TensorProto.DataType.Name(t.data_type) for t in graph.initializer}
+    conv = graph.node[ops(path).index("QLinearConv")]
+    assert (types[conv.input[2]], types[conv.input[3]]) == (activations, weights)
+    assert peer.sqnr(*cli.run_model(path, feeds).values(), *peer.run(model, feeds).values()) > 40
+
+
 def test_int8_operators_are_found_and_can_be_made_uint8(cli, wild):
     def codes(model):
         return {f["code"] for f in cli.json("inspect", model, "--target", "ort-x64")["findings"]}
 
     assert "slow-int8-operator" in codes(wild / "qop_net_kws.onnx")
     standard = cli.export(wild / "qop_net_kws.onnx", "--form", "qdq", name="standard.onnx")
-    assert "slow-int8-operator" not in codes(cli.export(standard, "--form", "operators"))
+    assert "slow-int8-operator" not in codes(
+        cli.export(standard, "--form", "operators", "--target", "ort-x64")
+    )

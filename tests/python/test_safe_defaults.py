@@ -239,6 +239,23 @@ def test_a_huge_constant_needs_no_samples(cli):
     assert peer.sqnr(actual, *peer.run(model, feeds).values()) > 50
 
 
+def test_dead_channels_keep_no_node_in_fp32(cli):
+    b = Builder()
+    model = b.model(b.op("Mul", "x", number(b, [1, 1e-20, 1e-20, 1e-20, 1e-20, 2]), name="y"))
+    assert precisions(cli, model, b.feeds(), default="fp16")["y"] == "fp16"
+
+
+@pytest.mark.parametrize(("bias", "variance", "precision"), [(1e-9, 1, "fp16"), (1, 1e7, "fp32")])
+def test_a_conv_and_its_batch_norm_stay_together(cli, bias, variance, precision):
+    b = Builder()
+    statistics = [number(b, [value] * 4) for value in (1, bias, 0, variance)]
+    model = b.model(
+        b.op("BatchNormalization", b.op("Conv", "x", b.floats(4, 4, 1, 1)), *statistics)
+    )
+    assert set(precisions(cli, model, b.feeds(), default="fp16").values()) == {precision}
+    assert set(findings(cli, model, b.feeds(), default="fp16", target="builtin")) <= {"kept-float"}
+
+
 def test_two_masks_leave_a_hidden_row_finite(cli):
     b = Builder(shape=(2, 3))
     mask = b.op("Mul", "x", number(b, -1e30))

@@ -7,8 +7,9 @@
 
 /* Returns: (nullable) (transfer full) */
 static QsFinding *
-explain_losses(const QsValue *constant, const char *op)
+explain_losses(const QsValue *constant, QsUse use)
 {
+  const char *op = use.node->op;
   QsHalfLosses losses = qs_count_half_losses(qs_value_data(constant));
   QsFinding *finding = NULL;
 
@@ -19,7 +20,7 @@ explain_losses(const QsValue *constant, const char *op)
         _("The constant “%s” reaches %g, and FP16 ends at 65504, so it becomes infinite. Set the "
           "%s that reads it to FP32."),
         constant->name, losses.largest, op);
-  } else if (qs_half_losses_vanish(&losses)) {
+  } else if (qs_half_losses_vanish(&losses) && !qs_is_offset(use.node, use.slot)) {
     finding = qs_finding_new("fp16-constant-vanishes", QS_SEVERITY_WARNING,
                              _("A constant vanishes in FP16"));
     finding->message = g_strdup_printf(
@@ -47,7 +48,7 @@ check_constant(const QsGraph *source, const QsValue *half, GPtrArray *findings)
   if (!original || original->dtype != QS_DTYPE_F32)
     return;
 
-  QsFinding *finding = explain_losses(origin, qs_value_use(half, 0).node->op);
+  QsFinding *finding = explain_losses(origin, qs_value_use(half, 0));
   if (!finding)
     return;
   finding->tensor = origin->handle;

@@ -22,6 +22,7 @@ qs_count_half_losses(const QsTensor *tensor)
   for (gsize i = 0; numbers && i < tensor->count; i++) {
     float magnitude = fabsf(numbers[i]);
     losses.n_nonzero += magnitude > 0;
+    losses.n_normal += magnitude >= QS_HALF_LEAST_NORMAL;
     if (magnitude > 0 && magnitude <= VANISHING) {
       losses.n_vanishing++;
       losses.largest_vanishing = MAX(losses.largest_vanishing, magnitude);
@@ -38,7 +39,15 @@ qs_count_half_losses(const QsTensor *tensor)
 gboolean
 qs_half_losses_vanish(const QsHalfLosses *losses)
 {
-  return 2 * losses->n_vanishing > losses->n_nonzero;
+  return 2 * losses->n_vanishing > losses->n_nonzero && losses->n_normal == 0;
+}
+
+gboolean
+qs_is_offset(const QsNode *node, guint slot)
+{
+  if (qs_node_is(node, "BatchNormalization"))
+    return slot == 2 || slot == 3;
+  return slot == 2 && qs_node_is_float_layer(node);
 }
 
 static void

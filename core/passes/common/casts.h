@@ -6,14 +6,17 @@
 #define QS_HALF_OVERFLOWING 65520.0f
 
 typedef struct {
-  gsize n_nonzero, n_vanishing, n_overflowing, n_sentinels;
+  gsize n_nonzero, n_normal, n_vanishing, n_overflowing, n_sentinels;
   float largest_vanishing, largest;
 } QsHalfLosses;
 
 /* What FP16 would do to the float32 @tensor; nothing, if that cannot be read. */
 QsHalfLosses qs_count_half_losses(const QsTensor *tensor);
-/* Whether most of it becomes 0. Among ordinary weights, a few tiny ones are no loss. */
+/* Whether most of it becomes 0. Beside ordinary numbers, tiny ones are dead channels. */
 gboolean qs_half_losses_vanish(const QsHalfLosses *losses);
+
+/* Whether the input is a bias or a mean, which is no loss if it is too small to count. */
+gboolean qs_is_offset(const QsNode *node, guint slot);
 
 /* Whether a constant stands for "as low as it gets", as in a mask. */
 gboolean qs_is_sentinel(float number);

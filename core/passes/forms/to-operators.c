@@ -5,6 +5,7 @@
 #include "core/passes/common/shift.h"
 #include "core/passes/forms/layout.h"
 #include "core/passes/ort/ort.h"
+#include "core/passes/ort/saturation.h"
 
 #include <math.h>
 
@@ -111,6 +112,16 @@ make_published_form(QsNode *node)
 }
 
 static gboolean
+has_uint8_activation(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_q(node) && qs_node_quantized_dtype(node) == QS_DTYPE_U8 &&
+        !qs_value_is_weight(qs_node_input(node, 0)))
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
 is_read_as_data(const QsValue *value)
 {
   for (guint i = 0; i < value->uses->len; i++) {
@@ -161,7 +172,23 @@ bridge_to_uint8(const QsGroup *group)
     add_uint8_pair(group->q, node, qs_detach_from_producer(group->result, "_uint8"), group->result);
 }
 
-/* Returns: (transfer full): by node handle, whether an activation beside it is int8 */
+/* What the activations beside a group were, before any became uint8. */
+enum {
+  HAD_INT8 = 1 << 0,
+  HAD_LASTING_INT8 = 1 << 1, /* which ONNX Runtime would not have converted either */
+};
+
+static gboolean
+is_lone_pair(const QsValue *integers)
+{
+  const QsNode *dq = qs_value_only_consumer(integers);
+  const QsValue *floats = qs_node_is_dq(dq) ? qs_node_output(dq, 0) : NULL;
+
+  return qs_node_is_q(integers->producer) && floats &&
+         floats->uses->len + (guint)floats->is_output <= 1;
+}
+
+/* Returns: (transfer full): by node handle */
 static guint8 *
 find_int8_neighbours(const QsGraph *graph)
 {
@@ -171,11 +198,24 @@ find_int8_neighbours(const QsGraph *graph)
     g_auto(QsGroup) group = {NULL};
     if (!qs_integer_form(node) || !qs_group_init(&group, node))
       continue;
-    const QsNode *ends[] = {qs_group_dq(&group, group.first), group.q};
+    const QsValue *ends[] = {
+        qs_group_dq(&group, group.first) ? qs_group_integers(&group, group.first) : NULL,
+        group.q ? qs_node_output(group.q, 0) : NULL};
     for (guint i = 0; i < G_N_ELEMENTS(ends); i++)
-      found[node->handle] |= ends[i] && qs_node_quantized_dtype(ends[i]) == QS_DTYPE_S8;
+      if (ends[i] && ends[i]->type.dtype == QS_DTYPE_S8)
+        found[node->handle] |= is_lone_pair(ends[i]) ? HAD_INT8 : HAD_INT8 | HAD_LASTING_INT8;
   }
   return found;
+}
+
+/* The layer was exact in ONNX Runtime for as long as it had int8 activations, and must stay so. */
+static void
+keep_from_saturating(const QsGroup *group)
+{
+  QsNode *dq = qs_group_dq(group, 1);
+
+  if (qs_can_shift(dq) && qs_weights_can_saturate(group->node, qs_group_integers(group, 1)))
+    qs_shift(dq);
 }
 
 /* A runtime fuses some groups that it then gets wrong, and int8 may have kept it from that. */
@@ -188,7 +228,7 @@ shield_misfit(QsGroup *group, gboolean had_int8)
 }
 
 static void
-convert(QsNode *node, gboolean had_int8)
+convert(QsNode *node, guint history, const QsTargetChoice *target)
 {
   g_auto(QsGroup) group = {NULL};
 
@@ -200,14 +240,17 @@ convert(QsNode *node, gboolean had_int8)
     return;
   }
   if (!group_fits(&group)) {
-    shield_misfit(&group, had_int8);
+    shield_misfit(&group, (history & HAD_INT8) != 0);
     return;
   }
-  if (qs_group_has_weights(&group) && qs_group_integers(&group, 0)->type.dtype == QS_DTYPE_S8) {
+  if (!target->target->is_arm && qs_group_has_weights(&group) &&
+      qs_group_integers(&group, 0)->type.dtype == QS_DTYPE_S8) {
     bridge_to_uint8(&group);
-    convert(node, FALSE);
+    convert(node, history, target);
     return;
   }
+  if (qs_group_has_weights(&group) && (history & HAD_LASTING_INT8) && qs_target_saturates(target))
+    keep_from_saturating(&group);
 
   gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
   qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
@@ -215,14 +258,15 @@ convert(QsNode *node, gboolean had_int8)
 }
 
 void
-qs_graph_to_operator_form(QsGraph *graph)
+qs_graph_to_operator_form(QsGraph *graph, const QsTargetChoice *target)
 {
   if (qs_graph_hide_invalid_nodes(graph) &&
       qs_graph_opset(graph, QS_DOMAIN_ONNX) >= FIRST_QUANTIZED_OPSET) {
-    g_autofree guint8 *had_int8 = find_int8_neighbours(graph);
-    unify_signedness(graph);
+    g_autofree guint8 *histories = find_int8_neighbours(graph);
+    if (!target->target->is_arm || has_uint8_activation(graph))
+      unify_signedness(graph);
     QS_FOR_EACH_NODE (node, graph)
-      convert(node, had_int8[node->handle]);
+      convert(node, histories[node->handle], target);
   }
   qs_graph_sort(graph);
   qs_graph_reveal_nodes(graph);

@@ -72,16 +72,30 @@ bears(const QsTuning *tuning, const QsNode *node, QsPrecision precision, QsChose
   return precision != QS_PRECISION_INT8 || qs_tuning_check_int8(tuning, node, by);
 }
 
+/* With a Cast between them, a BatchNormalization would not fold into its Conv. */
+static void
+raise_conv_of_norm(QsTuning *tuning, const QsNode *node)
+{
+  const QsNode *conv = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
+  QsChosenBy by;
+
+  if (qs_tuning_decision(tuning, conv).wanted == QS_PRECISION_FP16 &&
+      qs_tuning_asked(tuning, conv, &by) == QS_PRECISION_FP16 && by != QS_CHOSEN_BY_NAME)
+    tuning->decisions[conv->handle].wanted = QS_PRECISION_FP32;
+}
+
 /* A node that is asked to leave INT8 does so, also where FP16 would break it. */
 static void
 grant(QsTuning *tuning, const QsNode *node, QsPrecision precision, QsChosenBy by)
 {
   QsDecision *decision = &tuning->decisions[node->handle];
 
-  if (bears(tuning, node, precision, by))
+  if (bears(tuning, node, precision, by)) {
     decision->wanted = precision;
-  else if (precision == QS_PRECISION_FP16)
+  } else if (precision == QS_PRECISION_FP16) {
     decision->wanted = QS_PRECISION_FP32;
+    raise_conv_of_norm(tuning, node);
+  }
 }
 
 /* Unless the user singles it out, such a node goes into and out of INT8 with its leader. */

@@ -161,6 +161,8 @@ check_constants(const QsTuning *tuning, const QsNode *node)
                         : qs_value_is_weight(input)
                             ? judge_constant(tuning, input)
                             : qs_tuning_decision(tuning, input->producer).extreme;
+    if (extreme == QS_EXTREME_TINY && qs_is_offset(node, slot) && !qs_reaches_pole(output))
+      continue;
     if (extreme == QS_EXTREME_TINY ? qs_reaches_pole(output)
                                    : extreme == QS_EXTREME_HUGE && stays_huge(node, slot) &&
                                          !qs_tuning_range(tuning, output))

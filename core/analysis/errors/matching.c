@@ -1,1 +1,0 @@
-#include "core/analysis/errors/matching.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "core/passes/common/matching.h"
