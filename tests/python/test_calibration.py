@@ -190,6 +190,17 @@ def test_an_outlier_that_shows_only_inside_the_model(cli):
     assert sqnr_in_peer(cli.folder / "out.onnx", model, normal(20, 16) * units) > 30
 
 
+@pytest.mark.parametrize("loud", range(6))
+def test_fp16_heeds_held_out_samples_and_outliers_too(cli, loud):
+    b = Builder(shape=(1, 16))
+    model, x = cli.save(b.model(b.op("Sqrt", b.op("Mul", "x", "x")))), normal(6, 16)
+    x[loud] *= 1000
+    data = ("--data", save(cli, "x.npy", x), "--default", "fp16")
+    assert cli.json("profile", model, *data, *QUICK, "--save-config", "c.yaml")["samples"] == 6
+    actual = cli.run_model(cli.export(model, "--config", "c.yaml"), {"x": x})
+    np.testing.assert_allclose(*actual.values(), abs(x), rtol=1e-2)
+
+
 def loud_channel(x):
     x[:, 0] = 1000 + 100 * x[:, 0]
 

@@ -329,14 +329,14 @@ def test_the_first_overflow_is_named(cli):
     square = b.op("Pow", "x", b.constant(np.float32(2)), name="square")
     model = b.model(b.op("Div", "x", b.op("Sqrt", b.op("ReduceSum", square)), name="y"))
     feeds = {"x": np.float32([[300, 400]])}
-    assert cli.run_model(model, feeds, "--default", "fp16")["y"].tolist() == [[0, 0]]
-    found = findings(cli, model, "--default", "fp16", "--data", "inputs.npz")
+    path = cli.export(model, "--default", "fp16")
+    assert cli.run_model(path, feeds)["y"].tolist() == [[0, 0]]
+    found = findings(cli, path, "--data", "inputs.npz")
     assert [(f["code"], f["nodes"][0]) for f in found] == [
-        ("fp16-overflow", "square"),
-        ("fp16-runs-as-fp32", "square"),
+        ("fp16-overflow", "square_fp16"),
+        ("fp16-runs-as-fp32", "square_fp16"),
     ]
 
-    path = cli.export(model, "--default", "fp16")
     hidden = cli.run_model(path, feeds, "--target", "ort-x64")["y"]
     np.testing.assert_allclose(hidden, [[0.6, 0.8]], rtol=1e-3)
 

@@ -9,14 +9,15 @@
 /* Samples to come may hold larger numbers than these did. */
 #define HEADROOM 2
 
-/* Returns: 0 for a @value (nullable) without a range */
+/* On every sample, since no range is stretched by keeping a node in FP32.
+ * Returns: 0 for a @value (nullable) without a range */
 static double
 find_peak(const QsTuning *tuning, const QsValue *value)
 {
   const QsRange *range =
       value && qs_dtype_is_float(value->type.dtype) ? qs_tuning_range(tuning, value) : NULL;
 
-  return range ? fmax(-range->min, range->max) : 0;
+  return range ? fmax(-range->outer_min, range->outer_max) : 0;
 }
 
 static double
@@ -60,7 +61,7 @@ find_inner_peak(const QsTuning *tuning, const QsNode *node)
   if (qs_node_is(node, "ReduceL2") || qs_node_is(node, "LpPool"))
     return pow(output, (double)qs_node_get_int(node, "p", 2));
   if (range && (qs_node_is(node, "Softplus") || g_str_has_prefix(node->op, "ReduceLogSum")))
-    return exp(range->max);
+    return exp(range->outer_max);
   if (qs_node_is(node, "Attention") && g_str_equal(node->domain, QS_DOMAIN_ONNX))
     return input * find_peak(tuning, qs_node_input(node, 1));
   if (qs_node_is(node, "Gemm") || qs_node_is(node, "FusedMatMul"))
@@ -179,7 +180,7 @@ overflows(const QsTuning *tuning, const QsValue *value)
   const QsRange *range = value ? qs_tuning_range(tuning, value) : NULL;
 
   return range && find_peak(tuning, value) >= QS_HALF_OVERFLOWING &&
-         (range->max >= QS_HALF_OVERFLOWING || !qs_is_sentinel(range->min));
+         (range->outer_max >= QS_HALF_OVERFLOWING || !qs_is_sentinel(range->outer_min));
 }
 
 /* Only the first of a row of such nodes is reported. */
@@ -212,7 +213,6 @@ qs_tuning_check_fp16(const QsTuning *tuning, const QsNode *node, QsChosenBy by)
     report_overflow(tuning, node);
     return TRUE;
   }
-  tuning->tuned->uses_ranges |= tuning->aids.calibration != NULL;
   tuning->tuned->wants_calibration |= tuning->aids.calibration == NULL;
   return check_constants(tuning, node) && check_ranges(tuning, node);
 }
