@@ -175,6 +175,11 @@ pair_by_origin(QsComparison *comparison, const QsGraph *tuned)
       g_autoptr(GArray) changes = qs_list_node_changes(ours, carrier, FALSE);
       mark(&comparison->first, node->handle, changes);
       mark(&comparison->second, carrier->handle, changes);
+      /* A target shifts or folds a tensor of nearly every node, which would drown what it fuses. */
+      if (ours->op == carrier->op &&
+          qs_node_apparent_precision(ours) == qs_node_apparent_precision(carrier))
+        comparison->first.differences[node->handle] =
+            comparison->second.differences[carrier->handle] = QS_DIFFERENCE_NONE;
     }
   }
 }

@@ -19,7 +19,7 @@ typedef struct {
   QsModel *model;
   QsHandle *partners; /* the node of the other side that does its work, or QS_NO_HANDLE */
   QsDifference *differences;
-  GArray **changes; /* of QsNodeChange; NULL unless the node is changed */
+  GArray **changes; /* of QsNodeChange; NULL where there are none */
 } QsComparedSide;
 
 /* Reference-counted and unchanging. */
@@ -31,7 +31,8 @@ typedef struct {
 /* Nodes are paired as a profile pairs tensors with its reference. Returns: (transfer full) */
 QsComparison *qs_compare_models(QsModel *model, const QsConfig *config, QsModel *second,
                                 const QsJob *job, GError **error);
-/* The second model is the graph that the config's target runs. Returns: (transfer full) */
+/* The second model is the graph that the config's target runs. Only another operator or precision
+ * makes a node count as changed. Returns: (transfer full) */
 QsComparison *qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
                                      GError **error);
 QsComparison *qs_comparison_ref(QsComparison *comparison);

@@ -109,6 +109,20 @@ test_target_is_compared_with_the_tuned_graph(void)
       "Precision: fp16 > fp32\nType of the input X: f16 > f32\nType of the output: f16 > f32\n");
 }
 
+static void
+test_target_that_only_shifts_types(void)
+{
+  g_autoptr(QsModel) model = build((Variant){0.5f, 6, 0.25, 0, QS_DTYPE_S8});
+  g_autoptr(QsConfig) config = qs_config_new();
+  QsHandle last = qs_graph_find_node(model->graph, "y")->handle;
+
+  qs_config_set_target(config, "ort-x64");
+  g_autoptr(QsComparison) comparison = qs_compare_with_target(model, config, NULL, NULL);
+  g_assert_cmpint(comparison->first.differences[last], ==, QS_DIFFERENCE_NONE);
+  g_assert_cmpstr(g_array_index(comparison->first.changes[last], QsNodeChange, 0).second, ==,
+                  "f32 as u8");
+}
+
 static guint
 count_differences(const QsComparedSide *side)
 {
@@ -156,6 +170,7 @@ main(int argc, char **argv)
   g_test_add_func("/comparison/each-kind-of-change", test_each_kind_of_change);
   g_test_add_func("/comparison/config-counts", test_config_counts);
   g_test_add_func("/comparison/target", test_target_is_compared_with_the_tuned_graph);
+  g_test_add_func("/comparison/target-shifts", test_target_that_only_shifts_types);
   g_test_add_data_func("/comparison/own-file/float", "fashion.fp32.onnx", test_equals_its_own_file);
   g_test_add_data_func("/comparison/own-file/qdq", "fashion.qdq-s8.onnx", test_equals_its_own_file);
   return g_test_run();
