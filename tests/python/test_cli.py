@@ -284,7 +284,8 @@ def test_profile_tells_overflow_from_no_error(cli: Cli) -> None:
     arguments = ("profile", cli.save(one_node("Exp")), "--data", "d.npz", *QUICK)
 
     for precision, overflow, word in (("fp32", False, "exact"), ("fp16", True, "overflow")):
-        options = ("--default", precision, "--target", "builtin")
+        (cli.folder / "named.yaml").write_text(f"version: 1\nnodes: {{y: {precision}}}\n")
+        options = ("--config", "named.yaml", "--target", "builtin")
         run = cli.json(*arguments, *options)["runs"]["builtin"]
         assert (run["sqnr_db"], run["overflow"]) == (None, overflow)
         assert word in cli(*arguments, *options).stdout

@@ -17,7 +17,7 @@ find_peak(const QsTuning *tuning, const QsValue *value)
   const QsRange *range =
       value && qs_dtype_is_float(value->type.dtype) ? qs_tuning_range(tuning, value) : NULL;
 
-  return range ? fmax(-range->outer_min, range->outer_max) : 0;
+  return range ? fmaxf(-range->outer_min, range->outer_max) : 0;
 }
 
 static double
@@ -61,11 +61,11 @@ find_inner_peak(const QsTuning *tuning, const QsNode *node)
   if (qs_node_is(node, "ReduceL2") || qs_node_is(node, "LpPool"))
     return pow(output, (double)qs_node_get_int(node, "p", 2));
   if (range && (qs_node_is(node, "Softplus") || g_str_has_prefix(node->op, "ReduceLogSum")))
-    return exp(range->outer_max);
+    return expf(range->outer_max);
   if (qs_node_is(node, "Attention") && g_str_equal(node->domain, QS_DOMAIN_ONNX))
     return input * find_peak(tuning, qs_node_input(node, 1));
   if (qs_node_is(node, "Gemm") || qs_node_is(node, "FusedMatMul"))
-    return output / fmax(fabsf(qs_node_get_float(node, "alpha", 1)), G_MINFLOAT);
+    return output / fmaxf(fabsf(qs_node_get_float(node, "alpha", 1)), G_MINFLOAT);
   return 0;
 }
 

@@ -11,9 +11,10 @@ find_misfit_pool(const QsNode *q)
 {
   QsNode *pool = qs_node_is_q(q) ? qs_node_input(q, 0)->producer : NULL;
 
-  if (qs_node_is_clamp(pool))
+  if (pool && qs_node_is_clamp(pool))
     pool = qs_node_input(pool, 0)->producer;
-  if (!qs_node_is(pool, "AveragePool") || qs_node_is(qs_node_input(pool, 0)->producer, "Sum"))
+  if (!pool || !qs_node_is(pool, "AveragePool") ||
+      qs_node_is(qs_node_input(pool, 0)->producer, "Sum"))
     return NULL;
   return qs_pool_overhangs(pool) || qs_node_is_dilated(pool) ? pool : NULL;
 }
