@@ -154,6 +154,7 @@ def test_decimal_commas(cli, model, german):
     assert listed == pytest.approx([node["sqnr_db"] for node in nodes], abs=0.01)
 
     cli("run", model, "--config", "p.yaml", "--data", "d.npy", "-o", "a.npz", env=german)
-    cli("run", model, *options, "-o", "b.npz")
+    cli("profile", model, *options, *QUICK, "--save-config", "q.yaml")
+    cli("run", model, "--config", "q.yaml", "--data", "d.npy", "-o", "b.npz")
     (a,), (b,) = (load_arrays(cli.folder / name).values() for name in ("a.npz", "b.npz"))
     np.testing.assert_array_equal(a, b)
