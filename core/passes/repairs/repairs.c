@@ -31,6 +31,7 @@ struct QsRepairer {
   const QsGraph *graph;
   GHashTable *conversions; /* source value to GPtrArray of QsNode */
   GPtrArray *none;
+  GHashTable *offers; /* from a kind and a tensor to a QsRepair, or NULL */
 };
 
 QsRepairer *
@@ -40,7 +41,7 @@ qs_repairer_new(const QsGraph *source, const QsGraph *graph)
 
   *repairer = (QsRepairer){
       source, graph, g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-      g_ptr_array_new()};
+      g_ptr_array_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
   QS_FOR_EACH_NODE (node, graph) {
     QsValue *origin =
         qs_node_is_qdq(node) ? qs_graph_value(source, qs_node_input(node, 0)->origin) : NULL;
@@ -60,6 +61,7 @@ qs_repairer_free(QsRepairer *repairer)
 {
   g_hash_table_unref(repairer->conversions);
   g_ptr_array_unref(repairer->none);
+  g_hash_table_unref(repairer->offers);
   g_free(repairer);
 }
 
@@ -82,6 +84,24 @@ find_kind(const char *name)
   return NULL;
 }
 
+/* Each layer that shares a weight has a finding, and each check looks at them all.
+ * Returns: (nullable) (transfer none): without its tensor */
+static const QsRepair *
+recall_offer(const QsRepairer *repairer, const QsRepairKind *kind, const QsValue *tensor)
+{
+  g_autofree char *key = g_strdup_printf("%s %u", kind->name, tensor->handle);
+  gpointer known = NULL;
+
+  if (g_hash_table_lookup_extended(repairer->offers, key, NULL, &known))
+    return known;
+
+  QsRepairSite site = find_site(repairer, tensor);
+  QsRepair offer = {kind->name, NULL, _(kind->summary), .exact = TRUE, .loss_db = NAN};
+  known = kind->check(&site, &offer) ? g_memdup2(&offer, sizeof offer) : NULL;
+  g_hash_table_insert(repairer->offers, g_steal_pointer(&key), known);
+  return known;
+}
+
 void
 qs_repairer_offer(const QsRepairer *repairer, const char *name, QsFinding *finding)
 {
@@ -101,11 +121,11 @@ qs_repairer_offer_for(const QsRepairer *repairer, const char *name, QsHandle han
   if (!tensor || qs_graph_find_value(repairer->source, tensor->name) != tensor)
     return;
 
-  QsRepairSite site = find_site(repairer, tensor);
-  QsRepair offer = {kind->name, NULL, _(kind->summary), .exact = TRUE, .loss_db = NAN};
-  if (kind->check(&site, &offer)) {
-    offer.tensor = g_strdup(tensor->name);
-    g_ptr_array_add(finding->repairs, g_memdup2(&offer, sizeof offer));
+  const QsRepair *offer = recall_offer(repairer, kind, tensor);
+  if (offer) {
+    QsRepair *repair = g_memdup2(offer, sizeof *offer);
+    repair->tensor = g_strdup(tensor->name);
+    g_ptr_array_add(finding->repairs, repair);
   }
 }
 

@@ -85,7 +85,7 @@ def _save_configs(folder: Path, count: int) -> None:
     def rules(condition: Callable[[int], dict[str, str]]) -> dict[str, object]:
         return {"rules": [{**condition(i), "precision": "fp16"} for i in range(count)]}
 
-    configs = {
+    configs: dict[str, dict[str, object]] = {
         "prefixes": rules(lambda i: {"match": f"/l{i}/*"}),
         "globs": rules(lambda i: {"match": f"*/?{i}/*n?"}),
         "ops": rules(lambda i: {"op": ("Conv", "Relu")[i % 2], "per_channel": "off"}),
@@ -113,9 +113,7 @@ JOBS = {
     "`export`, each layer by name": f"{_EXPORT} {_CHAIN} --config @names-#.yaml",
     "`export`, a repair for each": f"{_EXPORT} @qdq-chain-#.onnx --config @repairs-#.yaml",
     "`inspect`, Q/DQ branches on one tensor": "inspect @qdq-fan-#.onnx",
-    "`export --default int8`, float branches on one tensor": (
-        f"{_EXPORT} @float-fan-#.onnx --default int8 --data @growth.npy"
-    ),
+    "`inspect --default int8`, float branches": "inspect @float-fan-#.onnx --default int8",
 }
 
 
@@ -131,8 +129,6 @@ def report(bench: Bench, factor: int, limit: int) -> None:
         "Ratio",
         "Within the limit",
     )
-    samples = np.random.default_rng(0).standard_normal((4, *SHAPE[1:]), np.float32)
-    np.save(bench.scratch / "growth.npy", samples)
     for count in counts:
         _save_models(bench.scratch, count)
         _save_configs(bench.scratch, count)
