@@ -283,6 +283,16 @@ def test_an_epsilon_is_not_rounded_away(cli, pole):
     assert "rounds-to-zero" in findings(cli, model, feeds, nodes={"guarded": "int8"})
 
 
+def test_each_pole_of_one_tensor_is_kept_float(cli):
+    b = Builder()
+    guarded = b.op("Add", b.op("Relu", "x"), b.constant(np.float32(1e-5)))
+    poles = [b.op("Log", guarded), b.op("Div", "x", guarded)]
+    model, feeds = b.model(*poles), b.feeds()
+    path = export(cli, model, feeds, rules=[{"match": "*", "precision": "int8"}])
+    ours, theirs = peer.run(path, feeds), peer.run(model, feeds)
+    assert peer.sqnr(ours[poles[1]], theirs[poles[1]]) > 60
+
+
 @pytest.mark.parametrize("lowest", [-1e4, -3.4e38])
 def test_a_named_node_takes_no_range_from_a_mask_either(cli, lowest):
     b = Builder(shape=(1, 3))
