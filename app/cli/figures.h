@@ -1,7 +1,7 @@
 /* Figures in words, as several commands show them. */
 #pragma once
 
-#include "core/analysis/outcome.h"
+#include "core/analysis/inspect/outcome.h"
 
 /* "1 sample", "3 samples". Returns: (transfer full) */
 char *qs_format_samples(guint count);

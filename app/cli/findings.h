@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/cli/json.h"
-#include "core/analysis/profile.h"
+#include "core/analysis/profile/profile.h"
 
 /* The findings that share a title and a severity. */
 typedef struct {

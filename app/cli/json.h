@@ -1,7 +1,7 @@
 /* JSON output. Each @key is NULL for an element of an array. */
 #pragma once
 
-#include "core/analysis/outcome.h"
+#include "core/analysis/inspect/outcome.h"
 
 #include <json-glib/json-glib.h>
 

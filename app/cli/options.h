@@ -1,8 +1,8 @@
 /* The command line's options. */
 #pragma once
 
-#include "core/graph/quant-options.h"
-#include "core/graph/sample-options.h"
+#include "core/config/quant-options.h"
+#include "core/config/sample-options.h"
 
 #define QS_PROGRAM "quantscope-cli"
 

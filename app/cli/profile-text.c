@@ -61,7 +61,7 @@ static void
 print_conditions(const QsSetup *setup, const QsProfile *profile)
 {
   g_autofree char *count = qs_format_samples(profile->n_samples);
-  g_autofree char *caveat = qs_profile_dup_caveat(profile);
+  g_autofree char *warning = qs_profile_dup_warning(profile);
 
   qs_print_fact(_("Target"), "%s", profile->target);
   qs_print_fact(
@@ -86,8 +86,8 @@ print_conditions(const QsSetup *setup, const QsProfile *profile)
   if (profile->is_judged_on_seen)
     qs_print_fact("", "%s",
                   _("The model was both calibrated and judged on these, which flatters it."));
-  if (caveat)
-    qs_print_fact(_("Note"), "%s", caveat);
+  if (warning)
+    qs_print_fact(_("Note"), "%s", warning);
 }
 
 static void

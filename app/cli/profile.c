@@ -1,7 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/findings.h"
 #include "app/cli/profile-text.h"
-#include "core/analysis/profile-files.h"
+#include "core/analysis/profile/profile-files.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

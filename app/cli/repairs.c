@@ -3,7 +3,7 @@
 #include "app/cli/terminal.h"
 #include "core/analysis/repair.h"
 #include "core/analysis/saturation.h"
-#include "core/passes/target.h"
+#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,4 +1,4 @@
-#include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/search/sensitivity.h"
 #include "app/cli/command.h"
 #include "app/cli/figures.h"
 #include "app/cli/table.h"

@@ -5,12 +5,12 @@
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
+#include "core/config/config-file.h"
 #include "core/formats/atomic-file.h"
-#include "core/formats/config-file.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/formats/paths.h"
-#include "core/passes/target.h"
+#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 

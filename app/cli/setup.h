@@ -3,12 +3,12 @@
 
 #include "app/cli/json.h"
 #include "app/cli/options.h"
-#include "core/analysis/inspect.h"
-#include "core/analysis/profile.h"
+#include "core/analysis/inspect/inspect.h"
+#include "core/analysis/profile/profile.h"
 #include "core/analysis/saturation.h"
-#include "core/formats/samples.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/model.h"
+#include "core/samples/samples.h"
 
 /* Where the ranges for INT8 come from. */
 typedef enum {

@@ -102,7 +102,7 @@ qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneRe
   g_autofree char *size = g_format_size(best->n_bytes),
                   *old_size = g_format_size(as_given->n_bytes);
   g_autofree char *held_out = format_value(options->metric, best->held_out.value);
-  g_autofree char *caveat = qs_tune_dup_caveat(options, result);
+  g_autofree char *warning = qs_tune_dup_warning(options, result);
 
   print_conditions(setup, options, result);
   print_candidates(options->metric, result);
@@ -114,6 +114,6 @@ qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneRe
   if (best->held_out.n_samples > 0)
     qs_print_fact(_("Held out"), "%s", held_out);
   qs_print_fact(_("Wrote"), "%s", setup->options->output);
-  if (caveat)
-    qs_print_fact(_("Note"), "%s", caveat);
+  if (warning)
+    qs_print_fact(_("Note"), "%s", warning);
 }

@@ -1,7 +1,7 @@
 #include "app/cli/command.h"
 #include "app/cli/terminal.h"
 #include "app/cli/tune-text.h"
-#include "core/formats/config-file.h"
+#include "core/config/config-file.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -89,7 +89,7 @@ static void
 print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
-  g_autofree char *caveat = qs_tune_dup_caveat(options, result);
+  g_autofree char *warning = qs_tune_dup_warning(options, result);
 
   qs_json_string(json, "target", result->best->config->target);
   qs_setup_add_json(setup, json);
@@ -103,7 +103,7 @@ print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResul
   qs_json_number(json, "reference_accuracy",
                  result->labelled.n_samples > 0 ? result->labelled.percent : NAN);
   qs_json_boolean(json, "cancelled", result->cancelled);
-  qs_json_string(json, "note", caveat);
+  qs_json_string(json, "note", warning);
   qs_json_string(json, "output", setup->options->output);
   add_candidate(json, "best", result->best);
   qs_json_begin_array(json, "candidates");

@@ -3,8 +3,8 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/example.h"
-#include "app/ui/theme.h"
-#include "app/ui/window.h"
+#include "app/ui/widgets/theme.h"
+#include "app/ui/window/window.h"
 #include "qs-build-config.h"
 
 #define EXIT_USAGE 2

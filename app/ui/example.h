@@ -2,7 +2,7 @@
  * folder. */
 #pragma once
 
-#include "app/ui/session.h"
+#include "app/ui/model/session.h"
 
 #define QS_EXAMPLE_MODEL "fashion.qdq-s8.onnx"
 

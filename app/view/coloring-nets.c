@@ -3,7 +3,7 @@
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 
-/* With Q/DQ folded, an edge shows how the tuned graph stores its value. */
+/* With Q/DQ folded, an edge shows how the configured graph stores its value. */
 static void
 retype_nets(const QsColorist *colorist)
 {

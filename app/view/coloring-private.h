@@ -24,7 +24,7 @@ typedef struct {
 
 /* Gives each card its badge, detail and figures. */
 void qs_colorist_write_cards(const QsColorist *colorist);
-/* Gives the nets the tuned graph's types, and marks those at the root of a finding. */
+/* Gives the nets the configured graph's types, and marks those at the root of a finding. */
 void qs_colorist_mark_nets(const QsColorist *colorist);
 
 /* The one that all of the card's nodes have, or else KEEP. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/comparison.h"
-#include "core/analysis/profile.h"
+#include "core/analysis/profile/profile.h"
 
 #define QS_NO_FIGURE "–"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/analysis/comparison.h"
+#include "core/config/config.h"
 #include "core/diagram/look.h"
-#include "core/graph/config.h"
 #include "core/graph/finding.h"
 
 /* Of operators. */

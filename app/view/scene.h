@@ -2,10 +2,10 @@
 #pragma once
 
 #include "core/analysis/comparison.h"
-#include "core/analysis/imported-profile.h"
-#include "core/analysis/inspect.h"
-#include "core/analysis/profile.h"
-#include "core/analysis/tuning/sensitivity.h"
+#include "core/analysis/inspect/inspect.h"
+#include "core/analysis/profile/imported-profile.h"
+#include "core/analysis/profile/profile.h"
+#include "core/analysis/search/sensitivity.h"
 #include "core/diagram/picture.h"
 
 /* It borrows its members. All but the diagram may be NULL. */

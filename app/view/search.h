@@ -4,7 +4,7 @@
  * "name:", "type:" or "finding:" in front, it looks only there. */
 #pragma once
 
-#include "core/analysis/inspect.h"
+#include "core/analysis/inspect/inspect.h"
 
 /* @inspection: (nullable). Returns: (transfer full): of QsHandle, in the graph's order */
 GArray *qs_search_nodes(const QsGraph *graph, const QsInspection *inspection, const char *query);

@@ -1,7 +1,7 @@
 #include "core/analysis/comparison.h"
 
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/status.h"
-#include "core/analysis/common/tuned-model.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/passes/common/matching.h"
@@ -38,7 +38,7 @@ mark(QsComparedSide *side, QsHandle node, GArray *changes)
   side->changes[node] = changes ? g_array_ref(changes) : NULL;
 }
 
-/* The tuned graph and the second, each with the partners of its nodes by handle. */
+/* The configured graph and the second, each with the partners of its nodes by handle. */
 typedef struct {
   const QsGraph *graph;
   const QsNode **partners;
@@ -96,20 +96,20 @@ pair_nodes(Pairing near, Pairing far, gboolean strict)
 
 /* A source node that the config takes out is in neither graph, and so is no difference. */
 static gboolean
-judge_pairs(QsComparison *comparison, const QsTuned *tuned, const QsNode **partners,
+judge_pairs(QsComparison *comparison, const QsConfigured *configured, const QsNode **partners,
             const QsJob *job, GError **error)
 {
   const QsGraph *source = comparison->first.model->graph;
-  g_autofree const QsNode **carriers = qs_find_carriers(source, tuned->graph);
+  g_autofree const QsNode **carriers = qs_find_carriers(source, configured->graph);
 
-  QS_FOR_EACH_NODE (node, tuned->graph) {
+  QS_FOR_EACH_NODE (node, configured->graph) {
     const QsNode *partner = partners[node->handle];
     if (!partner)
       continue;
     if (!qs_job_check(job, error))
       return FALSE;
 
-    g_autoptr(GArray) changes = qs_list_node_changes(node, partner, tuned->needs_calibration);
+    g_autoptr(GArray) changes = qs_list_node_changes(node, partner, configured->needs_calibration);
     comparison->second.partners[partner->handle] = qs_node_main_origin(node);
     mark(&comparison->second, partner->handle, changes);
   }
@@ -130,33 +130,35 @@ QsComparison *
 qs_compare_models(QsModel *model, const QsConfig *config, QsModel *second, const QsJob *job,
                   GError **error)
 {
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, error);
-  if (!tuned)
+  g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);
+  if (!configured)
     return NULL;
 
   g_autoptr(QsComparison) comparison = start_comparison(model, second);
-  g_autofree const QsNode **our_partners = g_new0(const QsNode *, tuned->graph->nodes->len + 1);
+  g_autofree const QsNode **our_partners =
+      g_new0(const QsNode *, configured->graph->nodes->len + 1);
   g_autofree const QsNode **their_partners = g_new0(const QsNode *, second->graph->nodes->len + 1);
-  const Pairing ours = {tuned->graph, our_partners}, theirs = {second->graph, their_partners};
+  const Pairing ours = {configured->graph, our_partners}, theirs = {second->graph, their_partners};
 
   pair_nodes(ours, theirs, TRUE);
   pair_nodes(theirs, ours, TRUE);
   pair_nodes(ours, theirs, FALSE);
-  return judge_pairs(comparison, tuned, our_partners, job, error) ? g_steal_pointer(&comparison)
-                                                                  : NULL;
+  return judge_pairs(comparison, configured, our_partners, job, error)
+             ? g_steal_pointer(&comparison)
+             : NULL;
 }
 
 /* A node that is fused into another is removed, yet leads to the step that does its work. */
 static void
-pair_by_origin(QsComparison *comparison, const QsGraph *tuned)
+pair_by_origin(QsComparison *comparison, const QsGraph *configured)
 {
   const QsGraph *source = comparison->first.model->graph, *fused = comparison->second.model->graph;
-  g_autofree const QsNode **in_tuned = qs_find_carriers(source, tuned);
+  g_autofree const QsNode **in_tuned = qs_find_carriers(source, configured);
   g_autofree const QsNode **carriers = qs_find_carriers(source, fused);
 
   QS_FOR_EACH_NODE (node, fused) {
     const QsNode *added =
-        node->handle >= source->nodes->len ? qs_graph_node(tuned, node->handle) : NULL;
+        node->handle >= source->nodes->len ? qs_graph_node(configured, node->handle) : NULL;
 
     comparison->second.partners[node->handle] = qs_node_main_origin(node);
     /* The config added it, not the target. */
@@ -187,15 +189,15 @@ pair_by_origin(QsComparison *comparison, const QsGraph *tuned)
 QsComparison *
 qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job, GError **error)
 {
-  g_autoptr(QsTuned) tuned = NULL;
+  g_autoptr(QsConfigured) configured = NULL;
   g_autoptr(QsModel) second = NULL;
   QsComparison *comparison;
   QsTargetChoice target;
   QsGraph *fused;
 
   if (!qs_target_parse(config->target, &target, error) ||
-      !(tuned = qs_model_apply_config(model, config, job, error)) ||
-      !(fused = qs_target_apply(&target, tuned->graph, qs_runtime_evaluate, NULL, job, error)))
+      !(configured = qs_model_apply_config(model, config, job, error)) ||
+      !(fused = qs_target_apply(&target, configured->graph, qs_runtime_evaluate, NULL, job, error)))
     return NULL;
   /* What a pass adds has no id. */
   QS_FOR_EACH_NODE (node, fused)
@@ -203,7 +205,7 @@ qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
       node->id = g_strdup(qs_node_output(node, 0) ? qs_node_output(node, 0)->name : node->op);
   second = qs_model_new(model->path, fused);
   comparison = start_comparison(model, second);
-  pair_by_origin(comparison, tuned->graph);
+  pair_by_origin(comparison, configured->graph);
   return comparison;
 }
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/analysis/node-changes.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/model.h"
 
 typedef enum {

@@ -1,12 +1,12 @@
 #include "core/analysis/export.h"
 
 #include "core/analysis/calibration/split.h"
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/output-score.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/passes/forms/forms.h"
-#include "core/passes/target.h"
 #include "core/runtime/plan.h"
+#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -42,14 +42,14 @@ qs_export_default_form(const QsConfig *config)
              : QS_EXPORT_KEEP;
 }
 
-/* @tuned: its graph is replaced, or changed */
+/* @configured: its graph is replaced, or changed */
 static gboolean
-convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form, QsTuned *tuned,
-        const QsJob *job, GError **error)
+convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form,
+        QsConfigured *configured, const QsJob *job, GError **error)
 {
   if (form == QS_EXPORT_OPERATORS)
-    qs_graph_to_operator_form(tuned->graph, choice);
-  if (form == QS_EXPORT_QDQ && !qs_graph_to_qdq_form(tuned->graph, error)) {
+    qs_graph_to_operator_form(configured->graph, choice);
+  if (form == QS_EXPORT_QDQ && !qs_graph_to_qdq_form(configured->graph, error)) {
     g_prefix_error(error, _("Cannot convert “%s”. "), model->path);
     return FALSE;
   }
@@ -63,25 +63,26 @@ convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form, Q
     return FALSE;
   }
 
-  QsGraph *graph = qs_target_apply(choice, tuned->graph, qs_runtime_evaluate, NULL, job, error);
+  QsGraph *graph =
+      qs_target_apply(choice, configured->graph, qs_runtime_evaluate, NULL, job, error);
   if (!graph)
     return FALSE;
-  qs_graph_free(tuned->graph);
-  tuned->graph = graph;
+  qs_graph_free(configured->graph);
+  configured->graph = graph;
   return TRUE;
 }
 
 /* @target: (nullable): NULL for a graph that the target has made already */
 static gboolean
-measure(const QsModel *model, const QsConfig *config, const QsTuned *tuned,
+measure(const QsModel *model, const QsConfig *config, const QsConfigured *configured,
         const QsTargetChoice *target, const QsExportOptions *options, QsExportScore *score,
         const QsJob *job, GError **error)
 {
   const QsModel *reference = config->reference_model;
   const QsCalibration *calibration =
-      qs_tuned_is_fitted(model->graph, tuned) ? config->calibration : NULL;
+      qs_configured_is_fitted(model->graph, configured) ? config->calibration : NULL;
   g_autoptr(QsRunner) runner =
-      qs_runner_new(model, tuned->graph, target, options->n_threads, job, error);
+      qs_runner_new(model, configured->graph, target, options->n_threads, job, error);
   g_autoptr(QsSamples) judges = runner
                                     ? qs_samples_dup_unseen(options->samples, calibration, 0,
                                                             &score->is_judged_on_seen, job, error)
@@ -111,20 +112,20 @@ qs_export(const QsModel *model, const QsConfig *config, const QsExportOptions *o
           const char *path, const QsJob *job, GError **error)
 {
   g_autoptr(QsExportScore) score = g_new(QsExportScore, 1);
-  g_autoptr(QsTuned) tuned = NULL;
+  g_autoptr(QsConfigured) configured = NULL;
   g_autoptr(GError) failure = NULL;
   QsTargetChoice target;
 
   *score = (QsExportScore){.sqnr_db = NAN, .reference_sqnr_db = NAN};
   if (!qs_target_parse(config->target, &target, error) ||
-      !(tuned = qs_model_apply_calibrated(model, config, job, error)) ||
-      !convert(model, &target, options->form, tuned, job, error))
+      !(configured = qs_model_apply_calibrated(model, config, job, error)) ||
+      !convert(model, &target, options->form, configured, job, error))
     return NULL;
 
   /* The export may replace the file that the source's weights are read from, so it comes last. */
   if (options->samples &&
-      !measure(model, config, tuned, options->form == QS_EXPORT_TARGET ? NULL : &target, options,
-               score, job, &failure)) {
+      !measure(model, config, configured, options->form == QS_EXPORT_TARGET ? NULL : &target,
+               options, score, job, &failure)) {
     /* A model that we cannot run can still be exported. */
     if (!g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED) &&
         !g_error_matches(failure, QS_ERROR, QS_ERROR_MODEL)) {
@@ -133,5 +134,5 @@ qs_export(const QsModel *model, const QsConfig *config, const QsExportOptions *o
     }
     score->obstacle = g_strdup(failure->message);
   }
-  return qs_onnx_write(model, tuned->graph, path, job, error) ? g_steal_pointer(&score) : NULL;
+  return qs_onnx_write(model, configured->graph, path, job, error) ? g_steal_pointer(&score) : NULL;
 }

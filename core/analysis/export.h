@@ -1,11 +1,11 @@
 #pragma once
 
-#include "core/formats/samples.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/model.h"
+#include "core/samples/samples.h"
 
 typedef enum {
-  QS_EXPORT_KEEP,      /* the tuned graph */
+  QS_EXPORT_KEEP,      /* the configured graph */
   QS_EXPORT_QDQ,       /* with its integer operators as DQ → operator → Q */
   QS_EXPORT_OPERATORS, /* with its groups as QLinearConv and the like */
   QS_EXPORT_TARGET,    /* what the config's target makes of it, if that is standard ONNX */
@@ -34,8 +34,8 @@ typedef struct {
 
 void qs_export_score_free(QsExportScore *score);
 
-/* Writes the tuned graph as ONNX. Fails with QS_ERROR_UNCALIBRATED where qs_needs_calibration().
- * Returns: (transfer full) */
+/* Writes the configured graph as ONNX. Fails with QS_ERROR_UNCALIBRATED where
+ * qs_needs_calibration(). Returns: (transfer full) */
 QsExportScore *qs_export(const QsModel *model, const QsConfig *config,
                          const QsExportOptions *options, const char *path, const QsJob *job,
                          GError **error);

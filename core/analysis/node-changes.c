@@ -1,7 +1,7 @@
 #include "core/analysis/node-changes.h"
 
-#include "core/passes/precision/precision.h"
 #include "core/passes/query.h"
+#include "core/quantize/apply.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

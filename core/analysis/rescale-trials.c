@@ -1,11 +1,11 @@
 #include "core/analysis/rescale-trials.h"
 
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
 #include "core/graph/body.h"
 #include "core/passes/edit.h"
 #include "core/passes/forms/forms.h"
-#include "core/passes/ort/saturation.h"
+#include "core/targets/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -88,16 +88,16 @@ add_clamp(QsNode *q, float low, float high)
 /* The clamps stay, or samples beyond the calibration would make the model's own error look larger
  * than it is. Returns: (transfer full) */
 static QsRunner *
-new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job,
+new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
                   GError **error)
 {
-  g_autoptr(QsGraph) graph = qs_graph_copy(tuned);
+  g_autoptr(QsGraph) graph = qs_graph_copy(configured);
   g_autoptr(QsConfig) config = qs_config_new();
   float low, high;
 
   if (!qs_graph_to_qdq_form(graph, NULL)) {
     qs_graph_free(graph);
-    graph = qs_graph_copy(tuned);
+    graph = qs_graph_copy(configured);
   }
   QS_FOR_EACH_NODE (node, graph)
     if (get_range(node, &low, &high) && !qs_value_is_weight(qs_node_input(node, 0)))
@@ -105,8 +105,8 @@ new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *tuned, const QsJ
   qs_graph_finish(graph);
   config->default_precision = QS_PRECISION_FP32;
 
-  g_autoptr(QsTuned) smooth =
-      qs_apply_config(graph, config, &(QsTuningAids){.evaluate = qs_runtime_evaluate}, job, error);
+  g_autoptr(QsConfigured) smooth = qs_apply_config(
+      graph, config, &(QsApplyOptions){.evaluate = qs_runtime_evaluate}, job, error);
   return smooth ? qs_runner_new(trials->model, smooth->graph, &(QsTargetChoice){&qs_target_builtin},
                                 trials->n_threads, job, error)
                 : NULL;
@@ -226,8 +226,8 @@ take_samples(QsRescaleTrials *trials, QsSamples *samples, const QsJob *job, GErr
 }
 
 static gboolean
-make_samples(QsRescaleTrials *trials, const QsGraph *tuned, gint64 free_length, const QsJob *job,
-             GError **error)
+make_samples(QsRescaleTrials *trials, const QsGraph *configured, gint64 free_length,
+             const QsJob *job, GError **error)
 {
   g_autoptr(QsGraph) sized = qs_graph_copy(trials->model->graph);
   g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(sized);
@@ -245,15 +245,16 @@ make_samples(QsRescaleTrials *trials, const QsGraph *tuned, gint64 free_length, 
     for (guint k = 0; k < inputs->len; k++) {
       QsTensor *feed = ((GPtrArray *)trials->feeds->pdata[i])->pdata[k];
       make_neighbours_alike(feed);
-      spread_over_range(feed, qs_graph_value(tuned, ((QsValue *)inputs->pdata[k])->handle));
+      spread_over_range(feed, qs_graph_value(configured, ((QsValue *)inputs->pdata[k])->handle));
     }
   return TRUE;
 }
 
 static gboolean
-compute_expected(QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job, GError **error)
+compute_expected(QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
+                 GError **error)
 {
-  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, tuned, job, error);
+  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, configured, job, error);
 
   g_ptr_array_set_size(trials->expected, 0);
   for (guint i = 0; smooth && i < trials->feeds->len; i++) {
@@ -272,24 +273,25 @@ is_loop(const QsNode *node, gpointer unused)
 }
 
 static gboolean
-prepare_samples(QsRescaleTrials *trials, const QsGraph *tuned, QsSamples *given, const QsJob *job,
-                GError **error)
+prepare_samples(QsRescaleTrials *trials, const QsGraph *configured, QsSamples *given,
+                const QsJob *job, GError **error)
 {
   trials->are_random = !given || qs_samples_count(given) < QS_N_HALVES;
   if (!trials->are_random)
-    return take_samples(trials, given, job, error) && compute_expected(trials, tuned, job, error);
+    return take_samples(trials, given, job, error) &&
+           compute_expected(trials, configured, job, error);
 
-  QS_FOR_EACH_NODE (node, tuned) {
+  QS_FOR_EACH_NODE (node, configured) {
     if (qs_node_walk(node, is_loop, NULL)) {
       g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
                   _("A Loop may never end on random samples"));
       return FALSE;
     }
   }
-  return (make_samples(trials, tuned, FREE_LENGTH, job, NULL) &&
-          compute_expected(trials, tuned, job, NULL)) ||
-         (make_samples(trials, tuned, 1, job, error) &&
-          compute_expected(trials, tuned, job, error));
+  return (make_samples(trials, configured, FREE_LENGTH, job, NULL) &&
+          compute_expected(trials, configured, job, NULL)) ||
+         (make_samples(trials, configured, 1, job, error) &&
+          compute_expected(trials, configured, job, error));
 }
 
 /* Zeros may have been pruned, and so never rounded. */
@@ -328,10 +330,10 @@ dither_weights(QsNode *node, guint slot)
 
 /* The float weights are gone, so new noise of the same power stands in for their rounding. */
 static gboolean
-add_error_of_weights(QsRescaleTrials *trials, const QsGraph *tuned, const QsJob *job,
+add_error_of_weights(QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
                      GError **error)
 {
-  g_autoptr(QsGraph) graph = qs_graph_copy(tuned);
+  g_autoptr(QsGraph) graph = qs_graph_copy(configured);
 
   QS_FOR_EACH_NODE (node, graph) {
     if (qs_node_is_dq(node))
@@ -377,16 +379,16 @@ qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInsp
       .expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
   };
 
-  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
-  if (!tuned || !qs_target_parse(config->target, &target, error) ||
-      !fits_in_memory(tuned->graph, error) ||
-      !prepare_samples(trials, tuned->graph, data ? data->samples : NULL, job, error))
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
+  if (!configured || !qs_target_parse(config->target, &target, error) ||
+      !fits_in_memory(configured->graph, error) ||
+      !prepare_samples(trials, configured->graph, data ? data->samples : NULL, job, error))
     return NULL;
 
   g_autoptr(QsRunner) quantized =
-      qs_runner_new(model, tuned->graph, &target, trials->n_threads, job, error);
+      qs_runner_new(model, configured->graph, &target, trials->n_threads, job, error);
   trials->own = quantized ? compare(trials, quantized, job, error) : NULL;
-  if (!trials->own || !add_error_of_weights(trials, tuned->graph, job, error))
+  if (!trials->own || !add_error_of_weights(trials, configured->graph, job, error))
     return NULL;
   return g_steal_pointer(&trials);
 }
@@ -407,8 +409,9 @@ gboolean
 qs_rescale_trials_measure(const QsRescaleTrials *trials, const QsConfig *config,
                           double growth[QS_N_HALVES], const QsJob *job, GError **error)
 {
-  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(trials->model, config, job, error);
-  g_autoptr(QsRunner) smooth = tuned ? new_smooth_runner(trials, tuned->graph, job, error) : NULL;
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(trials->model, config, job, error);
+  g_autoptr(QsRunner) smooth =
+      configured ? new_smooth_runner(trials, configured->graph, job, error) : NULL;
   g_autofree QsErrorSums *added = smooth ? compare(trials, smooth, job, error) : NULL;
 
   for (gsize half = 0; added && half < QS_N_HALVES; half++)

@@ -6,7 +6,7 @@
  * that, plus what noise like that of its weights' first rounding does to the copy. */
 #pragma once
 
-#include "core/analysis/inspect.h"
+#include "core/analysis/inspect/inspect.h"
 
 typedef struct QsRescaleTrials QsRescaleTrials;
 

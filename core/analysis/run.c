@@ -1,10 +1,10 @@
 #include "core/analysis/run.h"
 
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/runner.h"
 #include "core/analysis/common/timing.h"
-#include "core/analysis/common/tuned-model.h"
 #include "core/formats/npz-writer.h"
-#include "core/passes/ort/saturation.h"
+#include "core/targets/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -88,9 +88,10 @@ qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
   if (options->unfused)
     target = (QsTargetChoice){&qs_target_unfused};
 
-  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
   g_autoptr(QsRunner) runner =
-      tuned ? qs_runner_new(model, tuned->graph, &target, options->n_threads, job, error) : NULL;
+      configured ? qs_runner_new(model, configured->graph, &target, options->n_threads, job, error)
+                 : NULL;
   g_autoptr(QsNpzWriter) writer =
       runner ? qs_npz_writer_new(path, qs_samples_are_stacked(samples), error) : NULL;
   if (!writer)

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "core/formats/samples.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/model.h"
+#include "core/samples/samples.h"
 
 typedef struct {
   const char *target; /* (nullable): whose graph to run; NULL for "builtin" */
-  gboolean unfused;   /* run the tuned graph with only its constants folded */
+  gboolean unfused;   /* run the configured graph with only its constants folded */
   guint n_threads;
   /* Clamp pair sums as AVX2 does. The target is then "ort-x64" unless another is named. */
   gboolean emulate_saturation;
@@ -25,7 +25,7 @@ typedef struct {
   GPtrArray *outputs; /* of QsRunOutput */
 } QsRunReport;
 
-/* Runs the tuned graph on each sample, and writes one array per output to the .npz at @path.
+/* Runs the configured graph on each sample, and writes one array per output to the .npz at @path.
  * Returns: (transfer full) */
 QsRunReport *qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
                     const QsRunOptions *options, const char *path, const QsJob *job,

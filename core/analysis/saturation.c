@@ -1,9 +1,9 @@
 #include "core/analysis/saturation.h"
 
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/rescale-choice.h"
-#include "core/passes/target.h"
 #include "core/runtime/plan.h"
+#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -59,9 +59,10 @@ qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *c
   if (!qs_target_saturates(&target))
     return TRUE;
 
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, error);
-  g_autoptr(QsGraph) fused =
-      tuned ? qs_target_apply(&target, tuned->graph, qs_runtime_evaluate, NULL, job, error) : NULL;
+  g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);
+  g_autoptr(QsGraph) fused = configured ? qs_target_apply(&target, configured->graph,
+                                                          qs_runtime_evaluate, NULL, job, error)
+                                        : NULL;
   if (!fused)
     return FALSE;
 

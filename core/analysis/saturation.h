@@ -1,8 +1,8 @@
 /* Which nodes a target's uint8 x int8 kernels get wrong on AVX2, and the cure. */
 #pragma once
 
-#include "core/analysis/findings/saturating-nodes.h"
-#include "core/analysis/inspect.h"
+#include "core/analysis/inspect/inspect.h"
+#include "core/analysis/inspect/saturating-nodes.h"
 
 typedef enum {
   QS_CURE_AUTO,    /* rescales where that costs little accuracy, and is exact elsewhere */

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/runner.h"
-#include "core/analysis/common/tuned-model.h"
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
 #include "core/formats/atomic-file.h"
@@ -69,7 +69,7 @@ run_to(const Viewer *viewer, const QsModel *owner, const QsGraph *graph, const Q
   return runner != NULL;
 }
 
-/* @graph: @owner's or its tuned one.
+/* @graph: @owner's or its configured one.
  * Returns: (transfer full): of loaded QsTensor: one for a constant, else one for each sample */
 static GPtrArray *
 evaluate(const Viewer *viewer, const QsModel *owner, const QsGraph *graph, QsValue *value,
@@ -240,14 +240,14 @@ describe(QsTensorView *view, const GPtrArray *original, const GPtrArray *rounded
 }
 
 static gboolean
-fill_view(const Viewer *viewer, const QsConfig *config, const QsGraph *tuned, QsTensorView *view,
-          GError **error)
+fill_view(const Viewer *viewer, const QsConfig *config, const QsGraph *configured,
+          QsTensorView *view, GError **error)
 {
   const QsGraph *source = viewer->model->graph;
   const QsGraph *reference = config->reference_model ? config->reference_model->graph : NULL;
   QsValue *in_file = value_at(source, view->port), *root = qs_value_skip_qdq(in_file);
   QsValue *after =
-      value_at(tuned, view->port) ? follow_rounding(value_at(tuned, view->port)) : NULL;
+      value_at(configured, view->port) ? follow_rounding(value_at(configured, view->port)) : NULL;
   gboolean is_rounded = after && (qs_value_dq(after) || after->type.dtype != in_file->type.dtype);
   QsValue *twin = reference && is_rounded ? find_in_reference(source, reference, view->port) : NULL;
   g_autoptr(GPtrArray) original = NULL;
@@ -255,7 +255,7 @@ fill_view(const Viewer *viewer, const QsConfig *config, const QsGraph *tuned, Qs
 
   view->from_reference = twin != NULL;
   read_range(is_rounded ? qs_value_dq(after) : NULL, view);
-  if (is_rounded && !(rounded = evaluate(viewer, viewer->model, tuned, after, error)))
+  if (is_rounded && !(rounded = evaluate(viewer, viewer->model, configured, after, error)))
     return FALSE;
   if (twin || !is_rounded || qs_dtype_is_float(root->type.dtype)) {
     const QsModel *owner = twin ? config->reference_model : viewer->model;
@@ -272,10 +272,10 @@ qs_view_tensor(QsModel *model, const QsConfig *config, QsSamples *samples, QsPor
                const QsJob *job, GError **error)
 {
   g_autoptr(QsTensorView) view = g_atomic_rc_box_new0(QsTensorView);
-  g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, job, error);
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
   g_autoptr(QsSamples) used = NULL;
 
-  if (!tuned)
+  if (!configured)
     return NULL;
   used = samples ? qs_samples_ref(samples) : qs_samples_new_random(model->graph, 1, error);
   if (!used)
@@ -285,8 +285,8 @@ qs_view_tensor(QsModel *model, const QsConfig *config, QsSamples *samples, QsPor
     view->n_samples = MIN(qs_samples_count(used), QS_VIEW_SAMPLES);
     view->random_samples = !samples;
   }
-  if (!fill_view(&(Viewer){model, used, MAX(view->n_samples, 1), job}, config, tuned->graph, view,
-                 error))
+  if (!fill_view(&(Viewer){model, used, MAX(view->n_samples, 1), job}, config, configured->graph,
+                 view, error))
     return NULL;
   return g_steal_pointer(&view);
 }

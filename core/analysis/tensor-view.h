@@ -1,8 +1,8 @@
 /* The numbers in one tensor, before and after it is quantized. */
 #pragma once
 
-#include "core/formats/samples.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
+#include "core/samples/samples.h"
 
 #define QS_VIEW_BINS 64
 #define QS_VIEW_SAMPLES 4
@@ -32,7 +32,8 @@ typedef struct {
    */
   QsDistribution original;
   gboolean from_reference;
-  /* What the tuned model makes of them, dequantized. No count if it does not round this tensor. */
+  /* What the configured model makes of them, dequantized. No count if it does not round this
+   * tensor. */
   QsDistribution rounded;
   double low, high; /* where the bins of both start and end */
   double sqnr_db;   /* of one against the other; NAN without both */
@@ -40,7 +41,7 @@ typedef struct {
   double range_min, range_max;
   double clipped_share; /* of the original numbers, beyond that range */
   QsTensor *scales;     /* (nullable): if there are several */
-  QsTensor *tensor;     /* the real numbers that the tuned model has, for the first sample */
+  QsTensor *tensor;     /* the real numbers that the configured model has, for the first sample */
 } QsTensorView;
 
 /* Runs the first few samples as far as the port, unless it holds a constant.

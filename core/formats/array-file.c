@@ -1,7 +1,7 @@
 #include "core/formats/array-file.h"
 
 #include "core/formats/npy.h"
-#include "core/formats/onnx-private.h"
+#include "core/formats/onnx/onnx-private.h"
 #include "core/formats/zip.h"
 
 #include <glib/gi18n-lib.h>

@@ -81,7 +81,7 @@ qs_dtype_is_integer(QsDtype dtype)
 }
 
 gboolean
-qs_dtype_is_tunable(QsDtype dtype)
+qs_dtype_takes_precision(QsDtype dtype)
 {
   return dtype == QS_DTYPE_F32 || dtype == QS_DTYPE_F16 || dtype == QS_DTYPE_BF16;
 }

@@ -47,7 +47,7 @@ guint qs_dtype_bits(QsDtype dtype);
 gboolean qs_dtype_is_float(QsDtype dtype);
 gboolean qs_dtype_is_integer(QsDtype dtype);
 /* float32, float16 or bfloat16: what a precision can be chosen for. */
-gboolean qs_dtype_is_tunable(QsDtype dtype);
+gboolean qs_dtype_takes_precision(QsDtype dtype);
 /* int8 or uint8. */
 gboolean qs_dtype_is_8bit(QsDtype dtype);
 

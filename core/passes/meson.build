@@ -1,21 +1,46 @@
-passes_sources = files(
-  'decline.c',
-  'edit.c',
-  'group-fuse.c',
-  'group.c',
-  'opset.c',
-  'pass.c',
-  'query.c',
-  'target.c',
+passes_deps = [config_dep]
+
+passes_lib = static_library(
+  'qs-passes',
+  files(
+    'decline.c',
+    'edit.c',
+    'group-fuse.c',
+    'group.c',
+    'opset.c',
+    'pass.c',
+    'query.c',
+    'common/cancel-dq-q.c',
+    'common/casts.c',
+    'common/constants.c',
+    'common/fold-constants.c',
+    'common/fold-into-conv.c',
+    'common/folded-clamp.c',
+    'common/fuse-activation.c',
+    'common/fuse-gelu.c',
+    'common/inline.c',
+    'common/matching.c',
+    'common/matmul-add.c',
+    'common/merge-common.c',
+    'common/remove-no-ops.c',
+    'common/shield.c',
+    'common/shift.c',
+    'forms/layout.c',
+    'forms/to-operators.c',
+    'forms/to-qdq.c',
+    'repairs/batch-norm.c',
+    'repairs/clamps.c',
+    'repairs/declarations.c',
+    'repairs/pairs.c',
+    'repairs/products.c',
+    'repairs/repairs.c',
+    'repairs/rescale.c',
+    'repairs/shield.c',
+    'repairs/site.c',
+    'repairs/uint8.c',
+    'repairs/weights.c',
+  ),
+  dependencies: passes_deps,
 )
 
-subdir('builtin')
-subdir('common')
-subdir('forms')
-subdir('openvino')
-subdir('ort')
-subdir('precision')
-subdir('repairs')
-
-passes_lib = static_library('qs-passes', passes_sources, dependencies: graph_dep)
-passes_dep = declare_dependency(link_with: passes_lib, dependencies: graph_dep)
+passes_dep = declare_dependency(link_with: passes_lib, dependencies: passes_deps)

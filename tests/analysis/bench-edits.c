@@ -3,9 +3,9 @@
  * until each edit's accuracy and latency are known. */
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/timing.h"
-#include "core/analysis/glance.h"
-#include "core/analysis/inspect.h"
-#include "core/formats/onnx.h"
+#include "core/analysis/inspect/inspect.h"
+#include "core/analysis/profile/quick-estimate.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
 
 #define LAYERS_PER_EDIT 10
@@ -13,12 +13,12 @@
 static gboolean
 time_edits(QsModel *model, QsSamples *samples, QsConfig *config, GError **error)
 {
-  g_autoptr(QsGlancer) glancer =
-      qs_glancer_new(model, &(QsProfileOptions){.samples = samples, .n_threads = 1}, NULL, error);
-  QsGlance glance;
+  g_autoptr(QsEstimator) estimator =
+      qs_estimator_new(model, &(QsProfileOptions){.samples = samples, .n_threads = 1}, NULL, error);
+  QsQuickEstimate estimate;
   guint n_layers = 0;
 
-  if (!glancer || !qs_glancer_measure(glancer, config, &glance, NULL, error))
+  if (!estimator || !qs_estimator_measure(estimator, config, &estimate, NULL, error))
     return FALSE;
   QS_FOR_EACH_NODE (node, model->graph) {
     if (!qs_node_is_layer(node) || n_layers++ % LAYERS_PER_EDIT != 0)
@@ -27,7 +27,7 @@ time_edits(QsModel *model, QsSamples *samples, QsConfig *config, GError **error)
     double start = qs_now_ms();
     qs_config_set_node(config, node->id, QS_PRECISION_FP32);
     g_autoptr(QsInspection) inspection = qs_inspect(model, config, NULL, error);
-    if (!inspection || !qs_glancer_measure(glancer, config, &glance, NULL, error))
+    if (!inspection || !qs_estimator_measure(estimator, config, &estimate, NULL, error))
       return FALSE;
     g_print("%.3f\n", (qs_now_ms() - start) / 1e3);
   }

@@ -1,8 +1,8 @@
-/* What a comparison finds between a tuned model and a second graph. */
+/* What a comparison finds between a configured model and a second graph. */
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/comparison.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 
 #include <unistd.h>
@@ -148,8 +148,8 @@ test_equals_its_own_file(gconstpointer name)
   qs_config_set_calibration(config, calibration);
   for (QsPrecision precision = QS_PRECISION_KEEP; precision <= QS_PRECISION_DYNAMIC; precision++) {
     config->default_precision = precision;
-    g_autoptr(QsTuned) tuned = qs_model_apply_calibrated(model, config, NULL, NULL);
-    g_assert_true(qs_onnx_write(model, tuned->graph, written, NULL, NULL));
+    g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, NULL, NULL);
+    g_assert_true(qs_onnx_write(model, configured->graph, written, NULL, NULL));
 
     g_autoptr(QsModel) file = qs_onnx_read(written, NULL, NULL);
     g_autoptr(QsComparison) with_file = qs_compare_models(model, config, file, NULL, NULL);

@@ -3,12 +3,12 @@
 #include "tests/support/builder.h"
 
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/glance.h"
-#include "core/analysis/inspect.h"
-#include "core/analysis/profile.h"
+#include "core/analysis/inspect/inspect.h"
+#include "core/analysis/profile/profile.h"
+#include "core/analysis/profile/quick-estimate.h"
 #include "core/analysis/tensor-view.h"
-#include "core/formats/onnx.h"
-#include "core/passes/target.h"
+#include "core/formats/onnx/onnx.h"
+#include "core/targets/target.h"
 
 #include <math.h>
 
@@ -53,30 +53,30 @@ test_tensor_is_viewed_beside_the_reference(void)
 }
 
 static void
-test_glance_follows_edits(void)
+test_estimate_follows_edits(void)
 {
   g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
   g_autoptr(QsSamples) samples = open_samples(model);
   g_autoptr(QsConfig) config = qs_config_new();
   g_autoptr(GError) error = NULL;
   QsProfileOptions options = {.samples = samples, .max_samples = 1, .n_runs = 1, .n_threads = 1};
-  g_autoptr(QsGlancer) glancer = qs_glancer_new(model, &options, NULL, &error);
-  QsGlance glance;
+  g_autoptr(QsEstimator) estimator = qs_estimator_new(model, &options, NULL, &error);
+  QsQuickEstimate estimate;
 
   g_assert_no_error(error);
-  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, &error));
-  g_assert_cmpfloat(glance.sqnr_db, >, 100);
-  g_assert_cmpint(glance.uncompared, ==, -1);
+  g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, &error));
+  g_assert_cmpfloat(estimate.sqnr_db, >, 100);
+  g_assert_cmpint(estimate.uncompared, ==, -1);
 
   config->default_precision = QS_PRECISION_FP16;
   qs_config_set_target(config, "builtin");
   g_autoptr(QsProfile) profile = qs_profile(model, config, &options, NULL, &error);
-  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, &error));
-  g_assert_cmpfloat(glance.sqnr_db, <, 80);
-  g_assert_cmpfloat_with_epsilon(glance.sqnr_db, profile->runs[QS_RUN_TARGET].sqnr_db, 1e-6);
+  g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, &error));
+  g_assert_cmpfloat(estimate.sqnr_db, <, 80);
+  g_assert_cmpfloat_with_epsilon(estimate.sqnr_db, profile->runs[QS_RUN_TARGET].sqnr_db, 1e-6);
 
   config->default_precision = QS_PRECISION_INT8;
-  g_assert_false(qs_glancer_measure(glancer, config, &glance, NULL, &error));
+  g_assert_false(qs_estimator_measure(estimator, config, &estimate, NULL, &error));
   g_assert_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED);
 }
 
@@ -110,17 +110,17 @@ test_earlier_profile_is_timed_anew(void)
   QS_FOR_EACH_NODE (node, model->graph)
     g_assert_cmpfloat(second->earlier->nodes[node->handle].latency_ms[QS_RUN_TARGET], >=, 0);
 
-  g_autoptr(QsGlancer) glancer = qs_glancer_new(model, &options, NULL, NULL);
-  QsGlance glance;
-  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
-  g_assert_true(isnan(glance.earlier_ms));
-  g_assert_true(qs_glancer_set_earlier(glancer, first, NULL, NULL));
-  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
-  g_assert_cmpfloat(glance.earlier_ms, >, 0);
+  g_autoptr(QsEstimator) estimator = qs_estimator_new(model, &options, NULL, NULL);
+  QsQuickEstimate estimate;
+  g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, NULL));
+  g_assert_true(isnan(estimate.earlier_ms));
+  g_assert_true(qs_estimator_set_earlier(estimator, first, NULL, NULL));
+  g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, NULL));
+  g_assert_cmpfloat(estimate.earlier_ms, >, 0);
 }
 
 static void
-test_glance_with_nothing_to_compare(void)
+test_estimate_with_nothing_to_compare(void)
 {
   QsGraph *graph = qs_test_graph_new(17);
   qs_test_input(graph, "x", QS_DTYPE_F32, QS_SHAPE(1, 4));
@@ -131,13 +131,13 @@ test_glance_with_nothing_to_compare(void)
 
   g_autoptr(QsModel) model = qs_model_new("root.onnx", graph);
   g_autoptr(QsConfig) config = qs_config_new();
-  g_autoptr(QsGlancer) glancer =
-      qs_glancer_new(model, &(QsProfileOptions){.n_threads = 1}, NULL, NULL);
-  QsGlance glance;
+  g_autoptr(QsEstimator) estimator =
+      qs_estimator_new(model, &(QsProfileOptions){.n_threads = 1}, NULL, NULL);
+  QsQuickEstimate estimate;
 
-  g_assert_true(qs_glancer_measure(glancer, config, &glance, NULL, NULL));
-  g_assert_true(isnan(glance.sqnr_db));
-  g_assert_cmpint(glance.uncompared, ==, 1);
+  g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, NULL));
+  g_assert_true(isnan(estimate.sqnr_db));
+  g_assert_cmpint(estimate.uncompared, ==, 1);
 }
 
 typedef struct {
@@ -348,9 +348,10 @@ main(int argc, char **argv)
 {
   g_test_init(&argc, &argv, NULL);
   g_test_add_func("/pipeline/tensor-view", test_tensor_is_viewed_beside_the_reference);
-  g_test_add_func("/pipeline/glance-follows-edits", test_glance_follows_edits);
+  g_test_add_func("/pipeline/glance-follows-edits", test_estimate_follows_edits);
   g_test_add_func("/pipeline/earlier-profile-is-timed-anew", test_earlier_profile_is_timed_anew);
-  g_test_add_func("/pipeline/glance-with-nothing-to-compare", test_glance_with_nothing_to_compare);
+  g_test_add_func("/pipeline/glance-with-nothing-to-compare",
+                  test_estimate_with_nothing_to_compare);
   g_test_add_func("/profile/progress", test_profile_reports_and_cancels);
   g_test_add_func("/calibrate/hash", test_calibration_belongs_to_one_file);
   g_test_add_func("/inspect/public-models", test_public_models_take_every_default);

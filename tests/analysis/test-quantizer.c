@@ -3,8 +3,8 @@
 #include "tests/support/builder.h"
 
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/common/tuned-model.h"
-#include "core/formats/onnx.h"
+#include "core/analysis/common/configured-model.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
@@ -34,24 +34,24 @@ make_calibrated_config(const QsModel *model, QsPrecision precision)
   return config;
 }
 
-static QsTuned *
+static QsConfigured *
 apply(const QsModel *model, const QsConfig *config)
 {
   g_autoptr(GError) error = NULL;
-  QsTuned *tuned = qs_model_apply_calibrated(model, config, NULL, &error);
+  QsConfigured *configured = qs_model_apply_calibrated(model, config, NULL, &error);
 
   g_assert_no_error(error);
-  return tuned;
+  return configured;
 }
 
 /* Returns: (nullable) */
 static QsTensor *
-find_weights(const QsTuned *tuned, const QsNode *layer)
+find_weights(const QsConfigured *configured, const QsNode *layer)
 {
   if (!qs_node_is_layer(layer))
     return NULL;
   return qs_value_data(
-      qs_value_skip_qdq(qs_node_input(qs_graph_node(tuned->graph, layer->handle), 1)));
+      qs_value_skip_qdq(qs_node_input(qs_graph_node(configured->graph, layer->handle), 1)));
 }
 
 static void
@@ -59,11 +59,11 @@ test_an_edit_keeps_the_other_weights(gconstpointer precision)
 {
   g_autoptr(QsModel) model = read_example("fashion.fp32.onnx");
   g_autoptr(QsConfig) config = make_calibrated_config(model, GPOINTER_TO_INT(precision));
-  g_autoptr(QsTuned) before = apply(model, config);
+  g_autoptr(QsConfigured) before = apply(model, config);
   guint n_shared = 0, n_changed = 0;
 
   qs_config_set_node(config, LAST_LAYER, QS_PRECISION_FP32);
-  g_autoptr(QsTuned) after = apply(model, config);
+  g_autoptr(QsConfigured) after = apply(model, config);
   QS_FOR_EACH_NODE (node, model->graph) {
     const QsTensor *weights = find_weights(before, node);
     n_shared += weights && weights == find_weights(after, node);
@@ -93,8 +93,8 @@ test_options_do_not_leak_between_configs(void)
   for (guint i = 0; i < G_N_ELEMENTS(choices); i++) {
     g_autoptr(QsConfig) fresh = make_calibrated_config(model, QS_PRECISION_INT8);
     used->options = fresh->options = choices[i];
-    g_autoptr(QsTuned) actual = apply(model, used);
-    g_autoptr(QsTuned) expected = apply(model, fresh);
+    g_autoptr(QsConfigured) actual = apply(model, used);
+    g_autoptr(QsConfigured) expected = apply(model, fresh);
 
     g_assert_cmpuint(actual->graph->values->len, ==, expected->graph->values->len);
     for (QsHandle j = 0; j < expected->graph->values->len; j++) {
@@ -115,9 +115,9 @@ test_raised_layers_get_the_references_weights(void)
 
   config->default_precision = QS_PRECISION_FP32;
   qs_config_set_reference(config, reference->path, reference);
-  g_autoptr(QsTuned) tuned = apply(model, config);
+  g_autoptr(QsConfigured) configured = apply(model, config);
   QS_FOR_EACH_NODE (node, model->graph) {
-    const QsTensor *weights = find_weights(tuned, node);
+    const QsTensor *weights = find_weights(configured, node);
     QS_FOR_EACH_NODE (original, reference->graph)
       if (weights && g_str_equal(original->name, node->name)) {
         g_assert_true(qs_tensor_equal(weights, qs_value_data(qs_node_input(original, 1))));

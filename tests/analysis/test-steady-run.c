@@ -1,6 +1,6 @@
 /* A plan that has run once runs again without allocating. */
 #include "core/analysis/common/runner.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 
 #include <stdatomic.h>

@@ -1,12 +1,12 @@
 #include "tests/support/builder.h"
 
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/common/tuned-model.h"
-#include "core/analysis/tuning/phrase.h"
-#include "core/analysis/tuning/replay.h"
-#include "core/analysis/tuning/sensitivity.h"
-#include "core/analysis/tuning/tally.h"
-#include "core/formats/onnx.h"
+#include "core/analysis/common/configured-model.h"
+#include "core/analysis/search/config-from-assignment.h"
+#include "core/analysis/search/evaluation.h"
+#include "core/analysis/search/replay.h"
+#include "core/analysis/search/sensitivity.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
 
 #include <math.h>
@@ -126,20 +126,22 @@ test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
   QsTuneOptions options = {.objective = QS_MINIMIZE_SIZE, .n_threads = 1};
 
   qs_config_add_rule(example->config, (const char *[]){"Gemm", NULL}, NULL, QS_PRECISION_FP16);
-  g_autoptr(QsSpace) space =
-      qs_space_new(example->model, example->config, example->feeds, &options, NULL, NULL);
+  g_autoptr(QsSearchSpace) space =
+      qs_search_space_new(example->model, example->config, example->feeds, &options, NULL, NULL);
   for (guint round = 0; round < 12; round++) {
-    g_autofree guint8 *mix = qs_space_dup_uniform_mix(space, QS_PRECISION_FP32 + round % 4);
-    for (guint i = 0; i < round / 4 * space->n_units; i++) {
-      guint unit = g_test_rand_int_range(0, (gint32)space->n_units);
+    g_autofree guint8 *assignment =
+        qs_search_space_dup_uniform_assignment(space, QS_PRECISION_FP32 + round % 4);
+    for (guint i = 0; i < round / 4 * space->n_groups; i++) {
+      guint group = g_test_rand_int_range(0, (gint32)space->n_groups);
       QsPrecision precision = g_test_rand_int_range(0, QS_PRECISION_DYNAMIC + 1);
-      mix[unit] = qs_unit_offers(&space->units[unit], precision) ? precision : mix[unit];
+      assignment[group] =
+          qs_search_group_offers(&space->groups[group], precision) ? precision : assignment[group];
     }
 
-    g_autoptr(QsConfig) plain = qs_space_dup_config(space, mix);
-    g_autoptr(QsConfig) phrased = qs_phrase_mix(space, mix, NULL);
-    g_autoptr(QsTuned) wanted = qs_model_apply_config(example->model, plain, NULL, NULL);
-    g_autoptr(QsTuned) got = qs_model_apply_config(example->model, phrased, NULL, NULL);
+    g_autoptr(QsConfig) plain = qs_search_space_dup_config(space, assignment);
+    g_autoptr(QsConfig) phrased = qs_config_from_assignment(space, assignment, NULL);
+    g_autoptr(QsConfigured) wanted = qs_model_apply_config(example->model, plain, NULL, NULL);
+    g_autoptr(QsConfigured) got = qs_model_apply_config(example->model, phrased, NULL, NULL);
     QS_FOR_EACH_NODE (node, graph) {
       g_assert_cmpint(got->precisions[node->handle], ==, wanted->precisions[node->handle]);
       if (qs_node_is(node, "Gemm"))
@@ -150,21 +152,22 @@ test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
 }
 
 static void
-add_scores(QsTally *tally, const double *actual, const double *expected, guint count, gint64 label)
+add_scores(QsEvaluation *evaluation, const double *actual, const double *expected, guint count,
+           gint64 label)
 {
   g_autoptr(GPtrArray) ours = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
   g_autoptr(GPtrArray) theirs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
 
   g_ptr_array_add(ours, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), actual));
   g_ptr_array_add(theirs, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), expected));
-  g_assert_true(qs_tally_add(tally, ours, theirs, label, NULL));
+  g_assert_true(qs_evaluation_add(evaluation, ours, theirs, label, NULL));
 }
 
 static void
-test_tally_by_hand(void)
+test_evaluation_by_hand(void)
 {
-  g_autoptr(QsTally) agreement = qs_tally_new(QS_METRIC_AGREEMENT, 1);
-  g_autoptr(QsTally) drop = qs_tally_new(QS_METRIC_DROP, 1);
+  g_autoptr(QsEvaluation) agreement = qs_evaluation_new(QS_METRIC_AGREEMENT, 1);
+  g_autoptr(QsEvaluation) drop = qs_evaluation_new(QS_METRIC_DROP, 1);
   const double expected[] = {4, 3, 0};
   const double actual[][3] = {{4, 3, 0}, {4, 5, 0}, {4, 5, 0}, {4, 5, 0}};
   const gint64 labels[] = {0, 0, 0, 1};
@@ -173,22 +176,22 @@ test_tally_by_hand(void)
     add_scores(agreement, actual[i], expected, 3, 0);
     add_scores(drop, actual[i], expected, 3, labels[i]);
   }
-  g_assert_cmpfloat(qs_tally_loss(agreement, 0, 4).counted, ==, 0.75);
-  g_assert_cmpfloat(qs_tally_loss(agreement, 0, 1).expected, ==, 0);
+  g_assert_cmpfloat(qs_evaluation_loss(agreement, 0, 4).counted, ==, 0.75);
+  g_assert_cmpfloat(qs_evaluation_loss(agreement, 0, 1).expected, ==, 0);
   /* Two right answers are lost, and one is won. */
-  g_assert_cmpfloat(qs_tally_loss(drop, 0, 4).counted, ==, 0.25);
-  g_assert_cmpfloat_with_epsilon(qs_tally_sqnr(drop), 10 * log10(100 / 12.0), 1e-9);
+  g_assert_cmpfloat(qs_evaluation_loss(drop, 0, 4).counted, ==, 0.25);
+  g_assert_cmpfloat_with_epsilon(qs_evaluation_sqnr(drop), 10 * log10(100 / 12.0), 1e-9);
 
   add_scores(agreement, (double[]){NAN, NAN, NAN}, expected, 3, 0);
-  g_assert_cmpfloat(qs_tally_loss(agreement, 4, 5).expected, ==, 1);
-  g_assert_cmpfloat(qs_tally_sqnr(agreement), ==, -INFINITY);
-  g_assert_cmpfloat(qs_tally_loss(agreement, 4, 5).counted, ==, 1);
+  g_assert_cmpfloat(qs_evaluation_loss(agreement, 4, 5).expected, ==, 1);
+  g_assert_cmpfloat(qs_evaluation_sqnr(agreement), ==, -INFINITY);
+  g_assert_cmpfloat(qs_evaluation_loss(agreement, 4, 5).counted, ==, 1);
 
   /* NaN is no top class, and a label that is masked is wrong on both sides. */
   add_scores(agreement, (double[]){NAN, 1, 2}, (double[]){NAN, 2, 1}, 3, 0);
-  g_assert_cmpfloat(qs_tally_loss(agreement, 5, 6).counted, ==, 1);
+  g_assert_cmpfloat(qs_evaluation_loss(agreement, 5, 6).counted, ==, 1);
   add_scores(drop, (double[]){-65504, 2, 1}, (double[]){-INFINITY, 2, 1}, 3, 0);
-  g_assert_cmpfloat(qs_tally_loss(drop, 4, 5).expected, ==, 0);
+  g_assert_cmpfloat(qs_evaluation_loss(drop, 4, 5).expected, ==, 0);
 }
 
 /* With margins even in [0, 10] and errors even in [-0.4, 0.4], a class changes in 1% of cases. */
@@ -196,20 +199,21 @@ static void
 test_smooth_estimate_beats_counting(void)
 {
   g_autoptr(GRand) rand = g_rand_new_with_seed(1);
-  g_autoptr(QsTally) tally = qs_tally_new(QS_METRIC_AGREEMENT, 1);
+  g_autoptr(QsEvaluation) evaluation = qs_evaluation_new(QS_METRIC_AGREEMENT, 1);
   const guint n_groups = 100, size = 100;
   double smooth_error = 0, counted_error = 0;
 
   for (guint i = 0; i < n_groups * size; i++) {
     double margin = g_rand_double_range(rand, 0, 10), error = g_rand_double_range(rand, -0.4, 0.4);
-    add_scores(tally, (double[]){margin + error, 0}, (double[]){margin, 0}, 2, 0);
+    add_scores(evaluation, (double[]){margin + error, 0}, (double[]){margin, 0}, 2, 0);
   }
   for (guint i = 0; i < n_groups; i++) {
-    QsLoss loss = qs_tally_loss(tally, i * size, (i + 1) * size);
+    QsLoss loss = qs_evaluation_loss(evaluation, i * size, (i + 1) * size);
     smooth_error += pow(loss.expected - 0.01, 2);
     counted_error += pow(loss.counted - 0.01, 2);
   }
-  g_assert_cmpfloat_with_epsilon(qs_tally_loss(tally, 0, n_groups * size).expected, 0.01, 0.0015);
+  g_assert_cmpfloat_with_epsilon(qs_evaluation_loss(evaluation, 0, n_groups * size).expected, 0.01,
+                                 0.0015);
   g_assert_cmpfloat(smooth_error, <, counted_error / 2);
 }
 
@@ -257,7 +261,7 @@ test_cancel_keeps_the_best(Example *example, gconstpointer unused)
   g_assert_cmpuint(whole->candidates->len, ==, watch.n_found);
   g_assert_cmpuint(whole->best->held_out.n_samples, ==, N_SAMPLES / 3);
 
-  /* The cheapest mix misses the budget, and FP16 then keeps it. */
+  /* The cheapest assignment misses the budget, and FP16 then keeps it. */
   watch = (Watch){cancellable, 2};
   g_autoptr(QsTuneResult) cut = qs_tune(example->model, example->config, &options, &job, &error);
   g_assert_no_error(error);
@@ -280,7 +284,7 @@ main(int argc, char **argv)
              tear_down);
   g_test_add("/tuning/phrasing", Example, NULL, set_up, test_phrasing_keeps_precisions, tear_down);
   g_test_add("/tuning/cancel", Example, NULL, set_up, test_cancel_keeps_the_best, tear_down);
-  g_test_add_func("/tuning/tally", test_tally_by_hand);
+  g_test_add_func("/tuning/tally", test_evaluation_by_hand);
   g_test_add_func("/tuning/smooth-estimate", test_smooth_estimate_beats_counting);
   return g_test_run();
 }

@@ -1,5 +1,5 @@
 /* Saving over a config changes no more of its text than it must. */
-#include "core/formats/config-file.h"
+#include "core/config/config-file.h"
 #include "tests/formats/scratch.h"
 #include "tests/support/builder.h"
 

@@ -1,4 +1,4 @@
-#include "core/formats/config-file.h"
+#include "core/config/config-file.h"
 #include "core/formats/npz-writer.h"
 #include "tests/formats/scratch.h"
 

@@ -1,6 +1,6 @@
 /* Kills, fails or overtakes a writer of two files, at each step of putting them in place. */
-#include "core/formats/config-file.h"
-#include "core/formats/onnx.h"
+#include "core/config/config-file.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/formats/scratch.h"
 #include "tests/formats/wire.h"
 

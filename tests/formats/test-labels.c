@@ -1,5 +1,5 @@
 #include "core/formats/npz-writer.h"
-#include "core/formats/samples.h"
+#include "core/samples/samples.h"
 #include "tests/formats/scratch.h"
 #include "tests/support/builder.h"
 

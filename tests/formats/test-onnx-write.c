@@ -1,4 +1,4 @@
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/formats/scratch.h"
 #include "tests/formats/wire.h"
 #include "tests/support/builder.h"

@@ -1,6 +1,6 @@
 /* Files that NumPy itself writes and reads are in tests/python/test_formats.py. */
 #include "core/formats/npz-writer.h"
-#include "core/formats/samples.h"
+#include "core/samples/samples.h"
 #include "tests/formats/scratch.h"
 #include "tests/formats/wire.h"
 #include "tests/support/builder.h"

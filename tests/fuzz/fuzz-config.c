@@ -1,5 +1,5 @@
 /* Reads a config, changes it, and saves it over its text, which must then read back the same. */
-#include "core/formats/config-private.h"
+#include "core/config/config-private.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Returns: (transfer full) (nullable). Unlike qs_config_read(), it opens no file that it names. */

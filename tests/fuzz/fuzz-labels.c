@@ -1,5 +1,5 @@
 /* Reads labels, as text or as an array, for three images in subfolders. */
-#include "core/formats/samples-private.h"
+#include "core/samples/samples-private.h"
 #include "tests/fuzz/fuzz.h"
 
 #define N_CLASSES 3

@@ -1,10 +1,10 @@
 /* Takes a model through inference, precisions, repairs, a target's passes, a run and an export. */
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/runner.h"
-#include "core/analysis/common/tuned-model.h"
-#include "core/analysis/inspect.h"
+#include "core/analysis/inspect/inspect.h"
 #include "core/analysis/repair.h"
-#include "core/formats/onnx-encode.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx-encode.h"
+#include "core/formats/onnx/onnx.h"
 #include "core/passes/forms/forms.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -46,7 +46,7 @@ static void
 run(const QsModel *model, const QsConfig *config, const QsJob *job)
 {
   QsTargetChoice target;
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(model, config, job, NULL);
+  g_autoptr(QsConfigured) tuned = qs_model_apply_config(model, config, job, NULL);
   g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 1, NULL);
   if (!tuned || !samples || !qs_target_parse(config->target, &target, NULL))
     return;

@@ -1,5 +1,5 @@
 /* Reads an .npy or .npz as samples, forwards and backwards. */
-#include "core/formats/samples.h"
+#include "core/samples/samples.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/builder.h"
 

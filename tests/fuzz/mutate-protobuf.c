@@ -1,6 +1,6 @@
 /* Mutates one field of a message, and mends the lengths around it. Most of libFuzzer's own
  * mutations break the encoding, and so never get past the reader. */
-#include "core/formats/protobuf.h"
+#include "core/formats/onnx/protobuf.h"
 
 #include <stdint.h>
 

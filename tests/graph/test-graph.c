@@ -1,6 +1,6 @@
 #include "tests/support/builder.h"
 
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/infer.h"
 
 static void

@@ -1,5 +1,5 @@
 /* The index of a config's rules, against trying each rule with GLib's patterns. */
-#include "core/graph/rule-index.h"
+#include "core/config/rule-index.h"
 #include "tests/support/builder.h"
 
 #define N_NODES 40

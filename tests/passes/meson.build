@@ -1,7 +1,7 @@
 foreach name : ['builtin', 'fit', 'openvino']
   test(
     name,
-    executable('test-' + name, 'test-' + name + '.c', dependencies: [passes_dep, runtime_dep, support_dep]),
+    executable('test-' + name, 'test-' + name + '.c', dependencies: [quantize_dep, runtime_dep, support_dep]),
     env: test_env,
     protocol: 'tap',
     suite: 'passes',

@@ -1,8 +1,8 @@
 /* Our optimizer on small cases whose answers are worked out by hand. */
 #include "tests/support/builder.h"
 
-#include "core/passes/target.h"
 #include "core/runtime/plan.h"
+#include "core/targets/target.h"
 
 static QsGraph *
 optimize(const QsGraph *graph)

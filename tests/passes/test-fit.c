@@ -1,6 +1,6 @@
 /* A config is carried over to a model that has changed. */
-#include "core/passes/precision/fit.h"
-#include "core/passes/precision/precision.h"
+#include "core/quantize/apply.h"
+#include "core/quantize/fit.h"
 #include "tests/support/builder.h"
 
 static void
@@ -31,9 +31,10 @@ test_only_misfits_are_dropped(void)
   g_assert_cmpuint(misfits.n_others, ==, 4);
   g_assert_true(qs_config_equal(config, expected));
 
-  g_autoptr(QsTuned) tuned = qs_apply_config(graph, config, &(QsTuningAids){0}, NULL, &error);
+  g_autoptr(QsConfigured) configured =
+      qs_apply_config(graph, config, &(QsApplyOptions){0}, NULL, &error);
   g_assert_no_error(error);
-  g_assert_true(tuned->differs);
+  g_assert_true(configured->differs);
 }
 
 int

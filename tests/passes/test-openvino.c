@@ -1,9 +1,9 @@
 /* QDQ stripping: a case for each row of the tables in docs/openvino.md, and for each outcome. */
 #include "tests/support/builder.h"
 
-#include "core/passes/openvino/openvino.h"
-#include "core/passes/ort/ort.h"
-#include "core/passes/target.h"
+#include "core/targets/openvino/openvino.h"
+#include "core/targets/ort/ort.h"
+#include "core/targets/target.h"
 
 #define SHAPE QS_SHAPE(1, 1, 1)
 

@@ -176,7 +176,7 @@ def test_targets(cli):
 
 
 def test_releases():
-    source = (ROOT / "core/passes/ort/target.c").read_text()
+    source = (ROOT / "core/targets/ort/target.c").read_text()
     known = re.findall(r"1(\d\d),", re.search(r"versions\[\] = \{(.*?)\}", source, re.DOTALL)[1])
     sentence = re.search(r"The known ones are (.*?)\.\s", section("targets.md#onnx-runtime"))[1]
     assert re.findall(r"1\.(\d+)", sentence) == known
@@ -194,7 +194,7 @@ def test_finding_codes_and_severities():
     for code, *severities in re.findall(pattern, sources):
         found[code] |= {severity.lower() for severity in severities if severity}
     # Its code and its severities stand apart.
-    saturation = (ROOT / "core/analysis/findings/saturating-nodes.c").read_text()
+    saturation = (ROOT / "core/analysis/inspect/saturating-nodes.c").read_text()
     found["avx2-saturation"] = {s.lower() for s in re.findall(r"QS_SEVERITY_(\w+)", saturation)}
 
     described = {
@@ -205,7 +205,7 @@ def test_finding_codes_and_severities():
 
 
 def test_repairs(cli):
-    source = (ROOT / "core/analysis/findings/offers.c").read_text()
+    source = (ROOT / "core/analysis/inspect/offers.c").read_text()
     cures = re.findall(r'\{"([a-z\d-]+)", \{(.*?)\}\}', source)
     described = {code: quoted(repairs) for code, _, repairs in finding_rows() if quoted(repairs)}
     assert described == {code: quoted(kinds.replace('"', "`")) for code, kinds in cures}

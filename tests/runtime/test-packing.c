@@ -1,8 +1,8 @@
 /* Plans share the packed form of a weight tensor, but only where it is the same. */
 #include "tests/support/builder.h"
 
-#include "core/passes/ort/saturation.h"
 #include "core/runtime/plan.h"
+#include "core/targets/ort/saturation.h"
 
 static const gint8 weights[] = {127, 2, 100, -3};
 

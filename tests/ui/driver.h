@@ -2,8 +2,8 @@
  * their ids in the .ui files. */
 #pragma once
 
-#include "app/ui/canvas.h"
-#include "app/ui/window.h"
+#include "app/ui/graph/canvas.h"
+#include "app/ui/window/window.h"
 
 typedef struct {
   QsWindow *window;   /* NULL once it is closed */

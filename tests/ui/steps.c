@@ -1,6 +1,6 @@
 #include "tests/ui/steps.h"
 
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 
 QsCanvas *
 canvas_of(Driver *driver)

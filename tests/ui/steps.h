@@ -1,7 +1,7 @@
 /* What the tests of the window share. Nodes are named by their ids. */
 #pragma once
 
-#include "app/ui/plot.h"
+#include "app/ui/widgets/plot.h"
 #include "tests/ui/driver.h"
 
 /* Of the example. */

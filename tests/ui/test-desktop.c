@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 
-#include "app/ui/session-private.h"
+#include "app/ui/model/session-private.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 

@@ -1,7 +1,7 @@
 /* Cancelling, closing and opening another model while each kind of job runs. A result arrives
  * through the main loop, which does not run between a job's start and its interruption: so it is
  * certain to be unfinished, however fast the machine is. */
-#include "app/ui/session-private.h"
+#include "app/ui/model/session-private.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 

@@ -1,6 +1,6 @@
 /* What the window looks like: colours, pictures, styles, sizes, and names for screen readers. */
-#include "app/ui/plot.h"
-#include "app/ui/widgets.h"
+#include "app/ui/widgets/plot.h"
+#include "app/ui/widgets/widgets.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
@@ -149,7 +149,7 @@ test_small_screen(Driver *driver, gconstpointer data)
   settle(driver);
   press(driver, "ctrl+b");
   set_precision(driver, "precision_fp32");
-  WAIT_UNTIL(driver->state->has_glance);
+  WAIT_UNTIL(driver->state->has_estimate);
   press(driver, "F5");
   g_assert_cmpint(gtk_widget_get_width(window), <=, 1280);
   g_assert_cmpint(gtk_widget_get_height(window), <=, 720);

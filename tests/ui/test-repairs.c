@@ -1,7 +1,7 @@
 /* Repairs, saturation and the forms of export in the real window, on the example. */
 #include "core/analysis/repair.h"
 #include "core/analysis/saturation.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 

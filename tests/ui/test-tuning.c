@@ -1,9 +1,9 @@
 /* Sensitivity, the tuner, the quantizer's options and the charts, on the example. */
-#include "app/ui/node-list.h"
-#include "app/ui/plot.h"
+#include "app/ui/widgets/node-list.h"
+#include "app/ui/widgets/plot.h"
 #include "app/view/format.h"
 #include "core/formats/npz-writer.h"
-#include "core/formats/onnx.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
@@ -419,7 +419,7 @@ test_no_old_time_beside_a_new_one(Driver *driver, gconstpointer data)
 
   set_precision(driver, "precision_fp32");
   WAIT_UNTIL(shows_text(driver->window, "(as profiled: "));
-  g_assert_cmpfloat(driver->state->glance.earlier_ms, !=, busy_ms);
+  g_assert_cmpfloat(driver->state->estimate.earlier_ms, !=, busy_ms);
   press(driver, "F5");
   settle(driver);
   assert_shows(driver, "profile_pane", "The target before");

@@ -2,8 +2,8 @@
  * file with the onnx package, and the SQNR is that of ONNX Runtime without optimizations. */
 #include <math.h>
 
-#include "app/ui/node-list.h"
-#include "core/formats/onnx.h"
+#include "app/ui/widgets/node-list.h"
+#include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 

@@ -3,7 +3,7 @@
 #include "core/analysis/calibration/observer.h"
 #include "core/analysis/calibration/proof.h"
 #include "core/analysis/calibration/split.h"
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
 
 #include <glib/gi18n-lib.h>
@@ -18,9 +18,9 @@
 gboolean
 qs_needs_calibration(const QsModel *model, const QsConfig *config)
 {
-  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
+  g_autoptr(QsConfigured) configured = qs_model_sketch_config(model, config, NULL);
 
-  return tuned && tuned->needs_calibration;
+  return configured && configured->needs_calibration;
 }
 
 typedef enum {
@@ -262,10 +262,11 @@ gboolean
 qs_calibrate_if_needed(const QsModel *model, QsConfig *config, const QsCalibrationOptions *options,
                        const QsJob *job, GError **error)
 {
-  g_autoptr(QsTuned) tuned = qs_model_sketch_config(model, config, NULL);
+  g_autoptr(QsConfigured) configured = qs_model_sketch_config(model, config, NULL);
   g_autoptr(GError) failure = NULL;
 
-  if (!tuned || !(tuned->needs_calibration || (tuned->wants_calibration && !config->calibration)))
+  if (!configured ||
+      !(configured->needs_calibration || (configured->wants_calibration && !config->calibration)))
     return TRUE;
 
   g_autoptr(QsCalibration) calibration = qs_calibrate(model, options, job, &failure);
@@ -273,7 +274,7 @@ qs_calibrate_if_needed(const QsModel *model, QsConfig *config, const QsCalibrati
     qs_config_set_calibration(config, calibration);
   /* A model that we cannot run can still be made FP16. */
   if (calibration ||
-      (!tuned->needs_calibration && g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED)))
+      (!configured->needs_calibration && g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED)))
     return TRUE;
   g_propagate_error(error, g_steal_pointer(&failure));
   return FALSE;

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/formats/samples.h"
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/model.h"
+#include "core/samples/samples.h"
 
 /* Whether @config quantizes a tensor of @model for which it holds no range, or holds a calibration
  * that it would use and that does not fit. */

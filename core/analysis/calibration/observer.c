@@ -4,7 +4,7 @@
 #include "core/analysis/calibration/statistics.h"
 #include "core/graph/body.h"
 #include "core/passes/common/constants.h"
-#include "core/passes/precision/numerics/filters.h"
+#include "core/quantize/numerics/filters.h"
 #include "core/runtime/view.h"
 
 #include <float.h>
@@ -135,7 +135,7 @@ observe_inner(const char *scope, const QsValue *value, const QsView *view, gpoin
 {
   QsTensorObserver *observer = user_data;
 
-  if (!qs_dtype_is_tunable(value->type.dtype))
+  if (!qs_dtype_takes_precision(value->type.dtype))
     return;
 
   g_autofree char *path = qs_value_dup_path(value, scope);
@@ -155,7 +155,7 @@ observe(const QsValue *value, const QsView *view, gpointer user_data)
 
   if (!original)
     observe_inner(NULL, value, view, user_data);
-  if (!original || !qs_dtype_is_tunable(value->type.dtype))
+  if (!original || !qs_dtype_takes_precision(value->type.dtype))
     return;
 
   Tensor **tensor = &observer->by_handle[value->handle];
@@ -206,7 +206,7 @@ add_folded_ranges(QsCalibration *calibration, const QsRunner *runner, GError **e
     QsValue *value = qs_graph_value(runner->planned_graph, i);
     float min, max;
 
-    if (!value->initializer || !qs_dtype_is_tunable(value->type.dtype) ||
+    if (!value->initializer || !qs_dtype_takes_precision(value->type.dtype) ||
         qs_value_is_weight(qs_graph_value(source, i)) ||
         qs_calibration_find(calibration, value->name))
       continue;

@@ -1,6 +1,6 @@
 #include "core/analysis/calibration/proof.h"
 
-#include "core/analysis/common/tuned-model.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
 
 #include <glib/gi18n-lib.h>
@@ -44,12 +44,13 @@ static Contender *
 contender_new(const Proof *proof)
 {
   static const QsTargetChoice builtin = {&qs_target_builtin};
-  g_autoptr(QsTuned) tuned = qs_model_apply_config(proof->model, proof->config, &proof->job, NULL);
+  g_autoptr(QsConfigured) configured =
+      qs_model_apply_config(proof->model, proof->config, &proof->job, NULL);
   Contender *contender = g_new0(Contender, 1);
 
-  if (tuned && tuned->differs)
-    contender->runner =
-        qs_runner_new(proof->model, tuned->graph, &builtin, proof->n_threads, &proof->job, NULL);
+  if (configured && configured->differs)
+    contender->runner = qs_runner_new(proof->model, configured->graph, &builtin, proof->n_threads,
+                                      &proof->job, NULL);
   contender->reader = qs_sample_reader_new(proof->samples);
   contender->errors = g_new0(QsOutputError, proof->model->graph->outputs->len);
   return contender;

@@ -1,8 +1,8 @@
 /* Tries each thing that the quantizer does unasked, on samples that had no say in it. */
 #pragma once
 
-#include "core/formats/samples.h"
 #include "core/graph/model.h"
+#include "core/samples/samples.h"
 
 /* Fills in the rejects of @calibration, which has not seen @samples and is not yet shared.
  * @expected: for each sample, the model's outputs as real numbers; with none, nothing is proven.

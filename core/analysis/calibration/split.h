@@ -1,7 +1,7 @@
 /* Which samples fit a model, and which judge it. */
 #pragma once
 
-#include "core/formats/samples.h"
+#include "core/samples/samples.h"
 
 /* The numbers below @count, shuffled, and always in the same way. Returns: (transfer full) */
 guint *qs_shuffle(guint count);

@@ -1,6 +1,6 @@
 #include "core/analysis/calibration/statistics.h"
 
-#include "core/passes/precision/numerics/filters.h"
+#include "core/quantize/numerics/filters.h"
 #include "core/runtime/view.h"
 
 #include <float.h>

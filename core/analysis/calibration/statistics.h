@@ -1,7 +1,7 @@
 /* The statistics of one tensor, streamed: their size does not grow with the number of samples. */
 #pragma once
 
-#include "core/graph/calibration.h"
+#include "core/config/calibration.h"
 #include "core/runtime/plan.h"
 
 typedef struct QsStatistics QsStatistics;

@@ -1,10 +1,10 @@
 /* A target's graph, planned for the shapes of each sample as it comes. */
 #pragma once
 
-#include "core/formats/samples.h"
 #include "core/graph/model.h"
-#include "core/passes/target.h"
 #include "core/runtime/plan.h"
+#include "core/samples/samples.h"
+#include "core/targets/target.h"
 
 typedef struct {
   const QsModel *model;
@@ -14,7 +14,7 @@ typedef struct {
   guint n_threads;
 } QsRunner;
 
-/* @graph: @model's or its tuned one. @target: (nullable): NULL to run it unfused.
+/* @graph: @model's or its configured one. @target: (nullable): NULL to run it unfused.
  * Fails on operators without a kernel. Returns: (transfer full) */
 QsRunner *qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTargetChoice *target,
                         guint n_threads, const QsJob *job, GError **error);

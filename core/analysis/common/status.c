@@ -64,10 +64,11 @@ precision_of_run(const QsTarget *target, const QsNode *carrier, QsPrecision prec
 }
 
 static QsDtype
-stored_dtype(const QsNode *source_node, const QsNode *tuned_node)
+stored_dtype(const QsNode *source_node, const QsNode *configured_node)
 {
-  const QsValue *output = qs_node_output(tuned_node->removed ? source_node : tuned_node, 0);
-  const QsNode *q = tuned_node->removed ? NULL : qs_only_q(output);
+  const QsValue *output =
+      qs_node_output(configured_node->removed ? source_node : configured_node, 0);
+  const QsNode *q = configured_node->removed ? NULL : qs_only_q(output);
 
   if (q)
     return qs_node_quantized_dtype(q);
@@ -95,7 +96,7 @@ describe_run(const QsNode *node, const QsTarget *target, const QsNode *carrier,
 }
 
 QsNodeStatus *
-qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsTarget *target,
+qs_describe_nodes(const QsGraph *source, const QsConfigured *configured, const QsTarget *target,
                   const QsGraph *fused)
 {
   g_autofree const QsNode **carriers = qs_find_carriers(source, fused);
@@ -103,9 +104,9 @@ qs_describe_nodes(const QsGraph *source, const QsTuned *tuned, const QsTarget *t
 
   QS_FOR_EACH_NODE (node, source) {
     QsNodeStatus *status = &statuses[node->handle];
-    status->precision = tuned->precisions[node->handle];
-    status->stored_dtype = stored_dtype(node, qs_graph_node(tuned->graph, node->handle));
-    status->chosen = tuned->chosen[node->handle];
+    status->precision = configured->precisions[node->handle];
+    status->stored_dtype = stored_dtype(node, qs_graph_node(configured->graph, node->handle));
+    status->chosen = configured->chosen[node->handle];
     status->macs = qs_node_count_macs(node);
     describe_run(node, target, carriers[node->handle], status);
   }

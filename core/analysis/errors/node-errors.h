@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/analysis/common/runner.h"
-#include "core/analysis/profile.h"
+#include "core/analysis/profile/profile.h"
 #include "core/runtime/view.h"
 
 typedef struct QsNodeErrors QsNodeErrors;

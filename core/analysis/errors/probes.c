@@ -25,7 +25,7 @@ qs_value_find_encoding(const QsValue *value, QsEncoding *encoding)
   QsDtype dtype = value->type.dtype;
 
   *encoding = value->encoding;
-  if (qs_dtype_is_tunable(dtype))
+  if (qs_dtype_takes_precision(dtype))
     return TRUE;
   if (encoding->scale == 0 && qs_node_has_flag(value->producer, QS_OP_INTEGER))
     read_output_encoding(value->producer, encoding);

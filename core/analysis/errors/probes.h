@@ -1,7 +1,7 @@
 /* Where in a target's graph each source node's result can be read. */
 #pragma once
 
-#include "core/graph/config.h"
+#include "core/config/config.h"
 
 typedef struct {
   QsHandle value;  /* of the target's graph */

@@ -2,7 +2,7 @@
  * nothing else; it leaves the graph sorted and inferred. docs/export-forms.md has the rules. */
 #pragma once
 
-#include "core/passes/target.h"
+#include "core/targets/target.h"
 
 /* Turns integer operators into DQ → operator → Q of the standard domain. Fails on one that has no
  * such form, and then leaves @graph half converted. */

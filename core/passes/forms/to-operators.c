@@ -4,8 +4,8 @@
 #include "core/passes/common/shield.h"
 #include "core/passes/common/shift.h"
 #include "core/passes/forms/layout.h"
-#include "core/passes/ort/ort.h"
-#include "core/passes/ort/saturation.h"
+#include "core/targets/ort/ort.h"
+#include "core/targets/ort/saturation.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
 #include "core/passes/repairs/repair-kind.h"
 
 #include "core/graph/body.h"
-#include "core/passes/ort/saturation.h"
 #include "core/passes/pass.h"
+#include "core/targets/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -4,7 +4,7 @@
 #include "core/passes/edit.h"
 #include "core/passes/repairs/repairs.h"
 
-/* A tensor of the source, as the tuned graph has it. */
+/* A tensor of the source, as the configured graph has it. */
 typedef struct {
   QsValue *tensor;
   GPtrArray *conversions; /* of QsNode: the Qs and DQs of its numbers, producers first */

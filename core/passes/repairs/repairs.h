@@ -1,7 +1,7 @@
-/* Repairs: edits of the tuned graph, each named by a kind and a tensor of the source. */
+/* Repairs: edits of the configured graph, each named by a kind and a tensor of the source. */
 #pragma once
 
-#include "core/graph/config.h"
+#include "core/config/config.h"
 #include "core/graph/finding.h"
 
 /* Applies the config's repairs to @graph, which is derived from @source. One that finds nothing
@@ -9,7 +9,7 @@
 gboolean qs_apply_repairs(const QsGraph *source, QsGraph *graph, const QsConfig *config,
                           GError **error);
 
-/* Says which repairs a tuned graph could take. It borrows both graphs. */
+/* Says which repairs a configured graph could take. It borrows both graphs. */
 typedef struct QsRepairer QsRepairer;
 
 /* Returns: (transfer full) */

@@ -3,7 +3,7 @@
 #include "core/passes/repairs/repair-kind.h"
 
 #include "core/passes/common/constants.h"
-#include "core/passes/ort/saturation.h"
+#include "core/targets/ort/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

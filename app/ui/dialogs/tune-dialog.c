@@ -1,0 +1,131 @@
+#include "app/ui/dialogs/tune-dialog.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/dialogs/dialogs.h"
+#include "app/ui/widgets/pane.h"
+#include "app/ui/widgets/widgets.h"
+
+#define QS_TYPE_TUNE_FORM (qs_tune_form_get_type())
+G_DECLARE_FINAL_TYPE(QsTuneForm, qs_tune_form, QS, TUNE_FORM, AdwBin)
+
+/* The menus list the metrics and the objectives in the order of their enums. */
+struct _QsTuneForm {
+  AdwBin parent_instance;
+  GtkDropDown *metric_menu;
+  GtkLabel *budget_label;
+  GtkSpinButton *budget_field;
+  GtkLabel *unit_label;
+  GtkDropDown *objective_menu;
+  GtkCheckButton *pins_check;
+  GtkWidget *labels_hint;
+  QsSession *session;
+};
+
+G_DEFINE_FINAL_TYPE(QsTuneForm, qs_tune_form, ADW_TYPE_BIN)
+
+static const struct {
+  const char *bound;
+  const char *unit;
+  double most;
+  double usual;
+} budgets[] = {
+    [QS_METRIC_SQNR] = {N_("At least"), "dB", 150, 30},
+    [QS_METRIC_AGREEMENT] = {N_("At least"), "%", 100, 99},
+    [QS_METRIC_DROP] = {N_("Lose at most"), N_("points"), 100, 1},
+};
+
+static void
+on_metric_changed(QsTuneForm *self)
+{
+  const QsState *state = qs_session_get_state(self->session);
+  QsMetric metric = gtk_drop_down_get_selected(self->metric_menu);
+  gboolean lacks_labels = metric == QS_METRIC_DROP && !state->labelled;
+
+  gtk_label_set_text(self->budget_label, _(budgets[metric].bound));
+  gtk_label_set_text(self->unit_label, _(budgets[metric].unit));
+  gtk_spin_button_set_range(self->budget_field, 0, budgets[metric].most);
+  gtk_spin_button_set_value(self->budget_field, metric == state->tuning.goal.metric
+                                                    ? state->tuning.goal.budget
+                                                    : budgets[metric].usual);
+  gtk_widget_set_visible(self->labels_hint, lacks_labels);
+  qs_allow_applying(GTK_WIDGET(self), !lacks_labels);
+}
+
+static void
+start_tuning(QsTuneForm *self)
+{
+  const QsState *state = qs_session_get_state(self->session);
+
+  gtk_spin_button_update(self->budget_field);
+  if (state->options.samples && state->activity == QS_ACTIVITY_NONE)
+    qs_session_tune(self->session, &(QsGoal){gtk_drop_down_get_selected(self->metric_menu),
+                                             gtk_spin_button_get_value(self->budget_field),
+                                             gtk_drop_down_get_selected(self->objective_menu),
+                                             gtk_check_button_get_active(self->pins_check)});
+}
+
+static void
+qs_tune_form_finalize(GObject *object)
+{
+  g_object_unref(QS_TUNE_FORM(object)->session);
+  G_OBJECT_CLASS(qs_tune_form_parent_class)->finalize(object);
+}
+
+static void
+qs_tune_form_class_init(QsTuneFormClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  G_OBJECT_CLASS(klass)->finalize = qs_tune_form_finalize;
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("tune-dialog.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, metric_menu);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, budget_label);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, budget_field);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, unit_label);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, objective_menu);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, pins_check);
+  gtk_widget_class_bind_template_child(widget_class, QsTuneForm, labels_hint);
+}
+
+static void
+qs_tune_form_init(QsTuneForm *self)
+{
+  gtk_widget_init_template(GTK_WIDGET(self));
+}
+
+static void
+show_pins(QsTuneForm *self)
+{
+  g_autoptr(QsConfig) pins = qs_session_dup_pins(self->session);
+  g_autofree char *label = NULL;
+  guint count = 0;
+
+  for (guint i = 0; i < pins->nodes->len; i++)
+    count += !((const QsNodeChoice *)pins->nodes->pdata[i])->only_options;
+  for (guint i = 0; i < pins->rules->len; i++)
+    count += !((const QsRule *)pins->rules->pdata[i])->only_options;
+  label = g_strdup_printf(
+      ngettext("Keep my %u choice of precision", "Keep my %u choices of precision", count), count);
+  gtk_check_button_set_label(self->pins_check, label);
+  gtk_widget_set_visible(GTK_WIDGET(self->pins_check), count > 0);
+}
+
+void
+qs_show_tune_dialog(GtkWindow *parent, QsSession *session)
+{
+  const QsState *state = qs_session_get_state(session);
+  QsTuneForm *self = g_object_new(QS_TYPE_TUNE_FORM, NULL);
+  const char *body = _("Finds the best mix of precisions within a budget, and checks it on samples "
+                       "that the search has not seen.");
+
+  self->session = g_object_ref(session);
+  show_pins(self);
+  gtk_drop_down_set_selected(self->metric_menu, state->tuning.goal.metric);
+  gtk_drop_down_set_selected(self->objective_menu, state->tuning.goal.objective);
+  qs_ask_to_apply(parent, _("Tune the Model"), body, GTK_WIDGET(self), _("_Tune"),
+                  g_cclosure_new_object_swap(G_CALLBACK(start_tuning), G_OBJECT(self)));
+  g_signal_connect_object(self->metric_menu, "notify::selected", G_CALLBACK(on_metric_changed),
+                          self, G_CONNECT_SWAPPED);
+  on_metric_changed(self);
+}

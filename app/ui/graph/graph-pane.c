@@ -1,0 +1,371 @@
+#include "app/ui/graph/graph-pane.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/graph/estimate-label.h"
+#include "app/ui/graph/minimap.h"
+#include "app/ui/graph/search-box.h"
+#include "app/ui/graph/side-pane.h"
+#include "app/ui/widgets/widgets.h"
+#include "app/view/coloring.h"
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+#include "core/graph/text.h"
+
+struct _QsGraphPane {
+  QsPane parent_instance;
+  QsCanvas *canvas;
+  QsMinimap *minimap;
+  GtkBox *legend;
+  GtkMenuButton *coloring_button;
+  QsSearchBox *search_box;
+  GtkPaned *split;
+  QsSidePane *side_pane;
+  GMenuModel *canvas_menu;
+
+  GSimpleActionGroup *actions;
+  QsColoring coloring;
+  QsColoring usual_coloring; /* while it compares */
+  gboolean compares;
+  gboolean follows_model; /* nobody has asked for a colouring */
+};
+
+G_DEFINE_FINAL_TYPE(QsGraphPane, qs_graph_pane, QS_TYPE_PANE)
+
+static const char *const coloring_labels[QS_N_COLORINGS] = {
+    [QS_COLOR_BY_FUSION] = N_("Colour: Fusion"),
+    [QS_COLOR_BY_PRECISION] = N_("Colour: Precision"),
+    [QS_COLOR_BY_OPERATOR] = N_("Colour: Operator"),
+    [QS_COLOR_BY_CHANGES] = N_("Colour: Changes"),
+    [QS_COLOR_BY_IMPORTED_LATENCY] = N_("Colour: ORT’s Times"),
+    [QS_COLOR_BY_LATENCY] = N_("Colour: Latency"),
+    [QS_COLOR_BY_OWN_ERROR] = N_("Colour: Own Error"),
+    [QS_COLOR_BY_ACCUMULATED_ERROR] = N_("Colour: Accumulated"),
+    [QS_COLOR_BY_SENSITIVITY] = N_("Colour: Sensitivity"),
+};
+
+QsLook *
+qs_graph_pane_build_look(QsGraphPane *self)
+{
+  QsScene scene = qs_state_get_scene(qs_pane_get_state(self));
+  return qs_coloring_build_look(self->coloring, &scene, qs_palette_get());
+}
+
+static void
+fill_legend(QsGraphPane *self, const QsState *state, const GArray *entries)
+{
+  QsScene scene = qs_state_get_scene(state);
+  const char *hint = self->coloring == QS_COLOR_BY_SENSITIVITY
+                         ? _("Measure the sensitivity to see these colours")
+                     : self->coloring == QS_COLOR_BY_IMPORTED_LATENCY
+                         ? _("Import ONNX Runtime’s profile to see these colours")
+                         : _("Profile the model to see these colours");
+
+  qs_box_clear(self->legend);
+  for (guint i = 0; i < entries->len; i++) {
+    const QsLegendEntry *entry = &g_array_index(entries, QsLegendEntry, i);
+    gtk_box_append(self->legend, qs_legend_entry_new(entry->color, entry->text));
+  }
+  if (entries->len == 0)
+    gtk_box_append(self->legend, qs_line_new(hint, "dim tiny"));
+  else if (self->coloring >= QS_COLOR_BY_LATENCY && qs_coloring_is_stale(self->coloring, &scene))
+    gtk_box_append(self->legend, qs_line_new(_("Outdated"), "tiny strong warning"));
+}
+
+static void
+repaint(QsGraphPane *self)
+{
+  QsLook *look = qs_graph_pane_build_look(self);
+
+  fill_legend(self, qs_pane_get_state(self), look->legend);
+  qs_canvas_show(self->canvas, look);
+  gtk_menu_button_set_label(self->coloring_button, _(coloring_labels[self->coloring]));
+}
+
+static void
+on_picked(QsGraphPane *self, GtkBitset *nodes, QsHandle cursor, gboolean reveal)
+{
+  qs_session_select(qs_pane_get_session(self), nodes, cursor, reveal);
+}
+
+static void
+on_opened(QsGraphPane *self, QsHandle node)
+{
+  qs_session_show_body(qs_pane_get_session(self),
+                       qs_graph_node(qs_pane_get_state(self)->model->graph, node), 0);
+}
+
+static void
+on_scope_toggled(QsGraphPane *self, const char *path)
+{
+  qs_session_toggle_scope(qs_pane_get_session(self), path);
+}
+
+static void
+find(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  qs_search_box_start(QS_GRAPH_PANE(self)->search_box);
+}
+
+static void
+focus(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  qs_graph_pane_focus(self);
+}
+
+static void
+select_matches(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  if (!qs_pane_get_state(self)->model)
+    return;
+  qs_search_box_select_matches(QS_GRAPH_PANE(self)->search_box);
+  qs_graph_pane_focus(self);
+}
+
+/* Asking for the trace that is on turns it off. */
+static void
+trace(GSimpleAction *action, GVariant *name, gpointer data)
+{
+  QsGraphPane *self = data;
+  g_autoptr(GVariant) current = g_action_get_state(G_ACTION(action));
+  const char *direction = g_variant_equal(current, name) ? "" : g_variant_get_string(name, NULL);
+
+  g_simple_action_set_state(action, g_variant_new_string(direction));
+  g_simple_action_set_enabled(
+      G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
+      *direction != '\0');
+  qs_canvas_set_trace(self->canvas, !*direction                           ? QS_TRACE_NONE
+                                    : g_str_equal(direction, "ancestors") ? QS_TRACE_ANCESTORS
+                                                                          : QS_TRACE_DESCENDANTS);
+}
+
+static void
+select_traced(GSimpleAction *action, GVariant *parameter, gpointer self)
+{
+  g_autoptr(GtkBitset) nodes = qs_canvas_list_traced(QS_GRAPH_PANE(self)->canvas);
+  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+}
+
+/* The side's, while that has the keyboard. */
+static QsCanvas *
+active_canvas(QsGraphPane *self)
+{
+  QsCanvas *side = qs_side_pane_get_canvas(self->side_pane);
+  return gtk_widget_is_focus(GTK_WIDGET(side)) ? side : self->canvas;
+}
+
+/* @steps: 0 for the actual size */
+static void
+zoom(GSimpleAction *action, GVariant *steps, gpointer data)
+{
+  QsCanvas *canvas = active_canvas(data);
+  double factor = g_variant_get_int32(steps) > 0 ? QS_ZOOM_STEP : 1 / QS_ZOOM_STEP;
+
+  qs_canvas_set_zoom(
+      canvas, g_variant_get_int32(steps) ? qs_canvas_get_viewport(canvas)->zoom * factor : 1);
+}
+
+static void
+fit(GSimpleAction *action, GVariant *parameter, gpointer data)
+{
+  qs_canvas_fit(active_canvas(data));
+}
+
+static void
+set_coloring(QsGraphPane *self, QsColoring coloring)
+{
+  GAction *action = g_action_map_lookup_action(G_ACTION_MAP(self->actions), "coloring");
+
+  self->coloring = coloring;
+  self->follows_model &= coloring == QS_COLOR_BY_CHANGES;
+  g_simple_action_set_state(G_SIMPLE_ACTION(action),
+                            g_variant_new_string(qs_coloring_name(coloring)));
+}
+
+static void
+change_coloring(GSimpleAction *action, GVariant *name, gpointer data)
+{
+  QsGraphPane *self = data;
+  const QsState *state = qs_pane_get_state(self);
+  QsColoring coloring;
+
+  if (!state->model || !qs_coloring_parse(g_variant_get_string(name, NULL), &coloring))
+    return;
+  if (coloring == QS_COLOR_BY_CHANGES && !self->compares) {
+    qs_session_show_target(qs_pane_get_session(self));
+    return;
+  }
+  set_coloring(self, coloring);
+  repaint(self);
+}
+
+/* A comparison brings its own colours, for as long as it is open. */
+static void
+follow_side(QsGraphPane *self, const QsSide *side)
+{
+  gboolean compares = side && side->comparison;
+
+  if (compares && !self->compares) {
+    self->usual_coloring = self->coloring;
+    set_coloring(self, QS_COLOR_BY_CHANGES);
+  } else if (!compares && self->coloring == QS_COLOR_BY_CHANGES) {
+    gboolean follows_model = self->follows_model;
+
+    set_coloring(self, self->usual_coloring);
+    self->follows_model = follows_model;
+  }
+  self->compares = compares;
+  if (side && !gtk_widget_get_visible(GTK_WIDGET(self->side_pane)))
+    gtk_paned_set_position(self->split, (gtk_widget_get_width(GTK_WIDGET(self->split)) +
+                                         gtk_widget_get_width(GTK_WIDGET(self->minimap))) /
+                                            2);
+  if (!side && gtk_widget_get_focus_child(GTK_WIDGET(self->side_pane)))
+    qs_graph_pane_focus(self);
+  gtk_widget_set_visible(GTK_WIDGET(self->side_pane), side != NULL);
+}
+
+/* A float model without findings would be all grey by fusion. */
+static void
+follow_model(QsGraphPane *self, const QsState *state)
+{
+  const QsInspection *inspection = state->inspection;
+  gboolean shows_fusion =
+      inspection &&
+      (inspection->n_groups > 0 || inspection->findings->len > 0 || inspection->integer_macs > 0);
+
+  if (!self->follows_model || self->compares)
+    return;
+  if (!inspection)
+    QS_FOR_EACH_NODE (node, state->model->graph)
+      if ((shows_fusion = qs_node_is_dq(node) || qs_node_has_flag(node, QS_OP_INTEGER)))
+        break;
+  set_coloring(self, shows_fusion ? QS_COLOR_BY_FUSION : QS_COLOR_BY_OPERATOR);
+  self->follows_model = TRUE;
+}
+
+/* Inspecting a large model takes seconds, and an edit is to show at once. */
+static void
+anticipate(QsGraphPane *self)
+{
+  const QsState *state = qs_pane_get_state(self);
+  const QsViewport *viewport = qs_canvas_get_viewport(self->canvas);
+  QsLook *look = qs_canvas_get_look(self->canvas);
+
+  if (!look || !state->is_inspecting || viewport->zoom < QS_READABLE_ZOOM ||
+      self->coloring == QS_COLOR_BY_CHANGES)
+    return;
+  qs_look_anticipate(look, state->config, qs_palette_get(), qs_viewport_area(viewport));
+  gtk_widget_queue_draw(GTK_WIDGET(self->canvas));
+}
+
+/* A screen reader cannot see the cards. */
+static void
+describe_cursor(QsGraphPane *self, const QsState *state)
+{
+  const QsNode *node = qs_graph_node(state->model->graph, state->cursor);
+  g_autofree char *text =
+      node ? g_strjoin(" ", node->op, *node->name ? node->name : node->id, NULL) : NULL;
+  g_autofree char *printable = qs_text_printable(text ? text : "");
+
+  gtk_accessible_update_property(GTK_ACCESSIBLE(self->canvas), GTK_ACCESSIBLE_PROPERTY_DESCRIPTION,
+                                 printable, -1);
+}
+
+static void
+qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
+{
+  QsGraphPane *self = QS_GRAPH_PANE(pane);
+
+  if (changes & QS_CHANGE_SIDE)
+    follow_side(self, state->side);
+  if (changes & (QS_CHANGE_INSPECTION | QS_CHANGE_SIDE))
+    follow_model(self, state);
+  if (changes & QS_CHANGE_IMPORT)
+    set_coloring(self, QS_COLOR_BY_IMPORTED_LATENCY);
+  if (changes & QS_CHANGE_FRESH && changes & QS_CHANGE_SENSITIVITY && !state->sensitivity_is_stale)
+    set_coloring(self, QS_COLOR_BY_SENSITIVITY);
+  if (changes & (QS_CHANGE_DIAGRAM | QS_CHANGE_INSPECTION | QS_CHANGE_PROFILE | QS_CHANGE_PALETTE |
+                 QS_CHANGE_SENSITIVITY | QS_CHANGE_SIDE))
+    repaint(self);
+  if (changes & QS_CHANGE_SELECTION) {
+    qs_canvas_select(self->canvas, state->selection, state->cursor);
+    describe_cursor(self, state);
+  }
+  anticipate(self);
+  if (changes & QS_CHANGE_REVEAL)
+    qs_canvas_reveal_selection(self->canvas);
+}
+
+static void
+qs_graph_pane_finalize(GObject *object)
+{
+  QsGraphPane *self = QS_GRAPH_PANE(object);
+
+  g_object_unref(self->actions);
+  G_OBJECT_CLASS(qs_graph_pane_parent_class)->finalize(object);
+}
+
+static void
+qs_graph_pane_class_init(QsGraphPaneClass *klass)
+{
+  GtkWidgetClass *widget_class = GTK_WIDGET_CLASS(klass);
+
+  G_OBJECT_CLASS(klass)->finalize = qs_graph_pane_finalize;
+  QS_PANE_CLASS(klass)->update = qs_graph_pane_update;
+  g_type_ensure(QS_TYPE_CANVAS);
+  g_type_ensure(QS_TYPE_ESTIMATE_LABEL);
+  g_type_ensure(QS_TYPE_MINIMAP);
+  g_type_ensure(QS_TYPE_SEARCH_BOX);
+  g_type_ensure(QS_TYPE_SIDE_PANE);
+  gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("graph-pane.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, minimap);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, legend);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, coloring_button);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_box);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas_menu);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, split);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, side_pane);
+  gtk_widget_class_bind_template_callback(widget_class, on_picked);
+  gtk_widget_class_bind_template_callback(widget_class, on_opened);
+  gtk_widget_class_bind_template_callback(widget_class, on_scope_toggled);
+}
+
+static void
+qs_graph_pane_init(QsGraphPane *self)
+{
+  static const GActionEntry entries[] = {
+      {"find", find},
+      {"focus", focus},
+      {"zoom", zoom, "i"},
+      {"fit", fit},
+      {"select-matches", select_matches},
+      {"trace", trace, "s", "''"},
+      {"select-traced", select_traced},
+      {"coloring", NULL, "s", "'fusion'", change_coloring},
+  };
+
+  self->follows_model = TRUE;
+  self->actions = g_simple_action_group_new();
+  g_action_map_add_action_entries(G_ACTION_MAP(self->actions), entries, G_N_ELEMENTS(entries),
+                                  self);
+  g_simple_action_set_enabled(
+      G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
+      FALSE);
+  gtk_widget_init_template(GTK_WIDGET(self));
+  qs_minimap_set_canvas(self->minimap, self->canvas);
+  g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
+  qs_canvas_set_menu(self->canvas, self->canvas_menu);
+}
+
+GActionGroup *
+qs_graph_pane_get_actions(QsGraphPane *self)
+{
+  return G_ACTION_GROUP(self->actions);
+}
+
+void
+qs_graph_pane_focus(QsGraphPane *self)
+{
+  gtk_widget_grab_focus(GTK_WIDGET(self->canvas));
+}

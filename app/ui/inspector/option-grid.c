@@ -1,0 +1,232 @@
+#include "app/ui/inspector/option-grid.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/widgets/widgets.h"
+
+typedef struct {
+  GtkWidget *control;
+  const char *const *choices; /* (nullable): NULL for a field */
+  char *shown;
+} Row;
+
+struct _QsOptionGrid {
+  GtkGrid parent_instance;
+  GArray *rows;
+  GPtrArray *owned_choices;
+  GtkLabel *problem;
+  QsOptionFunc changed;
+  gpointer user_data;
+};
+
+G_DEFINE_FINAL_TYPE(QsOptionGrid, qs_option_grid, GTK_TYPE_GRID)
+
+/* A key or a value that is not here is shown as the config spells it. */
+static const char *
+translate(const char *word)
+{
+  static const char *const words[][2] = {
+      {"method", N_("Method")},
+      {"percentile", N_("Percentile")},
+      {"per_channel", N_("Per channel")},
+      {"bias_correction", N_("Bias correction")},
+      {"equalization", N_("Equalization")},
+      {"smoothing", "SmoothQuant"},
+      {"minmax", N_("Min-max")},
+      {"entropy", N_("Entropy")},
+      {"mse", "MSE"},
+      {"false", N_("Off")},
+      {"true", N_("On")},
+      {"first_axis", N_("Free first axis")},
+      {"preset", N_("Image preset")},
+      {"resize", N_("Resize")},
+      {"crop", N_("Crop")},
+      {"interpolation", N_("Interpolation")},
+      {"pixel_range", N_("White")},
+      {"mean", N_("Mean")},
+      {"std", N_("Deviation")},
+      {"layout", N_("Layout")},
+      {"channel_order", N_("Channels")},
+  };
+
+  for (gsize i = 0; i < G_N_ELEMENTS(words); i++)
+    if (g_str_equal(words[i][0], word))
+      return _(words[i][1]);
+  return word;
+}
+
+static void
+show_row(QsOptionGrid *self, guint position, const char *text)
+{
+  Row *row = &g_array_index(self->rows, Row, position);
+  guint choice = 0;
+
+  if (g_str_equal(row->shown, text) && !gtk_widget_has_css_class(row->control, "error"))
+    return;
+  g_free(row->shown);
+  row->shown = g_strdup(text);
+  gtk_widget_remove_css_class(row->control, "error");
+  gtk_widget_set_visible(GTK_WIDGET(self->problem), FALSE);
+  for (guint i = 0; row->choices && row->choices[i]; i++)
+    if (g_str_equal(row->choices[i], text))
+      choice = i + 1;
+  if (row->choices)
+    gtk_drop_down_set_selected(GTK_DROP_DOWN(row->control), choice);
+  else
+    gtk_editable_set_text(GTK_EDITABLE(row->control), text);
+}
+
+static void
+commit(GtkWidget *control)
+{
+  QsOptionGrid *self = (QsOptionGrid *)gtk_widget_get_parent(control);
+  g_autoptr(GError) error = NULL;
+  g_autofree char *text = NULL;
+  guint position = 0, choice;
+  const Row *row;
+
+  if (!self || !gtk_widget_get_mapped(control))
+    return;
+  while ((row = &g_array_index(self->rows, Row, position))->control != control)
+    position++;
+  choice = row->choices ? gtk_drop_down_get_selected(GTK_DROP_DOWN(control)) : 0;
+  text = g_strstrip(g_strdup(!row->choices ? gtk_editable_get_text(GTK_EDITABLE(control))
+                             : choice > 0  ? row->choices[choice - 1]
+                                           : ""));
+  if (!g_str_equal(text, row->shown) && !self->changed(position, text, self->user_data, &error))
+    qs_label_set_raw_text(self->problem, error->message);
+  qs_widget_set_class(control, "error", error != NULL);
+  gtk_widget_set_visible(GTK_WIDGET(self->problem), error != NULL);
+}
+
+static GtkWidget *
+create_menu(const char *const *choices, const char *unset)
+{
+  GtkStringList *list = gtk_string_list_new((const char *const[]){unset, NULL});
+  GtkWidget *menu;
+
+  for (; *choices; choices++)
+    gtk_string_list_append(list, translate(*choices));
+  menu = gtk_drop_down_new(G_LIST_MODEL(list), NULL);
+  g_signal_connect(menu, "notify::selected", G_CALLBACK(commit), NULL);
+  return menu;
+}
+
+static GtkWidget *
+create_field(const char *unset)
+{
+  GtkWidget *field = g_object_new(GTK_TYPE_ENTRY, "placeholder-text", unset, "width-chars", 6,
+                                  "max-width-chars", 6, NULL);
+  GtkEventController *focus = gtk_event_controller_focus_new();
+
+  g_signal_connect(field, "activate", G_CALLBACK(commit), NULL);
+  g_signal_connect_swapped(focus, "leave", G_CALLBACK(commit), field);
+  gtk_widget_add_controller(field, focus);
+  return field;
+}
+
+/* @choices: (nullable): outlives the grid */
+static void
+add_row(QsOptionGrid *self, const char *key, const char *help, const char *values,
+        const char *const *choices, const char *unset)
+{
+  Row row = {choices ? create_menu(choices, unset) : create_field(unset), choices, g_strdup("")};
+  GtkWidget *label = qs_line_new(translate(key), NULL);
+  g_autofree char *tip = choices ? g_strdup(_(help)) : g_strdup_printf("%s: %s", _(help), values);
+
+  gtk_widget_set_name(row.control, key);
+  gtk_widget_set_hexpand(row.control, TRUE);
+  gtk_widget_set_tooltip_text(label, tip);
+  gtk_widget_set_tooltip_text(row.control, tip);
+  gtk_accessible_update_property(GTK_ACCESSIBLE(row.control), GTK_ACCESSIBLE_PROPERTY_LABEL,
+                                 translate(key), -1);
+  gtk_grid_insert_row(GTK_GRID(self), (int)self->rows->len);
+  gtk_grid_attach(GTK_GRID(self), label, 0, (int)self->rows->len, 1, 1);
+  gtk_grid_attach(GTK_GRID(self), row.control, 1, (int)self->rows->len, 1, 1);
+  g_array_append_val(self->rows, row);
+}
+
+void
+qs_option_grid_add_quantizer(QsOptionGrid *self, const char *unset, QsOptionFunc changed,
+                             gpointer user_data)
+{
+  self->changed = changed;
+  self->user_data = user_data;
+  QS_FOR_EACH_QUANT_OPTION (option)
+    add_row(self, option->key, option->help, option->values, option->choices, unset);
+}
+
+void
+qs_option_grid_add_samples(QsOptionGrid *self, QsOptionFunc changed, gpointer user_data)
+{
+  self->changed = changed;
+  self->user_data = user_data;
+  for (QsSampleOption option = 0; option < QS_N_SAMPLE_OPTIONS; option++) {
+    const QsSampleOptionInfo *info = &qs_sample_option_table[option];
+    GStrv choices = g_ascii_isupper(*info->values) ? NULL : g_strsplit(info->values, "|", -1);
+
+    g_ptr_array_add(self->owned_choices, choices);
+    add_row(self, info->key, info->help, info->values, (const char *const *)choices,
+            _("Automatic"));
+  }
+}
+
+void
+qs_option_grid_show_quantizer(QsOptionGrid *self, const QsQuantOptions *options)
+{
+  for (guint i = 0; i < self->rows->len; i++) {
+    g_autofree char *text = qs_quant_option_format(&qs_quant_option_table[i], options);
+    show_row(self, i, text ? text : "");
+  }
+}
+
+void
+qs_option_grid_show_samples(QsOptionGrid *self, const QsSampleOptions *options)
+{
+  for (guint i = 0; i < self->rows->len; i++)
+    show_row(self, i, options->text[i]);
+}
+
+gboolean
+qs_quant_options_set_text(QsQuantOptions *options, guint option, const char *text, GError **error)
+{
+  const QsQuantOption *info = &qs_quant_option_table[option];
+
+  if (*text)
+    return qs_quant_option_parse(info, text, options, error);
+  memset(G_STRUCT_MEMBER_P(options, info->offset), 0, info->choices ? sizeof(int) : sizeof(double));
+  return TRUE;
+}
+
+static void
+clear_row(gpointer row)
+{
+  g_free(((Row *)row)->shown);
+}
+
+static void
+qs_option_grid_finalize(GObject *object)
+{
+  g_array_unref(QS_OPTION_GRID(object)->rows);
+  g_ptr_array_unref(QS_OPTION_GRID(object)->owned_choices);
+  G_OBJECT_CLASS(qs_option_grid_parent_class)->finalize(object);
+}
+
+static void
+qs_option_grid_class_init(QsOptionGridClass *klass)
+{
+  G_OBJECT_CLASS(klass)->finalize = qs_option_grid_finalize;
+}
+
+static void
+qs_option_grid_init(QsOptionGrid *self)
+{
+  self->rows = g_array_new(FALSE, FALSE, sizeof(Row));
+  g_array_set_clear_func(self->rows, clear_row);
+  self->owned_choices = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+  self->problem = GTK_LABEL(qs_paragraph_new("", "error tiny"));
+  g_object_set(self, "row-spacing", 4, "column-spacing", 10, "column-homogeneous", TRUE, NULL);
+  gtk_widget_add_css_class(GTK_WIDGET(self), "options");
+  gtk_widget_set_visible(GTK_WIDGET(self->problem), FALSE);
+  gtk_grid_attach(GTK_GRID(self), GTK_WIDGET(self->problem), 0, 0, 2, 1);
+}

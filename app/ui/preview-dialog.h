@@ -1,6 +1,0 @@
-#pragma once
-
-#include "app/ui/window.h"
-
-/* Shows what repairs would change, and accepts them if the user agrees. */
-void qs_show_preview(QsWindow *window, QsPreview *preview);

@@ -1,0 +1,220 @@
+#include "app/ui/results/profile-table.h"
+
+#include <glib/gi18n.h>
+#include <math.h>
+
+#include "app/ui/widgets/widgets.h"
+#include "app/view/format.h"
+#include "core/graph/text.h"
+
+typedef enum {
+  SHOWS_NAME,
+  SHOWS_OP,
+  SHOWS_PRECISION,
+  SHOWS_LATENCY,
+  SHOWS_IMPORTED,
+  SHOWS_SQNR,
+  SHOWS_OWN_SQNR,
+  /* Of the sensitivity. */
+  SHOWS_ALONE,
+  SHOWS_SPARED,
+  SHOWS_GAIN,
+  SHOWS_SPARING_COST,
+} Content;
+
+typedef struct {
+  QsCellType cell_type;
+  const char *title;
+  int width;
+  Content content;
+  QsRunKind run;
+} Column;
+
+static double
+figure_of(const Column *column, const QsState *state, QsHandle node)
+{
+  const QsNodeProfile *profile;
+
+  if (column->content >= SHOWS_ALONE) {
+    const QsNodeSensitivity *of = &state->sensitivity->nodes[node];
+    return (const double[]){of->alone_sqnr_db, of->spared_sqnr_db, of->gain_db,
+                            of->sparing_ms}[column->content - SHOWS_ALONE];
+  }
+  if (column->content == SHOWS_IMPORTED)
+    return state->imported ? state->imported->node_ms[node] : NAN;
+  profile = &state->profile->nodes[node];
+  if (column->content == SHOWS_LATENCY)
+    return qs_shown_latency(state->profile, state->diagram, node, column->run);
+  if (column->content == SHOWS_PRECISION)
+    return profile->precision * (QS_PRECISION_DYNAMIC + 1) + profile->ran;
+  return column->content == SHOWS_SQNR ? profile->sqnr_db : profile->local_sqnr_db;
+}
+
+static const char *
+name_of(const Column *column, const QsState *state, QsHandle handle)
+{
+  const QsNode *node = qs_graph_node(state->model->graph, handle);
+  return column->content == SHOWS_OP ? node->op : *node->name ? node->name : node->id;
+}
+
+static GtkWidget *
+create_cell(const QsCellType *type)
+{
+  Content content = ((const Column *)type)->content;
+  GtkWidget *label = qs_line_new("", content >= SHOWS_LATENCY ? "numeric" : NULL);
+
+  gtk_label_set_ellipsize(GTK_LABEL(label),
+                          content == SHOWS_NAME ? PANGO_ELLIPSIZE_START : PANGO_ELLIPSIZE_END);
+  return label;
+}
+
+/* By its name, as on its card. */
+static void
+fill_name(GtkWidget *cell, const QsNode *node)
+{
+  g_autofree char *id = qs_text_printable(node->id);
+
+  gtk_widget_set_tooltip_text(cell, id);
+  qs_label_take_text(GTK_LABEL(cell), qs_format_node_name(node));
+}
+
+static void
+fill_precision(GtkWidget *cell, const QsNodeProfile *profile)
+{
+  qs_widget_set_class(cell, "warning", qs_runs_otherwise(profile->precision, profile->ran));
+  qs_label_take_text(GTK_LABEL(cell),
+                     g_strdup_printf("%s / %s", qs_precision_label(profile->precision),
+                                     qs_precision_label(profile->ran)));
+}
+
+static void
+fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandle node)
+{
+  const Column *column = (const Column *)type;
+
+  if (column->content == SHOWS_NAME)
+    fill_name(cell, qs_graph_node(state->model->graph, node));
+  else if (column->content == SHOWS_OP)
+    qs_label_set_raw_text(GTK_LABEL(cell), name_of(column, state, node));
+  else if (column->content == SHOWS_PRECISION)
+    fill_precision(cell, &state->profile->nodes[node]);
+  else if (column->content <= SHOWS_IMPORTED)
+    qs_label_take_text(GTK_LABEL(cell), qs_format_ms(figure_of(column, state, node)));
+  else if (column->content >= SHOWS_GAIN)
+    qs_label_take_text(GTK_LABEL(cell), qs_format_change(figure_of(column, state, node),
+                                                         column->content == SHOWS_SPARING_COST));
+  else
+    qs_label_take_text(GTK_LABEL(cell), qs_format_db(figure_of(column, state, node), 1));
+}
+
+#define CELL                                                                                       \
+  {                                                                                                \
+    create_cell, fill_cell                                                                         \
+  }
+
+static const Column profile_columns[] = {
+    {CELL, N_("Node"), 100, SHOWS_NAME},
+    {CELL, N_("Op"), 66, SHOWS_OP},
+    {CELL, N_("Asked / ran"), 88, SHOWS_PRECISION},
+    {CELL, N_("Unfused"), 78, SHOWS_LATENCY, QS_RUN_UNFUSED},
+    {CELL, N_("Target"), 78, SHOWS_LATENCY, QS_RUN_TARGET},
+    {CELL, N_("Fused"), 78, SHOWS_LATENCY, QS_RUN_BUILTIN},
+    {CELL, "ORT", 78, SHOWS_IMPORTED},
+    {CELL, N_("SQNR"), 62, SHOWS_SQNR},
+    {CELL, N_("Own"), 62, SHOWS_OWN_SQNR},
+    {CELL},
+};
+
+static const Column sensitivity_columns[] = {
+    {CELL, N_("Node"), 100, SHOWS_NAME},
+    {CELL, N_("Op"), 110, SHOWS_OP},
+    {CELL, N_("Alone"), 76, SHOWS_ALONE},
+    {CELL, N_("Spared"), 76, SHOWS_SPARED},
+    {CELL, N_("Gain"), 76, SHOWS_GAIN},
+    {CELL, N_("Time to spare it"), 112, SHOWS_SPARING_COST},
+    {CELL},
+};
+
+typedef struct {
+  const Column *column;
+  QsPane *pane;
+} SortKey;
+
+/* What was not measured comes after all that was. */
+static int
+compare_rows(gconstpointer a, gconstpointer b, gpointer data)
+{
+  const SortKey *key = data;
+  const QsState *state = qs_pane_get_state(key->pane);
+  QsHandle first = qs_node_item_get_handle((QsNodeItem *)a);
+  QsHandle second = qs_node_item_get_handle((QsNodeItem *)b);
+  double x, y;
+
+  if (key->column->content <= SHOWS_OP)
+    return strverscmp(name_of(key->column, state, first), name_of(key->column, state, second));
+  x = figure_of(key->column, state, first);
+  y = figure_of(key->column, state, second);
+  if (isnan(x) || isnan(y))
+    return !isnan(y) - !isnan(x);
+  return (x > y) - (x < y);
+}
+
+static QsNodeList *
+set_up(QsPane *pane, GtkColumnView *view, const Column *columns)
+{
+  QsNodeList *rows = qs_node_list_attach(pane, GTK_WIDGET(view));
+
+  for (const Column *column = columns; column->title; column++) {
+    g_autoptr(GtkColumnViewColumn) view_column = gtk_column_view_column_new(
+        _(column->title), qs_node_list_new_factory(rows, &column->cell_type));
+    g_autoptr(GtkSorter) sorter = GTK_SORTER(gtk_custom_sorter_new(
+        compare_rows, g_memdup2(&(SortKey){column, pane}, sizeof(SortKey)), g_free));
+
+    gtk_column_view_column_set_sorter(view_column, sorter);
+    gtk_column_view_column_set_fixed_width(view_column, column->width);
+    gtk_column_view_column_set_expand(view_column, column->content == SHOWS_NAME);
+    gtk_column_view_column_set_resizable(view_column, TRUE);
+    gtk_column_view_append_column(view, view_column);
+    if (column->content == SHOWS_LATENCY && column->run == QS_RUN_TARGET)
+      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
+    if (column->content == SHOWS_ALONE)
+      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_ASCENDING);
+  }
+  return rows;
+}
+
+QsNodeList *
+qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
+{
+  return set_up(pane, view, profile_columns);
+}
+
+void
+qs_profile_table_show_imported(GtkColumnView *view, gboolean is_shown)
+{
+  for (guint i = 0; profile_columns[i].title; i++) {
+    g_autoptr(GtkColumnViewColumn) column =
+        g_list_model_get_item(gtk_column_view_get_columns(view), i);
+
+    if (profile_columns[i].content != SHOWS_IMPORTED)
+      continue;
+    gtk_column_view_column_set_visible(column, is_shown);
+    /* GTK 4.8 keeps the room of a hidden column. */
+    gtk_column_view_column_set_fixed_width(column, is_shown ? profile_columns[i].width : 0);
+  }
+}
+
+static gboolean
+is_probed(const QsState *state, QsHandle node)
+{
+  return state->sensitivity->nodes[node].measured_with == node;
+}
+
+QsNodeList *
+qs_sensitivity_table_set_up(QsPane *pane, GtkColumnView *view)
+{
+  QsNodeList *rows = set_up(pane, view, sensitivity_columns);
+
+  qs_node_list_restrict(rows, is_probed);
+  return rows;
+}

@@ -1,0 +1,12 @@
+/* The columns of the per-node table. */
+#pragma once
+
+#include "app/ui/widgets/node-list.h"
+
+/* Fills @view, which is in @pane and is shown only while there is a profile. The slowest nodes
+ * come first. Returns: (transfer none): its rows */
+QsNodeList *qs_profile_table_set_up(QsPane *pane, GtkColumnView *view);
+QsNodeList *qs_sensitivity_table_set_up(QsPane *pane, GtkColumnView *view);
+
+/* The profile table's column with ONNX Runtime's own times. */
+void qs_profile_table_show_imported(GtkColumnView *view, gboolean is_shown);

@@ -1,0 +1,212 @@
+#include "app/ui/results/trade-off-pane.h"
+
+#include <glib/gi18n.h>
+#include <math.h>
+
+#include "app/ui/results/chart.h"
+#include "app/ui/widgets/widgets.h"
+#include "app/view/format.h"
+
+/* How far above the budget an SQNR is still told apart from an exact result. */
+#define HEADROOM_DB 30.0
+
+struct _QsTradeOffPane {
+  QsPane parent_instance;
+  QsChart chart;
+};
+
+G_DEFINE_FINAL_TYPE(QsTradeOffPane, qs_trade_off_pane, QS_TYPE_PANE)
+
+static const QsCandidate *
+candidate_at(const QsTuningState *tuning, guint position)
+{
+  return g_ptr_array_index(tuning->candidates, position);
+}
+
+static char *
+format_score(QsMetric metric, double value)
+{
+  if (metric == QS_METRIC_SQNR)
+    return qs_format_db(value, 1);
+  return g_strdup_printf(
+      metric == QS_METRIC_AGREEMENT ? _("%.1f%% agreement") : _("%.1f points lost"), value);
+}
+
+/* "4.1 ms, from 6.0 ms · 25 MB of weights · 30.2 dB on 133 held-out samples" */
+static char *
+summarize(const QsTuningState *tuning, const QsCandidate *candidate)
+{
+  guint count = candidate->held_out.n_samples;
+  g_autofree char *time = qs_format_ms(candidate->latency_ms);
+  g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
+  g_autofree char *change = g_strdup_printf(_("%s, from %s"), time, start);
+  g_autofree char *size = g_format_size(candidate->n_bytes);
+  g_autofree char *weights = g_strdup_printf(_("%s of weights"), size);
+  g_autofree char *searched = format_score(tuning->goal.metric, candidate->searched.value);
+  g_autofree char *held_out = format_score(tuning->goal.metric, candidate->held_out.value);
+  g_autofree char *check = g_strdup_printf(
+      ngettext("%s on %u held-out sample", "%s on %u held-out samples", count), held_out, count);
+
+  return g_strjoin(" · ", candidate->index > 0 ? change : time, weights,
+                   count > 0 ? check : searched, NULL);
+}
+
+static char *
+count_precisions(const QsCandidate *candidate)
+{
+  const guint counts[] = {
+      [QS_PRECISION_FP32] = candidate->layers.n_fp32,
+      [QS_PRECISION_FP16] = candidate->layers.n_fp16,
+      [QS_PRECISION_INT8] = candidate->layers.n_int8,
+      [QS_PRECISION_DYNAMIC] = candidate->layers.n_dynamic,
+  };
+  g_autoptr(GString) text = g_string_new(NULL);
+
+  for (QsPrecision precision = QS_PRECISION_FP32; precision < G_N_ELEMENTS(counts); precision++)
+    if (counts[precision] > 0)
+      g_string_append_printf(text, "%s%u %s", text->len > 0 ? ", " : "", counts[precision],
+                             qs_precision_label(precision));
+  return g_strdup_printf(_("layers: %s"), text->str);
+}
+
+static char *
+on_describe(QsTradeOffPane *self, guint position)
+{
+  const QsTuningState *tuning = &qs_pane_get_state(self)->tuning;
+  g_autofree char *summary = summarize(tuning, candidate_at(tuning, position));
+  g_autofree char *counts = count_precisions(candidate_at(tuning, position));
+
+  return g_strjoin("\n", summary, counts, _("Click to apply"), NULL);
+}
+
+static void
+on_activated(QsTradeOffPane *self, guint position)
+{
+  qs_session_apply_candidate(qs_pane_get_session(self),
+                             candidate_at(&qs_pane_get_state(self)->tuning, position));
+}
+
+static QsPoint
+place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
+{
+  double score = candidate->searched.value, budget = tuning->goal.budget;
+
+  return (QsPoint){tuning->goal.objective == QS_MINIMIZE_SIZE ? (double)candidate->n_bytes / 1e6
+                                                              : candidate->latency_ms,
+                   tuning->goal.metric == QS_METRIC_SQNR
+                       ? CLAMP(score, MIN(budget, 0) - 10, budget + HEADROOM_DB)
+                       : score};
+}
+
+static void
+start_plot(QsPlot *plot, const QsTuningState *tuning)
+{
+  QsMetric metric = tuning->goal.metric;
+  QsPoint low = {INFINITY, tuning->goal.budget}, high = {-INFINITY, tuning->goal.budget};
+  QsAxis y;
+
+  for (guint i = 0; i < tuning->candidates->len; i++) {
+    QsPoint point = place_candidate(tuning, candidate_at(tuning, i));
+
+    low = (QsPoint){fmin(low.x, point.x), fmin(low.y, point.y)};
+    high = (QsPoint){fmax(high.x, point.x), fmax(high.y, point.y)};
+  }
+  y = qs_axis_around(low.y, high.y,
+                     /* Translators: short for points of accuracy, after a number. */
+                     metric == QS_METRIC_SQNR   ? " dB"
+                     : metric == QS_METRIC_DROP ? _(" pt")
+                                                : "%");
+  /* Better is always up. */
+  if (metric == QS_METRIC_DROP)
+    y = (QsAxis){y.high, y.low, y.unit};
+  qs_plot_start(
+      plot,
+      qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
+  if (metric == QS_METRIC_SQNR && high.y >= tuning->goal.budget + HEADROOM_DB)
+    qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
+                     _("this or better"));
+}
+
+static void
+draw(QsTradeOffPane *self, const QsTuningState *tuning)
+{
+  const QsPalette *palette = qs_palette_get();
+  QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
+
+  start_plot(self->chart.plot, tuning);
+  qs_plot_add_rule(self->chart.plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.budget,
+                   palette->severities[QS_SEVERITY_WARNING], _("budget"));
+  for (guint i = 0; i < tuning->candidates->len; i++) {
+    const QsCandidate *candidate = candidate_at(tuning, i);
+    QsMarkShape shape = !candidate->keeps_budget    ? QS_MARK_RING
+                        : candidate == tuning->best ? QS_MARK_DIAMOND
+                                                    : QS_MARK_DOT;
+
+    qs_plot_add(self->chart.plot, (QsMark){shape, place_candidate(tuning, candidate),
+                                           candidate->keeps_budget ? keeps : misses, i});
+  }
+  qs_box_clear(self->chart.legend);
+  gtk_box_append(self->chart.legend, qs_line_new(_("A click applies a candidate."), "dim tiny"));
+  gtk_box_append(self->chart.legend, qs_symbol_entry_new("◆", keeps, _("Best")));
+  gtk_box_append(self->chart.legend, qs_symbol_entry_new("●", keeps, _("Keeps the budget")));
+  gtk_box_append(self->chart.legend, qs_symbol_entry_new("○", misses, _("Misses it")));
+}
+
+/* @applied: (nullable) */
+static char *
+describe(const QsState *state, const QsCandidate *applied)
+{
+  const QsTuningState *tuning = &state->tuning;
+  const QsCandidate *shown = applied ? applied : tuning->best;
+  guint count = tuning->candidates->len;
+  g_autofree char *summary = shown ? summarize(tuning, shown) : NULL;
+  g_autofree char *counts = shown ? count_precisions(shown) : NULL;
+  const char *role;
+
+  if (!shown || state->activity == QS_ACTIVITY_TUNING)
+    return g_strdup_printf(ngettext("%u candidate so far.", "%u candidates so far.", count), count);
+  if (!shown->keeps_budget)
+    role =
+        applied ? _("Applied, but it misses the budget") : _("The budget is out of reach. Closest");
+  else if (shown != tuning->best)
+    role = _("Applied");
+  else if (tuning->was_cancelled)
+    role = applied ? _("Applied the best before Cancel") : _("The best before Cancel");
+  else
+    role = applied ? _("Applied the best") : _("Best");
+  return g_strdup_printf("%s: %s · %s", role, summary, counts);
+}
+
+static void
+qs_trade_off_pane_update(QsPane *pane, const QsState *state, guint changes)
+{
+  QsTradeOffPane *self = QS_TRADE_OFF_PANE(pane);
+  const QsTuningState *tuning = &state->tuning;
+  guint applied = QS_NO_MARK;
+
+  if (changes & (QS_CHANGE_TUNING | QS_CHANGE_PALETTE))
+    draw(self, tuning);
+  if (!(changes & (QS_CHANGE_TUNING | QS_CHANGE_CONFIG)))
+    return;
+  for (guint i = 0; i < tuning->candidates->len; i++)
+    if ((applied == QS_NO_MARK || candidate_at(tuning, i) == tuning->best) &&
+        qs_config_equal(candidate_at(tuning, i)->config, state->config))
+      applied = i;
+  qs_plot_set_current(self->chart.plot, applied);
+  qs_label_take_text(self->chart.caption,
+                     describe(state, applied != QS_NO_MARK ? candidate_at(tuning, applied) : NULL));
+}
+
+static void
+qs_trade_off_pane_class_init(QsTradeOffPaneClass *klass)
+{
+  QS_PANE_CLASS(klass)->update = qs_trade_off_pane_update;
+}
+
+static void
+qs_trade_off_pane_init(QsTradeOffPane *self)
+{
+  self->chart = qs_chart_attach(QS_PANE(self), _("The accuracy and the cost of each candidate"));
+  g_signal_connect_swapped(self->chart.plot, "describe", G_CALLBACK(on_describe), self);
+  g_signal_connect_swapped(self->chart.plot, "activated", G_CALLBACK(on_activated), self);
+}

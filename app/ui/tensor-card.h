@@ -1,7 +1,0 @@
-/* The histogram and the figures of the session's open tensor. */
-#pragma once
-
-#include "app/ui/session.h"
-
-/* Returns: a floating widget */
-GtkWidget *qs_tensor_card_new(const QsState *state);

@@ -1,0 +1,343 @@
+/* The commands that edit the config, set the options and start the jobs. */
+#include "app/ui/window/window-private.h"
+
+#include <glib/gi18n.h>
+
+#include "app/ui/dialogs/tune-dialog.h"
+#include "app/ui/inspector/repair-buttons.h"
+
+static QsPrecision
+parse_precision(GVariant *name)
+{
+  QsPrecision precision = QS_PRECISION_KEEP;
+
+  qs_precision_parse(g_variant_get_string(name, NULL), &precision);
+  return precision;
+}
+
+static void
+choose_precision(QsWindow *self, GVariant *name)
+{
+  qs_session_choose(self->session, self->state->selection, parse_precision(name));
+}
+
+static void
+choose_default(QsWindow *self, GVariant *name)
+{
+  QsConfig *config = qs_config_copy(self->state->config);
+
+  config->default_precision = parse_precision(name);
+  qs_session_edit(self->session, config);
+}
+
+/* Returns: (transfer full): the config with or without @repairs */
+static QsConfig *
+change_repairs(QsWindow *self, GVariant *repairs, gboolean adds)
+{
+  QsConfig *config = qs_config_copy(self->state->config);
+
+  for (gsize i = 0; i < g_variant_n_children(repairs); i++) {
+    g_autofree char *kind = NULL;
+    g_autofree char *tensor = NULL;
+
+    g_variant_get_child(repairs, i, QS_REPAIR_FORMAT, &kind, &tensor);
+    if (adds)
+      qs_config_add_repair(config, kind, tensor);
+    else
+      qs_config_remove_repair(config, kind, tensor);
+  }
+  return config;
+}
+
+static void
+repair(QsWindow *self, GVariant *repairs)
+{
+  qs_session_edit(self->session, change_repairs(self, repairs, TRUE));
+}
+
+static void
+remove_repairs(QsWindow *self, GVariant *repairs)
+{
+  qs_session_edit(self->session, change_repairs(self, repairs, FALSE));
+}
+
+static void
+preview_repairs(QsWindow *self, GVariant *repairs)
+{
+  g_autoptr(QsConfig) candidate = change_repairs(self, repairs, TRUE);
+  qs_session_preview(self->session, candidate);
+}
+
+static void
+repair_all(QsWindow *self, GVariant *parameter)
+{
+  qs_session_preview(self->session, NULL);
+}
+
+static void
+undo(QsWindow *self, GVariant *parameter)
+{
+  qs_session_step_history(self->session, -1);
+}
+
+static void
+redo(QsWindow *self, GVariant *parameter)
+{
+  qs_session_step_history(self->session, 1);
+}
+
+static void
+toggle_all_cores(QsWindow *self, GVariant *parameter)
+{
+  gboolean uses_one = self->state->options.n_threads == 1;
+  qs_session_set_threads(self->session, uses_one ? g_get_num_processors() : 1);
+}
+
+static void
+toggle_emulation(QsWindow *self, GVariant *parameter)
+{
+  qs_session_set_emulation(self->session, !self->state->options.emulate_saturation);
+}
+
+static void
+limit_samples(QsWindow *self, GVariant *count)
+{
+  qs_session_set_max_samples(self->session, g_variant_get_int32(count));
+}
+
+static void
+forget_data(QsWindow *self, GVariant *parameter)
+{
+  qs_session_open_samples(self->session, NULL);
+}
+
+static void
+forget_reference(QsWindow *self, GVariant *parameter)
+{
+  qs_session_open_reference(self->session, NULL);
+}
+
+static void
+open_samples_and_resume(QsWindow *self, const char *path)
+{
+  self->resumes = TRUE;
+  qs_session_open_samples(self->session, path);
+}
+
+static void
+choose_samples(QsWindow *self)
+{
+  static const QsFilePrompt prompt = {N_("Choose Samples"), &qs_sample_files,
+                                      .to_window = open_samples_and_resume};
+
+  qs_window_prompt(self, &prompt);
+}
+
+/* Calls @job now, or once the user has chosen samples; never if they cancel. */
+static void
+require_samples(QsWindow *self, QsWindowFunc job)
+{
+  if (self->state->options.samples) {
+    job(self);
+    return;
+  }
+  self->after_samples = job;
+  qs_ask_to_apply(
+      GTK_WINDOW(self), _("Choose Samples First"),
+      _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
+      NULL, _("Choose _Samples…"),
+      g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
+}
+
+/* New samples may set off a calibration, which goes first. */
+void
+qs_window_resume(QsWindow *self, guint changes)
+{
+  const QsState *state = self->state;
+
+  if (changes & QS_CHANGE_MODEL)
+    self->resumes = FALSE;
+  if (!self->resumes || state->is_settling || state->activity != QS_ACTIVITY_NONE)
+    return;
+  self->resumes = FALSE;
+  if (state->options.samples)
+    self->after_samples(self);
+}
+
+static void
+cancel(QsWindow *self, GVariant *parameter)
+{
+  self->resumes = FALSE;
+  qs_session_cancel(self->session);
+}
+
+static void
+ask_for_goal(QsWindow *self)
+{
+  qs_show_tune_dialog(GTK_WINDOW(self), self->session);
+}
+
+static void
+tune(QsWindow *self, GVariant *parameter)
+{
+  require_samples(self, ask_for_goal);
+}
+
+static void
+start_probing(QsWindow *self)
+{
+  qs_session_measure_sensitivity(self->session);
+}
+
+static void
+measure_sensitivity(QsWindow *self, GVariant *parameter)
+{
+  require_samples(self, start_probing);
+}
+
+static void
+answer_alert(QsWindow *self, GVariant *accepts)
+{
+  qs_session_answer_alert(self->session, g_variant_get_boolean(accepts));
+}
+
+static void
+open_window(QsWindow *self, GVariant *parameter)
+{
+  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(GTK_WINDOW(self)))));
+}
+
+static void
+show_sample_options(QsWindow *self, GVariant *parameter)
+{
+  gtk_widget_set_visible(self->side_bar, TRUE);
+  gtk_stack_set_visible_child(self->side_pages, GTK_WIDGET(self->config_pane));
+  qs_config_pane_show_sample_options(self->config_pane);
+}
+
+static void
+label_by_folder(QsWindow *self, GVariant *parameter)
+{
+  qs_session_open_labels(self->session, qs_samples_path(self->state->options.samples));
+}
+
+static void
+forget_labels(QsWindow *self, GVariant *parameter)
+{
+  qs_session_open_labels(self->session, NULL);
+}
+
+static void
+show_about(QsWindow *self, GVariant *parameter)
+{
+  qs_show_about(GTK_WINDOW(self));
+}
+
+/* Each window asks about its own edits. */
+static void
+quit(QsWindow *self, GVariant *parameter)
+{
+  g_autoptr(GList) windows =
+      g_list_copy(gtk_application_get_windows(gtk_window_get_application(GTK_WINDOW(self))));
+
+  for (GList *link = windows; link; link = link->next)
+    gtk_window_close(link->data);
+}
+
+static gboolean
+has_cores(const QsState *state)
+{
+  return g_get_num_processors() > 1;
+}
+
+static gboolean
+uses_ranges(const QsState *state)
+{
+  return state->config->calibration || (state->inspection && state->inspection->needs_calibration);
+}
+
+static gboolean
+selection_takes_precision(const QsState *state)
+{
+  GtkBitsetIter iter;
+  QsHandle node;
+
+  for (gboolean more = gtk_bitset_iter_init_first(&iter, state->selection, &node); more;
+       more = gtk_bitset_iter_next(&iter, &node))
+    if (qs_node_accepts_choice(qs_graph_node(state->model->graph, node)))
+      return TRUE;
+  return FALSE;
+}
+
+void
+qs_window_add_actions(QsWindow *self)
+{
+  static const QsWindowCommand commands[] = {
+      {"precision", QS_NEEDS_CURSOR, choose_precision, "s", "''",
+       .is_possible = selection_takes_precision},
+      {"default-precision", QS_NEEDS_MODEL, choose_default, "s", "''"},
+      {"repair", QS_NEEDS_SETTLED, repair, QS_REPAIRS_TYPE},
+      {"remove-repairs", QS_NEEDS_MODEL, remove_repairs, QS_REPAIRS_TYPE},
+      {"preview-repairs", QS_NEEDS_READY | QS_NEEDS_INSPECTION, preview_repairs, QS_REPAIRS_TYPE},
+      {"repair-all", QS_NEEDS_READY | QS_NEEDS_INSPECTION, repair_all},
+      {"undo", QS_NEEDS_UNDO, undo},
+      {"redo", QS_NEEDS_REDO, redo},
+      {"answer", QS_NEEDS_MODEL, answer_alert, "b"},
+      {"sample-options", QS_NEEDS_MODEL, show_sample_options},
+      {"label-by-folder", QS_NEEDS_SAMPLES, label_by_folder},
+      {"forget-labels", QS_NEEDS_LABELS, forget_labels},
+      {"forget-data", QS_NEEDS_SAMPLES, forget_data},
+      {"forget-reference", QS_NEEDS_REFERENCE, forget_reference},
+      {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
+      {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
+      {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
+      {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, .call = qs_session_calibrate,
+       .is_possible = uses_ranges},
+      {"profile", QS_NEEDS_READY, .call = qs_session_profile},
+      {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
+      {"tune", QS_NEEDS_READY, tune},
+      {"cancel", QS_NEEDS_JOB, cancel},
+      {"new-window", 0, open_window},
+      {"about", 0, show_about},
+      {"quit", 0, quit},
+      {NULL},
+  };
+
+  qs_window_add_commands(self, commands);
+}
+
+/* Returns: the name of the one that all of the selection has, or "" */
+static const char *
+find_common_precision(const QsState *state)
+{
+  g_autoptr(GArray) nodes = qs_list_handles(state->selection);
+  const char *common = NULL;
+
+  for (guint i = 0; i < nodes->len && (!common || *common); i++) {
+    const QsNode *node = qs_graph_node(state->model->graph, g_array_index(nodes, QsHandle, i));
+    const char *name = qs_precision_name(qs_config_resolve(state->config, node, NULL));
+
+    if (g_strcmp0(common, name) != 0 && qs_node_accepts_choice(node))
+      common = common ? "" : name;
+  }
+  return common ? common : "";
+}
+
+void
+qs_window_update_actions(QsWindow *self, guint changes)
+{
+  const QsState *state = self->state;
+
+  qs_window_enable_commands(self);
+  qs_window_set_state(self, "fold", g_variant_new_boolean(state->folding.qdq));
+  qs_window_set_state(self, "fold-shapes", g_variant_new_boolean(state->folding.shapes));
+  qs_window_set_state(self, "all-cores", g_variant_new_boolean(state->options.n_threads > 1));
+  qs_window_set_state(self, "emulate-saturation",
+                      g_variant_new_boolean(state->options.emulate_saturation));
+  qs_window_set_state(self, "max-samples", g_variant_new_int32((gint32)state->options.max_samples));
+  if (!state->model || !(changes & (QS_CHANGE_CONFIG | QS_CHANGE_SELECTION)))
+    return;
+  qs_window_set_state(self, "precision", g_variant_new_string(find_common_precision(state)));
+  qs_window_set_state(self, "default-precision",
+                      g_variant_new_string(qs_precision_name(state->config->default_precision)));
+}

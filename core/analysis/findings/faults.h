@@ -1,8 +1,0 @@
-#pragma once
-
-#include "core/graph/finding.h"
-#include "core/graph/model.h"
-
-/* Adds to @findings what is wrong with a tuned graph whatever the target, and the operators that
- * we cannot run. */
-void qs_find_faults(const QsModel *model, QsGraph *tuned, GPtrArray *findings);

@@ -1,7 +1,0 @@
-#pragma once
-
-#include "core/graph/finding.h"
-
-/* Adds to @findings the patterns of a tuned graph that are valid ONNX, and yet a mistake. */
-void qs_find_pitfalls(const QsGraph *source, const QsGraph *tuned, const QsGraph *fused,
-                      GPtrArray *findings);

@@ -1,0 +1,76 @@
+/* What a target will make of a model under a config, without running it. */
+#pragma once
+
+#include "core/config/config.h"
+#include "core/graph/finding.h"
+#include "core/graph/model.h"
+#include "core/samples/samples.h"
+
+typedef enum {
+  QS_FUSION_NONE,    /* not part of a quantized group; runs as it is, or in a float fusion */
+  QS_FUSION_FUSED,   /* runs on integers */
+  QS_FUSION_BLOCKED, /* quantized, yet the target runs it in float */
+  QS_FUSION_REMOVED, /* folded away before the run */
+} QsFusion;
+
+typedef struct {
+  QsPrecision
+      precision;   /* in the configured graph; KEEP for Q, DQ and nodes without a float result */
+  QsPrecision ran; /* in the target's graph */
+  QsFusion fusion;
+  gboolean chosen;     /* the config sets its precision */
+  const char *runs_as; /* (nullable), interned: the operator of the target's graph that has it */
+  /* The type that its first output is stored in by the configured graph: the integer type when it
+   * is quantized. */
+  QsDtype stored_dtype;
+  guint64 macs;
+  GPtrArray *findings; /* (nullable): of QsFinding, those that name it */
+} QsNodeStatus;
+
+typedef struct {
+  const char *op; /* interned */
+  guint count;
+} QsOpCount;
+
+/* Reference-counted and unchanging. */
+typedef struct {
+  QsModel *model;
+  char *target;        /* resolved: "ort-x64@1.30" */
+  char *target_note;   /* (nullable): says so when another version stands in for the one asked */
+  GPtrArray *findings; /* of QsFinding: by severity, then by multiply-adds */
+  QsNodeStatus *nodes; /* by source handle */
+  /* By source value handle, for the inputs: the type that the configured graph converts one to
+   * first. */
+  QsDtype *feed_dtypes;
+  GArray *predicted; /* of QsOpCount: the target's graph, most frequent first */
+  guint64 macs;
+  guint64 integer_macs; /* those that the target runs in integers */
+  guint n_groups;       /* quantized groups: nodes that are FUSED or BLOCKED */
+  guint n_blocked;
+  /* INT8 is asked for and the config has no ranges, so made-up ones stood in. */
+  gboolean needs_calibration;
+  gboolean wants_calibration; /* as in QsConfigured */
+} QsInspection;
+
+/* Fails only on a config that does not fit, or on cancellation. Returns: (transfer full) */
+QsInspection *qs_inspect(QsModel *model, const QsConfig *config, const QsJob *job, GError **error);
+
+/* A profile looks for the findings that need data on its first few samples. */
+#define QS_SAMPLES_CHECKED_BY_PROFILE 4
+
+typedef struct {
+  QsSamples *samples;
+  guint max_samples; /* 0 for all */
+  guint n_threads;
+} QsInspectData;
+
+/* The same, and runs the model on samples for what only data shows: saturation that happens,
+ * FP16 overflow, inputs that a Concat erases. Fails also where the model cannot run.
+ * @data: (nullable). Returns: (transfer full) */
+QsInspection *qs_inspect_with_data(QsModel *model, const QsConfig *config,
+                                   const QsInspectData *data, const QsJob *job, GError **error);
+
+QsInspection *qs_inspection_ref(QsInspection *inspection);
+void qs_inspection_unref(QsInspection *inspection);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsInspection, qs_inspection_unref)

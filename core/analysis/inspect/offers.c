@@ -1,0 +1,64 @@
+#include "core/analysis/inspect/offers.h"
+
+#include "core/analysis/inspect/saturating-nodes.h"
+#include "core/passes/repairs/repairs.h"
+
+/* A finding is offered each of its repairs that would change its tensor. */
+static const struct {
+  const char *code;
+  const char *kinds[3];
+} cures[] = {
+    {"avx2-saturation", {"uint8-weights", "rescale-weights"}},
+    {"bias-form", {"bias-scale"}},
+    {"clamp-breaks-load", {"drop-clamp"}},
+    {"concat-ranges", {"float"}},
+    {"dilations-break-load", {"drop-dilations", "shield"}},
+    {"dq-for-shape", {"shape-of-integers"}},
+    {"dtype-conflict", {"declared-type"}},
+    {"exact-mode-zero-point", {"zero-point"}},
+    {"fp16-conv-fp32-batch-norm", {"both-fp16"}},
+    {"int8-constant", {"uint8"}},
+    {"int8-where", {"uint8"}},
+    {"int8-zero-point", {"zero-point", "uint8"}},
+    {"mask-in-scale", {"float"}},
+    {"mixed-signedness", {"uint8"}},
+    {"output-dtype-breaks-load", {"zero-point", "uint8"}},
+    {"pool-edge", {"shield"}},
+    {"quantization-parameters", {"zero-point"}},
+    {"redundant-qdq", {"merge-pairs"}},
+    {"rounded-output", {"shield"}},
+    {"shared-float-output", {"merge-pairs", "shape-of-integers"}},
+    {"shared-int8-tensor", {"uint8"}},
+    {"transposed-weights", {"transpose-weights"}},
+    {"unfused-activation", {"pair-before-clamp"}},
+    {"wrong-bias-scale", {"bias-scale"}},
+};
+
+/* Where there are no weights to store anew, the node itself is changed. */
+static void
+offer_last_cure(const QsRepairer *repairer, const QsGraph *source, QsFinding *finding)
+{
+  if (!g_str_equal(finding->code, QS_SATURATION_CODE) || finding->severity == QS_SEVERITY_NOTE ||
+      finding->repairs->len > 0)
+    return;
+
+  const QsNode *node = qs_graph_node(source, g_array_index(finding->nodes, QsHandle, 0));
+  for (guint i = 0; i < node->outputs->len && finding->repairs->len == 0; i++)
+    if (qs_node_output(node, i))
+      qs_repairer_offer_for(repairer, "exact-products", qs_node_output(node, i)->handle, finding);
+}
+
+void
+qs_offer_repairs(const QsGraph *source, const QsGraph *configured, GPtrArray *findings)
+{
+  g_autoptr(QsRepairer) repairer = qs_repairer_new(source, configured);
+
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
+    for (guint row = 0; row < G_N_ELEMENTS(cures); row++)
+      for (const char *const *kind = cures[row].kinds;
+           *kind && g_str_equal(cures[row].code, finding->code); kind++)
+        qs_repairer_offer(repairer, *kind, finding);
+    offer_last_cure(repairer, source, finding);
+  }
+}

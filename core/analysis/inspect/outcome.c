@@ -1,0 +1,39 @@
+#include "core/analysis/inspect/outcome.h"
+
+#include "core/analysis/common/configured-model.h"
+#include "core/analysis/inspect/half-checks.h"
+#include "core/graph/ops.h"
+
+QsLayerCounts
+qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
+{
+  guint counts[QS_PRECISION_DYNAMIC + 1] = {0};
+
+  QS_FOR_EACH_NODE (node, source)
+    counts[precisions[node->handle]] += qs_node_is_layer(node);
+  return (QsLayerCounts){counts[QS_PRECISION_INT8], counts[QS_PRECISION_DYNAMIC],
+                         counts[QS_PRECISION_FP16],
+                         counts[QS_PRECISION_FP32] + counts[QS_PRECISION_KEEP]};
+}
+
+QsConfigOutcome *
+qs_find_config_outcome(const QsModel *model, const QsConfig *config, GError **error)
+{
+  g_autoptr(QsConfigured) configured = qs_model_sketch_config(model, config, error);
+
+  if (!configured)
+    return NULL;
+  qs_check_halves(model->graph, configured->graph, configured->findings);
+  qs_findings_sort(configured->findings);
+
+  QsConfigOutcome outcome = {qs_count_layers(model->graph, configured->precisions),
+                             g_ptr_array_ref(configured->findings)};
+  return g_memdup2(&outcome, sizeof outcome);
+}
+
+void
+qs_config_outcome_free(QsConfigOutcome *outcome)
+{
+  g_ptr_array_unref(outcome->findings);
+  g_free(outcome);
+}

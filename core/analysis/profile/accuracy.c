@@ -1,0 +1,157 @@
+#include "core/analysis/profile/profile-private.h"
+
+#include "core/analysis/errors/node-errors.h"
+#include "core/analysis/errors/reference.h"
+#include "core/graph/text.h"
+
+#include <glib/gi18n-lib.h>
+
+typedef struct {
+  const QsProfiling *profiling;
+  QsNodeErrors *node_errors;
+  guint n_outputs;
+  QsOutputError *output_errors; /* for each run, for each output */
+  guint sample;
+} Judging;
+
+static gboolean
+judge_outputs(const Judging *judging, QsRunKind kind, const GPtrArray *expected, GError **error)
+{
+  const QsRunner *runner = judging->profiling->runners[kind];
+  g_autoptr(GPtrArray) actual = qs_runner_dup_real_outputs(runner, error);
+
+  for (guint i = 0; actual && i < judging->n_outputs; i++) {
+    const QsValue *output = g_ptr_array_index(runner->planned_graph->outputs, i);
+    const QsTensor *ours = actual->pdata[i], *theirs = expected->pdata[i];
+    QsUncompared *uncompared = &judging->profiling->profile->uncompared[i];
+
+    if (ours->count != theirs->count && qs_shape_is_static(&output->type.shape))
+      return qs_fail_on_port(runner->model, judging->profiling->reference->model, output, error);
+    if (!qs_add_output_error(&judging->output_errors[kind * judging->n_outputs + i], ours,
+                             theirs) &&
+        kind == QS_RUN_TARGET && uncompared->n_samples++ == 0)
+      uncompared->first_sample = judging->sample;
+  }
+  return actual != NULL;
+}
+
+/* The runs of which only the outputs are judged. They need nothing from the others, and nothing is
+ * timed yet, so they go on a thread of their own. */
+typedef struct {
+  const QsProfiling *profiling;
+  const GPtrArray *feeds;
+  QsJob job;
+} PlainRuns;
+
+/* Returns: (nullable): a GError */
+static gpointer
+do_plain_runs(gpointer data)
+{
+  const PlainRuns *runs = data;
+  const QsProfiling *profiling = runs->profiling;
+  GError *error = NULL;
+
+  for (QsRunKind kind = 0; !error && kind < QS_N_RUNS; kind++) {
+    QsRunner *runner = profiling->runners[kind];
+    if (runner != profiling->runners[QS_RUN_TARGET] && runner != profiling->reference)
+      qs_runner_run(runner, runs->feeds, NULL, &runs->job, &error);
+  }
+  return error;
+}
+
+static gboolean
+do_observed_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  const QsProfiling *profiling = judging->profiling;
+  QsRunner *target = profiling->runners[QS_RUN_TARGET];
+  QsRunHooks keep = qs_node_errors_reference_hooks(judging->node_errors);
+  QsRunHooks accumulated = qs_node_errors_accumulated_hooks(judging->node_errors);
+  QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
+  g_autoptr(GPtrArray) reference_feeds =
+      qs_adapt_feeds(target->model, profiling->reference->model, feeds, error);
+
+  return reference_feeds &&
+         qs_runner_run(profiling->reference, reference_feeds, &keep, job, error) &&
+         qs_runner_run(target, feeds, &local, job, error) &&
+         qs_runner_run(target, feeds, &accumulated, job, error);
+}
+
+static gboolean
+judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  PlainRuns plain = {judging->profiling, feeds, {job ? job->cancellable : NULL}};
+  GThread *thread = g_thread_new("plain-runs", do_plain_runs, &plain);
+  gboolean succeeded = do_observed_runs(judging, feeds, job, error);
+  g_autoptr(GError) plain_error = g_thread_join(thread);
+
+  if (succeeded && plain_error) {
+    g_propagate_error(error, g_steal_pointer(&plain_error));
+    return FALSE;
+  }
+
+  const QsProfiling *profiling = judging->profiling;
+  g_autoptr(GPtrArray) expected =
+      succeeded ? qs_reference_dup_outputs(profiling->reference, profiling->profile->model, error)
+                : NULL;
+  for (QsRunKind kind = 0; expected && kind < QS_N_RUNS; kind++)
+    if (!judge_outputs(judging, kind, expected, error))
+      return FALSE;
+  return expected != NULL;
+}
+
+gboolean
+qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **error)
+{
+  QsProfile *profile = profiling->profile;
+  guint n_outputs = profile->model->graph->outputs->len;
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
+  g_autoptr(QsNodeErrors) node_errors = qs_node_errors_new(
+      profiling->runners[QS_RUN_TARGET], profiling->precisions, profiling->reference);
+  g_autofree QsOutputError *output_errors = g_new0(QsOutputError, (gsize)QS_N_RUNS * n_outputs + 1);
+
+  for (guint i = 0; i < profile->n_samples; i++) {
+    g_autofree char *stage =
+        g_strdup_printf(_("Measuring accuracy: sample %u of %u"), i + 1, profile->n_samples);
+    if (!qs_job_report(job, (double)i / profile->n_samples, stage, error))
+      return FALSE;
+
+    Judging judging = {profiling, node_errors, n_outputs, output_errors,
+                       qs_samples_original_index(profiling->samples, i)};
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !judge_sample(&judging, feeds, job, error))
+      return FALSE;
+  }
+
+  qs_node_errors_report(node_errors, profile->nodes);
+  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
+    profile->runs[kind].sqnr_db = qs_worst_sqnr(&output_errors[(gsize)kind * n_outputs], n_outputs);
+  return TRUE;
+}
+
+char *
+qs_profile_dup_warning(const QsProfile *profile)
+{
+  const GPtrArray *outputs = profile->model->graph->outputs;
+  g_autoptr(GString) text = g_string_new(NULL);
+  guint count = 0;
+
+  for (guint i = 0; i < outputs->len; i++) {
+    const QsUncompared *uncompared = &profile->uncompared[i];
+    if (uncompared->n_samples == 0 || count++ > 0)
+      continue;
+
+    g_autofree char *name = qs_text_printable(((const QsValue *)outputs->pdata[i])->name);
+    g_string_printf(text,
+                    _("The output “%s” is not compared on %u of %u samples, first on sample %u "
+                      "(counted from 0): the reference gives only NaN, infinities or masks there."),
+                    name, uncompared->n_samples, profile->n_samples, uncompared->first_sample);
+  }
+  if (count > 1) {
+    g_string_append_c(text, ' ');
+    g_string_append_printf(text,
+                           g_dngettext(GETTEXT_PACKAGE, "%u more output has such samples.",
+                                       "%u more outputs have such samples.", count - 1),
+                           count - 1);
+  }
+  return count > 0 ? g_strdup(text->str) : NULL;
+}

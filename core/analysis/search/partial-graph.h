@@ -1,0 +1,28 @@
+/* Parts of a graph that run on their own. */
+#pragma once
+
+#include "core/analysis/common/runner.h"
+
+typedef struct {
+  QsRunner *runner;
+  GArray *inputs;  /* of QsHandle, of the whole graph */
+  GArray *outputs; /* likewise */
+} QsPartialGraph;
+
+/* All that it takes to compute @outputs (of QsHandle) from constants and from the values that are
+ * @given (by handle), which include the feeds. @graph need not outlive it.
+ * Returns: (transfer full) */
+QsPartialGraph *qs_partial_graph_new(const QsModel *model, const QsGraph *graph,
+                                     const guint8 *given, const GArray *outputs, guint n_threads);
+void qs_partial_graph_free(QsPartialGraph *slice);
+
+/* Tensors by a value's handle, NULL at first. Returns: (transfer full) */
+GPtrArray *qs_tensor_table_new(const QsGraph *graph);
+/* @tensor: (transfer none) */
+void qs_tensor_table_set(GPtrArray *table, QsHandle handle, QsTensor *tensor);
+
+/* Takes its inputs from @table, and puts its outputs there. */
+gboolean qs_partial_graph_run(QsPartialGraph *slice, GPtrArray *table, const QsJob *job,
+                              GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsPartialGraph, qs_partial_graph_free)

@@ -1,0 +1,51 @@
+#include "core/analysis/search/tune.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+/* With no changed class among n samples, a rate of up to 3 / n is still plausible. */
+#define RULE_OF_THREE 3
+/* With fewer, the ranges miss the peaks of other samples, and the held-out ones do not show it. */
+#define SAMPLES_FOR_SQNR 48
+
+static double
+count_needed_samples(const QsTuneOptions *options)
+{
+  double share = options->metric == QS_METRIC_AGREEMENT ? 100 - options->budget : options->budget;
+
+  if (options->metric == QS_METRIC_SQNR)
+    return SAMPLES_FOR_SQNR;
+  return share > 0 ? ceil(RULE_OF_THREE * 100 / share - 1e-6) : 0;
+}
+
+char *
+qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result)
+{
+  const QsCandidate *best = result->best;
+
+  if (result->cancelled)
+    return g_strdup(best->held_out.n_samples > 0
+                        ? _("The search was cancelled; this is the best so far.")
+                        : _("The search was cancelled; this is the best so far, and it was not "
+                            "checked on the held-out samples."));
+  if (result->distrusts_labels)
+    return g_strdup_printf(
+        _("The reference gets only %.1f%% of the labels right, so every class that changes counted "
+          "as a loss. Check the order of the labels, and how the samples are prepared."),
+        result->labelled.percent);
+  if (!best->keeps_budget)
+    return g_strdup(
+        result->n_pinned > 0
+            ? _("The budget is out of reach with the config’s pins; this is the closest result.")
+            : _("The budget is out of reach; this is the closest result."));
+  if (best->index == 0 && result->lack_of_choices)
+    return g_strdup_printf(_("The model stays as it is. %s"), result->lack_of_choices);
+  if (best->index == 0)
+    return g_strdup(
+        _("No lower precision both pays and keeps the budget, so the model stays as it is."));
+  if (result->n_samples < count_needed_samples(options))
+    return g_strdup_printf(
+        _("%u samples are few for this budget; give %.0f or more to rely on it."),
+        result->n_samples, count_needed_samples(options));
+  return NULL;
+}

@@ -1,0 +1,286 @@
+#include "core/analysis/search/sample-split.h"
+
+#include "core/analysis/calibration/split.h"
+#include "core/analysis/errors/reference.h"
+#include "core/analysis/search/evaluation.h"
+#include "core/analysis/search/variant.h"
+
+#include <glib/gi18n-lib.h>
+#include <stdlib.h>
+
+#define MIN_SAMPLES 2
+/* A working classifier gets further than this share of the way from guessing to being right. */
+#define LEAST_SKILL 0.25
+
+typedef struct {
+  double key;
+  guint index;
+} Keyed;
+
+static int
+compare_keys(const void *first, const void *second)
+{
+  const Keyed *a = first, *b = second;
+
+  if (a->key != b->key)
+    return a->key < b->key ? -1 : 1;
+  return (a->index > b->index) - (a->index < b->index);
+}
+
+/* The places from @first up to, but without, @end, in the order of the file.
+ * Returns: (transfer full) */
+static Keyed *
+list_places(const QsSampleSplit *split, guint first, guint end)
+{
+  Keyed *places = g_new(Keyed, end - first + 1);
+
+  for (guint i = first; i < end; i++)
+    places[i - first] = (Keyed){split->indices[i], i};
+  qsort(places, end - first, sizeof *places, compare_keys);
+  return places;
+}
+
+static gsize
+count_bytes(const GPtrArray *tensors)
+{
+  gsize n_bytes = 0;
+
+  for (guint i = 0; i < tensors->len; i++)
+    n_bytes += ((const QsTensor *)tensors->pdata[i])->n_bytes;
+  return n_bytes;
+}
+
+/* Returns: what one sample and its outputs take; 0 on an error */
+static gsize
+weigh_sample(QsSampleSplit *split, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(split->samples);
+  g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+  g_autoptr(GPtrArray) outputs =
+      feeds ? qs_reference_compute(split->reference, split->model, feeds, job, error) : NULL;
+
+  return outputs ? count_bytes(feeds) + count_bytes(outputs) + 1 : 0;
+}
+
+/* Puts the samples that @calibration has seen first, if enough others are left to hold out. */
+static gboolean
+hold_out_unseen(QsSampleSplit *split, const QsCalibration *calibration, const QsJob *job,
+                GError **error)
+{
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(split->samples);
+  g_autofree gboolean *is_seen = g_new(gboolean, split->count);
+  g_autofree guint *shuffled = g_memdup2(split->indices, split->count * sizeof(guint));
+  guint n_unseen = 0, n_held_out = split->count - split->n_searched;
+
+  for (guint i = 0; i < split->count; i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !qs_job_check(job, error))
+      return FALSE;
+    is_seen[i] = qs_calibration_has_seen(calibration, feeds);
+    n_unseen += !is_seen[i];
+  }
+  split->suits_calibration = n_unseen >= n_held_out;
+
+  guint next_searched = split->n_searched, next_held_out = split->count;
+  for (guint i = split->count; split->suits_calibration && i-- > 0;) {
+    gboolean is_held_out = !is_seen[shuffled[i]] && next_held_out > split->n_searched;
+    split->indices[is_held_out ? --next_held_out : --next_searched] = shuffled[i];
+  }
+  return TRUE;
+}
+
+/* Of the part from @first up to @end, reads the first @n_kept. The others go into the order of the
+ * file, in which they are read fastest. */
+static gboolean
+keep_feeds(QsSampleSplit *split, guint first, guint end, guint n_kept, const QsJob *job,
+           GError **error)
+{
+  g_autofree Keyed *places = list_places(split, first, first + n_kept);
+  g_autofree Keyed *others = list_places(split, first + n_kept, end);
+  g_autoptr(QsSamples) kept = qs_samples_pick(split->samples, split->indices + first, n_kept);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(kept);
+
+  for (guint i = first + n_kept; i < end; i++)
+    split->indices[i] = (guint)others[i - first - n_kept].key;
+  for (guint i = 0; i < n_kept; i++)
+    if (!qs_job_report(job, (double)(first + i) / split->count, _("Reading samples"), error) ||
+        !(split->feeds->pdata[places[i].index] = qs_sample_reader_next(reader, error)))
+      return FALSE;
+  return TRUE;
+}
+
+static void
+free_tensors(gpointer tensors)
+{
+  if (tensors)
+    g_ptr_array_unref(tensors);
+}
+
+/* On the wrong labels the reference has nothing to lose, and any model would keep a drop. */
+static gboolean
+check_labels(QsSampleSplit *split, const QsJob *job, GError **error)
+{
+  g_auto(QsSplitCursor) cursor = {split};
+
+  while (cursor.next < split->n_kept)
+    if (!qs_split_cursor_advance(&cursor, job, error))
+      return FALSE;
+
+  QsAccuracy found = qs_sample_split_measure_accuracy(split);
+  split->distrusts_labels = found.n_samples > 0 &&
+                            found.percent < found.by_chance + LEAST_SKILL * (100 - found.by_chance);
+  return TRUE;
+}
+
+QsSampleSplit *
+qs_sample_split_new(const QsModel *model, const QsModel *reference,
+                    const QsCalibration *calibration, const QsTuneOptions *options, gsize max_bytes,
+                    const QsJob *job, GError **error)
+{
+  guint count = qs_samples_count_up_to(options->samples, options->max_samples);
+  g_autofree guint *given = qs_shuffle(qs_samples_count(options->samples));
+  g_autoptr(QsSampleSplit) split = g_new(QsSampleSplit, 1);
+
+  *split = (QsSampleSplit){model,
+                           options,
+                           .samples = qs_samples_pick(options->samples, given, count),
+                           .count = count,
+                           .n_searched = count - qs_count_held_out(count),
+                           .indices = qs_shuffle(count),
+                           .feeds = g_ptr_array_new_with_free_func(free_tensors),
+                           .expected = g_ptr_array_new_with_free_func(free_tensors)};
+  if (count < MIN_SAMPLES) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("Tuning needs at least two samples, so that it can check its answer on one that "
+                  "it did not search on"));
+    return NULL;
+  }
+  /* Fusion changes floats by too little to change a class, and is faster. */
+  static const QsTargetChoice builtin = {&qs_target_builtin};
+  gboolean fuses = options->metric != QS_METRIC_SQNR && !qs_graph_has_integers(reference->graph);
+  split->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL,
+                                   options->n_threads, job, error);
+
+  gsize n_bytes = split->reference ? weigh_sample(split, job, error) : 0;
+  if (n_bytes == 0 || (calibration && calibration->seen->len > 0 &&
+                       !hold_out_unseen(split, calibration, job, error)))
+    return NULL;
+
+  guint n_fitting = (guint)CLAMP(max_bytes / n_bytes, MIN_SAMPLES, count);
+  split->n_kept = n_fitting - qs_count_held_out(n_fitting);
+  g_ptr_array_set_size(split->feeds, (int)count);
+  g_ptr_array_set_size(split->expected, (int)count);
+  if (!keep_feeds(split, 0, split->n_searched, split->n_kept, job, error) ||
+      !keep_feeds(split, split->n_searched, count, n_fitting - split->n_kept, job, error) ||
+      (options->metric == QS_METRIC_DROP && !check_labels(split, job, error)))
+    return NULL;
+  return g_steal_pointer(&split);
+}
+
+void
+qs_sample_split_free(QsSampleSplit *split)
+{
+  g_clear_pointer(&split->reference, qs_runner_free);
+  g_ptr_array_unref(split->expected);
+  g_ptr_array_unref(split->feeds);
+  g_free(split->indices);
+  qs_samples_unref(split->samples);
+  g_free(split);
+}
+
+static gint64
+get_label(const QsSampleSplit *split, guint place)
+{
+  return qs_samples_have_labels(split->samples)
+             ? qs_samples_label(split->samples, split->indices[place])
+             : 0;
+}
+
+/* Returns: (transfer full) */
+static GPtrArray *
+dup_feeds(QsSplitCursor *cursor, guint place, GError **error)
+{
+  const QsSampleSplit *split = cursor->split;
+
+  if (split->feeds->pdata[place])
+    return g_ptr_array_ref(split->feeds->pdata[place]);
+  if (!cursor->reader) {
+    g_autoptr(QsSamples) rest =
+        qs_samples_subset(split->samples, split->indices + place, split->count - place);
+    cursor->reader = qs_sample_reader_new(rest);
+  }
+  return qs_sample_reader_next(cursor->reader, error);
+}
+
+gboolean
+qs_split_cursor_advance(QsSplitCursor *cursor, const QsJob *job, GError **error)
+{
+  QsSampleSplit *split = cursor->split;
+  guint place = cursor->next++;
+
+  g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
+  g_clear_pointer(&cursor->expected, g_ptr_array_unref);
+  if (!(cursor->feeds = dup_feeds(cursor, place, error)))
+    return FALSE;
+  cursor->expected =
+      split->expected->pdata[place]
+          ? g_ptr_array_ref(split->expected->pdata[place])
+          : qs_reference_compute(split->reference, split->model, cursor->feeds, job, error);
+  if (!cursor->expected || !qs_check_expected(split->model, cursor->expected, split->samples,
+                                              split->indices[place], error))
+    return FALSE;
+  if (split->feeds->pdata[place] && !split->expected->pdata[place])
+    split->expected->pdata[place] = g_ptr_array_ref(cursor->expected);
+  cursor->label = get_label(split, place);
+  if (split->distrusts_labels)
+    qs_top_class(cursor->expected, &cursor->label, &(gsize){0});
+  return TRUE;
+}
+
+void
+qs_split_cursor_clear(QsSplitCursor *cursor)
+{
+  g_clear_pointer(&cursor->reader, qs_sample_reader_free);
+  g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
+  g_clear_pointer(&cursor->expected, g_ptr_array_unref);
+}
+
+QsAccuracy
+qs_sample_split_measure_accuracy(const QsSampleSplit *split)
+{
+  QsAccuracy accuracy = {0};
+  guint n_right = 0;
+
+  for (guint i = 0; qs_samples_have_labels(split->samples) && i < split->count; i++) {
+    gint64 top;
+    gsize n_classes;
+    if (!split->expected->pdata[i] || !qs_top_class(split->expected->pdata[i], &top, &n_classes))
+      continue;
+    n_right += top == get_label(split, i);
+    accuracy.n_samples++;
+    accuracy.by_chance = n_classes > 0 ? 100.0 / (double)n_classes : 0;
+  }
+  accuracy.percent = 100.0 * n_right / MAX(accuracy.n_samples, 1);
+  return accuracy;
+}
+
+QsSamples *
+qs_sample_split_dup_first(const QsSampleSplit *split, guint count)
+{
+  return qs_samples_pick(split->samples, split->indices, count);
+}
+
+QsSamples *
+qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count)
+{
+  g_autofree Keyed *places = g_new(Keyed, split->n_kept);
+  g_autofree guint *indices = g_new(guint, split->n_kept);
+
+  for (guint i = 0; i < split->n_kept; i++)
+    places[i] = (Keyed){
+        split->expected->pdata[i] ? qs_top_margin(split->expected->pdata[i]) : G_MAXDOUBLE, i};
+  qsort(places, split->n_kept, sizeof *places, compare_keys);
+  for (guint i = 0; i < split->n_kept; i++)
+    indices[i] = split->indices[places[i].index];
+  return qs_samples_pick(split->samples, indices, MIN(count, split->n_kept));
+}

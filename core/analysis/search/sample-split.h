@@ -1,0 +1,56 @@
+/* The tuner's samples, with the reference's outputs.
+ *
+ * They are shuffled, always in the same way, so that the first few stand for all. The search has
+ * those before @n_searched, and the others are held out. Of each part, the first are kept in
+ * memory, and the rest are read again for each verdict. */
+#pragma once
+
+#include "core/analysis/common/runner.h"
+#include "core/analysis/search/tune.h"
+
+typedef struct {
+  const QsModel *model;
+  const QsTuneOptions *options;
+  QsRunner *reference;
+  QsSamples *samples;
+  guint count;
+  guint n_searched;
+  guint n_kept;               /* of the searched ones */
+  gboolean suits_calibration; /* the one that was given has seen none of the held-out samples */
+  gboolean distrusts_labels;  /* the reference's own classes stand in for them */
+  guint *indices;             /* in @samples */
+  GPtrArray *feeds;           /* for each, of QsTensor; NULL if it is not kept */
+  GPtrArray *expected;        /* likewise; NULL until needed */
+} QsSampleSplit;
+
+/* Keeps as many as @max_bytes hold. @calibration: (nullable). Returns: (transfer full) */
+QsSampleSplit *qs_sample_split_new(const QsModel *model, const QsModel *reference,
+                                   const QsCalibration *calibration, const QsTuneOptions *options,
+                                   gsize max_bytes, const QsJob *job, GError **error);
+void qs_sample_split_free(QsSampleSplit *split);
+
+/* Goes through a stretch of the split. Set @split and @next, and zero the rest. */
+typedef struct {
+  QsSampleSplit *split;
+  guint next;
+  QsSampleReader *reader;
+  GPtrArray *feeds;    /* of the current sample, of QsTensor */
+  GPtrArray *expected; /* likewise */
+  gint64 label;        /* 0 without labels */
+} QsSplitCursor;
+
+/* Moves to the next sample of the same part. Fails where there is nothing to compare with. */
+gboolean qs_split_cursor_advance(QsSplitCursor *cursor, const QsJob *job, GError **error);
+void qs_split_cursor_clear(QsSplitCursor *cursor);
+
+/* Of the kept samples whose expected outputs were needed so far. */
+QsAccuracy qs_sample_split_measure_accuracy(const QsSampleSplit *split);
+
+/* The first @count. Returns: (transfer full) */
+QsSamples *qs_sample_split_dup_first(const QsSampleSplit *split, guint count);
+/* The @count, of those searched on so far, whose top class leads by least: errors matter there.
+ * Returns: (transfer full) */
+QsSamples *qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleSplit, qs_sample_split_free)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSplitCursor, qs_split_cursor_clear)

@@ -1,0 +1,313 @@
+#include "core/analysis/search/search-space.h"
+
+#include "core/analysis/common/configured-model.h"
+#include "core/analysis/search/graph-diff.h"
+#include "core/graph/body.h"
+#include "core/passes/query.h"
+
+#include <math.h>
+
+#define BIT(precision) (1u << (precision))
+/* For size, other nodes than layers count once they hold this share of the weights. */
+#define LARGE_SHARE 0.01
+/* Of two assignments of about one size, the faster one wins. */
+#define WEIGHT_OF_LATENCY 0.005
+#define LEAST_MS 1e-6
+
+typedef struct {
+  QsSearchSpace *space;
+  GArray *groups;
+  const guint8 *varies;           /* see qs_find_varying_values() */
+  const QsConfigured *by_default; /* with “default: int8” */
+  const QsConfigured *by_rule[QS_PRECISION_DYNAMIC + 1];
+} Listing;
+
+int
+qs_precision_fineness(QsPrecision precision)
+{
+  static const int order[] = {
+      [QS_PRECISION_DYNAMIC] = 1, [QS_PRECISION_FP16] = 2, [QS_PRECISION_FP32] = 3};
+
+  return order[precision];
+}
+
+static guint64
+count_weight_bytes(const Listing *listing, const QsNode *node)
+{
+  guint64 n_bytes = 0;
+
+  for (guint i = 0; i < node->inputs->len; i++) {
+    QsValue *input = qs_node_input(node, i);
+    if (input && qs_node_input_has_main_type(node, i) && !listing->varies[input->handle])
+      n_bytes += (guint64)MAX(qs_shape_count(&input->type.shape), 0) * sizeof(float);
+  }
+  return n_bytes;
+}
+
+static GQuark
+describe_kind(const QsNode *node)
+{
+  g_autoptr(GString) text = g_string_new(node->op);
+
+  for (guint i = 0; i < MIN(node->inputs->len, 2); i++) {
+    g_autofree char *shape =
+        qs_node_input(node, i) ? qs_shape_to_string(&qs_node_input(node, i)->type.shape) : NULL;
+    g_string_append_printf(text, " %s", shape ? shape : "");
+  }
+  return g_quark_from_string(text->str);
+}
+
+static void
+add_node(Listing *listing, const QsNode *node)
+{
+  gboolean for_size = listing->space->objective == QS_MINIMIZE_SIZE;
+  gboolean is_int8 = listing->by_default->precisions[node->handle] == QS_PRECISION_INT8;
+  guint64 n_bytes = count_weight_bytes(listing, node);
+  gboolean is_large =
+      for_size && (double)n_bytes > LARGE_SHARE * (double)listing->space->base_price.n_bytes;
+
+  if (!qs_node_is_layer(node) && !is_large) {
+    QsSearchGroup follower = {node, TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
+                              QS_PRECISION_KEEP, g_quark_from_string(node->op)};
+    if (is_int8 && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
+      g_array_append_val(listing->groups, follower);
+    return;
+  }
+
+  QsSearchGroup group = {node, FALSE, BIT(QS_PRECISION_FP32),
+                         is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
+                         describe_kind(node)};
+  for (QsPrecision precision = QS_PRECISION_FP16; precision <= QS_PRECISION_DYNAMIC; precision++)
+    if (listing->by_rule[precision]->precisions[node->handle] == precision)
+      group.choices |= BIT(precision);
+  /* Our FP16 computes in FP32, so it is never measured as faster. */
+  if (!for_size || n_bytes == 0)
+    group.choices &= ~BIT(QS_PRECISION_FP16);
+  /* Dynamic convolutions are slower than float ones in the runtimes that we know. */
+  if (!for_size && qs_node_has_flag(node, QS_OP_CONVOLVES))
+    group.choices &= ~BIT(QS_PRECISION_DYNAMIC);
+  g_array_append_val(listing->groups, group);
+}
+
+/* A rule tells which nodes can take @precision: it gives way where a name would be an error. */
+static QsConfigured *
+sketch_with_rule(const QsSearchSpace *space, QsPrecision precision, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
+
+  qs_config_add_rule(config, NULL, "*", precision);
+  return qs_model_sketch_config(space->model, config, error);
+}
+
+static gboolean
+list_groups(QsSearchSpace *space, const QsConfigured *by_default, GError **error)
+{
+  g_autoptr(QsConfigured) int8 = sketch_with_rule(space, QS_PRECISION_INT8, error);
+  g_autoptr(QsConfigured) fp16 = int8 ? sketch_with_rule(space, QS_PRECISION_FP16, error) : NULL;
+  g_autoptr(QsConfigured) dynamic =
+      fp16 ? sketch_with_rule(space, QS_PRECISION_DYNAMIC, NULL) : NULL;
+
+  if (!fp16)
+    return FALSE;
+
+  g_autofree guint8 *varies = qs_find_varying_values(space->model->graph);
+  /* An old opset has no dynamic INT8; @fp16 then stands for a sketch without any. */
+  Listing listing = {space,
+                     g_array_new(FALSE, FALSE, sizeof(QsSearchGroup)),
+                     varies,
+                     by_default,
+                     {[QS_PRECISION_FP16] = fp16,
+                      [QS_PRECISION_INT8] = int8,
+                      [QS_PRECISION_DYNAMIC] = dynamic ? dynamic : fp16}};
+  QS_FOR_EACH_NODE (node, space->model->graph) {
+    QsChosenBy by;
+    if (!qs_node_takes_precision(node) || !varies[qs_node_output(node, 0)->handle])
+      continue;
+    qs_config_resolve(space->pins, node, &by);
+    if (by != QS_CHOSEN_BY_DEFAULT)
+      g_ptr_array_add(space->pinned, node);
+    else if (qs_node_find_head(node) == node)
+      add_node(&listing, node);
+  }
+  space->n_groups = listing.groups->len;
+  space->groups = (QsSearchGroup *)g_array_free(listing.groups, FALSE);
+  return TRUE;
+}
+
+static gboolean
+survey(QsSearchSpace *space, const QsJob *job, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_copy(space->pins);
+
+  config->default_precision = QS_PRECISION_INT8;
+
+  g_autoptr(QsVariant) as_int8 = qs_variant_new(space->model, config, space->feeds, job, error);
+  g_autoptr(QsVariant) as_given =
+      as_int8 ? qs_variant_new(space->model, space->pins, space->feeds, job, error) : NULL;
+  if (!as_given)
+    return FALSE;
+
+  config->default_precision = QS_PRECISION_DYNAMIC;
+  g_autoptr(QsVariant) as_dynamic = qs_variant_new(space->model, config, space->feeds, job, NULL);
+  const QsGraph *rivals[] = {as_given->fixed, as_int8->fixed,
+                             as_dynamic ? as_dynamic->fixed : NULL};
+  if (!qs_step_times_measure(space->times, rivals, G_N_ELEMENTS(rivals) - !as_dynamic, job, error))
+    return FALSE;
+  space->base_price =
+      (QsPrice){qs_step_times_sum(space->times, as_given->fixed), qs_variant_count_bytes(as_given)};
+  return list_groups(space, as_int8->configured, error);
+}
+
+static gboolean
+is_float_layer(const QsNode *node, gpointer unused)
+{
+  return qs_node_is_float_layer(node);
+}
+
+static gboolean
+has_rule_for(const QsConfig *config, const char *match)
+{
+  for (guint i = 0; i < config->rules->len; i++) {
+    const QsRule *rule = g_ptr_array_index(config->rules, i);
+    if (!rule->ops && !rule->only_options && g_strcmp0(rule->match, match) == 0)
+      return TRUE;
+  }
+  return FALSE;
+}
+
+/* Neither the time nor the weights of a subgraph are counted, so the default must not reach into
+ * it. The user's rules come later, and win. */
+static void
+keep_subgraphs(const QsGraph *graph, QsConfig *pins)
+{
+  QS_FOR_EACH_NODE (node, graph) {
+    if (!qs_node_has_subgraphs(node) || !qs_node_walk(node, is_float_layer, NULL))
+      continue;
+    g_autofree char *id = g_utf8_make_valid(node->id, -1);
+    g_autofree char *inside =
+        g_strconcat(id, qs_node_is(node, "If") ? "/*_branch/*" : "/body/*", NULL);
+    if (!has_rule_for(pins, inside))
+      qs_config_insert_rule(pins, 0, NULL, inside, QS_PRECISION_KEEP);
+  }
+}
+
+QsSearchSpace *
+qs_search_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+                    const QsTuneOptions *options, const QsJob *job, GError **error)
+{
+  QsTargetChoice target;
+
+  if (!qs_target_parse(config->target, &target, error))
+    return NULL;
+
+  g_autoptr(QsSearchSpace) space = g_new(QsSearchSpace, 1);
+  *space = (QsSearchSpace){
+      .model = model,
+      .objective = options->objective,
+      .pins = qs_config_copy(config),
+      .feeds = feeds,
+      .pinned = g_ptr_array_new(),
+      .times = qs_step_times_new(model, &target, options->n_threads),
+      .prices =
+          g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
+  };
+  space->pins->default_precision = QS_PRECISION_KEEP;
+  keep_subgraphs(model->graph, space->pins);
+  return survey(space, job, error) ? g_steal_pointer(&space) : NULL;
+}
+
+void
+qs_search_space_free(QsSearchSpace *space)
+{
+  g_ptr_array_unref(space->pinned);
+  g_free(space->groups);
+  g_hash_table_unref(space->prices);
+  qs_step_times_free(space->times);
+  qs_config_free(space->pins);
+  g_free(space);
+}
+
+gboolean
+qs_search_space_offers(const QsSearchSpace *space, QsPrecision precision)
+{
+  for (guint i = 0; i < space->n_groups; i++)
+    if (qs_search_group_offers(&space->groups[i], precision))
+      return TRUE;
+  return FALSE;
+}
+
+static QsPrecision
+choose_uniformly(const QsSearchGroup *group, QsPrecision precision)
+{
+  gboolean is_integer = precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC;
+
+  if (is_integer && group->follows)
+    return QS_PRECISION_KEEP;
+  if (qs_search_group_offers(group, precision) &&
+      (!is_integer || (precision == QS_PRECISION_DYNAMIC && group->implied == QS_PRECISION_INT8)))
+    return precision;
+  return is_integer && group->implied == QS_PRECISION_INT8 ? QS_PRECISION_INT8 : QS_PRECISION_FP32;
+}
+
+guint8 *
+qs_search_space_dup_uniform_assignment(const QsSearchSpace *space, QsPrecision precision)
+{
+  guint8 *assignment = g_new0(guint8, space->n_groups + 1);
+
+  for (guint i = 0; i < space->n_groups; i++)
+    assignment[i] = choose_uniformly(&space->groups[i], precision);
+  return assignment;
+}
+
+QsConfig *
+qs_search_space_dup_config(const QsSearchSpace *space, const guint8 *assignment)
+{
+  QsConfig *config = qs_config_copy(space->pins);
+
+  config->default_precision = QS_PRECISION_INT8;
+  for (guint i = 0; i < space->n_groups; i++)
+    if (assignment[i] != space->groups[i].implied)
+      qs_config_set_node(config, space->groups[i].node->id, assignment[i]);
+  return config;
+}
+
+double
+qs_search_space_weigh(const QsSearchSpace *space, double latency_ms, guint64 n_bytes)
+{
+  double time = latency_ms / fmax(space->base_price.latency_ms, LEAST_MS);
+
+  if (space->objective == QS_MINIMIZE_LATENCY)
+    return time;
+  return (double)n_bytes / (double)MAX(space->base_price.n_bytes, 1) + WEIGHT_OF_LATENCY * time;
+}
+
+gboolean
+qs_search_space_price_variant(QsSearchSpace *space, const QsVariant *variant, QsPrice *price,
+                              const QsJob *job, GError **error)
+{
+  if (!qs_step_times_measure(space->times, &(const QsGraph *){variant->fixed}, 1, job, error))
+    return FALSE;
+  price->latency_ms = qs_step_times_sum(space->times, variant->fixed);
+  price->n_bytes = qs_variant_count_bytes(variant);
+  price->cost = qs_search_space_weigh(space, price->latency_ms, price->n_bytes);
+  return TRUE;
+}
+
+double
+qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
+                     GError **error)
+{
+  g_autoptr(GBytes) key = g_bytes_new(assignment, space->n_groups);
+  const QsPrice *known = g_hash_table_lookup(space->prices, key);
+  QsPrice price;
+
+  if (known)
+    return known->cost;
+
+  g_autoptr(QsConfig) config = qs_search_space_dup_config(space, assignment);
+  g_autoptr(QsVariant) variant = qs_variant_new(space->model, config, space->feeds, job, error);
+  if (!variant || !qs_search_space_price_variant(space, variant, &price, job, error))
+    return NAN;
+  g_hash_table_insert(space->prices, g_steal_pointer(&key), g_memdup2(&price, sizeof price));
+  return price.cost;
+}

@@ -1,0 +1,72 @@
+/* What the tuner may choose, and what each choice costs.
+ *
+ * An assignment is a QsPrecision for each group, a byte each. Nodes outside the groups are pinned,
+ * or get what “default: int8” gives them. */
+#pragma once
+
+#include "core/analysis/search/step-times.h"
+#include "core/analysis/search/tune.h"
+#include "core/analysis/search/variant.h"
+
+typedef struct {
+  const QsNode *node;
+  /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and
+   * FP32. */
+  gboolean follows;
+  guint choices;       /* a bit for each QsPrecision */
+  QsPrecision implied; /* the choice that needs no entry in the config */
+  GQuark kind;         /* shared by groups of the same operator and shapes */
+} QsSearchGroup;
+
+typedef struct {
+  double latency_ms;
+  guint64 n_bytes;
+  double cost; /* what is minimized; about 1 for the model with only its pins */
+} QsPrice;
+
+typedef struct {
+  const QsModel *model;
+  QsObjective objective;
+  QsConfig *pins; /* with “default: keep” */
+  const GPtrArray *feeds;
+  QsSearchGroup *groups;
+  guint n_groups;
+  GPtrArray *pinned; /* of QsNode */
+  QsStepTimes *times;
+  QsPrice base_price; /* of @pins */
+  GHashTable *prices; /* from an assignment, as GBytes */
+} QsSearchSpace;
+
+/* @config: calibrated. @feeds: a sample, for its shapes; it must outlive the result.
+ * Returns: (transfer full) */
+QsSearchSpace *qs_search_space_new(const QsModel *model, const QsConfig *config,
+                                   const GPtrArray *feeds, const QsTuneOptions *options,
+                                   const QsJob *job, GError **error);
+void qs_search_space_free(QsSearchSpace *space);
+
+static inline gboolean
+qs_search_group_offers(const QsSearchGroup *group, QsPrecision precision)
+{
+  return (group->choices >> precision & 1) != 0;
+}
+
+/* Whether any group does. */
+gboolean qs_search_space_offers(const QsSearchSpace *space, QsPrecision precision);
+
+/* FP32 is 3, then FP16, dynamic INT8, and INT8 or following with 0. */
+int qs_precision_fineness(QsPrecision precision);
+
+/* Each group gets what “default: @precision” would give it. Returns: (transfer full) */
+guint8 *qs_search_space_dup_uniform_assignment(const QsSearchSpace *space, QsPrecision precision);
+/* The pins, and a line for each node that departs from INT8. Returns: (transfer full) */
+QsConfig *qs_search_space_dup_config(const QsSearchSpace *space, const guint8 *assignment);
+
+/* Returns: the cost */
+double qs_search_space_weigh(const QsSearchSpace *space, double latency_ms, guint64 n_bytes);
+gboolean qs_search_space_price_variant(QsSearchSpace *space, const QsVariant *variant,
+                                       QsPrice *price, const QsJob *job, GError **error);
+/* The same, remembered. Returns: the cost; NAN on an error */
+double qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
+                            GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSearchSpace, qs_search_space_free)

@@ -1,0 +1,279 @@
+#include "core/analysis/search/step-times.h"
+
+#include "core/analysis/common/imitation.h"
+#include "core/analysis/search/partial-graph.h"
+#include "core/graph/qdq.h"
+
+#include <math.h>
+#include <time.h>
+
+/* Other work on the machine only ever adds time, so the least of several runs counts. It is
+ * trusted once a second run comes close to it. */
+#define MIN_ROUNDS 5
+#define MAX_ROUNDS 16
+#define CLOSE_RATIO 1.04
+#define CLOSE_MS 0.002
+/* Nodes that take turns are all planned at once. */
+#define MAX_GROUP_BYTES (96 << 20)
+#define MAX_GROUP_SIZE 24
+/* ONNX Runtime has one layout for float convolutions and another for integer ones. In its profile
+ * of a mixed ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
+#define BORDER_FACTOR 2.3
+
+struct QsStepTimes {
+  const QsModel *model;
+  QsTargetChoice target;
+  guint n_threads;
+  GHashTable *by_kind; /* from a description to a double */
+};
+
+typedef struct {
+  const QsNode *node;
+  double *ms; /* in the table */
+  double runner_up_ms;
+  QsPartialGraph *slice; /* (nullable) */
+  GPtrArray *feeds;
+} Timing;
+
+QsStepTimes *
+qs_step_times_new(const QsModel *model, const QsTargetChoice *target, guint n_threads)
+{
+  QsStepTimes *times = g_new(QsStepTimes, 1);
+
+  *times = (QsStepTimes){model, *target, n_threads,
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+  return times;
+}
+
+void
+qs_step_times_free(QsStepTimes *times)
+{
+  g_hash_table_unref(times->by_kind);
+  g_free(times);
+}
+
+static void
+describe_value(GString *text, const QsValue *value)
+{
+  g_string_append_c(text, qs_value_data(value) ? '=' : ' ');
+  if (!value)
+    return;
+  g_string_append(text, qs_dtype_name(value->type.dtype));
+  for (int i = 0; i < value->type.shape.rank; i++)
+    g_string_append_printf(text, ",%" G_GINT64_FORMAT, value->type.shape.dims[i]);
+}
+
+/* Float attributes are scales and bounds, which take no time. */
+static char *
+describe_kind(const QsNode *node)
+{
+  GString *text = g_string_new(node->op);
+
+  for (guint i = 0; i < qs_node_n_reads(node); i++)
+    describe_value(text, qs_node_read(node, i));
+  for (guint i = 0; i < node->outputs->len; i++)
+    describe_value(text, qs_node_output(node, i));
+  for (guint i = 0; i < node->attrs->len; i++) {
+    const QsAttr *attr = g_ptr_array_index(node->attrs, i);
+    if (attr->kind == QS_ATTR_INT || attr->kind == QS_ATTR_INTS || attr->kind == QS_ATTR_STRING) {
+      g_autofree char *content = qs_attr_to_string(attr);
+      g_string_append_printf(text, " %s:%s", attr->name, content);
+    }
+  }
+  return g_string_free(text, FALSE);
+}
+
+/* Wider integers may be indices, for which only 0 is safe. Returns: (nullable) (transfer full) */
+static QsTensor *
+make_feed(const QsValue *value)
+{
+  QsDtype dtype = value->type.dtype;
+  QsTensor *tensor = qs_tensor_new(dtype, &value->type.shape, NULL);
+  const gsize period = 61;
+
+  if (!tensor || !(qs_dtype_is_float(dtype) || qs_dtype_is_8bit(dtype)) || qs_dtype_bits(dtype) < 8)
+    return tensor;
+
+  char *data = qs_tensor_edit(tensor);
+  for (gsize i = 0; i < MIN(period, tensor->count); i++)
+    qs_tensor_set(tensor, i, (double)(1 + i * 37 % period) / (qs_dtype_is_float(dtype) ? 32 : 1));
+  for (gsize done = period * qs_dtype_bits(dtype) / 8; done < tensor->n_bytes; done *= 2)
+    memcpy(data + done, data, MIN(done, tensor->n_bytes - done));
+  return tensor;
+}
+
+static void
+stop_timing(Timing *timing)
+{
+  g_clear_pointer(&timing->slice, qs_partial_graph_free);
+  g_clear_pointer(&timing->feeds, g_ptr_array_unref);
+  if (isinf(*timing->ms))
+    *timing->ms = 0;
+}
+
+/* A node that cannot run on made-up inputs counts as free: it is of a kind whose shapes or
+ * branches depend on data, and the same in every variant. Returns: the bytes that it takes */
+static gsize
+start_timing(const QsStepTimes *times, Timing *timing)
+{
+  const QsNode *node = timing->node;
+  g_autofree guint8 *given = g_new0(guint8, node->graph->values->len + 1);
+  g_autoptr(GArray) outputs = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  gsize n_bytes = 0;
+
+  for (guint i = 0; i < qs_node_n_reads(node); i++) {
+    const QsValue *read = qs_node_read(node, i);
+    if (read && !qs_value_data(read))
+      given[read->handle] = TRUE;
+    n_bytes += qs_value_data(read) ? qs_value_data(read)->n_bytes : 0;
+  }
+  for (guint i = 0; i < node->outputs->len; i++)
+    if (qs_node_output(node, i))
+      g_array_append_val(outputs, qs_node_output(node, i)->handle);
+
+  timing->slice = qs_partial_graph_new(times->model, node->graph, given, outputs, times->n_threads);
+  qs_imitate_runtime(&times->target, timing->slice->runner->graph);
+  timing->feeds = qs_tensor_list_new();
+  for (guint i = 0; i < timing->slice->inputs->len; i++) {
+    QsTensor *feed =
+        make_feed(qs_graph_value(node->graph, g_array_index(timing->slice->inputs, QsHandle, i)));
+    if (!feed) {
+      stop_timing(timing);
+      return 0;
+    }
+    g_ptr_array_add(timing->feeds, feed);
+    /* The feed, its copy in the plan, the output, and those two in another layout. */
+    n_bytes += 5 * feed->n_bytes;
+  }
+  if (!qs_runner_prepare(timing->slice->runner, timing->feeds, NULL, NULL))
+    stop_timing(timing);
+  return n_bytes;
+}
+
+static double
+thread_time_ms(void)
+{
+  struct timespec now;
+
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+/* The layout changes around a lone node are not there in the whole graph. */
+static void
+time_once(Timing *timing, guint round)
+{
+  QsRunner *runner = timing->slice->runner;
+  guint n_steps = qs_plan_n_steps(runner->plan);
+  g_autofree double *step_ms = g_new0(double, n_steps + 1);
+  double ms = 0, start = thread_time_ms();
+
+  if (!qs_runner_run(runner, timing->feeds, &(QsRunHooks){.step_ms = step_ms}, NULL, NULL)) {
+    stop_timing(timing);
+    return;
+  }
+  for (guint i = 0; i < n_steps; i++)
+    ms += qs_plan_step(runner->plan, i)->changes_layout ? 0 : step_ms[i];
+  /* On a busy machine, a long step never runs without a break. */
+  ms = fmin(ms, thread_time_ms() - start);
+  timing->runner_up_ms = fmin(timing->runner_up_ms, fmax(ms, *timing->ms));
+  *timing->ms = fmin(ms, *timing->ms);
+  if (round + 1 >= MIN_ROUNDS && timing->runner_up_ms <= *timing->ms * CLOSE_RATIO + CLOSE_MS)
+    stop_timing(timing);
+}
+
+static gboolean
+take_turns(Timing *group, guint count, const QsJob *job, GError **error)
+{
+  gboolean going = TRUE;
+
+  for (guint i = 0; going && i < MAX_ROUNDS * count; i++) {
+    going = qs_job_check(job, error);
+    if (going && group[i % count].slice)
+      time_once(&group[i % count], i / count);
+  }
+  for (guint i = 0; i < count; i++)
+    stop_timing(&group[i]);
+  return going;
+}
+
+static int
+compare_origins(gconstpointer first, gconstpointer second)
+{
+  QsHandle a = qs_node_main_origin(((const Timing *)first)->node);
+  QsHandle b = qs_node_main_origin(((const Timing *)second)->node);
+
+  return (a > b) - (a < b);
+}
+
+/* Returns: (transfer full): of Timing, with the rivals for one source node side by side */
+static GArray *
+enter_new_kinds(QsStepTimes *times, const QsGraph *const *graphs, guint n_graphs)
+{
+  GArray *timings = g_array_new(FALSE, FALSE, sizeof(Timing));
+
+  for (guint i = 0; i < n_graphs; i++) {
+    QS_FOR_EACH_NODE (node, graphs[i]) {
+      g_autofree char *kind = describe_kind(node);
+      if (g_hash_table_contains(times->by_kind, kind))
+        continue;
+
+      Timing timing = {node, g_new(double, 1), INFINITY};
+      *timing.ms = INFINITY;
+      g_hash_table_insert(times->by_kind, g_steal_pointer(&kind), timing.ms);
+      g_array_append_val(timings, timing);
+    }
+  }
+  g_array_sort(timings, compare_origins);
+  return timings;
+}
+
+gboolean
+qs_step_times_measure(QsStepTimes *times, const QsGraph *const *graphs, guint n_graphs,
+                      const QsJob *job, GError **error)
+{
+  g_autoptr(GArray) timings = enter_new_kinds(times, graphs, n_graphs);
+
+  for (guint first = 0, end = 0; first < timings->len; first = end) {
+    for (gsize n_bytes = 0;
+         end < timings->len && end - first < MAX_GROUP_SIZE && n_bytes < MAX_GROUP_BYTES; end++)
+      n_bytes += start_timing(times, &g_array_index(timings, Timing, end));
+    if (!take_turns(&g_array_index(timings, Timing, first), end - first, job, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+is_float_convolution(const QsNode *node)
+{
+  return qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv");
+}
+
+static gboolean
+borders_float_convolution(const QsNode *node)
+{
+  const QsValue *output = qs_node_output(node, 0);
+
+  if (qs_node_is_q(node))
+    return is_float_convolution(qs_node_input(node, 0)->producer);
+  for (guint i = 0; qs_node_is_dq(node) && i < output->uses->len; i++)
+    if (qs_value_use(output, i).slot == 0 && is_float_convolution(qs_value_use(output, i).node))
+      return TRUE;
+  return FALSE;
+}
+
+double
+qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
+{
+  double sum = 0;
+
+  QS_FOR_EACH_NODE (node, graph) {
+    g_autofree char *kind = describe_kind(node);
+    const double *ms = g_hash_table_lookup(times->by_kind, kind);
+    g_return_val_if_fail(ms, NAN);
+    sum +=
+        *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
+  }
+  return sum;
+}

@@ -1,0 +1,349 @@
+#include "core/analysis/search/surrogate.h"
+
+#include "core/graph/ops.h"
+
+#include <math.h>
+
+#define N_PRECISIONS (QS_PRECISION_DYNAMIC + 1)
+#define NO_UNIT G_MAXUINT
+/* Stands for an overflow. */
+#define MAX_NOISE 1e10
+/* Errors of measurement must not add up to a chain without any noise. */
+#define MOST_SHARED 0.95
+/* Between choices that cost the same, the one of the cheapest assignment needs no line in the
+ * config. */
+#define COST_OF_A_LINE 2e-4
+#define SHARE_TRIED_LATER 0.33
+
+/* Raising one group of a chain gains little until its neighbours follow, which traps a greedy
+ * search; so this one anneals. Temperatures are shares of an average group's cost. */
+#define STEPS_PER_UNIT 6000
+#define FIRST_TEMPERATURE 0.6
+#define LAST_TEMPERATURE 0.004
+#define COST_OF_EXCESS 1.0
+#define N_ANNEALINGS 3
+
+typedef struct {
+  double noise;
+  double cost; /* less that of FP32 */
+} Effect;
+
+typedef struct {
+  guint producer, consumer;
+  Effect saved; /* when both are INT8 */
+} Pair;
+
+typedef struct {
+  QsPrecision cheapest;
+  QsPrecision choices[N_PRECISIONS]; /* FP32 first */
+  guint n_choices;
+  Effect alone[N_PRECISIONS]; /* by precision */
+  GArray *pairs;              /* of guint */
+} Entry;
+
+struct QsSurrogate {
+  const QsSearchSpace *space;
+  Entry *entries; /* by group */
+  GArray *pairs;  /* of Pair */
+};
+
+/* A follower's choice is made for it. */
+static QsPrecision
+make_explicit(QsPrecision precision)
+{
+  return precision == QS_PRECISION_KEEP ? QS_PRECISION_INT8 : precision;
+}
+
+static Pair *
+get_pair(const QsSurrogate *surrogate, const Entry *entry, guint index)
+{
+  return &g_array_index(surrogate->pairs, Pair, g_array_index(entry->pairs, guint, index));
+}
+
+/* @groups: by a node's handle. Returns: the group whose numbers @value holds, or NO_UNIT */
+static guint
+find_producing_group(const QsValue *value, const guint *groups)
+{
+  const QsNode *node = value ? value->producer : NULL;
+
+  while (node && groups[qs_node_find_head(node)->handle] == NO_UNIT) {
+    if (!qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA | QS_OP_CONVERTS) ||
+        !qs_node_input(node, 0))
+      return NO_UNIT;
+    node = qs_node_input(node, 0)->producer;
+  }
+  return node ? groups[qs_node_find_head(node)->handle] : NO_UNIT;
+}
+
+static void
+add_pair(QsSurrogate *surrogate, guint producer, guint consumer)
+{
+  Entry *from = &surrogate->entries[producer], *to = &surrogate->entries[consumer];
+
+  if (from->cheapest != QS_PRECISION_INT8 || to->cheapest != QS_PRECISION_INT8)
+    return;
+  for (guint i = 0; i < to->pairs->len; i++)
+    if (get_pair(surrogate, to, i)->producer == producer)
+      return;
+  g_array_append_val(from->pairs, surrogate->pairs->len);
+  g_array_append_val(to->pairs, surrogate->pairs->len);
+  g_array_append_vals(surrogate->pairs, &(Pair){producer, consumer}, 1);
+}
+
+QsSurrogate *
+qs_surrogate_new(const QsSearchSpace *space, const guint8 *cheapest)
+{
+  QsSurrogate *surrogate = g_new(QsSurrogate, 1);
+  guint n_nodes = space->model->graph->nodes->len;
+  g_autofree guint *groups = g_new(guint, n_nodes + 1);
+
+  *surrogate = (QsSurrogate){space, g_new0(Entry, space->n_groups + 1),
+                             g_array_new(FALSE, FALSE, sizeof(Pair))};
+  memset(groups, 0xff, n_nodes * sizeof *groups);
+  for (guint i = 0; i < space->n_groups; i++) {
+    const QsSearchGroup *group = &space->groups[i];
+    Entry *entry = &surrogate->entries[i];
+
+    entry->cheapest = make_explicit(cheapest[i]);
+    entry->pairs = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (QsPrecision precision = QS_PRECISION_FP32; precision < N_PRECISIONS; precision++)
+      if (precision == entry->cheapest ||
+          (qs_search_group_offers(group, precision) &&
+           qs_precision_fineness(precision) > qs_precision_fineness(entry->cheapest)))
+        entry->choices[entry->n_choices++] = precision;
+    for (guint slot = 0; slot < group->node->inputs->len; slot++) {
+      guint producer = find_producing_group(qs_node_input(group->node, slot), groups);
+      if (producer != NO_UNIT)
+        add_pair(surrogate, producer, i);
+    }
+    groups[group->node->handle] = i;
+  }
+  return surrogate;
+}
+
+void
+qs_surrogate_free(QsSurrogate *surrogate)
+{
+  for (guint i = 0; i < surrogate->space->n_groups; i++)
+    g_array_unref(surrogate->entries[i].pairs);
+  g_array_unref(surrogate->pairs);
+  g_free(surrogate->entries);
+  g_free(surrogate);
+}
+
+/* The pins are raised too: any change upstream would round theirs anew, and drown a group's noise.
+ */
+static QsConfig *
+dup_float_config(const QsSearchSpace *space)
+{
+  g_autofree guint8 *assignment = qs_search_space_dup_uniform_assignment(space, QS_PRECISION_FP32);
+  QsConfig *config = qs_search_space_dup_config(space, assignment);
+
+  for (guint i = 0; i < space->pinned->len; i++)
+    qs_config_set_node(config, ((const QsNode *)space->pinned->pdata[i])->id, QS_PRECISION_FP32);
+  return config;
+}
+
+static QsConfig *
+add_trial(const QsSurrogate *surrogate, GPtrArray *configs, guint group, QsPrecision precision)
+{
+  QsConfig *config = qs_config_copy(configs->pdata[0]);
+
+  qs_config_set_node(config, surrogate->space->groups[group].node->id, precision);
+  g_ptr_array_add(configs, config);
+  return config;
+}
+
+/* Dynamic INT8 is only a little finer than INT8, so it is tried later, and where that matters. */
+static gboolean
+is_tried_later(const Entry *entry, QsPrecision precision)
+{
+  return precision == QS_PRECISION_DYNAMIC && entry->cheapest == QS_PRECISION_INT8;
+}
+
+static gboolean
+measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, const QsJob *job,
+                GError **error)
+{
+  const QsSearchSpace *space = surrogate->space;
+  g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
+  g_autoptr(GPtrArray) effects = g_ptr_array_new();
+
+  g_ptr_array_add(configs, dup_float_config(space));
+  for (guint i = 0, next_pair = 0; i < space->n_groups; i++) {
+    Entry *entry = &surrogate->entries[i];
+    for (guint k = 1; k < entry->n_choices; k++) {
+      if (is_tried_later(entry, entry->choices[k]) != later)
+        continue;
+      add_trial(surrogate, configs, i, entry->choices[k]);
+      g_ptr_array_add(effects, &entry->alone[entry->choices[k]]);
+    }
+    for (; !later && next_pair < surrogate->pairs->len; next_pair++) {
+      Pair *pair = &g_array_index(surrogate->pairs, Pair, next_pair);
+      if (pair->consumer != i)
+        break;
+      qs_config_set_node(add_trial(surrogate, configs, i, QS_PRECISION_INT8),
+                         space->groups[pair->producer].node->id, QS_PRECISION_INT8);
+      g_ptr_array_add(effects, &pair->saved);
+    }
+  }
+  if (effects->len == 0)
+    return TRUE;
+
+  g_autofree QsSweepResult *results = qs_sweep(sweep, configs, job, error);
+  if (!results)
+    return FALSE;
+
+  double float_cost = qs_search_space_weigh(space, results[0].latency_ms, results[0].n_bytes);
+  for (guint i = 0; i < effects->len; i++) {
+    const QsSweepResult *result = &results[i + 1];
+    *(Effect *)effects->pdata[i] =
+        (Effect){fmin(pow(10, -result->sqnr_db / 10), MAX_NOISE),
+                 qs_search_space_weigh(space, result->latency_ms, result->n_bytes) - float_cost};
+  }
+  return TRUE;
+}
+
+/* Leaves the later choice, which is a group's last, to the noisiest groups. */
+static void
+drop_later_choices(QsSurrogate *surrogate)
+{
+  guint n_groups = surrogate->space->n_groups;
+
+  for (guint i = 0; i < n_groups; i++) {
+    Entry *entry = &surrogate->entries[i];
+    guint n_noisier = 0;
+    for (guint k = 0; k < n_groups; k++)
+      n_noisier += surrogate->entries[k].alone[QS_PRECISION_INT8].noise >
+                   entry->alone[QS_PRECISION_INT8].noise;
+    if (is_tried_later(entry, entry->choices[entry->n_choices - 1]) &&
+        n_noisier > SHARE_TRIED_LATER * n_groups)
+      entry->n_choices--;
+  }
+}
+
+guint
+qs_surrogate_count_trials(const QsSurrogate *surrogate)
+{
+  double count = surrogate->pairs->len;
+
+  for (guint i = 0; i < surrogate->space->n_groups; i++)
+    for (guint k = 1; k < surrogate->entries[i].n_choices; k++)
+      count += is_tried_later(&surrogate->entries[i], surrogate->entries[i].choices[k])
+                   ? SHARE_TRIED_LATER
+                   : 1;
+  return (guint)count;
+}
+
+gboolean
+qs_surrogate_measure(QsSurrogate *surrogate, const QsSweep *sweep, const QsJob *job, GError **error)
+{
+  const double first_share = 0.85;
+  QsSubJob part;
+
+  if (!measure_effects(surrogate, FALSE, sweep, qs_sub_job_init(&part, job, 0, first_share), error))
+    return FALSE;
+  drop_later_choices(surrogate);
+  if (!measure_effects(surrogate, TRUE, sweep, qs_sub_job_init(&part, job, first_share, 1), error))
+    return FALSE;
+
+  for (guint i = 0; i < surrogate->pairs->len; i++) {
+    Pair *pair = &g_array_index(surrogate->pairs, Pair, i);
+    Effect a = surrogate->entries[pair->producer].alone[QS_PRECISION_INT8];
+    Effect b = surrogate->entries[pair->consumer].alone[QS_PRECISION_INT8];
+    Effect both = pair->saved;
+    pair->saved =
+        (Effect){MOST_SHARED * CLAMP(a.noise + b.noise - both.noise, 0, fmin(a.noise, b.noise)),
+                 a.cost + b.cost - both.cost};
+  }
+  return TRUE;
+}
+
+/* What @group adds with that @precision, among the others of @assignment. */
+static Effect
+find_effect(const QsSurrogate *surrogate, const guint8 *assignment, guint group,
+            QsPrecision precision)
+{
+  const Entry *entry = &surrogate->entries[group];
+  Effect effect = entry->alone[precision];
+
+  effect.cost += precision == entry->cheapest ? 0 : COST_OF_A_LINE;
+  for (guint i = 0; precision == QS_PRECISION_INT8 && i < entry->pairs->len; i++) {
+    const Pair *pair = get_pair(surrogate, entry, i);
+    if (assignment[pair->producer == group ? pair->consumer : pair->producer] ==
+        QS_PRECISION_INT8) {
+      effect.noise -= pair->saved.noise;
+      effect.cost -= pair->saved.cost;
+    }
+  }
+  return effect;
+}
+
+double
+qs_surrogate_noise(const QsSurrogate *surrogate, const guint8 *assignment)
+{
+  g_autofree guint8 *so_far =
+      qs_search_space_dup_uniform_assignment(surrogate->space, QS_PRECISION_FP32);
+  double noise = 0;
+
+  for (guint i = 0; i < surrogate->space->n_groups; i++) {
+    so_far[i] = make_explicit(assignment[i]);
+    noise += find_effect(surrogate, so_far, i, so_far[i]).noise;
+  }
+  return fmax(noise, 0);
+}
+
+static double
+find_energy(Effect effect, double max_noise)
+{
+  return effect.cost + COST_OF_EXCESS * fmax(effect.noise / max_noise - 1, 0);
+}
+
+/* Starts from FP32, and replaces @best with any assignment that costs less than @least_cost. */
+static void
+anneal(const QsSurrogate *surrogate, double max_noise, GRand *rand, guint8 *best,
+       double *least_cost)
+{
+  guint n_groups = surrogate->space->n_groups;
+  g_autofree guint8 *assignment =
+      qs_search_space_dup_uniform_assignment(surrogate->space, QS_PRECISION_FP32);
+  guint64 n_steps = (guint64)STEPS_PER_UNIT * n_groups;
+  double temperature = FIRST_TEMPERATURE / n_groups;
+  double cooling = pow(LAST_TEMPERATURE / FIRST_TEMPERATURE, 1 / (double)n_steps);
+  Effect now = {0};
+
+  for (guint64 step = 0; step < n_steps; step++) {
+    guint group = g_rand_int(rand) % n_groups;
+    const Entry *entry = &surrogate->entries[group];
+    QsPrecision precision = entry->choices[g_rand_int(rand) % entry->n_choices];
+
+    temperature *= cooling;
+    if (precision == assignment[group])
+      continue;
+
+    Effect old = find_effect(surrogate, assignment, group, assignment[group]);
+    Effect new = find_effect(surrogate, assignment, group, precision);
+    Effect next = {now.noise + (new.noise - old.noise), now.cost + (new.cost - old.cost)};
+    double rise = find_energy(next, max_noise) - find_energy(now, max_noise);
+    if (rise > 0 && g_rand_double(rand) >= exp(-rise / temperature))
+      continue;
+    assignment[group] = precision;
+    now = next;
+    if (now.noise <= max_noise && now.cost < *least_cost) {
+      *least_cost = now.cost;
+      memcpy(best, assignment, n_groups);
+    }
+  }
+}
+
+guint8 *
+qs_surrogate_propose(const QsSurrogate *surrogate, double max_noise)
+{
+  guint8 *best = qs_search_space_dup_uniform_assignment(surrogate->space, QS_PRECISION_FP32);
+  g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+  double least_cost = 0;
+
+  for (guint i = 0; max_noise > 0 && surrogate->space->n_groups > 0 && i < N_ANNEALINGS; i++)
+    anneal(surrogate, max_noise, rand, best, &least_cost);
+  return best;
+}

@@ -1,0 +1,410 @@
+/* The order of the search: the cheapest assignment; and if that misses the budget, assignments that
+ * the surrogate proposes, closing in on the noise that the budget allows. */
+#include "core/analysis/search/tune.h"
+
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/configured-model.h"
+#include "core/analysis/search/config-from-assignment.h"
+#include "core/analysis/search/greedy-search.h"
+#include "core/analysis/search/surrogate.h"
+#include "core/analysis/search/trials.h"
+#include "core/graph/ops.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+#define MAX_CALIBRATION_SAMPLES 128
+#define MAX_PROPOSALS 8
+#define USUAL_PROPOSALS 3
+/* A candidate must promise to save this share of the best cost. */
+#define LEAST_GAIN 0.025
+/* The search aims a little inside the budget, and further with each miss in a row. */
+#define AIM 0.95
+/* An output of few numbers needs more samples to show a group's noise. */
+#define FEW_NUMBERS 64
+#define RANKING_SAMPLES 4
+#define RANKING_SAMPLES_FOR_FEW 8
+/* For the progress bar: lengths in runs of the float model. */
+#define RUNS_FOR_TIMING 15.0
+#define RUNS_PER_CALIBRATED 2.5
+#define RUNS_PER_TRIED 0.6
+#define RUNS_PER_RANKED 0.6
+
+typedef struct {
+  QsModel *model;
+  const QsTuneOptions *options;
+  const QsJob *job;
+  gsize max_bytes;
+  QsSampleSplit *split;
+  QsSearchSpace *space;
+  QsTrials *trials;
+  guint8 *cheapest;
+  QsSurrogate *surrogate;
+  gboolean has_ranked;
+  guint n_proposals;
+  QsSubJob part;
+} Search;
+
+static void
+search_clear(Search *search)
+{
+  g_clear_pointer(&search->surrogate, qs_surrogate_free);
+  g_free(search->cheapest);
+  g_clear_pointer(&search->trials, qs_trials_free);
+  g_clear_pointer(&search->space, qs_search_space_free);
+  g_clear_pointer(&search->split, qs_sample_split_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
+
+static guint
+count_ranking_samples(const Search *search)
+{
+  const GPtrArray *outputs = search->model->graph->outputs;
+  gint64 count = 0;
+
+  for (guint i = 0; i < outputs->len; i++) {
+    const QsShape *shape = &((const QsValue *)outputs->pdata[i])->type.shape;
+    gint64 known = 1;
+    for (int axis = 0; axis < shape->rank; axis++)
+      known = MIN(known * CLAMP(shape->dims[axis], 1, FEW_NUMBERS), FEW_NUMBERS);
+    count += known;
+  }
+  return MIN(count < FEW_NUMBERS ? RANKING_SAMPLES_FOR_FEW : RANKING_SAMPLES,
+             search->split->n_kept);
+}
+
+static double
+estimate_ranking(const Search *search)
+{
+  guint n_trials = 0;
+
+  if (search->surrogate)
+    n_trials = qs_surrogate_count_trials(search->surrogate);
+  else
+    QS_FOR_EACH_NODE (node, search->model->graph)
+      n_trials += qs_node_is_layer(node);
+  return RUNS_PER_RANKED * n_trials * count_ranking_samples(search);
+}
+
+/* Takes the next part of the progress bar, for work of @n_runs. It counts on needing the surrogate,
+ * so the time left errs on the long side. Returns: (transfer none) */
+static const QsJob *
+begin(Search *search, double n_runs)
+{
+  const QsSampleSplit *split = search->split;
+  double left = split->count * (1 + RUNS_PER_TRIED) +
+                RUNS_PER_TRIED * split->n_kept * MAX(USUAL_PROPOSALS - (int)search->n_proposals, 0);
+  double start = search->part.end;
+
+  if (!search->has_ranked)
+    left += estimate_ranking(search);
+  return qs_sub_job_init(&search->part, search->job, start,
+                         start + (1 - start) * n_runs / (n_runs + left));
+}
+
+static QsTrial *
+try_config(Search *search, const QsConfig *config, GError **error)
+{
+  double n_runs = search->trials->all->len ? RUNS_PER_TRIED * search->split->n_kept : 1;
+
+  return qs_trials_try(search->trials, config, begin(search, n_runs), error);
+}
+
+static QsTrial *
+try_assignment(Search *search, const guint8 *assignment, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_from_assignment(search->space, assignment, error);
+
+  return config ? try_config(search, config, error) : NULL;
+}
+
+static gboolean
+is_promising(const Search *search, double cost)
+{
+  const QsTrial *best = qs_trials_best(search->trials);
+
+  return !best->candidate->keeps_budget || cost < best->cost * (1 - LEAST_GAIN);
+}
+
+/* Tries the pins with only a default, if that could be the best. */
+static gboolean
+try_default(Search *search, QsPrecision precision, GError **error)
+{
+  g_autoptr(QsConfig) config = qs_config_copy(search->space->pins);
+  QsPrice price;
+
+  config->default_precision = precision;
+
+  g_autoptr(QsVariant) variant =
+      qs_variant_new(search->model, config, search->space->feeds, search->job, error);
+  return variant &&
+         qs_search_space_price_variant(search->space, variant, &price, search->job, error) &&
+         (!is_promising(search, price.cost) || try_config(search, config, error));
+}
+
+static gboolean
+calibrate(Search *search, QsConfig *config, double n_runs, GError **error)
+{
+  /* These are the first in the split's order. */
+  const QsCalibrationOptions options = {search->split->samples, TRUE, MAX_CALIBRATION_SAMPLES,
+                                        search->options->n_threads};
+
+  return qs_calibrate_if_needed(search->model, config, &options, begin(search, n_runs), error);
+}
+
+/* The default may need no ranges where another choice does, as for a table of embeddings. */
+static gboolean
+calibrate_for_groups(Search *search, GError **error)
+{
+  QsSearchSpace *space = search->space;
+  g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
+
+  for (guint i = 0; i < space->n_groups; i++)
+    if (qs_search_group_offers(&space->groups[i], QS_PRECISION_INT8))
+      qs_config_set_node(lowest, space->groups[i].node->id, QS_PRECISION_INT8);
+  if (!calibrate(search, lowest, 0, error))
+    return FALSE;
+  qs_config_set_calibration(space->pins, lowest->calibration);
+  return TRUE;
+}
+
+static gboolean
+prepare(Search *search, const QsConfig *config, GError **error)
+{
+  const QsTuneOptions *options = search->options;
+  const QsModel *reference = config->reference_model ? config->reference_model : search->model;
+  QsTargetChoice target;
+
+  if (!qs_target_parse(config->target, &target, error))
+    return FALSE;
+  const QsCalibration *given =
+      qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
+  search->split =
+      qs_sample_split_new(search->model, reference, given, options, search->max_bytes / 2,
+                          qs_sub_job_init(&search->part, search->job, 0, 0.01), error);
+  if (!search->split)
+    return FALSE;
+
+  guint count = MIN(search->split->n_searched, MAX_CALIBRATION_SAMPLES);
+  g_autoptr(QsConfig) calibrated = qs_config_copy(config);
+  /* What is fastest depends on the target, so the result names it. */
+  g_autofree char *target_name = qs_target_choice_to_string(&target);
+  qs_config_set_target(calibrated, config->target ? config->target : target_name);
+  calibrated->default_precision = QS_PRECISION_INT8;
+  /* One that may have seen the held-out samples would flatter every candidate. */
+  if (!search->split->suits_calibration)
+    qs_config_set_calibration(calibrated, NULL);
+  if (!calibrate(search, calibrated, calibrated->calibration ? 0 : RUNS_PER_CALIBRATED * count,
+                 error) ||
+      !qs_job_report(begin(search, RUNS_FOR_TIMING), 0, _("Timing each choice"), error))
+    return FALSE;
+
+  search->space = qs_search_space_new(search->model, calibrated, search->split->feeds->pdata[0],
+                                      options, search->job, error);
+  if (!search->space || !calibrate_for_groups(search, error))
+    return FALSE;
+  search->trials = qs_trials_new(search->split, search->space);
+  return TRUE;
+}
+
+static gboolean
+measure_groups(Search *search, GError **error)
+{
+  guint count = count_ranking_samples(search);
+  g_autoptr(QsSamples) samples = search->options->metric == QS_METRIC_SQNR
+                                     ? qs_sample_split_dup_first(search->split, count)
+                                     : qs_sample_split_dup_closest_calls(search->split, count);
+  QsSweep sweep = {search->model,
+                   samples,
+                   count,
+                   .times = search->space->times,
+                   .max_bytes = search->max_bytes / 2,
+                   .n_threads = search->options->n_threads,
+                   .stage = _("Ranking the nodes"),
+                   .allows_winograd = TRUE};
+
+  search->has_ranked = TRUE;
+  return qs_surrogate_measure(search->surrogate, &sweep, begin(search, estimate_ranking(search)),
+                              error);
+}
+
+/* The foretold noise at which the budget should just be kept: between the nearest trials on either
+ * side, with the loss as a power of the noise. */
+static double
+aim(const Search *search)
+{
+  const QsTrial *missed = NULL, *kept = NULL;
+  const GPtrArray *all = search->trials->all;
+  double wanted = search->trials->max_loss;
+  guint n_misses = 0;
+
+  for (guint i = 0; i < all->len; i++) {
+    const QsTrial *trial = all->pdata[i];
+    if (isnan(trial->predicted_noise))
+      continue;
+    n_misses = trial->candidate->keeps_budget ? 0 : n_misses + 1;
+    if (!trial->candidate->keeps_budget &&
+        (!missed || trial->predicted_noise < missed->predicted_noise))
+      missed = trial;
+  }
+  for (guint i = 0; missed && i < all->len; i++) {
+    const QsTrial *trial = all->pdata[i];
+    if (trial->candidate->keeps_budget && trial->predicted_noise < missed->predicted_noise &&
+        (!kept || trial->predicted_noise > kept->predicted_noise))
+      kept = trial;
+  }
+  if (!missed)
+    return 0;
+
+  /* Changed classes go with the size of the error, which is the root of the noise. */
+  double power = search->options->metric == QS_METRIC_SQNR ? 1 : 0.5;
+  double excess = CLAMP(missed->loss / wanted, 1, 1e6);
+  if (kept && kept->loss > 0 && kept->predicted_noise > 0 && missed->loss > kept->loss)
+    power =
+        log(excess * wanted / kept->loss) / log(missed->predicted_noise / kept->predicted_noise);
+  return missed->predicted_noise * pow(excess, -1 / power) *
+         pow(AIM, MAX(n_misses * n_misses / 2, 1));
+}
+
+/* Sets @tried to whether there was an assignment that promised a gain. */
+static gboolean
+try_proposal(Search *search, gboolean *tried, GError **error)
+{
+  g_autofree guint8 *assignment = qs_surrogate_propose(search->surrogate, aim(search));
+  double cost = qs_search_space_cost(search->space, assignment, search->job, error);
+  guint n_before = search->trials->all->len;
+
+  *tried = FALSE;
+  if (isnan(cost) || !is_promising(search, cost))
+    return !isnan(cost);
+  search->n_proposals++;
+
+  QsTrial *trial = try_assignment(search, assignment, error);
+  if (trial)
+    trial->predicted_noise = qs_surrogate_noise(search->surrogate, assignment);
+  *tried = search->trials->all->len > n_before;
+  return trial != NULL;
+}
+
+/* After @bottom, the cheapest assignment, has missed the budget. */
+static gboolean
+close_in(Search *search, QsTrial *bottom, GError **error)
+{
+  gboolean tried = TRUE;
+
+  if (!search->has_ranked) {
+    /* A safe answer first, for a user who cancels. */
+    QsPrecision safe =
+        search->options->objective == QS_MINIMIZE_SIZE ? QS_PRECISION_FP16 : QS_PRECISION_DYNAMIC;
+    if ((qs_search_space_offers(search->space, safe) && !try_default(search, safe, error)) ||
+        !measure_groups(search, error))
+      return FALSE;
+    bottom->predicted_noise = qs_surrogate_noise(search->surrogate, search->cheapest);
+  }
+  while (tried && search->n_proposals < MAX_PROPOSALS)
+    if (!try_proposal(search, &tried, error))
+      return FALSE;
+  return TRUE;
+}
+
+static gboolean
+check(Search *search, QsTrial *trial, GError **error)
+{
+  return qs_trials_check(search->trials, trial,
+                         begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error);
+}
+
+static gboolean
+run_search(Search *search, GError **error)
+{
+  const QsTrial *as_given = try_config(search, search->space->pins, error);
+  QsTrial *bottom = NULL;
+
+  /* A quantized file may need raising to keep the budget. */
+  if (!as_given ||
+      (!as_given->candidate->keeps_budget && qs_graph_has_integers(search->model->graph) &&
+       !try_default(search, QS_PRECISION_FP32, error)))
+    return FALSE;
+
+  if (qs_trials_best(search->trials)->candidate->keeps_budget) {
+    search->cheapest =
+        qs_find_cheapest_assignment(search->space, begin(search, RUNS_FOR_TIMING), error);
+    if (!search->cheapest)
+      return FALSE;
+    search->surrogate = qs_surrogate_new(search->space, search->cheapest);
+
+    double cost = qs_search_space_cost(search->space, search->cheapest, search->job, error);
+    if (isnan(cost) ||
+        (is_promising(search, cost) && !(bottom = try_assignment(search, search->cheapest, error))))
+      return FALSE;
+  }
+
+  for (;;) {
+    if (bottom && !bottom->candidate->keeps_budget && !close_in(search, bottom, error))
+      return FALSE;
+
+    QsTrial *best = qs_trials_best(search->trials);
+    if (qs_trial_has_run_all(search->trials, best))
+      return TRUE;
+    if (!check(search, best, error))
+      return FALSE;
+    if (best->candidate->keeps_budget)
+      return TRUE;
+  }
+}
+
+static gboolean
+check_options(const QsTuneOptions *options, GError **error)
+{
+  if (options->metric != QS_METRIC_DROP || qs_samples_have_labels(options->samples))
+    return TRUE;
+  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+              _("A budget of labelled accuracy needs samples with labels"));
+  return FALSE;
+}
+
+QsTuneResult *
+qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, const QsJob *job,
+        GError **error)
+{
+  g_auto(Search) search = {model, options, job,
+                           options->max_bytes ? options->max_bytes : QS_TUNE_MEMORY};
+  g_autoptr(GError) failure = NULL;
+
+  if (!check_options(options, error) || !qs_job_report(job, 0, _("Preparing"), error) ||
+      !prepare(&search, config, error))
+    return NULL;
+  if (!run_search(&search, &failure) &&
+      (search.trials->all->len == 0 ||
+       !g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))) {
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return NULL;
+  }
+
+  QsTuneResult *result = g_new(QsTuneResult, 1);
+  *result = (QsTuneResult){
+      .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref),
+      .best = qs_trials_best(search.trials)->candidate,
+      .cancelled = failure != NULL,
+      .n_samples = search.split->count,
+      .n_kept = search.split->n_kept,
+      .n_pinned = search.space->pinned->len,
+      .labelled = qs_sample_split_measure_accuracy(search.split),
+      .distrusts_labels = search.split->distrusts_labels,
+      .lack_of_choices = search.space->n_groups + search.space->pinned->len > 0
+                             ? NULL
+                             : qs_explain_lack_of_choices(model->graph),
+  };
+  for (guint i = 0; i < search.trials->all->len; i++)
+    g_ptr_array_add(result->candidates,
+                    qs_candidate_ref(((QsTrial *)search.trials->all->pdata[i])->candidate));
+  return result;
+}
+
+void
+qs_tune_result_free(QsTuneResult *result)
+{
+  g_ptr_array_unref(result->candidates);
+  g_free(result);
+}

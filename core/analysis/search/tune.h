@@ -1,0 +1,95 @@
+/* Finds the fastest or smallest assignment of precisions that keeps a budget of accuracy. */
+#pragma once
+
+#include "core/analysis/inspect/outcome.h"
+#include "core/config/config.h"
+#include "core/graph/model.h"
+#include "core/samples/samples.h"
+
+#define QS_TUNE_MEMORY ((gsize)1 << 30)
+
+typedef enum {
+  QS_METRIC_SQNR,      /* dB, of the worst output; the budget is the least */
+  QS_METRIC_AGREEMENT, /* percent of top-1 classes that are the reference's; the least */
+  QS_METRIC_DROP,      /* points of labelled top-1 accuracy that are lost; the most */
+} QsMetric;
+
+typedef enum {
+  QS_MINIMIZE_LATENCY,
+  QS_MINIMIZE_SIZE,
+} QsObjective;
+
+typedef struct {
+  guint n_samples; /* 0 if it was not measured */
+  double value;    /* in the metric's unit, as counted on the samples */
+  double sqnr_db;  /* whatever the metric; as in profile.h */
+} QsScore;
+
+/* A config that was tried. Reference-counted and unchanging. */
+typedef struct {
+  guint index;      /* in the order found; 0 is the model with only the user's pins */
+  QsConfig *config; /* complete: with the pins and the calibration */
+  double latency_ms;
+  guint64 n_bytes; /* of the weights */
+  QsLayerCounts layers;
+  QsScore searched;
+  QsScore held_out; /* only for those that came into question */
+  /* What other samples should reach: a smooth estimate from the held-out ones, with a margin. NAN
+   * without them. */
+  double assured;
+  gboolean keeps_budget; /* by all three, as far as they are known */
+} QsCandidate;
+
+QsCandidate *qs_candidate_ref(QsCandidate *candidate);
+void qs_candidate_unref(QsCandidate *candidate);
+
+/* Called on the working thread. A candidate comes again, as a new object with the same index,
+ * once it is checked on the held-out samples. @candidate: (transfer none) */
+typedef void (*QsCandidateFunc)(QsCandidate *candidate, gpointer user_data);
+
+typedef struct {
+  QsSamples *samples; /* a third of them is held out; with labels for QS_METRIC_DROP */
+  QsMetric metric;
+  double budget;
+  QsObjective objective;
+  guint max_samples; /* 0 for all */
+  gsize max_bytes;   /* for the samples and tensors that are kept; 0 for QS_TUNE_MEMORY */
+  guint n_threads;
+  QsCandidateFunc found; /* (nullable) */
+  gpointer user_data;
+} QsTuneOptions;
+
+/* How the reference does on the labelled samples that it ran on. */
+typedef struct {
+  guint n_samples; /* 0 without labels */
+  double percent;
+  double by_chance; /* what guessing would reach; 0 if the number of classes is not known */
+} QsAccuracy;
+
+typedef struct {
+  GPtrArray *candidates; /* of QsCandidate, by index */
+  /* One of those: the best that keeps the budget, or else the closest. */
+  QsCandidate *best;
+  gboolean cancelled; /* so a better one may exist, and best->held_out may be missing */
+  guint n_samples;    /* on all of which the best one ran, unless it was cancelled */
+  guint n_kept;       /* of the searched ones: in memory, for each candidate to run on */
+  guint n_pinned;     /* nodes that the config's rules and names kept from being chosen */
+  QsAccuracy labelled;
+  gboolean distrusts_labels;   /* that is near chance, so every changed class counted as a loss */
+  const char *lack_of_choices; /* (nullable), translated: why there was nothing to choose */
+} QsTuneResult;
+
+/* Nodes that @config names or covers by a rule are pins, and stay as they are; its default is
+ * replaced. Calibrates if it has to. The job's fractions follow time, so that they tell the time
+ * left. Once there is a candidate, cancelling gives a result and no error.
+ * Returns: (transfer full) */
+QsTuneResult *qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options,
+                      const QsJob *job, GError **error);
+void qs_tune_result_free(QsTuneResult *result);
+
+/* Why @result is no plain success, or cannot be relied on. Of @options, only the metric and the
+ * budget count. Returns: (nullable) (transfer full): whole sentences */
+char *qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsCandidate, qs_candidate_unref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTuneResult, qs_tune_result_free)

@@ -1,0 +1,139 @@
+#include "core/analysis/search/variant.h"
+
+#include "core/analysis/common/configured-model.h"
+#include "core/graph/body.h"
+#include "core/graph/ops.h"
+#include "core/graph/qdq.h"
+#include "core/passes/forms/layout.h"
+#include "core/targets/builtin/attributes.h"
+#include "core/targets/ort/saturation.h"
+
+#include <glib/gi18n-lib.h>
+
+void
+qs_graph_allow_winograd(QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv"))
+      qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SHORTCUTS, 1));
+}
+
+gboolean
+qs_graph_has_integers(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_dq(node) || qs_node_has_flag(node, QS_OP_INTEGER))
+      return TRUE;
+  return FALSE;
+}
+
+QsVariant *
+qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+               const QsJob *job, GError **error)
+{
+  g_autoptr(QsVariant) variant = g_new0(QsVariant, 1);
+  QsTargetChoice target;
+
+  variant->model = model;
+  if (!qs_target_parse(config->target, &target, error) ||
+      !(variant->configured = qs_model_apply_calibrated(model, config, job, error)) ||
+      !(variant->fused = qs_target_apply(&target, variant->configured->graph, qs_runtime_evaluate,
+                                         NULL, job, error)))
+    return NULL;
+  variant->fixed = qs_graph_dup_for_feeds(variant->fused, feeds, job, error);
+  if (!variant->fixed)
+    return NULL;
+  /* Our own weights are safe. With a file's, a candidate has to keep the budget on the target's
+   * saturating kernels too. */
+  if (qs_target_saturates(&target) && qs_graph_has_integers(model->graph))
+    qs_graph_mark_saturation(variant->fused);
+  return g_steal_pointer(&variant);
+}
+
+void
+qs_variant_free(QsVariant *variant)
+{
+  g_clear_pointer(&variant->fixed, qs_graph_free);
+  g_clear_pointer(&variant->fused, qs_graph_free);
+  g_clear_pointer(&variant->configured, qs_configured_free);
+  g_free(variant);
+}
+
+guint64
+qs_variant_count_bytes(const QsVariant *variant)
+{
+  const QsGraph *graph = variant->configured->graph;
+  guint64 n_bytes = 0;
+
+  for (QsHandle i = 0; i < graph->values->len; i++) {
+    const QsValue *value = qs_graph_value(graph, i);
+    gboolean is_stored = value->initializer || qs_node_is(value->producer, "Constant");
+    if (is_stored && qs_value_data(value) && value->uses->len > 0)
+      n_bytes += qs_value_data(value)->n_bytes;
+  }
+  return n_bytes;
+}
+
+gboolean
+qs_node_has_subgraphs(const QsNode *node)
+{
+  return qs_node_is(node, "If") || qs_node_is(node, "Loop") || qs_node_is(node, "Scan");
+}
+
+/* Returns: (nullable): the node that @node only finishes the work of */
+static const QsNode *
+find_finished(const QsNode *node)
+{
+  gboolean is_clamp = qs_node_is_clamp(node);
+  gboolean is_add = qs_node_is(node, "Add");
+
+  if (!is_clamp && !is_add && !qs_node_is(node, "BatchNormalization"))
+    return NULL;
+
+  guint slot = is_add && qs_value_is_weight(qs_node_input(node, 0)) ? 1 : 0;
+  const QsValue *input = qs_node_input(node, slot);
+  if (!qs_value_only_consumer(input) || !input->producer ||
+      !qs_node_takes_precision(input->producer) ||
+      (is_add && !qs_value_is_weight(qs_node_input(node, 1 - slot))))
+    return NULL;
+  return is_clamp || qs_node_is_layer(input->producer) ? input->producer : NULL;
+}
+
+const QsNode *
+qs_node_find_head(const QsNode *node)
+{
+  while (find_finished(node))
+    node = find_finished(node);
+  return node;
+}
+
+const char *
+qs_explain_lack_of_choices(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_has_flag(node, QS_OP_INTEGER) && qs_find_layout(node))
+      return _("Its operators compute in integers; export it in QDQ form first.");
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_n_bodies(node) > 0)
+      return _("Nodes in subgraphs and functions are not tried one by one; a default or a rule "
+               "gives them a precision.");
+  return _("It has no layer whose precision can be lowered.");
+}
+
+QsConfig *
+qs_config_dup_all_float(const QsConfig *config)
+{
+  QsConfig *copy = qs_config_copy(config);
+
+  copy->default_precision = QS_PRECISION_FP32;
+  for (guint i = 0; i < copy->rules->len; i++)
+    ((QsRule *)g_ptr_array_index(copy->rules, i))->only_options = TRUE;
+  for (guint i = 0; i < config->nodes->len; i++)
+    qs_config_unset_node(copy, ((QsNodeChoice *)g_ptr_array_index(config->nodes, i))->id);
+  /* They name Q and DQ nodes, which are gone. */
+  for (guint i = 0; i < config->repairs->len; i++) {
+    const QsRepairChoice *repair = g_ptr_array_index(config->repairs, i);
+    qs_config_remove_repair(copy, repair->kind, repair->tensor);
+  }
+  return copy;
+}

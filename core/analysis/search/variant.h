@@ -1,0 +1,40 @@
+/* The model under one config, as its target would run it. */
+#pragma once
+
+#include "core/analysis/common/runner.h"
+#include "core/quantize/apply.h"
+
+typedef struct {
+  const QsModel *model;
+  QsConfigured *configured;
+  QsGraph *fused; /* for any shapes */
+  QsGraph *fixed; /* for those of the feeds that it was made with */
+} QsVariant;
+
+/* @config: calibrated if need be. Returns: (transfer full) */
+QsVariant *qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
+                          const QsJob *job, GError **error);
+void qs_variant_free(QsVariant *variant);
+
+/* The bytes of the weights that an export would hold. */
+guint64 qs_variant_count_bytes(const QsVariant *variant);
+
+/* Lets the convolutions of @graph take our fastest methods, which round floats a little
+ * differently. It then no longer takes the target's time. */
+void qs_graph_allow_winograd(QsGraph *graph);
+
+/* Whether anything in it is quantized. */
+gboolean qs_graph_has_integers(const QsGraph *graph);
+/* Whether @node is an If, Loop or Scan. */
+gboolean qs_node_has_subgraphs(const QsNode *node);
+
+/* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
+const QsNode *qs_node_find_head(const QsNode *node);
+
+/* Why @graph has no node of its own to try precisions on. Returns: a translated sentence */
+const char *qs_explain_lack_of_choices(const QsGraph *graph);
+
+/* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
+QsConfig *qs_config_dup_all_float(const QsConfig *config);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsVariant, qs_variant_free)

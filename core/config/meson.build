@@ -1,0 +1,22 @@
+config_deps = [formats_dep]
+
+config_lib = static_library(
+  'qs-config',
+  files(
+    'calibration-file.c',
+    'calibration.c',
+    'config-check.c',
+    'config-glow.c',
+    'config-read.c',
+    'config-resolve.c',
+    'config-tree.c',
+    'config-write.c',
+    'config.c',
+    'quant-options.c',
+    'rule-index.c',
+    'sample-options.c',
+  ),
+  dependencies: config_deps + [yaml_dep],
+)
+
+config_dep = declare_dependency(link_with: config_lib, dependencies: config_deps)

@@ -1,9 +1,0 @@
-passes_sources += files(
-  'attention.c',
-  'epilogues.c',
-  'lookup.c',
-  'movement.c',
-  'select.c',
-  'shortcuts.c',
-  'target.c',
-)

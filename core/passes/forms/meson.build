@@ -1,5 +1,0 @@
-passes_sources += files(
-  'layout.c',
-  'to-operators.c',
-  'to-qdq.c',
-)

@@ -1,0 +1,285 @@
+/* Which precision each node gets. A name is always obeyed, or is an error; a rule or the default
+ * gives way where it would break the model, and says so. */
+#include "core/quantize/quantizer.h"
+
+#include "core/config/rule-index.h"
+#include "core/passes/common/common.h"
+#include "core/passes/opset.h"
+
+#include <glib/gi18n-lib.h>
+
+#define OPSET_FOR_INT8 10
+#define OPSET_FOR_DYNAMIC 11
+/* ONNX Runtime runs a quantized ReduceMax or ReduceMin on the integers, whatever the opset. */
+#define OPSET_FOR_INTEGER_EXTREMES 12
+
+/* A Q can do the work of a clamp whose bounds are known, and leave room for zero. */
+static gboolean
+q_can_stand_for(const QsNode *clamp)
+{
+  float low, high;
+
+  return qs_node_get_clamp(clamp, &low, &high) && low <= 0 && high >= 0 && low < high;
+}
+
+/* The node that a clamp, a BatchNormalization or the Add of a bias belongs to.
+ * Returns: (nullable) */
+static QsNode *
+find_leader(const QsNode *node)
+{
+  for (guint slot = 0; slot < MIN(node->inputs->len, 2); slot++) {
+    QsNode *before = qs_node_input(node, slot) ? qs_node_input(node, slot)->producer : NULL;
+    if (!before || !before->info)
+      continue;
+    if (qs_following_clamp(before) == node || qs_following_bias(before) == node ||
+        (qs_node_is(before, "Conv") && slot == 0 &&
+         qs_only_consumer_if(qs_node_output(before, 0), "BatchNormalization") == node))
+      return before;
+  }
+  return NULL;
+}
+
+static gboolean
+join_int8_leader(QsQuantizer *quantizer, const QsNode *node, QsNode *leader)
+{
+  if (qs_node_is(node, "BatchNormalization"))
+    return qs_fold_batch_norm(leader, FALSE);
+
+  gboolean joins = qs_node_is(node, "Add") ? !quantizer->target->keeps_qdq
+                                           : q_can_stand_for(node) && !qs_passes_numbers_on(leader);
+  quantizer->decisions[node->handle].joins_layer = joins;
+  return joins;
+}
+
+static gboolean
+adds_integer_bias(const QsNode *node, const QsNode *leader)
+{
+  const QsNode *dq =
+      qs_node_is(node, "Add") ? qs_value_dq(qs_other_input(node, qs_node_output(leader, 0))) : NULL;
+
+  return dq && qs_node_quantized_dtype(dq) == QS_DTYPE_S32;
+}
+
+static gboolean
+bears(const QsQuantizer *quantizer, const QsNode *node, QsPrecision precision, QsChosenBy by)
+{
+  if (precision == QS_PRECISION_FP32 || precision == quantizer->decisions[node->handle].in_file)
+    return TRUE;
+  if (!qs_quantizer_check_exactness(quantizer, node, precision, by))
+    return FALSE;
+  if (precision == QS_PRECISION_FP16)
+    return qs_quantizer_check_fp16(quantizer, node, by);
+  return precision != QS_PRECISION_INT8 || qs_quantizer_check_int8(quantizer, node, by);
+}
+
+/* With a Cast between them, a BatchNormalization would not fold into its Conv. */
+static void
+raise_conv_of_norm(QsQuantizer *quantizer, const QsNode *node)
+{
+  const QsNode *conv = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
+  QsChosenBy by;
+
+  if (qs_quantizer_decision(quantizer, conv).wanted == QS_PRECISION_FP16 &&
+      qs_quantizer_asked(quantizer, conv, &by) == QS_PRECISION_FP16 && by != QS_CHOSEN_BY_NAME)
+    quantizer->decisions[conv->handle].wanted = QS_PRECISION_FP32;
+}
+
+/* A node that is asked to leave INT8 does so, also where FP16 would break it. */
+static void
+grant(QsQuantizer *quantizer, const QsNode *node, QsPrecision precision, QsChosenBy by)
+{
+  QsDecision *decision = &quantizer->decisions[node->handle];
+
+  if (bears(quantizer, node, precision, by)) {
+    decision->wanted = precision;
+  } else if (precision == QS_PRECISION_FP16) {
+    decision->wanted = QS_PRECISION_FP32;
+    raise_conv_of_norm(quantizer, node);
+  }
+}
+
+/* Unless the user singles it out, such a node goes into and out of INT8 with its leader. */
+static gboolean
+follow_leader(QsQuantizer *quantizer, const QsNode *node, QsPrecision asked, QsChosenBy by)
+{
+  QsNode *leader = find_leader(node);
+  QsPrecision led = qs_quantizer_decision(quantizer, leader).wanted;
+  QsDecision *decision = &quantizer->decisions[node->handle];
+  gboolean singled_out = by != QS_CHOSEN_BY_DEFAULT && asked != QS_PRECISION_KEEP;
+
+  if (led == QS_PRECISION_KEEP || (singled_out && asked != led))
+    return FALSE;
+  if (led == QS_PRECISION_INT8
+          ? !join_int8_leader(quantizer, node, leader)
+          : led != QS_PRECISION_DYNAMIC && decision->in_file != QS_PRECISION_INT8 &&
+                !adds_integer_bias(node, leader))
+    return FALSE;
+  if (led == QS_PRECISION_FP16)
+    grant(quantizer, node, led, singled_out ? by : QS_CHOSEN_BY_DEFAULT);
+  else
+    decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
+  return TRUE;
+}
+
+static gboolean
+is_chosen_outright(const QsNode *node)
+{
+  return qs_node_is(node, "Conv") ||
+         ((qs_node_is(node, "MatMul") || qs_node_is(node, "Gemm")) &&
+          (qs_has_weights(node) || qs_value_is_weight(qs_node_input(node, 0))));
+}
+
+static gboolean
+default_covers(const QsQuantizer *quantizer, const QsNode *node, QsPrecision asked,
+               const guint8 *feeders)
+{
+  if (asked == QS_PRECISION_DYNAMIC)
+    return qs_has_weights(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
+  return asked != QS_PRECISION_INT8 || is_chosen_outright(node) ||
+         qs_quantizer_int8_pays(quantizer, node, feeders);
+}
+
+/* @feeders: (nullable): not yet known while the layers are decided */
+static gboolean
+decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const guint8 *feeders,
+       GError **error)
+{
+  QsDecision *decision = &quantizer->decisions[node->handle];
+  QsChosenBy by;
+  QsPrecision asked = qs_quantizer_asked(quantizer, node, &by);
+
+  if (!depends[qs_node_output(node, 0)->handle] && by != QS_CHOSEN_BY_NAME)
+    return by == QS_CHOSEN_BY_DEFAULT || asked == QS_PRECISION_KEEP || asked == decision->in_file ||
+           qs_quantizer_refuse(quantizer, node,
+                               _("It computes on shapes or constants alone, which is done once and "
+                                 "must stay exact."),
+                               error);
+  if (follow_leader(quantizer, node, asked, by) || asked == QS_PRECISION_KEEP ||
+      (asked == QS_PRECISION_INT8 && decision->in_file == QS_PRECISION_INT8))
+    return TRUE;
+  if (by == QS_CHOSEN_BY_DEFAULT && !default_covers(quantizer, node, asked, feeders)) {
+    if (asked == QS_PRECISION_INT8)
+      qs_quantizer_note_mask(quantizer, node);
+    return TRUE;
+  }
+
+  const char *obstacle = qs_quantizer_find_obstacle(quantizer, node, asked);
+  if (obstacle && asked != decision->in_file)
+    return qs_quantizer_refuse(quantizer, node, obstacle, error);
+  grant(quantizer, node, asked, by);
+  return TRUE;
+}
+
+/* Where the model cannot have the opset of scales by channel, its weights get one scale each. */
+static gboolean
+raise_opset(const QsQuantizer *quantizer, GError **error)
+{
+  QsGraph *graph = quantizer->configured->graph;
+  gint64 needed = 0, wanted = 0, opset = qs_graph_opset(graph, QS_DOMAIN_ONNX);
+  g_autoptr(GError) cause = NULL;
+
+  QS_FOR_EACH_NODE (node, graph) {
+    gboolean is_dynamic = qs_quantizer_decision(quantizer, node).wanted == QS_PRECISION_DYNAMIC;
+    if (!qs_quantizer_quantizes(quantizer, node))
+      continue;
+    needed = MAX(needed, is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8);
+    if (qs_node_is(node, "ReduceMax") || qs_node_is(node, "ReduceMin"))
+      needed = MAX(needed, OPSET_FOR_INTEGER_EXTREMES);
+    if (!is_dynamic && qs_has_weights(node) &&
+        qs_quantizer_options(quantizer, node).per_channel != QS_SWITCH_OFF)
+      wanted = OPSET_FOR_AXIS;
+  }
+  if ((opset < wanted && qs_graph_raise_opset(graph, wanted, NULL)) || opset >= needed ||
+      qs_graph_raise_opset(graph, needed, &cause))
+    return TRUE;
+  g_set_error_literal(error, QS_ERROR, QS_ERROR_CONFIG, cause->message);
+  g_prefix_error(error, _("INT8 needs opset %d. "), (int)needed);
+  return FALSE;
+}
+
+static gboolean
+is_to_decide(const QsQuantizer *quantizer, const QsNode *node)
+{
+  return node->info && node->handle < quantizer->source->nodes->len &&
+         qs_node_takes_precision(node);
+}
+
+/* Where INT8 pays depends on the layers. One that is to be FP16 waits for the nodes before it. */
+static gboolean
+is_decided_first(const QsQuantizer *quantizer, const QsNode *node)
+{
+  const QsNode *leader = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
+
+  return (is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
+         qs_quantizer_asked(quantizer, leader ? leader : node, NULL) != QS_PRECISION_FP16;
+}
+
+/* A pattern that sweeps up conversions and integer arithmetic does not mean them. */
+static void
+note_nodes_without_precision(const QsQuantizer *quantizer, const guint8 *depends)
+{
+  QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
+    const QsValue *output = qs_node_output(node, 0);
+    QsChosenBy by;
+
+    if (node->handle >= quantizer->source->nodes->len || qs_node_takes_precision(node) ||
+        qs_node_is_integer_form(node) ||
+        qs_quantizer_asked(quantizer, node, &by) == QS_PRECISION_KEEP || by != QS_CHOSEN_BY_RULE)
+      continue;
+    if (qs_rule_index_lists_op(qs_config_index_rules(quantizer->config), node->op) ||
+        (output && depends[output->handle] && qs_dtype_is_float(output->type.dtype) &&
+         !qs_node_has_flag(node, QS_OP_CONVERTS)))
+      qs_quantizer_refuse(quantizer, node, _("It has no float type to choose."), NULL);
+  }
+}
+
+/* Exporters leave weights behind a Transpose, a Cast or the arithmetic of weight normalization. */
+static void
+uncover_weights(const QsQuantizer *quantizer, const guint8 *depends)
+{
+  QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
+    QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(quantizer, node)
+                            ? qs_quantizer_asked(quantizer, node, NULL)
+                            : QS_PRECISION_KEEP;
+    if ((asked != QS_PRECISION_INT8 && asked != QS_PRECISION_DYNAMIC) ||
+        asked == quantizer->decisions[node->handle].in_file ||
+        !depends[qs_node_output(node, 0)->handle])
+      continue;
+
+    const QsNode *add = qs_only_consumer_if(qs_node_output(node, 0), "Add");
+    const QsValue *constants[] = {qs_node_input(node, 0), qs_node_input(node, 1),
+                                  qs_node_input(node, 2),
+                                  add ? qs_other_input(add, qs_node_output(node, 0)) : NULL};
+    for (guint i = 0; i < G_N_ELEMENTS(constants); i++)
+      if (constants[i] && !depends[constants[i]->handle])
+        qs_quantizer_fold_constant(quantizer, constants[i]);
+  }
+}
+
+gboolean
+qs_quantizer_decide(QsQuantizer *quantizer, GError **error)
+{
+  const QsGraph *graph = quantizer->configured->graph;
+
+  QS_FOR_EACH_NODE (node, graph)
+    if (node->info)
+      quantizer->decisions[node->handle].in_file = qs_node_apparent_precision(node);
+  if (!qs_quantizer_open_integer_forms(quantizer, error))
+    return FALSE;
+
+  g_autofree guint8 *depends = qs_find_data_dependence(graph);
+  note_nodes_without_precision(quantizer, depends);
+  uncover_weights(quantizer, depends);
+
+  QS_FOR_EACH_NODE (node, graph)
+    if (is_to_decide(quantizer, node) && is_decided_first(quantizer, node) &&
+        !decide(quantizer, node, depends, NULL, error))
+      return FALSE;
+
+  g_autofree guint8 *feeders = qs_quantizer_find_layer_feeders(quantizer);
+  QS_FOR_EACH_NODE (node, graph)
+    if (is_to_decide(quantizer, node) && !is_decided_first(quantizer, node) &&
+        !decide(quantizer, node, depends, feeders, error))
+      return FALSE;
+  return raise_opset(quantizer, error);
+}

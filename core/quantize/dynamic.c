@@ -1,0 +1,124 @@
+/* Dynamic INT8, in the standard operators that runtimes know how to fuse:
+ * DynamicQuantizeLinear → MatMulInteger → Cast → Mul by the two scales. */
+#include "core/quantize/quantizer.h"
+
+typedef struct {
+  QsValue *integers, *scale, *zero_point;
+} Operand;
+
+static QsValue *
+add_value(const QsNode *owner, const QsValue *named_after, const char *suffix)
+{
+  return qs_graph_add_unique_value(owner->graph, named_after->name, suffix);
+}
+
+static Operand
+quantize_at_run_time(const QsNode *layer, QsValue *value)
+{
+  QsNode *q = NULL;
+
+  for (guint i = 0; !q && i < value->uses->len; i++) {
+    QsNode *reader = qs_value_use(value, i).node;
+    if (qs_node_is(reader, "DynamicQuantizeLinear") && qs_node_output(reader, 1) &&
+        qs_node_output(reader, 2))
+      q = reader;
+  }
+  if (!q) {
+    q = qs_add_op(layer, "DynamicQuantizeLinear", (QsValue *[]){value, NULL},
+                  add_value(layer, value, "_quantized"));
+    qs_node_set_output(q, 1, add_value(layer, value, "_scale"));
+    qs_node_set_output(q, 2, add_value(layer, value, "_zero_point"));
+    qs_node_infer(q, NULL);
+  }
+  return (Operand){qs_node_output(q, 0), qs_node_output(q, 1), qs_node_output(q, 2)};
+}
+
+static QsValue *
+add_part(const QsNode *layer, const QsValue *named_after, const char *suffix,
+         const GPtrArray *rounded, guint index)
+{
+  return qs_graph_add_constant(layer->graph, named_after->name, suffix,
+                               qs_tensor_ref(g_ptr_array_index(rounded, index)));
+}
+
+/* A Gemm's bias goes to an Add of its own. */
+static void
+split_off_bias(QsNode *gemm, QsValue *bias, float beta)
+{
+  QsValue *output = qs_node_output(gemm, 0);
+  QsValue *product = qs_detach_from_producer(output, "_product");
+
+  product->origin = QS_NO_HANDLE;
+  if (beta != 1) {
+    QsValue *factors[] = {bias,
+                          qs_graph_add_constant(gemm->graph, bias->name, "_beta",
+                                                qs_tensor_new_scalar(QS_DTYPE_F32, beta)),
+                          NULL};
+    bias = add_value(gemm, bias, "_scaled");
+    qs_add_op(gemm, "Mul", factors, bias);
+  }
+  qs_add_op(gemm, "Add", (QsValue *[]){product, bias, NULL}, output);
+}
+
+static void
+place_bias(const QsQuantizer *quantizer, QsNode *layer, const GPtrArray *rounded)
+{
+  const QsValue *old = qs_find_layer_bias(quantizer, layer);
+  QsValue *corrected = old ? add_part(layer, old, "_corrected", rounded, QS_ROUNDED_BIAS) : NULL;
+  QsNode *add = qs_following_bias(layer);
+
+  if (corrected && add)
+    qs_replace_input(add, qs_node_input(add, 1) == old, corrected);
+  else if (corrected)
+    split_off_bias(layer, corrected, 1);
+  else if (qs_node_input(layer, 2))
+    split_off_bias(layer, qs_node_input(layer, 2), qs_node_get_float(layer, "beta", 1));
+}
+
+static void
+multiply_integers(QsNode *layer, Operand a, Operand b)
+{
+  static const char *const attributes[] = {"alpha", "beta", "transA", "transB"};
+  QsValue *inputs[] = {a.integers, b.integers, a.zero_point, b.zero_point};
+  QsValue *output = qs_node_output(layer, 0);
+  QsValue *sums = qs_detach_from_producer(output, "_sums");
+  QsValue *floats = add_value(layer, sums, "_float"), *scale = add_value(layer, sums, "_scale");
+
+  sums->origin = QS_NO_HANDLE;
+  qs_node_set_op(layer, QS_DOMAIN_ONNX, "MatMulInteger");
+  for (guint i = 0; i < G_N_ELEMENTS(inputs); i++) {
+    qs_node_remove_attr(layer, attributes[i]);
+    qs_replace_input(layer, i, inputs[i]);
+  }
+  qs_node_infer(layer, NULL);
+
+  QsNode *cast = qs_add_op(layer, "Cast", (QsValue *[]){sums, NULL}, floats);
+  qs_node_set_attr(cast, qs_attr_new_int("to", QS_DTYPE_F32));
+  qs_node_infer(cast, NULL);
+  qs_add_op(layer, "Mul", (QsValue *[]){a.scale, b.scale, NULL}, scale);
+  qs_add_op(layer, "Mul", (QsValue *[]){floats, scale, NULL}, output);
+}
+
+gboolean
+qs_quantizer_make_dynamic(const QsQuantizer *quantizer, QsNode *layer, GError **error)
+{
+  QsValue *weights = qs_node_input(layer, 1);
+  Operand b;
+
+  if (quantizer->aids.is_sketch)
+    return TRUE;
+  if (qs_has_weights(layer)) {
+    g_autoptr(GPtrArray) rounded = qs_quantizer_round_layer(quantizer, layer, error);
+    if (!rounded)
+      return FALSE;
+    b.integers = add_part(layer, weights, "_quantized", rounded, QS_ROUNDED_WEIGHTS);
+    b.integers->origin = weights->origin;
+    b.scale = add_part(layer, weights, "_scale", rounded, QS_ROUNDED_SCALES);
+    b.zero_point = add_part(layer, weights, "_zero_point", rounded, QS_ROUNDED_ZERO_POINTS);
+    place_bias(quantizer, layer, rounded);
+  } else {
+    b = quantize_at_run_time(layer, weights);
+  }
+  multiply_integers(layer, quantize_at_run_time(layer, qs_node_input(layer, 0)), b);
+  return TRUE;
+}

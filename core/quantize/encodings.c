@@ -1,0 +1,152 @@
+/* The scale and zero point of an activation. */
+#include "core/quantize/quantizer.h"
+
+#include "core/passes/common/constants.h"
+
+#include <float.h>
+#include <math.h>
+
+#define DEFAULT_PERCENTILE 99.999
+#define EVERYTHING ((QsInterval){-INFINITY, INFINITY})
+
+/* Beyond this, a gate is shut or open, to within a thousandth of a step. */
+static QsInterval
+find_gate_interval(const QsNode *node)
+{
+  if (qs_node_is(node, "HardSigmoid")) {
+    float alpha = qs_node_get_float(node, "alpha", 0.2f);
+    float beta = qs_node_get_float(node, "beta", 0.5f);
+    if (alpha > 0 && beta > 0 && beta < 1)
+      return (QsInterval){-beta / alpha, (1 - beta) / alpha};
+  }
+  if (qs_node_is(node, "Sigmoid"))
+    return (QsInterval){-12, 12};
+  return qs_node_is(node, "Tanh") ? (QsInterval){-6, 6} : EVERYTHING;
+}
+
+/* The numbers of @value that @reader tells apart. */
+static QsInterval
+find_read_interval(const QsNode *reader, const QsValue *value)
+{
+  const QsNode *gate = qs_node_is(reader, "Mul") ? qs_other_input(reader, value)->producer : NULL;
+
+  if (qs_node_is(reader, "HardSwish"))
+    return (QsInterval){-3, INFINITY};
+  if (qs_node_is(reader, "Gelu"))
+    return (QsInterval){-5, INFINITY};
+  /* x · gate(x) is 0 where the gate is shut. */
+  if (gate && !qs_node_is(gate, "Tanh") && qs_node_input(gate, 0) == value)
+    return (QsInterval){find_gate_interval(gate).low, INFINITY};
+  return find_gate_interval(reader);
+}
+
+static QsInterval
+find_useful_interval(const QsValue *value)
+{
+  QsInterval useful = {0, 0};
+
+  if (value->is_output || value->uses->len == 0)
+    return EVERYTHING;
+  for (guint i = 0; i < value->uses->len; i++) {
+    QsInterval read = find_read_interval(qs_value_use(value, i).node, value);
+    useful = (QsInterval){MIN(useful.low, read.low), MAX(useful.high, read.high)};
+  }
+  return useful;
+}
+
+gboolean
+qs_quantizer_drops_useless(const QsQuantizer *quantizer, const QsValue *value)
+{
+  const QsRange *range = qs_quantizer_range(quantizer, value);
+  QsInterval useful = find_useful_interval(value);
+
+  return range && (range->min < useful.low || range->max > useful.high);
+}
+
+/* A feature map can spare its rare peaks. A transformer's carry meaning, and the largest outputs
+ * are the ones that users look at. */
+static gboolean
+outliers_matter(const QsValue *value)
+{
+  for (guint i = 0; i < value->uses->len; i++)
+    if (qs_node_has_flag(qs_value_use(value, i).node, QS_OP_MULTIPLIES_MATRICES))
+      return TRUE;
+  return value->is_output;
+}
+
+static QsInterval
+recall_interval(const QsQuantizer *quantizer, const QsRange *range, QsInterval useful,
+                QsCalibrationMethod method, double percentile)
+{
+  g_autoptr(GString) recipe = g_string_new(NULL);
+
+  g_string_printf(recipe, "interval %a %a %d %a %s", useful.low, useful.high, method, percentile,
+                  range->tensor);
+  g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), NULL, recipe);
+  if (!found) {
+    QsInterval interval = qs_choose_interval(range, useful, method, percentile);
+    found = qs_tensor_list_new();
+    g_ptr_array_add(found, qs_tensor_new_from_data(QS_DTYPE_F32, &QS_SHAPE(2), &interval));
+    qs_memo_add(qs_quantizer_memo(quantizer), NULL, recipe, found);
+  }
+  return *(const QsInterval *)qs_tensor_data(found->pdata[0], NULL);
+}
+
+QsInterval
+qs_quantizer_interval(const QsQuantizer *quantizer, const QsNode *owner, const QsValue *value)
+{
+  const QsInterval *rescaled = g_hash_table_lookup(quantizer->intervals, value);
+  const QsRange *range = qs_quantizer_range(quantizer, value);
+  QsQuantOptions options = qs_quantizer_options(quantizer, owner);
+
+  quantizer->configured->uses_ranges = TRUE;
+  quantizer->configured->needs_calibration |= quantizer->aids.calibration == NULL;
+  if (!options.method && options.percentile)
+    options.method = QS_METHOD_PERCENTILE;
+  if (options.method > QS_METHOD_MINMAX)
+    qs_quantizer_require_statistics(quantizer);
+  if (rescaled || !range)
+    return rescaled ? *rescaled : (QsInterval){0, 1};
+
+  /* Readers in the source, which no precision has put a Cast in front of. */
+  const QsValue *original = qs_graph_value(quantizer->source, value->origin);
+  if (qs_holds_mask(original, range->min, range->max))
+    return (QsInterval){qs_mask_floor(range->min, range->max), MAX(range->max, 0)};
+  if (!options.method)
+    options.method = outliers_matter(original) ? QS_METHOD_MINMAX : QS_METHOD_MSE;
+  return recall_interval(quantizer, range, find_useful_interval(value), options.method,
+                         options.percentile ? options.percentile : DEFAULT_PERCENTILE);
+}
+
+/* Narrows the steps until none lies outside the clamp, which the Q can then stand for. */
+static QsEncoding
+fit_into_clamp(QsEncoding encoding, float low, float high)
+{
+  if (low == 0 || high == 0)
+    encoding.zero_point = low == 0 ? 0 : G_MAXUINT8;
+
+  float n_below = (float)encoding.zero_point, n_above = G_MAXUINT8 - n_below;
+  if (n_above > 0)
+    encoding.scale = MIN(encoding.scale, high / n_above);
+  if (n_below > 0)
+    encoding.scale = MIN(encoding.scale, -low / n_below);
+  while (encoding.scale * n_above > high || encoding.scale * n_below > -low)
+    encoding.scale = nextafterf(encoding.scale, 0);
+  return encoding;
+}
+
+QsEncoding
+qs_quantizer_encoding(const QsQuantizer *quantizer, const QsNode *owner, const QsValue *value)
+{
+  QsInterval interval = qs_quantizer_interval(quantizer, owner, value);
+  QsEncoding encoding = qs_encoding_for_range(interval.low, interval.high, QS_DTYPE_U8);
+  float low, high;
+
+  /* ONNX Runtime's integer Softmax is right only when the scale's inverse is whole. */
+  if (qs_node_is(value->producer, "Softmax") && interval.high > 0 && interval.high <= 1)
+    return (QsEncoding){exp2f(ceilf(log2f(fmaxf(interval.high, 0x1p-16f)))) / 256, 0};
+  if (qs_node_get_clamp(value->producer, &low, &high) && low <= 0 && high >= 0 &&
+      high - low > FLT_EPSILON)
+    return fit_into_clamp(encoding, low, high);
+  return encoding;
+}

@@ -1,0 +1,198 @@
+/* The class of each sample, from an array or from the names of subfolders. */
+#include "core/formats/atomic-file.h"
+#include "core/samples/samples-private.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+gboolean
+qs_labels_add(const QsSamples *samples, GArray *labels, double number, GError **error)
+{
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+  gint64 last = samples->n_classes > 0 ? samples->n_classes - 1 : G_MAXINT;
+
+  if (number >= 0 && number <= (double)last && number == floor(number)) {
+    g_array_append_val(labels, (guint){(guint)number});
+    return TRUE;
+  }
+  g_ascii_formatd(digits, sizeof digits, "%.15g", number);
+  if (samples->n_classes > 0)
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("%s is not one of the model’s classes, which go from 0 to %lld."), digits,
+                (long long)last);
+  else
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s is not the number of a class."), digits);
+  return FALSE;
+}
+
+gboolean
+qs_labels_check_count(const QsSamples *samples, const char *path, gint64 count, GError **error)
+{
+  if (count != samples->count)
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("The number of labels in “%s” is %lld, but the number of samples is %u."), path,
+                (long long)count, samples->count);
+  return count == samples->count;
+}
+
+static const QsArray *
+choose_array(const QsSamples *samples, const GPtrArray *arrays)
+{
+  static const char *const names[] = {"labels", "label", "y", "targets", "target"};
+  const QsArray *found = NULL;
+
+  if (arrays->len == 1)
+    return g_ptr_array_index(arrays, 0);
+  for (gsize i = 0; !found && i < G_N_ELEMENTS(names); i++)
+    found = qs_array_find(arrays, names[i]);
+  if (found)
+    return found;
+  for (guint i = 0; i < arrays->len; i++) {
+    const QsArray *array = g_ptr_array_index(arrays, i);
+    if (array->problem || !qs_shape_equal(&array->type.shape, &QS_SHAPE(samples->count)))
+      continue;
+    if (found)
+      return NULL;
+    found = array;
+  }
+  return found;
+}
+
+/* Returns: the class that a row of one number, or a one-hot row, stands for; else NaN */
+static double
+decode_row(const QsTensor *row)
+{
+  double label = NAN;
+  if (row->count == 1)
+    return qs_tensor_get(row, 0);
+  for (gsize i = 0; i < row->count; i++) {
+    double number = qs_tensor_get(row, i);
+    if (number != 0 && (number != 1 || !isnan(label)))
+      return NAN;
+    if (number == 1)
+      label = (double)i;
+  }
+  return label;
+}
+
+static gboolean
+read_array(const QsSamples *samples, const QsArray *array, GArray *labels, GError **error)
+{
+  const QsShape *shape = &array->type.shape;
+  gint64 total = qs_shape_count(shape);
+  gint64 count = total == samples->count || shape->rank == 0 ? total : shape->dims[0];
+  g_autoptr(QsArrayStream) stream = qs_array_stream_new(array, error);
+  g_autofree char *subject = qs_array_describe(array);
+  if (!stream || !qs_labels_check_count(samples, array->path, count, error))
+    return FALSE;
+
+  for (guint i = 0; i < samples->count; i++) {
+    g_autoptr(QsTensor) row = qs_array_stream_read(stream, &QS_SHAPE(total / count), error);
+    if (!row)
+      return FALSE;
+    double label = decode_row(row);
+    if (row->count != 1 && isnan(label))
+      g_set_error_literal(error, QS_ERROR, QS_ERROR_DATA,
+                          _("A label is one number, or a row of zeros with a single 1."));
+    else if (qs_labels_add(samples, labels, label, error))
+      continue;
+    g_prefix_error(error, _("%s, at [%u]: "), subject, i);
+    return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+read_file(const QsSamples *samples, const char *path, GArray *labels, GError **error)
+{
+  g_autoptr(GPtrArray) arrays = qs_array_list_new();
+  gboolean is_array = qs_is_array_name(path);
+  if (!qs_array_list(path, arrays, is_array ? error : NULL))
+    return !is_array && qs_labels_read_text(samples, path, labels, error);
+
+  const QsArray *array = choose_array(samples, arrays);
+  if (!array)
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” has no array called “labels”."), path);
+  return array && read_array(samples, array, labels, error);
+}
+
+char *
+qs_sample_set_dup_class(const QsSampleSet *set)
+{
+  const char *slash = strchr(set->name, G_DIR_SEPARATOR);
+  return slash ? g_strndup(set->name, slash - set->name) : NULL;
+}
+
+gboolean
+qs_labels_by_class(const QsSamples *samples, GHashTable *numbers, GArray *labels, GError **error)
+{
+  for (guint i = 0; i < samples->sets->len; i++) {
+    const QsSampleSet *set = g_ptr_array_index(samples->sets, i);
+    g_autofree char *name = qs_sample_set_dup_class(set);
+    gpointer number = NULL;
+    if (!name || !g_hash_table_lookup_extended(numbers, name, NULL, &number)) {
+      g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                  name ? _("The subfolder “%s” is not in the list of classes.")
+                       : _("“%s” is in no subfolder, so it has no class."),
+                  name         ? name
+                  : *set->name ? set->name
+                               : samples->path);
+      return FALSE;
+    }
+    for (guint k = 0; k < set->count; k++) {
+      if (!qs_labels_add(samples, labels, GPOINTER_TO_UINT(number), error)) {
+        g_prefix_error(error, _("The subfolder “%s”: "), name);
+        return FALSE;
+      }
+    }
+  }
+  return TRUE;
+}
+
+/* Names that are all numbers are those numbers; others count in the order of their bytes. */
+static gboolean
+read_subfolders(const QsSamples *samples, GArray *labels, GError **error)
+{
+  g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  gboolean are_numbers = TRUE;
+  guint n_names = 0;
+
+  for (guint i = 0; i < samples->sets->len; i++) {
+    char *name = qs_sample_set_dup_class(g_ptr_array_index(samples->sets, i));
+    if (name) {
+      are_numbers &= g_ascii_string_to_unsigned(name, 10, 0, G_MAXINT, NULL, NULL);
+      g_hash_table_add(numbers, name);
+    }
+  }
+  g_autoptr(GList) names = g_list_sort(g_hash_table_get_keys(numbers), (GCompareFunc)strcmp);
+  for (const GList *name = names; name; name = name->next, n_names++)
+    g_hash_table_insert(
+        numbers, g_strdup(name->data),
+        GUINT_TO_POINTER(are_numbers ? g_ascii_strtoull(name->data, NULL, 10) : n_names));
+
+  /* With a class missing, every later one would get the wrong number. */
+  if (!are_numbers && samples->n_classes > 0 && n_names != samples->n_classes) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("“%s” has samples in %u subfolders, but the model has %lld classes. Name the "
+                  "subfolders by number, or give as labels a text file with a class on each line."),
+                samples->path, n_names, (long long)samples->n_classes);
+    return FALSE;
+  }
+  return qs_labels_by_class(samples, numbers, labels, error);
+}
+
+GArray *
+qs_labels_read(const QsSamples *samples, const char *path, GError **error)
+{
+  g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(guint));
+  gboolean ok = FALSE;
+
+  if (!g_file_test(path, G_FILE_TEST_IS_DIR))
+    ok = read_file(samples, path, labels, error);
+  else if (qs_is_same_file(path, samples->path))
+    ok = read_subfolders(samples, labels, error);
+  else
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("The folder “%s” can give labels only to the samples in it."), path);
+  return ok ? g_steal_pointer(&labels) : NULL;
+}

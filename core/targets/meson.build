@@ -1,0 +1,42 @@
+targets_deps = [passes_dep]
+
+targets_lib = static_library(
+  'qs-targets',
+  files(
+    'target.c',
+    'builtin/attention.c',
+    'builtin/epilogues.c',
+    'builtin/lookup.c',
+    'builtin/movement.c',
+    'builtin/select.c',
+    'builtin/shortcuts.c',
+    'builtin/target.c',
+    'openvino/folded-clamps.c',
+    'openvino/rules.c',
+    'openvino/strip.c',
+    'openvino/target.c',
+    'openvino/units.c',
+    'ort/clamps.c',
+    'ort/double-qdq.c',
+    'ort/exact-mode.c',
+    'ort/final-cleanup.c',
+    'ort/inline-functions.c',
+    'ort/insert-casts.c',
+    'ort/int8-to-uint8.c',
+    'ort/integer-matmul.c',
+    'ort/oversights.c',
+    'ort/propagate-qdq.c',
+    'ort/quantize-weights.c',
+    'ort/saturation.c',
+    'ort/select-movement.c',
+    'ort/select-nbits.c',
+    'ort/select.c',
+    'ort/target.c',
+    'ort/transposes.c',
+    'ort/unique-dq.c',
+    'ort/where-dummy-dq.c',
+  ),
+  dependencies: targets_deps,
+)
+
+targets_dep = declare_dependency(link_with: targets_lib, dependencies: targets_deps)

@@ -1,0 +1,73 @@
+/* session.x64quantprecision: int8 weights become uint8, whose kernels do not saturate. */
+#include "core/passes/common/shift.h"
+#include "core/targets/ort/ort.h"
+#include "core/targets/ort/saturation.h"
+
+static gboolean
+has_large_int8(const QsValue *value)
+{
+  const QsTensor *constant = qs_value_constant(value);
+  g_autoptr(QsTensor) loaded =
+      constant && constant->dtype == QS_DTYPE_S8 ? qs_tensor_dup_loaded(constant, NULL) : NULL;
+  const gint8 *numbers = loaded ? qs_tensor_data(loaded, NULL) : NULL;
+
+  for (gsize i = 0; numbers && i < loaded->count; i++)
+    if (ABS(numbers[i]) > QS_SAFE_PAIR_SUM / 2)
+      return TRUE;
+  return FALSE;
+}
+
+static gboolean
+can_shift(const QsNode *node, guint data_slot, guint zero_point_slot)
+{
+  const QsValue *data = qs_node_input(node, data_slot);
+  const QsValue *zero_point = qs_node_input(node, zero_point_slot);
+
+  return qs_value_constant(data) && data->type.dtype == QS_DTYPE_S8 &&
+         (!zero_point || (qs_value_constant(zero_point) && zero_point->type.dtype == QS_DTYPE_S8));
+}
+
+/* @scale: (nullable) */
+static void
+shift(QsNode *node, guint data_slot, const QsValue *scale, guint zero_point_slot)
+{
+  const QsValue *data = qs_node_input(node, data_slot);
+
+  qs_shift_zero_point(node, zero_point_slot, scale);
+  qs_replace_input(
+      node, data_slot,
+      qs_add_shifted(node->graph, data, "_uint8", qs_tensor_ref(qs_value_constant(data))));
+}
+
+static gboolean
+shift_constant(QsPassContext *context, QsNode *dq)
+{
+  if (!(context->options & QS_ORT_EXACT_MODE) || qs_ort_allows_int8(context) ||
+      !qs_node_is_dq(dq) || !can_shift(dq, 0, 2) || !has_large_int8(qs_node_input(dq, 0)))
+    return FALSE;
+  shift(dq, 0, qs_node_input(dq, 1), 2);
+  return TRUE;
+}
+
+static gboolean
+shift_weights(QsPassContext *context, QsNode *node)
+{
+  const QsProductSlots *first = qs_product_slots(node);
+  gboolean is_large = FALSE;
+
+  if (!(context->options & QS_ORT_EXACT_MODE) || !first || qs_node_is(node, "ConvInteger") ||
+      qs_node_input(node, 0)->type.dtype == QS_DTYPE_S8)
+    return FALSE;
+  for (const QsProductSlots *slots = first; slots; slots = slots->next) {
+    if (!can_shift(node, slots->weights, slots->zero_point))
+      return FALSE;
+    is_large = is_large || has_large_int8(qs_node_input(node, slots->weights));
+  }
+  for (const QsProductSlots *slots = first; is_large && slots; slots = slots->next)
+    shift(node, slots->weights, slots->scale ? qs_node_input(node, slots->scale) : NULL,
+          slots->zero_point);
+  return is_large;
+}
+
+const QsPass qs_ort_constants_to_uint8 = {"QDQS8ToU8Transformer", shift_constant};
+const QsPass qs_ort_weights_to_uint8 = {"Avx2WeightS8ToU8Transformer", shift_weights};

@@ -1,0 +1,82 @@
+#include "core/targets/target.h"
+
+#include "core/passes/common/common.h"
+#include "core/targets/ort/ort.h"
+
+#include <glib/gi18n-lib.h>
+
+/* Constant nodes are initializers to ONNX Runtime from the moment that it reads the file. */
+static gboolean
+read_constant_node(QsPassContext *context, QsNode *node)
+{
+  return qs_node_is(node, "Constant") && qs_pass_fold_constants.rewrite(context, node);
+}
+
+/* It folds with its own kernels. */
+static gboolean
+fold_with_kernel(QsPassContext *context, QsNode *node)
+{
+  return !qs_ort_lacks_half_kernel(context, node) && qs_pass_fold_constants.rewrite(context, node);
+}
+
+static const QsPass fold_constants = {"ConstantFolding", fold_with_kernel};
+static const QsPass read_constants = {"read-constants", read_constant_node};
+
+const QsPass *const qs_ort_loading[] = {
+    &qs_pass_inline,
+    &read_constants,
+    &qs_ort_unique_dq,
+    NULL,
+};
+
+/* Constants are shared, and Transposes optimized, in the first round alone. */
+#define REWRITE_RULES                                                                              \
+  &qs_pass_remove_no_ops, &qs_ort_relu_clip, &qs_pass_fold_into_conv, &qs_ort_double_qdq
+#define FOLDING_AND_QDQ                                                                            \
+  &qs_pass_merge_common_nodes, &fold_constants, &qs_pass_matmul_add, &qs_ort_propagate_qdq,        \
+      &qs_ort_quantize_weights, &qs_ort_unique_dq, &qs_ort_where_dummy_dq
+
+const QsPass *const qs_ort_level_1_first[] = {REWRITE_RULES, &qs_pass_share_constants,
+                                              FOLDING_AND_QDQ, &qs_ort_transposes, NULL};
+const QsPass *const qs_ort_level_1_again[] = {REWRITE_RULES, FOLDING_AND_QDQ, NULL};
+
+static const QsPass *const partitioning[] = {&qs_ort_inline_functions, NULL};
+
+static const QsPass *const level_2[] = {
+    &qs_ort_clamp_into_q,
+    &qs_ort_int8_to_uint8,
+    &qs_ort_constants_to_uint8,
+    &qs_ort_select,
+    &qs_ort_integer_matmul,
+    &qs_ort_dynamic_matmul,
+    &qs_pass_fuse_activation,
+    &qs_pass_fuse_gelu,
+    &qs_pass_matmul_add,
+    &qs_ort_weights_to_uint8,
+    &qs_pass_cancel_dq_q,
+    &qs_ort_drop_leftover_pairs,
+    NULL,
+};
+
+static const QsPass *const casting[] = {&qs_ort_insert_casts, NULL};
+
+static const QsStage stages[] = {
+    QS_ORT_BASIC_STAGES, {partitioning, 1}, {level_2, QS_ORT_MAX_ROUNDS}, {casting, 1}, {NULL},
+};
+
+static const guint versions[] = {124, 126, 130, 131, 132, 0};
+
+#define COMMON_OPTIONS "disable_double_qdq_remover", "enable_quant_qdq_cleanup"
+static const char *const arm64_options[] = {COMMON_OPTIONS, NULL};
+static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision",
+                                          "vnni", NULL};
+
+const QsTarget qs_target_ort_x64 = {
+    "ort-x64",         N_("ONNX Runtime · x86-64"),        versions,       stages,
+    .saturates = TRUE, .sparing_options = QS_ORT_HAS_VNNI, .is_ort = TRUE, .options = x64_options,
+};
+
+const QsTarget qs_target_ort_arm64 = {
+    "ort-arm64",    N_("ONNX Runtime · Arm64"), versions, stages, .is_ort = TRUE,
+    .is_arm = TRUE, .options = arm64_options,
+};
