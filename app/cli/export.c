@@ -1,4 +1,3 @@
-#include "core/analysis/export.h"
 #include "app/cli/command.h"
 #include "app/cli/figures.h"
 #include "app/cli/findings.h"
@@ -57,57 +56,52 @@ print_score(const QsSetup *setup, const QsExportScore *score)
                         "--data for a fair figure")
                     : _("%s against the source, on %s"),
                 sqnr, count);
-  if (setup->reference)
-    qs_print_fact("", _("%s against %s"), other_sqnr, setup->reference->path);
+  if (setup->project.config->reference_model)
+    qs_print_fact("", _("%s against %s"), other_sqnr, setup->project.config->reference_model->path);
 }
 
 static void
-print_json(const QsSetup *setup, const QsConfigOutcome *outcome, const QsExportScore *score)
+print_json(const QsSetup *setup, const QsExportReport *report)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
 
   qs_setup_add_json(setup, json);
   qs_json_string(json, "output", setup->options->output);
   qs_json_count(json, "bytes", count_bytes(setup->options->output));
-  qs_json_layers(json, &outcome->layers);
-  add_score(json, score);
-  qs_findings_add_json(setup->model->graph, outcome->findings, NULL, json);
-  qs_repairs_add_json(setup, json);
+  qs_json_layers(json, &report->outcome->layers);
+  add_score(json, report->score);
+  qs_findings_add_json(setup->project.model->graph, report->outcome->findings, NULL, json);
+  qs_repairs_add_json(setup, report, json);
   qs_json_print(json);
 }
 
 static void
-print_text(const QsSetup *setup, const QsConfigOutcome *outcome, const QsExportScore *score)
+print_text(const QsSetup *setup, const QsExportReport *report)
 {
   g_autofree char *size = g_format_size(count_bytes(setup->options->output));
-  g_autofree char *layers = qs_format_layers(&outcome->layers);
+  g_autofree char *layers = qs_format_layers(&report->outcome->layers);
 
   qs_setup_print(setup);
   if (*layers)
     qs_print_fact(_("Layers"), "%s", layers);
   qs_print_fact(_("Wrote"), "%s (%s)", setup->options->output, size);
-  print_score(setup, score);
-  qs_findings_print(setup->model->graph, outcome->findings, setup->options->all);
+  print_score(setup, report->score);
+  qs_repairs_print_left(setup, report);
+  qs_findings_print(setup->project.model->graph, report->outcome->findings, setup->options->all);
 }
 
 static QsExitStatus
 export_model(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  QsExportOptions wanted = {qs_export_default_form(setup->config),
-                            setup->samples ? setup->samples : setup->calibration_samples,
-                            options->n_threads};
-  g_autoptr(QsConfigOutcome) outcome = NULL;
-  g_autoptr(QsExportScore) score = NULL;
+  QsExportForm form = qs_export_default_form(setup->project.config);
+  g_autoptr(QsExportReport) report = NULL;
 
-  /* The export may replace the file that the weights are read from, so it comes last. */
-  if ((options->form && !qs_export_form_parse(options->form, &wanted.form, error)) ||
+  if ((options->form && !qs_export_form_parse(options->form, &form, error)) ||
       !qs_setup_need_ranges(setup, error) ||
-      !(outcome = qs_find_config_outcome(setup->model, setup->config, error)) ||
-      !(score =
-            qs_export(setup->model, setup->config, &wanted, options->output, setup->job, error)))
+      !(report = qs_project_export(&setup->project, form, options->output, setup->job, error)))
     return QS_EXIT_BAD_INPUT;
-  (options->json ? print_json : print_text)(setup, outcome, score);
+  (options->json ? print_json : print_text)(setup, report);
   return QS_EXIT_OK;
 }
 

@@ -8,38 +8,6 @@
 #define MAX_SHOWN_FINDINGS 3
 #define MAX_SHOWN_NODES 3
 
-static void
-free_group(gpointer data)
-{
-  QsFindingGroup *group = data;
-  g_ptr_array_unref(group->findings);
-  g_array_unref(group->nodes);
-  g_free(group);
-}
-
-GPtrArray *
-qs_findings_group(const GPtrArray *findings)
-{
-  GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
-  g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-  for (guint i = 0; i < findings->len; i++) {
-    QsFinding *finding = g_ptr_array_index(findings, i);
-    g_autofree char *key = g_strconcat(qs_severity_name(finding->severity), finding->title, NULL);
-    QsFindingGroup *group = g_hash_table_lookup(by_key, key);
-    if (!group) {
-      group = g_new(QsFindingGroup, 1);
-      *group =
-          (QsFindingGroup){finding, g_ptr_array_new(), g_array_new(FALSE, FALSE, sizeof(QsHandle))};
-      g_ptr_array_add(groups, group);
-      g_hash_table_insert(by_key, g_steal_pointer(&key), group);
-    }
-    g_ptr_array_add(group->findings, finding);
-    g_array_append_vals(group->nodes, finding->nodes->data, finding->nodes->len);
-  }
-  return groups;
-}
-
 const char *
 qs_severity_label(QsSeverity severity)
 {
@@ -73,7 +41,7 @@ print_finding(const QsGraph *graph, const QsFinding *finding, gboolean all)
 }
 
 static void
-print_group(const QsGraph *graph, const QsFindingGroup *group, gboolean all)
+print_group(const QsGraph *graph, const QsLikeFindings *group, gboolean all)
 {
   guint count = group->findings->len;
   guint n_shown = all ? count : MIN(count, MAX_SHOWN_FINDINGS);

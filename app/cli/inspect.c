@@ -6,15 +6,6 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-static guint
-count_findings(const QsInspection *inspection, QsSeverity severity)
-{
-  guint count = 0;
-  for (guint i = 0; i < inspection->findings->len; i++)
-    count += ((QsFinding *)g_ptr_array_index(inspection->findings, i))->severity == severity;
-  return count;
-}
-
 static void
 print_summary(const QsInspection *inspection)
 {
@@ -37,9 +28,9 @@ print_summary(const QsInspection *inspection)
     qs_print_fact(_("Findings"), "%s", _("none"));
   else
     qs_print_fact(_("Findings"), _("errors: %u, warnings: %u, notes: %u"),
-                  count_findings(inspection, QS_SEVERITY_ERROR),
-                  count_findings(inspection, QS_SEVERITY_WARNING),
-                  count_findings(inspection, QS_SEVERITY_NOTE));
+                  qs_findings_count(inspection->findings, QS_SEVERITY_ERROR),
+                  qs_findings_count(inspection->findings, QS_SEVERITY_WARNING),
+                  qs_findings_count(inspection->findings, QS_SEVERITY_NOTE));
 }
 
 static void
@@ -104,9 +95,9 @@ print_json(const QsSetup *setup, const QsInspection *inspection)
 static QsExitStatus
 apply_gate(const QsInspection *inspection, const char *fail_on)
 {
-  guint count = count_findings(inspection, QS_SEVERITY_ERROR);
+  guint count = qs_findings_count(inspection->findings, QS_SEVERITY_ERROR);
   if (g_str_equal(fail_on, qs_severity_name(QS_SEVERITY_WARNING)))
-    count += count_findings(inspection, QS_SEVERITY_WARNING);
+    count += qs_findings_count(inspection->findings, QS_SEVERITY_WARNING);
   if (count == 0)
     return QS_EXIT_OK;
 
@@ -120,7 +111,8 @@ static QsExitStatus
 inspect(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  g_autoptr(QsInspection) inspection = qs_setup_inspect(setup, 0, error);
+  g_autoptr(QsInspection) inspection =
+      qs_project_inspect(&setup->project, G_MAXUINT, setup->job, error);
   if (!inspection)
     return QS_EXIT_BAD_INPUT;
 

@@ -127,13 +127,13 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
   g_autoptr(QsTable) table = qs_table_new("rrll", _("ms"), _("Count"), _("Severity"), _("Finding"));
 
   for (guint i = 0; i < groups->len; i++) {
-    const QsFindingGroup *group = g_ptr_array_index(groups, i);
+    const QsLikeFindings *group = g_ptr_array_index(groups, i);
     g_array_append_val(ranking, ((Ranked){group, -qs_profile_cost(profile, group->nodes)}));
   }
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
     const Ranked *row = &g_array_index(ranking, Ranked, i);
-    const QsFindingGroup *group = row->item;
+    const QsLikeFindings *group = row->item;
     if (qs_profile_cost_is_noise(profile, group->nodes))
       qs_table_add(table, "%s", _("noise"));
     else

@@ -151,16 +151,14 @@ measure(const QsSetup *setup, GError **error)
   const QsOptions *options = setup->options;
   g_autoptr(QsImportedProfile) imported = NULL;
   if (options->ort_profile &&
-      !(imported = qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job,
-                                     error)))
+      !(imported = qs_import_profile(setup->project.model, setup->project.config,
+                                     options->ort_profile, setup->job, error)))
     return QS_EXIT_BAD_INPUT;
 
-  g_autoptr(QsProfile) profile = qs_setup_profile(setup, error);
-  g_autoptr(QsInspection) inspection =
-      profile
-          ? qs_setup_inspect(setup, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE), error)
-          : NULL;
-  if (!inspection || (options->trace && !qs_profile_save_trace(profile, options->trace, error)) ||
+  g_autoptr(QsInspection) inspection = NULL;
+  g_autoptr(QsProfile) profile =
+      qs_project_profile(&setup->project, options->n_runs, NULL, &inspection, setup->job, error);
+  if (!profile || (options->trace && !qs_profile_save_trace(profile, options->trace, error)) ||
       (options->csv && !qs_profile_save_csv(profile, imported, options->csv, error)))
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_profile_print)(setup, profile, inspection, imported);

@@ -67,13 +67,13 @@ draw(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   QsFolding folding = {.qdq = !options->unfold, .shapes = options->fold_shapes};
-  g_autoptr(QsDiagram) open = qs_diagram_new(setup->model, &folding, setup->job, error);
+  g_autoptr(QsDiagram) open = qs_diagram_new(setup->project.model, &folding, setup->job, error);
   g_auto(GStrv) collapsed = NULL;
 
   if (!open || !options->collapse)
     return g_steal_pointer(&open);
   folding.collapsed = collapsed = resolve_scopes(open, options->collapse, error);
-  return collapsed ? qs_diagram_new(setup->model, &folding, setup->job, error) : NULL;
+  return collapsed ? qs_diagram_new(setup->project.model, &folding, setup->job, error) : NULL;
 }
 
 typedef struct {
@@ -101,30 +101,26 @@ static gboolean
 gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **error)
 {
   const QsOptions *options = setup->options;
-  const QsSensitivityOptions probing = {
-      .samples = setup->samples,
-      .max_samples = options->n_samples,
-      .n_threads = options->n_threads,
-      .skip_spared = TRUE,
-  };
+  const QsProject *project = &setup->project;
+  QsModel *reference = project->config->reference_model;
+  const QsJob *job = setup->job;
 
-  figures->inspection = qs_setup_inspect(setup, QS_SAMPLES_CHECKED_BY_PROFILE, error);
-  if (!figures->inspection || coloring < QS_COLOR_BY_CHANGES)
-    return figures->inspection != NULL;
   if (coloring == QS_COLOR_BY_CHANGES)
     figures->comparison =
-        setup->reference
-            ? qs_compare_models(setup->model, setup->config, setup->reference, setup->job, error)
-            : qs_compare_with_target(setup->model, setup->config, setup->job, error);
+        reference ? qs_compare_models(project->model, project->config, reference, job, error)
+                  : qs_compare_with_target(project->model, project->config, job, error);
   else if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
     figures->imported =
-        qs_import_profile(setup->model, setup->config, options->ort_profile, setup->job, error);
+        qs_import_profile(project->model, project->config, options->ort_profile, job, error);
   else if (coloring == QS_COLOR_BY_SENSITIVITY)
-    figures->sensitivity =
-        qs_measure_sensitivity(setup->model, setup->config, &probing, setup->job, error);
-  else
-    figures->profile = qs_setup_profile(setup, error);
-  return figures->comparison || figures->imported || figures->sensitivity || figures->profile;
+    figures->sensitivity = qs_project_measure_sensitivity(
+        project, (QsSensitivityOptions){.skip_spared = TRUE}, job, error);
+  else if (coloring > QS_COLOR_BY_CHANGES)
+    figures->profile =
+        qs_project_profile(project, options->n_runs, NULL, &figures->inspection, job, error);
+  if (!*error && !figures->inspection)
+    figures->inspection = qs_project_inspect(project, QS_SAMPLES_CHECKED_BY_PROFILE, job, error);
+  return figures->inspection != NULL;
 }
 
 static void

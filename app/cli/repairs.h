@@ -7,4 +7,6 @@ gboolean qs_setup_repair(QsSetup *setup, GError **error);
 
 void qs_repairs_print(const QsSetup *setup);
 /* For an export. */
-void qs_repairs_add_json(const QsSetup *setup, JsonBuilder *json);
+/* What is still wrong with an exported model. */
+void qs_repairs_print_left(const QsSetup *setup, const QsExportReport *report);
+void qs_repairs_add_json(const QsSetup *setup, const QsExportReport *report, JsonBuilder *json);

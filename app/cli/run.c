@@ -37,7 +37,7 @@ print_json(const QsSetup *setup, const QsRunReport *report)
   qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "output", setup->options->output);
   qs_json_count(json, "samples", report->n_samples);
-  qs_json_boolean(json, "stacked", qs_samples_are_stacked(setup->samples));
+  qs_json_boolean(json, "stacked", qs_samples_are_stacked(setup->project.samples));
   qs_json_number(json, "latency_ms", report->mean_ms);
   qs_json_number(json, "median_ms", report->median_ms);
   qs_json_begin_array(json, "outputs");
@@ -59,8 +59,9 @@ run(const QsSetup *setup, GError **error)
       .n_threads = options->n_threads,
       .emulate_saturation = options->emulate != NULL,
   };
-  g_autoptr(QsRunReport) report = qs_run(setup->model, setup->config, setup->samples, &run_options,
-                                         options->output, setup->job, error);
+  g_autoptr(QsRunReport) report =
+      qs_run(setup->project.model, setup->project.config, setup->project.samples, &run_options,
+             options->output, setup->job, error);
   if (!report)
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : print_text)(setup, report);

@@ -62,7 +62,7 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
 
   qs_json_string(json, "target", result->target);
   qs_setup_add_json(setup, json);
-  qs_json_string(json, "reference", setup->config->reference);
+  qs_json_string(json, "reference", setup->project.config->reference);
   qs_json_count(json, "samples", result->n_samples);
   qs_json_count(json, "calibrated_on", result->calibration ? result->calibration->n_samples : 0);
   qs_json_boolean(json, "calibrated_on_samples", result->is_judged_on_seen);
@@ -106,7 +106,8 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   if (result->assumed_int8)
     qs_print_fact(_("Precisions"), "%s", _("no node is below FP32, so “default: int8” stands in"));
   qs_print_fact(_("Whole model"), _("%.1f dB against %s, %.3g ms"), result->sqnr_db,
-                setup->config->reference ? setup->config->reference : _("all nodes in FP32"),
+                setup->project.config->reference ? setup->project.config->reference
+                                                 : _("all nodes in FP32"),
                 result->latency_ms);
 
   for (guint i = 0; i < n_shown; i++) {
@@ -134,9 +135,6 @@ measure(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   const QsSensitivityOptions wanted = {
-      .samples = setup->samples,
-      .max_samples = options->n_samples,
-      .n_threads = options->n_threads,
       .max_bytes = (gsize)options->memory_mb << 20,
       .ops = (const char *const *)options->ops,
       .skip_alone = g_strcmp0(options->only, "spared") == 0,
@@ -144,12 +142,12 @@ measure(const QsSetup *setup, GError **error)
   };
 
   g_autoptr(QsSensitivity) result =
-      qs_measure_sensitivity(setup->model, setup->config, &wanted, setup->job, error);
+      qs_project_measure_sensitivity(&setup->project, wanted, setup->job, error);
   if (!result)
     return QS_EXIT_BAD_INPUT;
 
   g_autoptr(GPtrArray) ranking = rank_nodes(result);
-  qs_print_left_out(result->calibration, setup->samples);
+  qs_print_left_out(result->calibration, setup->project.samples);
   (options->json ? print_json : print_text)(setup, result, ranking);
   return QS_EXIT_OK;
 }

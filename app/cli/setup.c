@@ -8,9 +8,6 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/config/config-file.h"
 #include "core/formats/atomic-file.h"
-#include "core/formats/onnx/onnx.h"
-#include "core/formats/paths.h"
-#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -18,92 +15,61 @@ static gboolean
 load_config(QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  QsTargetChoice choice;
+  QsConfig *config = qs_project_read_config(options->config, options->target, error);
 
-  setup->config = options->config ? qs_config_read(options->config, error) : qs_config_new();
-  if (!setup->config)
+  if (!config)
     return FALSE;
-  if (options->default_precision &&
-      !qs_precision_parse(options->default_precision, &setup->config->default_precision))
-    return qs_usage_error(error,
-                          _("--default takes keep, fp32, fp16, int8 or int8-dynamic, not “%s”."),
-                          options->default_precision);
-
-  qs_quant_options_merge(&setup->config->options, &options->quantizer);
-  qs_sample_options_merge(&setup->config->samples, &options->samples);
-  if (options->target)
-    qs_config_set_target(setup->config, options->target);
-  if (qs_target_parse(setup->config->target, &choice, error))
-    return TRUE;
-  if (!options->target)
-    g_prefix_error(error, "“%s”: ", options->config);
-  return FALSE;
-}
-
-static QsModel *
-read_model(const QsSetup *setup, const char *path, GError **error)
-{
-  g_autoptr(QsModel) model = qs_onnx_read(path, setup->job, error);
-  for (char **shape = setup->options->shapes; model && shape && *shape; shape++)
-    if (!qs_model_fix_shape(model, *shape, error))
-      return NULL;
-  return g_steal_pointer(&model);
+  qs_project_take_config(&setup->project, config);
+  qs_quant_options_merge(&config->options, &options->quantizer);
+  qs_sample_options_merge(&config->samples, &options->samples);
+  return !options->default_precision ||
+         qs_precision_parse(options->default_precision, &config->default_precision) ||
+         qs_usage_error(error,
+                        _("--default takes keep, fp32, fp16, int8 or int8-dynamic, not “%s”."),
+                        options->default_precision);
 }
 
 static QsSamples *
-open_samples(const QsSetup *setup, const char *path, GError **error)
+open_samples(const QsSetup *setup, const char *path, const char *labels, GError **error)
 {
-  QsSamples *samples = qs_samples_open(path, setup->model->graph, &setup->config->samples, error);
+  QsSamples *samples = qs_project_open_samples(&setup->project, path, labels, error);
+
   if (samples && qs_samples_reading(samples))
     qs_print_message("%s: %s", path, qs_samples_reading(samples));
   return samples;
-}
-
-static gboolean
-load_reference(QsSetup *setup, GError **error)
-{
-  const QsOptions *options = setup->options;
-  const char *path = options->reference ? options->reference : setup->config->reference;
-  if (!path)
-    return TRUE;
-
-  setup->reference = read_model(setup, path, error);
-  if (!setup->reference && !options->reference)
-    g_prefix_error(error, _("The reference of “%s”: "), options->config);
-  g_autofree char *absolute = qs_path_resolve(".", path);
-  qs_config_set_reference(setup->config, absolute, setup->reference);
-  return setup->reference != NULL;
 }
 
 /* A model without inputs has one sample, which is empty. */
 static gboolean
 do_without_data(QsSetup *setup, GError **error)
 {
-  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(setup->model->graph);
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(setup->project.model->graph);
   if (feeds->len > 0)
     return qs_usage_error(error, _("Give the samples with --data."));
-  setup->samples = qs_samples_new_random(setup->model->graph, 1, error);
-  return setup->samples != NULL;
+  setup->project.samples = qs_samples_new_random(setup->project.model->graph, 1, error);
+  return setup->project.samples != NULL;
 }
 
 static gboolean
 load_inputs(QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
+  QsProject *project = &setup->project;
+  gboolean has_one_set =
+      !options->calibration_data ||
+      (options->data && qs_is_same_file(options->data, options->calibration_data));
 
-  setup->model = read_model(setup, options->model, error);
-  if (!setup->model || !qs_config_check(setup->config, setup->model->graph, error))
+  project->model = qs_project_read_model(options->model, (const char *const *)options->shapes,
+                                         setup->job, error);
+  if (!project->model || !qs_config_check(project->config, project->model->graph, error) ||
+      !qs_project_load_reference(project, options->reference, setup->job, error))
     return FALSE;
-  if (!load_reference(setup, error))
+  if (options->data
+          ? !(project->samples = open_samples(setup, options->data, options->labels, error))
+          : (options->flags & QS_NEEDS_DATA) && !do_without_data(setup, error))
     return FALSE;
-  if (!options->data)
-    return !(options->flags & QS_NEEDS_DATA) || do_without_data(setup, error);
-
-  g_autoptr(QsSamples) samples = open_samples(setup, options->data, error);
-  if (samples)
-    setup->samples = options->labels ? qs_samples_with_labels(samples, options->labels, error)
-                                     : qs_samples_ref(samples);
-  return setup->samples != NULL;
+  return has_one_set || (project->calibration_samples =
+                             open_samples(setup, options->calibration_data, NULL, error));
 }
 
 void
@@ -116,66 +82,36 @@ qs_print_left_out(const QsCalibration *calibration, const QsSamples *samples)
 }
 
 static gboolean
-calibrate_afresh(QsSetup *setup, const QsCalibrationOptions *fitting, GError **error)
-{
-  g_autoptr(QsCalibration) calibration = qs_calibrate(setup->model, fitting, setup->job, error);
-
-  qs_config_set_calibration(setup->config, calibration);
-  qs_print_left_out(calibration, fitting->samples);
-  return calibration != NULL;
-}
-
-static gboolean
-calibrate_if_needed(QsSetup *setup, const QsCalibrationOptions *fitting, GError **error)
-{
-  const QsCalibration *given = setup->config->calibration;
-
-  if (qs_needs_calibration(setup->model, setup->config)) {
-    if (!fitting->samples) {
-      setup->ranges = QS_RANGES_MISSING;
-      return TRUE;
-    }
-    g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
-    qs_print_message(_("%s Calibrating on “%s”."), cause, setup->options->data);
-  }
-  if (fitting->samples &&
-      !qs_calibrate_if_needed(setup->model, setup->config, fitting, setup->job, error))
-    return FALSE;
-  if (setup->config->calibration != given) {
-    setup->ranges = QS_RANGES_DATA;
-    qs_print_left_out(setup->config->calibration, fitting->samples);
-  }
-  return TRUE;
-}
-
-static gboolean
 find_ranges(QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  gboolean judges = (options->flags & (QS_TAKES_MEASURING | QS_TAKES_SEARCHING)) != 0;
-  QsCalibrationOptions fitting = {setup->samples, judges, .n_threads = options->n_threads};
-  gboolean is_afresh = options->calibration_data != NULL;
+  QsProject *project = &setup->project;
+  QsCalibrateFlags flags =
+      (options->calibration_data ? QS_CALIBRATE_AFRESH : 0) |
+      (options->flags & (QS_TAKES_MEASURING | QS_TAKES_SEARCHING) ? QS_CALIBRATE_TO_JUDGE : 0);
+  g_autofree char *note = NULL;
 
-  setup->ranges = setup->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
-  if (is_afresh && !(options->data && qs_is_same_file(options->data, options->calibration_data))) {
-    setup->ranges = QS_RANGES_CALIBRATION_DATA;
-    fitting.samples = setup->calibration_samples =
-        open_samples(setup, options->calibration_data, error);
-    fitting.holds_out = FALSE;
-    return fitting.samples && calibrate_afresh(setup, &fitting, error);
-  }
+  if (options->calibration_data)
+    qs_config_set_calibration(qs_project_edit_config(project), NULL);
+  setup->ranges = project->config->calibration ? QS_RANGES_CONFIG : QS_RANGES_NONE;
   /* The search calibrates by itself, on the samples that it does not hold out. */
-  if (options->flags & QS_TUNES) {
-    if (is_afresh) {
-      qs_config_set_calibration(setup->config, NULL);
-      setup->ranges = QS_RANGES_NONE;
-    }
+  if ((options->flags & QS_TUNES) && !project->calibration_samples)
     return TRUE;
+  if (!options->calibration_data && qs_needs_calibration(project->model, project->config)) {
+    g_autofree char *cause = qs_explain_missing_ranges(project->model, project->config);
+    setup->ranges = QS_RANGES_MISSING;
+    if (project->samples)
+      qs_print_message(_("%s Calibrating on “%s”."), cause, options->data);
   }
-  if (!is_afresh)
-    return calibrate_if_needed(setup, &fitting, error);
-  setup->ranges = QS_RANGES_DATA;
-  return calibrate_afresh(setup, &fitting, error);
+
+  g_autoptr(QsConfig) before = qs_config_ref(project->config);
+  if (!qs_project_calibrate(project, flags, &note, setup->job, error))
+    return FALSE;
+  if (project->config != before)
+    setup->ranges = project->calibration_samples ? QS_RANGES_CALIBRATION_DATA : QS_RANGES_DATA;
+  if (note)
+    qs_print_message("%s", note);
+  return TRUE;
 }
 
 gboolean
@@ -184,8 +120,9 @@ qs_setup_save_glow(const QsSetup *setup, GError **error)
   const QsOptions *options = setup->options;
   g_auto(GStrv) warnings = NULL;
 
-  if (options->save_glow && !qs_config_write_glow(setup->config, setup->model->graph,
-                                                  options->save_glow, &warnings, error))
+  if (options->save_glow &&
+      !qs_config_write_glow(setup->project.config, setup->project.model->graph, options->save_glow,
+                            &warnings, error))
     return FALSE;
   for (char **warning = warnings; warning && *warning; warning++)
     qs_print_message("%s: %s", options->save_glow, *warning);
@@ -197,7 +134,7 @@ save_config(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
 
-  if (options->save_config && !qs_config_write(setup->config, options->save_config, error))
+  if (options->save_config && !qs_config_write(setup->project.config, options->save_config, error))
     return FALSE;
   /* A search has yet to choose its FP16 nodes. */
   return (options->flags & QS_TUNES) || qs_setup_save_glow(setup, error);
@@ -206,8 +143,12 @@ save_config(const QsSetup *setup, GError **error)
 gboolean
 qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError **error)
 {
-  *setup = (QsSetup){.options = options, .job = job};
-  return load_config(setup, error) && qs_check_outputs(options, setup->config, error) &&
+  *setup = (QsSetup){options,
+                     job,
+                     {.max_samples = options->n_samples,
+                      .n_threads = options->n_threads,
+                      .emulates_saturation = options->emulate != NULL}};
+  return load_config(setup, error) && qs_check_outputs(options, setup->project.config, error) &&
          load_inputs(setup, error) && find_ranges(setup, error) && qs_setup_repair(setup, error) &&
          save_config(setup, error);
 }
@@ -215,11 +156,7 @@ qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError
 void
 qs_setup_clear(QsSetup *setup)
 {
-  g_clear_pointer(&setup->samples, qs_samples_unref);
-  g_clear_pointer(&setup->calibration_samples, qs_samples_unref);
-  g_clear_pointer(&setup->config, qs_config_free);
-  g_clear_pointer(&setup->reference, qs_model_unref);
-  g_clear_pointer(&setup->model, qs_model_unref);
+  qs_project_clear(&setup->project);
 }
 
 gboolean
@@ -227,7 +164,7 @@ qs_setup_need_ranges(const QsSetup *setup, GError **error)
 {
   if (setup->ranges != QS_RANGES_MISSING)
     return TRUE;
-  g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
+  g_autofree char *cause = qs_explain_missing_ranges(setup->project.model, setup->project.config);
   g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Give samples with --calibration-data."),
               cause);
   return FALSE;
@@ -239,13 +176,13 @@ print_calibration(const QsSetup *setup, gboolean is_profiled)
   const QsOptions *options = setup->options;
 
   if (setup->ranges == QS_RANGES_MISSING) {
-    g_autofree char *cause = qs_explain_missing_ranges(setup->model, setup->config);
+    g_autofree char *cause = qs_explain_missing_ranges(setup->project.model, setup->project.config);
     qs_print_fact(_("Calibration"),
                   is_profiled ? _("%s The random samples stand in; give --calibration-data.")
                               : _("%s Made-up ranges stand in; give --calibration-data."),
                   cause);
   } else if (setup->ranges != QS_RANGES_NONE) {
-    g_autofree char *count = qs_format_samples(setup->config->calibration->n_samples);
+    g_autofree char *count = qs_format_samples(setup->project.config->calibration->n_samples);
     if (setup->ranges == QS_RANGES_CONFIG)
       qs_print_fact(_("Calibration"), _("%s, stored with %s"), count, options->config);
     else
@@ -257,7 +194,7 @@ print_calibration(const QsSetup *setup, gboolean is_profiled)
 static void
 print_setup(const QsSetup *setup, gboolean is_profiled)
 {
-  const QsModel *model = setup->model;
+  const QsModel *model = setup->project.model;
   guint n_nodes = model->graph->order->len;
 
   qs_print_fact(
@@ -305,14 +242,14 @@ qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
       [QS_RANGES_DATA] = "data",
       [QS_RANGES_MISSING] = "missing",
   };
-  const QsGraph *graph = setup->model->graph;
+  const QsGraph *graph = setup->project.model->graph;
   g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
   gboolean has_ranges = setup->ranges != QS_RANGES_NONE && setup->ranges != QS_RANGES_MISSING;
-  const QsCalibration *calibration = has_ranges ? setup->config->calibration : NULL;
+  const QsCalibration *calibration = has_ranges ? setup->project.config->calibration : NULL;
 
   qs_json_begin_object(json, "model");
-  qs_json_string(json, "path", setup->model->path);
-  qs_json_string(json, "producer", setup->model->producer);
+  qs_json_string(json, "path", setup->project.model->path);
+  qs_json_string(json, "producer", setup->project.model->producer);
   qs_json_integer(json, "opset", qs_graph_opset(graph, QS_DOMAIN_ONNX));
   qs_json_integer(json, "nodes", graph->order->len);
   add_values(json, "inputs", feeds);
@@ -332,30 +269,5 @@ qs_setup_add_json(const QsSetup *setup, JsonBuilder *json)
     if (calibration->rejects[option])
       qs_json_string(json, NULL, qs_auto_option_name(option));
   json_builder_end_array(json);
-  qs_json_count(json, "repairs", setup->config->repairs->len);
-}
-
-QsInspection *
-qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error)
-{
-  QsInspectData data = {setup->samples, max_samples, setup->options->n_threads};
-
-  return qs_inspect_with_data(setup->model, setup->config, setup->samples ? &data : NULL,
-                              setup->job, error);
-}
-
-QsProfile *
-qs_setup_profile(const QsSetup *setup, GError **error)
-{
-  const QsOptions *options = setup->options;
-  const QsProfileOptions profiling = {
-      .reference = setup->reference,
-      .samples = setup->samples,
-      .max_samples = options->n_samples,
-      .n_runs = options->n_runs,
-      .n_threads = options->n_threads,
-      .emulate_saturation = options->emulate != NULL,
-  };
-
-  return qs_profile(setup->model, setup->config, &profiling, setup->job, error);
+  qs_json_count(json, "repairs", setup->project.config->repairs->len);
 }

@@ -1,14 +1,9 @@
-/* What every command starts from: the model, the config, the samples and a calibration. */
+/* What every command starts from: the project that its options describe. */
 #pragma once
 
 #include "app/cli/json.h"
 #include "app/cli/options.h"
-#include "core/analysis/inspect/inspect.h"
-#include "core/analysis/profile/profile.h"
-#include "core/analysis/saturation.h"
-#include "core/config/config.h"
-#include "core/graph/model.h"
-#include "core/samples/samples.h"
+#include "core/project/actions.h"
 
 /* Where the ranges for INT8 come from. */
 typedef enum {
@@ -22,17 +17,11 @@ typedef enum {
 typedef struct {
   const QsOptions *options;
   const QsJob *job;
-  QsModel *model;
-  QsModel *reference; /* (nullable) */
-  QsConfig *config;
-  QsSamples *samples;             /* (nullable): with the labels of --labels */
-  QsSamples *calibration_samples; /* (nullable): those of --calibration-data */
+  QsProject project;
   QsRangesSource ranges;
   guint n_repairs_added;
-  /* For an export: nodes that can saturate, before and after the new repairs. */
-  guint n_saturating_before, n_saturating;
+  guint n_saturating_before; /* for an export: nodes that could saturate without those */
   QsCureReport cures;
-  guint n_errors_left; /* findings of that severity, after them */
 } QsSetup;
 
 /* Reads what the options name, calibrates if it should and can, and saves the config if asked. */
@@ -47,11 +36,6 @@ void qs_print_left_out(const QsCalibration *calibration, const QsSamples *sample
 
 /* Fails, saying what to do, when the ranges are missing. */
 gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
-
-/* Inspects the model, on the samples too if there are any. Returns: (transfer full) */
-QsInspection *qs_setup_inspect(const QsSetup *setup, guint max_samples, GError **error);
-/* Profiles it as the options say. Returns: (transfer full) */
-QsProfile *qs_setup_profile(const QsSetup *setup, GError **error);
 
 /* Each describes the model and the calibration. */
 void qs_setup_print(const QsSetup *setup);

@@ -77,7 +77,8 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
                 : options->metric == QS_METRIC_AGREEMENT ? _("%s top-1 agreement with %s")
                                                          : _("%s less top-1 accuracy than %s"),
                 budget,
-                setup->config->reference ? setup->config->reference : _("the source model"));
+                setup->project.config->reference ? setup->project.config->reference
+                                                 : _("the source model"));
   qs_print_fact(_("Samples"), _("%s from %s, a third of them held out"), count,
                 setup->options->data);
   if (result->n_kept < result->n_samples - qs_count_held_out(result->n_samples))

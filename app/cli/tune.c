@@ -93,7 +93,7 @@ print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResul
 
   qs_json_string(json, "target", result->best->config->target);
   qs_setup_add_json(setup, json);
-  qs_json_string(json, "reference", setup->config->reference);
+  qs_json_string(json, "reference", setup->project.config->reference);
   qs_json_string(json, "metric", metric_names[options->metric]);
   qs_json_number(json, "budget", options->budget);
   qs_json_string(json, "minimize", objective_names[options->objective]);
@@ -118,11 +118,9 @@ tune(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   QsTuneOptions wanted = {
-      .samples = setup->samples,
       .objective = g_strcmp0(options->minimize, objective_names[QS_MINIMIZE_SIZE]) == 0
                        ? QS_MINIMIZE_SIZE
                        : QS_MINIMIZE_LATENCY,
-      .max_samples = options->n_samples,
       .max_bytes = (gsize)options->memory_mb << 20,
       .n_threads = options->n_threads,
   };
@@ -130,16 +128,19 @@ tune(const QsSetup *setup, GError **error)
   if (!read_budget(options, &wanted, error))
     return QS_EXIT_BAD_INPUT;
 
-  g_autoptr(QsTuneResult) result = qs_tune(setup->model, setup->config, &wanted, setup->job, error);
-  if (!result || !qs_config_write(result->best->config, options->output, error))
+  const QsProject *project = &setup->project;
+  g_autoptr(QsTuneResult) result = qs_project_tune(project, wanted, TRUE, setup->job, error);
+  g_autoptr(QsConfig) best =
+      result ? qs_project_dup_tuned_config(project, TRUE, result->best) : NULL;
+  if (!best || !qs_config_write(best, options->output, error))
     return QS_EXIT_BAD_INPUT;
 
-  /* The tuner calibrates by itself, on the searched samples alone. */
+  /* The search calibrates by itself, on the searched samples alone. */
   QsSetup reported = *setup;
-  reported.config = result->best->config;
-  if (reported.config->calibration != setup->config->calibration) {
-    reported.ranges = reported.config->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
-    qs_print_left_out(reported.config->calibration, setup->samples);
+  reported.project.config = best;
+  if (best->calibration != project->config->calibration) {
+    reported.ranges = best->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
+    qs_print_left_out(best->calibration, project->samples);
   }
   if (!qs_setup_save_glow(&reported, error))
     return QS_EXIT_BAD_INPUT;

@@ -1,4 +1,4 @@
-view_deps = [analysis_dep, diagram_dep]
+view_deps = [project_dep, diagram_dep]
 
 view_lib = static_library(
   'qs-view',

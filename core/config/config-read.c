@@ -314,8 +314,8 @@ static gboolean
 read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 {
   static const char *const keys[] = {
-      "version", "target", "reference", "default",        "calibration",    "quantizer", "samples",
-      "rules",   "nodes",  "repairs",   QS_FP16_LIST_KEY, QS_FP32_LIST_KEY, NULL};
+      "version", "target", "reference", "default", "calibration",    "quantizer",      "samples",
+      "rules",   "nodes",  "repairs",   "tuned",   QS_FP16_LIST_KEY, QS_FP32_LIST_KEY, NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -339,9 +339,12 @@ read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 
   const char *target = NULL;
   const char *reference = NULL;
+  const char *tuned = NULL;
   if (!qs_yaml_find_text(yaml, entries, "target", &target, error) ||
-      !qs_yaml_find_text(yaml, entries, "reference", &reference, error))
+      !qs_yaml_find_text(yaml, entries, "reference", &reference, error) ||
+      !qs_yaml_find_text(yaml, entries, "tuned", &tuned, error))
     return FALSE;
+  config->tuned = g_strdup(tuned);
   if (reference && *reference)
     config->reference = qs_path_resolve(config->path, reference);
   qs_config_set_target(config, target);

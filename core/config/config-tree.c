@@ -144,6 +144,8 @@ qs_config_to_tree(const QsConfig *config, const char *path, const char *calibrat
     add_rule(rules, g_ptr_array_index(config->rules, i));
   add_choices(root, config, form);
   add_repairs(qs_yaml_tree_add(root, "repairs", QS_YAML_MAP), config->repairs);
+  if (config->tuned)
+    qs_yaml_tree_add_text(root, "tuned", config->tuned);
   drop_needless_entries(root, form);
   return root;
 }

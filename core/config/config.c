@@ -78,7 +78,7 @@ repairs_equal(gconstpointer first, gconstpointer second)
 QsConfig *
 qs_config_new(void)
 {
-  QsConfig *config = g_new0(QsConfig, 1);
+  QsConfig *config = g_atomic_rc_box_new0(QsConfig);
 
   config->rules = g_ptr_array_new_with_free_func(free_rule);
   config->nodes = g_ptr_array_new_with_free_func(free_choice);
@@ -95,6 +95,7 @@ qs_config_copy(const QsConfig *config)
 
   copy->path = g_strdup(config->path);
   copy->target = g_strdup(config->target);
+  copy->tuned = g_strdup(config->tuned);
   copy->default_precision = config->default_precision;
   copy->options = config->options;
   copy->samples = config->samples;
@@ -123,9 +124,18 @@ qs_config_copy(const QsConfig *config)
   return copy;
 }
 
-void
-qs_config_free(QsConfig *config)
+QsConfig *
+qs_config_ref(const QsConfig *config)
 {
+  return g_atomic_rc_box_acquire((QsConfig *)config);
+}
+
+static void
+clear_config(gpointer data)
+{
+  QsConfig *config = data;
+
+  g_free(config->tuned);
   g_free(config->path);
   g_free(config->target);
   qs_config_set_reference(config, NULL, NULL);
@@ -137,7 +147,12 @@ qs_config_free(QsConfig *config)
   g_clear_pointer(&config->rule_index, qs_rule_index_free);
   g_ptr_array_unref(config->rules);
   g_ptr_array_unref(config->nodes);
-  g_free(config);
+}
+
+void
+qs_config_unref(QsConfig *config)
+{
+  g_atomic_rc_box_release_full(config, clear_config);
 }
 
 static gboolean

@@ -1,4 +1,5 @@
-/* The user's decisions. Plain data: copy it, change the copy, and keep the old one for undo. */
+/* The user's decisions. Reference-counted, and unchanged once shared: copy it, change the copy, and
+ * keep the old one for undo. */
 #pragma once
 
 #include "core/config/calibration.h"
@@ -62,6 +63,7 @@ typedef struct {
   QsCalibration *calibration; /* (nullable), owned */
   char *calibration_file;     /* (nullable): as written in the config, relative to it */
   GPtrArray *repairs;         /* of QsRepairChoice */
+  char *tuned; /* (nullable): marks the entries that a search chose; see core/project/pins.h */
   GHashTable *nodes_by_id;
   GHashTable *repair_set;
   QsRuleIndex *rule_index; /* (nullable): see qs_config_index_rules() */
@@ -70,7 +72,8 @@ typedef struct {
 /* Each returns: (transfer full) */
 QsConfig *qs_config_new(void);
 QsConfig *qs_config_copy(const QsConfig *config);
-void qs_config_free(QsConfig *config);
+QsConfig *qs_config_ref(const QsConfig *config);
+void qs_config_unref(QsConfig *config);
 
 /* Whether both say the same; where they came from does not count. */
 gboolean qs_config_equal(const QsConfig *a, const QsConfig *b);
@@ -135,4 +138,4 @@ gboolean qs_config_check(const QsConfig *config, const QsGraph *graph, GError **
  * @n_gone: (out): the entries for nodes that @graph lacks. Returns: how many in all */
 guint qs_config_drop_misfits(QsConfig *config, const QsGraph *graph, guint *n_gone);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfig, qs_config_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfig, qs_config_unref)

@@ -90,3 +90,45 @@ qs_findings_sort(GPtrArray *findings)
 {
   g_ptr_array_sort(findings, compare_findings);
 }
+
+static void
+free_group(gpointer data)
+{
+  QsLikeFindings *group = data;
+  g_ptr_array_unref(group->findings);
+  g_array_unref(group->nodes);
+  g_free(group);
+}
+
+GPtrArray *
+qs_findings_group(const GPtrArray *findings)
+{
+  GPtrArray *groups = g_ptr_array_new_with_free_func(free_group);
+  g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+  for (guint i = 0; i < findings->len; i++) {
+    QsFinding *finding = g_ptr_array_index(findings, i);
+    g_autofree char *key = g_strconcat(qs_severity_name(finding->severity), finding->title, NULL);
+    QsLikeFindings *group = g_hash_table_lookup(by_key, key);
+    if (!group) {
+      group = g_new(QsLikeFindings, 1);
+      *group =
+          (QsLikeFindings){finding, g_ptr_array_new(), g_array_new(FALSE, FALSE, sizeof(QsHandle))};
+      g_ptr_array_add(groups, group);
+      g_hash_table_insert(by_key, g_steal_pointer(&key), group);
+    }
+    g_ptr_array_add(group->findings, finding);
+    g_array_append_vals(group->nodes, finding->nodes->data, finding->nodes->len);
+  }
+  return groups;
+}
+
+guint
+qs_findings_count(const GPtrArray *findings, QsSeverity severity)
+{
+  guint count = 0;
+
+  for (guint i = 0; i < findings->len; i++)
+    count += ((const QsFinding *)findings->pdata[i])->severity == severity;
+  return count;
+}

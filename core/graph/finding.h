@@ -61,6 +61,18 @@ void qs_finding_add_node(QsFinding *finding, QsHandle node);
 /* By severity, then by multiply-adds. */
 void qs_findings_sort(GPtrArray *findings);
 
+guint qs_findings_count(const GPtrArray *findings, QsSeverity severity);
+
+/* The findings that share a title and a severity. */
+typedef struct {
+  const QsFinding *first;
+  GPtrArray *findings; /* of QsFinding */
+  GArray *nodes;       /* of QsHandle: those of every finding, with repeats */
+} QsLikeFindings;
+
+/* Returns: (transfer full): of QsLikeFindings, in the order of their first findings */
+GPtrArray *qs_findings_group(const GPtrArray *findings);
+
 /* The first repair that is exact and costs no speed. Returns: (nullable) (transfer none) */
 const QsRepair *qs_finding_harmless_repair(const QsFinding *finding);
 

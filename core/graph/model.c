@@ -12,6 +12,7 @@ qs_model_new(const char *path, QsGraph *graph)
   model->path = g_strdup(path);
   model->producer = g_strdup("");
   model->graph = graph;
+  model->fixed_shapes = g_ptr_array_new_null_terminated(0, g_free, TRUE);
   return model;
 }
 
@@ -32,6 +33,7 @@ clear_model(gpointer data)
   g_bytes_unref(model->extra);
   qs_tensor_unref(model->digest);
   qs_tensor_unref(model->file_digest);
+  g_ptr_array_unref(model->fixed_shapes);
   g_free(model->missing_weights);
 }
 
@@ -82,6 +84,7 @@ qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
   }
 
   input->declared.shape = shape;
+  g_ptr_array_add(model->fixed_shapes, g_strdup(assignment));
   qs_graph_update_types(model->graph);
   return TRUE;
 }

@@ -10,8 +10,9 @@ typedef struct {
   GBytes *extra;  /* (nullable), owned: the file's fields that we do not model, still encoded */
   /* (nullable), owned: SHA-256 of the file and then its weight files, computed when first read */
   QsTensor *digest;
-  QsTensor *file_digest; /* (nullable), owned: of the file alone, if there are weight files */
-  char *missing_weights; /* (nullable): why weight files cannot be read, in whole sentences */
+  QsTensor *file_digest;   /* (nullable), owned: of the file alone, if there are weight files */
+  GPtrArray *fixed_shapes; /* ended by NULL: what qs_model_fix_shape() was given */
+  char *missing_weights;   /* (nullable): why weight files cannot be read, in whole sentences */
 } QsModel;
 
 /* @graph: (transfer full). Returns: (transfer full) */

@@ -45,7 +45,7 @@ static void
 tear_down(Example *example, gconstpointer unused)
 {
   g_ptr_array_unref(example->feeds);
-  qs_config_free(example->config);
+  qs_config_unref(example->config);
   qs_samples_unref(example->samples);
   qs_model_unref(example->model);
 }

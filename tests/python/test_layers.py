@@ -18,7 +18,8 @@ BELOW = {
     "core/diagram": ["core/graph"],
     "core/runtime": ["core/targets", "core/kernels"],
     "core/analysis": ["core/runtime", "core/quantize", "core/samples"],
-    "app/view": ["core/analysis", "core/diagram"],
+    "core/project": ["core/analysis"],
+    "app/view": ["core/project", "core/diagram"],
     "app/cli": ["app/view"],
     "app/ui": ["app/view"],
 }

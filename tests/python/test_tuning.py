@@ -1,5 +1,6 @@
 """`sensitivity` and `tune`, judged by running the exported models in ONNX Runtime."""
 
+import shutil
 import signal
 import subprocess
 
@@ -169,6 +170,24 @@ def test_wrong_labels_do_not_let_a_ruined_model_pass(cli):
     cli("tune", model, "--data", "x.npy", *budget, "-o", "out.yaml")
     classes = peer.run_each(cli.export(model, "--config", "out.yaml"), "x", x).argmax(1)
     assert np.mean(classes == (x @ weights["w"]).argmax(1)) >= 0.9
+
+
+def test_what_a_search_chose_is_no_pin_for_the_next(cli):
+    size = ("--minimize", "size", "--min-sqnr")
+    strict = tune_example(cli, *size, 45)
+    config = yaml.safe_load((cli.folder / "out.yaml").read_text())
+    assert config["nodes"]
+    shutil.copy(cli.folder / "out.yaml", cli.folder / "strict.yaml")
+    again = tune_example(cli, "--config", "strict.yaml", *size, 20)
+    assert again["pinned"] == 0
+    assert again["best"]["bytes"] < strict["best"]["bytes"]
+
+    edited, precision = next(iter(config["nodes"].items()))
+    config["nodes"][edited] = "fp16" if precision == "fp32" else "fp32"
+    (cli.folder / "strict.yaml").write_text(yaml.safe_dump(config))
+    assert tune_example(cli, "--config", "strict.yaml", *size, 20)["pinned"] == 1
+    result = yaml.safe_load((cli.folder / "out.yaml").read_text())
+    assert result["nodes"][edited] == config["nodes"][edited]
 
 
 def test_few_samples_are_called_few(cli):

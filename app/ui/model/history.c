@@ -21,7 +21,7 @@ qs_revision_ref(QsRevision *revision)
 static void
 clear_revision(gpointer revision)
 {
-  qs_config_free(((QsRevision *)revision)->config);
+  qs_config_unref(((QsRevision *)revision)->config);
 }
 
 void

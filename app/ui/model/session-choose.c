@@ -40,7 +40,7 @@ choose(const QsWorkInput *input, const QsJob *job, GError **error)
 static void
 free_choice(gpointer result)
 {
-  g_clear_pointer((QsConfig **)result, qs_config_free);
+  g_clear_pointer((QsConfig **)result, qs_config_unref);
   g_free(result);
 }
 

@@ -12,7 +12,7 @@ guint
 qs_session_start_history(QsSession *self, QsConfig *config, const char *path)
 {
   g_clear_pointer(&self->history, qs_history_free);
-  g_clear_pointer(&self->applied, qs_config_free);
+  g_clear_pointer(&self->applied, qs_config_unref);
   self->history = qs_history_new(config);
   qs_session_watch_config(self, path);
   self->may_calibrate = TRUE;
@@ -29,7 +29,7 @@ typedef struct {
 static void
 free_reading(Reading *reading)
 {
-  g_clear_pointer(&reading->config, qs_config_free);
+  g_clear_pointer(&reading->config, qs_config_unref);
   g_clear_error(&reading->config_error);
   g_clear_error(&reading->reference_error);
   g_free(reading);

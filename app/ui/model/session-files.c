@@ -248,14 +248,14 @@ static void
 free_reloaded(Reloaded *reloaded)
 {
   qs_diagram_unref(reloaded->diagram);
-  g_clear_pointer(&reloaded->config, qs_config_free);
+  g_clear_pointer(&reloaded->config, qs_config_unref);
   g_free(reloaded);
 }
 
 static void
 fit_config(Reloaded *reloaded, const QsConfig *config, const QsJob *job)
 {
-  g_clear_pointer(&reloaded->config, qs_config_free);
+  g_clear_pointer(&reloaded->config, qs_config_unref);
   reloaded->config = qs_config_copy(config);
   reloaded->misfits =
       qs_fit_config(reloaded->diagram->model->graph, reloaded->config, qs_runtime_evaluate, job);

@@ -17,7 +17,7 @@ clear_preview(gpointer data)
 {
   QsPreview *preview = data;
 
-  g_clear_pointer(&preview->config, qs_config_free);
+  g_clear_pointer(&preview->config, qs_config_unref);
   g_clear_pointer(&preview->before, qs_inspection_unref);
   g_clear_pointer(&preview->after, qs_inspection_unref);
 }

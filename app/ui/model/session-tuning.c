@@ -202,15 +202,15 @@ qs_session_tune(QsSession *self, const QsGoal *goal)
                                           .clear_request = clear_request});
   qs_work_input_clear(&self->tuned);
   qs_work_input_copy(qs_work_get_input(self->works[QS_SLOT_ACTIVITY]), &self->tuned);
-  qs_config_free(pins);
+  qs_config_unref(pins);
   qs_session_emit_changed(self, QS_CHANGE_TUNING | QS_CHANGE_FRESH);
 }
 
 void
 qs_session_apply_candidate(QsSession *self, const QsCandidate *candidate)
 {
-  g_clear_pointer(&self->applied, qs_config_free);
-  g_clear_pointer(&self->applied_pins, qs_config_free);
+  g_clear_pointer(&self->applied, qs_config_unref);
+  g_clear_pointer(&self->applied_pins, qs_config_unref);
   self->applied = qs_config_copy(candidate->config);
   self->applied_pins = qs_config_copy(self->tuned.candidate);
   qs_session_edit(self, qs_config_copy(candidate->config));
@@ -251,8 +251,8 @@ qs_session_forget_tuning(QsSession *self)
   g_ptr_array_set_size(tuning->candidates, 0);
   *tuning = (QsTuningState){tuning->goal, tuning->candidates};
   g_clear_pointer(&self->state.sensitivity, qs_sensitivity_unref);
-  g_clear_pointer(&self->applied, qs_config_free);
-  g_clear_pointer(&self->applied_pins, qs_config_free);
+  g_clear_pointer(&self->applied, qs_config_unref);
+  g_clear_pointer(&self->applied_pins, qs_config_unref);
   qs_work_input_clear(&self->probed);
   qs_work_input_clear(&self->tuned);
 }

@@ -4,7 +4,7 @@
 void
 qs_session_set_alert(QsSession *self, QsAlert alert, const char *text)
 {
-  g_clear_pointer(&self->offered, qs_config_free);
+  g_clear_pointer(&self->offered, qs_config_unref);
   g_free(self->state.alert_text);
   self->state.alert = alert;
   self->state.alert_text = g_strdup(text);

@@ -238,7 +238,7 @@ void
 qs_session_edit(QsSession *self, QsConfig *config)
 {
   if (qs_config_equal(config, self->state.config)) {
-    qs_config_free(config);
+    qs_config_unref(config);
     return;
   }
   qs_history_push(self->history, config);

@@ -51,7 +51,7 @@ qs_work_input_clear(QsWorkInput *input)
   g_clear_pointer(&input->revision, qs_revision_unref);
   input->config = NULL;
   g_clear_pointer(&input->earlier, qs_profile_unref);
-  g_clear_pointer(&input->candidate, qs_config_free);
+  g_clear_pointer(&input->candidate, qs_config_unref);
   g_clear_pointer(&input->options.reference, qs_model_unref);
   g_clear_pointer(&input->options.samples, qs_samples_unref);
 }

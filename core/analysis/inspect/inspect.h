@@ -47,6 +47,7 @@ typedef struct {
   guint64 integer_macs; /* those that the target runs in integers */
   guint n_groups;       /* quantized groups: nodes that are FUSED or BLOCKED */
   guint n_blocked;
+  guint n_saturating; /* nodes that can saturate on the target */
   /* INT8 is asked for and the config has no ranges, so made-up ones stood in. */
   gboolean needs_calibration;
   gboolean wants_calibration; /* as in QsConfigured */

@@ -109,7 +109,7 @@ clear_profile(gpointer data)
   g_free(profile->target);
   g_free(profile->reference);
   g_clear_pointer(&profile->earlier, qs_profile_unref);
-  qs_config_free(profile->config);
+  qs_config_unref(profile->config);
   qs_model_unref(profile->model);
 }
 

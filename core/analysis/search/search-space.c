@@ -223,7 +223,7 @@ qs_search_space_free(QsSearchSpace *space)
   g_free(space->groups);
   g_hash_table_unref(space->prices);
   qs_step_times_free(space->times);
-  qs_config_free(space->pins);
+  qs_config_unref(space->pins);
   g_free(space);
 }
 

@@ -170,7 +170,7 @@ find_heads(Measuring *measuring, GError **error)
 static GPtrArray *
 list_configs(const Measuring *measuring, gboolean spare)
 {
-  GPtrArray *configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
+  GPtrArray *configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_unref);
   const QsConfig *base = spare ? measuring->lowered : measuring->all_float;
 
   g_ptr_array_add(configs, qs_config_copy(base));

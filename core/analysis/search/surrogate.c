@@ -166,7 +166,7 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
                 GError **error)
 {
   const QsSearchSpace *space = surrogate->space;
-  g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_free);
+  g_autoptr(GPtrArray) configs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_unref);
   g_autoptr(GPtrArray) effects = g_ptr_array_new();
 
   g_ptr_array_add(configs, dup_float_config(space));

@@ -26,7 +26,7 @@ qs_candidate_ref(QsCandidate *candidate)
 static void
 clear_candidate(gpointer candidate)
 {
-  qs_config_free(((QsCandidate *)candidate)->config);
+  qs_config_unref(((QsCandidate *)candidate)->config);
 }
 
 void

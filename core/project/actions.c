@@ -1,0 +1,163 @@
+#include "core/project/actions.h"
+
+#include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/repair.h"
+#include "core/project/pins.h"
+
+/* Of a profile's progress bar; the findings on its samples take the rest. */
+#define PROFILING_SHARE 0.85
+
+gboolean
+qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note, const QsJob *job,
+                     GError **error)
+{
+  QsSamples *own = project->calibration_samples;
+  const QsCalibrationOptions options = {own ? own : project->samples,
+                                        !own && (flags & QS_CALIBRATE_TO_JUDGE),
+                                        .n_threads = project->n_threads};
+  g_autoptr(QsConfig) config = qs_config_copy(project->config);
+
+  *note = NULL;
+  if (!options.samples)
+    return TRUE;
+  if (flags & QS_CALIBRATE_AFRESH) {
+    g_autoptr(QsCalibration) calibration = qs_calibrate(project->model, &options, job, error);
+    if (!calibration)
+      return FALSE;
+    qs_config_set_calibration(config, calibration);
+  } else if (!qs_calibrate_if_needed(project->model, config, &options, job, error)) {
+    return FALSE;
+  }
+  if (config->calibration != project->config->calibration) {
+    *note = qs_describe_left_out(config->calibration, options.samples);
+    qs_project_take_config(project, g_steal_pointer(&config));
+  }
+  return TRUE;
+}
+
+/* @config: (nullable) (transfer full): NULL after a failure */
+static gboolean
+go_on_with(QsProject *project, QsConfig *config)
+{
+  if (config)
+    qs_project_take_config(project, config);
+  return config != NULL;
+}
+
+gboolean
+qs_project_repair(QsProject *project, const QsRepairRequest *request, QsCureReport *report,
+                  const QsJob *job, GError **error)
+{
+  const QsInspectData data = {project->samples, 0, project->n_threads};
+
+  for (const char *const *accepted = request->accepted; accepted && *accepted; accepted++) {
+    g_auto(GStrv) parts = g_strsplit(*accepted, "=", 2);
+    if (!go_on_with(project, qs_repair_accept(project->model, project->config,
+                                              parts[0] ? parts[0] : "", parts[0] ? parts[1] : NULL,
+                                              project->samples ? &data : NULL, job, error)))
+      return FALSE;
+  }
+  return (!request->all && !request->cures) ||
+         go_on_with(project,
+                    (request->all ? qs_repair_and_cure : qs_cure_saturation)(
+                        project->model, project->config, request->cure, &data, report, job, error));
+}
+
+QsInspection *
+qs_project_inspect(const QsProject *project, guint n_samples, const QsJob *job, GError **error)
+{
+  const QsInspectData data = {project->samples, n_samples, project->n_threads};
+
+  return qs_inspect_with_data(project->model, project->config,
+                              project->samples && n_samples > 0 ? &data : NULL, job, error);
+}
+
+QsProfileOptions
+qs_project_profile_options(const QsProject *project)
+{
+  return (QsProfileOptions){.reference = project->config->reference_model,
+                            .samples = project->samples,
+                            .max_samples = project->max_samples,
+                            .n_threads = project->n_threads,
+                            .emulate_saturation = project->emulates_saturation};
+}
+
+QsProfile *
+qs_project_profile(const QsProject *project, guint n_runs, QsProfile *earlier,
+                   QsInspection **inspection, const QsJob *job, GError **error)
+{
+  QsProfileOptions options = qs_project_profile_options(project);
+  QsSubJob part;
+
+  options.n_runs = n_runs;
+  options.earlier = earlier;
+
+  g_autoptr(QsProfile) profile = qs_profile(project->model, project->config, &options,
+                                            qs_sub_job_init(&part, job, 0, PROFILING_SHARE), error);
+  *inspection =
+      profile ? qs_project_inspect(project, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE),
+                                   qs_sub_job_init(&part, job, PROFILING_SHARE, 1), error)
+              : NULL;
+  return *inspection ? g_steal_pointer(&profile) : NULL;
+}
+
+QsSensitivity *
+qs_project_measure_sensitivity(const QsProject *project, QsSensitivityOptions options,
+                               const QsJob *job, GError **error)
+{
+  options.samples = project->samples;
+  options.max_samples = project->max_samples;
+  options.n_threads = project->n_threads;
+  return qs_measure_sensitivity(project->model, project->config, &options, job, error);
+}
+
+QsTuneResult *
+qs_project_tune(const QsProject *project, QsTuneOptions options, gboolean keeps_pins,
+                const QsJob *job, GError **error)
+{
+  g_autoptr(QsConfig) pins = qs_config_dup_pins(project->config, keeps_pins);
+
+  options.samples = project->samples;
+  options.max_samples = project->max_samples;
+  options.n_threads = project->n_threads;
+  return qs_tune(project->model, pins, &options, job, error);
+}
+
+QsConfig *
+qs_project_dup_tuned_config(const QsProject *project, gboolean keeps_pins,
+                            const QsCandidate *candidate)
+{
+  g_autoptr(QsConfig) pins = qs_config_dup_pins(project->config, keeps_pins);
+  QsConfig *config = qs_config_copy(candidate->config);
+
+  qs_config_mark_tuned(config, pins);
+  return config;
+}
+
+void
+qs_export_report_free(QsExportReport *report)
+{
+  g_clear_pointer(&report->outcome, qs_config_outcome_free);
+  g_clear_pointer(&report->score, qs_export_score_free);
+  g_free(report);
+}
+
+QsExportReport *
+qs_project_export(const QsProject *project, QsExportForm form, const char *path, const QsJob *job,
+                  GError **error)
+{
+  const QsExportOptions options = {
+      form, project->samples ? project->samples : project->calibration_samples, project->n_threads};
+  const QsJob quiet = {job ? job->cancellable : NULL};
+  g_autoptr(QsExportReport) report = g_new0(QsExportReport, 1);
+  g_autoptr(QsInspection) inspection = NULL;
+
+  /* The export may replace the file that the weights are read from, so it comes last. */
+  if (!(report->outcome = qs_find_config_outcome(project->model, project->config, error)) ||
+      !(inspection = qs_project_inspect(project, 0, &quiet, error)) ||
+      !(report->score = qs_export(project->model, project->config, &options, path, job, error)))
+    return NULL;
+  report->n_errors = qs_findings_count(inspection->findings, QS_SEVERITY_ERROR);
+  report->n_saturating = inspection->n_saturating;
+  return g_steal_pointer(&report);
+}

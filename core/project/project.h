@@ -1,0 +1,46 @@
+/* What a user works on: a model, a config, samples, and how to measure. The window and the command
+ * line both fill one in, and hand it to actions.h.
+ *
+ * It holds only references to things that do not change. So a copy is cheap, may go to another
+ * thread, and tells a result what it was made from. */
+#pragma once
+
+#include "core/config/config.h"
+#include "core/samples/samples.h"
+
+typedef struct {
+  QsModel *model;
+  const QsConfig *config;         /* with the reference and the calibration */
+  QsSamples *samples;             /* (nullable): with their labels, if there are any */
+  QsSamples *calibration_samples; /* (nullable): NULL to calibrate on @samples */
+  guint max_samples;              /* that a measurement takes; 0 for its own default */
+  guint n_threads;
+  gboolean emulates_saturation;
+} QsProject;
+
+/* Returns: a copy, to be cleared */
+QsProject qs_project_copy(const QsProject *project);
+void qs_project_clear(QsProject *project);
+
+/* @config: (transfer full) */
+void qs_project_take_config(QsProject *project, QsConfig *config);
+/* Gives @project a copy of its config. Returns: (transfer none): that, to change until @project is
+ * copied */
+QsConfig *qs_project_edit_config(QsProject *project);
+
+/* @shapes: (nullable): inputs to fix, as "NAME=1x3x8x8". Returns: (transfer full) */
+QsModel *qs_project_read_model(const char *path, const char *const *shapes, const QsJob *job,
+                               GError **error);
+/* Fails also on a target that there is not, unless @target (nullable) replaces it.
+ * @path: (nullable): NULL for an empty config. Returns: (transfer full) */
+QsConfig *qs_project_read_config(const char *path, const char *target, GError **error);
+
+/* Reads the reference with the model's fixed shapes, and enters it in the config.
+ * @path: (nullable): NULL for the one that the config names, if any */
+gboolean qs_project_load_reference(QsProject *project, const char *path, const QsJob *job,
+                                   GError **error);
+/* Opens samples as the config says. @labels: (nullable). Returns: (transfer full) */
+QsSamples *qs_project_open_samples(const QsProject *project, const char *path, const char *labels,
+                                   GError **error);
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsProject, qs_project_clear)
