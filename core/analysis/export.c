@@ -4,8 +4,8 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/output-score.h"
 #include "core/formats/onnx/onnx.h"
-#include "core/passes/forms/forms.h"
 #include "core/runtime/plan.h"
+#include "core/targets/forms/forms.h"
 #include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>

@@ -4,8 +4,8 @@
 #include "core/analysis/errors/reference.h"
 #include "core/graph/body.h"
 #include "core/passes/edit.h"
-#include "core/passes/forms/forms.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/forms/forms.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

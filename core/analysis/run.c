@@ -4,7 +4,7 @@
 #include "core/analysis/common/runner.h"
 #include "core/analysis/common/timing.h"
 #include "core/formats/npz-writer.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 

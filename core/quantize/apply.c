@@ -1,8 +1,8 @@
 #include "core/quantize/quantizer.h"
 
 #include "core/passes/opset.h"
-#include "core/passes/repairs/repairs.h"
 #include "core/quantize/exact.h"
+#include "core/quantize/repairs/repairs.h"
 
 static gboolean
 apply_decisions(QsQuantizer *quantizer, GError **error)

@@ -2,10 +2,10 @@
  * nodes where their scales are fixed, and bare where they are found in each run. */
 #include "core/quantize/quantizer.h"
 
-#include "core/passes/forms/forms.h"
-#include "core/passes/forms/layout.h"
 #include "core/passes/opset.h"
 #include "core/quantize/numerics/stored-weights.h"
+#include "core/targets/forms/forms.h"
+#include "core/targets/forms/layout.h"
 
 #include <glib/gi18n-lib.h>
 

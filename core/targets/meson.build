@@ -3,6 +3,7 @@ targets_deps = [passes_dep]
 targets_lib = static_library(
   'qs-targets',
   files(
+    'saturation.c',
     'target.c',
     'builtin/attention.c',
     'builtin/epilogues.c',
@@ -11,6 +12,9 @@ targets_lib = static_library(
     'builtin/select.c',
     'builtin/shortcuts.c',
     'builtin/target.c',
+    'forms/layout.c',
+    'forms/to-operators.c',
+    'forms/to-qdq.c',
     'openvino/folded-clamps.c',
     'openvino/rules.c',
     'openvino/strip.c',
@@ -27,7 +31,6 @@ targets_lib = static_library(
     'ort/oversights.c',
     'ort/propagate-qdq.c',
     'ort/quantize-weights.c',
-    'ort/saturation.c',
     'ort/select-movement.c',
     'ort/select-nbits.c',
     'ort/select.c',

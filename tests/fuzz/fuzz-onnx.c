@@ -5,7 +5,7 @@
 #include "core/analysis/repair.h"
 #include "core/formats/onnx/onnx-encode.h"
 #include "core/formats/onnx/onnx.h"
-#include "core/passes/forms/forms.h"
+#include "core/targets/forms/forms.h"
 #include "tests/fuzz/fuzz.h"
 
 /* A few bytes can rightly ask for gigabytes, which would only slow the search. */

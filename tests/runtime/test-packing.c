@@ -2,7 +2,7 @@
 #include "tests/support/builder.h"
 
 #include "core/runtime/plan.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 static const gint8 weights[] = {127, 2, 100, -3};
 

@@ -3,7 +3,7 @@
 #include "core/graph/qdq.h"
 #include "core/kernels/kernels.h"
 #include "core/runtime/plan.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 /* ONNX Runtime vectorises along the elements that share a scale. Here each has its own. */
 static gboolean

@@ -5,7 +5,7 @@
 #include "core/analysis/inspect/cause-texts.h"
 #include "core/passes/common/shield.h"
 #include "core/passes/group.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/quantize/repairs/repairs.h"
 
 #define MAX_STRETCH 4
 

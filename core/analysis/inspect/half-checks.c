@@ -1,7 +1,7 @@
 #include "core/analysis/inspect/half-checks.h"
 
 #include "core/passes/common/casts.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/quantize/repairs/repairs.h"
 
 #include <glib/gi18n-lib.h>
 

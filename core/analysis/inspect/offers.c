@@ -1,7 +1,7 @@
 #include "core/analysis/inspect/offers.h"
 
 #include "core/analysis/inspect/saturating-nodes.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/quantize/repairs/repairs.h"
 
 /* A finding is offered each of its repairs that would change its tensor. */
 static const struct {

@@ -2,7 +2,7 @@
 
 #include "core/analysis/inspect/cause-texts.h"
 #include "core/passes/query.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/quantize/repairs/repairs.h"
 
 /* A quantizer that clips a bias leaves it within float32's rounding of the limit. */
 #define BIAS_LIMIT (G_MAXINT32 - 1024)

@@ -2,8 +2,8 @@
 
 #include "core/analysis/inspect/saturation-check.h"
 #include "core/graph/qdq.h"
-#include "core/passes/repairs/repairs.h"
-#include "core/targets/ort/saturation.h"
+#include "core/quantize/repairs/repairs.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "core/analysis/inspect/saturation-check.h"
 
 #include "core/analysis/errors/reference.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

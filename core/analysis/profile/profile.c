@@ -6,7 +6,7 @@
 #include "core/analysis/common/imitation.h"
 #include "core/analysis/common/status.h"
 #include "core/analysis/repair.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

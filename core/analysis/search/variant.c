@@ -4,9 +4,9 @@
 #include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
-#include "core/passes/forms/layout.h"
 #include "core/targets/builtin/attributes.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/forms/layout.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,7 +1,7 @@
 /* session.x64quantprecision: int8 weights become uint8, whose kernels do not saturate. */
 #include "core/passes/common/shift.h"
 #include "core/targets/ort/ort.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 static gboolean
 has_large_int8(const QsValue *value)

@@ -4,7 +4,7 @@
 #include "core/runtime/ops/layers/packing.h"
 #include "core/runtime/plan.h"
 #include "core/targets/builtin/attributes.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 #include "core/runtime/ops/families.h"
 #include "core/runtime/ops/layers/heads.h"
 #include "core/runtime/ops/layers/part.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/graph/text.h"
 #include "core/passes/pass.h"

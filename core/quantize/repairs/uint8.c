@@ -1,7 +1,7 @@
 /* Repairs that store an int8 activation, constant or layer's weights as uint8. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 

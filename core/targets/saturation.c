@@ -1,4 +1,4 @@
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include "core/graph/body.h"
 #include "core/graph/ops.h"

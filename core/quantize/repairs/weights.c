@@ -1,5 +1,5 @@
 /* Repairs that store a constant anew. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/passes/common/constants.h"
 

@@ -1,5 +1,5 @@
 /* An FP16 Conv and the FP32 BatchNormalization behind it fold into one only if both are FP16. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/passes/common/casts.h"
 

@@ -1,11 +1,11 @@
 /* QDQ groups into integer operators, within what ONNX Runtime's CPU kernels take. */
-#include "core/passes/forms/forms.h"
+#include "core/targets/forms/forms.h"
 
 #include "core/passes/common/shield.h"
 #include "core/passes/common/shift.h"
-#include "core/passes/forms/layout.h"
+#include "core/targets/forms/layout.h"
 #include "core/targets/ort/ort.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <math.h>
 

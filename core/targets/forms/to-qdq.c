@@ -1,9 +1,9 @@
 /* Integer operators into DQ → operator → Q. */
 #include "core/graph/body.h"
-#include "core/passes/forms/forms.h"
+#include "core/targets/forms/forms.h"
 
-#include "core/passes/forms/layout.h"
 #include "core/passes/pass.h"
+#include "core/targets/forms/layout.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/passes/common/shift.h"
 #include "core/passes/edit.h"
-#include "core/passes/repairs/repairs.h"
+#include "core/quantize/repairs/repairs.h"
 
 /* A tensor of the source, as the configured graph has it. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "core/passes/forms/layout.h"
+#include "core/targets/forms/layout.h"
 
 static const QsOperandLayout layouts[] = {
     {"MatMulIntegerToFloat", "MatMul", 0, 2, 6, QS_NO_SLOT, .by_kind = TRUE},

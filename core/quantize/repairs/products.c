@@ -1,11 +1,11 @@
 /* The cure for saturation where there are no stored int8 weights to change: a product's int8
  * operand becomes uint8 on its way in, and float weights stay float. It is named after the node's
  * output. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/graph/body.h"
 #include "core/passes/pass.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 

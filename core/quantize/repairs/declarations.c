@@ -1,5 +1,5 @@
 /* Repairs that say the same thing in a way that runtimes understand. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,5 +1,5 @@
 /* Keeps ONNX Runtime from a rewrite that gives wrong values, or a model that does not load. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/passes/common/shield.h"
 

@@ -1,9 +1,9 @@
 /* Widens the scales of a product's weights until they cannot saturate AVX2's uint8 x int8 kernels.
  */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/passes/common/constants.h"
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Repairs for a Relu or Clip between a node and its Q. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,5 +1,5 @@
 /* Repairs that take away conversions which the graph does not need. */
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
 #include "core/passes/common/folded-clamp.h"
 

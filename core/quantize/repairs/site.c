@@ -1,6 +1,6 @@
-#include "core/passes/repairs/repair-kind.h"
+#include "core/quantize/repairs/repair-kind.h"
 
-#include "core/targets/ort/saturation.h"
+#include "core/targets/saturation.h"
 
 gboolean
 qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion))
