@@ -2,26 +2,15 @@
 #pragma once
 
 #include "core/analysis/inspect/outcome.h"
-
-#include <json-glib/json-glib.h>
+#include "core/formats/json.h"
 
 /* Begins the report's object, with its schema. Returns: (transfer full) */
 JsonBuilder *qs_json_new(void);
 /* Ends that object, and prints it. */
 void qs_json_print(JsonBuilder *json);
 
-void qs_json_begin_object(JsonBuilder *json, const char *key);
-void qs_json_begin_array(JsonBuilder *json, const char *key);
-
-/* NULL becomes null, and bytes that are not UTF-8 become U+FFFD. */
-void qs_json_string(JsonBuilder *json, const char *key, const char *text);
-void qs_json_integer(JsonBuilder *json, const char *key, gint64 number);
-void qs_json_count(JsonBuilder *json, const char *key, guint64 count);
-/* null unless it is finite. */
-void qs_json_number(JsonBuilder *json, const char *key, double number);
 /* A null SQNR may mean no error or the worst, so a flag tells them apart. */
 void qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, double sqnr_db);
-void qs_json_boolean(JsonBuilder *json, const char *key, gboolean value);
 
 /* The id of a source node, or null. */
 void qs_json_node(JsonBuilder *json, const char *key, const QsGraph *graph, QsHandle handle);

@@ -63,7 +63,7 @@ analysis_lib = static_library(
     'search/tune.c',
     'search/variant.c',
   ),
-  dependencies: analysis_deps,
+  dependencies: analysis_deps + [csv_dep, json_dep],
 )
 
 analysis_dep = declare_dependency(link_with: analysis_lib, dependencies: analysis_deps)

@@ -18,7 +18,6 @@ enum {
   ARRAY_SAMPLES,
   ARRAY_NAMES,
   ARRAY_RANGES,
-  /* A file may end here. */
   ARRAY_PARTS,
   ARRAY_HISTOGRAMS,
   ARRAY_CHANNELS,
@@ -207,8 +206,7 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
   if (!qs_array_list(path, arrays, error))
     return NULL;
   for (int i = 0; i < N_ARRAYS; i++) {
-    if ((i == ARRAY_PARTS && !qs_array_find(arrays, layout[i].name)) ||
-        (i == ARRAY_OUTER_RANGES && qs_tensor_get_int(tensors[ARRAY_VERSION], 0) < 2))
+    if (i == ARRAY_OUTER_RANGES && qs_tensor_get_int(tensors[ARRAY_VERSION], 0) < 2)
       break;
     tensors[i] = read_array(path, arrays, i, error);
     if (!tensors[i])
@@ -222,10 +220,9 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
   g_autofree char *hash = g_strndup(qs_tensor_edit(hash_bytes), hash_bytes->count);
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new(hash, (guint)qs_tensor_get_int(tensors[ARRAY_SAMPLES], 0));
-  calibration->has_only_extremes = tensors[ARRAY_PARTS] == NULL;
   calibration->preparation = (QsPreparation){*assumed, TRUE, TRUE, QS_SHAPE_UNKNOWN};
   if (!add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error) ||
-      (tensors[ARRAY_PARTS] && !add_statistics(calibration, path, tensors, error)) ||
+      !add_statistics(calibration, path, tensors, error) ||
       (tensors[ARRAY_ORIGIN] && !add_origin(calibration, path, tensors, error)))
     return NULL;
   return g_steal_pointer(&calibration);
@@ -323,7 +320,6 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
       append(writer, ARRAY_SAMPLES, QS_SHAPE_SCALAR, &(gint64){calibration->n_samples}, error) &&
       append(writer, ARRAY_NAMES, QS_SHAPE(names->len), names->str, error) &&
       append(writer, ARRAY_RANGES, QS_SHAPE(count, 2), ranges, error) &&
-      (calibration->has_only_extremes || (append_statistics(writer, calibration, error) &&
-                                          append_origin(writer, calibration, error)));
+      append_statistics(writer, calibration, error) && append_origin(writer, calibration, error);
   return ok ? qs_npz_writer_prepare(writer, error) : NULL;
 }

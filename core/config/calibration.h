@@ -87,8 +87,7 @@ typedef struct {
   GArray *left_out;  /* of guint: the samples that lay far beyond the others; not stored */
   GPtrArray *ranges; /* of QsRange, in the order added */
   GHashTable *ranges_by_name;
-  gboolean has_only_extremes; /* its file has no histograms and channels */
-  QsMemo *memo;               /* what the quantizer has worked out with it */
+  QsMemo *memo; /* what the quantizer has worked out with it */
 } QsCalibration;
 
 /* Returns: (transfer full) */

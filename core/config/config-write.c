@@ -2,6 +2,7 @@
 #include "core/config/config-private.h"
 #include "core/formats/text-file.h"
 #include "core/formats/yaml/yaml-edit.h"
+#include "core/formats/yaml/yaml-reader.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -138,9 +139,10 @@ append_as_comments(GString *text, GString *old)
 static char *
 compose(const Draft *draft, const char *old_path)
 {
-  g_autoptr(GString) old = old_path ? qs_text_file_read(old_path, "", NULL) : NULL;
-  gboolean has_text = old && strlen(old->str) == old->len;
-  char *edited = has_text ? edit_text(draft, old) : NULL;
+  g_autoptr(GString) bytes = old_path ? qs_text_file_read(old_path, "", NULL) : NULL;
+  g_autofree char *utf8 = bytes ? qs_yaml_dup_utf8(bytes) : NULL;
+  g_autoptr(GString) old = utf8 ? g_string_new(utf8) : NULL;
+  char *edited = old ? edit_text(draft, old) : NULL;
   if (edited)
     return edited;
 
@@ -150,7 +152,7 @@ compose(const Draft *draft, const char *old_path)
   GString *text = g_string_new(NULL);
   for (guint i = 0; i < root->children->len; i++)
     qs_yaml_tree_write_lines(qs_yaml_tree_child(root, i), 0, text);
-  if (has_text)
+  if (old)
     append_as_comments(text, old);
   return g_string_free(text, FALSE);
 }

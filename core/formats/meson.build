@@ -12,6 +12,7 @@ onnx_messages = custom_target(
 )
 
 yaml_dep = dependency('yaml-0.1')
+csv_dep = cc.find_library('csv', has_headers: 'csv.h')
 json_dep = dependency('json-glib-1.0')
 
 formats_lib = static_library(
@@ -20,11 +21,11 @@ formats_lib = static_library(
   files(
     'array-file.c',
     'atomic-file.c',
+    'json.c',
     'npy.c',
     'npz-writer.c',
     'ort-profile.c',
     'paths.c',
-    'quoting.c',
     'source-file.c',
     'text-file.c',
     'zip.c',

@@ -23,18 +23,7 @@ qs_text_file_read(const char *path, const char *what, GError **error)
     return NULL;
   }
   g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);
-  if (!qs_source_file_read(file, 0, text->str, size, error))
-    return NULL;
-
-  gboolean is_little = g_str_has_prefix(text->str, "\xff\xfe");
-  if (!is_little && !g_str_has_prefix(text->str, "\xfe\xff"))
-    return g_steal_pointer(&text);
-  gsize length = 0;
-  g_autofree char *utf8 = g_convert(text->str, (gssize)size, "UTF-8",
-                                    is_little ? "UTF-16LE" : "UTF-16BE", NULL, &length, NULL);
-  if (!utf8)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is damaged UTF-16 text."), path);
-  return utf8 ? g_string_new_len(utf8, (gssize)length) : NULL;
+  return qs_source_file_read(file, 0, text->str, size, error) ? g_steal_pointer(&text) : NULL;
 }
 
 const char *

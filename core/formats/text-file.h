@@ -3,7 +3,7 @@
 
 #include "core/graph/job.h"
 
-/* Reads a file of at most QS_MAX_TEXT_BYTES, and turns UTF-16 into UTF-8. A byte order mark stays.
+/* Reads the bytes of a file of at most QS_MAX_TEXT_BYTES.
  * @what: translated, for messages: "a config". Returns: (transfer full) */
 GString *qs_text_file_read(const char *path, const char *what, GError **error);
 

@@ -32,7 +32,6 @@ clear_model(gpointer data)
   qs_graph_free(model->graph);
   g_bytes_unref(model->extra);
   qs_tensor_unref(model->digest);
-  qs_tensor_unref(model->file_digest);
   g_ptr_array_unref(model->fixed_shapes);
   g_free(model->missing_weights);
 }
@@ -89,9 +88,11 @@ qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
   return TRUE;
 }
 
-static char *
-dup_hexadecimal(const QsTensor *digest, GError **error)
+char *
+qs_model_dup_hash(const QsModel *model, GError **error)
 {
+  const QsTensor *digest = model->digest;
+
   if (!digest)
     return g_strdup("");
 
@@ -102,22 +103,4 @@ dup_hexadecimal(const QsTensor *digest, GError **error)
   for (gsize i = 0; i < digest->n_bytes; i++)
     g_string_append_printf(text, "%02x", bytes[i]);
   return g_string_free(text, FALSE);
-}
-
-char *
-qs_model_dup_hash(const QsModel *model, GError **error)
-{
-  return dup_hexadecimal(model->digest, error);
-}
-
-gboolean
-qs_model_has_hash(const QsModel *model, const char *hash, GError **error)
-{
-  g_autofree char *of_file = model->file_digest ? dup_hexadecimal(model->file_digest, NULL) : NULL;
-
-  if (g_strcmp0(of_file, hash) == 0)
-    return TRUE;
-
-  g_autofree char *of_all = qs_model_dup_hash(model, error);
-  return g_strcmp0(of_all, hash) == 0;
 }

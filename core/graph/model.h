@@ -10,7 +10,6 @@ typedef struct {
   GBytes *extra;  /* (nullable), owned: the file's fields that we do not model, still encoded */
   /* (nullable), owned: SHA-256 of the file and then its weight files, computed when first read */
   QsTensor *digest;
-  QsTensor *file_digest;   /* (nullable), owned: of the file alone, if there are weight files */
   GPtrArray *fixed_shapes; /* ended by NULL: what qs_model_fix_shape() was given */
   char *missing_weights;   /* (nullable): why weight files cannot be read, in whole sentences */
 } QsModel;
@@ -26,8 +25,5 @@ gboolean qs_model_fix_shape(QsModel *model, const char *assignment, GError **err
 
 /* The digest in hexadecimal; empty for a model without a file. Returns: (transfer full) */
 char *qs_model_dup_hash(const QsModel *model, GError **error);
-/* Whether @hash is of this model: that, or the hash of its file alone, which older calibration
- * files hold. Sets @error only if a file cannot be read. */
-gboolean qs_model_has_hash(const QsModel *model, const char *hash, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsModel, qs_model_unref)

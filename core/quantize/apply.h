@@ -14,7 +14,6 @@ typedef struct {
   gboolean uses_ranges;
   /* Ranges were needed and there were none. The graph has the right form, and made-up scales. */
   gboolean needs_calibration;
-  gboolean lacks_statistics; /* that is because an option needs more than the extremes */
   /* There were no ranges, and the config can do without, but is safer with them. */
   gboolean wants_calibration;
 } QsConfigured;

@@ -271,8 +271,10 @@ balance_input(const QsQuantizer *quantizer, const QsNode *layer, GHashTable *tri
   QsQuantOptions options = qs_quantizer_options(quantizer, layer);
 
   if (options.smoothing > 0 || options.equalization == QS_SWITCH_ON ||
-      options.bias_correction == QS_SWITCH_ON)
-    qs_quantizer_require_statistics(quantizer);
+      options.bias_correction == QS_SWITCH_ON) {
+    quantizer->configured->uses_ranges = TRUE;
+    quantizer->configured->needs_calibration |= quantizer->aids.calibration == NULL;
+  }
   if (quantizer->aids.is_sketch || !range || !reads_channels(layer, input, range) ||
       qs_value_is_weight(input) || repeats_attempt(quantizer, layer, tried))
     return TRUE;

@@ -103,8 +103,6 @@ qs_quantizer_interval(const QsQuantizer *quantizer, const QsNode *owner, const Q
   quantizer->configured->needs_calibration |= quantizer->aids.calibration == NULL;
   if (!options.method && options.percentile)
     options.method = QS_METHOD_PERCENTILE;
-  if (options.method > QS_METHOD_MINMAX)
-    qs_quantizer_require_statistics(quantizer);
   if (rescaled || !range)
     return rescaled ? *rescaled : (QsInterval){0, 1};
 

@@ -15,7 +15,6 @@ adopt_results(const QsQuantizer *quantizer, const QsNode *owner, const QsConfigu
   configured->differs |= inner->differs;
   configured->uses_ranges |= inner->uses_ranges;
   configured->needs_calibration |= inner->needs_calibration;
-  configured->lacks_statistics |= inner->lacks_statistics;
   configured->wants_calibration |= inner->wants_calibration;
   for (guint i = 0; i < inner->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(inner->findings, i);

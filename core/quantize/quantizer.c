@@ -76,16 +76,6 @@ qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *value)
   return name && calibration ? qs_calibration_find(calibration, name) : NULL;
 }
 
-void
-qs_quantizer_require_statistics(const QsQuantizer *quantizer)
-{
-  const QsCalibration *calibration = quantizer->aids.calibration;
-
-  quantizer->configured->uses_ranges = TRUE;
-  quantizer->configured->lacks_statistics |= calibration && calibration->has_only_extremes;
-  quantizer->configured->needs_calibration |= !calibration || calibration->has_only_extremes;
-}
-
 QsMemo *
 qs_quantizer_memo(const QsQuantizer *quantizer)
 {

@@ -57,8 +57,6 @@ QsPrecision qs_quantizer_asked(const QsQuantizer *quantizer, const QsNode *node,
 QsQuantOptions qs_quantizer_options(const QsQuantizer *quantizer, const QsNode *node);
 /* Returns: (nullable) */
 const QsRange *qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *value);
-/* Says that an option which the config sets cannot do without a full calibration. */
-void qs_quantizer_require_statistics(const QsQuantizer *quantizer);
 /* Returns: (nullable) (transfer none) */
 QsMemo *qs_quantizer_memo(const QsQuantizer *quantizer);
 /* Starts the recipe of something that depends on a layer's weights.

@@ -2,16 +2,16 @@
 #include "core/formats/text-file.h"
 #include "core/samples/samples-private.h"
 
+#include <csv.h>
 #include <glib/gi18n-lib.h>
 
-#define SEPARATORS " \t,;\"'[]|"
-#define CELL_SEPARATORS ",;\t|"
-#define NO_BREAK_SPACE "\xc2\xa0"
+/* Python prints a list in brackets. */
+#define NUMBER_SEPARATORS " \t[]"
 
 typedef struct {
   guint line;
-  const char *whole;
-  const char *text; /* without separators at its ends; under a heading, the label alone */
+  char *whole;
+  GPtrArray *cells;
   const char *name; /* of a file; may be empty */
   const char *label;
 } Row;
@@ -22,133 +22,127 @@ typedef struct {
   GArray *rows; /* of Row */
   GArray *labels;
   GStringChunk *strings;
+  gboolean has_heading;
+  Row next; /* the one that is being parsed */
 } Table;
 
-/* Returns: @text, cut short */
-static char *
-trim(char *text)
+static void
+clear_row(gpointer row)
 {
-  text += strspn(text, SEPARATORS);
-  for (char *end = text + strlen(text); end > text && strchr(SEPARATORS, end[-1]);)
-    *--end = '\0';
-  return text;
+  g_ptr_array_unref(((Row *)row)->cells);
 }
 
 static const char *
-keep_trimmed(const Table *table, const char *text, gssize length)
+get_cell(const Row *row, int column)
 {
-  return trim(g_string_chunk_insert_len(table->strings, text, length));
+  return column >= 0 && (guint)column < row->cells->len ? row->cells->pdata[column] : "";
 }
 
 static const char *
 keep_name(const Table *table, const char *text, gssize length)
 {
-  const char *name = g_strdelimit((char *)keep_trimmed(table, text, length), "\\", G_DIR_SEPARATOR);
+  char *name = g_strchomp(g_string_chunk_insert_len(table->strings, text, length));
+
+  g_strdelimit(name, "\\", G_DIR_SEPARATOR);
   return g_str_has_prefix(name, "./") ? name + strlen("./") : name;
 }
 
-/* Cuts @text into lines, and leaves out the empty ones and comments. */
 static void
-split_rows(const Table *table, GString *text)
+add_cell(void *text, size_t length, void *data)
 {
-  for (char *at = text->str; (at = strstr(at, NO_BREAK_SPACE));)
-    at[0] = at[1] = ' ';
+  Table *table = data;
 
-  char *next = (char *)qs_text_skip_mark(text->str);
-  for (guint line = 1; *next; line++) {
-    char *start = next;
-    char *end = start + strcspn(start, "\r\n");
-    next = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+  g_ptr_array_add(table->next.cells,
+                  g_string_chunk_insert_len(table->strings, length ? text : "", (gssize)length));
+}
+
+/* Without a heading, the label is the last cell or word, behind the name. */
+static void
+add_row(int ending, void *data)
+{
+  Table *table = data;
+  Row row = table->next;
+  const char *first = get_cell(&row, 0);
+  const char *space = row.cells->len == 1 ? strrchr(first, ' ') : NULL;
+
+  row.label = space ? space + 1 : get_cell(&row, (int)row.cells->len - 1);
+  row.name = keep_name(table, first, space ? space - first : row.cells->len > 1 ? -1 : 0);
+  g_array_append_val(table->rows, row);
+  table->next.cells = g_ptr_array_new();
+}
+
+/* Leaves out empty lines and comments. The first row shows what parts the cells. */
+static void
+parse_rows(Table *table, char *text)
+{
+  struct csv_parser parser;
+
+  csv_init(&parser, 0);
+  table->next.cells = g_ptr_array_new();
+  for (guint line = 1; *text; line++) {
+    char *start = text, *end = start + strcspn(start, "\r\n");
+    text = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
     *end = '\0';
-    Row row = {line, start, keep_trimmed(table, start, -1)};
-    for (row.label = row.text + strlen(row.text);
-         row.label > row.text && !strchr(SEPARATORS, row.label[-1]);)
-      row.label--;
-    row.name = keep_name(table, row.text, row.label - row.text);
-    if (*row.text && *row.text != '#')
-      g_array_append_val(table->rows, row);
+    if (strchr("#", start[strspn(start, " \t,;")]))
+      continue;
+    if (table->rows->len == 0 && strpbrk(start, ",;\t"))
+      csv_set_delim(&parser, *strpbrk(start, ",;\t"));
+    table->next.line = line;
+    table->next.whole = start;
+    csv_parse(&parser, start, strlen(start), add_cell, add_row, table);
+    csv_parse(&parser, "\n", 1, add_cell, add_row, table);
+    g_strstrip(start);
   }
-}
-
-static gssize
-cell_length(const char *cell)
-{
-  gboolean is_quoted = FALSE;
-  const char *end = cell;
-  for (; *end && (is_quoted || !strchr(CELL_SEPARATORS, *end)); end++)
-    is_quoted ^= *end == '"';
-  return end - cell;
-}
-
-static const char *
-next_cell(const char *cell)
-{
-  cell += cell_length(cell);
-  return cell + (*cell != '\0');
+  csv_fini(&parser, add_cell, add_row, table);
+  csv_free(&parser);
+  g_ptr_array_unref(table->next.cells);
 }
 
 /* Returns: the first column whose heading is one of @headings, or -1 */
 static int
 find_column(const Row *row, const char *const *headings)
 {
-  int column = 0;
-  for (const char *cell = row->whole; *cell; cell = next_cell(cell), column++) {
-    g_autofree char *heading = g_ascii_strdown(cell, cell_length(cell));
-    if (g_strv_contains(headings, trim(heading)))
+  for (int column = 0; column < (int)row->cells->len; column++) {
+    g_autofree char *heading = g_ascii_strdown(get_cell(row, column), -1);
+    if (g_strv_contains(headings, heading))
       return column;
   }
   return -1;
 }
 
-static const char *
-find_cell(const Row *row, int column)
-{
-  const char *cell = column < 0 ? "" : row->whole;
-  for (; column > 0; column--)
-    cell = next_cell(cell);
-  return cell;
-}
-
 /* As pandas and R write one column: behind an index, whose heading is empty. */
 static gboolean
-is_indexed_column(const Table *table)
+is_indexed_column(const Row *rows, guint count)
 {
-  const Row *rows = (const Row *)table->rows->data;
-
-  for (guint i = 0; i < MIN(table->rows->len, 2); i++) {
-    const char *index = keep_trimmed(table, rows[i].whole, cell_length(rows[i].whole));
-    if ((*index != '\0') != (i > 0) || !*find_cell(&rows[i], 1) || *find_cell(&rows[i], 2))
-      return FALSE;
-  }
-  return table->rows->len >= 2;
+  return count >= 2 && rows[0].cells->len == 2 && !*get_cell(&rows[0], 0) && *get_cell(&rows[1], 0);
 }
 
 /* If the first row names several columns, takes the names and labels from theirs.
  * Returns: whether one has names */
 static gboolean
-follow_heading(const Table *table)
+follow_heading(Table *table)
 {
   static const char *const of_labels[] = {"label",  "labels", "class", "class_id",
                                           "target", "y",      NULL};
   static const char *const of_names[] = {"file", "filename", "file_name", "image", "image_id",
                                          "path", "name",     "id",        NULL};
-  const Row *heading = table->rows->len > 0 ? &g_array_index(table->rows, Row, 0) : NULL;
-  int labels = heading ? find_column(heading, of_labels) : -1;
-  if (labels < 0 && heading && is_indexed_column(table))
-    labels = 1;
-  if (labels < 0 || !*next_cell(heading->whole))
+  const Row *heading = (const Row *)table->rows->data;
+
+  if (table->rows->len == 0 || heading->cells->len < 2)
     return FALSE;
 
+  int labels = is_indexed_column(heading, table->rows->len) ? 1 : find_column(heading, of_labels);
   int names = find_column(heading, of_names);
+  if (labels < 0)
+    return FALSE;
+  table->has_heading = TRUE;
   g_array_remove_index(table->rows, 0);
   for (guint i = 0; i < table->rows->len; i++) {
     Row *row = &g_array_index(table->rows, Row, i);
-    const char *label = find_cell(row, labels);
-    const char *name = find_cell(row, names);
-    row->text = row->label = keep_trimmed(table, label, cell_length(label));
+    row->label = get_cell(row, labels);
     /* Under a heading that we do not know, the names may still be in front. */
     if (names >= 0)
-      row->name = keep_name(table, name, cell_length(name));
+      row->name = keep_name(table, get_cell(row, names), -1);
   }
   return names >= 0;
 }
@@ -181,6 +175,18 @@ ends_in_number(const Row *row)
 }
 
 static gboolean
+add_every_number(const Table *table, const Row *row, GError **error)
+{
+  for (int column = 0; column < (int)row->cells->len; column++) {
+    g_auto(GStrv) words = g_strsplit_set(get_cell(row, column), NUMBER_SEPARATORS, -1);
+    for (char **word = words; *word; word++)
+      if (**word && !add_label(table, row->line, *word, error))
+        return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
 read_in_order(const Table *table, GError **error)
 {
   const Row *rows = (const Row *)table->rows->data;
@@ -190,10 +196,9 @@ read_in_order(const Table *table, GError **error)
   while (table->rows->len - first > table->samples->count && !ends_in_number(&rows[first]))
     first++;
   for (guint i = first; i < table->rows->len; i++) {
-    g_auto(GStrv) fields = g_strsplit_set(rows[i].text, SEPARATORS, -1);
-    for (char **field = fields; *field; field++)
-      if (**field && !add_label(table, rows[i].line, *field, error))
-        return FALSE;
+    if (table->has_heading ? !add_label(table, rows[i].line, rows[i].label, error)
+                           : !add_every_number(table, &rows[i], error))
+      return FALSE;
   }
   /* It may as well be a label, and a wrong guess would shift all the others. */
   if (table->labels->len == table->samples->count + 1 && g_str_equal(rows[0].whole, "0")) {
@@ -216,7 +221,7 @@ index_by_name(const Table *table)
 
   for (guint i = 0; i < table->rows->len; i++) {
     Row *row = &g_array_index(table->rows, Row, i);
-    if (*row->name && (row->text == row->label || ends_in_number(row)))
+    if (*row->name && (table->has_heading || ends_in_number(row)))
       g_hash_table_insert(rows, (char *)row->name,
                           g_hash_table_contains(rows, row->name) ? NULL : row);
   }
@@ -273,8 +278,8 @@ index_classes(const Table *table)
 
   for (int whole = 0; whole <= 1; whole++) {
     for (guint i = 0; i < table->rows->len; i++) {
-      const char *text = g_array_index(table->rows, Row, i).text;
-      g_autofree char *name = whole ? g_strdup(text) : g_strndup(text, strcspn(text, SEPARATORS));
+      const char *text = g_array_index(table->rows, Row, i).whole;
+      g_autofree char *name = whole ? g_strdup(text) : g_strndup(text, strcspn(text, " \t,;"));
       double number = 0;
       if (!parse_number(name, &number))
         g_hash_table_insert(numbers, g_steal_pointer(&name), GUINT_TO_POINTER(i));
@@ -300,6 +305,14 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
   g_autoptr(GString) text = qs_text_file_read(path, _("a list of labels"), error);
   if (!text)
     return FALSE;
+
+  /* Windows saves text as UTF-16, with a mark that says so. */
+  gboolean is_wide =
+      g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff");
+  g_autofree char *wide =
+      is_wide ? g_convert(text->str, (gssize)text->len, "UTF-8", "UTF-16", NULL, NULL, NULL) : NULL;
+  if (wide)
+    g_string_assign(text, wide);
   if (strlen(text->str) != text->len) {
     g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not text, an .npy or an .npz."), path);
     return FALSE;
@@ -307,8 +320,9 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
 
   g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
   g_autoptr(GStringChunk) strings = g_string_chunk_new(text->len + 1);
-  const Table table = {samples, path, rows, labels, strings};
-  split_rows(&table, text);
+  Table table = {samples, path, rows, labels, strings};
+  g_array_set_clear_func(rows, clear_row);
+  parse_rows(&table, (char *)qs_text_skip_mark(text->str));
   /* A table of other files must not label these in its own order. */
   const QsSampleSet *set = g_ptr_array_index(samples->sets, 0);
   gboolean needs_names = follow_heading(&table) && *set->name && set->count == 1;

@@ -24,7 +24,7 @@ samples_lib = static_library(
     'images/image-tiff.c',
     'images/image-webp.c',
   ),
-  dependencies: samples_deps + image_deps,
+  dependencies: samples_deps + image_deps + [csv_dep],
 )
 
 samples_dep = declare_dependency(link_with: samples_lib, dependencies: samples_deps)

@@ -92,8 +92,9 @@ test_text(void)
       "\t2\n\t0\n\t1\n",
       ",label\n0,2\n1,0\n2,1\n",
       "Label,note,File,size\n1,\"a, b\",x 10.pgm,2\n0,,x 2.pgm,2\n2,,a.pgm,1\n",
-      "file;class\n\"./x 10.pgm\";1\nx 2.pgm\t0\nother.pgm 2\nsub\\a.pgm,2\n",
-      "x 2\u00a00\nx 10 1\na 2\n",
+      "file;class\n\"./x 10.pgm\";1\nx 2.pgm;0\nother.pgm;2\n;\nsub\\a.pgm;2\n",
+      "x 2 0\nx 10 1\na 2\n",
+      "id,note,label\nx 2,\"two\nlines\",0\nx 10,\"a \"\"b\"\"\",1\na,,2",
   };
   g_autoptr(QsSamples) samples = open_images("d", "sub/a.pgm|x 2.pgm|x 10.pgm");
 

@@ -98,23 +98,17 @@ def test_one_calibration_serves_every_method_and_option(cli):
     assert len(exports) == 4
 
 
-def test_a_calibration_of_extremes_alone_serves_min_max_and_no_more(cli):
+def test_a_calibration_with_wrong_or_missing_parts_is_refused(cli):
     b = Builder()
     model = cli.save(b.model(b.op("Conv", "x", b.floats(4, 4, 1, 1))))
-    stored = (*configure(cli, b.feeds(), default="int8"), "--save-config", "saved.yaml")
-    expected = first_interval(cli.export(model, *stored[:4], "--method", "minmax"))
-    cli.export(model, *stored)
+    cli.export(model, *configure(cli, b.feeds(), default="int8"), "--save-config", "saved.yaml")
     file = cli.folder / "saved.calibration.npz"
     arrays = load_arrays(file)
+    parts = arrays.pop("parts")
 
-    np.savez(file, **{**arrays, "parts": arrays["parts"] + 1})
-    assert "“parts”" in cli.error("export", model, "--config", "saved.yaml", "-o", "out.onnx")
-    np.savez(file, **{k: v for k, v in arrays.items() if k not in ("parts", "histograms")})
-    assert first_interval(cli.export(model, "--config", "saved.yaml")) == expected
-    refusal = cli.error(
-        "export", model, "--config", "saved.yaml", "--method", "mse", "-o", "o.onnx"
-    )
-    assert "calibrat" in refusal
+    for changed in ({"parts": parts + 1}, {}):
+        np.savez(file, **arrays, **changed)
+        assert "“parts”" in cli.error("export", model, "--config", "saved.yaml", "-o", "out.onnx")
 
 
 def uneven_channels(b, count=16):

@@ -7,16 +7,18 @@
 #include <glib/gi18n-lib.h>
 
 static gboolean
-is_prepared_alike(const QsModel *model, const QsConfig *config)
+is_of_model(const QsCalibration *calibration, const QsModel *model, GError **error)
 {
-  return qs_preparation_fits(&config->calibration->preparation, model->graph, &config->samples);
+  g_autofree char *hash = qs_model_dup_hash(model, error);
+
+  return g_strcmp0(hash, calibration->model_hash) == 0;
 }
 
 gboolean
 qs_calibration_fits(const QsModel *model, const QsConfig *config, GError **error)
 {
-  return config->calibration && qs_model_has_hash(model, config->calibration->model_hash, error) &&
-         is_prepared_alike(model, config);
+  return config->calibration && is_of_model(config->calibration, model, error) &&
+         qs_preparation_fits(&config->calibration->preparation, model->graph, &config->samples);
 }
 
 gboolean
@@ -70,13 +72,10 @@ qs_explain_missing_ranges(const QsModel *model, const QsConfig *config)
   }
   if (!calibration)
     return g_strdup(_("INT8 needs a calibration, and there is none."));
-  if (!qs_model_has_hash(model, calibration->model_hash, NULL))
+  if (!is_of_model(calibration, model, NULL))
     return config->path ? g_strdup_printf(_("The calibration of “%s” was made for another model."),
                                           config->path)
                         : g_strdup(_("The calibration was made for another model."));
-  if (is_prepared_alike(model, config))
-    return g_strdup(
-        _("The calibration holds only minimums and maximums, and the options need more."));
 
   GString *text = g_string_new(_("The calibration was made from samples that were read otherwise"));
   const char *separator = ": ";

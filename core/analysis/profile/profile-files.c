@@ -1,80 +1,98 @@
 #include "core/analysis/profile/profile-files.h"
 
 #include "core/formats/atomic-file.h"
-#include "core/formats/quoting.h"
+#include "core/formats/json.h"
+#include "core/graph/text.h"
 
+#include <csv.h>
 #include <math.h>
 
 static gboolean
-save_text(const GString *text, const char *path, GError **error)
+save_text(const char *text, const char *path, GError **error)
 {
   g_autoptr(QsAtomicFile) file = qs_atomic_file_new(path, error);
 
-  return file && qs_atomic_file_write(file, text->str, text->len, error) &&
+  return file && qs_atomic_file_write(file, text, strlen(text), error) &&
          qs_atomic_file_commit(file, error);
 }
 
+/* @track: 0 for the whole process */
 static void
-append_member(GString *out, const char *key, double number)
+begin_event(JsonBuilder *json, const char *phase, guint track, const char *name)
 {
-  if (!isfinite(number))
-    return;
-  g_string_append_printf(out, ", \"%s\": ", key);
-  qs_append_number(out, number);
+  qs_json_begin_object(json, NULL);
+  qs_json_string(json, "ph", phase);
+  qs_json_integer(json, "pid", 1);
+  if (track > 0)
+    qs_json_integer(json, "tid", track);
+  qs_json_string(json, "name", name);
 }
 
 static void
-append_step(GString *out, const QsGraph *graph, guint track, const QsStepProfile *step,
-            gint64 start_ns, gint64 length_ns)
+name_track(JsonBuilder *json, guint track, const char *name)
 {
-  g_string_append_printf(
-      out, ",\n{\"ph\": \"X\", \"pid\": 1, \"tid\": %u, \"cat\": \"%s\", \"name\": ", track,
-      qs_work_kind_name(step->work));
-  qs_append_json_string(out, step->op);
-  append_member(out, "ts", (double)start_ns / 1e3);
-  append_member(out, "dur", (double)length_ns / 1e3);
-  g_string_append(out, ", \"args\": {\"kernel\": ");
-  qs_append_json_string(out, step->kernel);
-  append_member(out, "spread_ms", step->spread_ms);
-  append_member(out, "macs", (double)step->macs);
-  append_member(out, "bytes", (double)step->bytes);
-  append_member(out, "peak_share", step->peak_share);
-  g_string_append(out, ", \"nodes\": [");
-  for (guint i = 0; i < step->nodes->len; i++) {
-    g_string_append(out, i > 0 ? ", " : "");
-    qs_append_json_string(out, qs_graph_node(graph, g_array_index(step->nodes, QsHandle, i))->id);
+  begin_event(json, "M", track, track > 0 ? "thread_name" : "process_name");
+  qs_json_begin_object(json, "args");
+  qs_json_string(json, "name", name);
+  json_builder_end_object(json_builder_end_object(json));
+}
+
+static void
+add_steps(JsonBuilder *json, guint track, const QsGraph *graph, const GArray *steps)
+{
+  gint64 start_ns = 0;
+
+  for (guint i = 0; i < steps->len; i++) {
+    const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
+    gint64 length_ns = llround(step->latency_ms * 1e6);
+    begin_event(json, "X", track, step->op);
+    qs_json_string(json, "cat", qs_work_kind_name(step->work));
+    qs_json_number(json, "ts", (double)start_ns / 1e3);
+    qs_json_number(json, "dur", (double)length_ns / 1e3);
+    qs_json_begin_object(json, "args");
+    qs_json_string(json, "kernel", step->kernel);
+    qs_json_number(json, "spread_ms", step->spread_ms);
+    qs_json_count(json, "macs", step->macs);
+    qs_json_count(json, "bytes", step->bytes);
+    if (isfinite(step->peak_share))
+      qs_json_number(json, "peak_share", step->peak_share);
+    qs_json_begin_array(json, "nodes");
+    for (guint k = 0; k < step->nodes->len; k++)
+      qs_json_string(json, NULL, qs_graph_node(graph, g_array_index(step->nodes, QsHandle, k))->id);
+    json_builder_end_object(json_builder_end_object(json_builder_end_array(json)));
+    /* Viewers drop a step that overlaps the next after their rounding. */
+    start_ns += length_ns + 1;
   }
-  g_string_append(out, "]}}");
 }
 
 gboolean
 qs_profile_save_trace(const QsProfile *profile, const char *path, GError **error)
 {
-  g_autoptr(GString) out =
-      g_string_new("{\"displayTimeUnit\": \"ms\", \"traceEvents\": [\n"
-                   "{\"ph\": \"M\", \"pid\": 1, \"name\": \"process_name\", \"args\": {\"name\": ");
   g_autofree char *model = g_path_get_basename(profile->model->path);
+  g_autoptr(JsonBuilder) json = json_builder_begin_object(json_builder_new());
 
-  qs_append_json_string(out, model);
-  g_string_append(out, "}}");
+  qs_json_string(json, "displayTimeUnit", "ms");
+  qs_json_begin_array(json, "traceEvents");
+  name_track(json, 0, model);
   for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    const GArray *steps = profile->runs[kind].steps;
-    gint64 start_ns = 0;
-    g_string_append_printf(out,
-                           ",\n{\"ph\": \"M\", \"pid\": 1, \"tid\": %u, \"name\": \"thread_name\", "
-                           "\"args\": {\"name\": \"%s\"}}",
-                           kind + 1, qs_run_kind_name(kind));
-    /* Viewers drop a step that overlaps the next after their rounding, so a nanosecond parts them.
-     */
-    for (guint i = 0; i < steps->len; i++) {
-      const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
-      gint64 length_ns = llround(step->latency_ms * 1e6);
-      append_step(out, profile->model->graph, kind + 1, step, start_ns, length_ns);
-      start_ns += length_ns + 1;
-    }
+    name_track(json, kind + 1, qs_run_kind_name(kind));
+    add_steps(json, kind + 1, profile->model->graph, profile->runs[kind].steps);
   }
-  g_string_append(out, "\n]}\n");
-  return save_text(out, path, error);
+
+  g_autofree char *text = qs_json_finish(json_builder_end_array(json), FALSE);
+  return save_text(text, path, error);
+}
+
+/* Text that a spreadsheet would take for a formula gets an apostrophe in front. */
+static void
+append_text(GString *out, const char *text)
+{
+  g_autofree char *printable = qs_text_printable(text);
+  char first = printable[strspn(printable, " ")];
+  g_autofree char *cell = g_strconcat(first && strchr("=+-@", first) ? "'" : "", printable, NULL);
+  gsize start = out->len, length = csv_write(NULL, 0, cell, strlen(cell));
+
+  csv_write(g_string_set_size(out, start + length)->str + start, length, cell, strlen(cell));
 }
 
 static const char *
@@ -109,11 +127,13 @@ append_row(GString *out, const QsNode *node, const QsNodeProfile *measured,
 
   for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
     g_string_append(out, i > 0 ? "," : "");
-    qs_append_csv_text(out, texts[i]);
+    append_text(out, texts[i]);
   }
   for (guint i = 0; i < G_N_ELEMENTS(numbers) - !imported; i++) {
-    g_string_append_c(out, ',');
-    qs_append_number(out, numbers[i]);
+    char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    g_string_append_printf(
+        out, ",%s",
+        isnan(numbers[i]) ? "" : g_ascii_formatd(digits, sizeof digits, "%.10g", numbers[i]));
   }
   g_string_append(out, "\r\n");
 }
@@ -129,5 +149,5 @@ qs_profile_save_csv(const QsProfile *profile, const QsImportedProfile *imported,
   g_string_append(out, imported ? ",ort_latency_ms\r\n" : "\r\n");
   QS_FOR_EACH_NODE (node, profile->model->graph)
     append_row(out, node, &profile->nodes[node->handle], imported);
-  return save_text(out, path, error);
+  return save_text(out->str, path, error);
 }

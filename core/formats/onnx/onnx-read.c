@@ -40,12 +40,11 @@ load_digest(const QsTensor *tensor, void *data, gpointer user_data, GError **err
 
 /* Weight files count in the order of their names in the model. */
 static QsTensor *
-new_digest(const QsOnnxSource *source, gboolean with_weights)
+new_digest(const QsOnnxSource *source)
 {
   GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)qs_source_file_unref);
   g_autoptr(GList) locations =
-      with_weights ? g_list_sort(g_hash_table_get_keys(source->weight_files), (GCompareFunc)strcmp)
-                   : NULL;
+      g_list_sort(g_hash_table_get_keys(source->weight_files), (GCompareFunc)strcmp);
 
   g_ptr_array_add(files, qs_source_file_ref(source->file));
   for (const GList *item = locations; item; item = item->next)
@@ -157,9 +156,7 @@ qs_onnx_read(const char *path, const QsJob *job, GError **error)
                               qs_protobuf_text(proto->producer_version), NULL);
   g_strstrip(model->producer);
   model->extra = pack_model_extra(source, proto);
-  model->digest = new_digest(source, TRUE);
-  if (g_hash_table_size(source->weight_files) > 0)
-    model->file_digest = new_digest(source, FALSE);
+  model->digest = new_digest(source);
   model->missing_weights = describe_missing_weights(source);
   return g_steal_pointer(&model);
 }

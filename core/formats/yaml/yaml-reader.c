@@ -7,14 +7,12 @@
 
 /* What visiting a node counts as, besides its text. */
 #define NODE_BYTES 8
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct QsYaml {
   char *path;
   yaml_document_t document;
   GPtrArray *decoded; /* of strings */
   gsize visited_bytes;
-  guint no_break_line; /* the first with a no-break space, or 0 */
 };
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(yaml_parser_t, yaml_parser_delete)
@@ -27,15 +25,7 @@ qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format,
   g_autofree char *cause = g_strdup_vprintf(format, arguments);
   va_end(arguments);
 
-  /* Text that is copied from a web page has them, and nobody can see why it fails. */
-  g_autofree char *hint =
-      yaml->no_break_line == 0
-          ? g_strdup("")
-          : g_strdup_printf(
-                _(" Line %u has a no-break space, which YAML does not take for a space."),
-                yaml->no_break_line);
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s”, line %u: %s%s"), yaml->path, line, cause,
-              hint);
+  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s”, line %u: %s"), yaml->path, line, cause);
   return FALSE;
 }
 
@@ -48,15 +38,6 @@ find_line(const GString *text, gsize offset)
   return line;
 }
 
-/* Leading spaces aside. */
-static gboolean
-line_starts_with(const GString *text, guint line, const char *prefix)
-{
-  g_auto(GStrv) lines = g_strsplit(text->str, "\n", (int)line + 1);
-  const char *start = g_strv_length(lines) >= line ? lines[line - 1] : "";
-  return g_str_has_prefix(start + strspn(start, " "), prefix);
-}
-
 static gboolean
 fail_to_parse(const QsYaml *yaml, const yaml_parser_t *parser, const GString *text, GError **error)
 {
@@ -67,10 +48,10 @@ fail_to_parse(const QsYaml *yaml, const yaml_parser_t *parser, const GString *te
     line = find_line(text, parser->problem_offset);
     return qs_yaml_fail(yaml, line, error, _("This is not UTF-8 text: %s."), problem);
   }
-  if (line_starts_with(text, line, "```"))
-    return qs_yaml_fail(yaml, line, error, _("This line is a Markdown fence. Remove it."));
-  if (line_starts_with(text, line, "\t"))
-    return qs_yaml_fail(yaml, line, error, _("YAML is indented with spaces, not tabs."));
+  if (strstr(problem, "tab character") || strstr(problem, "cannot start any token"))
+    return qs_yaml_fail(yaml, line, error,
+                        _("This is not valid YAML: %s. Lines are indented with spaces, not tabs."),
+                        problem);
   if (strstr(problem, "alias") || (parser->context && strstr(parser->context, "alias")))
     return qs_yaml_fail(yaml, line, error,
                         _("This is not valid YAML: %s. Text that starts with * needs quotes."),
@@ -84,6 +65,22 @@ qs_yaml_start_parser(yaml_parser_t *parser, const char *text, gsize length)
   if (!yaml_parser_initialize(parser))
     g_error("Cannot allocate a YAML parser");
   yaml_parser_set_input_string(parser, (const guchar *)text, length);
+}
+
+char *
+qs_yaml_dup_utf8(const GString *text)
+{
+  static const char *const names[] = {
+      [YAML_UTF16LE_ENCODING] = "UTF-16LE", [YAML_UTF16BE_ENCODING] = "UTF-16BE"};
+  g_auto(yaml_parser_t) parser = {0};
+  g_auto(yaml_event_t) event = {0};
+
+  qs_yaml_start_parser(&parser, text->str, text->len);
+  yaml_parser_parse(&parser, &event);
+  if (names[parser.encoding])
+    return g_convert(text->str, (gssize)text->len, "UTF-8", names[parser.encoding], NULL, NULL,
+                     NULL);
+  return strlen(text->str) == text->len ? g_strdup(text->str) : NULL;
 }
 
 const char *
@@ -145,8 +142,6 @@ qs_yaml_parse(const GString *text, const char *path, GError **error)
   yaml->path = g_strdup(path);
   yaml->decoded = g_ptr_array_new_with_free_func(g_free);
 
-  const char *no_break = strstr(text->str, NO_BREAK_SPACE);
-  yaml->no_break_line = no_break ? find_line(text, no_break - text->str) : 0;
   if (!check_structure(yaml, text, error))
     return NULL;
 

@@ -18,6 +18,9 @@ typedef struct {
 /* @path: for messages. Returns: (transfer full). It owns every node and string that the functions
  * below return. */
 QsYaml *qs_yaml_parse(const GString *text, const char *path, GError **error);
+/* @text in UTF-8, from the encoding that libyaml reads it in.
+ * Returns: (transfer full) (nullable): NULL if it is no text */
+char *qs_yaml_dup_utf8(const GString *text);
 void qs_yaml_free(QsYaml *yaml);
 
 /* Returns: (nullable): NULL for a file without content */
