@@ -1,0 +1,2 @@
+FP16NodeInstanceNames:
+  - stem
