@@ -21,14 +21,13 @@ static gboolean
 check_request(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  QsTargetChoice target;
+  const QsTarget *target = setup->project.config->parsed_target.target;
 
   if (options->accepted && g_strv_contains((const char *const *)options->accepted, ""))
     return qs_usage_error(error, _("--accept takes the name of a repair."));
-  return !options->saturation || !qs_target_parse(setup->project.config->target, &target, NULL) ||
-         target.target->saturates ||
+  return !options->saturation || target->saturates ||
          qs_usage_error(error, _("Nothing saturates with the target %s. Add --target %s."),
-                        target.target->name, qs_target_ort_x64.name);
+                        target->name, qs_target_ort_x64.name);
 }
 
 gboolean

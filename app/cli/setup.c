@@ -22,10 +22,11 @@ load_config(QsSetup *setup, GError **error)
   qs_project_take_config(&setup->project, config);
   qs_quant_options_merge(&config->options, &options->quantizer);
   qs_sample_options_merge(&config->samples, &options->samples);
+
+  g_autofree char *names = qs_precision_list_names();
   return !options->default_precision ||
          qs_precision_parse(options->default_precision, &config->default_precision) ||
-         qs_usage_error(error,
-                        _("--default takes keep, fp32, fp16, int8 or int8-dynamic, not “%s”."),
+         qs_usage_error(error, _("--default takes %s, not “%s”."), names,
                         options->default_precision);
 }
 

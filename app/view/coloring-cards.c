@@ -127,7 +127,7 @@ qs_look_anticipate(QsLook *look, const QsConfig *config, const QsPalette *palett
             : QS_PRECISION_KEEP;
 
     /* What becomes of INT8 depends on the neighbors, so only floats are certain. */
-    if (precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16) {
+    if (qs_precision_is_float(precision)) {
       shown->badge = qs_precision_label(precision);
       shown->badge_color = palette->precisions[precision];
     }

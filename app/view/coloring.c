@@ -167,9 +167,9 @@ color_by_precision(const QsColorist *colorist)
     QsPrecision precision = qs_tally_precision(&colorist->tallies[card]);
 
     if (precision != QS_PRECISION_KEEP)
-      tint(colorist, card, colors[precision], 0.14, QS_PRECISION_DYNAMIC + 1 - precision);
+      tint(colorist, card, colors[precision], 0.14, 1 + qs_precision_rank(precision));
   }
-  for (QsPrecision precision = QS_PRECISION_FP32; precision <= QS_PRECISION_DYNAMIC; precision++)
+  QS_FOR_EACH_PRECISION (precision)
     qs_look_add_legend(colorist->look, colors[precision], qs_precision_label(precision));
 }
 

@@ -83,15 +83,7 @@ qs_format_node_count(guint count)
 const char *
 qs_precision_label(QsPrecision precision)
 {
-  static const char *const labels[] = {
-      [QS_PRECISION_KEEP] = QS_NO_FIGURE,
-      [QS_PRECISION_FP32] = "FP32",
-      [QS_PRECISION_FP16] = "FP16",
-      [QS_PRECISION_INT8] = "INT8",
-  };
-
-  /* Translators: INT8 whose ranges are found at run time. Keep it short. */
-  return precision == QS_PRECISION_DYNAMIC ? _("Dynamic") : labels[precision];
+  return precision == QS_PRECISION_KEEP ? QS_NO_FIGURE : _(qs_precision_info(precision)->label);
 }
 
 gboolean

@@ -12,7 +12,6 @@ static const QsPalette light = {
             .edge = 0xa5a5a5,
             .selection = 0x3584e4,
         },
-    .precisions = {0x77767b, 0x3d5a80, 0x813d9c, 0x1b8060, 0x0b7285},
     .severities = {0x77767b, 0xc64600, 0xc01c28},
     .conversion = 0xc64600,
     .heat = {0xd3dae3, 0xf5b211, 0xc01c28},
@@ -32,7 +31,6 @@ static const QsPalette dark = {
             .edge = 0x707074,
             .selection = 0x78aeed,
         },
-    .precisions = {0x6b6a70, 0x4c6f9e, 0x9141ac, 0x1f8a68, 0x13808f},
     .severities = {0xa5a4a9, 0xffa05c, 0xff7b73},
     .conversion = 0xe8742a,
     .heat = {0x4d5663, 0xe5a50a, 0xf6504a},
@@ -41,25 +39,33 @@ static const QsPalette dark = {
 };
 
 static QsPalette
-sharpen(QsPalette palette)
+complete(gboolean is_dark, gboolean has_high_contrast)
 {
+  QsPalette palette = is_dark ? dark : light;
   QsTheme *theme = &palette.theme;
 
-  theme->dim_text = theme->text;
-  theme->border = qs_color_mix(theme->border, theme->text, 0.6);
-  theme->edge = qs_color_mix(theme->edge, theme->text, 0.7);
+  for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++)
+    palette.precisions[precision] = qs_precision_info(precision)->colors[is_dark];
+  if (has_high_contrast) {
+    theme->dim_text = theme->text;
+    theme->border = qs_color_mix(theme->border, theme->text, 0.6);
+    theme->edge = qs_color_mix(theme->edge, theme->text, 0.7);
+  }
   return palette;
 }
 
 const QsPalette *
 qs_palette_find(gboolean is_dark, gboolean has_high_contrast)
 {
-  static QsPalette sharp[2];
+  static QsPalette palettes[2][2];
+  static gsize are_complete;
 
-  if (!has_high_contrast)
-    return is_dark ? &dark : &light;
-  sharp[is_dark != FALSE] = sharpen(is_dark ? dark : light);
-  return &sharp[is_dark != FALSE];
+  if (g_once_init_enter(&are_complete)) {
+    for (int i = 0; i < 4; i++)
+      palettes[i / 2][i % 2] = complete(i / 2, i % 2);
+    g_once_init_leave(&are_complete, 1);
+  }
+  return &palettes[is_dark != FALSE][has_high_contrast != FALSE];
 }
 
 QsColor

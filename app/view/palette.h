@@ -18,7 +18,7 @@ typedef enum {
 
 typedef struct {
   QsTheme theme;
-  QsColor precisions[QS_PRECISION_DYNAMIC + 1]; /* dark enough for white text */
+  QsColor precisions[QS_N_PRECISIONS]; /* from their table */
   QsColor severities[QS_SEVERITY_ERROR + 1];
   QsColor conversion;
   QsColor heat[3]; /* from harmless to worst */

@@ -192,12 +192,11 @@ qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
   g_autoptr(QsConfigured) configured = NULL;
   g_autoptr(QsModel) second = NULL;
   QsComparison *comparison;
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
   QsGraph *fused;
 
-  if (!qs_target_parse(config->target, &target, error) ||
-      !(configured = qs_model_apply_config(model, config, job, error)) ||
-      !(fused = qs_target_apply(&target, configured->graph, qs_runtime_evaluate, NULL, job, error)))
+  if (!(configured = qs_model_apply_config(model, config, job, error)) ||
+      !(fused = qs_target_apply(target, configured->graph, qs_runtime_evaluate, NULL, job, error)))
     return NULL;
   /* What a pass adds has no id. */
   QS_FOR_EACH_NODE (node, fused)

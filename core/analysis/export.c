@@ -35,11 +35,7 @@ qs_export_form_parse(const char *text, QsExportForm *form, GError **error)
 QsExportForm
 qs_export_default_form(const QsConfig *config)
 {
-  QsTargetChoice choice;
-
-  return qs_target_parse(config->target, &choice, NULL) && choice.target->keeps_qdq
-             ? QS_EXPORT_TARGET
-             : QS_EXPORT_KEEP;
+  return config->parsed_target.target->is_exportable ? QS_EXPORT_TARGET : QS_EXPORT_KEEP;
 }
 
 /* @configured: its graph is replaced, or changed */
@@ -55,7 +51,7 @@ convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form,
   }
   if (form != QS_EXPORT_TARGET)
     return TRUE;
-  if (!choice->target->keeps_qdq) {
+  if (!choice->target->is_exportable) {
     g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
                 _("The graph of the target %s is not standard ONNX, so it cannot be exported; the "
                   "form “operators” has its integer operators"),
@@ -114,17 +110,16 @@ qs_export(const QsModel *model, const QsConfig *config, const QsExportOptions *o
   g_autoptr(QsExportScore) score = g_new(QsExportScore, 1);
   g_autoptr(QsConfigured) configured = NULL;
   g_autoptr(GError) failure = NULL;
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
   *score = (QsExportScore){.sqnr_db = NAN, .reference_sqnr_db = NAN};
-  if (!qs_target_parse(config->target, &target, error) ||
-      !(configured = qs_model_apply_calibrated(model, config, job, error)) ||
-      !convert(model, &target, options->form, configured, job, error))
+  if (!(configured = qs_model_apply_calibrated(model, config, job, error)) ||
+      !convert(model, target, options->form, configured, job, error))
     return NULL;
 
   /* The export may replace the file that the source's weights are read from, so it comes last. */
   if (options->samples &&
-      !measure(model, config, configured, options->form == QS_EXPORT_TARGET ? NULL : &target,
+      !measure(model, config, configured, options->form == QS_EXPORT_TARGET ? NULL : target,
                options, score, job, &failure)) {
     /* A model that we cannot run can still be exported. */
     if (!g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED) &&

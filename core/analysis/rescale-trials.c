@@ -369,7 +369,7 @@ qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInsp
                       const QsJob *job, GError **error)
 {
   g_autoptr(QsRescaleTrials) trials = g_new(QsRescaleTrials, 1);
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
   *trials = (QsRescaleTrials){
       model,
@@ -380,13 +380,12 @@ qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInsp
   };
 
   g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
-  if (!configured || !qs_target_parse(config->target, &target, error) ||
-      !fits_in_memory(configured->graph, error) ||
+  if (!configured || !fits_in_memory(configured->graph, error) ||
       !prepare_samples(trials, configured->graph, data ? data->samples : NULL, job, error))
     return NULL;
 
   g_autoptr(QsRunner) quantized =
-      qs_runner_new(model, configured->graph, &target, trials->n_threads, job, error);
+      qs_runner_new(model, configured->graph, target, trials->n_threads, job, error);
   trials->own = quantized ? compare(trials, quantized, job, error) : NULL;
   if (!trials->own || !add_error_of_weights(trials, configured->graph, job, error))
     return NULL;

@@ -51,18 +51,16 @@ gboolean
 qs_count_saturating_nodes(const QsModel *model, const QsConfig *config, guint *count,
                           const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
   *count = 0;
-  if (!qs_target_parse(config->target, &target, error))
-    return FALSE;
-  if (!qs_target_saturates(&target))
+  if (!qs_target_saturates(target))
     return TRUE;
 
   g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);
-  g_autoptr(QsGraph) fused = configured ? qs_target_apply(&target, configured->graph,
-                                                          qs_runtime_evaluate, NULL, job, error)
-                                        : NULL;
+  g_autoptr(QsGraph) fused =
+      configured ? qs_target_apply(target, configured->graph, qs_runtime_evaluate, NULL, job, error)
+                 : NULL;
   if (!fused)
     return FALSE;
 

@@ -188,6 +188,8 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeInd
 gboolean
 qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
 {
+  if (!qs_config_check_target(config, error))
+    return FALSE;
   if (config->rules->len == 0 && config->nodes->len == 0)
     return TRUE;
 

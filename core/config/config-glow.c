@@ -49,7 +49,7 @@ qs_config_write_glow(const QsConfig *config, const QsGraph *graph, const char *p
 {
   g_autoptr(QsConfig) listed = qs_config_new();
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-  Unlisted unlisted[QS_PRECISION_DYNAMIC + 1] = {0};
+  Unlisted unlisted[QS_N_PRECISIONS] = {0};
   gboolean has_options = FALSE;
 
   QS_FOR_EACH_NODE (node, graph) {

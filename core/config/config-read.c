@@ -41,14 +41,14 @@ read_precision(QsYaml *yaml, const QsYamlEntry *entry, QsPrecision *precision, G
   const char *text = qs_yaml_text(yaml, entry->value, entry->key, error);
   if (!text)
     return FALSE;
+  if (qs_precision_parse(text, precision))
+    return TRUE;
+
+  g_autofree char *names = qs_precision_list_names();
   if (!*text)
-    return qs_yaml_fail(yaml, entry->line, error,
-                        _("“%s” needs a precision: keep, fp32, fp16, int8 or int8-dynamic."),
-                        entry->key);
-  return qs_precision_parse(text, precision) ||
-         qs_yaml_fail(yaml, entry->line, error,
-                      _("“%s” is not a precision. Use keep, fp32, fp16, int8 or int8-dynamic."),
-                      text);
+    return qs_yaml_fail(yaml, entry->line, error, _("“%s” needs a precision: %s."), entry->key,
+                        names);
+  return qs_yaml_fail(yaml, entry->line, error, _("“%s” is not a precision. Use %s."), text, names);
 }
 
 static gboolean

@@ -63,32 +63,6 @@ qs_config_resolve_options(const QsConfig *config, const QsNode *node)
   return options;
 }
 
-static gboolean
-is_choosable_float(const QsValue *value)
-{
-  return value && qs_dtype_takes_precision(value->type.dtype);
-}
-
-gboolean
-qs_node_takes_precision(const QsNode *node)
-{
-  gboolean has_main_input = FALSE;
-
-  if (!node->info || qs_node_has_flag(node, QS_OP_CONVERTS | QS_OP_INTEGER | QS_OP_FIXED_TYPE))
-    return FALSE;
-  for (guint i = 0; i < node->inputs->len; i++) {
-    const QsValue *input = qs_node_input(node, i);
-    if (input && qs_node_input_has_main_type(node, i)) {
-      if (!is_choosable_float(input))
-        return FALSE;
-      has_main_input = TRUE;
-    }
-  }
-  /* An Identity that only passes a weight on is part of that weight. */
-  return has_main_input && is_choosable_float(qs_node_output(node, 0)) &&
-         !qs_value_data(qs_node_output(node, 0));
-}
-
 gboolean
 qs_node_accepts_choice(const QsNode *node)
 {
@@ -129,8 +103,8 @@ qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes, Qs
     const QsRule *rule = last_covering_rule(config, node);
     QsPrecision otherwise = rule ? rule->precision : config->default_precision;
     QsNodeChoice *choice = NULL;
-    if (otherwise != precision || precision >= QS_PRECISION_INT8 ||
-        (precision == QS_PRECISION_FP16 && nodes->len == 1))
+    if (otherwise != precision || qs_precision_is_quantized(precision) ||
+        (qs_precision_is_lossy(precision) && nodes->len == 1))
       qs_config_set_node(config, node->id, precision);
     else if ((choice = g_hash_table_lookup(config->nodes_by_id, node->id)))
       *choice = (QsNodeChoice){choice->id, QS_PRECISION_KEEP, choice->line, choice->options, TRUE};

@@ -2,35 +2,6 @@
 
 #include "core/config/rule-index.h"
 
-const char *
-qs_precision_name(QsPrecision precision)
-{
-  static const char *const names[] = {"keep", "fp32", "fp16", "int8", "int8-dynamic"};
-
-  return names[precision];
-}
-
-gboolean
-qs_precision_parse(const char *text, QsPrecision *precision)
-{
-  static const char *const spellings[][6] = {
-      [QS_PRECISION_KEEP] = {"keep"},
-      [QS_PRECISION_FP32] = {"fp32", "float32", "f32", "float", "single"},
-      [QS_PRECISION_FP16] = {"fp16", "float16", "f16", "half"},
-      [QS_PRECISION_INT8] = {"int8", "i8"},
-      [QS_PRECISION_DYNAMIC] = {"int8-dynamic", "int8_dynamic", "dynamic", "dynamic-int8"},
-  };
-  g_autofree char *lower = g_ascii_strdown(text, -1);
-
-  for (guint i = 0; i < G_N_ELEMENTS(spellings); i++) {
-    if (g_strv_contains(spellings[i], g_strstrip(lower))) {
-      *precision = (QsPrecision)i;
-      return TRUE;
-    }
-  }
-  return FALSE;
-}
-
 static void
 free_rule(gpointer data)
 {
@@ -85,6 +56,7 @@ qs_config_new(void)
   config->repairs = g_ptr_array_new_with_free_func(free_repair);
   config->repair_set = g_hash_table_new(hash_repair, repairs_equal);
   config->nodes_by_id = g_hash_table_new(g_str_hash, g_str_equal);
+  qs_config_set_target(config, NULL);
   return config;
 }
 
@@ -95,6 +67,7 @@ qs_config_copy(const QsConfig *config)
 
   copy->path = g_strdup(config->path);
   copy->target = g_strdup(config->target);
+  copy->parsed_target = config->parsed_target;
   copy->tuned = g_strdup(config->tuned);
   copy->default_precision = config->default_precision;
   copy->options = config->options;
@@ -203,6 +176,14 @@ qs_config_set_target(QsConfig *config, const char *target)
 
   g_free(config->target);
   config->target = copy;
+  if (!qs_target_parse(copy, &config->parsed_target, NULL))
+    qs_target_parse(NULL, &config->parsed_target, NULL);
+}
+
+gboolean
+qs_config_check_target(const QsConfig *config, GError **error)
+{
+  return qs_target_parse(config->target, &(QsTargetChoice){NULL}, error);
 }
 
 void

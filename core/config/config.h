@@ -6,21 +6,10 @@
 #include "core/config/quant-options.h"
 #include "core/config/sample-options.h"
 #include "core/graph/model.h"
+#include "core/passes/query.h"
+#include "core/targets/target.h"
 
 #define QS_CONFIG_VERSION 1
-
-typedef enum {
-  QS_PRECISION_KEEP, /* as in the file; in a report: the node has no float result */
-  QS_PRECISION_FP32,
-  QS_PRECISION_FP16,
-  QS_PRECISION_INT8,
-  QS_PRECISION_DYNAMIC, /* INT8 whose activation ranges are found in each run */
-} QsPrecision;
-
-/* "keep", "fp32", "fp16", "int8", "int8-dynamic" */
-const char *qs_precision_name(QsPrecision precision);
-/* Takes those in any case, and "float32", "float16", "half" and the like. */
-gboolean qs_precision_parse(const char *text, QsPrecision *precision);
 
 /* Covers the nodes that meet all of its conditions. Change or remove one only just after a rule
  * was added or the config was copied: asking about a node indexes the rules as they are then. */
@@ -51,8 +40,9 @@ typedef struct {
 typedef struct QsRuleIndex QsRuleIndex;
 
 typedef struct {
-  char *path;               /* (nullable): the file that it came from, for messages */
-  char *target;             /* (nullable): NULL for the default */
+  char *path;   /* (nullable): the file that it came from, for messages */
+  char *target; /* (nullable): as the user wrote it; NULL for the default */
+  QsTargetChoice parsed_target;
   char *reference;          /* (nullable): the absolute path of the float model */
   QsModel *reference_model; /* (nullable), owned: that file, once a program has read it */
   QsPrecision default_precision;
@@ -78,7 +68,10 @@ void qs_config_unref(QsConfig *config);
 /* Whether both say the same; where they came from does not count. */
 gboolean qs_config_equal(const QsConfig *a, const QsConfig *b);
 
+/* @target: (nullable). For one that there is not, the default stands in, and
+ * qs_config_check_target() fails. */
 void qs_config_set_target(QsConfig *config, const char *target);
+gboolean qs_config_check_target(const QsConfig *config, GError **error);
 /* @path: (nullable): absolute; see qs_path_resolve(). @model: (nullable) (transfer none) */
 void qs_config_set_reference(QsConfig *config, const char *path, QsModel *model);
 /* @calibration: (nullable) (transfer none) */
@@ -124,14 +117,12 @@ QsQuantOptions qs_config_resolve_options(const QsConfig *config, const QsNode *n
 guint qs_config_choose(QsConfig *config, const QsGraph *graph, const GArray *nodes,
                        QsPrecision precision);
 
-/* Whether a source node computes on floats, and so can be given a precision. */
-gboolean qs_node_takes_precision(const QsNode *node);
-
-/* The same, or it is an integer operator, which the quantizer turns into its float form. */
+/* Whether a source node takes a precision, or is an integer operator, which the quantizer turns
+ * into its float form. */
 gboolean qs_node_accepts_choice(const QsNode *node);
 
-/* Fails, naming the line, on an id or rule that matches nothing in the source @graph, and on a
- * named node that takes no precision. */
+/* Fails on an unknown target; and, naming the line, on an id or rule that matches nothing in the
+ * source @graph, and on a named node that takes no precision. */
 gboolean qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error);
 
 /* Takes out what qs_config_check() would fail on.

@@ -1,4 +1,4 @@
-config_deps = [formats_dep]
+config_deps = [formats_dep, targets_dep]
 
 config_lib = static_library(
   'qs-config',

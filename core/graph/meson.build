@@ -21,6 +21,7 @@ graph_lib = static_library(
     'numbers.c',
     'ops.c',
     'order.c',
+    'precision.c',
     'qdq-constants.c',
     'qdq.c',
     'shape.c',

@@ -1,4 +1,4 @@
-passes_deps = [config_dep]
+passes_deps = [graph_dep]
 
 passes_lib = static_library(
   'qs-passes',

@@ -62,13 +62,12 @@ QsConfig *
 qs_project_read_config(const char *path, const char *target, GError **error)
 {
   g_autoptr(QsConfig) config = path ? qs_config_read(path, error) : qs_config_new();
-  QsTargetChoice choice;
 
   if (!config)
     return NULL;
   if (target)
     qs_config_set_target(config, target);
-  if (qs_target_parse(config->target, &choice, error))
+  if (qs_config_check_target(config, error))
     return g_steal_pointer(&config);
   if (!target)
     g_prefix_error(error, "“%s”: ", path);

@@ -76,13 +76,9 @@ QsConfigured *
 qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsApplyOptions *aids,
                   const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
+  g_autoptr(QsConfigured) configured = g_new0(QsConfigured, 1);
   gint64 inner_opset = 0;
 
-  if (!qs_target_parse(config->target, &target, error))
-    return NULL;
-
-  g_autoptr(QsConfigured) configured = g_new0(QsConfigured, 1);
   configured->graph = qs_graph_copy(source);
   configured->precisions = g_new0(QsPrecision, source->nodes->len + 1);
   configured->chosen = g_new0(gboolean, source->nodes->len + 1);
@@ -92,7 +88,7 @@ qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsApplyOp
       .source = source,
       .config = config,
       .aids = *aids,
-      .target = target.target,
+      .target = config->parsed_target.target,
       .configured = configured,
       .decisions = g_new0(QsDecision, source->nodes->len + 1),
       .intervals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -125,8 +121,7 @@ qs_apply_config(const QsGraph *source, const QsConfig *config, const QsApplyOpti
     return NULL;
 
   gboolean may_lower = config->rules->len > 0 || config->nodes->len > 0 ||
-                       (config->default_precision != QS_PRECISION_KEEP &&
-                        config->default_precision != QS_PRECISION_FP32);
+                       qs_precision_is_lossy(config->default_precision);
   g_autoptr(GHashTable) exact_nodes = may_lower ? qs_find_exact_nodes(source) : NULL;
   QsApplyOptions all_aids = *aids;
 

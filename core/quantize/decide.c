@@ -45,7 +45,7 @@ join_int8_leader(QsQuantizer *quantizer, const QsNode *node, QsNode *leader)
   if (qs_node_is(node, "BatchNormalization"))
     return qs_fold_batch_norm(leader, FALSE);
 
-  gboolean joins = qs_node_is(node, "Add") ? !quantizer->target->keeps_qdq
+  gboolean joins = qs_node_is(node, "Add") ? quantizer->target->int8->joins_bias
                                            : q_can_stand_for(node) && !qs_passes_numbers_on(leader);
   quantizer->decisions[node->handle].joins_layer = joins;
   return joins;

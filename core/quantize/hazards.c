@@ -304,26 +304,26 @@ can_be_dynamic(const QsNode *node)
          (qs_node_is(node, "Gemm") && qs_has_weights(node) && !qs_node_get_int(node, "transA", 0));
 }
 
+static const char *
+ask_target(const QsTarget *target, const QsNode *node, QsPrecision precision)
+{
+  return target->find_obstacle ? target->find_obstacle(node, precision) : NULL;
+}
+
 const char *
 qs_quantizer_find_obstacle(const QsQuantizer *quantizer, const QsNode *node, QsPrecision precision)
 {
-  static const char *const scatters[] = {"ScatterElements", "ScatterND", NULL};
   QsFilters filters;
   QsChosenBy by;
-
-  /* Whatever the target, the file may come to ONNX Runtime. */
-  qs_quantizer_asked(quantizer, node, &by);
-  gboolean minds_ort = quantizer->target->is_ort || by != QS_CHOSEN_BY_NAME;
 
   if (precision == QS_PRECISION_DYNAMIC && !can_be_dynamic(node))
     return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
   if (precision == QS_PRECISION_INT8 && qs_has_weights(node) && !qs_filters_init(&filters, node))
     return _("Its weights are empty, or do not fit it.");
-  if (precision == QS_PRECISION_INT8 && qs_node_is(node, "AveragePool") &&
-      qs_node_is_dilated(node) && minds_ort)
-    return _("ONNX Runtime fails to load a quantized AveragePool with dilations.");
-  if (precision == QS_PRECISION_FP16 && is_one_of(node, scatters) &&
-      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none") && minds_ort)
-    return _("ONNX Runtime cannot scatter FP16 numbers with a reduction.");
-  return NULL;
+
+  /* Whatever the target, the file may come to the default one. Only a name overrules that. */
+  qs_quantizer_asked(quantizer, node, &by);
+  const char *obstacle = ask_target(quantizer->target, node, precision);
+  return obstacle || by == QS_CHOSEN_BY_NAME ? obstacle
+                                             : ask_target(qs_target_list()[0], node, precision);
 }

@@ -162,14 +162,6 @@ scales_by_channel(const QsQuantizer *quantizer, const QsNode *layer, const QsFil
          (filters->is_convolution || qs_node_input(layer, 1)->type.shape.rank == 2);
 }
 
-static gboolean
-target_saturates(const QsQuantizer *quantizer)
-{
-  QsTargetChoice target;
-
-  return qs_target_parse(quantizer->config->target, &target, NULL) && qs_target_saturates(&target);
-}
-
 GPtrArray *
 qs_quantizer_round_layer(const QsQuantizer *quantizer, const QsNode *layer, GError **error)
 {
@@ -189,8 +181,8 @@ qs_quantizer_round_layer(const QsQuantizer *quantizer, const QsNode *layer, GErr
   r.input_scale = input.scale;
   r.input_means = means;
   r.balances_kernels = corrects && qs_node_is(layer, "Conv");
-  r.limits_pairs = target_saturates(quantizer) && !is_depthwise(&r.filters) &&
-                   !qs_node_is(layer, "ConvTranspose");
+  r.limits_pairs = qs_target_saturates(&quantizer->config->parsed_target) &&
+                   !is_depthwise(&r.filters) && !qs_node_is(layer, "ConvTranspose");
 
   g_autoptr(QsTensor) bias = NULL;
   if (!load_bias(quantizer, layer, &r, &bias, error))

@@ -1,4 +1,4 @@
-quantize_deps = [targets_dep]
+quantize_deps = [config_dep]
 
 quantize_lib = static_library(
   'qs-quantize',

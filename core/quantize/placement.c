@@ -17,7 +17,7 @@ qs_quantizer_gives_floats(const QsQuantizer *quantizer, const QsNode *node)
     return FALSE;
 
   const QsValue *output = qs_node_output(node, 0);
-  if (quantizer->target->keeps_qdq)
+  if (!quantizer->target->int8->products_give_floats)
     return output->is_output && output->uses->len == 0;
   /* ONNX Runtime fuses nothing that ends in a bare clamp. */
   return !qs_following_clamp(node);

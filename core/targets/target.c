@@ -1,6 +1,5 @@
 #include "core/targets/target.h"
 
-#include "core/graph/qdq.h"
 #include "core/passes/common/common.h"
 
 #include <glib/gi18n-lib.h>
@@ -136,15 +135,6 @@ qs_target_choice_to_string(const QsTargetChoice *choice)
   return g_string_free(text, FALSE);
 }
 
-static gboolean
-has_qdq(const QsGraph *graph)
-{
-  QS_FOR_EACH_NODE (node, graph)
-    if (qs_node_is_qdq(node))
-      return TRUE;
-  return FALSE;
-}
-
 QsGraph *
 qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator evaluate,
                 QsDeclineLog *log, const QsJob *job, GError **error)
@@ -153,7 +143,7 @@ qs_target_apply(const QsTargetChoice *choice, const QsGraph *graph, QsEvaluator 
   QsPassContext context = {result, choice->version,        evaluate,
                            log,    choice->target->is_arm, .options = choice->options};
 
-  if (choice->target->keeps_qdq && !has_qdq(graph))
+  if (choice->target->takes_graph && !choice->target->takes_graph(graph))
     return g_steal_pointer(&result);
   return qs_run_stages(&context, choice->target->stages, job, error) ? g_steal_pointer(&result)
                                                                      : NULL;

@@ -1,7 +1,34 @@
-/* Targets: runtimes, each an ordered list of passes. */
+/* Targets: runtimes, each an ordered list of passes, and what it wants of a model. */
 #pragma once
 
+#include "core/graph/precision.h"
 #include "core/passes/pass.h"
+
+/* How a target wants INT8 to be written. */
+typedef struct {
+  QsDtype activations;   /* uint8 or int8 */
+  gboolean is_symmetric; /* their zero point is the middle of that type */
+  /* Its integer Softmax is right only when the inverse of the result's scale is whole. */
+  gboolean needs_whole_softmax_scale;
+  /* The Add of a MatMul's bias belongs to the layer: its bias is int32, and no Q stands between. */
+  gboolean joins_bias;
+  /* Its integer matrix products can end in floats, so they need no Q behind them. */
+  gboolean products_give_floats;
+} QsInt8Style;
+
+/* How its kernels differ from ours in speed; see core/analysis/common/imitation.h. */
+typedef struct {
+  gboolean dequantizes_by_scale; /* it vectorises along the elements that share a scale */
+  gboolean lacks_prefetch;       /* in float convolutions */
+  double border_factor;          /* on the time of a Q or DQ beside a float convolution */
+} QsTargetTiming;
+
+/* The findings that only some targets have. */
+typedef enum {
+  QS_CHECK_FLOAT_STRETCHES = 1 << 0, /* a few float nodes between a DQ and a Q do not fuse */
+  QS_CHECK_ROUNDED_OUTPUTS = 1 << 1, /* it rounds an output that a Q also reads */
+  QS_CHECK_INT8_OPERATORS = 1 << 2,  /* its integer operators are slow on int8 activations */
+} QsTargetChecks;
 
 typedef struct {
   const char *name;  /* "ort-x64" */
@@ -16,10 +43,18 @@ typedef struct {
   guint sparing_options;
   gboolean is_ort;
   gboolean is_arm;
-  /* Its result is standard ONNX, in which the Q and DQ nodes tell a compiler what to run in
-   * integers. It leaves a graph without any as it is. */
-  gboolean keeps_qdq;
   const char *const *options; /* (nullable): the runtime's switches and the CPU's features */
+  /* (nullable): whether its passes run on @graph at all. */
+  gboolean (*takes_graph)(const QsGraph *graph);
+  /* (nullable): why it fails on @node in @precision, translated; or NULL. */
+  const char *(*find_obstacle)(const QsNode *node, QsPrecision precision);
+  const QsInt8Style *int8;
+  const QsTargetTiming *timing; /* (nullable) */
+  QsTargetChecks checks;
+  gboolean is_exportable; /* its result is standard ONNX */
+  /* A node between DQs and a Q in its result runs in integers, as a compiler comes after it. */
+  gboolean compiles_qdq;
+  gboolean writes_profiles; /* of the kind that we import */
 } QsTarget;
 
 /* Returns: (transfer none): NULL-terminated; the default is first */

@@ -146,7 +146,7 @@ test_equals_its_own_file(gconstpointer name)
 
   close(g_file_open_tmp(NULL, &written, NULL));
   qs_config_set_calibration(config, calibration);
-  for (QsPrecision precision = QS_PRECISION_KEEP; precision <= QS_PRECISION_DYNAMIC; precision++) {
+  for (QsPrecision precision = QS_PRECISION_KEEP; precision < QS_N_PRECISIONS; precision++) {
     config->default_precision = precision;
     g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, NULL, NULL);
     g_assert_true(qs_onnx_write(model, configured->graph, written, NULL, NULL));

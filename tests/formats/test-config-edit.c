@@ -125,7 +125,7 @@ static void
 change_at_random(QsConfig *config, GRand *random)
 {
   const char id[] = {(char)g_rand_int_range(random, 'a', 'g'), '\0'};
-  QsPrecision precision = g_rand_int_range(random, 0, QS_PRECISION_DYNAMIC + 1);
+  QsPrecision precision = g_rand_int_range(random, 0, QS_N_PRECISIONS);
   QsQuantOptions options = {.method = g_rand_int_range(random, 0, 3)};
   guint index = g_rand_int_range(random, 0, 3);
   QsRule *rule = index < config->rules->len ? g_ptr_array_index(config->rules, index) : NULL;

@@ -83,7 +83,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
   guint choice = 0;
   for (size_t i = 0; i < size; i++)
     choice += data[i];
-  config->default_precision = choice % (QS_PRECISION_DYNAMIC + 1);
+  config->default_precision = choice % QS_N_PRECISIONS;
   qs_config_set_target(config, targets[choice % G_N_ELEMENTS(targets)]);
 
   g_autoptr(GCancellable) cancellable = g_cancellable_new();

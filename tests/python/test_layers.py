@@ -10,11 +10,11 @@ BELOW = {
     "core/graph": [],
     "core/kernels": [],
     "core/formats": ["core/graph"],
-    "core/config": ["core/formats"],
-    "core/samples": ["core/config"],
-    "core/passes": ["core/config"],
+    "core/passes": ["core/graph"],
     "core/targets": ["core/passes"],
-    "core/quantize": ["core/targets"],
+    "core/config": ["core/formats", "core/targets"],
+    "core/samples": ["core/config"],
+    "core/quantize": ["core/config"],
     "core/diagram": ["core/graph"],
     "core/runtime": ["core/targets", "core/kernels"],
     "core/analysis": ["core/runtime", "core/quantize", "core/samples"],
@@ -46,6 +46,11 @@ def test_a_layer_includes_only_the_public_headers_below_it():
     assert crossing
     assert [(s, h) for s, h in crossing if layer_of(h) not in reach(layer_of(s))] == []
     assert [(s, h) for s, h in crossing if h.endswith("-private.h")] == []
+
+
+def test_a_target_keeps_its_headers_to_the_targets():
+    inner = [(s, h) for s, h in EDGES if re.match(r"core/targets/(?!forms/|builtin/)\w+/", h)]
+    assert {layer_of(source) for source, _ in inner} == {"core/targets"}
 
 
 def test_headers_form_no_cycle():

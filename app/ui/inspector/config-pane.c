@@ -97,8 +97,7 @@ static GtkWidget *
 create_choice_row(QsPrecision precision, guint n_nodes)
 {
   GtkBox *row = GTK_BOX(gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 8));
-  GtkWidget *badge =
-      gtk_label_new(precision == QS_PRECISION_KEEP ? _("As file") : qs_precision_label(precision));
+  GtkWidget *badge = gtk_label_new(_(qs_precision_info(precision)->label));
   g_autofree char *count = qs_format_node_count(n_nodes);
   GtkWidget *label = qs_line_new(count, NULL);
 
@@ -122,7 +121,7 @@ show_choices(QsConfigPane *self, const QsState *state)
       g_strdup_printf(ngettext("%u rule, shown below", "%u rules, shown below", n_rules), n_rules);
 
   qs_box_clear(self->choices);
-  for (QsPrecision precision = 0; precision <= QS_PRECISION_DYNAMIC; precision++) {
+  for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++) {
     guint count = count_chosen(state->config, precision);
 
     if (count > 0)

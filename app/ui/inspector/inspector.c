@@ -211,10 +211,11 @@ show_options(QsInspector *self, const QsState *state)
   QsQuantOptions options = node ? own_options(state->config, node) : (QsQuantOptions){0};
 
   qs_option_grid_show_quantizer(self->node_options, &options);
-  gtk_widget_set_visible(self->options_section,
-                         node && qs_node_accepts_choice(node) &&
-                             (qs_config_resolve(state->config, node, NULL) >= QS_PRECISION_INT8 ||
-                              !qs_quant_options_are_unset(&options)));
+  gtk_widget_set_visible(
+      self->options_section,
+      node && qs_node_accepts_choice(node) &&
+          (qs_precision_is_quantized(qs_config_resolve(state->config, node, NULL)) ||
+           !qs_quant_options_are_unset(&options)));
 }
 
 /* Returns: (nullable) (transfer full): the target of the button in the sections that has the

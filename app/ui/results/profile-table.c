@@ -46,7 +46,7 @@ figure_of(const Column *column, const QsState *state, QsHandle node)
   if (column->content == SHOWS_LATENCY)
     return qs_shown_latency(state->profile, state->diagram, node, column->run);
   if (column->content == SHOWS_PRECISION)
-    return profile->precision * (QS_PRECISION_DYNAMIC + 1) + profile->ran;
+    return profile->precision * QS_N_PRECISIONS + profile->ran;
   return column->content == SHOWS_SQNR ? profile->sqnr_db : profile->local_sqnr_db;
 }
 

@@ -37,9 +37,7 @@ choose_export(QsWindow *self, QsExportForm form)
 static gboolean
 can_export_target(const QsState *state)
 {
-  QsTargetChoice choice;
-
-  return qs_target_parse(state->config->target, &choice, NULL) && choice.target->keeps_qdq;
+  return state->config->parsed_target.target->is_exportable;
 }
 
 static void

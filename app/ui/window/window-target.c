@@ -44,10 +44,9 @@ choose_target(QsWindow *self, GVariant *name)
 static void
 choose_version(QsWindow *self, GVariant *name)
 {
-  QsTargetChoice old, choice;
+  QsTargetChoice old = self->state->config->parsed_target, choice;
 
-  if (!qs_target_parse(self->state->config->target, &old, NULL) ||
-      !qs_target_parse(g_variant_get_string(name, NULL), &choice, NULL) ||
+  if (!qs_target_parse(g_variant_get_string(name, NULL), &choice, NULL) ||
       choice.version == old.version)
     return;
   choice.options = old.options;
@@ -57,10 +56,8 @@ choose_version(QsWindow *self, GVariant *name)
 static void
 toggle_option(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
-  QsTargetChoice choice;
+  QsTargetChoice choice = QS_WINDOW(window)->state->config->parsed_target;
 
-  if (!qs_target_parse(QS_WINDOW(window)->state->config->target, &choice, NULL))
-    return;
   choice.options ^= GPOINTER_TO_UINT(g_object_get_data(G_OBJECT(action), "bit"));
   apply(window, &choice);
 }
@@ -101,10 +98,8 @@ fill_menu(QsWindow *self, const QsTarget *target)
 void
 qs_window_update_target(QsWindow *self)
 {
-  QsTargetChoice choice;
+  QsTargetChoice choice = self->state->config->parsed_target;
 
-  if (!qs_target_parse(self->state->config->target, &choice, NULL))
-    return;
   if (g_strcmp0(gtk_menu_button_get_label(self->target_button), _(choice.target->title)) != 0)
     fill_menu(self, choice.target);
   for (guint i = 0; choice.target->options && choice.target->options[i]; i++) {

@@ -5,7 +5,7 @@
 #include "core/runtime/plan.h"
 #include "core/targets/saturation.h"
 
-/* ONNX Runtime vectorises along the elements that share a scale. Here each has its own. */
+/* Each element of a row has its own scale. */
 static gboolean
 has_scales_along_rows(const QsNode *node)
 {
@@ -21,17 +21,18 @@ has_scales_along_rows(const QsNode *node)
 void
 qs_imitate_runtime(const QsTargetChoice *target, QsGraph *fused)
 {
+  const QsTargetTiming *timing = target->target->timing;
   /* With VNNI the runtime's products are exact, and there is nothing to imitate. */
   const QsKernels *kernels = qs_kernels_get();
   gboolean pairs_products =
       target->target->saturates && kernels && !kernels->products.bytes.multiply;
 
-  if (!target->target->is_ort)
+  if (!timing)
     return;
   QS_FOR_EACH_NODE (node, fused) {
-    if (has_scales_along_rows(node))
+    if (timing->dequantizes_by_scale && has_scales_along_rows(node))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_BY_SCALE, 1));
-    else if (qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv"))
+    else if (timing->lacks_prefetch && (qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv")))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_NO_PREFETCH, 1));
     else if (pairs_products && qs_node_pairs_products(node))
       qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));

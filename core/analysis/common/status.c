@@ -44,7 +44,7 @@ qs_runs_on_integers(const QsNode *node)
 static gboolean
 has_its_conversions(const QsNode *node)
 {
-  return qs_node_apparent_precision(node) == QS_PRECISION_INT8 &&
+  return qs_precision_needs_ranges(qs_node_apparent_precision(node)) &&
          (!qs_node_is_layer(node) || qs_value_dq(qs_node_input(node, 0)));
 }
 
@@ -56,10 +56,8 @@ precision_of_run(const QsTarget *target, const QsNode *carrier, QsPrecision prec
   /* A table holds exactly what the nodes would have computed. */
   if (precision == QS_PRECISION_KEEP || qs_node_is(carrier, "Lookup"))
     return precision;
-  if (precision == QS_PRECISION_DYNAMIC && qs_runs_on_integers(carrier))
-    return precision;
-  if (qs_runs_on_integers(carrier) || (target->keeps_qdq && has_its_conversions(carrier)))
-    return QS_PRECISION_INT8;
+  if (qs_runs_on_integers(carrier) || (target->compiles_qdq && has_its_conversions(carrier)))
+    return qs_precision_is_quantized(precision) ? precision : QS_PRECISION_INT8;
   return output && output->type.dtype == QS_DTYPE_F16 ? QS_PRECISION_FP16 : QS_PRECISION_FP32;
 }
 
@@ -87,9 +85,9 @@ describe_run(const QsNode *node, const QsTarget *target, const QsNode *carrier,
 
   status->runs_as = carrier->op;
   status->ran = precision_of_run(target, carrier, status->precision);
-  if (status->ran == QS_PRECISION_INT8 || status->ran == QS_PRECISION_DYNAMIC)
+  if (qs_precision_is_quantized(status->ran))
     status->fusion = QS_FUSION_FUSED;
-  else if (status->precision == QS_PRECISION_INT8)
+  else if (qs_precision_needs_ranges(status->precision))
     status->fusion = QS_FUSION_BLOCKED;
   else if (qs_node_has_flag(node, QS_OP_CONVERTS) && carrier->op != node->op)
     status->fusion = QS_FUSION_REMOVED;

@@ -263,17 +263,16 @@ qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *
              (decline && (decline->reason == QS_DECLINE_STRIPPED ||
                           decline->reason == QS_DECLINE_STRIPPED_CLAMP)))
       explain_decline(&search, node, decline);
-    else if (status->fusion == QS_FUSION_FUSED && status->precision != QS_PRECISION_INT8 &&
-             status->precision != QS_PRECISION_DYNAMIC && is_layer &&
-             qs_value_data(qs_node_input(node, 1)))
+    else if (status->fusion == QS_FUSION_FUSED && !qs_precision_is_quantized(status->precision) &&
+             is_layer && qs_value_data(qs_node_input(node, 1)))
       blame(&search, node, QS_CAUSE_QUANTIZED_AT_LOAD, NULL, NULL);
   }
-  if (!target->keeps_qdq)
+  if (target->checks & QS_CHECK_FLOAT_STRETCHES)
     explain_float_stretches(&search);
   explain_oversights(&search);
-  if (target->is_ort)
+  if (target->checks & QS_CHECK_ROUNDED_OUTPUTS)
     explain_rounded_outputs(&search);
-  if (target->is_ort && !target->is_arm)
+  if (target->checks & QS_CHECK_INT8_OPERATORS)
     explain_int8_operators(&search);
   explain_widened_halves(&search);
 }

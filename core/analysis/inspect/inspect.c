@@ -119,14 +119,11 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
                      const QsJob *job, GError **error)
 {
   g_autoptr(QsDeclineLog) log = qs_decline_log_new();
-  QsTargetChoice target;
-
-  if (!qs_target_parse(config->target, &target, error))
-    return NULL;
+  const QsTargetChoice *target = &config->parsed_target;
 
   g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);
   g_autoptr(QsGraph) fused =
-      configured ? qs_target_apply(&target, configured->graph, qs_runtime_evaluate, log, job, error)
+      configured ? qs_target_apply(target, configured->graph, qs_runtime_evaluate, log, job, error)
                  : NULL;
   if (!fused)
     return NULL;
@@ -134,23 +131,23 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   g_autoptr(QsInspection) inspection = g_atomic_rc_box_new0(QsInspection);
   inspection->model = qs_model_ref(model);
   inspection->findings = g_ptr_array_ref(configured->findings);
-  inspection->nodes = qs_describe_nodes(model->graph, configured, target.target, fused);
+  inspection->nodes = qs_describe_nodes(model->graph, configured, target->target, fused);
   inspection->feed_dtypes = list_feed_dtypes(model->graph, configured->graph);
   inspection->predicted = count_ops(fused);
   inspection->needs_calibration = configured->needs_calibration;
   inspection->wants_calibration = configured->wants_calibration;
-  inspection->n_saturating = qs_target_saturates(&target) ? qs_count_saturating(fused) : 0;
-  name_target(inspection, &target);
+  inspection->n_saturating = qs_target_saturates(target) ? qs_count_saturating(fused) : 0;
+  name_target(inspection, target);
   sum_up(inspection);
   qs_find_faults(model, configured->graph, inspection->findings);
-  qs_find_causes(inspection, target.target, fused, log);
+  qs_find_causes(inspection, target->target, fused, log);
   qs_find_pitfalls(model->graph, configured->graph, fused, inspection->findings);
   qs_check_halves(model->graph, configured->graph, inspection->findings);
   /* With made-up scales, a run would show nothing real. */
   if (data && !configured->needs_calibration &&
       !qs_check_on_data(model, configured->graph, data, inspection->findings, job, error))
     return NULL;
-  if (qs_target_saturates(&target) &&
+  if (qs_target_saturates(target) &&
       !qs_find_saturation(model, fused, configured->needs_calibration ? NULL : data,
                           inspection->findings, job, error))
     return NULL;

@@ -117,12 +117,11 @@ QsImportedProfile *
 qs_import_profile(const QsModel *model, const QsConfig *config, const char *path, const QsJob *job,
                   GError **error)
 {
-  QsTargetChoice target;
+  QsTargetChoice target = config->parsed_target;
   guint n_runs = 0;
   g_autoptr(GPtrArray) nodes = qs_ort_profile_read(path, &n_runs, job, error);
 
-  if (!nodes || !qs_target_parse(config->target, &target, error) ||
-      (!target.target->is_ort && !qs_target_parse(NULL, &target, error)))
+  if (!nodes || (!target.target->writes_profiles && !qs_target_parse(NULL, &target, error)))
     return NULL;
 
   g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);

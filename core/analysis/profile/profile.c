@@ -189,21 +189,18 @@ copy_precisions(QsProfile *profile, const QsConfigured *configured, const QsTarg
 QsRunner *
 qs_profile_rebuild_target(const QsProfile *profile, const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
-
-  if (!qs_target_parse(profile->config->target, &target, error))
-    return NULL;
+  const QsTargetChoice *target = &profile->config->parsed_target;
 
   g_autoptr(QsConfigured) configured =
       qs_model_apply_calibrated(profile->model, profile->config, job, error);
-  QsRunner *runner = configured ? qs_runner_new(profile->model, configured->graph, &target,
+  QsRunner *runner = configured ? qs_runner_new(profile->model, configured->graph, target,
                                                 profile->n_threads, job, error)
                                 : NULL;
   if (!runner)
     return NULL;
   if (profile->emulate_saturation)
     qs_graph_mark_saturation(runner->graph);
-  qs_imitate_runtime(&target, runner->graph);
+  qs_imitate_runtime(target, runner->graph);
   return runner;
 }
 
@@ -219,7 +216,7 @@ prepare_timing(QsProfiling *profiling, const QsConfig *config, const QsConfigure
   const QsJob quiet = {job ? job->cancellable : NULL};
   const QsInspectData data = {profiling->profile->random_samples ? NULL : samples, 0, n_threads};
 
-  if (target->target->is_ort) {
+  if (target->target->timing) {
     QsRunner *exact = profiling->runners[QS_RUN_TARGET];
     profiling->runners[QS_RUN_TARGET] = qs_runner_dup_for_timing(exact, target);
     g_ptr_array_add(owned, profiling->runners[QS_RUN_TARGET]);
@@ -289,10 +286,9 @@ QsProfile *
 qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *options,
            const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
-  if (!qs_target_parse(config->target, &target, error) ||
-      !qs_job_report(job, 0, _("Preparing"), error))
+  if (!qs_job_report(job, 0, _("Preparing"), error))
     return NULL;
 
   g_autoptr(QsSamples) samples = options->samples
@@ -303,8 +299,8 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
     return NULL;
   }
 
-  g_autoptr(QsProfile) profile = profile_new(model, config, &target, options, samples);
-  if (!measure(profile, profile->config, &target, options->reference, samples, job, error))
+  g_autoptr(QsProfile) profile = profile_new(model, config, target, options, samples);
+  if (!measure(profile, profile->config, target, options->reference, samples, job, error))
     return NULL;
   return g_steal_pointer(&profile);
 }

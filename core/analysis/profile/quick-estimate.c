@@ -130,21 +130,18 @@ qs_estimator_measure(QsEstimator *estimator, const QsConfig *config, QsQuickEsti
                      const QsJob *job, GError **error)
 {
   g_autoptr(GPtrArray) runners = g_ptr_array_new_with_free_func((GDestroyNotify)qs_runner_free);
-  QsTargetChoice target;
-
-  if (!qs_target_parse(config->target, &target, error))
-    return FALSE;
+  const QsTargetChoice *target = &config->parsed_target;
 
   g_autoptr(QsConfigured) configured =
       qs_model_apply_calibrated(estimator->model, config, job, error);
-  QsRunner *exact = configured ? qs_runner_new(estimator->model, configured->graph, &target,
+  QsRunner *exact = configured ? qs_runner_new(estimator->model, configured->graph, target,
                                                estimator->n_threads, job, error)
                                : NULL;
   if (!exact)
     return FALSE;
   g_ptr_array_add(runners, exact);
 
-  QsRunner *timed = qs_runner_dup_for_timing(exact, &target);
+  QsRunner *timed = qs_runner_dup_for_timing(exact, target);
   g_ptr_array_add(runners, timed);
   if (!measure_error(estimator, exact, estimate, job, error) ||
       !measure_latency(estimator, timed, estimate, job, error))

@@ -104,8 +104,7 @@ add_best_rule(const Phrasing *phrasing, QsConfig *config, QsPrecision *given)
   int most_saved = 0;
 
   for (guint i = 0; i < phrasing->order->len; i++) {
-    for (QsPrecision precision = QS_PRECISION_FP32; precision <= QS_PRECISION_DYNAMIC;
-         precision++) {
+    QS_FOR_EACH_PRECISION (precision) {
       int saved = count_saved_lines(phrasing, phrasing->order->pdata[i], precision, given);
       if (saved > most_saved) {
         most_saved = saved;

@@ -33,7 +33,7 @@ is_first_of_kind(const QsSearchSpace *space, guint index)
 static double
 find_least_gain(const QsSearchGroup *group, QsPrecision from, QsPrecision to)
 {
-  if (qs_precision_fineness(to) > qs_precision_fineness(from))
+  if (qs_precision_rank(to) > qs_precision_rank(from))
     return LEAST_GAIN_IF_FINER;
   return qs_node_is_layer(group->node) && group->implied != QS_PRECISION_INT8
              ? LEAST_GAIN_WITHOUT_WEIGHTS
@@ -74,7 +74,7 @@ run_round(GreedySearch *search, guint round, const QsJob *job, GError **error)
     if (!qs_job_report(job, (round + (double)i / space->n_groups) / MAX_ROUNDS,
                        _("Timing each choice"), error))
       return FALSE;
-    for (QsPrecision precision = 0; precision <= QS_PRECISION_DYNAMIC; precision++)
+    for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++)
       if (qs_search_group_offers(&space->groups[i], precision) &&
           precision != search->assignment[i] && !try_kind(search, i, precision, job, error))
         return FALSE;

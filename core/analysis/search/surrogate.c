@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define N_PRECISIONS (QS_PRECISION_DYNAMIC + 1)
 #define NO_UNIT G_MAXUINT
 /* Stands for an overflow. */
 #define MAX_NOISE 1e10
@@ -35,10 +34,10 @@ typedef struct {
 
 typedef struct {
   QsPrecision cheapest;
-  QsPrecision choices[N_PRECISIONS]; /* FP32 first */
+  QsPrecision choices[QS_N_PRECISIONS]; /* FP32 first */
   guint n_choices;
-  Effect alone[N_PRECISIONS]; /* by precision */
-  GArray *pairs;              /* of guint */
+  Effect alone[QS_N_PRECISIONS]; /* by precision */
+  GArray *pairs;                 /* of guint */
 } Entry;
 
 struct QsSurrogate {
@@ -106,10 +105,10 @@ qs_surrogate_new(const QsSearchSpace *space, const guint8 *cheapest)
 
     entry->cheapest = make_explicit(cheapest[i]);
     entry->pairs = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (QsPrecision precision = QS_PRECISION_FP32; precision < N_PRECISIONS; precision++)
+    QS_FOR_EACH_PRECISION (precision)
       if (precision == entry->cheapest ||
           (qs_search_group_offers(group, precision) &&
-           qs_precision_fineness(precision) > qs_precision_fineness(entry->cheapest)))
+           qs_precision_rank(precision) > qs_precision_rank(entry->cheapest)))
         entry->choices[entry->n_choices++] = precision;
     for (guint slot = 0; slot < group->node->inputs->len; slot++) {
       guint producer = find_producing_group(qs_node_input(group->node, slot), groups);

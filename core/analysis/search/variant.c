@@ -32,12 +32,11 @@ qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *fe
                const QsJob *job, GError **error)
 {
   g_autoptr(QsVariant) variant = g_new0(QsVariant, 1);
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
   variant->model = model;
-  if (!qs_target_parse(config->target, &target, error) ||
-      !(variant->configured = qs_model_apply_calibrated(model, config, job, error)) ||
-      !(variant->fused = qs_target_apply(&target, variant->configured->graph, qs_runtime_evaluate,
+  if (!(variant->configured = qs_model_apply_calibrated(model, config, job, error)) ||
+      !(variant->fused = qs_target_apply(target, variant->configured->graph, qs_runtime_evaluate,
                                          NULL, job, error)))
     return NULL;
   variant->fixed = qs_graph_dup_for_feeds(variant->fused, feeds, job, error);
@@ -45,7 +44,7 @@ qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *fe
     return NULL;
   /* Our own weights are safe. With a file's, a candidate has to keep the budget on the target's
    * saturating kernels too. */
-  if (qs_target_saturates(&target) && qs_graph_has_integers(model->graph))
+  if (qs_target_saturates(target) && qs_graph_has_integers(model->graph))
     qs_graph_mark_saturation(variant->fused);
   return g_steal_pointer(&variant);
 }

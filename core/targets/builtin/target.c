@@ -67,4 +67,10 @@ static const QsPass *const fuse[] = {
 
 static const QsStage stages[] = {{simplify, MAX_ROUNDS}, {fuse, 1}, {NULL}};
 
-const QsTarget qs_target_builtin = {"builtin", N_("Quantscope · fully fused"), .stages = stages};
+const QsTarget qs_target_builtin = {
+    .name = "builtin",
+    .title = N_("Quantscope · fully fused"),
+    .stages = stages,
+    .int8 = &qs_ort_int8,
+    .checks = QS_CHECK_FLOAT_STRETCHES,
+};

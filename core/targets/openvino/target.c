@@ -9,5 +9,24 @@ static const QsPass *const stripping[] = {&qs_openvino_strip_qdq, NULL};
 
 static const QsStage stages[] = {QS_ORT_BASIC_STAGES, {stripping, 1}, {NULL}};
 
-const QsTarget qs_target_openvino_npu = {"openvino-npu", N_("OpenVINO · NPU"), .stages = stages,
-                                         .keeps_qdq = TRUE};
+static gboolean
+has_qdq(const QsGraph *graph)
+{
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_is_qdq(node))
+      return TRUE;
+  return FALSE;
+}
+
+/* What the provider does not take falls back to ONNX Runtime's own Softmax. */
+static const QsInt8Style int8 = {.activations = QS_DTYPE_U8, .needs_whole_softmax_scale = TRUE};
+
+const QsTarget qs_target_openvino_npu = {
+    .name = "openvino-npu",
+    .title = N_("OpenVINO · NPU"),
+    .stages = stages,
+    .takes_graph = has_qdq,
+    .int8 = &int8,
+    .is_exportable = TRUE,
+    .compiles_qdq = TRUE,
+};

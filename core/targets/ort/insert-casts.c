@@ -2,7 +2,6 @@
  * nodes cancel, the model's own too, so what passes between them is never rounded. */
 #include "core/targets/ort/ort.h"
 
-#include "core/config/config.h"
 #include "core/passes/common/casts.h"
 
 gboolean

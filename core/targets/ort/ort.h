@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/passes/group.h"
+#include "core/targets/target.h"
 
 /* The first known releases with the changes of March and of June 2026. */
 #define QS_ORT_WIDER_NBITS 126
@@ -36,6 +37,8 @@ qs_ort_allows_int8(const QsPassContext *context)
 extern const QsPass *const qs_ort_loading[];
 extern const QsPass *const qs_ort_level_1_first[];
 extern const QsPass *const qs_ort_level_1_again[];
+
+extern const QsInt8Style qs_ort_int8;
 
 extern const QsPass qs_ort_inline_functions;
 extern const QsPass qs_ort_unique_dq;

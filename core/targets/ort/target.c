@@ -71,12 +71,50 @@ static const char *const arm64_options[] = {COMMON_OPTIONS, NULL};
 static const char *const x64_options[] = {COMMON_OPTIONS, "qdqisint8allowed", "x64quantprecision",
                                           "vnni", NULL};
 
+static const char *
+find_obstacle(const QsNode *node, QsPrecision precision)
+{
+  if (qs_precision_needs_ranges(precision) && qs_node_is(node, "AveragePool") &&
+      qs_node_is_dilated(node))
+    return _("ONNX Runtime fails to load a quantized AveragePool with dilations.");
+  if (precision == QS_PRECISION_FP16 &&
+      (qs_node_is(node, "ScatterElements") || qs_node_is(node, "ScatterND")) &&
+      !g_str_equal(qs_node_get_string(node, "reduction", "none"), "none"))
+    return _("ONNX Runtime cannot scatter FP16 numbers with a reduction.");
+  return NULL;
+}
+
+const QsInt8Style qs_ort_int8 = {
+    .activations = QS_DTYPE_U8,
+    .needs_whole_softmax_scale = TRUE,
+    .joins_bias = TRUE,
+    .products_give_floats = TRUE,
+};
+
+/* It has one layout for float convolutions and another for integer ones. In its profile of a mixed
+ * ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
+static const QsTargetTiming timing = {
+    .dequantizes_by_scale = TRUE, .lacks_prefetch = TRUE, .border_factor = 2.3};
+
+#define ON_ANY_CPU                                                                                 \
+  .versions = versions, .stages = stages, .find_obstacle = find_obstacle, .int8 = &qs_ort_int8,    \
+  .timing = &timing, .writes_profiles = TRUE, .is_ort = TRUE
+
 const QsTarget qs_target_ort_x64 = {
-    "ort-x64",         N_("ONNX Runtime · x86-64"),        versions,       stages,
-    .saturates = TRUE, .sparing_options = QS_ORT_HAS_VNNI, .is_ort = TRUE, .options = x64_options,
+    .name = "ort-x64",
+    .title = N_("ONNX Runtime · x86-64"),
+    ON_ANY_CPU,
+    .options = x64_options,
+    .saturates = TRUE,
+    .sparing_options = QS_ORT_HAS_VNNI,
+    .checks = QS_CHECK_FLOAT_STRETCHES | QS_CHECK_ROUNDED_OUTPUTS | QS_CHECK_INT8_OPERATORS,
 };
 
 const QsTarget qs_target_ort_arm64 = {
-    "ort-arm64",    N_("ONNX Runtime · Arm64"), versions, stages, .is_ort = TRUE,
-    .is_arm = TRUE, .options = arm64_options,
+    .name = "ort-arm64",
+    .title = N_("ONNX Runtime · Arm64"),
+    ON_ANY_CPU,
+    .options = arm64_options,
+    .is_arm = TRUE,
+    .checks = QS_CHECK_FLOAT_STRETCHES | QS_CHECK_ROUNDED_OUTPUTS,
 };
