@@ -84,6 +84,7 @@ ui_lib = static_library(
     'widgets/pane.c',
     'widgets/plot-paint.c',
     'widgets/plot.c',
+    'widgets/precision-controls.c',
     'widgets/theme.c',
     'widgets/widgets.c',
     'window/activity-bar.c',

@@ -215,7 +215,8 @@ find_widget(gpointer root, const char *id)
   g_autoptr(GPtrArray) widgets = list_widgets(root, GTK_TYPE_WIDGET);
 
   for (guint i = 0; i < widgets->len; i++)
-    if (g_strcmp0(gtk_buildable_get_buildable_id(widgets->pdata[i]), id) == 0)
+    if (g_strcmp0(gtk_buildable_get_buildable_id(widgets->pdata[i]), id) == 0 ||
+        g_str_equal(gtk_widget_get_name(widgets->pdata[i]), id))
       return widgets->pdata[i];
   g_error("There is no widget %s", id);
 }

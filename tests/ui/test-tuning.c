@@ -322,7 +322,7 @@ test_options(Driver *driver, gconstpointer data)
   start_on_few(driver);
   conv = qs_graph_find_node(driver->state->model->graph, FLOAT_CONV1);
   show_side_page(driver, "Config");
-  click_widget(find_widget(driver->window, "default_dynamic"));
+  click_widget(find_widget(driver->window, "default_int8-dynamic"));
   settle(driver);
   g_assert_cmpstr(look_of(driver, "logits")->badge, ==, "Dynamic");
   click_text(find_widget(driver->window, "config_pane"), "Quantizer Options");

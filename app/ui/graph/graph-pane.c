@@ -6,6 +6,7 @@
 #include "app/ui/graph/minimap.h"
 #include "app/ui/graph/search-box.h"
 #include "app/ui/graph/side-pane.h"
+#include "app/ui/widgets/precision-controls.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/coloring.h"
 #include "core/graph/ops.h"
@@ -355,6 +356,8 @@ qs_graph_pane_init(QsGraphPane *self)
   gtk_widget_init_template(GTK_WIDGET(self));
   qs_minimap_set_canvas(self->minimap, self->canvas);
   g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
+  qs_precision_add_keys(GTK_WIDGET(self->canvas), 0);
+  qs_precision_add_menu_items(G_MENU(self->canvas_menu));
   qs_canvas_set_menu(self->canvas, self->canvas_menu);
 }
 

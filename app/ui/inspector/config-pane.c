@@ -4,6 +4,7 @@
 
 #include "app/ui/inspector/option-grid.h"
 #include "app/ui/inspector/repair-list.h"
+#include "app/ui/widgets/precision-controls.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 #include "core/analysis/common/configured-model.h"
@@ -14,6 +15,7 @@
 
 struct _QsConfigPane {
   QsPane parent_instance;
+  GtkBox *precision_buttons;
   GtkBox *choices;
   GtkBox *repairs;
   GtkLabel *calibration_label;
@@ -197,6 +199,7 @@ qs_config_pane_class_init(QsConfigPaneClass *klass)
   gtk_widget_class_install_action(widget_class, "choices.forget", "u", forget_chosen);
   g_type_ensure(QS_TYPE_OPTION_GRID);
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("config-pane.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, precision_buttons);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, choices);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, repairs);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, calibration_label);
@@ -210,6 +213,7 @@ static void
 qs_config_pane_init(QsConfigPane *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  qs_precision_add_buttons(self->precision_buttons, "win.default-precision", "default_");
   qs_option_grid_add_quantizer(self->model_options, _("Automatic"), set_model_option, self);
   qs_option_grid_add_samples(self->sample_options, set_sample_option, self);
   /* A hyphen at a line break would look like part of a name. */

@@ -3,6 +3,7 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/inspector/value-row.h"
+#include "app/ui/widgets/precision-controls.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 #include "core/graph/body.h"
@@ -277,6 +278,7 @@ qs_inspector_update(QsPane *pane, const QsState *state, guint changes)
   if (focused)
     restore_focus(GTK_WIDGET(self->sections), focused);
   gtk_widget_set_visible(self->precision_section, edits);
+  GtkBox *precision_buttons;
   gtk_widget_set_visible(self->selection_buttons, edits);
   gtk_widget_set_visible(GTK_WIDGET(self->precision_note),
                          *gtk_label_get_text(self->precision_note) != '\0');
@@ -294,6 +296,7 @@ qs_inspector_class_init(QsInspectorClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsInspector, heading);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, subheading);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, precision_section);
+  gtk_widget_class_bind_template_child(widget_class, QsInspector, precision_buttons);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, precision_note);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, sections);
   gtk_widget_class_bind_template_child(widget_class, QsInspector, selection_buttons);
@@ -305,5 +308,6 @@ static void
 qs_inspector_init(QsInspector *self)
 {
   gtk_widget_init_template(GTK_WIDGET(self));
+  qs_precision_add_buttons(self->precision_buttons, "win.precision", "precision_");
   qs_option_grid_add_quantizer(self->node_options, _("As the model"), set_node_option, self);
 }

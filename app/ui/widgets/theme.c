@@ -1,5 +1,7 @@
 #include "app/ui/widgets/theme.h"
 
+#include "core/graph/precision.h"
+
 static void
 update_sheet(AdwStyleManager *manager, GParamSpec *property, GtkStyleProvider *sheet)
 {
@@ -31,9 +33,30 @@ follow(AdwApplication *application, const char *property)
                GTK_STYLE_PROVIDER(sheet));
 }
 
+/* A badge has its precision's name as a class. */
+static void
+color_badges(AdwStyleManager *manager, GParamSpec *property, GtkCssProvider *sheet)
+{
+  g_autoptr(GString) css = g_string_new(NULL);
+
+  QS_FOR_EACH_PRECISION (precision)
+    g_string_append_printf(
+        css, ".badge.%s { background: #%06x; }", qs_precision_name(precision),
+        qs_precision_info(precision)->colors[adw_style_manager_get_dark(manager)]);
+  gtk_css_provider_load_from_data(sheet, css->str, -1);
+}
+
 void
 qs_theme_follow_desktop(AdwApplication *application)
 {
+  AdwStyleManager *manager = adw_application_get_style_manager(application);
+  g_autoptr(GtkCssProvider) badges = gtk_css_provider_new();
+
+  color_badges(manager, NULL, badges);
+  g_signal_connect_object(manager, "notify::dark", G_CALLBACK(color_badges), badges,
+                          G_CONNECT_DEFAULT);
+  gtk_style_context_add_provider_for_display(gdk_display_get_default(), GTK_STYLE_PROVIDER(badges),
+                                             GTK_STYLE_PROVIDER_PRIORITY_APPLICATION + 1);
   follow(application, "dark");
   follow(application, "high-contrast");
 }
