@@ -6,7 +6,6 @@
 #include "core/config/quant-options.h"
 #include "core/config/sample-options.h"
 #include "core/graph/model.h"
-#include "core/passes/query.h"
 #include "core/targets/target.h"
 
 #define QS_CONFIG_VERSION 1

@@ -1,7 +1,7 @@
 /* The precisions that a node can have. The values have no order; ask the functions below. */
 #pragma once
 
-#include "core/graph/dtype.h"
+#include "core/graph/graph.h"
 
 typedef enum {
   QS_PRECISION_KEEP, /* as in the file; in a report: the node has no float result */
@@ -47,3 +47,6 @@ gboolean qs_precision_is_lossy(QsPrecision precision);
 gboolean qs_precision_needs_ranges(QsPrecision precision);
 /* How many precisions have narrower weights, or the same weights and narrower activations. */
 guint qs_precision_rank(QsPrecision precision);
+
+/* Whether @node computes on floats, and so can be given a precision. */
+gboolean qs_node_takes_precision(const QsNode *node);

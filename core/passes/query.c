@@ -196,29 +196,3 @@ qs_passes_numbers_on(const QsNode *node)
   return qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA) ||
          qs_resize_moves_data(node);
 }
-
-static gboolean
-is_choosable_float(const QsValue *value)
-{
-  return value && qs_dtype_takes_precision(value->type.dtype);
-}
-
-gboolean
-qs_node_takes_precision(const QsNode *node)
-{
-  gboolean has_main_input = FALSE;
-
-  if (!node->info || qs_node_has_flag(node, QS_OP_CONVERTS | QS_OP_INTEGER | QS_OP_FIXED_TYPE))
-    return FALSE;
-  for (guint i = 0; i < node->inputs->len; i++) {
-    const QsValue *input = qs_node_input(node, i);
-    if (input && qs_node_input_has_main_type(node, i)) {
-      if (!is_choosable_float(input))
-        return FALSE;
-      has_main_input = TRUE;
-    }
-  }
-  /* An Identity that only passes a weight on is part of that weight. */
-  return has_main_input && is_choosable_float(qs_node_output(node, 0)) &&
-         !qs_value_data(qs_node_output(node, 0));
-}

@@ -49,6 +49,3 @@ QsNode *qs_following_clamp(const QsNode *node);
 QsNode *qs_following_bias(const QsNode *node);
 /* Whether the node's output only holds numbers of its first input. */
 gboolean qs_passes_numbers_on(const QsNode *node);
-
-/* Whether a source node computes on floats, and so can be given a precision. */
-gboolean qs_node_takes_precision(const QsNode *node);
