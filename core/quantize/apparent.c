@@ -1,4 +1,4 @@
-/* The precision that the Q and DQ nodes around a node give it. */
+/* Whether the Q and DQ nodes around a node make it quantized. */
 #include "core/quantize/quantizer.h"
 
 /* Exporters leave a Transpose or two between a weight's DQ and its layer. */
@@ -53,21 +53,8 @@ ends_quantized_group(const QsNode *node)
          is_quantized(before);
 }
 
-QsPrecision
-qs_node_apparent_precision(const QsNode *node)
+gboolean
+qs_node_is_in_qdq_group(const QsNode *node)
 {
-  const QsValue *input = qs_node_input(node, 0);
-
-  if (qs_node_is(node, "DynamicQuantizeMatMul") ||
-      (qs_node_has_flag(node, QS_OP_INTEGER) && input &&
-       qs_node_is(input->producer, "DynamicQuantizeLinear")))
-    return QS_PRECISION_DYNAMIC;
-  if (qs_node_has_flag(node, QS_OP_INTEGER))
-    return QS_PRECISION_INT8;
-  if (!qs_node_takes_precision(node))
-    return QS_PRECISION_KEEP;
-  if (is_quantized(node) || ends_quantized_group(node))
-    return QS_PRECISION_INT8;
-  return qs_node_output(node, 0)->type.dtype == QS_DTYPE_F16 ? QS_PRECISION_FP16
-                                                             : QS_PRECISION_FP32;
+  return qs_node_takes_precision(node) && (is_quantized(node) || ends_quantized_group(node));
 }

@@ -1,6 +1,6 @@
 /* Which precision each node gets. A name is always obeyed, or is an error; a rule or the default
  * gives way where it would break the model, and says so. */
-#include "core/quantize/quantizer.h"
+#include "core/quantize/precisions/method.h"
 
 #include "core/config/rule-index.h"
 #include "core/passes/common/common.h"
@@ -8,8 +8,6 @@
 
 #include <glib/gi18n-lib.h>
 
-#define OPSET_FOR_INT8 10
-#define OPSET_FOR_DYNAMIC 11
 /* ONNX Runtime runs a quantized ReduceMax or ReduceMin on the integers, whatever the opset. */
 #define OPSET_FOR_INTEGER_EXTREMES 12
 
@@ -63,13 +61,12 @@ adds_integer_bias(const QsNode *node, const QsNode *leader)
 static gboolean
 bears(const QsQuantizer *quantizer, const QsNode *node, QsPrecision precision, QsChosenBy by)
 {
-  if (precision == QS_PRECISION_FP32 || precision == quantizer->decisions[node->handle].in_file)
+  const QsPrecisionMethod *method = qs_precision_method(precision);
+
+  if (!qs_precision_is_lossy(precision) || precision == quantizer->decisions[node->handle].in_file)
     return TRUE;
-  if (!qs_quantizer_check_exactness(quantizer, node, precision, by))
-    return FALSE;
-  if (precision == QS_PRECISION_FP16)
-    return qs_quantizer_check_fp16(quantizer, node, by);
-  return precision != QS_PRECISION_INT8 || qs_quantizer_check_int8(quantizer, node, by);
+  return qs_quantizer_check_exactness(quantizer, node, precision, by) &&
+         (!method->check || method->check(quantizer, node, by));
 }
 
 /* With a Cast between them, a BatchNormalization would not fold into its Conv. */
@@ -92,7 +89,7 @@ grant(QsQuantizer *quantizer, const QsNode *node, QsPrecision precision, QsChose
 
   if (bears(quantizer, node, precision, by)) {
     decision->wanted = precision;
-  } else if (precision == QS_PRECISION_FP16) {
+  } else if (qs_precision_is_float(precision)) {
     decision->wanted = QS_PRECISION_FP32;
     raise_conv_of_norm(quantizer, node);
   }
@@ -109,34 +106,38 @@ follow_leader(QsQuantizer *quantizer, const QsNode *node, QsPrecision asked, QsC
 
   if (led == QS_PRECISION_KEEP || (singled_out && asked != led))
     return FALSE;
-  if (led == QS_PRECISION_INT8
+  if (qs_precision_needs_ranges(led)
           ? !join_int8_leader(quantizer, node, leader)
-          : led != QS_PRECISION_DYNAMIC && decision->in_file != QS_PRECISION_INT8 &&
+          : qs_precision_is_float(led) && !qs_precision_needs_ranges(decision->in_file) &&
                 !adds_integer_bias(node, leader))
     return FALSE;
-  if (led == QS_PRECISION_FP16)
+  if (qs_precision_is_float(led))
     grant(quantizer, node, led, singled_out ? by : QS_CHOSEN_BY_DEFAULT);
   else
-    decision->wanted = led == QS_PRECISION_DYNAMIC ? QS_PRECISION_FP32 : led;
+    decision->wanted = qs_precision_needs_ranges(led) ? led : QS_PRECISION_FP32;
   return TRUE;
 }
 
-static gboolean
-is_chosen_outright(const QsNode *node)
+static const char *
+ask_target(const QsTarget *target, const QsNode *node, QsPrecision precision)
 {
-  return qs_node_is(node, "Conv") ||
-         ((qs_node_is(node, "MatMul") || qs_node_is(node, "Gemm")) &&
-          (qs_has_weights(node) || qs_value_is_weight(qs_node_input(node, 0))));
+  return target->find_obstacle ? target->find_obstacle(node, precision) : NULL;
 }
 
-static gboolean
-default_covers(const QsQuantizer *quantizer, const QsNode *node, QsPrecision asked,
-               const guint8 *feeders)
+/* Why @node cannot have @precision at all. Returns: (nullable): translated */
+static const char *
+find_obstacle(const QsQuantizer *quantizer, const QsNode *node, QsPrecision precision,
+              QsChosenBy by)
 {
-  if (asked == QS_PRECISION_DYNAMIC)
-    return qs_has_weights(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
-  return asked != QS_PRECISION_INT8 || is_chosen_outright(node) ||
-         qs_quantizer_int8_pays(quantizer, node, feeders);
+  const QsPrecisionMethod *method = qs_precision_method(precision);
+  const char *obstacle = method->find_obstacle ? method->find_obstacle(node) : NULL;
+
+  if (!obstacle)
+    obstacle = ask_target(quantizer->target, node, precision);
+  /* Whatever the target, the file may come to the default one. Only a name overrules that. */
+  if (!obstacle && by != QS_CHOSEN_BY_NAME)
+    obstacle = ask_target(qs_target_list()[0], node, precision);
+  return obstacle;
 }
 
 /* @feeders: (nullable): not yet known while the layers are decided */
@@ -147,6 +148,7 @@ decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const 
   QsDecision *decision = &quantizer->decisions[node->handle];
   QsChosenBy by;
   QsPrecision asked = qs_quantizer_asked(quantizer, node, &by);
+  const QsPrecisionMethod *method = qs_precision_method(asked);
 
   if (!depends[qs_node_output(node, 0)->handle] && by != QS_CHOSEN_BY_NAME)
     return by == QS_CHOSEN_BY_DEFAULT || asked == QS_PRECISION_KEEP || asked == decision->in_file ||
@@ -155,15 +157,13 @@ decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const 
                                  "must stay exact."),
                                error);
   if (follow_leader(quantizer, node, asked, by) || asked == QS_PRECISION_KEEP ||
-      (asked == QS_PRECISION_INT8 && decision->in_file == QS_PRECISION_INT8))
+      (qs_precision_needs_ranges(asked) && asked == decision->in_file))
     return TRUE;
-  if (by == QS_CHOSEN_BY_DEFAULT && !default_covers(quantizer, node, asked, feeders)) {
-    if (asked == QS_PRECISION_INT8)
-      qs_quantizer_note_mask(quantizer, node);
+  if (by == QS_CHOSEN_BY_DEFAULT && method->is_default_for &&
+      !method->is_default_for(quantizer, node, feeders))
     return TRUE;
-  }
 
-  const char *obstacle = qs_quantizer_find_obstacle(quantizer, node, asked);
+  const char *obstacle = find_obstacle(quantizer, node, asked, by);
   if (obstacle && asked != decision->in_file)
     return qs_quantizer_refuse(quantizer, node, obstacle, error);
   grant(quantizer, node, asked, by);
@@ -179,13 +179,13 @@ raise_opset(const QsQuantizer *quantizer, GError **error)
   g_autoptr(GError) cause = NULL;
 
   QS_FOR_EACH_NODE (node, graph) {
-    gboolean is_dynamic = qs_quantizer_decision(quantizer, node).wanted == QS_PRECISION_DYNAMIC;
-    if (!qs_quantizer_quantizes(quantizer, node))
+    QsPrecision precision = qs_quantizer_decision(quantizer, node).wanted;
+    if (!qs_precision_is_quantized(precision))
       continue;
-    needed = MAX(needed, is_dynamic ? OPSET_FOR_DYNAMIC : OPSET_FOR_INT8);
+    needed = MAX(needed, qs_precision_method(precision)->opset);
     if (qs_node_is(node, "ReduceMax") || qs_node_is(node, "ReduceMin"))
       needed = MAX(needed, OPSET_FOR_INTEGER_EXTREMES);
-    if (!is_dynamic && qs_has_weights(node) &&
+    if (qs_precision_needs_ranges(precision) && qs_has_weights(node) &&
         qs_quantizer_options(quantizer, node).per_channel != QS_SWITCH_OFF)
       wanted = OPSET_FOR_AXIS;
   }
@@ -210,7 +210,7 @@ is_decided_first(const QsQuantizer *quantizer, const QsNode *node)
 {
   const QsNode *leader = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
 
-  return (is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
+  return (qs_is_chosen_outright(node) || qs_node_is(node, "BatchNormalization")) &&
          qs_quantizer_asked(quantizer, leader ? leader : node, NULL) != QS_PRECISION_FP16;
 }
 
@@ -241,8 +241,7 @@ uncover_weights(const QsQuantizer *quantizer, const guint8 *depends)
     QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(quantizer, node)
                             ? qs_quantizer_asked(quantizer, node, NULL)
                             : QS_PRECISION_KEEP;
-    if ((asked != QS_PRECISION_INT8 && asked != QS_PRECISION_DYNAMIC) ||
-        asked == quantizer->decisions[node->handle].in_file ||
+    if (!qs_precision_is_quantized(asked) || asked == quantizer->decisions[node->handle].in_file ||
         !depends[qs_node_output(node, 0)->handle])
       continue;
 

@@ -116,14 +116,29 @@ qs_quantizer_interval(const QsQuantizer *quantizer, const QsNode *owner, const Q
                          options.percentile ? options.percentile : DEFAULT_PERCENTILE);
 }
 
+QsEncoding
+qs_encode_for_target(const QsInt8Style *style, float low, float high)
+{
+  if (!style->is_symmetric)
+    return qs_encoding_for_range(low, high, style->activations);
+
+  gint64 top = qs_dtype_max(style->activations);
+  gint64 middle = (qs_dtype_min(style->activations) + top + 1) / 2;
+  double peak = MIN(MAX(-low, high), FLT_MAX);
+  return (QsEncoding){qs_usable_scale(peak / (double)(top - middle)), (gint32)middle};
+}
+
 /* Narrows the steps until none lies outside the clamp, which the Q can then stand for. */
 static QsEncoding
-fit_into_clamp(QsEncoding encoding, float low, float high)
+fit_into_clamp(QsEncoding encoding, QsDtype dtype, float low, float high)
 {
-  if (low == 0 || high == 0)
-    encoding.zero_point = low == 0 ? 0 : G_MAXUINT8;
+  gint32 bottom = (gint32)qs_dtype_min(dtype), top = (gint32)qs_dtype_max(dtype);
 
-  float n_below = (float)encoding.zero_point, n_above = G_MAXUINT8 - n_below;
+  if (low == 0 || high == 0)
+    encoding.zero_point = low == 0 ? bottom : top;
+
+  float n_below = (float)(encoding.zero_point - bottom),
+        n_above = (float)(top - encoding.zero_point);
   if (n_above > 0)
     encoding.scale = MIN(encoding.scale, high / n_above);
   if (n_below > 0)
@@ -137,14 +152,18 @@ QsEncoding
 qs_quantizer_encoding(const QsQuantizer *quantizer, const QsNode *owner, const QsValue *value)
 {
   QsInterval interval = qs_quantizer_interval(quantizer, owner, value);
-  QsEncoding encoding = qs_encoding_for_range(interval.low, interval.high, QS_DTYPE_U8);
+  const QsInt8Style *style = quantizer->target->int8;
+  QsEncoding encoding = qs_encode_for_target(style, interval.low, interval.high);
   float low, high;
 
-  /* ONNX Runtime's integer Softmax is right only when the scale's inverse is whole. */
-  if (qs_node_is(value->producer, "Softmax") && interval.high > 0 && interval.high <= 1)
-    return (QsEncoding){exp2f(ceilf(log2f(fmaxf(interval.high, 0x1p-16f)))) / 256, 0};
+  if (style->is_symmetric)
+    return encoding;
+  if (style->needs_whole_softmax_scale && qs_node_is(value->producer, "Softmax") &&
+      interval.high > 0 && interval.high <= 1)
+    return (QsEncoding){exp2f(ceilf(log2f(fmaxf(interval.high, 0x1p-16f)))) / 256,
+                        (gint32)qs_dtype_min(style->activations)};
   if (qs_node_get_clamp(value->producer, &low, &high) && low <= 0 && high >= 0 &&
       high - low > FLT_EPSILON)
-    return fit_into_clamp(encoding, low, high);
+    return fit_into_clamp(encoding, style->activations, low, high);
   return encoding;
 }

@@ -292,38 +292,3 @@ qs_quantizer_check_int8(const QsQuantizer *quantizer, const QsNode *node, QsChos
          check_values(quantizer, node, check_mask, by) && check_bias(quantizer, node, by) &&
          check_poles(quantizer, node, by) && check_pool(quantizer, node, by);
 }
-
-static gboolean
-can_be_dynamic(const QsNode *node)
-{
-  QsFilters filters;
-
-  if (qs_has_weights(node) && !qs_filters_init(&filters, node))
-    return FALSE;
-  return qs_node_is(node, "MatMul") ||
-         (qs_node_is(node, "Gemm") && qs_has_weights(node) && !qs_node_get_int(node, "transA", 0));
-}
-
-static const char *
-ask_target(const QsTarget *target, const QsNode *node, QsPrecision precision)
-{
-  return target->find_obstacle ? target->find_obstacle(node, precision) : NULL;
-}
-
-const char *
-qs_quantizer_find_obstacle(const QsQuantizer *quantizer, const QsNode *node, QsPrecision precision)
-{
-  QsFilters filters;
-  QsChosenBy by;
-
-  if (precision == QS_PRECISION_DYNAMIC && !can_be_dynamic(node))
-    return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
-  if (precision == QS_PRECISION_INT8 && qs_has_weights(node) && !qs_filters_init(&filters, node))
-    return _("Its weights are empty, or do not fit it.");
-
-  /* Whatever the target, the file may come to the default one. Only a name overrules that. */
-  qs_quantizer_asked(quantizer, node, &by);
-  const char *obstacle = ask_target(quantizer->target, node, precision);
-  return obstacle || by == QS_CHOSEN_BY_NAME ? obstacle
-                                             : ask_target(qs_target_list()[0], node, precision);
-}

@@ -190,8 +190,8 @@ is_to_change(const QsQuantizer *quantizer, const QsNode *node)
 
   if (asked == QS_PRECISION_KEEP || asked == qs_quantizer_decision(quantizer, node).in_file)
     return FALSE;
-  return asked != QS_PRECISION_DYNAMIC || by != QS_CHOSEN_BY_DEFAULT ||
-         qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
+  return qs_precision_is_float(asked) || qs_precision_needs_ranges(asked) ||
+         by != QS_CHOSEN_BY_DEFAULT || qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
 }
 
 static gboolean
@@ -227,8 +227,7 @@ qs_quantizer_open_integer_forms(QsQuantizer *quantizer, GError **error)
     if (node->removed || !qs_passes_numbers_on(node) || qs_node_passes_integers(node) ||
         !qs_dtype_is_8bit(qs_node_output(node, 0)->type.dtype))
       continue;
-    QsPrecision asked = qs_quantizer_asked(quantizer, node, NULL);
-    if (asked == QS_PRECISION_FP32 || asked == QS_PRECISION_FP16)
+    if (qs_precision_is_float(qs_quantizer_asked(quantizer, node, NULL)))
       lift_movement(quantizer, node);
   }
   qs_graph_sort(graph);

@@ -7,6 +7,14 @@
 #include "core/passes/group.h"
 
 gboolean
+qs_is_chosen_outright(const QsNode *node)
+{
+  return qs_node_is(node, "Conv") ||
+         ((qs_node_is(node, "MatMul") || qs_node_is(node, "Gemm")) &&
+          (qs_has_weights(node) || qs_value_is_weight(qs_node_input(node, 0))));
+}
+
+gboolean
 qs_quantizer_gives_floats(const QsQuantizer *quantizer, const QsNode *node)
 {
   gboolean is_product =

@@ -28,9 +28,7 @@ qs_quantizer_precision(const QsQuantizer *quantizer, const QsNode *node)
 gboolean
 qs_quantizer_quantizes(const QsQuantizer *quantizer, const QsNode *node)
 {
-  QsPrecision wanted = qs_quantizer_decision(quantizer, node).wanted;
-
-  return wanted == QS_PRECISION_INT8 || wanted == QS_PRECISION_DYNAMIC;
+  return qs_precision_is_quantized(qs_quantizer_decision(quantizer, node).wanted);
 }
 
 static const QsNode *

@@ -50,7 +50,7 @@ typedef struct {
 QsDecision qs_quantizer_decision(const QsQuantizer *quantizer, const QsNode *node);
 /* The precision that @node (nullable) ends up with. */
 QsPrecision qs_quantizer_precision(const QsQuantizer *quantizer, const QsNode *node);
-/* Whether this config makes @node (nullable) INT8, static or dynamic. */
+/* Whether this config gives @node (nullable) a quantized precision. */
 gboolean qs_quantizer_quantizes(const QsQuantizer *quantizer, const QsNode *node);
 /* What the config says of the source node that @node stands for. */
 QsPrecision qs_quantizer_asked(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy *by);
@@ -82,6 +82,8 @@ gboolean qs_quantizer_refuse(const QsQuantizer *quantizer, const QsNode *node, c
 
 /* Whether @value (nullable) is a DQ's output, perhaps moved about. */
 gboolean qs_comes_from_dq(const QsValue *value);
+/* Whether @node computes on floats that stand for integers. */
+gboolean qs_node_is_in_qdq_group(const QsNode *node);
 
 /* hazards.c */
 
@@ -102,14 +104,6 @@ gboolean qs_quantizer_check_exactness(const QsQuantizer *quantizer, const QsNode
 gboolean qs_quantizer_check_int8(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy by);
 /* The same finding, for a node beside a mask that the default passes over anyway. */
 void qs_quantizer_note_mask(const QsQuantizer *quantizer, const QsNode *node);
-/* Why @node cannot have @precision at all. Returns: (nullable): translated */
-const char *qs_quantizer_find_obstacle(const QsQuantizer *quantizer, const QsNode *node,
-                                       QsPrecision precision);
-
-/* halves.c */
-
-/* Whether FP16 holds the numbers of @node; if not, a finding says why. Visit producers first. */
-gboolean qs_quantizer_check_fp16(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy by);
 
 /* lost-clamps.c */
 
@@ -119,6 +113,8 @@ QsBounds qs_quantizer_find_lost_clamp(QsQuantizer *quantizer, const QsNode *q,
 
 /* placement.c */
 
+/* Whether @node is a layer that gains from INT8 whatever stands around it. */
+gboolean qs_is_chosen_outright(const QsNode *node);
 /* Whether the integer kernel of an INT8 @node, with what joins it, ends in floats. */
 gboolean qs_quantizer_gives_floats(const QsQuantizer *quantizer, const QsNode *node);
 /* Whether each node's result can reach an INT8 layer without leaving integers.
@@ -130,6 +126,7 @@ gboolean qs_quantizer_int8_pays(const QsQuantizer *quantizer, const QsNode *node
 
 /* encodings.c */
 
+QsEncoding qs_encode_for_target(const QsInt8Style *style, float low, float high);
 /* What 8 bits should cover of the activation @value, by the options of @owner. */
 QsInterval qs_quantizer_interval(const QsQuantizer *quantizer, const QsNode *owner,
                                  const QsValue *value);
@@ -138,7 +135,7 @@ QsEncoding qs_quantizer_encoding(const QsQuantizer *quantizer, const QsNode *own
 /* Whether the encoding of @value drops numbers that its readers have no use for. */
 gboolean qs_quantizer_drops_useless(const QsQuantizer *quantizer, const QsValue *value);
 
-/* layers.c and dynamic.c: for a layer with weights. A static one's input comes from its DQ. */
+/* layers.c: for a layer with weights. A static one's input comes from its DQ. */
 
 enum {
   QS_ROUNDED_WEIGHTS,
@@ -154,7 +151,6 @@ QsValue *qs_find_layer_bias(const QsQuantizer *quantizer, const QsNode *layer);
 GPtrArray *qs_quantizer_round_layer(const QsQuantizer *quantizer, const QsNode *layer,
                                     GError **error);
 gboolean qs_quantizer_quantize_layer(const QsQuantizer *quantizer, QsNode *layer, GError **error);
-gboolean qs_quantizer_make_dynamic(const QsQuantizer *quantizer, QsNode *layer, GError **error);
 
 /* apply.c: qs_apply_config() without the check, for a graph that calls no functions.
  * Returns: (transfer full) */
@@ -179,7 +175,7 @@ gboolean qs_quantizer_unquantize(QsQuantizer *quantizer, GError **error);
 gboolean qs_quantizer_retype(QsQuantizer *quantizer, GError **error);
 /* balance.c: evens out the channels of the INT8 layers' inputs. */
 gboolean qs_quantizer_balance(QsQuantizer *quantizer, GError **error);
-/* quantize.c: puts Q and DQ around the nodes that are to be INT8. */
+/* precisions/method.c: applies the method of each node's precision. */
 gboolean qs_quantizer_quantize(QsQuantizer *quantizer, GError **error);
 /* borders.c: folds the conversions between precisions into one another. */
 gboolean qs_quantizer_fold_borders(QsQuantizer *quantizer, GError **error);

@@ -40,7 +40,8 @@ qs_quantizer_retype(QsQuantizer *quantizer, GError **error)
     /* A restored clamp has the precision of the node that it belongs to. */
     const QsNode *owner = qs_graph_node(quantizer->source, qs_node_main_origin(node));
     QsPrecision wanted = qs_quantizer_decision(quantizer, owner).wanted;
-    QsDtype dtype = wanted == QS_PRECISION_FP16 ? QS_DTYPE_F16 : QS_DTYPE_F32;
+    QsDtype dtype =
+        qs_precision_needs_ranges(wanted) ? QS_DTYPE_F32 : qs_precision_info(wanted)->activations;
 
     if (wanted != QS_PRECISION_KEEP && qs_node_takes_precision(node) &&
         qs_node_output(node, 0)->type.dtype != dtype &&

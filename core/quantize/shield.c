@@ -98,7 +98,7 @@ qs_quantizer_shield(QsQuantizer *quantizer, GError **error)
 {
   QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
     QsPrecision precision = qs_quantizer_precision(quantizer, node);
-    if (node->info && (precision == QS_PRECISION_FP32 || precision == QS_PRECISION_FP16))
+    if (node->info && qs_precision_is_float(precision))
       shield_float_node(quantizer, node);
     else if (qs_quantizer_quantizes(quantizer, node) && qs_quantizer_gives_floats(quantizer, node))
       shield_float_result(quantizer, node);

@@ -278,7 +278,6 @@ qs_inspector_update(QsPane *pane, const QsState *state, guint changes)
   if (focused)
     restore_focus(GTK_WIDGET(self->sections), focused);
   gtk_widget_set_visible(self->precision_section, edits);
-  GtkBox *precision_buttons;
   gtk_widget_set_visible(self->selection_buttons, edits);
   gtk_widget_set_visible(GTK_WIDGET(self->precision_note),
                          *gtk_label_get_text(self->precision_note) != '\0');

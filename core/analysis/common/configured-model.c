@@ -26,8 +26,7 @@ qs_configured_is_fitted(const QsGraph *source, const QsConfigured *configured)
 {
   QS_FOR_EACH_NODE (node, source)
     if (configured->chosen[node->handle] &&
-        (configured->precisions[node->handle] == QS_PRECISION_INT8 ||
-         configured->precisions[node->handle] == QS_PRECISION_DYNAMIC))
+        qs_precision_is_quantized(configured->precisions[node->handle]))
       return TRUE;
   return configured->uses_ranges;
 }

@@ -1,8 +1,11 @@
-/* Activations are uint8 with one scale, which every target fuses; weights are int8 by channel. */
-#include "core/quantize/quantizer.h"
+/* Static INT8, as Q and DQ nodes. Activations have one scale, and the type that the target wants;
+ * weights are int8 by channel. */
+#include "core/quantize/precisions/method.h"
 
 #include "core/passes/common/constants.h"
 #include "core/passes/group.h"
+
+#include <glib/gi18n-lib.h>
 
 static gboolean
 is_usable(const QsNode *conversion)
@@ -27,7 +30,8 @@ find_pair(const QsValue *value)
 }
 
 static void
-add_pair(const QsNode *owner, QsEncoding encoding, QsValue *value, QsValue *result)
+add_pair(const QsQuantizer *quantizer, const QsNode *owner, QsEncoding encoding, QsValue *value,
+         QsValue *result)
 {
   QsGraph *graph = owner->graph;
   QsValue *integers = qs_add_twin(graph, value, "_quantized");
@@ -35,8 +39,9 @@ add_pair(const QsNode *owner, QsEncoding encoding, QsValue *value, QsValue *resu
       value,
       qs_graph_add_constant(graph, value->name, "_scale",
                             qs_tensor_new_scalar(QS_DTYPE_F32, encoding.scale)),
-      qs_graph_add_constant(graph, value->name, "_zero_point",
-                            qs_tensor_new_scalar(QS_DTYPE_U8, encoding.zero_point)),
+      qs_graph_add_constant(
+          graph, value->name, "_zero_point",
+          qs_tensor_new_scalar(quantizer->target->int8->activations, encoding.zero_point)),
       NULL};
 
   qs_add_conversion_like(qs_add_op(owner, "QuantizeLinear", inputs, integers), owner,
@@ -51,7 +56,7 @@ quantize_activation(const QsQuantizer *quantizer, QsNode *node, guint slot)
 
   if (!rounded) {
     rounded = qs_add_twin(node->graph, input, "_dequantized");
-    add_pair(node, qs_quantizer_encoding(quantizer, node, input), input, rounded);
+    add_pair(quantizer, node, qs_quantizer_encoding(quantizer, node, input), input, rounded);
   }
   qs_node_set_input(node, slot, rounded);
 }
@@ -62,15 +67,17 @@ quantize_constant(const QsQuantizer *quantizer, QsNode *node, guint slot, GError
 {
   QsValue *constant = qs_node_input(node, slot);
   const QsNode *dq = qs_value_dq(constant);
+  const QsInt8Style *style = quantizer->target->int8;
   float min, max;
 
-  if (quantizer->aids.is_sketch || (is_usable(dq) && qs_node_quantized_dtype(dq) == QS_DTYPE_U8))
+  if (quantizer->aids.is_sketch ||
+      (is_usable(dq) && qs_node_quantized_dtype(dq) == style->activations))
     return TRUE;
   if (!qs_measure_constant(constant, &min, &max, error))
     return FALSE;
   if (!qs_node_is_float_layer(node) && qs_holds_mask(constant, min, max))
     min = qs_mask_floor(min, max);
-  qs_encode_constant(node, slot, QS_DTYPE_U8, qs_encoding_for_range(min, max, QS_DTYPE_U8));
+  qs_encode_constant(node, slot, style->activations, qs_encode_for_target(style, min, max));
   return TRUE;
 }
 
@@ -115,7 +122,7 @@ quantize_output(const QsQuantizer *quantizer, const QsNode *node, QsValue *outpu
     /* It is then no longer the source's tensor, and is not measured against that. */
     if (qs_quantizer_drops_useless(quantizer, output))
       output->origin = QS_NO_HANDLE;
-    add_pair(node, encoding, qs_detach_from_producer(output, "_unquantized"), output);
+    add_pair(quantizer, node, encoding, qs_detach_from_producer(output, "_unquantized"), output);
   }
 }
 
@@ -149,17 +156,36 @@ quantize_node(const QsQuantizer *quantizer, QsNode *node, GError **error)
   return TRUE;
 }
 
-gboolean
-qs_quantizer_quantize(QsQuantizer *quantizer, GError **error)
+static gboolean
+recognize(const QsNode *node)
 {
-  QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
-    if (!qs_quantizer_quantizes(quantizer, node))
-      continue;
-
-    gboolean is_dynamic = qs_quantizer_precision(quantizer, node) == QS_PRECISION_DYNAMIC;
-    if (!qs_job_check(quantizer->job, error) ||
-        !(is_dynamic ? qs_quantizer_make_dynamic : quantize_node)(quantizer, node, error))
-      return FALSE;
-  }
-  return TRUE;
+  return qs_node_has_flag(node, QS_OP_INTEGER) || qs_node_is_in_qdq_group(node);
 }
+
+static gboolean
+is_default_for(const QsQuantizer *quantizer, const QsNode *node, const guint8 *feeders)
+{
+  if (qs_is_chosen_outright(node) || qs_quantizer_int8_pays(quantizer, node, feeders))
+    return TRUE;
+  qs_quantizer_note_mask(quantizer, node);
+  return FALSE;
+}
+
+static const char *
+find_obstacle(const QsNode *node)
+{
+  QsFilters filters;
+
+  return qs_has_weights(node) && !qs_filters_init(&filters, node)
+             ? _("Its weights are empty, or do not fit it.")
+             : NULL;
+}
+
+const QsPrecisionMethod qs_int8_method = {
+    .recognize = recognize,
+    .is_default_for = is_default_for,
+    .find_obstacle = find_obstacle,
+    .check = qs_quantizer_check_int8,
+    .opset = 10,
+    .apply = quantize_node,
+};

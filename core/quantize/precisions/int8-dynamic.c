@@ -1,6 +1,8 @@
 /* Dynamic INT8, in the standard operators that runtimes know how to fuse:
  * DynamicQuantizeLinear → MatMulInteger → Cast → Mul by the two scales. */
-#include "core/quantize/quantizer.h"
+#include "core/quantize/precisions/method.h"
+
+#include <glib/gi18n-lib.h>
 
 typedef struct {
   QsValue *integers, *scale, *zero_point;
@@ -99,8 +101,8 @@ multiply_integers(QsNode *layer, Operand a, Operand b)
   qs_add_op(layer, "Mul", (QsValue *[]){floats, scale, NULL}, output);
 }
 
-gboolean
-qs_quantizer_make_dynamic(const QsQuantizer *quantizer, QsNode *layer, GError **error)
+static gboolean
+apply(const QsQuantizer *quantizer, QsNode *layer, GError **error)
 {
   QsValue *weights = qs_node_input(layer, 1);
   Operand b;
@@ -122,3 +124,40 @@ qs_quantizer_make_dynamic(const QsQuantizer *quantizer, QsNode *layer, GError **
   multiply_integers(layer, quantize_at_run_time(layer, qs_node_input(layer, 0)), b);
   return TRUE;
 }
+
+static gboolean
+recognize(const QsNode *node)
+{
+  const QsValue *input = qs_node_input(node, 0);
+
+  return qs_node_is(node, "DynamicQuantizeMatMul") ||
+         (qs_node_has_flag(node, QS_OP_INTEGER) && input &&
+          qs_node_is(input->producer, "DynamicQuantizeLinear"));
+}
+
+static gboolean
+is_default_for(const QsQuantizer *quantizer, const QsNode *node, const guint8 *feeders)
+{
+  return qs_has_weights(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
+}
+
+static const char *
+find_obstacle(const QsNode *node)
+{
+  QsFilters filters;
+  gboolean fits =
+      qs_has_weights(node) ? qs_filters_init(&filters, node) : !qs_node_is(node, "Gemm");
+
+  if (fits && (qs_node_is(node, "MatMul") ||
+               (qs_node_is(node, "Gemm") && !qs_node_get_int(node, "transA", 0))))
+    return NULL;
+  return _("Dynamic INT8 is for a MatMul, or a Gemm with weights and without transA.");
+}
+
+const QsPrecisionMethod qs_int8_dynamic_method = {
+    .recognize = recognize,
+    .is_default_for = is_default_for,
+    .find_obstacle = find_obstacle,
+    .opset = 11,
+    .apply = apply,
+};

@@ -1,5 +1,5 @@
-/* Where FP16 would break a node, because it is too narrow for the node's numbers. */
-#include "core/quantize/quantizer.h"
+/* FP16, and where it would break a node because it is too narrow for the node's numbers. */
+#include "core/quantize/precisions/method.h"
 
 #include "core/passes/common/casts.h"
 
@@ -207,8 +207,9 @@ report_overflow(const QsQuantizer *quantizer, const QsNode *node)
         culprit->name, find_peak(quantizer, culprit), node->op);
 }
 
-gboolean
-qs_quantizer_check_fp16(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy by)
+/* Producers are checked first. */
+static gboolean
+check(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy by)
 {
   if (by == QS_CHOSEN_BY_NAME) {
     report_overflow(quantizer, node);
@@ -217,3 +218,11 @@ qs_quantizer_check_fp16(const QsQuantizer *quantizer, const QsNode *node, QsChos
   quantizer->configured->wants_calibration |= quantizer->aids.calibration == NULL;
   return check_constants(quantizer, node) && check_ranges(quantizer, node);
 }
+
+static gboolean
+recognize(const QsNode *node)
+{
+  return qs_node_takes_precision(node) && qs_node_output(node, 0)->type.dtype == QS_DTYPE_F16;
+}
+
+const QsPrecisionMethod qs_fp16_method = {.recognize = recognize, .check = check};
