@@ -71,7 +71,7 @@ note_interval(const QsQuantizer *quantizer, QsValue *value, const QsBalancing *b
 static gboolean
 is_static(const QsQuantizer *quantizer, const QsNode *node)
 {
-  return qs_quantizer_decision(quantizer, node).wanted == QS_PRECISION_INT8;
+  return qs_precision_needs_ranges(qs_quantizer_decision(quantizer, node).wanted);
 }
 
 /* The INT8 layer whose output channels are the channels of @value, with at most its bias and a

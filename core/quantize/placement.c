@@ -34,7 +34,8 @@ qs_quantizer_gives_floats(const QsQuantizer *quantizer, const QsNode *node)
 static gboolean
 is_int8_layer(const QsQuantizer *quantizer, const QsNode *node)
 {
-  return qs_node_is_layer(node) && qs_quantizer_precision(quantizer, node) == QS_PRECISION_INT8;
+  return qs_node_is_layer(node) &&
+         qs_precision_needs_ranges(qs_quantizer_precision(quantizer, node));
 }
 
 static gboolean
@@ -43,7 +44,8 @@ could_hand_integers_on(const QsQuantizer *quantizer, const QsNode *node)
   if (qs_node_is_qdq(node) || qs_node_passes_integers(node))
     return TRUE;
   return (qs_integer_form(node) || qs_passes_numbers_on(node) || qs_node_is_clamp(node)) &&
-         !qs_has_weights(node) && qs_quantizer_asked(quantizer, node, NULL) == QS_PRECISION_INT8;
+         !qs_has_weights(node) &&
+         qs_precision_needs_ranges(qs_quantizer_asked(quantizer, node, NULL));
 }
 
 guint8 *
@@ -73,7 +75,7 @@ is_made_as_integers(const QsQuantizer *quantizer, QsValue *value)
 {
   const QsNode *producer = qs_value_skip_qdq(value)->producer;
 
-  return qs_quantizer_precision(quantizer, producer) == QS_PRECISION_INT8 &&
+  return qs_precision_needs_ranges(qs_quantizer_precision(quantizer, producer)) &&
          (qs_value_dq(value) || !qs_quantizer_gives_floats(quantizer, producer));
 }
 

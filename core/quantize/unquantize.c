@@ -64,7 +64,7 @@ list_bypasses(const QsQuantizer *quantizer, const QsValue *dequantized, gboolean
   for (guint i = 0; i < dequantized->uses->len; i++) {
     QsUse use = qs_value_use(dequantized, i);
     if (use.slot != QS_SLOT_CAPTURED &&
-        qs_quantizer_precision(quantizer, use.node) != QS_PRECISION_INT8 &&
+        !qs_precision_needs_ranges(qs_quantizer_precision(quantizer, use.node)) &&
         (producer_raised || is_raised(quantizer, use.node)))
       g_array_append_val(uses, use);
   }
@@ -91,7 +91,7 @@ bypass_pair(QsQuantizer *quantizer, QsNode *q, gboolean is_non_negative)
   g_autoptr(GArray) uses = g_array_new(FALSE, FALSE, sizeof(QsUse));
   QsValue *output = NULL;
 
-  if (qs_quantizer_precision(quantizer, producer) == QS_PRECISION_INT8)
+  if (qs_precision_needs_ranges(qs_quantizer_precision(quantizer, producer)))
     return;
   for (guint i = 0; i < integers->uses->len; i++) {
     const QsNode *dq = qs_value_use(integers, i).node;
@@ -122,7 +122,7 @@ quantize_before_raised_clamp(const QsQuantizer *quantizer, const QsNode *node)
   QsValue *output = qs_node_output(node, 0);
 
   if (q && is_raised(quantizer, clamp) &&
-      qs_quantizer_decision(quantizer, node).in_file == QS_PRECISION_INT8 &&
+      qs_precision_needs_ranges(qs_quantizer_decision(quantizer, node).in_file) &&
       !is_raised(quantizer, node))
     qs_add_pair_like(q, node, qs_detach_from_producer(output, "_unquantized"), output);
 }

@@ -1,4 +1,4 @@
-foreach name : ['builtin', 'fit', 'openvino']
+foreach name : ['builtin', 'fit', 'openvino', 'precisions', 'targets']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [quantize_dep, runtime_dep, support_dep]),

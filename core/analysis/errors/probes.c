@@ -70,7 +70,8 @@ choose_form(const QsGraph *source, const QsValue *first, QsPrecision precision)
       return form;
 
   const QsNode *q = qs_only_q(first);
-  return q && precision == QS_PRECISION_INT8 && find_result(source, qs_node_output(q, 0)) == result
+  return q && qs_precision_needs_ranges(precision) &&
+                 find_result(source, qs_node_output(q, 0)) == result
              ? qs_node_output(q, 0)
              : first;
 }
