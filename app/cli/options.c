@@ -64,11 +64,6 @@ static const Option table[] = {
     {"fail-on", QS_TAKES_FAIL_ON, CHOICE, FIELD(fail_on),
      N_("Exit with 1 on a finding this severe"), "error|warning"},
     {"no-fuse", QS_TAKES_NO_FUSE, SWITCH, FIELD(no_fuse), N_("Run every node as it is")},
-    {"min-sqnr", QS_TUNES, TEXT, FIELD(min_sqnr), N_("Budget: the outputs’ SQNR"), N_("DB")},
-    {"min-agreement", QS_TUNES, TEXT, FIELD(min_agreement), N_("Budget: top-1 agreement"),
-     N_("PERCENT")},
-    {"max-drop", QS_TUNES, TEXT, FIELD(max_drop), N_("Budget: loss of labelled accuracy"),
-     N_("POINTS")},
     {"minimize", QS_TUNES, CHOICE, FIELD(minimize), N_("What to minimize (latency)"),
      "latency|size"},
     {"samples", QS_TAKES_SEARCHING, COUNT, FIELD(n_samples), N_("How many samples to use"), "N",
@@ -153,10 +148,11 @@ take_config_option(const char *flag, const char *text, gpointer data, GError **e
 }
 
 static void
-add_config_entry(GOptionContext *context, const char *flag, const char *help, const char *values)
+add_callback(GOptionContext *context, GOptionArgFunc take, const char *flag, const char *help,
+             const char *values)
 {
-  add_entry(context, (GOptionEntry){flag, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK,
-                                    take_config_option, help, values});
+  add_entry(context, (GOptionEntry){flag, 0, G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, take,
+                                    help, values});
 }
 
 /* The options that override those of a config. */
@@ -164,11 +160,53 @@ static void
 add_config_entries(GOptionContext *context)
 {
   QS_FOR_EACH_QUANT_OPTION (option)
-    add_config_entry(context, option->flag, option->help, option->values);
+    add_callback(context, take_config_option, option->flag, option->help, option->values);
   for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
     const QsSampleOptionInfo *option = &qs_sample_option_table[i];
-    add_config_entry(context, option->flag, option->help, option->values);
+    add_callback(context, take_config_option, option->flag, option->help, option->values);
   }
+}
+
+static gboolean
+ask_for_one_budget(GError **error)
+{
+  g_autoptr(GString) flags = g_string_new(NULL);
+
+  for (guint i = 0; qs_metrics[i]; i++)
+    g_string_append_printf(flags, "%s--%s",
+                           i == 0              ? ""
+                           : qs_metrics[i + 1] ? ", "
+                                               : _(" or "),
+                           qs_metrics[i]->flag);
+  return qs_usage_error(error, _("Give one budget: %s."), flags->str);
+}
+
+static gboolean
+take_budget(const char *flag, const char *text, gpointer data, GError **error)
+{
+  QsOptions *options = data;
+  const QsMetric *const *row = qs_metrics;
+  char *end;
+
+  while (!g_str_equal((*row)->flag, flag + strlen("--")))
+    row++;
+  if (options->metric && options->metric != *row)
+    return ask_for_one_budget(error);
+  options->metric = *row;
+  options->budget = g_ascii_strtod(text, &end);
+  return (end != text && (!*end || g_strcmp0(end, (*row)->symbol) == 0) &&
+          qs_metric_takes_budget(*row, options->budget)) ||
+         qs_usage_error(error, _("%s takes %s, not “%s”."), flag, _((*row)->budget.takes), text);
+}
+
+static gboolean
+check_budget(const QsOptions *options, GError **error)
+{
+  if (!options->metric)
+    return ask_for_one_budget(error);
+  return options->labels || !options->metric->needs_labels ||
+         qs_usage_error(error, _("--%s needs the samples’ classes; give them with --labels."),
+                        options->metric->flag);
 }
 
 static gboolean
@@ -209,7 +247,7 @@ check_values(QsOptions *options, GError **error)
       return FALSE;
   }
   options->n_threads = MAX(options->n_threads, 1);
-  return TRUE;
+  return !(options->flags & QS_TUNES) || check_budget(options, error);
 }
 
 gboolean
@@ -223,6 +261,8 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
   g_set_prgname(name);
   g_option_context_set_summary(context, _(usage->summary));
   g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
+  for (const QsMetric *const *row = qs_metrics; *row && (usage->flags & QS_TUNES); row++)
+    add_callback(context, take_budget, (*row)->flag, (*row)->help, (*row)->placeholder);
   add_entries(context, options);
   add_entry(context,
             (GOptionEntry){G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, &models});

@@ -3,6 +3,7 @@
 
 #include "core/config/quant-options.h"
 #include "core/config/sample-options.h"
+#include "core/metrics/metric.h"
 
 #define QS_PROGRAM "quantscope-cli"
 
@@ -63,9 +64,8 @@ typedef struct {
   gboolean all;
   gboolean no_fuse;
 
-  char *min_sqnr;
-  char *min_agreement;
-  char *max_drop;
+  const QsMetric *metric; /* of the budget */
+  double budget;
   char *minimize;
   GStrv ops;
   char *only;

@@ -6,26 +6,11 @@
 #include "core/analysis/calibration/split.h"
 
 #include <glib/gi18n-lib.h>
-#include <math.h>
-
-/* Returns: (transfer full) */
-static char *
-format_value(QsMetric metric, double value)
-{
-  if (isnan(value))
-    return g_strdup("-");
-  if (!isfinite(value))
-    return g_strdup(value > 0 ? _("exact") : _("overflow"));
-  return metric == QS_METRIC_SQNR ? g_strdup_printf(_("%.1f dB"), value)
-         : metric == QS_METRIC_AGREEMENT
-             ? g_strdup_printf("%.2f%%", value)
-             : g_strdup_printf(_("%.2f points"), qs_without_signed_zero(value, 2));
-}
 
 static void
-add_score(QsTable *table, QsMetric metric, const QsScore *score)
+add_score(QsTable *table, const QsMetric *metric, const QsScore *score)
 {
-  g_autofree char *value = format_value(metric, score->value);
+  g_autofree char *value = qs_metric_word(metric, metric->as_value, score->value, NULL);
 
   if (score->n_samples > 0)
     qs_table_add(table, "%s (%u)", value, score->n_samples);
@@ -34,7 +19,7 @@ add_score(QsTable *table, QsMetric metric, const QsScore *score)
 }
 
 static void
-print_candidates(QsMetric metric, const QsTuneResult *result)
+print_candidates(const QsMetric *metric, const QsTuneResult *result)
 {
   g_autoptr(QsTable) table = qs_table_new("rrrrrrll", "", _("ms"), _("Size"), _("Searched"),
                                           _("Held out"), _("Assured"), _("Budget"), _("Layers"));
@@ -42,7 +27,7 @@ print_candidates(QsMetric metric, const QsTuneResult *result)
   for (guint i = 0; i < result->candidates->len; i++) {
     const QsCandidate *candidate = result->candidates->pdata[i];
     g_autofree char *size = g_format_size(candidate->n_bytes);
-    g_autofree char *assured = format_value(metric, candidate->assured);
+    g_autofree char *assured = qs_metric_word(metric, metric->as_value, candidate->assured, NULL);
     g_autofree char *layers = qs_format_layers(&candidate->layers);
     qs_table_add(table, "%s%u", candidate == result->best ? "→ " : "", candidate->index);
     qs_table_add(table, "%.3g", candidate->latency_ms);
@@ -66,19 +51,14 @@ print_candidates(QsMetric metric, const QsTuneResult *result)
 static void
 print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
 {
-  g_autofree char *budget = format_value(options->metric, options->budget);
+  g_autofree char *budget = qs_metric_word(options->metric, options->metric->as_budget,
+                                           options->budget, setup->project.config->reference);
   g_autofree char *count = qs_format_samples(result->n_samples);
 
   qs_setup_print(setup);
   qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),
                 result->best->config->target, options->n_threads);
-  qs_print_fact(_("Budget"),
-                options->metric == QS_METRIC_SQNR        ? _("an SQNR of %s against %s")
-                : options->metric == QS_METRIC_AGREEMENT ? _("%s top-1 agreement with %s")
-                                                         : _("%s less top-1 accuracy than %s"),
-                budget,
-                setup->project.config->reference ? setup->project.config->reference
-                                                 : _("the source model"));
+  qs_print_fact(_("Budget"), "%s", budget);
   qs_print_fact(_("Samples"), _("%s from %s, a third of them held out"), count,
                 setup->options->data);
   if (result->n_kept < result->n_samples - qs_count_held_out(result->n_samples))
@@ -102,7 +82,8 @@ qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneRe
   const QsCandidate *best = result->best, *as_given = result->candidates->pdata[0];
   g_autofree char *size = g_format_size(best->n_bytes),
                   *old_size = g_format_size(as_given->n_bytes);
-  g_autofree char *held_out = format_value(options->metric, best->held_out.value);
+  g_autofree char *held_out =
+      qs_metric_word(options->metric, options->metric->as_value, best->held_out.value, NULL);
   g_autofree char *warning = qs_tune_dup_warning(options, result);
 
   print_conditions(setup, options, result);

@@ -6,51 +6,15 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-static const char *const metric_names[] = {
-    [QS_METRIC_SQNR] = "sqnr", [QS_METRIC_AGREEMENT] = "agreement", [QS_METRIC_DROP] = "drop"};
 static const char *const objective_names[] = {
     [QS_MINIMIZE_LATENCY] = "latency", [QS_MINIMIZE_SIZE] = "size"};
-
-static gboolean
-read_budget(const QsOptions *options, QsTuneOptions *wanted, GError **error)
-{
-  const char *const texts[] = {[QS_METRIC_SQNR] = options->min_sqnr,
-                               [QS_METRIC_AGREEMENT] = options->min_agreement,
-                               [QS_METRIC_DROP] = options->max_drop};
-  guint n_given = 0;
-  char *end;
-
-  for (QsMetric metric = 0; metric < G_N_ELEMENTS(texts); metric++) {
-    n_given += texts[metric] != NULL;
-    wanted->metric = texts[metric] ? metric : wanted->metric;
-  }
-  if (n_given != 1)
-    return qs_usage_error(error, _("Give one budget: --min-sqnr, --min-agreement or --max-drop."));
-
-  const char *text = texts[wanted->metric];
-  const char *unit = wanted->metric == QS_METRIC_SQNR ? "dB" : "%";
-  wanted->budget = g_ascii_strtod(text, &end);
-  gboolean is_number = end != text && (!*end || g_str_equal(end, unit)) && isfinite(wanted->budget);
-  if (wanted->metric == QS_METRIC_SQNR)
-    return is_number || qs_usage_error(error, _("--min-sqnr takes decibels, not “%s”."), text);
-  if (wanted->metric == QS_METRIC_AGREEMENT)
-    /* 0.99 would be read as 0.99%, and ruin the model in silence. */
-    return (is_number && wanted->budget > 1 && wanted->budget <= 100) ||
-           qs_usage_error(
-               error, _("--min-agreement takes a percentage above 1, such as 99, not “%s”."), text);
-  if (!is_number || wanted->budget < 0 || wanted->budget > 100)
-    return qs_usage_error(error, _("--max-drop takes points from 0 to 100, not “%s”."), text);
-  return options->labels ||
-         qs_usage_error(error,
-                        _("--max-drop needs the samples’ classes; give them with --labels."));
-}
 
 static gboolean
 check_options(const QsOptions *options, GError **error)
 {
   if (options->default_precision)
     qs_print_message("%s", _("--default has no effect here: the search chooses the default."));
-  return read_budget(options, &(QsTuneOptions){0}, error);
+  return TRUE;
 }
 
 static void
@@ -94,7 +58,7 @@ print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResul
   qs_json_string(json, "target", result->best->config->target);
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->project.config->reference);
-  qs_json_string(json, "metric", metric_names[options->metric]);
+  qs_json_string(json, "metric", options->metric->name);
   qs_json_number(json, "budget", options->budget);
   qs_json_string(json, "minimize", objective_names[options->objective]);
   qs_json_count(json, "threads", options->n_threads);
@@ -118,16 +82,14 @@ tune(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   QsTuneOptions wanted = {
+      .metric = options->metric,
+      .budget = options->budget,
       .objective = g_strcmp0(options->minimize, objective_names[QS_MINIMIZE_SIZE]) == 0
                        ? QS_MINIMIZE_SIZE
                        : QS_MINIMIZE_LATENCY,
       .max_bytes = (gsize)options->memory_mb << 20,
       .n_threads = options->n_threads,
   };
-
-  if (!read_budget(options, &wanted, error))
-    return QS_EXIT_BAD_INPUT;
-
   const QsProject *project = &setup->project;
   g_autoptr(QsTuneResult) result = qs_project_tune(project, wanted, TRUE, setup->job, error);
   g_autoptr(QsConfig) best =

@@ -1,4 +1,4 @@
-analysis_deps = [samples_dep, quantize_dep, runtime_dep]
+analysis_deps = [samples_dep, quantize_dep, metrics_dep]
 
 analysis_lib = static_library(
   'qs-analysis',
@@ -46,7 +46,6 @@ analysis_lib = static_library(
     'profile/profile.c',
     'profile/quick-estimate.c',
     'search/config-from-assignment.c',
-    'search/evaluation.c',
     'search/graph-diff.c',
     'search/greedy-search.c',
     'search/parallel-replay.c',

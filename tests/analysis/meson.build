@@ -1,4 +1,4 @@
-foreach name : ['comparison', 'pipeline', 'quantizer', 'steady-run', 'tuning']
+foreach name : ['comparison', 'metrics', 'pipeline', 'quantizer', 'steady-run', 'tuning']
   test(
     name,
     executable('test-' + name, 'test-' + name + '.c', dependencies: [analysis_dep, support_dep]),

@@ -3,13 +3,10 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/config-from-assignment.h"
-#include "core/analysis/search/evaluation.h"
 #include "core/analysis/search/replay.h"
 #include "core/analysis/search/sensitivity.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
-
-#include <math.h>
 
 #define N_SAMPLES 12
 
@@ -151,72 +148,6 @@ test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
   }
 }
 
-static void
-add_scores(QsEvaluation *evaluation, const double *actual, const double *expected, guint count,
-           gint64 label)
-{
-  g_autoptr(GPtrArray) ours = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-  g_autoptr(GPtrArray) theirs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_tensor_unref);
-
-  g_ptr_array_add(ours, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), actual));
-  g_ptr_array_add(theirs, qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, count), expected));
-  g_assert_true(qs_evaluation_add(evaluation, ours, theirs, label, NULL));
-}
-
-static void
-test_evaluation_by_hand(void)
-{
-  g_autoptr(QsEvaluation) agreement = qs_evaluation_new(QS_METRIC_AGREEMENT, 1);
-  g_autoptr(QsEvaluation) drop = qs_evaluation_new(QS_METRIC_DROP, 1);
-  const double expected[] = {4, 3, 0};
-  const double actual[][3] = {{4, 3, 0}, {4, 5, 0}, {4, 5, 0}, {4, 5, 0}};
-  const gint64 labels[] = {0, 0, 0, 1};
-
-  for (guint i = 0; i < 4; i++) {
-    add_scores(agreement, actual[i], expected, 3, 0);
-    add_scores(drop, actual[i], expected, 3, labels[i]);
-  }
-  g_assert_cmpfloat(qs_evaluation_loss(agreement, 0, 4).counted, ==, 0.75);
-  g_assert_cmpfloat(qs_evaluation_loss(agreement, 0, 1).expected, ==, 0);
-  /* Two right answers are lost, and one is won. */
-  g_assert_cmpfloat(qs_evaluation_loss(drop, 0, 4).counted, ==, 0.25);
-  g_assert_cmpfloat_with_epsilon(qs_evaluation_sqnr(drop), 10 * log10(100 / 12.0), 1e-9);
-
-  add_scores(agreement, (double[]){NAN, NAN, NAN}, expected, 3, 0);
-  g_assert_cmpfloat(qs_evaluation_loss(agreement, 4, 5).expected, ==, 1);
-  g_assert_cmpfloat(qs_evaluation_sqnr(agreement), ==, -INFINITY);
-  g_assert_cmpfloat(qs_evaluation_loss(agreement, 4, 5).counted, ==, 1);
-
-  /* NaN is no top class, and a label that is masked is wrong on both sides. */
-  add_scores(agreement, (double[]){NAN, 1, 2}, (double[]){NAN, 2, 1}, 3, 0);
-  g_assert_cmpfloat(qs_evaluation_loss(agreement, 5, 6).counted, ==, 1);
-  add_scores(drop, (double[]){-65504, 2, 1}, (double[]){-INFINITY, 2, 1}, 3, 0);
-  g_assert_cmpfloat(qs_evaluation_loss(drop, 4, 5).expected, ==, 0);
-}
-
-/* With margins even in [0, 10] and errors even in [-0.4, 0.4], a class changes in 1% of cases. */
-static void
-test_smooth_estimate_beats_counting(void)
-{
-  g_autoptr(GRand) rand = g_rand_new_with_seed(1);
-  g_autoptr(QsEvaluation) evaluation = qs_evaluation_new(QS_METRIC_AGREEMENT, 1);
-  const guint n_groups = 100, size = 100;
-  double smooth_error = 0, counted_error = 0;
-
-  for (guint i = 0; i < n_groups * size; i++) {
-    double margin = g_rand_double_range(rand, 0, 10), error = g_rand_double_range(rand, -0.4, 0.4);
-    add_scores(evaluation, (double[]){margin + error, 0}, (double[]){margin, 0}, 2, 0);
-  }
-  for (guint i = 0; i < n_groups; i++) {
-    QsLoss loss = qs_evaluation_loss(evaluation, i * size, (i + 1) * size);
-    smooth_error += pow(loss.expected - 0.01, 2);
-    counted_error += pow(loss.counted - 0.01, 2);
-  }
-  g_assert_cmpfloat_with_epsilon(qs_evaluation_loss(evaluation, 0, n_groups * size).expected, 0.01,
-                                 0.0015);
-  g_assert_cmpfloat(smooth_error, <, counted_error / 2);
-}
-
 typedef struct {
   GCancellable *cancellable;
   guint cancel_at; /* a candidate's index */
@@ -251,8 +182,8 @@ test_cancel_keeps_the_best(Example *example, gconstpointer unused)
   g_autoptr(GError) error = NULL;
   Watch watch = {cancellable, G_MAXUINT};
   QsJob job = {cancellable, watch_progress, &watch};
-  QsTuneOptions options = {example->samples,   QS_METRIC_SQNR, 50,
-                           QS_MINIMIZE_SIZE,   .n_threads = 1, .found = watch_candidates,
+  QsTuneOptions options = {example->samples,   &qs_metric_sqnr, 50,
+                           QS_MINIMIZE_SIZE,   .n_threads = 1,  .found = watch_candidates,
                            .user_data = &watch};
 
   g_autoptr(QsTuneResult) whole = qs_tune(example->model, example->config, &options, &job, &error);
@@ -275,6 +206,61 @@ test_cancel_keeps_the_best(Example *example, gconstpointer unused)
   g_assert_error(error, G_IO_ERROR, G_IO_ERROR_CANCELLED);
 }
 
+/* A layer takes 1 ms in float. In integers, one of the operator that pays takes a tenth of that,
+ * and any other twice as long. */
+typedef struct {
+  QsCostModel cost_model;
+  const char *paying_op;
+} FixedTable;
+
+static gboolean
+is_integer(QsPrecision precision)
+{
+  return precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC;
+}
+
+static gboolean
+look_up(QsCostModel *self, QsVariant *const *variants, guint count, double *latency_ms,
+        const QsJob *job, GError **error)
+{
+  for (guint i = 0; i < count; i++) {
+    latency_ms[i] = 0;
+    QS_FOR_EACH_NODE (node, variants[i]->model->graph)
+      if (qs_node_is_layer(node))
+        latency_ms[i] += !is_integer(variants[i]->configured->precisions[node->handle]) ? 1
+                         : qs_node_is(node, ((FixedTable *)self)->paying_op)            ? 0.1
+                                                                                        : 2;
+  }
+  return TRUE;
+}
+
+static void
+test_latency_lowers_what_pays(Example *example, gconstpointer unused)
+{
+  const char *const paying_ops[] = {"Conv", "Gemm", NULL};
+
+  for (const char *const *op = paying_ops; *op; op++) {
+    FixedTable table = {{look_up}, *op};
+    const QsTuneOptions options = {
+        example->samples,    &qs_metric_sqnr, 10,
+        QS_MINIMIZE_LATENCY, .n_threads = 1,  .cost_model = &table.cost_model};
+    g_autoptr(QsTuneResult) result = qs_tune(example->model, example->config, &options, NULL, NULL);
+    g_autoptr(QsConfigured) tuned =
+        qs_model_apply_config(example->model, result->best->config, NULL, NULL);
+    guint n_paying = 0, n_others = 0;
+
+    QS_FOR_EACH_NODE (node, example->model->graph) {
+      if (!qs_node_is_layer(node))
+        continue;
+      g_assert_cmpint(is_integer(tuned->precisions[node->handle]), ==, qs_node_is(node, *op));
+      n_paying += qs_node_is(node, *op);
+      n_others += !qs_node_is(node, *op);
+    }
+    g_assert_true(n_paying > 0 && n_others > 0);
+    g_assert_cmpfloat_with_epsilon(result->best->latency_ms, 0.1 * n_paying + n_others, 1e-9);
+  }
+}
+
 int
 main(int argc, char **argv)
 {
@@ -284,7 +270,6 @@ main(int argc, char **argv)
              tear_down);
   g_test_add("/tuning/phrasing", Example, NULL, set_up, test_phrasing_keeps_precisions, tear_down);
   g_test_add("/tuning/cancel", Example, NULL, set_up, test_cancel_keeps_the_best, tear_down);
-  g_test_add_func("/tuning/tally", test_evaluation_by_hand);
-  g_test_add_func("/tuning/smooth-estimate", test_smooth_estimate_beats_counting);
+  g_test_add("/tuning/cost-model", Example, NULL, set_up, test_latency_lowers_what_pays, tear_down);
   return g_test_run();
 }

@@ -119,11 +119,26 @@ def test_only_what_is_fragile_is_raised(cli):
 @pytest.mark.parametrize("objective", ["latency", "size"])
 def test_sqnr_budget_holds_on_unseen_samples(cli, float_logits, objective):
     report = tune_example(cli, "--min-sqnr", 42, "--minimize", objective, "--samples", 48)
-    logits = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[-100:])
-    assert peer.sqnr(logits, float_logits[-100:]) > 41
     key = {"latency": "latency_ms", "size": "bytes"}[objective]
     assert report["best"][key] <= report["candidates"][0][key]
+    logits = run_tuned(cli, EXAMPLE_FLOAT, "image", IMAGES[-100:])
+    assert peer.sqnr(logits, float_logits[-100:]) > 41
     assert report["calibration"]["samples"] == 32
+
+
+def test_latency_lowers_layers_that_are_bound_by_memory(cli):
+    """One row against 16 MB of weights: a quarter of the bytes is faster on every CPU."""
+    random = np.random.default_rng(1)
+    weights = {"w": random.normal(size=(2048, 2048)).astype(np.float32)}
+    ports = [tensor_info("x", [1, 2048])], [tensor_info("y", [1, 2048])]
+    model = cli.save(make_model([helper.make_node("MatMul", ["x", "w"], ["y"])], *ports, weights))
+    np.savez(cli.folder / "data.npz", x=random.normal(size=(6, 2048)).astype(np.float32))
+    report = cli.json("tune", model, "--data", "data.npz", "-o", "out.yaml", "--min-sqnr", 20)
+
+    best, as_given = report["best"], report["candidates"][0]
+    assert report["minimize"] == "latency"
+    assert best["layers"]["int8"] + best["layers"]["int8-dynamic"] == 1
+    assert best["latency_ms"] < as_given["latency_ms"]
 
 
 def test_agreement_and_drop(cli, float_logits):

@@ -8,7 +8,7 @@
 static void
 start_tuning(QsSession *session)
 {
-  qs_session_tune(session, &(QsGoal){QS_METRIC_SQNR, 60});
+  qs_session_tune(session, &(QsGoal){&qs_metric_sqnr, 60});
 }
 
 static void

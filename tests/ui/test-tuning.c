@@ -48,21 +48,35 @@ click_mark(Driver *driver, guint id)
 }
 
 static void
-give_goal(Driver *driver, QsMetric metric, double budget)
+choose_metric(gpointer dialog, const QsMetric *metric)
+{
+  for (guint i = 0; qs_metrics[i]; i++)
+    if (qs_metrics[i] == metric)
+      gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), i);
+}
+
+static void
+give_goal(Driver *driver, const QsMetric *metric, double budget)
 {
   gpointer dialog = wait_for_dialog();
 
-  gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), QS_METRIC_DROP);
+  choose_metric(dialog, &qs_metric_agreement);
+  g_assert_true(adw_message_dialog_get_response_enabled(dialog, "apply"));
+  gtk_editable_set_text(find_widget(dialog, "budget_field"), "0.99");
+  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
+  gtk_spin_button_update(find_widget(dialog, "budget_field"));
+  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
+  choose_metric(dialog, &qs_metric_drop);
   g_assert_cmpint(adw_message_dialog_get_response_enabled(dialog, "apply"), ==,
                   driver->state->labelled != NULL);
-  gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), metric);
+  choose_metric(dialog, metric);
   gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
   gtk_spin_button_set_value(find_widget(dialog, "budget_field"), budget);
   answer("Tune the Model", "apply");
 }
 
 static void
-ask_to_tune(Driver *driver, QsMetric metric, double budget)
+ask_to_tune(Driver *driver, const QsMetric *metric, double budget)
 {
   press(driver, "ctrl+t");
   give_goal(driver, metric, budget);
@@ -79,7 +93,7 @@ test_tune(Driver *driver, gconstpointer data)
   tuning = &driver->state->tuning;
   click_node(driver, FLOAT_STEM, NULL);
   set_precision(driver, "precision_fp32");
-  ask_to_tune(driver, QS_METRIC_SQNR, 25);
+  ask_to_tune(driver, &qs_metric_sqnr, 25);
   settle(driver);
   first = g_ptr_array_index(tuning->candidates, 0);
   g_assert_cmpfloat(tuning->best->held_out.value, >=, 25);
@@ -110,7 +124,7 @@ test_cancel_keeps_the_best(Driver *driver, gconstpointer data)
   press(driver, "ctrl+t");
   answer("Choose Samples First", "apply");
   choose_file(samples);
-  give_goal(driver, QS_METRIC_AGREEMENT, 50);
+  give_goal(driver, &qs_metric_agreement, 50);
   WAIT_UNTIL(driver->state->tuning.candidates->len > 0);
   if (driver->state->activity == QS_ACTIVITY_TUNING)
     activate(driver, "win.cancel", NULL);
@@ -195,7 +209,7 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
   choose_item(driver, "data_button", "Choose Labels");
   choose_file(labels);
   settle(driver);
-  ask_to_tune(driver, QS_METRIC_DROP, 2);
+  ask_to_tune(driver, &qs_metric_drop, 2);
   settle(driver);
   g_assert_cmpuint(driver->state->tuning.best->layers.n_int8, >, 0);
   g_assert_cmpfloat(driver->state->tuning.best->held_out.value, <=, 2);
@@ -206,7 +220,7 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
     g_string_append(zeros, "0\n");
   g_assert_true(g_file_set_contents(wrong, zeros->str, -1, NULL));
   drop_files(driver, wrong, NULL);
-  ask_to_tune(driver, QS_METRIC_DROP, 2);
+  ask_to_tune(driver, &qs_metric_drop, 2);
   settle(driver);
   assert_shows(driver, "activity_bar", "labels");
 }

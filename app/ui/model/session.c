@@ -5,7 +5,6 @@
 #include <math.h>
 
 #define DEFAULT_MAX_SAMPLES 32
-#define DEFAULT_BUDGET_DB 30
 #define PROGRESS_INTERVAL_MS 100
 #define TELLING_PROGRESS 0.03
 
@@ -305,7 +304,7 @@ qs_session_init(QsSession *self)
       .cursor = QS_NO_HANDLE,
       .side_cursor = QS_NO_HANDLE,
       .port = {QS_NO_HANDLE},
-      .tuning = {{QS_METRIC_SQNR, DEFAULT_BUDGET_DB},
+      .tuning = {{qs_metrics[0], qs_metrics[0]->budget.usual},
                  g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref)},
   };
 }

@@ -73,7 +73,7 @@ struct QsSide {
 };
 
 typedef struct {
-  QsMetric metric;
+  const QsMetric *metric;
   double budget;
   QsObjective objective;
   gboolean keeps_pins;

@@ -7,9 +7,6 @@
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 
-/* How far above the budget an SQNR is still told apart from an exact result. */
-#define HEADROOM_DB 30.0
-
 struct _QsTradeOffPane {
   QsPane parent_instance;
   QsChart chart;
@@ -23,27 +20,21 @@ candidate_at(const QsTuningState *tuning, guint position)
   return g_ptr_array_index(tuning->candidates, position);
 }
 
-static char *
-format_score(QsMetric metric, double value)
-{
-  if (metric == QS_METRIC_SQNR)
-    return qs_format_db(value, 1);
-  return g_strdup_printf(
-      metric == QS_METRIC_AGREEMENT ? _("%.1f%% agreement") : _("%.1f points lost"), value);
-}
-
 /* "4.1 ms, from 6.0 ms · 25 MB of weights · 30.2 dB on 133 held-out samples" */
 static char *
 summarize(const QsTuningState *tuning, const QsCandidate *candidate)
 {
+  const QsMetric *metric = tuning->goal.metric;
   guint count = candidate->held_out.n_samples;
   g_autofree char *time = qs_format_ms(candidate->latency_ms);
   g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
   g_autofree char *change = g_strdup_printf(_("%s, from %s"), time, start);
   g_autofree char *size = g_format_size(candidate->n_bytes);
   g_autofree char *weights = g_strdup_printf(_("%s of weights"), size);
-  g_autofree char *searched = format_score(tuning->goal.metric, candidate->searched.value);
-  g_autofree char *held_out = format_score(tuning->goal.metric, candidate->held_out.value);
+  g_autofree char *searched =
+      qs_metric_word(metric, metric->as_score, candidate->searched.value, NULL);
+  g_autofree char *held_out =
+      qs_metric_word(metric, metric->as_score, candidate->held_out.value, NULL);
   g_autofree char *check = g_strdup_printf(
       ngettext("%s on %u held-out sample", "%s on %u held-out samples", count), held_out, count);
 
@@ -90,18 +81,17 @@ static QsPoint
 place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
 {
   double score = candidate->searched.value, budget = tuning->goal.budget;
+  double headroom = tuning->goal.metric->headroom;
 
   return (QsPoint){tuning->goal.objective == QS_MINIMIZE_SIZE ? (double)candidate->n_bytes / 1e6
                                                               : candidate->latency_ms,
-                   tuning->goal.metric == QS_METRIC_SQNR
-                       ? CLAMP(score, MIN(budget, 0) - 10, budget + HEADROOM_DB)
-                       : score};
+                   headroom > 0 ? CLAMP(score, MIN(budget, 0) - 10, budget + headroom) : score};
 }
 
 static void
 start_plot(QsPlot *plot, const QsTuningState *tuning)
 {
-  QsMetric metric = tuning->goal.metric;
+  const QsMetric *metric = tuning->goal.metric;
   QsPoint low = {INFINITY, tuning->goal.budget}, high = {-INFINITY, tuning->goal.budget};
   QsAxis y;
 
@@ -111,18 +101,14 @@ start_plot(QsPlot *plot, const QsTuningState *tuning)
     low = (QsPoint){fmin(low.x, point.x), fmin(low.y, point.y)};
     high = (QsPoint){fmax(high.x, point.x), fmax(high.y, point.y)};
   }
-  y = qs_axis_around(low.y, high.y,
-                     /* Translators: short for points of accuracy, after a number. */
-                     metric == QS_METRIC_SQNR   ? " dB"
-                     : metric == QS_METRIC_DROP ? _(" pt")
-                                                : "%");
+  y = qs_axis_around(low.y, high.y, _(metric->axis_unit));
   /* Better is always up. */
-  if (metric == QS_METRIC_DROP)
+  if (!metric->higher_is_better)
     y = (QsAxis){y.high, y.low, y.unit};
   qs_plot_start(
       plot,
       qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
-  if (metric == QS_METRIC_SQNR && high.y >= tuning->goal.budget + HEADROOM_DB)
+  if (metric->headroom > 0 && high.y >= tuning->goal.budget + metric->headroom)
     qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
                      _("this or better"));
 }

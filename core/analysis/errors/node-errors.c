@@ -199,17 +199,6 @@ qs_node_errors_local_hooks(QsNodeErrors *errors)
   return (QsRunHooks){measure_local, errors};
 }
 
-double
-qs_sqnr(const QsErrorSums *sums)
-{
-  if (sums->noise == 0)
-    return INFINITY;
-  if (!isfinite(sums->noise))
-    return -INFINITY;
-  /* An error on a tensor of zeros is as bad as can be, but it is no overflow. */
-  return MAX(10 * log10(sums->signal / sums->noise), QS_LOWEST_SQNR);
-}
-
 /* An equalized tensor, say, which is measured in what its readers make of it. */
 static gboolean
 is_unlike_source(const QsValue *value)

@@ -3,7 +3,7 @@
 
 #include "core/analysis/common/runner.h"
 #include "core/analysis/profile/profile.h"
-#include "core/runtime/view.h"
+#include "core/metrics/output-error.h"
 
 typedef struct QsNodeErrors QsNodeErrors;
 
@@ -20,8 +20,5 @@ QsRunHooks qs_node_errors_local_hooks(QsNodeErrors *errors);
 
 /* Sets the SQNRs and measured_at of @nodes, by source handle. */
 void qs_node_errors_report(const QsNodeErrors *errors, QsNodeProfile *nodes);
-
-/* In dB, with the special values of profile.h. */
-double qs_sqnr(const QsErrorSums *sums);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsNodeErrors, qs_node_errors_free)

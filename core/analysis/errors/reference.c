@@ -1,14 +1,9 @@
 #include "core/analysis/errors/reference.h"
 
-#include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/probes.h"
 #include "core/passes/common/matching.h"
 
 #include <glib/gi18n-lib.h>
-#include <math.h>
-
-/* Larger numbers are masks, as for qs_view_compare(). They would drown every error. */
-#define LARGEST_COMPARED 1e30f
 
 gboolean
 qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *port, GError **error)
@@ -58,21 +53,6 @@ find_meaning(const QsValue *output)
              : (QsEncoding){1, 0};
 }
 
-static gboolean
-is_comparable(double number)
-{
-  return fabs(number) <= LARGEST_COMPARED;
-}
-
-gboolean
-qs_can_compare(QsDtype dtype, const void *elements, gsize count)
-{
-  for (gsize i = 0; i < count; i++)
-    if (is_comparable(qs_element_get(dtype, elements, i)))
-      return TRUE;
-  return count == 0;
-}
-
 char *
 qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint index)
 {
@@ -99,39 +79,6 @@ qs_check_expected(const QsModel *model, const GPtrArray *expected, const QsSampl
     return FALSE;
   }
   return TRUE;
-}
-
-gboolean
-qs_add_output_error(QsOutputError *total, const QsTensor *actual, const QsTensor *expected)
-{
-  gboolean same_size = actual->count == expected->count;
-  gboolean compared = expected->count == 0;
-
-  for (gsize i = 0; i < (expected->count > 0 ? expected->count : actual->count); i++) {
-    double wanted = expected->count > 0 ? qs_tensor_get(expected, i) : 0;
-    double got = same_size || expected->count == 0 ? qs_tensor_get(actual, i) : 0;
-    if (!is_comparable(wanted))
-      continue;
-    compared = TRUE;
-    total->sums.signal += wanted * wanted;
-    total->sums.noise += isfinite(got) ? (got - wanted) * (got - wanted) : INFINITY;
-  }
-  total->compared |= compared;
-  return compared;
-}
-
-double
-qs_worst_sqnr(const QsOutputError *outputs, guint count)
-{
-  double worst = NAN;
-  gboolean all_compared = TRUE;
-
-  for (guint i = 0; i < count; i++) {
-    all_compared &= outputs[i].compared;
-    if (outputs[i].compared)
-      worst = fmin(worst, qs_sqnr(&outputs[i].sums));
-  }
-  return worst == INFINITY && !all_compared ? NAN : worst;
 }
 
 void

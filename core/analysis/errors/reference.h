@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/analysis/common/runner.h"
-#include "core/runtime/view.h"
+#include "core/metrics/output-error.h"
 
 /* Says that the two do not share the input or output @port. Returns: FALSE */
 gboolean qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *port,
@@ -18,27 +18,12 @@ void qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs);
 /* Those of the last run. Returns: (transfer full): of QsTensor */
 GPtrArray *qs_runner_dup_real_outputs(const QsRunner *runner, GError **error);
 
-/* Whether a reference's @elements are none, or have one that is not NaN, infinite or a mask. */
-gboolean qs_can_compare(QsDtype dtype, const void *elements, gsize count);
-/* Says that it is not so for @output on a sample. Returns: (transfer full): a sentence */
+/* Says that qs_can_compare() is false for @output on a sample. Returns: (transfer full): a sentence
+ */
 char *qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint index);
 /* Fails with that unless each output in @expected (of QsTensor) can be compared. */
 gboolean qs_check_expected(const QsModel *model, const GPtrArray *expected,
                            const QsSamples *samples, guint index, GError **error);
-
-typedef struct {
-  QsErrorSums sums;
-  gboolean compared; /* on any sample */
-} QsOutputError;
-
-/* The one measure of an output's error, on real numbers. Where the data sets the size, as with a
- * detector's boxes, another size counts as no result; where none was expected, all is error.
- * Returns: as qs_can_compare() */
-gboolean qs_add_output_error(QsOutputError *total, const QsTensor *actual,
-                             const QsTensor *expected);
-
-/* Of the worst of @outputs. It is NAN in place of exact if one of them was never compared. */
-double qs_worst_sqnr(const QsOutputError *outputs, guint count);
 
 /* What @model should give for its @feeds. Returns: (transfer full): of QsTensor, real numbers */
 GPtrArray *qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray *feeds,

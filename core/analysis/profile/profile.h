@@ -8,10 +8,8 @@
 #include "core/config/config.h"
 #include "core/graph/finding.h"
 #include "core/graph/model.h"
+#include "core/metrics/output-error.h"
 #include "core/samples/samples.h"
-
-/* Stands for any error that is larger still. */
-#define QS_LOWEST_SQNR (-100.0)
 
 typedef enum {
   QS_RUN_UNFUSED, /* no Q/DQ fusion; constants folded */

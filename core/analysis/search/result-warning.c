@@ -6,16 +6,16 @@
 /* With no changed class among n samples, a rate of up to 3 / n is still plausible. */
 #define RULE_OF_THREE 3
 /* With fewer, the ranges miss the peaks of other samples, and the held-out ones do not show it. */
-#define SAMPLES_FOR_SQNR 48
+#define SAMPLES_FOR_RANGES 48
 
 static double
 count_needed_samples(const QsTuneOptions *options)
 {
-  double share = options->metric == QS_METRIC_AGREEMENT ? 100 - options->budget : options->budget;
+  double share = options->metric->to_loss(options->budget);
 
-  if (options->metric == QS_METRIC_SQNR)
-    return SAMPLES_FOR_SQNR;
-  return share > 0 ? ceil(RULE_OF_THREE * 100 / share - 1e-6) : 0;
+  if (!options->metric->counts_events)
+    return SAMPLES_FOR_RANGES;
+  return share > 0 ? ceil(RULE_OF_THREE / share - 1e-6) : 0;
 }
 
 char *

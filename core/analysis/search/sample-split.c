@@ -2,8 +2,8 @@
 
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/errors/reference.h"
-#include "core/analysis/search/evaluation.h"
 #include "core/analysis/search/variant.h"
+#include "core/metrics/decisions.h"
 
 #include <glib/gi18n-lib.h>
 #include <stdlib.h>
@@ -157,7 +157,7 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
   }
   /* Fusion changes floats by too little to change a class, and is faster. */
   static const QsTargetChoice builtin = {&qs_target_builtin};
-  gboolean fuses = options->metric != QS_METRIC_SQNR && !qs_graph_has_integers(reference->graph);
+  gboolean fuses = options->metric->counts_events && !qs_graph_has_integers(reference->graph);
   split->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL,
                                    options->n_threads, job, error);
 
@@ -172,7 +172,7 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
   g_ptr_array_set_size(split->expected, (int)count);
   if (!keep_feeds(split, 0, split->n_searched, split->n_kept, job, error) ||
       !keep_feeds(split, split->n_searched, count, n_fitting - split->n_kept, job, error) ||
-      (options->metric == QS_METRIC_DROP && !check_labels(split, job, error)))
+      (options->metric->needs_labels && !check_labels(split, job, error)))
     return NULL;
   return g_steal_pointer(&split);
 }
@@ -265,20 +265,17 @@ qs_sample_split_measure_accuracy(const QsSampleSplit *split)
 }
 
 QsSamples *
-qs_sample_split_dup_first(const QsSampleSplit *split, guint count)
-{
-  return qs_samples_pick(split->samples, split->indices, count);
-}
-
-QsSamples *
 qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count)
 {
+  const QsMetric *metric = split->options->metric;
   g_autofree Keyed *places = g_new(Keyed, split->n_kept);
   g_autofree guint *indices = g_new(guint, split->n_kept);
 
   for (guint i = 0; i < split->n_kept; i++)
-    places[i] = (Keyed){
-        split->expected->pdata[i] ? qs_top_margin(split->expected->pdata[i]) : G_MAXDOUBLE, i};
+    places[i] = (Keyed){metric->margin && split->expected->pdata[i]
+                            ? metric->margin(split->expected->pdata[i])
+                            : G_MAXDOUBLE,
+                        i};
   qsort(places, split->n_kept, sizeof *places, compare_keys);
   for (guint i = 0; i < split->n_kept; i++)
     indices[i] = split->indices[places[i].index];

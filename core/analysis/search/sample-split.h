@@ -46,9 +46,7 @@ void qs_split_cursor_clear(QsSplitCursor *cursor);
 /* Of the kept samples whose expected outputs were needed so far. */
 QsAccuracy qs_sample_split_measure_accuracy(const QsSampleSplit *split);
 
-/* The first @count. Returns: (transfer full) */
-QsSamples *qs_sample_split_dup_first(const QsSampleSplit *split, guint count);
-/* The @count, of those searched on so far, whose top class leads by least: errors matter there.
+/* The @count, of those searched on so far, with the least margin by the metric; else the first.
  * Returns: (transfer full) */
 QsSamples *qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count);
 

@@ -2,6 +2,7 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/graph-diff.h"
+#include "core/analysis/search/step-times.h"
 #include "core/graph/body.h"
 #include "core/passes/query.h"
 
@@ -149,12 +150,12 @@ survey(QsSearchSpace *space, const QsJob *job, GError **error)
 
   config->default_precision = QS_PRECISION_DYNAMIC;
   g_autoptr(QsVariant) as_dynamic = qs_variant_new(space->model, config, space->feeds, job, NULL);
-  const QsGraph *rivals[] = {as_given->fixed, as_int8->fixed,
-                             as_dynamic ? as_dynamic->fixed : NULL};
-  if (!qs_step_times_measure(space->times, rivals, G_N_ELEMENTS(rivals) - !as_dynamic, job, error))
+  QsVariant *const rivals[] = {as_given, as_int8, as_dynamic};
+  double latency_ms[G_N_ELEMENTS(rivals)];
+  if (!space->cost_model->time(space->cost_model, rivals, G_N_ELEMENTS(rivals) - !as_dynamic,
+                               latency_ms, job, error))
     return FALSE;
-  space->base_price =
-      (QsPrice){qs_step_times_sum(space->times, as_given->fixed), qs_variant_count_bytes(as_given)};
+  space->base_price = (QsPrice){latency_ms[0], qs_variant_count_bytes(as_given)};
   return list_groups(space, as_int8->configured, error);
 }
 
@@ -207,10 +208,11 @@ qs_search_space_new(const QsModel *model, const QsConfig *config, const GPtrArra
       .pins = qs_config_copy(config),
       .feeds = feeds,
       .pinned = g_ptr_array_new(),
-      .times = qs_step_times_new(model, &target, options->n_threads),
+      .step_times = qs_step_times_new(model, &target, options->n_threads),
       .prices =
           g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
   };
+  space->cost_model = options->cost_model ? options->cost_model : space->step_times;
   space->pins->default_precision = QS_PRECISION_KEEP;
   keep_subgraphs(model->graph, space->pins);
   return survey(space, job, error) ? g_steal_pointer(&space) : NULL;
@@ -222,7 +224,7 @@ qs_search_space_free(QsSearchSpace *space)
   g_ptr_array_unref(space->pinned);
   g_free(space->groups);
   g_hash_table_unref(space->prices);
-  qs_step_times_free(space->times);
+  qs_cost_model_free(space->step_times);
   qs_config_unref(space->pins);
   g_free(space);
 }
@@ -282,12 +284,11 @@ qs_search_space_weigh(const QsSearchSpace *space, double latency_ms, guint64 n_b
 }
 
 gboolean
-qs_search_space_price_variant(QsSearchSpace *space, const QsVariant *variant, QsPrice *price,
+qs_search_space_price_variant(QsSearchSpace *space, QsVariant *variant, QsPrice *price,
                               const QsJob *job, GError **error)
 {
-  if (!qs_step_times_measure(space->times, &(const QsGraph *){variant->fixed}, 1, job, error))
+  if (!space->cost_model->time(space->cost_model, &variant, 1, &price->latency_ms, job, error))
     return FALSE;
-  price->latency_ms = qs_step_times_sum(space->times, variant->fixed);
   price->n_bytes = qs_variant_count_bytes(variant);
   price->cost = qs_search_space_weigh(space, price->latency_ms, price->n_bytes);
   return TRUE;

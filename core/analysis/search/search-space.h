@@ -4,7 +4,6 @@
  * or get what “default: int8” gives them. */
 #pragma once
 
-#include "core/analysis/search/step-times.h"
 #include "core/analysis/search/tune.h"
 #include "core/analysis/search/variant.h"
 
@@ -32,9 +31,10 @@ typedef struct {
   QsSearchGroup *groups;
   guint n_groups;
   GPtrArray *pinned; /* of QsNode */
-  QsStepTimes *times;
-  QsPrice base_price; /* of @pins */
-  GHashTable *prices; /* from an assignment, as GBytes */
+  QsCostModel *cost_model;
+  QsCostModel *step_times; /* which serve as that, unless the options have one */
+  QsPrice base_price;      /* of @pins */
+  GHashTable *prices;      /* from an assignment, as GBytes */
 } QsSearchSpace;
 
 /* @config: calibrated. @feeds: a sample, for its shapes; it must outlive the result.
@@ -63,8 +63,8 @@ QsConfig *qs_search_space_dup_config(const QsSearchSpace *space, const guint8 *a
 
 /* Returns: the cost */
 double qs_search_space_weigh(const QsSearchSpace *space, double latency_ms, guint64 n_bytes);
-gboolean qs_search_space_price_variant(QsSearchSpace *space, const QsVariant *variant,
-                                       QsPrice *price, const QsJob *job, GError **error);
+gboolean qs_search_space_price_variant(QsSearchSpace *space, QsVariant *variant, QsPrice *price,
+                                       const QsJob *job, GError **error);
 /* The same, remembered. Returns: the cost; NAN on an error */
 double qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
                             GError **error);

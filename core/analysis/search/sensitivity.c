@@ -3,6 +3,7 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
+#include "core/analysis/search/step-times.h"
 #include "core/analysis/search/sweep.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
@@ -224,14 +225,14 @@ static gboolean
 measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GError **error)
 {
   g_autoptr(GPtrArray) configs = list_configs(measuring, TRUE);
-  g_autoptr(QsStepTimes) times =
+  g_autoptr(QsCostModel) cost_model =
       qs_step_times_new(sweep.model, &measuring->target, sweep.n_threads);
   g_autoptr(QsRunner) reference = open_reference(measuring, job, error);
 
   if (measuring->options->skip_spared)
     g_ptr_array_set_size(configs, 1);
   sweep.reference = reference;
-  sweep.times = times;
+  sweep.cost_model = cost_model;
   sweep.stage = _("Sparing each node");
 
   g_autofree QsSweepResult *results = reference ? qs_sweep(&sweep, configs, job, error) : NULL;

@@ -20,12 +20,13 @@
  * of a mixed ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
 #define BORDER_FACTOR 2.3
 
-struct QsStepTimes {
+typedef struct {
+  QsCostModel cost_model;
   const QsModel *model;
   QsTargetChoice target;
   guint n_threads;
   GHashTable *by_kind; /* from a description to a double */
-};
+} StepTimes;
 
 typedef struct {
   const QsNode *node;
@@ -34,23 +35,6 @@ typedef struct {
   QsPartialGraph *slice; /* (nullable) */
   GPtrArray *feeds;
 } Timing;
-
-QsStepTimes *
-qs_step_times_new(const QsModel *model, const QsTargetChoice *target, guint n_threads)
-{
-  QsStepTimes *times = g_new(QsStepTimes, 1);
-
-  *times = (QsStepTimes){model, *target, n_threads,
-                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-  return times;
-}
-
-void
-qs_step_times_free(QsStepTimes *times)
-{
-  g_hash_table_unref(times->by_kind);
-  g_free(times);
-}
 
 static void
 describe_value(GString *text, const QsValue *value)
@@ -114,7 +98,7 @@ stop_timing(Timing *timing)
 /* A node that cannot run on made-up inputs counts as free: it is of a kind whose shapes or
  * branches depend on data, and the same in every variant. Returns: the bytes that it takes */
 static gsize
-start_timing(const QsStepTimes *times, Timing *timing)
+start_timing(const StepTimes *times, Timing *timing)
 {
   const QsNode *node = timing->node;
   g_autofree guint8 *given = g_new0(guint8, node->graph->values->len + 1);
@@ -208,12 +192,12 @@ compare_origins(gconstpointer first, gconstpointer second)
 
 /* Returns: (transfer full): of Timing, with the rivals for one source node side by side */
 static GArray *
-enter_new_kinds(QsStepTimes *times, const QsGraph *const *graphs, guint n_graphs)
+enter_new_kinds(StepTimes *times, QsVariant *const *variants, guint count)
 {
   GArray *timings = g_array_new(FALSE, FALSE, sizeof(Timing));
 
-  for (guint i = 0; i < n_graphs; i++) {
-    QS_FOR_EACH_NODE (node, graphs[i]) {
+  for (guint i = 0; i < count; i++) {
+    QS_FOR_EACH_NODE (node, variants[i]->fixed) {
       g_autofree char *kind = describe_kind(node);
       if (g_hash_table_contains(times->by_kind, kind))
         continue;
@@ -228,11 +212,11 @@ enter_new_kinds(QsStepTimes *times, const QsGraph *const *graphs, guint n_graphs
   return timings;
 }
 
-gboolean
-qs_step_times_measure(QsStepTimes *times, const QsGraph *const *graphs, guint n_graphs,
-                      const QsJob *job, GError **error)
+static gboolean
+time_new_kinds(StepTimes *times, QsVariant *const *variants, guint count, const QsJob *job,
+               GError **error)
 {
-  g_autoptr(GArray) timings = enter_new_kinds(times, graphs, n_graphs);
+  g_autoptr(GArray) timings = enter_new_kinds(times, variants, count);
 
   for (guint first = 0, end = 0; first < timings->len; first = end) {
     for (gsize n_bytes = 0;
@@ -263,8 +247,8 @@ borders_float_convolution(const QsNode *node)
   return FALSE;
 }
 
-double
-qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
+static double
+sum_steps(const StepTimes *times, const QsGraph *graph)
 {
   double sum = 0;
 
@@ -276,4 +260,37 @@ qs_step_times_sum(const QsStepTimes *times, const QsGraph *graph)
         *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
   }
   return sum;
+}
+
+static gboolean
+time_variants(QsCostModel *self, QsVariant *const *variants, guint count, double *latency_ms,
+              const QsJob *job, GError **error)
+{
+  StepTimes *times = (StepTimes *)self;
+
+  if (!time_new_kinds(times, variants, count, job, error))
+    return FALSE;
+  for (guint i = 0; i < count; i++)
+    latency_ms[i] = sum_steps(times, variants[i]->fixed);
+  return TRUE;
+}
+
+static void
+free_times(QsCostModel *self)
+{
+  g_hash_table_unref(((StepTimes *)self)->by_kind);
+  g_free(self);
+}
+
+QsCostModel *
+qs_step_times_new(const QsModel *model, const QsTargetChoice *target, guint n_threads)
+{
+  StepTimes *times = g_new(StepTimes, 1);
+
+  *times = (StepTimes){{time_variants, free_times},
+                       model,
+                       *target,
+                       n_threads,
+                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+  return &times->cost_model;
 }

@@ -1,8 +1,8 @@
 #include "core/analysis/search/sweep.h"
 
 #include "core/analysis/errors/reference.h"
-#include "core/analysis/search/evaluation.h"
 #include "core/analysis/search/parallel-replay.h"
+#include "core/metrics/evaluation.h"
 
 typedef struct {
   const QsSweep *sweep;
@@ -56,18 +56,15 @@ add_sample(Sweeping *sweeping, QsParallelReplay *lanes, GPtrArray *expected, con
 }
 
 static gboolean
-time_variant(Sweeping *sweeping, guint index, const QsVariant *variant, const QsJob *job,
-             GError **error)
+time_variant(Sweeping *sweeping, guint index, QsVariant *variant, const QsJob *job, GError **error)
 {
-  QsStepTimes *times = sweeping->sweep->times;
+  QsCostModel *cost_model = sweeping->sweep->cost_model;
+  QsSweepResult *result = &sweeping->results[index];
 
-  if (!times || sweeping->n_done > 0)
+  if (!cost_model || sweeping->n_done > 0)
     return TRUE;
-  if (!qs_step_times_measure(times, &(const QsGraph *){variant->fixed}, 1, job, error))
-    return FALSE;
-  sweeping->results[index].latency_ms = qs_step_times_sum(times, variant->fixed);
-  sweeping->results[index].n_bytes = qs_variant_count_bytes(variant);
-  return TRUE;
+  result->n_bytes = qs_variant_count_bytes(variant);
+  return cost_model->time(cost_model, &variant, 1, &result->latency_ms, job, error);
 }
 
 /* Returns: (transfer full): timed, and ready to run */
@@ -148,8 +145,7 @@ qs_sweep(const QsSweep *sweep, const GPtrArray *configs, const QsJob *job, GErro
   gboolean going = sweeping.next != NULL;
 
   for (guint i = 0; i < configs->len; i++)
-    g_ptr_array_add(evaluations,
-                    qs_evaluation_new(QS_METRIC_SQNR, sweep->model->graph->outputs->len));
+    g_ptr_array_add(evaluations, qs_evaluation_new(&qs_metric_sqnr));
   while (going && sweeping.next)
     going = run_batch(&sweeping, job, error);
   g_clear_pointer(&sweeping.next, g_ptr_array_unref);

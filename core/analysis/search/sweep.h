@@ -1,15 +1,14 @@
 /* The errors of many configs that each differ a little from one base. */
 #pragma once
 
-#include "core/analysis/search/step-times.h"
-#include "core/analysis/search/variant.h"
+#include "core/analysis/search/cost-model.h"
 
 typedef struct {
   const QsModel *model;
   QsSamples *samples;
   guint n_samples;
-  QsRunner *reference; /* (nullable): NULL to compare with the base's own outputs */
-  QsStepTimes *times;  /* (nullable): NULL to leave out the latencies and sizes */
+  QsRunner *reference;     /* (nullable): NULL to compare with the base's own outputs */
+  QsCostModel *cost_model; /* (nullable): NULL to leave out the latencies and sizes */
   gsize max_bytes;
   guint n_threads;
   const char *stage;        /* for the progress */

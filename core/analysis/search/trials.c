@@ -51,11 +51,11 @@ qs_trials_new(QsSampleSplit *split, QsSearchSpace *space)
 {
   QsTrials *trials = g_new(QsTrials, 1);
   const QsTuneOptions *options = split->options;
-  double max_loss = qs_metric_to_loss(options->metric, options->budget);
+  double max_loss = options->metric->to_loss(options->budget);
 
   *trials =
       (QsTrials){options, split, space, g_ptr_array_new_with_free_func((GDestroyNotify)trial_free),
-                 options->metric == QS_METRIC_SQNR ? max_loss : fmax(max_loss, LEAST_SHARE)};
+                 options->metric->counts_events ? fmax(max_loss, LEAST_SHARE) : max_loss};
   return trials;
 }
 
@@ -69,8 +69,7 @@ qs_trials_free(QsTrials *trials)
 static gboolean
 is_within(const QsTrials *trials, double counted_loss)
 {
-  return counted_loss <=
-         qs_metric_to_loss(trials->options->metric, trials->options->budget) * (1 + ROUNDING);
+  return counted_loss <= trials->options->metric->to_loss(trials->options->budget) * (1 + ROUNDING);
 }
 
 /* When a run may end before its last sample. */
@@ -84,16 +83,16 @@ typedef enum {
 static gboolean
 may_end(const QsTrials *trials, Ending ending, const QsLoss *loss, guint n_planned)
 {
-  QsMetric metric = trials->options->metric;
+  const QsMetric *metric = trials->options->metric;
   double spread = CLEARLY * loss->error;
 
   if (!is_within(trials, loss->counted))
     return ending != END_NEVER &&
            (loss->expected - spread > trials->max_loss ||
-            (metric == QS_METRIC_AGREEMENT &&
+            (metric->only_adds_up &&
              !is_within(trials, loss->counted * loss->n_samples / n_planned)));
   return ending == END_ON_VERDICT && loss->expected + spread < trials->max_loss &&
-         (metric == QS_METRIC_SQNR || loss->n_samples * trials->max_loss >= MIN_ALLOWED_CHANGES);
+         (!metric->counts_events || loss->n_samples * trials->max_loss >= MIN_ALLOWED_CHANGES);
 }
 
 static QsLoss
@@ -106,8 +105,7 @@ sum_up(const QsEvaluation *evaluation)
 static QsRunner *
 open_runner(const QsTrials *trials, QsVariant *variant)
 {
-  /* As for the reference, classes do not feel how floats are rounded. */
-  if (trials->options->metric != QS_METRIC_SQNR)
+  if (trials->options->metric->counts_events)
     qs_graph_allow_winograd(variant->fused);
   return qs_runner_new_as_is(trials->split->model, g_steal_pointer(&variant->fused),
                              trials->options->n_threads);
@@ -164,9 +162,13 @@ publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfi
         sqrt((double)searched.n_samples / (trials->split->count - trials->split->n_searched));
   trial->loss = qs_loss_assured(&judge);
   draft.config = qs_config_copy(config);
-  draft.searched = qs_loss_to_score(&searched, options->metric);
-  draft.held_out = is_checked ? qs_loss_to_score(&held_out, options->metric) : (QsScore){0};
-  draft.assured = is_checked ? qs_metric_from_loss(options->metric, trial->loss) : NAN;
+  draft.searched = (QsScore){searched.n_samples, options->metric->to_value(searched.counted),
+                             qs_evaluation_sqnr(trial->searched)};
+  draft.held_out = is_checked
+                       ? (QsScore){held_out.n_samples, options->metric->to_value(held_out.counted),
+                                   qs_evaluation_sqnr(trial->held_out)}
+                       : (QsScore){0};
+  draft.assured = is_checked ? options->metric->to_value(trial->loss) : NAN;
   draft.keeps_budget = is_within(trials, searched.counted) && is_within(trials, held_out.counted) &&
                        trial->loss <= trials->max_loss;
   /* The search aims by this, so it must show whichever part missed. */
@@ -198,11 +200,10 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
     return NULL;
 
   g_autoptr(QsTrial) trial = g_new(QsTrial, 1);
-  guint n_outputs = split->model->graph->outputs->len;
   *trial = (QsTrial){.cost = price.cost,
                      .predicted_noise = NAN,
-                     .searched = qs_evaluation_new(trials->options->metric, n_outputs),
-                     .held_out = qs_evaluation_new(trials->options->metric, n_outputs)};
+                     .searched = qs_evaluation_new(trials->options->metric),
+                     .held_out = qs_evaluation_new(trials->options->metric)};
   gboolean is_reference = !variant->configured->differs &&
                           split->reference->model == split->model &&
                           !qs_graph_has_integers(split->model->graph);

@@ -1,9 +1,9 @@
 /* The configs that the tuner has run, and how they did. */
 #pragma once
 
-#include "core/analysis/search/evaluation.h"
 #include "core/analysis/search/sample-split.h"
 #include "core/analysis/search/search-space.h"
+#include "core/metrics/evaluation.h"
 
 typedef struct {
   QsCandidate *candidate;

@@ -212,13 +212,11 @@ static gboolean
 measure_groups(Search *search, GError **error)
 {
   guint count = count_ranking_samples(search);
-  g_autoptr(QsSamples) samples = search->options->metric == QS_METRIC_SQNR
-                                     ? qs_sample_split_dup_first(search->split, count)
-                                     : qs_sample_split_dup_closest_calls(search->split, count);
+  g_autoptr(QsSamples) samples = qs_sample_split_dup_closest_calls(search->split, count);
   QsSweep sweep = {search->model,
                    samples,
                    count,
-                   .times = search->space->times,
+                   .cost_model = search->space->cost_model,
                    .max_bytes = search->max_bytes / 2,
                    .n_threads = search->options->n_threads,
                    .stage = _("Ranking the nodes"),
@@ -257,8 +255,9 @@ aim(const Search *search)
   if (!missed)
     return 0;
 
-  /* Changed classes go with the size of the error, which is the root of the noise. */
-  double power = search->options->metric == QS_METRIC_SQNR ? 1 : 0.5;
+  /* Events such as changed classes go with the size of the error, which is the root of the noise.
+   */
+  double power = search->options->metric->counts_events ? 0.5 : 1;
   double excess = CLAMP(missed->loss / wanted, 1, 1e6);
   if (kept && kept->loss > 0 && kept->predicted_noise > 0 && missed->loss > kept->loss)
     power =
@@ -357,7 +356,7 @@ run_search(Search *search, GError **error)
 static gboolean
 check_options(const QsTuneOptions *options, GError **error)
 {
-  if (options->metric != QS_METRIC_DROP || qs_samples_have_labels(options->samples))
+  if (!options->metric->needs_labels || qs_samples_have_labels(options->samples))
     return TRUE;
   g_set_error(error, QS_ERROR, QS_ERROR_DATA,
               _("A budget of labelled accuracy needs samples with labels"));

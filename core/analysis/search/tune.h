@@ -2,17 +2,13 @@
 #pragma once
 
 #include "core/analysis/inspect/outcome.h"
+#include "core/analysis/search/cost-model.h"
 #include "core/config/config.h"
 #include "core/graph/model.h"
+#include "core/metrics/metric.h"
 #include "core/samples/samples.h"
 
 #define QS_TUNE_MEMORY ((gsize)1 << 30)
-
-typedef enum {
-  QS_METRIC_SQNR,      /* dB, of the worst output; the budget is the least */
-  QS_METRIC_AGREEMENT, /* percent of top-1 classes that are the reference's; the least */
-  QS_METRIC_DROP,      /* points of labelled top-1 accuracy that are lost; the most */
-} QsMetric;
 
 typedef enum {
   QS_MINIMIZE_LATENCY,
@@ -48,14 +44,15 @@ void qs_candidate_unref(QsCandidate *candidate);
 typedef void (*QsCandidateFunc)(QsCandidate *candidate, gpointer user_data);
 
 typedef struct {
-  QsSamples *samples; /* a third of them is held out; with labels for QS_METRIC_DROP */
-  QsMetric metric;
+  QsSamples *samples; /* a third of them is held out; with labels if the metric needs them */
+  const QsMetric *metric;
   double budget;
   QsObjective objective;
   guint max_samples; /* 0 for all */
   gsize max_bytes;   /* for the samples and tensors that are kept; 0 for QS_TUNE_MEMORY */
   guint n_threads;
-  QsCandidateFunc found; /* (nullable) */
+  QsCostModel *cost_model; /* (nullable): NULL for the times of our own kernels */
+  QsCandidateFunc found;   /* (nullable) */
   gpointer user_data;
 } QsTuneOptions;
 
