@@ -148,6 +148,21 @@ add_statistics(QsCalibration *calibration, const char *path, QsTensor *const *te
   return TRUE;
 }
 
+/* The source is the one key that is true. Returns: as in QsPreparation */
+static const char *
+parse_source(GKeyFile *keys)
+{
+  g_auto(GStrv) names = g_key_file_get_keys(keys, SAMPLES_GROUP, NULL, NULL);
+  const char *source = "";
+
+  for (char **name = names; source && name && *name; name++) {
+    g_autofree char *value = g_key_file_get_value(keys, SAMPLES_GROUP, *name, NULL);
+    if (g_strcmp0(value, "true") == 0)
+      source = *source ? NULL : *name;
+  }
+  return g_intern_string(source);
+}
+
 static gboolean
 parse_origin(QsCalibration *calibration, QsTensor *text)
 {
@@ -166,8 +181,7 @@ parse_origin(QsCalibration *calibration, QsTensor *text)
   for (QsAutoOption i = 0; i < QS_N_AUTO_OPTIONS; i++)
     calibration->rejects[i] =
         !g_key_file_get_boolean(keys, AUTOMATIC_GROUP, qs_auto_option_name(i), NULL);
-  preparation->has_arrays = g_key_file_get_boolean(keys, SAMPLES_GROUP, "arrays", NULL);
-  preparation->has_images = g_key_file_get_boolean(keys, SAMPLES_GROUP, "images", NULL);
+  preparation->source = parse_source(keys);
 
   gsize rank = 0;
   g_autofree int *dims = g_key_file_get_integer_list(keys, SAMPLES_GROUP, "shape", &rank, NULL);
@@ -220,7 +234,7 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
   g_autofree char *hash = g_strndup(qs_tensor_edit(hash_bytes), hash_bytes->count);
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new(hash, (guint)qs_tensor_get_int(tensors[ARRAY_SAMPLES], 0));
-  calibration->preparation = (QsPreparation){*assumed, TRUE, TRUE, QS_SHAPE_UNKNOWN};
+  calibration->preparation = (QsPreparation){*assumed, NULL, QS_SHAPE_UNKNOWN};
   if (!add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error) ||
       !add_statistics(calibration, path, tensors, error) ||
       (tensors[ARRAY_ORIGIN] && !add_origin(calibration, path, tensors, error)))
@@ -266,8 +280,11 @@ format_origin(const QsCalibration *calibration)
   g_autoptr(GKeyFile) keys = g_key_file_new();
   int dims[QS_MAX_RANK];
 
-  g_key_file_set_boolean(keys, SAMPLES_GROUP, "arrays", preparation->has_arrays);
-  g_key_file_set_boolean(keys, SAMPLES_GROUP, "images", preparation->has_images);
+  /* These two are always there; where the source is not known, both are true. */
+  g_key_file_set_boolean(keys, SAMPLES_GROUP, "arrays", !preparation->source);
+  g_key_file_set_boolean(keys, SAMPLES_GROUP, "images", !preparation->source);
+  if (preparation->source && *preparation->source)
+    g_key_file_set_boolean(keys, SAMPLES_GROUP, preparation->source, TRUE);
   for (int i = 0; i < shape->rank; i++)
     dims[i] = (int)MAX(shape->dims[i], -1);
   if (shape->rank > 0)

@@ -140,8 +140,8 @@ ranges_equal(const QsRange *a, const QsRange *b)
 static gboolean
 preparations_equal(const QsPreparation *a, const QsPreparation *b)
 {
-  return qs_sample_options_equal(&a->options, &b->options) && a->has_arrays == b->has_arrays &&
-         a->has_images == b->has_images && qs_shape_equal(&a->image_shape, &b->image_shape);
+  return qs_sample_options_equal(&a->options, &b->options) && a->source == b->source &&
+         qs_shape_equal(&a->image_shape, &b->image_shape);
 }
 
 gboolean

@@ -56,8 +56,9 @@ typedef struct {
 /* How files became the samples. */
 typedef struct {
   QsSampleOptions options;
-  gboolean has_arrays;
-  gboolean has_images;
+  /* Interned: the name of the source that read the files. Empty without files, and NULL where it
+   * may have been any. */
+  const char *source;
   QsShape image_shape; /* of the input that took the images; of unknown rank if it is not known */
 } QsPreparation;
 

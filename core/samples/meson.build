@@ -11,10 +11,7 @@ samples_lib = static_library(
   files(
     'labels-text.c',
     'labels.c',
-    'sample-reader.c',
     'samples-find.c',
-    'samples-layout.c',
-    'samples-random.c',
     'samples.c',
     'images/image-file.c',
     'images/image-orientation.c',
@@ -23,6 +20,10 @@ samples_lib = static_library(
     'images/image-resize.c',
     'images/image-tiff.c',
     'images/image-webp.c',
+    'sources/array-layout.c',
+    'sources/arrays.c',
+    'sources/images.c',
+    'sources/random.c',
   ),
   dependencies: samples_deps + image_deps + [csv_dep],
 )

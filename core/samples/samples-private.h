@@ -1,45 +1,36 @@
 #pragma once
 
 #include "core/formats/array-file.h"
-#include "core/samples/images/image-recipe.h"
-#include "core/samples/samples.h"
+#include "core/samples/sample-source.h"
 
 typedef struct {
   char *name;
   QsType type;
-  /* Random integers lie from @low to @high. A mask has 1 for both, and is all ones in any type. */
-  gint32 low;
-  gint32 high;
 } QsFeed;
-
-/* How one array serves one feed. */
-typedef struct {
-  const QsArray *array;
-  QsShape shape; /* of one sample */
-} QsSlicing;
 
 /* Samples that lie together: in one file, or in a file per input. */
 typedef struct {
-  char *name;          /* its path in the samples' folder, or empty */
-  GPtrArray *arrays;   /* of QsArray; NULL for an image */
-  QsSlicing *slicings; /* by feed */
-  guint first;         /* the index of its first sample */
+  char *name;  /* its path in the samples' folder, or empty */
+  guint first; /* the index of its first sample */
   guint count;
 } QsSampleSet;
 
 struct QsSamples {
-  char *path;
+  const QsSampleSource *source;
+  gpointer state;   /* (nullable): the source's own */
+  char *path;       /* if the source takes one */
   GArray *feeds;    /* of QsFeed */
-  GPtrArray *sets;  /* of QsSampleSet; empty for random samples */
+  GPtrArray *sets;  /* of QsSampleSet, in that path */
   guint count;      /* in all sets */
-  GArray *subset;   /* (nullable): of guint, the indices of those that are used */
-  GArray *labels;   /* (nullable): of guint, for all sets */
   gint64 n_classes; /* of the model's output; 0 if it does not tell */
   QsSampleOptions options;
-  QsImageRecipe recipe;
+  QsShape image_shape; /* as in QsPreparation */
   gboolean stacked;
-  gboolean has_batch_axis; /* every input and output shares a free first axis */
   char *reading;
+
+  QsSamples *whole; /* (nullable): what these were derived from; it owns all of the above */
+  GArray *subset;   /* (nullable): of guint, the indices of those that are used */
+  GArray *labels;   /* (nullable): of guint, for all sets */
 };
 
 static inline QsFeed *
@@ -55,20 +46,30 @@ qs_samples_locate(const QsSamples *samples, guint index)
   return samples->subset ? g_array_index(samples->subset, guint, index) : index;
 }
 
+/* @tensor: (transfer full) (nullable). Returns: whether there was one */
+static inline gboolean
+qs_add_feed(GPtrArray *tensors, QsTensor *tensor)
+{
+  if (tensor)
+    g_ptr_array_add(tensors, tensor);
+  return tensor != NULL;
+}
+
 /* Whether qs_tensor_get() and qs_tensor_set() handle the type. */
 gboolean qs_dtype_is_plain_number(QsDtype dtype);
 
-/* samples-layout.c */
-gboolean qs_graph_has_batch_axis(const QsGraph *graph);
-/* Matches @arrays, from the file or folder @path, with the feeds and splits them into samples. */
-gboolean qs_samples_add_set(QsSamples *samples, const char *path, GPtrArray *arrays,
-                            GError **error);
-/* Adds a set of one sample, without arrays. Returns: (transfer none) */
+gboolean qs_samples_have_feed(const QsSamples *samples, const char *name);
+
+/* Adds a set of one sample, which the caller then counts. Returns: (transfer none) */
 QsSampleSet *qs_samples_begin_set(QsSamples *samples, const char *path);
 void qs_sample_set_free(QsSampleSet *set);
+/* Returns: the place in the sets of the one that holds sample @index */
+guint qs_samples_find_set(const QsSamples *samples, guint index);
 
-/* samples-find.c: adds the sets in the file or folder samples->path. */
-gboolean qs_samples_find_sets(QsSamples *samples, GError **error);
+/* samples-find.c: chooses the source for samples->path, and opens it. */
+gboolean qs_samples_find_sets(QsSamples *samples, const QsGraph *graph, GError **error);
+/* Returns: with its dot, or an empty string */
+const char *qs_path_suffix(const char *path);
 
 /* labels.c. Returns: (transfer full): of guint, one for each sample in the sets */
 GArray *qs_labels_read(const QsSamples *samples, const char *path, GError **error);
@@ -85,8 +86,3 @@ char *qs_sample_set_dup_class(const QsSampleSet *set);
 /* labels-text.c */
 gboolean qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels,
                              GError **error);
-
-/* samples-random.c */
-gboolean qs_feed_plan_random(QsFeed *feed, const QsValue *value, GError **error);
-/* Returns: (transfer full) */
-QsTensor *qs_feed_make_random(const QsFeed *feed, GRand *random, GError **error);

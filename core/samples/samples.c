@@ -2,6 +2,19 @@
 
 #include <glib/gi18n-lib.h>
 
+const QsSampleSource *const qs_sample_sources[] = {
+    &qs_source_images,
+    &qs_source_arrays,
+    &qs_source_random,
+    NULL,
+};
+
+struct QsSampleReader {
+  QsSamples *samples;
+  guint n_read;
+  gpointer cursor; /* (nullable): the source's own */
+};
+
 gboolean
 qs_dtype_is_plain_number(QsDtype dtype)
 {
@@ -17,11 +30,13 @@ clear_feed(gpointer data)
 }
 
 static QsSamples *
-new_samples(const GPtrArray *values, GError **error)
+new_samples(const QsGraph *graph, GError **error)
 {
+  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
   g_autoptr(QsSamples) samples = g_atomic_rc_box_new0(QsSamples);
   samples->feeds = g_array_new(FALSE, FALSE, sizeof(QsFeed));
   samples->sets = g_ptr_array_new_with_free_func((GDestroyNotify)qs_sample_set_free);
+  samples->image_shape = QS_SHAPE_UNKNOWN;
   g_array_set_clear_func(samples->feeds, clear_feed);
 
   for (guint i = 0; i < values->len; i++) {
@@ -47,30 +62,20 @@ count_classes(const QsGraph *graph)
   return last > 1 ? last : 0;
 }
 
-static gboolean
-splits_first_axis(const QsGraph *graph, const QsSampleOptions *options)
-{
-  const char *first_axis = options->text[QS_SAMPLE_FIRST_AXIS];
-
-  return *first_axis ? g_str_equal(first_axis, "batch") : qs_graph_has_batch_axis(graph);
-}
-
 QsSamples *
 qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
                 GError **error)
 {
   g_return_val_if_fail(path != NULL && graph != NULL, NULL);
 
-  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
-  g_autoptr(QsSamples) samples = new_samples(values, error);
+  g_autoptr(QsSamples) samples = new_samples(graph, error);
   if (!samples)
     return NULL;
   samples->path = g_strdup(path);
   if (options)
     samples->options = *options;
-  samples->has_batch_axis = splits_first_axis(graph, &samples->options);
   samples->n_classes = count_classes(graph);
-  return qs_samples_find_sets(samples, error) ? g_steal_pointer(&samples) : NULL;
+  return qs_samples_find_sets(samples, graph, error) ? g_steal_pointer(&samples) : NULL;
 }
 
 QsSamples *
@@ -78,15 +83,55 @@ qs_samples_new_random(const QsGraph *graph, guint count, GError **error)
 {
   g_return_val_if_fail(graph != NULL, NULL);
 
-  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
-  g_autoptr(QsSamples) samples = new_samples(values, error);
+  g_autoptr(QsSamples) samples = new_samples(graph, error);
   if (!samples)
     return NULL;
   samples->count = MAX(count, 1);
-  for (guint i = 0; i < values->len; i++)
-    if (!qs_feed_plan_random(qs_samples_feed(samples, i), g_ptr_array_index(values, i), error))
-      return NULL;
-  return g_steal_pointer(&samples);
+  samples->source = &qs_source_random;
+  return samples->source->open(samples, graph, NULL, error) ? g_steal_pointer(&samples) : NULL;
+}
+
+gboolean
+qs_samples_have_feed(const QsSamples *samples, const char *name)
+{
+  for (guint i = 0; i < samples->feeds->len; i++)
+    if (g_str_equal(qs_samples_feed(samples, i)->name, name))
+      return TRUE;
+  return FALSE;
+}
+
+QsSampleSet *
+qs_samples_begin_set(QsSamples *samples, const char *path)
+{
+  const char *name = path + strlen(samples->path);
+  QsSampleSet *set = g_new(QsSampleSet, 1);
+
+  *set = (QsSampleSet){.name = g_strdup(name + strspn(name, G_DIR_SEPARATOR_S)),
+                       .first = samples->count,
+                       .count = 1};
+  g_ptr_array_add(samples->sets, set);
+  return set;
+}
+
+void
+qs_sample_set_free(QsSampleSet *set)
+{
+  g_free(set->name);
+  g_free(set);
+}
+
+guint
+qs_samples_find_set(const QsSamples *samples, guint index)
+{
+  guint low = 0, high = samples->sets->len;
+  while (high - low > 1) {
+    guint middle = low + (high - low) / 2;
+    if (((const QsSampleSet *)samples->sets->pdata[middle])->first <= index)
+      low = middle;
+    else
+      high = middle;
+  }
+  return low;
 }
 
 /* Returns: (transfer full): a copy that shares the lists */
@@ -94,10 +139,7 @@ static QsSamples *
 derive(const QsSamples *samples)
 {
   QsSamples *copy = g_atomic_rc_box_dup(sizeof *samples, (QsSamples *)samples);
-  copy->path = g_strdup(samples->path);
-  copy->reading = g_strdup(samples->reading);
-  g_array_ref(copy->feeds);
-  g_ptr_array_ref(copy->sets);
+  copy->whole = qs_samples_ref(samples->whole ? samples->whole : (QsSamples *)samples);
   if (copy->subset)
     g_array_ref(copy->subset);
   if (copy->labels)
@@ -123,7 +165,7 @@ qs_samples_subset(const QsSamples *samples, const guint *indices, guint count)
 QsSamples *
 qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error)
 {
-  g_return_val_if_fail(samples->path != NULL && path != NULL, NULL);
+  g_return_val_if_fail(samples->source->takes_path && path != NULL, NULL);
 
   GArray *labels = qs_labels_read(samples, path, error);
   if (!labels)
@@ -157,10 +199,16 @@ static void
 clear_samples(gpointer data)
 {
   QsSamples *samples = data;
-  g_free(samples->path);
-  g_free(samples->reading);
   g_clear_pointer(&samples->subset, g_array_unref);
   g_clear_pointer(&samples->labels, g_array_unref);
+  if (samples->whole) {
+    qs_samples_unref(samples->whole);
+    return;
+  }
+  if (samples->state)
+    samples->source->free_state(samples->state);
+  g_free(samples->path);
+  g_free(samples->reading);
   g_array_unref(samples->feeds);
   g_ptr_array_unref(samples->sets);
 }
@@ -175,6 +223,12 @@ guint
 qs_samples_count(const QsSamples *samples)
 {
   return samples->subset ? samples->subset->len : samples->count;
+}
+
+gboolean
+qs_samples_are_random(const QsSamples *samples)
+{
+  return !samples->source->takes_path;
 }
 
 const char *
@@ -206,70 +260,72 @@ qs_describe_sample(const QsSamples *samples, guint index)
 {
   guint original = qs_samples_locate(samples, index);
 
-  if (!samples->path)
+  if (qs_samples_are_random(samples))
     return g_strdup(_("a sample of random numbers"));
-  for (guint i = 0; i < samples->sets->len; i++) {
-    const QsSampleSet *set = samples->sets->pdata[i];
-    if (set->first == original && set->count == 1 && *set->name)
-      return g_strdup_printf(_("sample %u (counted from 0) of “%s”, “%s”"), original, samples->path,
-                             set->name);
-  }
+
+  const QsSampleSet *set = samples->sets->pdata[qs_samples_find_set(samples, original)];
+  if (set->count == 1 && *set->name)
+    return g_strdup_printf(_("sample %u (counted from 0) of “%s”, “%s”"), original, samples->path,
+                           set->name);
   return g_strdup_printf(_("sample %u (counted from 0) of “%s”"), original, samples->path);
 }
 
 QsPreparation
 qs_samples_preparation(const QsSamples *samples)
 {
-  QsPreparation preparation = {samples->options, .image_shape = QS_SHAPE_UNKNOWN};
-
-  for (guint i = 0; i < samples->sets->len; i++) {
-    gboolean is_image = ((const QsSampleSet *)samples->sets->pdata[i])->arrays == NULL;
-    preparation.has_images |= is_image;
-    preparation.has_arrays |= !is_image;
-  }
-  if (!preparation.has_images)
-    return preparation;
-
-  QsShape *shape = &preparation.image_shape;
-  *shape = qs_samples_feed(samples, 0)->type.shape;
-  for (int i = 0; i < shape->rank; i++)
-    shape->dims[i] = MAX(shape->dims[i], -1);
-  return preparation;
+  return (QsPreparation){samples->options,
+                         g_intern_string(samples->source->takes_path ? samples->source->name : ""),
+                         samples->image_shape};
 }
 
-/* A size that is free now takes the images as they were, so a config needs no --shape to export. */
 static gboolean
-images_fit(const QsPreparation *preparation, const QsValue *input, const QsSampleOptions *options)
+reads_alike(const QsSampleSource *source, const QsPreparation *preparation, const QsGraph *graph,
+            const QsSampleOptions *options)
 {
-  QsType then = input->type, now = input->type;
-  QsImageRecipe old, new;
-
-  if (preparation->image_shape.rank >= 0)
-    then.shape = preparation->image_shape;
-  if (now.shape.rank < 0)
-    now.shape = then.shape;
-  for (int i = 0; now.shape.rank == then.shape.rank && i < now.shape.rank; i++)
-    if (now.shape.dims[i] < 0)
-      now.shape.dims[i] = then.shape.dims[i];
-  /* Only a file that does not tell can speak of images for an input that takes none. */
-  return !qs_image_recipe_init(&old, input->name, &then, &preparation->options, NULL) ||
-         (qs_image_recipe_init(&new, input->name, &now, options, NULL) &&
-          qs_image_recipes_equal(&old, &new));
+  if (source->reads_alike)
+    return source->reads_alike(preparation, graph, options);
+  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
+    if ((source->options >> i & 1) && !g_str_equal(preparation->options.text[i], options->text[i]))
+      return FALSE;
+  return TRUE;
 }
 
 gboolean
 qs_preparation_fits(const QsPreparation *preparation, const QsGraph *graph,
                     const QsSampleOptions *options)
 {
-  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
-  gboolean splits_alike =
-      splits_first_axis(graph, &preparation->options) == splits_first_axis(graph, options);
-
-  for (guint i = 0; preparation->has_arrays && !splits_alike && i < feeds->len; i++) {
-    const QsShape *shape = &((const QsValue *)feeds->pdata[i])->type.shape;
-    if (shape->rank < 0 || (shape->rank > 0 && shape->dims[0] < 0))
+  for (const QsSampleSource *const *row = qs_sample_sources; *row; row++)
+    if ((!preparation->source || g_str_equal(preparation->source, (*row)->name)) &&
+        !reads_alike(*row, preparation, graph, options))
       return FALSE;
-  }
-  return !preparation->has_images || feeds->len != 1 ||
-         images_fit(preparation, feeds->pdata[0], options);
+  return TRUE;
+}
+
+QsSampleReader *
+qs_sample_reader_new(QsSamples *samples)
+{
+  return g_memdup2(&(QsSampleReader){qs_samples_ref(samples)}, sizeof(QsSampleReader));
+}
+
+void
+qs_sample_reader_free(QsSampleReader *reader)
+{
+  if (reader->cursor)
+    reader->samples->source->free_cursor(reader->cursor);
+  qs_samples_unref(reader->samples);
+  g_free(reader);
+}
+
+GPtrArray *
+qs_sample_reader_next(QsSampleReader *reader, GError **error)
+{
+  const QsSamples *samples = reader->samples;
+  g_return_val_if_fail(reader->n_read < qs_samples_count(samples), NULL);
+
+  g_autoptr(GPtrArray) tensors = qs_tensor_list_new();
+  guint index = qs_samples_locate(samples, reader->n_read);
+  if (!samples->source->read(samples, index, &reader->cursor, tensors, error))
+    return NULL;
+  reader->n_read++;
+  return g_steal_pointer(&tensors);
 }

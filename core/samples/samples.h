@@ -39,7 +39,9 @@ qs_samples_count_up_to(const QsSamples *samples, guint limit)
   return MIN(qs_samples_count(samples), limit ? limit : G_MAXUINT);
 }
 
-/* Returns: (nullable): NULL for random samples */
+/* Whether they come from no file. */
+gboolean qs_samples_are_random(const QsSamples *samples);
+/* Returns: (nullable): NULL for those */
 const char *qs_samples_path(const QsSamples *samples);
 /* Whether the samples were stacked on an extra first axis; else they were joined along it. */
 gboolean qs_samples_are_stacked(const QsSamples *samples);

@@ -45,7 +45,6 @@ make_config(void)
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new("0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", 128);
 
-  calibration->preparation.has_arrays = calibration->preparation.has_images = TRUE;
   qs_calibration_add(calibration, "input", -1.5f, 2.25f);
   qs_calibration_add(calibration, "/größe\xff", 0, 6);
   qs_config_set_calibration(config, calibration);

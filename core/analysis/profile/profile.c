@@ -86,7 +86,7 @@ profile_new(QsModel *model, const QsConfig *config, const QsTargetChoice *target
   profile->n_runs = options->n_runs;
   profile->emulate_saturation = options->emulate_saturation;
   profile->n_samples = qs_samples_count_up_to(samples, options->max_samples);
-  profile->random_samples = qs_samples_path(samples) == NULL;
+  profile->random_samples = qs_samples_are_random(samples);
   profile->earlier = options->earlier ? dup_without_times(options->earlier) : NULL;
   return profile;
 }

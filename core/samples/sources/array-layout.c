@@ -1,5 +1,4 @@
-/* Decides which array serves which input, and where one sample ends and the next begins. */
-#include "core/samples/samples-private.h"
+#include "core/samples/sources/array-layout.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -26,8 +25,11 @@ starts_with_batch(const QsShape *shape, gint64 *batch)
 }
 
 gboolean
-qs_graph_has_batch_axis(const QsGraph *graph)
+qs_splits_first_axis(const QsGraph *graph, const QsSampleOptions *options)
 {
+  if (*options->text[QS_SAMPLE_FIRST_AXIS])
+    return g_str_equal(options->text[QS_SAMPLE_FIRST_AXIS], "batch");
+
   g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
   gint64 batch = QS_DIM_UNKNOWN;
 
@@ -41,26 +43,10 @@ qs_graph_has_batch_axis(const QsGraph *graph)
   return TRUE;
 }
 
-QsSampleSet *
-qs_samples_begin_set(QsSamples *samples, const char *path)
+static gboolean
+has_batch_axis(const QsSamples *samples)
 {
-  const char *name = path + strlen(samples->path);
-  QsSampleSet *set = g_new(QsSampleSet, 1);
-
-  *set = (QsSampleSet){.name = g_strdup(name + strspn(name, G_DIR_SEPARATOR_S)),
-                       .first = samples->count,
-                       .count = 1};
-  g_ptr_array_add(samples->sets, set);
-  return set;
-}
-
-void
-qs_sample_set_free(QsSampleSet *set)
-{
-  g_free(set->name);
-  g_clear_pointer(&set->arrays, g_ptr_array_unref);
-  g_free(set->slicings);
-  g_free(set);
+  return ((const QsArrayLayout *)samples->state)->has_batch_axis;
 }
 
 typedef struct {
@@ -86,7 +72,7 @@ try_split(const QsSamples *samples, const QsShape *wanted, const QsArray *array,
     memmove(split->shape.dims, given->dims + 1, split->shape.rank * sizeof *given->dims);
   } else if (given->rank == wanted->rank) {
     gboolean is_free = wanted->dims[0] < 0;
-    gint64 rows = !is_free ? wanted->dims[0] : samples->has_batch_axis ? 1 : given->dims[0];
+    gint64 rows = !is_free ? wanted->dims[0] : has_batch_axis(samples) ? 1 : given->dims[0];
     split->was_ambiguous = is_free && given->dims[0] > 1;
     if (rows > 0 && given->dims[0] % rows == 0) {
       split->count = given->dims[0] / rows;
@@ -214,7 +200,7 @@ explain_reading(QsSamples *samples, const QsFeed *feed)
   if (samples->reading || *samples->options.text[QS_SAMPLE_FIRST_AXIS])
     return;
   samples->reading = g_strdup_printf(
-      samples->has_batch_axis
+      has_batch_axis(samples)
           ? _("The first axis of “%s” was read as a batch, and split into samples. To keep it "
               "whole, give “--first-axis whole”.")
           : _("The first axis of “%s” was kept whole, because not every input and output shares "
@@ -223,12 +209,12 @@ explain_reading(QsSamples *samples, const QsFeed *feed)
 }
 
 gboolean
-qs_samples_add_set(QsSamples *samples, const char *path, GPtrArray *arrays, GError **error)
+qs_samples_add_arrays(QsSamples *samples, const char *path, GPtrArray *arrays, GError **error)
 {
   QsSampleSet *set = qs_samples_begin_set(samples, path);
-  set->arrays = g_ptr_array_ref(arrays);
-  set->slicings = g_new0(QsSlicing, samples->feeds->len);
+  QsArrayLayout *layout = samples->state;
 
+  g_ptr_array_add(layout->lists, g_ptr_array_ref(arrays));
   for (guint i = 0; i < samples->feeds->len; i++) {
     const QsFeed *feed = qs_samples_feed(samples, i);
     const QsArray *array = choose_array(samples, feed, arrays);
@@ -246,7 +232,7 @@ qs_samples_add_set(QsSamples *samples, const char *path, GPtrArray *arrays, GErr
     }
 
     set->count = split.count;
-    set->slicings[i] = (QsSlicing){array, split.shape};
+    g_array_append_val(layout->slicings, ((QsSlicing){array, split.shape}));
     /* Scalars can only be stacked, so they do not tell which way the user prefers. */
     samples->stacked |= split.stacked && split.shape.rank > 0;
     if (split.was_ambiguous)

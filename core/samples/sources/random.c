@@ -5,6 +5,19 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
+#define SEED 1
+
+/* Integers lie from @low to @high. A mask has 1 for both, and is all ones in any type. */
+typedef struct {
+  gint32 low;
+  gint32 high;
+} Range;
+
+typedef struct {
+  GRand *random;
+  guint position; /* of the sample that it gives next */
+} Cursor;
+
 /* Returns: the smallest table that @value indexes, or 0 unless that is all it is used for */
 static gint64
 find_table_size(const QsValue *value)
@@ -27,28 +40,24 @@ find_table_size(const QsValue *value)
   return smallest;
 }
 
-static void
-choose_range(QsFeed *feed, const QsValue *value)
+static Range
+choose_range(const QsValue *value)
 {
-  g_autofree char *name = g_ascii_strdown(feed->name, -1);
-  QsDtype dtype = feed->type.dtype;
+  g_autofree char *name = g_ascii_strdown(value->name, -1);
+  QsDtype dtype = value->type.dtype;
   gint64 table_size = qs_dtype_is_integer(dtype) ? find_table_size(value) : 0;
 
-  feed->low = 0;
-  feed->high = 1;
-  if (strstr(name, "mask")) {
-    feed->low = 1;
-  } else if (table_size > 0) {
-    feed->high = MIN(table_size - 1, MIN(qs_dtype_max(dtype), G_MAXINT32 - 1));
-  } else if (qs_dtype_is_8bit(dtype)) {
-    /* Pixels, or quantized values. */
-    feed->low = qs_dtype_min(dtype);
-    feed->high = qs_dtype_max(dtype);
-  }
+  if (strstr(name, "mask"))
+    return (Range){1, 1};
+  if (table_size > 0)
+    return (Range){0, MIN(table_size - 1, MIN(qs_dtype_max(dtype), G_MAXINT32 - 1))};
+  /* Pixels, or quantized values. */
+  return qs_dtype_is_8bit(dtype) ? (Range){qs_dtype_min(dtype), qs_dtype_max(dtype)}
+                                 : (Range){0, 1};
 }
 
-gboolean
-qs_feed_plan_random(QsFeed *feed, const QsValue *value, GError **error)
+static gboolean
+fix_shape(QsFeed *feed, GError **error)
 {
   QsShape *shape = &feed->type.shape;
   if (shape->rank < 0) {
@@ -77,7 +86,20 @@ qs_feed_plan_random(QsFeed *feed, const QsValue *value, GError **error)
                 feed->name, text, too_large);
     return FALSE;
   }
-  choose_range(feed, value);
+  return TRUE;
+}
+
+static gboolean
+open_random(QsSamples *samples, const QsGraph *graph, const GPtrArray *paths, GError **error)
+{
+  g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
+  Range *ranges = samples->state = g_new(Range, values->len);
+
+  for (guint i = 0; i < values->len; i++) {
+    if (!fix_shape(qs_samples_feed(samples, i), error))
+      return FALSE;
+    ranges[i] = choose_range(values->pdata[i]);
+  }
   return TRUE;
 }
 
@@ -89,15 +111,53 @@ draw_normal(GRand *random)
   return radius * cos(2 * G_PI * g_rand_double(random));
 }
 
-QsTensor *
-qs_feed_make_random(const QsFeed *feed, GRand *random, GError **error)
+static QsTensor *
+make_feed(const QsFeed *feed, Range range, GRand *random, GError **error)
 {
   QsTensor *tensor = qs_tensor_new(feed->type.dtype, &feed->type.shape, error);
-  gboolean is_normal = qs_dtype_is_float(feed->type.dtype) && feed->low != feed->high;
+  gboolean is_normal = qs_dtype_is_float(feed->type.dtype) && range.low != range.high;
 
   for (gsize i = 0; tensor && i < tensor->count; i++)
     qs_tensor_set(tensor, i,
                   is_normal ? draw_normal(random)
-                            : g_rand_int_range(random, feed->low, feed->high + 1));
+                            : g_rand_int_range(random, range.low, range.high + 1));
   return tensor;
 }
+
+static gboolean
+read_random(const QsSamples *samples, guint index, gpointer *own, GPtrArray *tensors,
+            GError **error)
+{
+  const Range *ranges = samples->state;
+  Cursor *cursor = *own;
+
+  if (!cursor)
+    cursor = *own = g_memdup2(&(Cursor){g_rand_new_with_seed(SEED)}, sizeof *cursor);
+  if (index < cursor->position) {
+    g_rand_set_seed(cursor->random, SEED);
+    cursor->position = 0;
+  }
+  for (; cursor->position <= index; cursor->position++) {
+    g_ptr_array_set_size(tensors, 0);
+    for (guint i = 0; i < samples->feeds->len; i++)
+      if (!qs_add_feed(tensors,
+                       make_feed(qs_samples_feed(samples, i), ranges[i], cursor->random, error)))
+        return FALSE;
+  }
+  return TRUE;
+}
+
+static void
+free_cursor(gpointer cursor)
+{
+  g_rand_free(((Cursor *)cursor)->random);
+  g_free(cursor);
+}
+
+const QsSampleSource qs_source_random = {
+    .name = "random",
+    .open = open_random,
+    .free_state = g_free,
+    .read = read_random,
+    .free_cursor = free_cursor,
+};
