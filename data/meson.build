@@ -18,7 +18,7 @@ foreach name : [
 endforeach
 
 doc_dir = get_option('datadir') / 'doc' / 'quantscope'
-install_data('../README.md', install_dir: doc_dir)
+install_data('../README.md', '../CHANGELOG.md', install_dir: doc_dir)
 install_subdir('../docs', install_dir: doc_dir)
 
 if get_option('gui').disabled()

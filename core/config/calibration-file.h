@@ -1,4 +1,4 @@
-/* A calibration as an .npz; docs/quantizer.md lists its arrays. */
+/* A calibration as an .npz; docs/reference/quantizer.md lists its arrays. */
 #pragma once
 
 #include "core/config/calibration.h"

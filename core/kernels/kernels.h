@@ -1,4 +1,4 @@
-/* The inner loops, as one table of functions for each instruction set; see docs/kernels.md.
+/* The inner loops, as one table of functions for each instruction set; see docs/dev/kernels.md.
  *
  * Sizes and strides count elements. A kernel does not allocate, cannot fail, needs no alignment,
  * and touches nothing outside its buffers. A "step" is 1, or 0 to repeat one element. */

@@ -1,4 +1,4 @@
-/* Rewrites a quantized group into its integer operator; see docs/fused-operators.md. */
+/* Rewrites a quantized group into its integer operator; see docs/dev/fused-operators.md. */
 #include "core/passes/group.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* On AVX2 without VNNI, ONNX Runtime multiplies uint8 by int8 with vpmaddubsw, which clamps the sum
- * of each two neighbouring products to int16. See docs/saturation.md. */
+ * of each two neighbouring products to int16. See docs/reference/saturation.md. */
 #pragma once
 
 #include "core/graph/graph.h"

@@ -9,19 +9,20 @@ import pytest
 
 from harness import ROOT, anchor_of
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CHANGELOG.md"]
 
 
 def squeeze(text):
     return " ".join(text.split())
 
 
-def test_walk_through(cli):
+@pytest.mark.parametrize("path", sorted((ROOT / "docs/guide").glob("*.md")), ids=lambda p: p.name)
+def test_guide(cli, path):
     shutil.copytree(ROOT / "data/example", cli.folder, dirs_exist_ok=True)
     env = {**os.environ, "LANGUAGE": "en", "PATH": f"{cli.program.parent}:{os.environ['PATH']}"}
-    page = (ROOT / "docs/walk-through.md").read_text().replace("\\\n", "")
+    page = path.read_text().replace("\\\n", "")
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
-    assert len(steps) == page.count("$ quantscope-cli") > 0
+    assert len(steps) >= page.count("$ quantscope-cli") > 0
 
     for command, shown in steps:
         result = subprocess.run(
@@ -44,7 +45,7 @@ def anchors(path):
     return {anchor_of(heading) for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_and_paths(page):
     text = page.read_text()
     for name, anchor in re.findall(r"\]\(([^):#]*)(?:#([^)]*))?\)", text):

@@ -53,7 +53,7 @@ def check_example(prefix, folder):
     model = example / "fashion.qdq-s8.onnx"
     before = cli.json("inspect", model)["blocked_groups"]
     assert cli.json("inspect", cli.export(model, "--repair"))["blocked_groups"] < before
-    assert (prefix / "share/doc/quantscope/docs/config.md").exists()
+    assert (prefix / "share/doc/quantscope/docs/reference/config.md").exists()
 
 
 def check_manual(prefix, name, commands):

@@ -1,4 +1,4 @@
-"""Includes point one way, as docs/architecture.md draws them."""
+"""Includes point one way, as docs/dev/architecture.md draws them."""
 
 import graphlib
 import re

@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md, the refusal needs little memory and time."""
+"""Past each limit of docs/reference/limits.md, the refusal needs little memory and time."""
 
 import os
 import resource

@@ -90,5 +90,5 @@ def test_node_tests(cli: Cli) -> None:
 
 
 def test_every_standard_operator_is_in_the_table() -> None:
-    page = (ROOT / "docs/operators.md").read_text()
+    page = (ROOT / "docs/reference/operators.md").read_text()
     assert [name for name in OPERATORS if f"\n| {name} |" not in page] == []

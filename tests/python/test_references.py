@@ -28,7 +28,7 @@ UNKNOWN = "z" * 20
 def section(address):
     """The text from the heading of `page#anchor` to the next; without an anchor, to the first."""
     page, _, anchor = address.partition("#")
-    for part in re.split(r"^#+ ", (ROOT / "docs" / page).read_text(), flags=re.MULTILINE)[1:]:
+    for part in re.split(r"^#+ ", (ROOT / "docs/reference" / page).read_text(), flags=re.MULTILINE)[1:]:
         heading, _, text = part.partition("\n")
         if not anchor or anchor == anchor_of(heading):
             return text
@@ -77,7 +77,7 @@ def test_options(cli, command):
     assert described == {flag for flag, _ in options}
 
     pages = "".join(
-        (ROOT / f"docs/{p}.md").read_text() for p in ("command-line", "config", "samples")
+        (ROOT / f"docs/reference/{p}.md").read_text() for p in ("command-line", "config", "samples")
     )
     words = set(re.findall(r"[\w-]+", " ".join(quoted(pages.replace("```", "")))))
     values = {value for _, values in options for value in values.split("|")}
@@ -183,7 +183,7 @@ def test_releases():
 
 
 def finding_rows():
-    page = (ROOT / "docs/findings.md").read_text().partition("## Repairs")[0]
+    page = (ROOT / "docs/reference/findings.md").read_text().partition("## Repairs")[0]
     return [(code.strip("`"), severity, repairs) for code, severity, _, repairs in rows(page)]
 
 

@@ -1,4 +1,4 @@
-/* The tables at the end of docs/operators.md are made from the operator tables. With
+/* The tables at the end of docs/reference/operators.md are made from the operator tables. With
  * QS_UPDATE_DOCS=1 this test writes them, instead of checking them. */
 #include "core/graph/ops.h"
 #include "core/runtime/ops/families.h"
@@ -73,7 +73,7 @@ append_table(GString *text, const char *title, const char *domain)
 static void
 test_list_is_current(void)
 {
-  g_autofree char *path = g_test_build_filename(G_TEST_DIST, "docs", "operators.md", NULL);
+  g_autofree char *path = g_test_build_filename(G_TEST_DIST, "docs", "reference", "operators.md", NULL);
   g_autofree char *found = NULL;
 
   g_assert_true(g_file_get_contents(path, &found, NULL, NULL));

@@ -1,9 +1,9 @@
-/* The QDQ stripping of ONNX Runtime's OpenVINO provider. docs/openvino.md states the rules. */
+/* The QDQ stripping of ONNX Runtime's OpenVINO provider. docs/dev/openvino-rules.md states the rules. */
 #pragma once
 
 #include "core/passes/group.h"
 
-/* The row that decides on a Q or DQ, in the order of the tables in docs/openvino.md. */
+/* The row that decides on a Q or DQ, in the order of the tables in docs/dev/openvino-rules.md. */
 typedef enum {
   QS_ROW_DQ_DUPLICATE,
   QS_ROW_DQ_CONSTANT,

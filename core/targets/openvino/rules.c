@@ -1,4 +1,4 @@
-/* The three tables of docs/openvino.md. The first row that matches decides. */
+/* The three tables of docs/dev/openvino-rules.md. The first row that matches decides. */
 #include "core/targets/openvino/openvino.h"
 
 static gboolean

@@ -1,4 +1,4 @@
-/* ONNX Runtime's passes for its CPU provider. docs/targets.md states the rules. */
+/* ONNX Runtime's passes for its CPU provider. See docs/dev/onnx-runtime.md. */
 #pragma once
 
 #include "core/passes/group.h"
