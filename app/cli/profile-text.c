@@ -93,17 +93,13 @@ print_conditions(const QsSetup *setup, const QsProfile *profile)
 static void
 print_runs(const QsProfile *profile)
 {
-  const char *const labels[QS_N_RUNS] = {
-      [QS_RUN_UNFUSED] = _("unfused"),
-      [QS_RUN_TARGET] = _("as the target fuses"),
-      [QS_RUN_BUILTIN] = _("fully fused"),
-  };
+  QsRunProfile *const *runs = (QsRunProfile **)profile->runs->pdata;
   g_autoptr(QsTable) table = qs_table_new("lrrrrrr", _("Run"), _("Total"), "±", _("Integer"),
                                           _("Float"), _("Convert"), _("SQNR dB"));
 
-  for (int kind = 0; kind < QS_N_RUNS; kind++) {
-    const QsRunProfile *run = &profile->runs[kind];
-    qs_table_add(table, "%s", labels[kind]);
+  for (guint i = 0; i < profile->n_listed; i++) {
+    const QsRunProfile *run = runs[i];
+    qs_table_add(table, "%s", _(runs[i]->kind->phrase));
     qs_table_add(table, "%.3f", run->latency_ms);
     qs_table_add(table, "%.3f", run->spread_ms);
     for (int work = 0; work < QS_N_WORK_KINDS; work++)
@@ -113,10 +109,10 @@ print_runs(const QsProfile *profile)
   qs_print_heading(profile->random_samples ? _("Runs, in ms (SQNR on random samples)")
                                            : _("Runs, in ms"));
   qs_table_print(table);
-  for (int kind = 1; kind < QS_N_RUNS; kind++)
-    if (!qs_runs_differ(&profile->runs[kind - 1], &profile->runs[kind]))
+  for (guint i = 1; i < profile->n_listed; i++)
+    if (!qs_runs_differ(runs[i - 1], runs[i]))
       qs_print_paragraph("  ", _("The difference between “%s” and “%s” is within the noise."),
-                         labels[kind - 1], labels[kind]);
+                         _(runs[i - 1]->kind->phrase), _(runs[i]->kind->phrase));
 }
 
 static void
@@ -152,7 +148,7 @@ print_saving(const QsProfile *profile)
 
   if (saving_ms > 0)
     qs_print_paragraph("  ", _("--repair would save about %.0f%% of the target’s time."),
-                       100 * saving_ms / profile->runs[QS_RUN_TARGET].latency_ms);
+                       100 * saving_ms / qs_profile_run(profile, &qs_run_target)->latency_ms);
 }
 
 static void
@@ -163,17 +159,18 @@ print_slowest(const QsProfile *profile, gboolean all)
       qs_table_new("rrlll", _("Target"), _("Fused"), _("Ran"), _("Operator"), _("Node"));
 
   QS_FOR_EACH_NODE (node, profile->model->graph) {
-    double latency_ms = profile->nodes[node->handle].latency_ms[QS_RUN_TARGET];
+    double latency_ms = qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms;
     if (latency_ms > 0)
       g_array_append_val(ranking, ((Ranked){node, -latency_ms}));
   }
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
     const QsNode *node = g_array_index(ranking, Ranked, i).item;
-    const QsNodeProfile *measured = &profile->nodes[node->handle];
-    qs_table_add(table, "%.3f", measured->latency_ms[QS_RUN_TARGET]);
-    qs_table_add(table, "%.3f", measured->latency_ms[QS_RUN_BUILTIN]);
-    add_node(table, node, measured->ran);
+    qs_table_add(table, "%.3f",
+                 qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms);
+    qs_table_add(table, "%.3f",
+                 qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms);
+    add_node(table, node, profile->nodes[node->handle].ran);
   }
   print_ranking(_("Slowest nodes, in ms"), table, n_shown, ranking->len);
 }
@@ -181,7 +178,7 @@ print_slowest(const QsProfile *profile, gboolean all)
 static void
 print_steps(const QsProfile *profile, gboolean all)
 {
-  const GArray *steps = profile->runs[QS_RUN_TARGET].steps;
+  const GArray *steps = qs_profile_run(profile, &qs_run_target)->steps;
   g_autoptr(GArray) ranking = new_ranking();
   g_autoptr(QsTable) table = qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"),
                                           _("Kernel"), _("Node"));
@@ -225,7 +222,8 @@ print_imported(const QsProfile *profile, const QsImportedProfile *imported, gboo
   for (guint i = 0; i < n_shown; i++) {
     const QsNode *node = g_array_index(ranking, Ranked, i).item;
     qs_table_add(table, "%.3f", imported->node_ms[node->handle]);
-    qs_table_add(table, "%.3f", profile->nodes[node->handle].latency_ms[QS_RUN_TARGET]);
+    qs_table_add(table, "%.3f",
+                 qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms);
     add_node(table, node, profile->nodes[node->handle].ran);
   }
   g_autofree char *heading =

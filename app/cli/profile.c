@@ -15,11 +15,9 @@ add_times(JsonBuilder *json, const QsRunProfile *run)
 }
 
 static void
-add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
+add_run(JsonBuilder *json, const QsProfile *profile, const QsRunProfile *run)
 {
-  const QsRunProfile *run = &profile->runs[kind];
-
-  qs_json_begin_object(json, qs_run_kind_name(kind));
+  qs_json_begin_object(json, run->kind->name);
   add_times(json, run);
   qs_json_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
   qs_json_boolean(json, "measured", !isnan(run->sqnr_db));
@@ -48,15 +46,20 @@ add_run(JsonBuilder *json, const QsProfile *profile, QsRunKind kind)
 }
 
 static void
-add_node(JsonBuilder *json, const QsNode *node, const QsNodeProfile *measured,
+add_node(JsonBuilder *json, const QsNode *node, const QsProfile *profile,
          const QsImportedProfile *imported)
 {
+  const QsNodeProfile *measured = &profile->nodes[node->handle];
+  const QsNodeTime *time = &qs_profile_run(profile, &qs_run_target)->nodes[node->handle];
+
   qs_json_begin_node(json, node, measured->precision, measured->ran);
-  qs_json_number(json, "latency_ms", measured->latency_ms[QS_RUN_TARGET]);
-  qs_json_number(json, "spread_ms", measured->spread_ms[QS_RUN_TARGET]);
-  qs_json_number(json, "qdq_ms", measured->qdq_ms[QS_RUN_TARGET]);
-  qs_json_number(json, "unfused_latency_ms", measured->latency_ms[QS_RUN_UNFUSED]);
-  qs_json_number(json, "builtin_latency_ms", measured->latency_ms[QS_RUN_BUILTIN]);
+  qs_json_number(json, "latency_ms", time->latency_ms);
+  qs_json_number(json, "spread_ms", time->spread_ms);
+  qs_json_number(json, "qdq_ms", time->qdq_ms);
+  qs_json_number(json, "unfused_latency_ms",
+                 qs_profile_run(profile, &qs_run_unfused)->nodes[node->handle].latency_ms);
+  qs_json_number(json, "builtin_latency_ms",
+                 qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms);
   qs_json_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
   qs_json_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
   qs_json_node(json, "measured_at", node->graph, measured->measured_at);
@@ -108,6 +111,7 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
            const QsImportedProfile *imported)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
+  const QsRunProfile *repaired = qs_profile_run(profile, &qs_run_repaired);
 
   qs_json_string(json, "target", profile->target);
   qs_setup_add_json(setup, json);
@@ -126,18 +130,18 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   add_uncompared(json, profile);
 
   qs_json_begin_object(json, "runs");
-  for (int kind = 0; kind < QS_N_RUNS; kind++)
-    add_run(json, profile, kind);
+  for (guint i = 0; i < profile->n_listed; i++)
+    add_run(json, profile, profile->runs->pdata[i]);
   json_builder_end_object(json);
   qs_json_begin_array(json, "nodes");
   QS_FOR_EACH_NODE (node, profile->model->graph)
-    add_node(json, node, &profile->nodes[node->handle], imported);
+    add_node(json, node, profile, imported);
   json_builder_end_array(json);
   qs_findings_add_json(inspection->model->graph, inspection->findings, profile, json);
   qs_json_number(json, "repair_saving_ms", qs_profile_repair_saving(profile));
-  if (!isnan(profile->repaired.latency_ms)) {
+  if (repaired) {
     qs_json_begin_object(json, "repaired");
-    add_times(json, &profile->repaired);
+    add_times(json, repaired);
     json_builder_end_object(json);
   }
   if (imported)

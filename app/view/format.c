@@ -111,14 +111,3 @@ qs_difference_sign(QsDifference difference)
 {
   return (const char *const[]){"=", "≠", "−", "+"}[difference];
 }
-
-const char *
-qs_run_label(QsRunKind run)
-{
-  static const char *const labels[] = {
-      [QS_RUN_UNFUSED] = N_("Unfused"),
-      [QS_RUN_TARGET] = N_("As the target fuses"),
-      [QS_RUN_BUILTIN] = N_("Fully fused"),
-  };
-  return _(labels[run]);
-}

@@ -26,7 +26,6 @@ char *qs_format_node_count(guint count);
 /* "INT8"; QS_NO_FIGURE for KEEP. */
 const char *qs_precision_label(QsPrecision precision);
 /* "As the target fuses" */
-const char *qs_run_label(QsRunKind run);
 
 /* "Added", and "+" */
 const char *qs_difference_label(QsDifference difference);

@@ -3,10 +3,9 @@
 #include "core/formats/atomic-file.h"
 
 double
-qs_shown_latency(const QsProfile *profile, const QsDiagram *diagram, QsHandle node, QsRunKind run)
+qs_shown_latency(const QsRunProfile *run, const QsDiagram *diagram, QsHandle node)
 {
-  return profile->nodes[node].latency_ms[run] +
-         (diagram->folded ? profile->nodes[node].qdq_ms[run] : 0);
+  return run->nodes[node].latency_ms + (diagram->folded ? run->nodes[node].qdq_ms : 0);
 }
 
 gboolean

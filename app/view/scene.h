@@ -21,8 +21,7 @@ typedef struct {
 } QsScene;
 
 /* A node's time in a run, with that of its Q and DQ nodes while @diagram folds those away. */
-double qs_shown_latency(const QsProfile *profile, const QsDiagram *diagram, QsHandle node,
-                        QsRunKind run);
+double qs_shown_latency(const QsRunProfile *run, const QsDiagram *diagram, QsHandle node);
 
 /* Writes SVG, PNG or PDF, by the ending of @path. @size: (out) */
 gboolean qs_look_write(const QsLook *look, const char *path, QsPictureSize *size, const QsJob *job,

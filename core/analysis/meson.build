@@ -45,6 +45,7 @@ analysis_lib = static_library(
     'profile/profile-files.c',
     'profile/profile.c',
     'profile/quick-estimate.c',
+    'profile/runs.c',
     'search/config-from-assignment.c',
     'search/graph-diff.c',
     'search/greedy-search.c',

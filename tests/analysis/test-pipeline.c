@@ -73,7 +73,8 @@ test_estimate_follows_edits(void)
   g_autoptr(QsProfile) profile = qs_profile(model, config, &options, NULL, &error);
   g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, &error));
   g_assert_cmpfloat(estimate.sqnr_db, <, 80);
-  g_assert_cmpfloat_with_epsilon(estimate.sqnr_db, profile->runs[QS_RUN_TARGET].sqnr_db, 1e-6);
+  g_assert_cmpfloat_with_epsilon(estimate.sqnr_db, qs_profile_run(profile, &qs_run_target)->sqnr_db,
+                                 1e-6);
 
   config->default_precision = QS_PRECISION_INT8;
   g_assert_false(qs_estimator_measure(estimator, config, &estimate, NULL, &error));
@@ -89,26 +90,26 @@ test_earlier_profile_is_timed_anew(void)
   g_autoptr(QsConfig) config = qs_config_new();
   QsProfileOptions options = {.samples = samples, .max_samples = 2, .n_runs = 3, .n_threads = 1};
   g_autoptr(QsProfile) first = qs_profile(model, config, &options, NULL, NULL);
-  QsRunProfile *old = &first->runs[QS_RUN_TARGET];
+  QsRunProfile *old = qs_profile_run(first, &qs_run_target);
 
   /* No run gives these, so a time that is carried over shows. */
   old->latency_ms = -1;
   QS_FOR_EACH_NODE (node, model->graph)
-    first->nodes[node->handle].latency_ms[QS_RUN_TARGET] = -1e9;
+    qs_profile_run(first, &qs_run_target)->nodes[node->handle].latency_ms = -1e9;
   config->default_precision = QS_PRECISION_FP32;
   options.earlier = first;
 
   g_autoptr(QsProfile) second = qs_profile(model, config, &options, NULL, NULL);
-  const QsRunProfile *again = &second->earlier->runs[QS_RUN_TARGET];
+  const QsRunProfile *again = qs_profile_run(second, &qs_run_earlier);
   g_assert_cmpfloat(again->latency_ms, >, 0);
   g_assert_cmpfloat(again->sqnr_db, ==, old->sqnr_db);
-  g_assert_cmpuint(again->steps->len, !=, second->runs[QS_RUN_TARGET].steps->len);
+  g_assert_cmpuint(again->steps->len, !=, qs_profile_run(second, &qs_run_target)->steps->len);
   g_assert_cmpuint(again->steps->len, ==, old->steps->len);
   for (guint i = 0; i < old->steps->len; i++)
     g_assert_cmpstr(g_array_index(again->steps, QsStepProfile, i).kernel, ==,
                     g_array_index(old->steps, QsStepProfile, i).kernel);
   QS_FOR_EACH_NODE (node, model->graph)
-    g_assert_cmpfloat(second->earlier->nodes[node->handle].latency_ms[QS_RUN_TARGET], >=, 0);
+    g_assert_cmpfloat(again->nodes[node->handle].latency_ms, >=, 0);
 
   g_autoptr(QsEstimator) estimator = qs_estimator_new(model, &options, NULL, NULL);
   QsQuickEstimate estimate;
@@ -173,10 +174,11 @@ test_profile_reports_and_cancels(void)
   g_autoptr(QsProfile) profile = qs_profile(model, config, &options, &job, &error);
   g_assert_no_error(error);
   g_assert_cmpfloat(watch.last_fraction, >, 0.9);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    g_assert_cmpfloat(profile->runs[kind].sqnr_db, >, 25);
-  g_assert_cmpuint(profile->runs[QS_RUN_BUILTIN].steps->len, <,
-                   profile->runs[QS_RUN_TARGET].steps->len);
+  g_assert_cmpuint(profile->n_listed, ==, 3);
+  for (guint i = 0; i < profile->n_listed; i++)
+    g_assert_cmpfloat(((QsRunProfile *)profile->runs->pdata[i])->sqnr_db, >, 25);
+  g_assert_cmpuint(qs_profile_run(profile, &qs_run_builtin)->steps->len, <,
+                   qs_profile_run(profile, &qs_run_target)->steps->len);
 
   watch = (Watch){0, 0.1, cancellable};
   g_assert_null(qs_profile(model, config, &options, &job, &error));

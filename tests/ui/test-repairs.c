@@ -118,7 +118,7 @@ profile_sqnr(Driver *driver)
 {
   press(driver, "F5");
   settle(driver);
-  return driver->state->profile->runs[QS_RUN_TARGET].sqnr_db;
+  return qs_profile_run(driver->state->profile, &qs_run_target)->sqnr_db;
 }
 
 static void

@@ -426,8 +426,10 @@ test_no_old_time_beside_a_new_one(Driver *driver, gconstpointer data)
   start_app(driver, "--example", NULL);
   press(driver, "F5");
   settle(driver);
-  driver->state->profile->runs[QS_RUN_TARGET].latency_ms = busy_ms;
-  driver->state->profile->nodes[handle_of(driver, CONV2)].latency_ms[QS_RUN_TARGET] = busy_ms;
+  qs_profile_run(driver->state->profile, &qs_run_target)->latency_ms = busy_ms;
+  qs_profile_run(driver->state->profile, &qs_run_target)
+      ->nodes[handle_of(driver, CONV2)]
+      .latency_ms = busy_ms;
   click_node(driver, CONV2, NULL);
   assert_shows(driver, "inspector", busy);
 
@@ -438,7 +440,7 @@ test_no_old_time_beside_a_new_one(Driver *driver, gconstpointer data)
   settle(driver);
   assert_shows(driver, "profile_pane", "The target before");
   assert_shows(driver, "inspector", "The target before");
-  g_assert_cmpfloat(driver->state->profile->earlier->runs[QS_RUN_TARGET].latency_ms, >, 0);
+  g_assert_cmpfloat(qs_profile_run(driver->state->profile, &qs_run_earlier)->latency_ms, >, 0);
   g_assert_false(shows_text(driver->window, busy));
 }
 

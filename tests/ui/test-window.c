@@ -308,14 +308,14 @@ assert_table_sorts(Driver *driver)
 {
   GtkColumnView *table = find_widget(driver->window, "table");
   GListModel *rows = G_LIST_MODEL(gtk_column_view_get_model(table));
-  const QsNodeProfile *nodes = driver->state->profile->nodes;
+  const QsNodeProfile *errors = driver->state->profile->nodes;
+  const QsNodeTime *nodes = qs_profile_run(driver->state->profile, &qs_run_target)->nodes;
   g_autoptr(GPtrArray) labels = list_widgets(table, GTK_TYPE_LABEL);
 
   g_assert_cmpuint(g_list_model_get_n_items(rows), ==, N_OPERATORS);
   for (guint i = 1; i < N_OPERATORS; i++) {
-    const QsNodeProfile *above = &nodes[row_node(rows, i - 1)], *below = &nodes[row_node(rows, i)];
-    g_assert_cmpfloat(above->latency_ms[QS_RUN_TARGET] + above->qdq_ms[QS_RUN_TARGET], >=,
-                      below->latency_ms[QS_RUN_TARGET] + below->qdq_ms[QS_RUN_TARGET]);
+    const QsNodeTime *above = &nodes[row_node(rows, i - 1)], *below = &nodes[row_node(rows, i)];
+    g_assert_cmpfloat(above->latency_ms + above->qdq_ms, >=, below->latency_ms + below->qdq_ms);
   }
   for (guint i = 0; i < labels->len; i++) {
     if (g_str_equal(gtk_label_get_text(labels->pdata[i]), "SQNR")) {
@@ -324,7 +324,7 @@ assert_table_sorts(Driver *driver)
     }
   }
   for (guint i = 1; i < N_OPERATORS; i++)
-    g_assert_false(nodes[row_node(rows, i - 1)].sqnr_db > nodes[row_node(rows, i)].sqnr_db);
+    g_assert_false(errors[row_node(rows, i - 1)].sqnr_db > errors[row_node(rows, i)].sqnr_db);
 
   click_at(table, (QsPoint){40, 36}, GDK_BUTTON_PRIMARY, NULL);
   g_assert_cmpuint(driver->state->cursor, ==, row_node(rows, 0));
@@ -343,9 +343,11 @@ test_profile(Driver *driver, gconstpointer data)
   click_widget(find_widget(driver->window, "profile_button"));
   settle(driver);
   profile = driver->state->profile;
-  for (QsRunKind run = 0; run < QS_N_RUNS; run++) {
-    g_assert_cmpfloat(profile->runs[run].latency_ms, >, 0);
-    g_assert_cmpfloat_with_epsilon(profile->runs[run].sqnr_db, 32.95, 1);
+  g_assert_cmpuint(profile->n_listed, ==, 3);
+  for (guint i = 0; i < profile->n_listed; i++) {
+    const QsRunProfile *run = profile->runs->pdata[i];
+    g_assert_cmpfloat(run->latency_ms, >, 0);
+    g_assert_cmpfloat_with_epsilon(run->sqnr_db, 32.95, 1);
   }
   assert_shows(driver, "profile_pane", "As the target fuses");
   assert_shows(driver, "profile_pane", "against fashion.fp32.onnx · 32 samples");
@@ -395,7 +397,7 @@ test_nothing_to_compare(Driver *driver, gconstpointer data)
   start_app(driver, "--example", "--data", path, NULL);
   press(driver, "F5");
   settle(driver);
-  g_assert_true(isnan(driver->state->profile->runs[QS_RUN_TARGET].sqnr_db));
+  g_assert_true(isnan(qs_profile_run(driver->state->profile, &qs_run_target)->sqnr_db));
   assert_shows(driver, "profile_pane", "1 sample · The output “logits” is not compared");
 }
 

@@ -85,12 +85,12 @@ add_measured_section(QsInspector *self, gboolean is_stale, const char *title)
 }
 
 static double
-sum_latency(const QsProfile *profile, const QsDiagram *diagram, const GArray *nodes, QsRunKind run)
+sum_latency(const QsRunProfile *run, const QsDiagram *diagram, const GArray *nodes)
 {
   double ms = 0;
 
   for (guint i = 0; i < nodes->len; i++)
-    ms += qs_shown_latency(profile, diagram, g_array_index(nodes, QsHandle, i), run);
+    ms += qs_shown_latency(run, diagram, g_array_index(nodes, QsHandle, i));
   return ms;
 }
 
@@ -134,17 +134,16 @@ add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
   GtkBox *card = add_measured_section(self, state->profile_is_stale, _("Latency"));
   double qdq_ms = 0;
 
-  for (QsRunKind run = 0; run < QS_N_RUNS; run++)
-    qs_add_fact(card, qs_run_label(run),
-                qs_format_ms(sum_latency(state->profile, state->diagram, nodes, run)));
-  if (state->profile->earlier)
-    qs_add_fact(
-        card, _("The target before"),
-        qs_format_ms(sum_latency(state->profile->earlier, state->diagram, nodes, QS_RUN_TARGET)));
+  for (guint i = 0; i < state->profile->n_listed; i++) {
+    const QsRunProfile *run = state->profile->runs->pdata[i];
+    qs_add_fact(card, _(run->kind->label), qs_format_ms(sum_latency(run, state->diagram, nodes)));
+  }
   if (nodes->len == 1)
-    add_kernels(card, state->profile->runs[QS_RUN_TARGET].steps, state->cursor);
+    add_kernels(card, qs_profile_run(state->profile, &qs_run_target)->steps, state->cursor);
   for (guint i = 0; i < nodes->len; i++)
-    qdq_ms += state->profile->nodes[g_array_index(nodes, QsHandle, i)].qdq_ms[QS_RUN_TARGET];
+    qdq_ms += qs_profile_run(state->profile, &qs_run_target)
+                  ->nodes[g_array_index(nodes, QsHandle, i)]
+                  .qdq_ms;
   if (qdq_ms > 0 && state->diagram->folded) {
     g_autofree char *time = qs_format_ms(qdq_ms);
     g_autofree char *note = g_strdup_printf(_("Of the target's time, %s is Q/DQ."), time);

@@ -66,14 +66,14 @@ find_axis(const QsProfile *profile, const GArray *nodes)
 }
 
 static void
-add_line(QsPlot *plot, const QsProfile *profile, const GArray *nodes, QsColor color, gboolean leads)
+add_line(QsPlot *plot, const QsNodeProfile *measured, const GArray *nodes, QsColor color,
+         gboolean leads)
 {
   for (guint i = 0; i < nodes->len; i++) {
     QsHandle node = g_array_index(nodes, QsHandle, i);
-    qs_plot_add(plot, (QsMark){QS_MARK_LINE,
-                               {i, profile->nodes[node].sqnr_db},
-                               color,
-                               leads ? node : QS_NO_MARK});
+    qs_plot_add(
+        plot,
+        (QsMark){QS_MARK_LINE, {i, measured[node].sqnr_db}, color, leads ? node : QS_NO_MARK});
   }
 }
 
@@ -111,13 +111,13 @@ describe_culprit(const QsState *state, QsHandle culprit)
 {
   const QsProfile *profile = state->profile;
   const QsNode *node = qs_graph_node(profile->model->graph, culprit);
-  g_autofree char *output = qs_format_db(profile->runs[QS_RUN_TARGET].sqnr_db, 1);
+  g_autofree char *output = qs_format_db(qs_profile_run(profile, &qs_run_target)->sqnr_db, 1);
   g_autofree char *own = node ? qs_format_db(profile->nodes[culprit].local_sqnr_db, 1) : NULL;
   g_autofree char *name = node ? qs_format_node_name(node) : NULL;
   g_autofree char *text =
       node ? g_strdup_printf(_("Output: %s. The worst node alone is the %s at %s, with %s."),
                              output, node->op, name, own)
-      : isnan(profile->runs[QS_RUN_TARGET].sqnr_db)
+      : isnan(qs_profile_run(profile, &qs_run_target)->sqnr_db)
           ? g_strdup(_("The output’s error is not known."))
           : g_strdup_printf(_("Output: %s. No node has an error to speak of."), output);
   g_autofree char *warning = qs_profile_dup_warning(profile);
@@ -148,9 +148,9 @@ draw(QsAccuracyPane *self, const QsState *state)
 
   qs_plot_start(plot, (QsAxis){-0.5 - 0.01 * nodes->len, 1.01 * nodes->len - 0.5},
                 find_axis(profile, nodes));
-  if (state->profile->earlier)
-    add_line(plot, state->profile->earlier, nodes, palette->theme.border, FALSE);
-  add_line(plot, profile, nodes, palette->theme.selection, TRUE);
+  if (state->profile->earlier_nodes)
+    add_line(plot, state->profile->earlier_nodes, nodes, palette->theme.border, FALSE);
+  add_line(plot, profile->nodes, nodes, palette->theme.selection, TRUE);
   for (guint i = 0; i < nodes->len; i++) {
     QsHandle node = g_array_index(nodes, QsHandle, i);
 
@@ -165,7 +165,7 @@ draw(QsAccuracyPane *self, const QsState *state)
   gtk_box_append(self->chart.legend, qs_line_new(_("From the input to the output:"), "dim tiny"));
   gtk_box_append(self->chart.legend,
                  qs_symbol_entry_new("━", palette->theme.selection, _("Accumulated")));
-  if (state->profile->earlier)
+  if (state->profile->earlier_nodes)
     gtk_box_append(self->chart.legend,
                    qs_symbol_entry_new("━", palette->theme.border, _("Before")));
   gtk_box_append(self->chart.legend, qs_symbol_entry_new("●", own, _("The node alone")));

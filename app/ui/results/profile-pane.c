@@ -77,9 +77,9 @@ create_figure(char *text, const char *classes)
 }
 
 static void
-add_run(QsProfilePane *self, int row, const char *label, const QsRunProfile *run, double slowest)
+add_run(QsProfilePane *self, int row, const QsRunProfile *run, double slowest)
 {
-  gtk_grid_attach(self->runs, qs_line_new(label, NULL), 0, row, 1, 1);
+  gtk_grid_attach(self->runs, qs_line_new(_(run->kind->label), NULL), 0, row, 1, 1);
   gtk_grid_attach(self->runs, create_bar(run, slowest), 1, row, 1, 1);
   gtk_grid_attach(self->runs, create_figure(qs_format_ms(run->latency_ms), "strong numeric"), 2,
                   row, 1, 1);
@@ -90,26 +90,22 @@ add_run(QsProfilePane *self, int row, const char *label, const QsRunProfile *run
       create_figure(g_strdup_printf("±%.0f%%", 100 * run->spread_ms / MAX(run->latency_ms, 1e-9)),
                     "dim tiny numeric"),
       3, row, 1, 1);
+  for (int column = 0; run->kind == &qs_run_earlier && column < 5; column++)
+    gtk_widget_add_css_class(gtk_grid_get_child_at(self->runs, column, row), "earlier");
 }
 
 static void
 show_runs(QsProfilePane *self, const QsState *state)
 {
-  const QsRunProfile *earlier =
-      state->profile->earlier ? &state->profile->earlier->runs[QS_RUN_TARGET] : NULL;
-  double slowest = earlier ? earlier->latency_ms : 0;
+  const GPtrArray *runs = state->profile->runs;
+  double slowest = 0;
 
   while (gtk_widget_get_first_child(GTK_WIDGET(self->runs)))
     gtk_grid_remove_row(self->runs, 0);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    slowest = MAX(slowest, state->profile->runs[kind].latency_ms);
-  for (int kind = 0; kind < QS_N_RUNS; kind++)
-    add_run(self, kind, qs_run_label(kind), &state->profile->runs[kind], slowest);
-  if (earlier) {
-    add_run(self, QS_N_RUNS, _("The target before"), earlier, slowest);
-    for (int column = 0; column < 5; column++)
-      gtk_widget_add_css_class(gtk_grid_get_child_at(self->runs, column, QS_N_RUNS), "earlier");
-  }
+  for (guint i = 0; i < state->profile->n_listed; i++)
+    slowest = MAX(slowest, ((QsRunProfile *)runs->pdata[i])->latency_ms);
+  for (guint i = 0; i < state->profile->n_listed; i++)
+    add_run(self, (int)i, runs->pdata[i], slowest);
   qs_fill_work_legend(self->work_legend);
 }
 
@@ -117,7 +113,8 @@ static char *
 describe_timing(const QsState *state)
 {
   const QsProfile *profile = state->profile;
-  const QsRunProfile *target = &profile->runs[QS_RUN_TARGET];
+  const QsRunProfile *target = qs_profile_run(profile, &qs_run_target);
+  const QsRunProfile *earlier = qs_profile_run(profile, &qs_run_earlier);
   const char *noise = NULL;
   g_autofree char *isa = g_ascii_strup(profile->isa, -1);
   g_autofree char *runs = g_strdup_printf(
@@ -125,10 +122,9 @@ describe_timing(const QsState *state)
   g_autofree char *threads =
       g_strdup_printf(ngettext("%u thread", "%u threads", profile->n_threads), profile->n_threads);
 
-  if (state->profile->earlier &&
-      !qs_runs_differ(target, &state->profile->earlier->runs[QS_RUN_TARGET]))
+  if (earlier && !qs_runs_differ(target, earlier))
     noise = _("the change is within the noise");
-  else if (!qs_runs_differ(target, &profile->runs[QS_RUN_BUILTIN]))
+  else if (!qs_runs_differ(target, qs_profile_run(profile, &qs_run_builtin)))
     noise = _("what more fusion gains is within the noise");
   return g_strjoin(" · ", _("Times are from Quantscope's own kernels"), runs, threads, isa, noise,
                    NULL);

@@ -27,7 +27,7 @@ typedef struct {
   const char *title;
   int width;
   Content content;
-  QsRunKind run;
+  const QsRunKind *run;
 } Column;
 
 static double
@@ -44,7 +44,7 @@ figure_of(const Column *column, const QsState *state, QsHandle node)
     return state->imported ? state->imported->node_ms[node] : NAN;
   profile = &state->profile->nodes[node];
   if (column->content == SHOWS_LATENCY)
-    return qs_shown_latency(state->profile, state->diagram, node, column->run);
+    return qs_shown_latency(qs_profile_run(state->profile, column->run), state->diagram, node);
   if (column->content == SHOWS_PRECISION)
     return profile->precision * QS_N_PRECISIONS + profile->ran;
   return column->content == SHOWS_SQNR ? profile->sqnr_db : profile->local_sqnr_db;
@@ -116,9 +116,9 @@ static const Column profile_columns[] = {
     {CELL, N_("Node"), 100, SHOWS_NAME},
     {CELL, N_("Op"), 66, SHOWS_OP},
     {CELL, N_("Asked / ran"), 88, SHOWS_PRECISION},
-    {CELL, N_("Unfused"), 78, SHOWS_LATENCY, QS_RUN_UNFUSED},
-    {CELL, N_("Target"), 78, SHOWS_LATENCY, QS_RUN_TARGET},
-    {CELL, N_("Fused"), 78, SHOWS_LATENCY, QS_RUN_BUILTIN},
+    {CELL, N_("Unfused"), 78, SHOWS_LATENCY, &qs_run_unfused},
+    {CELL, N_("Target"), 78, SHOWS_LATENCY, &qs_run_target},
+    {CELL, N_("Fused"), 78, SHOWS_LATENCY, &qs_run_builtin},
     {CELL, "ORT", 78, SHOWS_IMPORTED},
     {CELL, N_("SQNR"), 62, SHOWS_SQNR},
     {CELL, N_("Own"), 62, SHOWS_OWN_SQNR},
@@ -175,7 +175,7 @@ set_up(QsPane *pane, GtkColumnView *view, const Column *columns)
     gtk_column_view_column_set_expand(view_column, column->content == SHOWS_NAME);
     gtk_column_view_column_set_resizable(view_column, TRUE);
     gtk_column_view_append_column(view, view_column);
-    if (column->content == SHOWS_LATENCY && column->run == QS_RUN_TARGET)
+    if (column->run == &qs_run_target)
       gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
     if (column->content == SHOWS_ALONE)
       gtk_column_view_sort_by_column(view, view_column, GTK_SORT_ASCENDING);

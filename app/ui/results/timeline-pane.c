@@ -6,8 +6,6 @@
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 
-/* The three runs, and the target's of the profile before. A mark's id is step * N_ROWS + row. */
-#define N_ROWS (QS_N_RUNS + 1)
 #define HALF_HEIGHT 0.33
 
 struct _QsTimelinePane {
@@ -17,17 +15,19 @@ struct _QsTimelinePane {
 
 G_DEFINE_FINAL_TYPE(QsTimelinePane, qs_timeline_pane, QS_TYPE_PANE)
 
-static const GArray *
-steps_of(const QsState *state, guint row)
+/* Each listed run has a row, and a mark's id is step * rows + row. */
+static const QsRunProfile *
+run_of(const QsState *state, guint row)
 {
-  return row < QS_N_RUNS ? state->profile->runs[row].steps
-                         : state->profile->earlier->runs[QS_RUN_TARGET].steps;
+  return state->profile->runs->pdata[row];
 }
 
 static const QsStepProfile *
 step_of(const QsState *state, guint id)
 {
-  return &g_array_index(steps_of(state, id % N_ROWS), QsStepProfile, id / N_ROWS);
+  guint n_rows = state->profile->n_listed;
+
+  return &g_array_index(run_of(state, id % n_rows)->steps, QsStepProfile, id / n_rows);
 }
 
 static QsHandle
@@ -59,8 +59,9 @@ on_activated(QsTimelinePane *self, guint id)
 
 /* Returns: their total time. @plot: (nullable) */
 static double
-add_steps(QsPlot *plot, const GArray *steps, guint row)
+add_steps(QsPlot *plot, const QsState *state, guint row)
 {
+  const GArray *steps = run_of(state, row)->steps;
   double start = 0;
 
   for (guint i = 0; i < steps->len; i++) {
@@ -70,7 +71,7 @@ add_steps(QsPlot *plot, const GArray *steps, guint row)
       qs_plot_add(plot, (QsMark){QS_MARK_BOX,
                                  {start, row - HALF_HEIGHT},
                                  qs_work_color(step->work),
-                                 i * N_ROWS + row,
+                                 i * state->profile->n_listed + row,
                                  {start + step->latency_ms, row + HALF_HEIGHT}});
     start += step->latency_ms;
   }
@@ -80,18 +81,18 @@ add_steps(QsPlot *plot, const GArray *steps, guint row)
 static void
 draw(QsTimelinePane *self, const QsState *state)
 {
-  guint n_rows = state->profile->earlier ? N_ROWS : QS_N_RUNS;
-  const char *names[N_ROWS + 1] = {NULL};
+  guint n_rows = state->profile->n_listed;
+  g_autofree const char **names = g_new0(const char *, n_rows + 1);
   double longest = 0;
 
   for (guint row = 0; row < n_rows; row++) {
-    names[row] = row < QS_N_RUNS ? qs_run_label(row) : _("The target before");
-    longest = MAX(longest, add_steps(NULL, steps_of(state, row), row));
+    names[row] = _(run_of(state, row)->kind->label);
+    longest = MAX(longest, add_steps(NULL, state, row));
   }
   qs_plot_start(self->chart.plot, (QsAxis){0, longest, " ms"},
                 (QsAxis){n_rows - 0.5, -0.5, .rows = names});
   for (guint row = 0; row < n_rows; row++)
-    add_steps(self->chart.plot, steps_of(state, row), row);
+    add_steps(self->chart.plot, state, row);
   qs_fill_work_legend(self->chart.legend);
 }
 
@@ -99,9 +100,11 @@ static void
 qs_timeline_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsTimelinePane *self = QS_TIMELINE_PANE(pane);
-  const GArray *steps = steps_of(state, QS_RUN_TARGET);
-  guint current = QS_NO_MARK;
+  const QsRunProfile *target = qs_profile_run(state->profile, &qs_run_target);
+  const GArray *steps = target->steps;
+  guint current = QS_NO_MARK, row = 0;
 
+  g_ptr_array_find(state->profile->runs, target, &row);
   if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE))
     draw(self, state);
   if (!(changes & (QS_CHANGE_PROFILE | QS_CHANGE_SELECTION)))
@@ -111,7 +114,7 @@ qs_timeline_pane_update(QsPane *pane, const QsState *state, guint changes)
 
     if (node_of(step) == state->cursor &&
         (current == QS_NO_MARK || step->work != QS_WORK_CONVERSION))
-      current = i * N_ROWS + QS_RUN_TARGET;
+      current = i * state->profile->n_listed + row;
   }
   qs_plot_set_current(self->chart.plot, current);
 }

@@ -6,7 +6,7 @@
 #include "core/samples/samples.h"
 #include "core/targets/target.h"
 
-typedef struct {
+typedef struct QsRunner {
   const QsModel *model;
   QsGraph *graph; /* as the target left it; its handles hold in the planned graph too */
   QsGraph *planned_graph;

@@ -15,9 +15,10 @@ typedef struct {
 } Judging;
 
 static gboolean
-judge_outputs(const Judging *judging, QsRunKind kind, const GPtrArray *expected, GError **error)
+judge_outputs(const Judging *judging, guint run, const GPtrArray *expected, GError **error)
 {
-  const QsRunner *runner = judging->profiling->runners[kind];
+  const QsRunKind *kind = ((QsRunProfile *)judging->profiling->profile->runs->pdata[run])->kind;
+  const QsRunner *runner = qs_profiling_runner(judging->profiling, kind);
   g_autoptr(GPtrArray) actual = qs_runner_dup_real_outputs(runner, error);
 
   for (guint i = 0; actual && i < judging->n_outputs; i++) {
@@ -27,9 +28,8 @@ judge_outputs(const Judging *judging, QsRunKind kind, const GPtrArray *expected,
 
     if (ours->count != theirs->count && qs_shape_is_static(&output->type.shape))
       return qs_fail_on_port(runner->model, judging->profiling->reference->model, output, error);
-    if (!qs_add_output_error(&judging->output_errors[kind * judging->n_outputs + i], ours,
-                             theirs) &&
-        kind == QS_RUN_TARGET && uncompared->n_samples++ == 0)
+    if (!qs_add_output_error(&judging->output_errors[run * judging->n_outputs + i], ours, theirs) &&
+        kind == &qs_run_target && uncompared->n_samples++ == 0)
       uncompared->first_sample = judging->sample;
   }
   return actual != NULL;
@@ -51,9 +51,9 @@ do_plain_runs(gpointer data)
   const QsProfiling *profiling = runs->profiling;
   GError *error = NULL;
 
-  for (QsRunKind kind = 0; !error && kind < QS_N_RUNS; kind++) {
-    QsRunner *runner = profiling->runners[kind];
-    if (runner != profiling->runners[QS_RUN_TARGET] && runner != profiling->reference)
+  for (guint i = 0; !error && i < profiling->owned->len; i++) {
+    QsRunner *runner = profiling->owned->pdata[i];
+    if (runner != qs_profiling_runner(profiling, &qs_run_target) && runner != profiling->reference)
       qs_runner_run(runner, runs->feeds, NULL, &runs->job, &error);
   }
   return error;
@@ -63,7 +63,7 @@ static gboolean
 do_observed_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
   const QsProfiling *profiling = judging->profiling;
-  QsRunner *target = profiling->runners[QS_RUN_TARGET];
+  QsRunner *target = qs_profiling_runner(profiling, &qs_run_target);
   QsRunHooks keep = qs_node_errors_reference_hooks(judging->node_errors);
   QsRunHooks accumulated = qs_node_errors_accumulated_hooks(judging->node_errors);
   QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
@@ -93,8 +93,8 @@ judge_sample(const Judging *judging, const GPtrArray *feeds, const QsJob *job, G
   g_autoptr(GPtrArray) expected =
       succeeded ? qs_reference_dup_outputs(profiling->reference, profiling->profile->model, error)
                 : NULL;
-  for (QsRunKind kind = 0; expected && kind < QS_N_RUNS; kind++)
-    if (!judge_outputs(judging, kind, expected, error))
+  for (guint run = 0; expected && run < profiling->profile->runs->len; run++)
+    if (!judge_outputs(judging, run, expected, error))
       return FALSE;
   return expected != NULL;
 }
@@ -105,9 +105,11 @@ qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **err
   QsProfile *profile = profiling->profile;
   guint n_outputs = profile->model->graph->outputs->len;
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
-  g_autoptr(QsNodeErrors) node_errors = qs_node_errors_new(
-      profiling->runners[QS_RUN_TARGET], profiling->precisions, profiling->reference);
-  g_autofree QsOutputError *output_errors = g_new0(QsOutputError, (gsize)QS_N_RUNS * n_outputs + 1);
+  g_autoptr(QsNodeErrors) node_errors =
+      qs_node_errors_new(qs_profiling_runner(profiling, &qs_run_target),
+                         profiling->configured->precisions, profiling->reference);
+  g_autofree QsOutputError *output_errors =
+      g_new0(QsOutputError, (gsize)profile->runs->len * n_outputs + 1);
 
   for (guint i = 0; i < profile->n_samples; i++) {
     g_autofree char *stage =
@@ -123,8 +125,9 @@ qs_profile_accuracy(const QsProfiling *profiling, const QsJob *job, GError **err
   }
 
   qs_node_errors_report(node_errors, profile->nodes);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    profile->runs[kind].sqnr_db = qs_worst_sqnr(&output_errors[(gsize)kind * n_outputs], n_outputs);
+  for (gsize run = 0; run < profile->runs->len; run++)
+    ((QsRunProfile *)profile->runs->pdata[run])->sqnr_db =
+        qs_worst_sqnr(&output_errors[run * n_outputs], n_outputs);
   return TRUE;
 }
 

@@ -19,13 +19,8 @@
 #define MIN_RUNS 6
 #define MAX_RUNS 300
 
-/* After the three kinds. */
-#define REPAIRED_RUN QS_N_RUNS
-#define EARLIER_RUN (QS_N_RUNS + 1)
-#define N_TIMED (QS_N_RUNS + 2)
-
 typedef struct {
-  QsRunner *runner; /* (nullable): NULL where there is no such run, or an earlier one is the same */
+  QsRunner *runner;
   guint n_steps;
   GArray *rows;    /* for each timed run: its steps' times, and then its own */
   GArray *untimed; /* the times of runs without step timers */
@@ -64,7 +59,7 @@ time_pair(Timings *timings, const GPtrArray *feeds, const QsJob *job, GError **e
 static gboolean
 time_turn(Timings *timings, const GPtrArray *feeds, guint n_runs, const QsJob *job, GError **error)
 {
-  if (!timings->runner || n_runs == 0)
+  if (n_runs == 0)
     return TRUE;
   if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
     return FALSE;
@@ -138,7 +133,7 @@ count_work(const QsProfile *profile, const QsStep *step, QsStepProfile *entry)
 }
 
 static void
-report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, QsSummary time)
+report_step(const QsProfile *profile, QsRunProfile *run, const QsStep *step, QsSummary time)
 {
   const QsGraph *source = profile->model->graph;
   const QsNode *main_node = qs_graph_node(source, qs_node_main_origin(step->node));
@@ -152,22 +147,22 @@ report_step(QsProfile *profile, QsRunKind kind, const QsStep *step, QsSummary ti
   };
 
   count_work(profile, step, &entry);
-  g_array_append_val(profile->runs[kind].steps, entry);
-  profile->runs[kind].work_ms[entry.work] += time.median;
+  g_array_append_val(run->steps, entry);
+  run->work_ms[entry.work] += time.median;
   if (!main_node)
     return;
-  profile->nodes[main_node->handle].latency_ms[kind] += time.median;
-  profile->nodes[main_node->handle].spread_ms[kind] += time.spread;
+  run->nodes[main_node->handle].latency_ms += time.median;
+  run->nodes[main_node->handle].spread_ms += time.spread;
 
   QsHandle served = qs_node_is_qdq(main_node) && qs_node_is_qdq(step->node)
                         ? find_served_node(source, step->node)
                         : QS_NO_HANDLE;
   if (served != QS_NO_HANDLE)
-    profile->nodes[served].qdq_ms[kind] += time.median;
+    run->nodes[served].qdq_ms += time.median;
 }
 
 static void
-report_totals(QsRunProfile *run, const Timings *timings)
+report_run(const QsProfile *profile, QsRunProfile *run, const Timings *timings)
 {
   QsSummary total = summarize_column(timings, timings->n_steps);
 
@@ -175,53 +170,40 @@ report_totals(QsRunProfile *run, const Timings *timings)
   run->spread_ms = total.spread;
   run->untimed_ms =
       qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
-}
-
-static void
-report_run(QsProfile *profile, QsRunKind kind, const Timings *timings)
-{
-  report_totals(&profile->runs[kind], timings);
   for (guint i = 0; i < timings->n_steps; i++)
-    report_step(profile, kind, qs_plan_step(timings->runner->plan, i),
-                summarize_column(timings, i));
-}
-
-static QsRunKind
-first_with_same_runner(const QsProfiling *profiling, QsRunKind kind)
-{
-  QsRunKind first = 0;
-
-  while (profiling->runners[first] != profiling->runners[kind])
-    first++;
-  return first;
+    report_step(profile, run, qs_plan_step(timings->runner->plan, i), summarize_column(timings, i));
 }
 
 static void
-report_runs(const QsProfiling *profiling, const Timings *all)
+clear_timings(gpointer timings)
 {
-  QsProfile *profile = profiling->profile;
+  g_array_unref(((Timings *)timings)->rows);
+  g_array_unref(((Timings *)timings)->untimed);
+}
 
-  for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
-    profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++)
-    report_run(profile, kind, &all[first_with_same_runner(profiling, kind)]);
-  if (profiling->earlier) {
-    memcpy(profile->earlier->peak_macs, profile->peak_macs, sizeof profile->peak_macs);
-    report_run(profile->earlier, QS_RUN_TARGET, &all[EARLIER_RUN]);
-  }
-  if (profiling->repaired)
-    report_totals(&profile->repaired, &all[REPAIRED_RUN]);
+/* Runs that share a runner share their timings. Returns: (transfer none): added if need be */
+static Timings *
+find_timings(GArray *all, const QsProfiling *profiling, const QsRunProfile *run)
+{
+  QsRunner *runner = qs_profiling_runner(profiling, run->kind);
+  guint i = 0;
+
+  while (i < all->len && g_array_index(all, Timings, i).runner != runner)
+    i++;
+  if (i == all->len)
+    g_array_append_val(all, ((Timings){runner, 0, g_array_new(FALSE, TRUE, sizeof(double)),
+                                       g_array_new(FALSE, TRUE, sizeof(double))}));
+  return &g_array_index(all, Timings, i);
 }
 
 /* Plans each run for @feeds, and settles the number of timed runs. */
 static gboolean
-warm_up(QsProfile *profile, Timings *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+warm_up(QsProfile *profile, GArray *all, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
   double total_ms = 0;
 
-  for (Timings *timings = all; timings < all + N_TIMED; timings++) {
-    if (!timings->runner)
-      continue;
+  for (guint i = 0; i < all->len; i++) {
+    Timings *timings = &g_array_index(all, Timings, i);
     if (!qs_runner_prepare(timings->runner, feeds, job, error))
       return FALSE;
 
@@ -237,13 +219,14 @@ warm_up(QsProfile *profile, Timings *all, const GPtrArray *feeds, const QsJob *j
 }
 
 static gboolean
-take_turns(guint n_runs, Timings *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+take_turns(guint n_runs, GArray *all, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
   guint n_turns = MAX(n_runs / RUNS_PER_TURN, MIN_TURNS);
 
-  for (guint i = 0; i < n_turns * N_TIMED; i++)
-    if (!qs_job_report(job, (double)i / (n_turns * N_TIMED), _("Timing"), error) ||
-        !time_turn(&all[i % N_TIMED], feeds, (n_runs + i / N_TIMED) / n_turns, job, error))
+  for (guint i = 0; i < n_turns * all->len; i++)
+    if (!qs_job_report(job, (double)i / (n_turns * all->len), _("Timing"), error) ||
+        !time_turn(&g_array_index(all, Timings, i % all->len), feeds,
+                   (n_runs + i / all->len) / n_turns, job, error))
       return FALSE;
   return TRUE;
 }
@@ -254,25 +237,19 @@ qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **erro
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
   g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
   QsProfile *profile = profiling->profile;
-  Timings all[N_TIMED] = {
-      [REPAIRED_RUN].runner = profiling->repaired, [EARLIER_RUN].runner = profiling->earlier};
+  g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Timings));
 
-  if (!feeds || !qs_job_report(job, 0, _("Timing"), error))
+  g_array_set_clear_func(all, clear_timings);
+  for (guint i = 0; i < profile->runs->len; i++)
+    find_timings(all, profiling, profile->runs->pdata[i]);
+  if (!feeds || !qs_job_report(job, 0, _("Timing"), error) ||
+      !warm_up(profile, all, feeds, job, error) ||
+      !take_turns(profile->n_runs, all, feeds, job, error))
     return FALSE;
-  for (guint i = 0; i < N_TIMED; i++) {
-    if (i < QS_N_RUNS && first_with_same_runner(profiling, i) == i)
-      all[i].runner = profiling->runners[i];
-    all[i].rows = g_array_new(FALSE, TRUE, sizeof(double));
-    all[i].untimed = g_array_new(FALSE, TRUE, sizeof(double));
-  }
-
-  gboolean finished = warm_up(profile, all, feeds, job, error) &&
-                      take_turns(profile->n_runs, all, feeds, job, error);
-  if (finished)
-    report_runs(profiling, all);
-  for (guint i = 0; i < N_TIMED; i++) {
-    g_array_unref(all[i].rows);
-    g_array_unref(all[i].untimed);
-  }
-  return finished;
+  for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
+    profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
+  for (guint i = 0; i < profile->runs->len; i++)
+    report_run(profile, profile->runs->pdata[i],
+               find_timings(all, profiling, profile->runs->pdata[i]));
+  return TRUE;
 }

@@ -12,12 +12,13 @@ sum_costs(const QsProfile *profile, const GArray *nodes)
   QsSummary cost = {0};
 
   for (guint i = 0; i < nodes->len; i++) {
-    const QsNodeProfile *node = &profile->nodes[g_array_index(nodes, QsHandle, i)];
-    if (!g_hash_table_add(counted, (gpointer)node))
+    QsHandle node = g_array_index(nodes, QsHandle, i);
+    const QsNodeTime *target = &qs_profile_run(profile, &qs_run_target)->nodes[node];
+    const QsNodeTime *fused = &qs_profile_run(profile, &qs_run_builtin)->nodes[node];
+    if (!g_hash_table_add(counted, (gpointer)target))
       continue;
-    cost.median += node->latency_ms[QS_RUN_TARGET] + node->qdq_ms[QS_RUN_TARGET] -
-                   node->latency_ms[QS_RUN_BUILTIN] - node->qdq_ms[QS_RUN_BUILTIN];
-    cost.spread += node->spread_ms[QS_RUN_TARGET] + node->spread_ms[QS_RUN_BUILTIN];
+    cost.median += target->latency_ms + target->qdq_ms - fused->latency_ms - fused->qdq_ms;
+    cost.spread += target->spread_ms + fused->spread_ms;
   }
   return cost;
 }
@@ -45,7 +46,9 @@ qs_runs_differ(const QsRunProfile *a, const QsRunProfile *b)
 double
 qs_profile_repair_saving(const QsProfile *profile)
 {
-  const QsRunProfile *before = &profile->runs[QS_RUN_TARGET], *after = &profile->repaired;
+  const QsRunProfile *before = qs_profile_run(profile, &qs_run_target);
+  const QsRunProfile *after = qs_profile_run(profile, &qs_run_repaired);
 
-  return qs_runs_differ(before, after) ? MAX(before->latency_ms - after->latency_ms, 0) : 0;
+  return after && qs_runs_differ(before, after) ? MAX(before->latency_ms - after->latency_ms, 0)
+                                                : 0;
 }

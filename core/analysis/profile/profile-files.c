@@ -74,9 +74,12 @@ qs_profile_save_trace(const QsProfile *profile, const char *path, GError **error
   qs_json_string(json, "displayTimeUnit", "ms");
   qs_json_begin_array(json, "traceEvents");
   name_track(json, 0, model);
-  for (QsRunKind kind = 0; kind < QS_N_RUNS; kind++) {
-    name_track(json, kind + 1, qs_run_kind_name(kind));
-    add_steps(json, kind + 1, profile->model->graph, profile->runs[kind].steps);
+  for (guint i = 0; i < profile->runs->len; i++) {
+    const QsRunProfile *run = profile->runs->pdata[i];
+    if (!run->kind->is_judged)
+      continue;
+    name_track(json, i + 1, run->kind->name);
+    add_steps(json, i + 1, profile->model->graph, run->steps);
   }
 
   g_autofree char *text = qs_json_finish(json_builder_end_array(json), FALSE);
@@ -102,9 +105,11 @@ precision_text(QsPrecision precision)
 }
 
 static void
-append_row(GString *out, const QsNode *node, const QsNodeProfile *measured,
+append_row(GString *out, const QsNode *node, const QsProfile *profile,
            const QsImportedProfile *imported)
 {
+  const QsNodeProfile *measured = &profile->nodes[node->handle];
+  const QsNodeTime *time = &qs_profile_run(profile, &qs_run_target)->nodes[node->handle];
   const QsNode *measured_at = qs_graph_node(node->graph, measured->measured_at);
   const char *texts[] = {
       node->id,
@@ -115,11 +120,11 @@ append_row(GString *out, const QsNode *node, const QsNodeProfile *measured,
       measured_at ? measured_at->id : "",
   };
   const double numbers[] = {
-      measured->latency_ms[QS_RUN_TARGET],
-      measured->spread_ms[QS_RUN_TARGET],
-      measured->qdq_ms[QS_RUN_TARGET],
-      measured->latency_ms[QS_RUN_UNFUSED],
-      measured->latency_ms[QS_RUN_BUILTIN],
+      time->latency_ms,
+      time->spread_ms,
+      time->qdq_ms,
+      qs_profile_run(profile, &qs_run_unfused)->nodes[node->handle].latency_ms,
+      qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms,
       measured->sqnr_db,
       measured->local_sqnr_db,
       imported ? imported->node_ms[node->handle] : NAN,
@@ -148,6 +153,6 @@ qs_profile_save_csv(const QsProfile *profile, const QsImportedProfile *imported,
 
   g_string_append(out, imported ? ",ort_latency_ms\r\n" : "\r\n");
   QS_FOR_EACH_NODE (node, profile->model->graph)
-    append_row(out, node, &profile->nodes[node->handle], imported);
+    append_row(out, node, profile, imported);
   return save_text(out->str, path, error);
 }

@@ -11,15 +11,29 @@
 #include "core/metrics/output-error.h"
 #include "core/samples/samples.h"
 
-typedef enum {
-  QS_RUN_UNFUSED, /* no Q/DQ fusion; constants folded */
-  QS_RUN_TARGET,  /* the graph predicted for the target */
-  QS_RUN_BUILTIN, /* our optimizer's best */
-  QS_N_RUNS,
+typedef struct QsProfiling QsProfiling;
+typedef struct QsRunner QsRunner;
+
+/* One way to run the model. runs.c has the table. */
+typedef struct {
+  const char *name; /* in JSON and traces */
+  /* Not yet translated. NULL for a run that only serves a figure, and is not listed. */
+  const char *label;
+  const char *phrase; /* the same inside a sentence */
+  gboolean is_judged; /* on the samples; any other is only timed */
+  /* Returns: (nullable): a new runner, or another run's; NULL with no error if there is no such run
+   */
+  QsRunner *(*open)(const QsProfiling *profiling, const QsJob *job, GError **error);
 } QsRunKind;
 
-/* "unfused", "target", "builtin" */
-const char *qs_run_kind_name(QsRunKind kind);
+/* Every profile has these: with no Q/DQ fusion; as predicted for the target; our optimizer's best.
+ */
+extern const QsRunKind qs_run_unfused, qs_run_target, qs_run_builtin;
+/* The target's run of the options' earlier profile, with its accuracy. It is timed anew, in turns
+ * with the others, since a machine's speed drifts. */
+extern const QsRunKind qs_run_earlier;
+/* The target's run after qs_repair_all(), if there is something to repair. */
+extern const QsRunKind qs_run_repaired;
 
 typedef enum {
   QS_WORK_INTEGER,
@@ -44,23 +58,28 @@ typedef struct {
 } QsStepProfile;
 
 typedef struct {
+  /* A step's time goes to its main node; so a Q or DQ that is left has its own. */
+  double latency_ms;
+  double spread_ms;
+  /* The time of the Q and DQ nodes that serve this node, for views that fold them away. It is
+   * also in the latency_ms of those nodes. */
+  double qdq_ms;
+} QsNodeTime;
+
+typedef struct {
+  const QsRunKind *kind;
   double latency_ms;
   double spread_ms;
   double untimed_ms; /* of runs whose steps are not timed */
   double work_ms[QS_N_WORK_KINDS];
-  double sqnr_db; /* of the model's outputs: the worst one */
-  GArray *steps;  /* of QsStepProfile */
+  double sqnr_db;    /* of the model's outputs: the worst one */
+  GArray *steps;     /* of QsStepProfile */
+  QsNodeTime *nodes; /* by source handle */
 } QsRunProfile;
 
 typedef struct {
   QsPrecision precision; /* as in QsNodeStatus */
   QsPrecision ran;
-  /* A step's time goes to its main node; so a Q or DQ that is left has its own. */
-  double latency_ms[QS_N_RUNS];
-  double spread_ms[QS_N_RUNS];
-  /* The time of the Q and DQ nodes that serve this node, for views that fold them away. It is
-   * also in the latency_ms of those nodes. */
-  double qdq_ms[QS_N_RUNS];
   double sqnr_db;       /* accumulated, in the target's run */
   double local_sqnr_db; /* its own: with the reference's tensors as its inputs */
   QsHandle measured_at; /* itself, the last node of its fused step, or QS_NO_HANDLE */
@@ -89,15 +108,11 @@ struct QsProfile {
   /* With a calibration: it has seen none of the judged samples, or there were no others. */
   gboolean is_held_out;
   gboolean is_judged_on_seen;
-  QsRunProfile runs[QS_N_RUNS];
-  /* The target's run after qs_repair_all(), without steps or accuracy. Its latency is NAN when
-   * there is nothing to repair. */
-  QsRunProfile repaired;
-  QsNodeProfile *nodes;     /* by source handle */
-  QsUncompared *uncompared; /* for each output */
-  /* (nullable): the options' earlier profile, with its accuracy. Its target's run is timed anew, in
-   * turns with these runs, since a machine's speed drifts; it has no other times. */
-  QsProfile *earlier;
+  GPtrArray *runs;              /* of QsRunProfile */
+  guint n_listed;               /* the first of those, which have a label */
+  QsNodeProfile *nodes;         /* by source handle */
+  QsUncompared *uncompared;     /* for each output */
+  QsNodeProfile *earlier_nodes; /* (nullable): those of the options' earlier profile */
 };
 
 typedef struct {
@@ -116,6 +131,9 @@ QsProfile *qs_profile(QsModel *model, const QsConfig *config, const QsProfileOpt
                       const QsJob *job, GError **error);
 QsProfile *qs_profile_ref(QsProfile *profile);
 void qs_profile_unref(QsProfile *profile);
+
+/* Returns: (nullable) (transfer none) */
+QsRunProfile *qs_profile_run(const QsProfile *profile, const QsRunKind *kind);
 
 /* Which outputs and samples the SQNRs leave out. Returns: (nullable) (transfer full): sentences */
 char *qs_profile_dup_warning(const QsProfile *profile);
