@@ -166,6 +166,7 @@ test_shortcuts_window(Driver *driver, gconstpointer data)
   overlay =
       GTK_WIDGET(gtk_application_window_get_help_overlay(GTK_APPLICATION_WINDOW(driver->window)));
   WAIT_UNTIL(shows_text(overlay, "Open a model"));
+  g_assert_true(shows_text(overlay, "Dynamic INT8"));
   gtk_window_close(GTK_WINDOW(overlay));
 }
 
