@@ -79,7 +79,7 @@ static void
 print_text(const QsSetup *setup, const QsExportReport *report)
 {
   g_autofree char *size = g_format_size(count_bytes(setup->options->output));
-  g_autofree char *layers = qs_format_layers(&report->outcome->layers);
+  g_autofree char *layers = qs_format_layers(&report->outcome->layers, qs_precision_name);
 
   qs_setup_print(setup);
   if (*layers)

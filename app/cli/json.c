@@ -97,9 +97,7 @@ void
 qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers)
 {
   qs_json_begin_object(json, "layers");
-  qs_json_count(json, "int8", layers->n_int8);
-  qs_json_count(json, "int8-dynamic", layers->n_dynamic);
-  qs_json_count(json, "fp16", layers->n_fp16);
-  qs_json_count(json, "fp32", layers->n_fp32);
+  QS_FOR_EACH_PRECISION (precision)
+    qs_json_count(json, qs_precision_name(precision), layers->counts[precision]);
   json_builder_end_object(json);
 }

@@ -1,5 +1,7 @@
 #include "app/cli/options.h"
 
+#include "core/graph/precision.h"
+
 #include <glib/gi18n-lib.h>
 
 #define MAX_THREADS 1024
@@ -76,7 +78,7 @@ static const Option table[] = {
      "alone|spared"},
     {"config", 0, TEXT, FIELD(config), N_("The precision config"), N_("FILE")},
     {"default", 0, TEXT, FIELD(default_precision), N_("The precision of other nodes"),
-     "keep|fp32|fp16|int8|int8-dynamic"},
+     qs_precision_names},
     {"target", 0, TEXT, FIELD(target), N_("The runtime, such as ort-x64 or builtin"), N_("TARGET")},
     {"shape", 0, LIST, FIELD(shapes), N_("Fix an input’s free dimensions; repeatable"),
      N_("NAME=1x3x8x8")},

@@ -3,6 +3,7 @@
 #include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 #include "core/analysis/calibration/split.h"
 
 #include <glib/gi18n-lib.h>
@@ -28,7 +29,7 @@ print_candidates(const QsMetric *metric, const QsTuneResult *result)
     const QsCandidate *candidate = result->candidates->pdata[i];
     g_autofree char *size = g_format_size(candidate->n_bytes);
     g_autofree char *assured = qs_metric_word(metric, metric->as_value, candidate->assured, NULL);
-    g_autofree char *layers = qs_format_layers(&candidate->layers);
+    g_autofree char *layers = qs_format_layers(&candidate->layers, qs_precision_name);
     qs_table_add(table, "%s%u", candidate == result->best ? "→ " : "", candidate->index);
     qs_table_add(table, "%.3g", candidate->latency_ms);
     qs_table_add(table, "%s", size);

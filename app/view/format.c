@@ -86,6 +86,19 @@ qs_precision_label(QsPrecision precision)
   return precision == QS_PRECISION_KEEP ? QS_NO_FIGURE : _(qs_precision_info(precision)->label);
 }
 
+char *
+qs_format_layers(const QsLayerCounts *layers, const char *(*name)(QsPrecision))
+{
+  GString *text = g_string_new(NULL);
+
+  for (guint rank = 0; rank < QS_N_PRECISIONS; rank++)
+    QS_FOR_EACH_PRECISION (precision)
+      if (layers->counts[precision] > 0 && qs_precision_rank(precision) == rank)
+        g_string_append_printf(text, "%s%u %s", text->len > 0 ? ", " : "",
+                               layers->counts[precision], name(precision));
+  return g_string_free(text, FALSE);
+}
+
 gboolean
 qs_runs_otherwise(QsPrecision asked, QsPrecision ran)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/comparison.h"
+#include "core/analysis/inspect/outcome.h"
 #include "core/analysis/profile/profile.h"
 
 #define QS_NO_FIGURE "–"
@@ -25,6 +26,8 @@ char *qs_format_node_count(guint count);
 
 /* "INT8"; QS_NO_FIGURE for KEEP. */
 const char *qs_precision_label(QsPrecision precision);
+/* "12 int8, 3 fp32", the narrowest first. @name: qs_precision_name() or qs_precision_label() */
+char *qs_format_layers(const QsLayerCounts *layers, const char *(*name)(QsPrecision));
 /* "As the target fuses" */
 
 /* "Added", and "+" */

@@ -41,7 +41,6 @@ typedef struct {
    * one of @sparing_options is set. See qs_target_saturates(). */
   gboolean saturates;
   guint sparing_options;
-  gboolean is_ort;
   gboolean is_arm;
   const char *const *options; /* (nullable): the runtime's switches and the CPU's features */
   /* (nullable): whether its passes run on @graph at all. */

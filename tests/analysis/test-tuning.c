@@ -130,7 +130,7 @@ test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
         qs_search_space_dup_uniform_assignment(space, QS_PRECISION_FP32 + round % 4);
     for (guint i = 0; i < round / 4 * space->n_groups; i++) {
       guint group = g_test_rand_int_range(0, (gint32)space->n_groups);
-      QsPrecision precision = g_test_rand_int_range(0, QS_PRECISION_DYNAMIC + 1);
+      QsPrecision precision = g_test_rand_int_range(0, QS_N_PRECISIONS);
       assignment[group] =
           qs_search_group_offers(&space->groups[group], precision) ? precision : assignment[group];
     }

@@ -211,7 +211,7 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
   settle(driver);
   ask_to_tune(driver, &qs_metric_drop, 2);
   settle(driver);
-  g_assert_cmpuint(driver->state->tuning.best->layers.n_int8, >, 0);
+  g_assert_cmpuint(driver->state->tuning.best->layers.counts[QS_PRECISION_INT8], >, 0);
   g_assert_cmpfloat(driver->state->tuning.best->held_out.value, <=, 2);
   assert_shows(driver, "profile_pane", "points lost on ");
 

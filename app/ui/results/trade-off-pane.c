@@ -45,19 +45,9 @@ summarize(const QsTuningState *tuning, const QsCandidate *candidate)
 static char *
 count_precisions(const QsCandidate *candidate)
 {
-  const guint counts[] = {
-      [QS_PRECISION_FP32] = candidate->layers.n_fp32,
-      [QS_PRECISION_FP16] = candidate->layers.n_fp16,
-      [QS_PRECISION_INT8] = candidate->layers.n_int8,
-      [QS_PRECISION_DYNAMIC] = candidate->layers.n_dynamic,
-  };
-  g_autoptr(GString) text = g_string_new(NULL);
+  g_autofree char *text = qs_format_layers(&candidate->layers, qs_precision_label);
 
-  for (QsPrecision precision = QS_PRECISION_FP32; precision < G_N_ELEMENTS(counts); precision++)
-    if (counts[precision] > 0)
-      g_string_append_printf(text, "%s%u %s", text->len > 0 ? ", " : "", counts[precision],
-                             qs_precision_label(precision));
-  return g_strdup_printf(_("layers: %s"), text->str);
+  return g_strdup_printf(_("layers: %s"), text);
 }
 
 static char *

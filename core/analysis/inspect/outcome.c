@@ -7,13 +7,14 @@
 QsLayerCounts
 qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
 {
-  guint counts[QS_PRECISION_DYNAMIC + 1] = {0};
+  QsLayerCounts layers = {0};
 
-  QS_FOR_EACH_NODE (node, source)
-    counts[precisions[node->handle]] += qs_node_is_layer(node);
-  return (QsLayerCounts){counts[QS_PRECISION_INT8], counts[QS_PRECISION_DYNAMIC],
-                         counts[QS_PRECISION_FP16],
-                         counts[QS_PRECISION_FP32] + counts[QS_PRECISION_KEEP]};
+  QS_FOR_EACH_NODE (node, source) {
+    QsPrecision precision = precisions[node->handle];
+    layers.counts[precision == QS_PRECISION_KEEP ? QS_PRECISION_FP32 : precision] +=
+        qs_node_is_layer(node);
+  }
+  return layers;
 }
 
 QsConfigOutcome *

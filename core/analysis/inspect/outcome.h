@@ -5,7 +5,7 @@
 
 /* Convolutions and matrix products, by precision. */
 typedef struct {
-  guint n_int8, n_dynamic, n_fp16, n_fp32;
+  guint counts[QS_N_PRECISIONS]; /* none for KEEP: such a layer counts as FP32 */
 } QsLayerCounts;
 
 /* @precisions: by handle */

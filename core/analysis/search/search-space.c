@@ -20,17 +20,8 @@ typedef struct {
   GArray *groups;
   const guint8 *varies;           /* see qs_find_varying_values() */
   const QsConfigured *by_default; /* with “default: int8” */
-  const QsConfigured *by_rule[QS_PRECISION_DYNAMIC + 1];
+  const guint *choices;           /* by handle: a bit for each precision that a rule can give */
 } Listing;
-
-int
-qs_precision_fineness(QsPrecision precision)
-{
-  static const int order[] = {
-      [QS_PRECISION_DYNAMIC] = 1, [QS_PRECISION_FP16] = 2, [QS_PRECISION_FP32] = 3};
-
-  return order[precision];
-}
 
 static guint64
 count_weight_bytes(const Listing *listing, const QsNode *node)
@@ -75,12 +66,9 @@ add_node(Listing *listing, const QsNode *node)
     return;
   }
 
-  QsSearchGroup group = {node, FALSE, BIT(QS_PRECISION_FP32),
+  QsSearchGroup group = {node, FALSE, BIT(QS_PRECISION_FP32) | listing->choices[node->handle],
                          is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
                          describe_kind(node)};
-  for (QsPrecision precision = QS_PRECISION_FP16; precision <= QS_PRECISION_DYNAMIC; precision++)
-    if (listing->by_rule[precision]->precisions[node->handle] == precision)
-      group.choices |= BIT(precision);
   /* Our FP16 computes in FP32, so it is never measured as faster. */
   if (!for_size || n_bytes == 0)
     group.choices &= ~BIT(QS_PRECISION_FP16);
@@ -90,36 +78,35 @@ add_node(Listing *listing, const QsNode *node)
   g_array_append_val(listing->groups, group);
 }
 
-/* A rule tells which nodes can take @precision: it gives way where a name would be an error. */
-static QsConfigured *
-sketch_with_rule(const QsSearchSpace *space, QsPrecision precision, GError **error)
+/* A rule tells which nodes can take a precision: it gives way where a name would be an error. It
+ * fails where the model's opset is too old. Returns: (transfer full): see Listing */
+static guint *
+find_choices(const QsSearchSpace *space)
 {
-  g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
+  guint *choices = g_new0(guint, space->model->graph->nodes->len + 1);
 
-  qs_config_add_rule(config, NULL, "*", precision);
-  return qs_model_sketch_config(space->model, config, error);
+  QS_FOR_EACH_PRECISION (precision) {
+    if (!qs_precision_is_lossy(precision))
+      continue;
+    g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
+    qs_config_add_rule(config, NULL, "*", precision);
+
+    g_autoptr(QsConfigured) sketch = qs_model_sketch_config(space->model, config, NULL);
+    QS_FOR_EACH_NODE (node, space->model->graph)
+      if (sketch && sketch->precisions[node->handle] == precision)
+        choices[node->handle] |= BIT(precision);
+  }
+  return choices;
 }
 
-static gboolean
-list_groups(QsSearchSpace *space, const QsConfigured *by_default, GError **error)
+static void
+list_groups(QsSearchSpace *space, const QsConfigured *by_default)
 {
-  g_autoptr(QsConfigured) int8 = sketch_with_rule(space, QS_PRECISION_INT8, error);
-  g_autoptr(QsConfigured) fp16 = int8 ? sketch_with_rule(space, QS_PRECISION_FP16, error) : NULL;
-  g_autoptr(QsConfigured) dynamic =
-      fp16 ? sketch_with_rule(space, QS_PRECISION_DYNAMIC, NULL) : NULL;
-
-  if (!fp16)
-    return FALSE;
-
+  g_autofree guint *choices = find_choices(space);
   g_autofree guint8 *varies = qs_find_varying_values(space->model->graph);
-  /* An old opset has no dynamic INT8; @fp16 then stands for a sketch without any. */
-  Listing listing = {space,
-                     g_array_new(FALSE, FALSE, sizeof(QsSearchGroup)),
-                     varies,
-                     by_default,
-                     {[QS_PRECISION_FP16] = fp16,
-                      [QS_PRECISION_INT8] = int8,
-                      [QS_PRECISION_DYNAMIC] = dynamic ? dynamic : fp16}};
+  Listing listing = {space, g_array_new(FALSE, FALSE, sizeof(QsSearchGroup)), varies, by_default,
+                     choices};
+
   QS_FOR_EACH_NODE (node, space->model->graph) {
     QsChosenBy by;
     if (!qs_node_takes_precision(node) || !varies[qs_node_output(node, 0)->handle])
@@ -132,7 +119,6 @@ list_groups(QsSearchSpace *space, const QsConfigured *by_default, GError **error
   }
   space->n_groups = listing.groups->len;
   space->groups = (QsSearchGroup *)g_array_free(listing.groups, FALSE);
-  return TRUE;
 }
 
 static gboolean
@@ -156,7 +142,8 @@ survey(QsSearchSpace *space, const QsJob *job, GError **error)
                                latency_ms, job, error))
     return FALSE;
   space->base_price = (QsPrice){latency_ms[0], qs_variant_count_bytes(as_given)};
-  return list_groups(space, as_int8->configured, error);
+  list_groups(space, as_int8->configured);
+  return TRUE;
 }
 
 static gboolean
@@ -196,19 +183,15 @@ QsSearchSpace *
 qs_search_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
                     const QsTuneOptions *options, const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
-
-  if (!qs_target_parse(config->target, &target, error))
-    return NULL;
-
   g_autoptr(QsSearchSpace) space = g_new(QsSearchSpace, 1);
+
   *space = (QsSearchSpace){
       .model = model,
       .objective = options->objective,
       .pins = qs_config_copy(config),
       .feeds = feeds,
       .pinned = g_ptr_array_new(),
-      .step_times = qs_step_times_new(model, &target, options->n_threads),
+      .step_times = qs_step_times_new(model, &config->parsed_target, options->n_threads),
       .prices =
           g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
   };
@@ -241,12 +224,12 @@ qs_search_space_offers(const QsSearchSpace *space, QsPrecision precision)
 static QsPrecision
 choose_uniformly(const QsSearchGroup *group, QsPrecision precision)
 {
-  gboolean is_integer = precision == QS_PRECISION_INT8 || precision == QS_PRECISION_DYNAMIC;
+  gboolean is_integer = qs_precision_is_quantized(precision);
 
   if (is_integer && group->follows)
     return QS_PRECISION_KEEP;
   if (qs_search_group_offers(group, precision) &&
-      (!is_integer || (precision == QS_PRECISION_DYNAMIC && group->implied == QS_PRECISION_INT8)))
+      (!is_integer || (precision != QS_PRECISION_INT8 && group->implied == QS_PRECISION_INT8)))
     return precision;
   return is_integer && group->implied == QS_PRECISION_INT8 ? QS_PRECISION_INT8 : QS_PRECISION_FP32;
 }

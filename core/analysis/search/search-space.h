@@ -53,9 +53,6 @@ qs_search_group_offers(const QsSearchGroup *group, QsPrecision precision)
 /* Whether any group does. */
 gboolean qs_search_space_offers(const QsSearchSpace *space, QsPrecision precision);
 
-/* FP32 is 3, then FP16, dynamic INT8, and INT8 or following with 0. */
-int qs_precision_fineness(QsPrecision precision);
-
 /* Each group gets what “default: @precision” would give it. Returns: (transfer full) */
 guint8 *qs_search_space_dup_uniform_assignment(const QsSearchSpace *space, QsPrecision precision);
 /* The pins, and a line for each node that departs from INT8. Returns: (transfer full) */

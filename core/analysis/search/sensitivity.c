@@ -69,7 +69,8 @@ sensitivity_new(QsModel *model, const QsTargetChoice *target, const QsSensitivit
 static gboolean
 is_lowered(const QsConfigured *configured, const QsNode *node)
 {
-  return qs_node_takes_precision(node) && configured->precisions[node->handle] > QS_PRECISION_FP32;
+  return qs_node_takes_precision(node) &&
+         qs_precision_is_lossy(configured->precisions[node->handle]);
 }
 
 static gboolean
@@ -276,17 +277,16 @@ QsSensitivity *
 qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivityOptions *options,
                        const QsJob *job, GError **error)
 {
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
   QsSubJob part;
 
-  if (!qs_target_parse(config->target, &target, error) ||
-      !qs_job_report(job, 0, _("Preparing"), error))
+  if (!qs_job_report(job, 0, _("Preparing"), error))
     return NULL;
 
-  g_autoptr(QsSensitivity) result = sensitivity_new(model, &target, options);
+  g_autoptr(QsSensitivity) result = sensitivity_new(model, target, options);
   g_autoptr(QsConfig) lowered = qs_config_copy(config);
   g_autoptr(GPtrArray) heads = g_ptr_array_new();
-  Measuring measuring = {result, options, target, lowered, NULL, heads};
+  Measuring measuring = {result, options, *target, lowered, NULL, heads};
   const double calibrating = 0.2;
   if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error))
     return NULL;

@@ -16,9 +16,6 @@
 /* Nodes that take turns are all planned at once. */
 #define MAX_GROUP_BYTES (96 << 20)
 #define MAX_GROUP_SIZE 24
-/* ONNX Runtime has one layout for float convolutions and another for integer ones. In its profile
- * of a mixed ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
-#define BORDER_FACTOR 2.3
 
 typedef struct {
   QsCostModel cost_model;
@@ -250,14 +247,14 @@ borders_float_convolution(const QsNode *node)
 static double
 sum_steps(const StepTimes *times, const QsGraph *graph)
 {
+  const QsTargetTiming *timing = times->target.target->timing;
   double sum = 0;
 
   QS_FOR_EACH_NODE (node, graph) {
     g_autofree char *kind = describe_kind(node);
     const double *ms = g_hash_table_lookup(times->by_kind, kind);
     g_return_val_if_fail(ms, NAN);
-    sum +=
-        *ms * (times->target.target->is_ort && borders_float_convolution(node) ? BORDER_FACTOR : 1);
+    sum += *ms * (timing && borders_float_convolution(node) ? timing->border_factor : 1);
   }
   return sum;
 }

@@ -174,10 +174,8 @@ prepare(Search *search, const QsConfig *config, GError **error)
 {
   const QsTuneOptions *options = search->options;
   const QsModel *reference = config->reference_model ? config->reference_model : search->model;
-  QsTargetChoice target;
+  const QsTargetChoice *target = &config->parsed_target;
 
-  if (!qs_target_parse(config->target, &target, error))
-    return FALSE;
   const QsCalibration *given =
       qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
   search->split =
@@ -188,8 +186,8 @@ prepare(Search *search, const QsConfig *config, GError **error)
 
   guint count = MIN(search->split->n_searched, MAX_CALIBRATION_SAMPLES);
   g_autoptr(QsConfig) calibrated = qs_config_copy(config);
-  /* What is fastest depends on the target, so the result names it. */
-  g_autofree char *target_name = qs_target_choice_to_string(&target);
+  /* What is fastest depends on the *target, so the result names it. */
+  g_autofree char *target_name = qs_target_choice_to_string(target);
   qs_config_set_target(calibrated, config->target ? config->target : target_name);
   calibrated->default_precision = QS_PRECISION_INT8;
   /* One that may have seen the held-out samples would flatter every candidate. */
