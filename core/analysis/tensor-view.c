@@ -12,9 +12,6 @@
 #include "core/passes/common/matching.h"
 #include "core/passes/query.h"
 
-/* Beyond this a number is an attention mask's. */
-#define MASK_MAGNITUDE 1e30
-
 typedef struct {
   const QsModel *model;
   QsSamples *samples;
@@ -87,12 +84,6 @@ evaluate(const Viewer *viewer, const QsModel *owner, const QsGraph *graph, QsVal
   return g_steal_pointer(&tensors);
 }
 
-static gboolean
-counts(double number)
-{
-  return fabs(number) < MASK_MAGNITUDE;
-}
-
 /* @tensors: (nullable) */
 static void
 summarize(const GPtrArray *tensors, QsDistribution *distribution)
@@ -106,8 +97,8 @@ summarize(const GPtrArray *tensors, QsDistribution *distribution)
     for (gsize j = 0; j < tensor->count; j++) {
       double number = qs_tensor_get(tensor, j);
 
-      distribution->n_not_finite += !counts(number);
-      if (!counts(number))
+      distribution->n_not_finite += !qs_is_comparable(number);
+      if (!qs_is_comparable(number))
         continue;
       distribution->count++;
       distribution->n_zeros += number == 0;
@@ -137,7 +128,7 @@ fill_bins(const GPtrArray *tensors, const QsTensorView *view, guint64 *bins)
     for (gsize j = 0; j < tensor->count; j++) {
       double number = qs_tensor_get(tensor, j);
 
-      if (!counts(number))
+      if (!qs_is_comparable(number))
         continue;
       bins[MIN((int)((number - view->low) * per_unit), QS_VIEW_BINS - 1)]++;
       n_clipped += number < view->range_min - slack || number > view->range_max + slack;
@@ -149,8 +140,7 @@ fill_bins(const GPtrArray *tensors, const QsTensorView *view, guint64 *bins)
 static double
 measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
 {
-  QsErrorSums sums = {0};
-  gboolean compared = FALSE;
+  QsOutputError error = {0};
 
   if (!original || !rounded || original->len != rounded->len)
     return NAN;
@@ -159,15 +149,9 @@ measure_sqnr(const GPtrArray *original, const GPtrArray *rounded)
 
     if (a->count != b->count)
       return NAN;
-    for (gsize j = 0; j < a->count; j++) {
-      double exact = qs_tensor_get(a, j);
-
-      compared |= counts(exact);
-      sums.signal += counts(exact) ? exact * exact : 0;
-      sums.noise += counts(exact) ? pow(exact - qs_tensor_get(b, j), 2) : 0;
-    }
+    qs_add_output_error(&error, b, a);
   }
-  return compared ? qs_sqnr(&sums) : NAN;
+  return qs_worst_sqnr(&error, 1);
 }
 
 /* @dq: (nullable) */

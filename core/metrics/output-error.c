@@ -16,8 +16,8 @@ qs_sqnr(const QsErrorSums *sums)
   return MAX(10 * log10(sums->signal / sums->noise), QS_LOWEST_SQNR);
 }
 
-static gboolean
-is_comparable(double number)
+gboolean
+qs_is_comparable(double number)
 {
   return fabs(number) <= LARGEST_COMPARED;
 }
@@ -26,7 +26,7 @@ gboolean
 qs_can_compare(QsDtype dtype, const void *elements, gsize count)
 {
   for (gsize i = 0; i < count; i++)
-    if (is_comparable(qs_element_get(dtype, elements, i)))
+    if (qs_is_comparable(qs_element_get(dtype, elements, i)))
       return TRUE;
   return count == 0;
 }
@@ -40,7 +40,7 @@ qs_add_output_error(QsOutputError *total, const QsTensor *actual, const QsTensor
   for (gsize i = 0; i < (expected->count > 0 ? expected->count : actual->count); i++) {
     double wanted = expected->count > 0 ? qs_tensor_get(expected, i) : 0;
     double got = same_size || expected->count == 0 ? qs_tensor_get(actual, i) : 0;
-    if (!is_comparable(wanted))
+    if (!qs_is_comparable(wanted))
       continue;
     compared = TRUE;
     total->sums.signal += wanted * wanted;

@@ -10,7 +10,9 @@
  */
 double qs_sqnr(const QsErrorSums *sums);
 
-/* Whether a reference's @elements are none, or have one that is not NaN, infinite or a mask. */
+/* Whether it is not NaN, infinite or a mask. */
+gboolean qs_is_comparable(double number);
+/* Whether a reference's @elements are none, or have such a one. */
 gboolean qs_can_compare(QsDtype dtype, const void *elements, gsize count);
 
 typedef struct {

@@ -39,13 +39,6 @@ qs_samples_feed(const QsSamples *samples, guint index)
   return &g_array_index(samples->feeds, QsFeed, index);
 }
 
-/* Where the sample that users count as @index is in the sets. */
-static inline guint
-qs_samples_locate(const QsSamples *samples, guint index)
-{
-  return samples->subset ? g_array_index(samples->subset, guint, index) : index;
-}
-
 /* @tensor: (transfer full) (nullable). Returns: whether there was one */
 static inline gboolean
 qs_add_feed(GPtrArray *tensors, QsTensor *tensor)

@@ -158,7 +158,7 @@ qs_samples_subset(const QsSamples *samples, const guint *indices, guint count)
   g_clear_pointer(&part->subset, g_array_unref);
   part->subset = g_array_sized_new(FALSE, FALSE, sizeof(guint), count);
   for (guint i = 0; i < count; i++)
-    g_array_append_val(part->subset, (guint){qs_samples_locate(samples, indices[i])});
+    g_array_append_val(part->subset, (guint){qs_samples_original_index(samples, indices[i])});
   return part;
 }
 
@@ -186,7 +186,7 @@ guint
 qs_samples_label(const QsSamples *samples, guint index)
 {
   g_return_val_if_fail(samples->labels && index < qs_samples_count(samples), 0);
-  return g_array_index(samples->labels, guint, qs_samples_locate(samples, index));
+  return g_array_index(samples->labels, guint, qs_samples_original_index(samples, index));
 }
 
 QsSamples *
@@ -252,13 +252,13 @@ qs_samples_reading(const QsSamples *samples)
 guint
 qs_samples_original_index(const QsSamples *samples, guint index)
 {
-  return qs_samples_locate(samples, index);
+  return samples->subset ? g_array_index(samples->subset, guint, index) : index;
 }
 
 char *
 qs_describe_sample(const QsSamples *samples, guint index)
 {
-  guint original = qs_samples_locate(samples, index);
+  guint original = qs_samples_original_index(samples, index);
 
   if (qs_samples_are_random(samples))
     return g_strdup(_("a sample of random numbers"));
@@ -323,7 +323,7 @@ qs_sample_reader_next(QsSampleReader *reader, GError **error)
   g_return_val_if_fail(reader->n_read < qs_samples_count(samples), NULL);
 
   g_autoptr(GPtrArray) tensors = qs_tensor_list_new();
-  guint index = qs_samples_locate(samples, reader->n_read);
+  guint index = qs_samples_original_index(samples, reader->n_read);
   if (!samples->source->read(samples, index, &reader->cursor, tensors, error))
     return NULL;
   reader->n_read++;
