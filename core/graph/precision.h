@@ -13,7 +13,7 @@ typedef enum {
 
 /* Declares @precision, and goes through the table. That leaves out KEEP. */
 #define QS_FOR_EACH_PRECISION(precision)                                                           \
-  for (QsPrecision precision = QS_PRECISION_KEEP + 1; precision < QS_N_PRECISIONS; precision++)
+  for (QsPrecision precision = QS_PRECISION_KEEP + 1; (precision) < QS_N_PRECISIONS; (precision)++)
 
 /* Its texts are not yet translated. */
 typedef struct {

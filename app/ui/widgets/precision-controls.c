@@ -32,18 +32,17 @@ qs_precision_add_buttons(GtkBox *box, const char *action, const char *prefix)
 void
 qs_precision_add_keys(GtkWidget *widget, GdkModifierType modifiers)
 {
+  /* Menus show the key that is added last, and none of a trigger with alternatives. */
+  static const guint ones[] = {GDK_KEY_KP_1, GDK_KEY_1};
   GtkEventController *controller = gtk_shortcut_controller_new();
 
-  for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++) {
-    GtkShortcutTrigger *trigger =
-        gtk_alternative_trigger_new(gtk_keyval_trigger_new(GDK_KEY_1 + precision, modifiers),
-                                    gtk_keyval_trigger_new(GDK_KEY_KP_1 + precision, modifiers));
-
-    gtk_shortcut_controller_add_shortcut(
-        GTK_SHORTCUT_CONTROLLER(controller),
-        gtk_shortcut_new_with_arguments(trigger, gtk_named_action_new("win.precision"), "s",
-                                        qs_precision_name(precision)));
-  }
+  for (gsize i = 0; i < G_N_ELEMENTS(ones); i++)
+    for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++)
+      gtk_shortcut_controller_add_shortcut(
+          GTK_SHORTCUT_CONTROLLER(controller),
+          gtk_shortcut_new_with_arguments(gtk_keyval_trigger_new(ones[i] + precision, modifiers),
+                                          gtk_named_action_new("win.precision"), "s",
+                                          qs_precision_name(precision)));
   gtk_widget_add_controller(widget, controller);
 }
 
