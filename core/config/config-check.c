@@ -188,8 +188,10 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeInd
 gboolean
 qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
 {
-  if (!qs_config_check_target(config, error))
-    return FALSE;
+  g_autoptr(GError) cause = NULL;
+
+  if (!qs_config_check_target(config, &cause))
+    return qs_config_fail(config, 0, error, "%s", cause->message);
   if (config->rules->len == 0 && config->nodes->len == 0)
     return TRUE;
 

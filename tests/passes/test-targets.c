@@ -118,6 +118,20 @@ test_every_row(void)
   }
 }
 
+static void
+test_unknown_names_its_file(void)
+{
+  g_autoptr(QsGraph) graph = qs_test_graph_new(17);
+  g_autoptr(QsConfig) config = qs_config_new();
+  g_autoptr(GError) error = NULL;
+
+  config->path = g_strdup("mine.yaml");
+  qs_config_set_target(config, "abacus");
+  g_assert_null(qs_apply_config(graph, config, &(QsApplyOptions){0}, NULL, &error));
+  g_assert_nonnull(strstr(error->message, "mine.yaml"));
+  g_assert_nonnull(strstr(error->message, "abacus"));
+}
+
 int
 main(int argc, char **argv)
 {
@@ -126,5 +140,6 @@ main(int argc, char **argv)
   g_test_add_func("/targets/signed-with-joined-bias", test_signed_with_joined_bias);
   g_test_add_func("/targets/obstacle", test_obstacle);
   g_test_add_func("/targets/every-row", test_every_row);
+  g_test_add_func("/targets/unknown-names-its-file", test_unknown_names_its_file);
   return g_test_run();
 }
