@@ -19,6 +19,7 @@ quantscope_cli = executable(
     'setup.c',
     'table.c',
     'terminal.c',
+    'text-width.c',
     'tune-text.c',
     'tune.c',
   ),

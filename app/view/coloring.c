@@ -42,23 +42,6 @@ qs_coloring_parse(const char *name, QsColoring *coloring)
   return FALSE;
 }
 
-gboolean
-qs_coloring_has_figures(QsColoring coloring, const QsScene *scene)
-{
-  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
-    return scene->imported != NULL;
-  return coloring == QS_COLOR_BY_SENSITIVITY ? scene->sensitivity != NULL : scene->profile != NULL;
-}
-
-gboolean
-qs_coloring_is_stale(QsColoring coloring, const QsScene *scene)
-{
-  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
-    return FALSE;
-  return coloring == QS_COLOR_BY_SENSITIVITY ? scene->sensitivity_is_stale
-                                             : scene->profile_is_stale;
-}
-
 static double
 shown_sqnr(const QsColorist *colorist, QsHandle node)
 {

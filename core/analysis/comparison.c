@@ -2,6 +2,7 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/status.h"
+#include "core/graph/counted.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/passes/common/matching.h"
@@ -208,12 +209,6 @@ qs_compare_with_target(QsModel *model, const QsConfig *config, const QsJob *job,
   return comparison;
 }
 
-QsComparison *
-qs_comparison_ref(QsComparison *comparison)
-{
-  return g_atomic_rc_box_acquire(comparison);
-}
-
 static void
 clear_side(QsComparedSide *side)
 {
@@ -232,8 +227,4 @@ clear_comparison(gpointer data)
   clear_side(&((QsComparison *)data)->second);
 }
 
-void
-qs_comparison_unref(QsComparison *comparison)
-{
-  g_atomic_rc_box_release_full(comparison, clear_comparison);
-}
+QS_DEFINE_COUNTED(QsComparison, qs_comparison, clear_comparison)

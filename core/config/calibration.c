@@ -1,5 +1,7 @@
 #include "core/config/calibration.h"
 
+#include "core/graph/counted.h"
+
 const char *
 qs_auto_option_name(QsAutoOption option)
 {
@@ -37,17 +39,9 @@ qs_calibration_new(const char *model_hash, guint n_samples)
   return calibration;
 }
 
-QsCalibration *
-qs_calibration_ref(QsCalibration *calibration)
-{
-  return g_atomic_rc_box_acquire(calibration);
-}
-
 static void
-clear_calibration(gpointer data)
+clear_calibration(QsCalibration *calibration)
 {
-  QsCalibration *calibration = data;
-
   g_free(calibration->model_hash);
   g_array_unref(calibration->seen);
   g_array_unref(calibration->left_out);
@@ -56,11 +50,7 @@ clear_calibration(gpointer data)
   g_ptr_array_unref(calibration->ranges);
 }
 
-void
-qs_calibration_unref(QsCalibration *calibration)
-{
-  g_atomic_rc_box_release_full(calibration, clear_calibration);
-}
+QS_DEFINE_COUNTED(QsCalibration, qs_calibration, clear_calibration)
 
 QsRange *
 qs_calibration_add(QsCalibration *calibration, const char *tensor, float min, float max)

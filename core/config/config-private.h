@@ -30,3 +30,6 @@ QsYamlTree *qs_config_to_tree(const QsConfig *config, const char *path,
 gboolean qs_config_write_list(const QsConfig *config, const char *path, GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsConfigForm, qs_config_form_clear)
+
+/* The path of a file that a config at @config_path calls @name. Returns: (transfer full) */
+char *qs_config_locate(const char *name, const char *config_path);

@@ -394,3 +394,19 @@ qs_config_read(const char *path, GError **error)
   config->calibration = qs_calibration_read(file, &config->samples, error);
   return config->calibration ? g_steal_pointer(&config) : NULL;
 }
+
+char *
+qs_config_locate(const char *name, const char *config_path)
+{
+  g_autofree char *folder = g_path_get_dirname(config_path);
+
+  return g_path_is_absolute(name) || g_str_equal(folder, ".")
+             ? g_strdup(name)
+             : g_build_filename(folder, name, NULL);
+}
+
+char *
+qs_config_dup_calibration_path(const QsConfig *config)
+{
+  return qs_config_locate(config->calibration_file, config->path);
+}

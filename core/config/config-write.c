@@ -17,27 +17,10 @@ keeps_calibration_file(const QsConfig *config, const char *path)
                                       qs_is_same_file(config->path, path));
 }
 
-/* Returns: (transfer full) */
-static char *
-locate(const char *name, const char *config_path)
-{
-  g_autofree char *folder = g_path_get_dirname(config_path);
-
-  return g_path_is_absolute(name) || g_str_equal(folder, ".")
-             ? g_strdup(name)
-             : g_build_filename(folder, name, NULL);
-}
-
-char *
-qs_config_dup_calibration_path(const QsConfig *config)
-{
-  return locate(config->calibration_file, config->path);
-}
-
 static gboolean
 exists(const char *name, const char *config_path)
 {
-  g_autofree char *file = locate(name, config_path);
+  g_autofree char *file = qs_config_locate(name, config_path);
 
   return g_file_test(file, G_FILE_TEST_EXISTS);
 }
@@ -49,7 +32,7 @@ can_hold_calibration(const QsConfig *config, const char *name, const char *path)
   if (!path || !exists(name, path))
     return TRUE;
 
-  g_autofree char *file = locate(name, path);
+  g_autofree char *file = qs_config_locate(name, path);
   g_autoptr(QsCalibration) stored = qs_calibration_read(file, &config->samples, NULL);
   return qs_calibration_equal(stored, config->calibration);
 }
@@ -199,7 +182,7 @@ write_files(Draft *draft, GError **error)
   if (!config->calibration || exists(draft->calibration_file, draft->path))
     return qs_atomic_file_commit(file, error);
 
-  g_autofree char *ranges_path = locate(draft->calibration_file, draft->path);
+  g_autofree char *ranges_path = qs_config_locate(draft->calibration_file, draft->path);
   g_autoptr(QsAtomicFile) ranges = qs_calibration_prepare(config->calibration, ranges_path, error);
   return ranges && qs_atomic_file_commit_pair(file, ranges, write_text, draft, error);
 }

@@ -1,5 +1,7 @@
 #include "core/diagram/diagram.h"
 
+#include "core/graph/counted.h"
+
 #include <math.h>
 
 #include "core/diagram/fold.h"
@@ -122,17 +124,9 @@ qs_diagram_new(QsModel *model, const QsFolding *folding, const QsJob *job, GErro
   return g_steal_pointer(&diagram);
 }
 
-QsDiagram *
-qs_diagram_ref(QsDiagram *diagram)
-{
-  return g_atomic_rc_box_acquire(diagram);
-}
-
 static void
-clear_diagram(gpointer data)
+clear_diagram(QsDiagram *diagram)
 {
-  QsDiagram *diagram = data;
-
   g_clear_pointer(&diagram->card_index, qs_index_free);
   g_clear_pointer(&diagram->edge_index, qs_index_free);
   g_clear_pointer(&diagram->net_index, qs_index_free);
@@ -148,17 +142,7 @@ clear_diagram(gpointer data)
   qs_model_unref(diagram->model);
 }
 
-void
-qs_diagram_unref(QsDiagram *diagram)
-{
-  g_atomic_rc_box_release_full(diagram, clear_diagram);
-}
-
-gboolean
-qs_diagram_shows(const QsDiagram *diagram, QsHandle node)
-{
-  return diagram->is_shown[node];
-}
+QS_DEFINE_COUNTED(QsDiagram, qs_diagram, clear_diagram)
 
 guint
 qs_diagram_pick(const QsDiagram *diagram, QsPoint point)

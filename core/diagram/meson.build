@@ -20,6 +20,7 @@ diagram_lib = static_library(
     'layout-rows.c',
     'look.c',
     'paint-cards.c',
+    'paint-shapes.c',
     'paint-swatches.c',
     'paint-text.c',
     'paint.c',

@@ -170,3 +170,9 @@ qs_diagram_list_blocks(const QsDiagram *diagram)
       g_strv_builder_add(paths, qs_diagram_scope(diagram, i)->path);
   return g_strv_builder_end(paths);
 }
+
+gboolean
+qs_diagram_shows(const QsDiagram *diagram, QsHandle node)
+{
+  return diagram->is_shown[node];
+}

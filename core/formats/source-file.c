@@ -1,5 +1,7 @@
 #include "core/formats/source-file.h"
 
+#include "core/graph/counted.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gi18n-lib.h>
@@ -64,12 +66,6 @@ qs_source_file_open(const char *path, GError **error)
   return NULL;
 }
 
-QsSourceFile *
-qs_source_file_ref(QsSourceFile *file)
-{
-  return g_atomic_rc_box_acquire(file);
-}
-
 void
 qs_source_file_release(QsSourceFile *file)
 {
@@ -79,18 +75,13 @@ qs_source_file_release(QsSourceFile *file)
 }
 
 static void
-clear_file(gpointer data)
+clear_file(QsSourceFile *file)
 {
-  QsSourceFile *file = data;
   qs_source_file_release(file);
   g_free(file->path);
 }
 
-void
-qs_source_file_unref(QsSourceFile *file)
-{
-  g_atomic_rc_box_release_full(file, clear_file);
-}
+QS_DEFINE_COUNTED(QsSourceFile, qs_source_file, clear_file)
 
 const char *
 qs_source_file_path(const QsSourceFile *file)

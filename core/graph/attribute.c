@@ -1,5 +1,6 @@
 #include "core/graph/attribute.h"
 
+#include "core/graph/counted.h"
 #include "core/graph/graph.h"
 
 #include <glib/gi18n-lib.h>
@@ -132,17 +133,9 @@ qs_attr_new_opaque(const char *name, const char *description, GBytes *encoded)
   return attr;
 }
 
-QsAttr *
-qs_attr_ref(QsAttr *attr)
-{
-  return g_atomic_rc_box_acquire(attr);
-}
-
 static void
-clear_attr(gpointer data)
+clear_attr(QsAttr *attr)
 {
-  QsAttr *attr = data;
-
   g_free(attr->name);
   g_free(attr->string);
   g_free(attr->ints);
@@ -153,11 +146,7 @@ clear_attr(gpointer data)
   g_bytes_unref(attr->extra);
 }
 
-void
-qs_attr_unref(QsAttr *attr)
-{
-  g_atomic_rc_box_release_full(attr, clear_attr);
-}
+QS_DEFINE_COUNTED(QsAttr, qs_attr, clear_attr)
 
 static gboolean
 same_bytes(const void *a, const void *b, gsize size)

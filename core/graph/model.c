@@ -1,5 +1,6 @@
 #include "core/graph/model.h"
 
+#include "core/graph/counted.h"
 #include "core/graph/infer.h"
 
 #include <glib/gi18n-lib.h>
@@ -16,17 +17,9 @@ qs_model_new(const char *path, QsGraph *graph)
   return model;
 }
 
-QsModel *
-qs_model_ref(QsModel *model)
-{
-  return g_atomic_rc_box_acquire(model);
-}
-
 static void
-clear_model(gpointer data)
+clear_model(QsModel *model)
 {
-  QsModel *model = data;
-
   g_free(model->path);
   g_free(model->producer);
   qs_graph_free(model->graph);
@@ -36,11 +29,7 @@ clear_model(gpointer data)
   g_free(model->missing_weights);
 }
 
-void
-qs_model_unref(QsModel *model)
-{
-  g_atomic_rc_box_release_full(model, clear_model);
-}
+QS_DEFINE_COUNTED(QsModel, qs_model, clear_model)
 
 static char *
 list_feed_names(const QsGraph *graph)

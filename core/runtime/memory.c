@@ -9,15 +9,6 @@
 #include <sanitizer/asan_interface.h>
 #endif
 
-void *
-qs_plan_new_record(QsPlan *plan, gsize size)
-{
-  void *record = g_malloc0(size);
-
-  g_ptr_array_add(plan->records, record);
-  return record;
-}
-
 typedef struct {
   gpointer data;
   GDestroyNotify destroy;

@@ -214,3 +214,12 @@ qs_shape_has_two_layouts(const QsShape *shape)
   return shape->rank > 2 && shape->dims[0] > 0 && shape->dims[1] > 1 &&
          qs_shape_count_range(shape, 2, shape->rank) > 1;
 }
+
+void *
+qs_plan_new_record(QsPlan *plan, gsize size)
+{
+  void *record = g_malloc0(size);
+
+  g_ptr_array_add(plan->records, record);
+  return record;
+}

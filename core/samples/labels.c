@@ -5,36 +5,6 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-gboolean
-qs_labels_add(const QsSamples *samples, GArray *labels, double number, GError **error)
-{
-  char digits[G_ASCII_DTOSTR_BUF_SIZE];
-  gint64 last = samples->n_classes > 0 ? samples->n_classes - 1 : G_MAXINT;
-
-  if (number >= 0 && number <= (double)last && number == floor(number)) {
-    g_array_append_val(labels, (guint){(guint)number});
-    return TRUE;
-  }
-  g_ascii_formatd(digits, sizeof digits, "%.15g", number);
-  if (samples->n_classes > 0)
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("%s is not one of the model’s classes, which go from 0 to %lld."), digits,
-                (long long)last);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s is not the number of a class."), digits);
-  return FALSE;
-}
-
-gboolean
-qs_labels_check_count(const QsSamples *samples, const char *path, gint64 count, GError **error)
-{
-  if (count != samples->count)
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("The number of labels in “%s” is %lld, but the number of samples is %u."), path,
-                (long long)count, samples->count);
-  return count == samples->count;
-}
-
 static const QsArray *
 choose_array(const QsSamples *samples, const GPtrArray *arrays)
 {
@@ -114,39 +84,6 @@ read_file(const QsSamples *samples, const char *path, GArray *labels, GError **e
   if (!array)
     g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” has no array called “labels”."), path);
   return array && read_array(samples, array, labels, error);
-}
-
-char *
-qs_sample_set_dup_class(const QsSampleSet *set)
-{
-  const char *slash = strchr(set->name, G_DIR_SEPARATOR);
-  return slash ? g_strndup(set->name, slash - set->name) : NULL;
-}
-
-gboolean
-qs_labels_by_class(const QsSamples *samples, GHashTable *numbers, GArray *labels, GError **error)
-{
-  for (guint i = 0; i < samples->sets->len; i++) {
-    const QsSampleSet *set = g_ptr_array_index(samples->sets, i);
-    g_autofree char *name = qs_sample_set_dup_class(set);
-    gpointer number = NULL;
-    if (!name || !g_hash_table_lookup_extended(numbers, name, NULL, &number)) {
-      g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                  name ? _("The subfolder “%s” is not in the list of classes.")
-                       : _("“%s” is in no subfolder, so it has no class."),
-                  name         ? name
-                  : *set->name ? set->name
-                               : samples->path);
-      return FALSE;
-    }
-    for (guint k = 0; k < set->count; k++) {
-      if (!qs_labels_add(samples, labels, GPOINTER_TO_UINT(number), error)) {
-        g_prefix_error(error, _("The subfolder “%s”: "), name);
-        return FALSE;
-      }
-    }
-  }
-  return TRUE;
 }
 
 /* Names that are all numbers are those numbers; others count in the order of their bytes. */

@@ -9,11 +9,14 @@ samples_deps = [config_dep]
 samples_lib = static_library(
   'qs-samples',
   files(
+    'label-list.c',
     'labels-text.c',
     'labels.c',
+    'sample-set.c',
     'samples-find.c',
     'samples.c',
     'images/image-file.c',
+    'images/image-memory.c',
     'images/image-orientation.c',
     'images/image-pixbuf.c',
     'images/image-recipe.c',

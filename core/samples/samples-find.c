@@ -10,6 +10,13 @@
 
 #define MAX_NAMED_FILES 6
 
+const QsSampleSource *const qs_sample_sources[] = {
+    &qs_source_images,
+    &qs_source_arrays,
+    &qs_source_random,
+    NULL,
+};
+
 /* Returns: (transfer full): the paths in @folder that are not hidden, with 2 before 10 */
 static GPtrArray *
 list_folder(const char *folder, GError **error)
@@ -55,13 +62,6 @@ static gboolean
 holds_labels(const QsSamples *samples, const char *path)
 {
   return g_str_has_suffix(path, "labels" QS_NPY_SUFFIX) && !qs_samples_have_feed(samples, "labels");
-}
-
-const char *
-qs_path_suffix(const char *path)
-{
-  const char *dot = strrchr(path, '.');
-  return dot && !strchr(dot, G_DIR_SEPARATOR) ? dot : "";
 }
 
 /* @depth: how many levels of subfolders to enter */

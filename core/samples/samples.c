@@ -2,26 +2,11 @@
 
 #include <glib/gi18n-lib.h>
 
-const QsSampleSource *const qs_sample_sources[] = {
-    &qs_source_images,
-    &qs_source_arrays,
-    &qs_source_random,
-    NULL,
-};
-
 struct QsSampleReader {
   QsSamples *samples;
   guint n_read;
   gpointer cursor; /* (nullable): the source's own */
 };
-
-gboolean
-qs_dtype_is_plain_number(QsDtype dtype)
-{
-  guint bits = qs_dtype_bits(dtype);
-  return dtype == QS_DTYPE_BOOL || (qs_dtype_is_integer(dtype) && bits >= 8) ||
-         (qs_dtype_is_float(dtype) && bits >= 16);
-}
 
 static void
 clear_feed(gpointer data)
@@ -89,49 +74,6 @@ qs_samples_new_random(const QsGraph *graph, guint count, GError **error)
   samples->count = MAX(count, 1);
   samples->source = &qs_source_random;
   return samples->source->open(samples, graph, NULL, error) ? g_steal_pointer(&samples) : NULL;
-}
-
-gboolean
-qs_samples_have_feed(const QsSamples *samples, const char *name)
-{
-  for (guint i = 0; i < samples->feeds->len; i++)
-    if (g_str_equal(qs_samples_feed(samples, i)->name, name))
-      return TRUE;
-  return FALSE;
-}
-
-QsSampleSet *
-qs_samples_begin_set(QsSamples *samples, const char *path)
-{
-  const char *name = path + strlen(samples->path);
-  QsSampleSet *set = g_new(QsSampleSet, 1);
-
-  *set = (QsSampleSet){.name = g_strdup(name + strspn(name, G_DIR_SEPARATOR_S)),
-                       .first = samples->count,
-                       .count = 1};
-  g_ptr_array_add(samples->sets, set);
-  return set;
-}
-
-void
-qs_sample_set_free(QsSampleSet *set)
-{
-  g_free(set->name);
-  g_free(set);
-}
-
-guint
-qs_samples_find_set(const QsSamples *samples, guint index)
-{
-  guint low = 0, high = samples->sets->len;
-  while (high - low > 1) {
-    guint middle = low + (high - low) / 2;
-    if (((const QsSampleSet *)samples->sets->pdata[middle])->first <= index)
-      low = middle;
-    else
-      high = middle;
-  }
-  return low;
 }
 
 /* Returns: (transfer full): a copy that shares the lists */

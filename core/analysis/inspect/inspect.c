@@ -9,6 +9,7 @@
 #include "core/analysis/inspect/offers.h"
 #include "core/analysis/inspect/pitfalls.h"
 #include "core/analysis/inspect/saturating-nodes.h"
+#include "core/graph/counted.h"
 #include "core/passes/query.h"
 #include "core/runtime/plan.h"
 #include "core/targets/target.h"
@@ -156,17 +157,9 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   return g_steal_pointer(&inspection);
 }
 
-QsInspection *
-qs_inspection_ref(QsInspection *inspection)
-{
-  return g_atomic_rc_box_acquire(inspection);
-}
-
 static void
-clear_inspection(gpointer data)
+clear_inspection(QsInspection *inspection)
 {
-  QsInspection *inspection = data;
-
   for (guint i = 0; i < inspection->model->graph->nodes->len; i++)
     g_clear_pointer(&inspection->nodes[i].findings, g_ptr_array_unref);
   g_free(inspection->nodes);
@@ -178,8 +171,4 @@ clear_inspection(gpointer data)
   qs_model_unref(inspection->model);
 }
 
-void
-qs_inspection_unref(QsInspection *inspection)
-{
-  g_atomic_rc_box_release_full(inspection, clear_inspection);
-}
+QS_DEFINE_COUNTED(QsInspection, qs_inspection, clear_inspection)

@@ -6,6 +6,7 @@
 #include "core/analysis/common/status.h"
 #include "core/analysis/common/timing.h"
 #include "core/formats/ort-profile.h"
+#include "core/graph/counted.h"
 #include "core/runtime/plan.h"
 
 #include <glib/gi18n-lib.h>
@@ -147,24 +148,12 @@ qs_import_profile(const QsModel *model, const QsConfig *config, const char *path
   return g_steal_pointer(&profile);
 }
 
-QsImportedProfile *
-qs_imported_profile_ref(QsImportedProfile *profile)
-{
-  return g_atomic_rc_box_acquire(profile);
-}
-
 static void
-clear_imported_profile(gpointer data)
+clear_imported_profile(QsImportedProfile *profile)
 {
-  QsImportedProfile *profile = data;
-
   g_free(profile->path);
   g_free(profile->node_ms);
   g_array_unref(profile->unmatched);
 }
 
-void
-qs_imported_profile_unref(QsImportedProfile *profile)
-{
-  g_atomic_rc_box_release_full(profile, clear_imported_profile);
-}
+QS_DEFINE_COUNTED(QsImportedProfile, qs_imported_profile, clear_imported_profile)

@@ -5,6 +5,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/imitation.h"
 #include "core/analysis/common/status.h"
+#include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -46,17 +47,9 @@ profile_new(QsModel *model, const QsConfig *config, const QsProfileOptions *opti
   return profile;
 }
 
-QsProfile *
-qs_profile_ref(QsProfile *profile)
-{
-  return g_atomic_rc_box_acquire(profile);
-}
-
 static void
-clear_profile(gpointer data)
+clear_profile(QsProfile *profile)
 {
-  QsProfile *profile = data;
-
   g_ptr_array_unref(profile->runs);
   g_free(profile->nodes);
   g_free(profile->uncompared);
@@ -67,11 +60,7 @@ clear_profile(gpointer data)
   qs_model_unref(profile->model);
 }
 
-void
-qs_profile_unref(QsProfile *profile)
-{
-  g_atomic_rc_box_release_full(profile, clear_profile);
-}
+QS_DEFINE_COUNTED(QsProfile, qs_profile, clear_profile)
 
 /* Returns: (transfer full): those of @samples that are to judge the model */
 static QsSamples *

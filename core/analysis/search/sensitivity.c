@@ -5,6 +5,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/step-times.h"
 #include "core/analysis/search/sweep.h"
+#include "core/graph/counted.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
 
@@ -24,28 +25,16 @@ typedef struct {
   QsSamples *judges;
 } Measuring;
 
-QsSensitivity *
-qs_sensitivity_ref(QsSensitivity *sensitivity)
-{
-  return g_atomic_rc_box_acquire(sensitivity);
-}
-
 static void
-clear_sensitivity(gpointer data)
+clear_sensitivity(QsSensitivity *sensitivity)
 {
-  QsSensitivity *sensitivity = data;
-
   g_free(sensitivity->nodes);
   g_free(sensitivity->target);
   g_clear_pointer(&sensitivity->calibration, qs_calibration_unref);
   qs_model_unref(sensitivity->model);
 }
 
-void
-qs_sensitivity_unref(QsSensitivity *sensitivity)
-{
-  g_atomic_rc_box_release_full(sensitivity, clear_sensitivity);
-}
+QS_DEFINE_COUNTED(QsSensitivity, qs_sensitivity, clear_sensitivity)
 
 static QsSensitivity *
 sensitivity_new(QsModel *model, const QsTargetChoice *target, const QsSensitivityOptions *options)

@@ -1,6 +1,7 @@
 #include "core/analysis/search/trials.h"
 
 #include "core/analysis/errors/reference.h"
+#include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -17,23 +18,13 @@
 /* Samples that are enough for the reference itself. */
 #define N_FORMAL_SAMPLES 2
 
-QsCandidate *
-qs_candidate_ref(QsCandidate *candidate)
-{
-  return g_atomic_rc_box_acquire(candidate);
-}
-
 static void
 clear_candidate(gpointer candidate)
 {
   qs_config_unref(((QsCandidate *)candidate)->config);
 }
 
-void
-qs_candidate_unref(QsCandidate *candidate)
-{
-  g_atomic_rc_box_release_full(candidate, clear_candidate);
-}
+QS_DEFINE_COUNTED(QsCandidate, qs_candidate, clear_candidate)
 
 static void
 trial_free(QsTrial *trial)

@@ -30,7 +30,7 @@ GdkPixbuf *qs_webp_decode(QsByteSpan file, GError **error);
 /* Any format that gdk-pixbuf has a loader for; else GDK_PIXBUF_ERROR_UNKNOWN_TYPE. */
 GdkPixbuf *qs_pixbuf_decode(QsByteSpan file, GError **error);
 
-/* image-file.c */
+/* image-memory.c */
 gboolean qs_image_check_size(gint64 height, gint64 width, GError **error);
 /* With alpha, and pixels that are not set. Returns: (transfer full) */
 GdkPixbuf *qs_pixbuf_new(gint64 height, gint64 width, GError **error);
