@@ -188,10 +188,11 @@ check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeInd
 gboolean
 qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
 {
-  g_autoptr(GError) cause = NULL;
-
-  if (!qs_config_check_target(config, &cause))
-    return qs_config_fail(config, 0, error, "%s", cause->message);
+  if (!qs_config_check_target(config, error)) {
+    if (config->path)
+      g_prefix_error(error, "“%s”: ", config->path);
+    return FALSE;
+  }
   if (config->rules->len == 0 && config->nodes->len == 0)
     return TRUE;
 
