@@ -1,6 +1,6 @@
 #include "app/cli/json.h"
 
-#include "app/cli/progress.h"
+#include "app/cli/terminal.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -21,7 +21,7 @@ qs_json_print(JsonBuilder *json)
 {
   g_autofree char *text = qs_json_finish(json, TRUE);
 
-  qs_progress_clear();
+  qs_clear_status();
   puts(text);
 }
 

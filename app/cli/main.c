@@ -109,7 +109,7 @@ main(int argc, char **argv)
 
   set_up();
   QsExitStatus status = dispatch(argv + MIN(argc, 1), &error);
-  qs_progress_clear();
+  qs_clear_status();
   if (error)
     report_error(error);
   if (fflush(stdout) != 0 || ferror(stdout)) {

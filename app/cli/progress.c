@@ -5,20 +5,17 @@
 
 #include <glib/gi18n-lib.h>
 #include <signal.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define INTERVAL_US (G_USEC_PER_SEC / 10)
 #define PERCENT_WIDTH 5
 #define LEAST_SECONDS 2
 #define LEAST_FRACTION 0.02
-#define ERASE_LINE "\r\033[K"
 
 static QsJob job;
 static sigset_t watched;
 static int received;
 static gint64 last_shown;
-static gboolean is_shown;
 static gint64 started;
 static double last_fraction;
 
@@ -52,17 +49,8 @@ show_progress(double fraction, const char *stage, gpointer user_data)
   guint width = MAX(qs_terminal_width(STDERR_FILENO), QS_LEAST_TERMINAL_WIDTH) - 1;
   g_autofree char *text =
       qs_text_shorten(printable, width - PERCENT_WIDTH - MIN(qs_text_width(left), width / 2));
-  fprintf(stderr, ERASE_LINE "%3.0f%% %s%s", 100 * CLAMP(fraction, 0, 1), text, left);
+  qs_print_status("%3.0f%% %s%s", 100 * CLAMP(fraction, 0, 1), text, left);
   last_shown = now;
-  is_shown = TRUE;
-}
-
-void
-qs_progress_clear(void)
-{
-  if (is_shown)
-    fputs(ERASE_LINE, stderr);
-  is_shown = FALSE;
 }
 
 static void

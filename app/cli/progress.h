@@ -5,7 +5,5 @@
 
 /* Call it before any thread is started. Returns: (transfer none) */
 const QsJob *qs_progress_start(void);
-/* Erases the progress line, to make way for other output. */
-void qs_progress_clear(void);
 /* If a signal has cancelled the job, ends the process by it, so that a calling script stops too. */
 void qs_progress_exit_if_cancelled(void);

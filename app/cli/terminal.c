@@ -1,7 +1,6 @@
 #include "app/cli/terminal.h"
 
 #include "app/cli/options.h"
-#include "app/cli/progress.h"
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
@@ -10,6 +9,9 @@
 
 #define MAX_PARAGRAPH_WIDTH 100
 #define LABEL_WIDTH 12
+#define ERASE_LINE "\r\033[K"
+
+static gboolean shows_status;
 
 char *
 qs_text_vformat(const char *format, va_list arguments)
@@ -19,11 +21,31 @@ qs_text_vformat(const char *format, va_list arguments)
 }
 
 void
+qs_print_status(const char *format, ...)
+{
+  va_list arguments;
+  va_start(arguments, format);
+  g_autofree char *text = qs_text_vformat(format, arguments);
+  va_end(arguments);
+
+  fprintf(stderr, ERASE_LINE "%s", text);
+  shows_status = TRUE;
+}
+
+void
+qs_clear_status(void)
+{
+  if (shows_status)
+    fputs(ERASE_LINE, stderr);
+  shows_status = FALSE;
+}
+
+void
 qs_print_heading(const char *text)
 {
   g_autofree char *printable = qs_text_printable(text);
   gboolean bold = g_log_writer_supports_color(STDOUT_FILENO) && !g_getenv("NO_COLOR");
-  qs_progress_clear();
+  qs_clear_status();
   printf("\n%s%s%s\n", bold ? "\033[1m" : "", printable, bold ? "\033[0m" : "");
 }
 
@@ -36,7 +58,7 @@ print_wrapped(const char *lead, const char *text)
   guint indent = qs_text_width(lead);
   guint column = indent;
 
-  qs_progress_clear();
+  qs_clear_status();
   fputs(lead, stdout);
   for (char **word = words; *word; word++) {
     guint word_width = qs_text_width(*word);
@@ -85,7 +107,7 @@ qs_print_message(const char *format, ...)
   g_autofree char *text = qs_text_vformat(format, arguments);
   va_end(arguments);
 
-  qs_progress_clear();
+  qs_clear_status();
   fflush(stdout);
   fprintf(stderr, "%s: %s\n", QS_PROGRAM, text);
 }

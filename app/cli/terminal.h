@@ -14,6 +14,10 @@ guint qs_text_width(const char *text);
 /* Puts "…" in the middle, since the ends tell ids apart. Returns: (transfer full) */
 char *qs_text_shorten(const char *text, guint width);
 
+/* A line on standard error that replaces the last such, and makes way for other output. */
+void qs_print_status(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void qs_clear_status(void);
+
 /* After an empty line. */
 void qs_print_heading(const char *text);
 /* Wraps at spaces. @lead starts the first line, and as many spaces start the others. */

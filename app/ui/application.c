@@ -92,7 +92,7 @@ qs_application_activate(GApplication *application)
   QsWindow *window = qs_window_new(GTK_APPLICATION(application));
 
   if (request->model)
-    qs_session_open(qs_window_get_session(window), request);
+    qs_model_file_open(qs_window_get_session(window)->model_file, request);
   gtk_window_present(GTK_WINDOW(window));
 }
 

@@ -2,7 +2,7 @@
  * folder. */
 #pragma once
 
-#include "app/ui/model/session.h"
+#include "app/ui/model/files/model-file.h"
 
 #define QS_EXAMPLE_MODEL "fashion.qdq-s8.onnx"
 

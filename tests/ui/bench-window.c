@@ -129,7 +129,7 @@ main(int argc, char **argv)
   g_main_context_set_poll_func(NULL, timed_poll);
 
   start = g_get_monotonic_time();
-  qs_session_open(driver.session, &(QsOpenRequest){.model = argv[1]});
+  qs_model_file_open(driver.session->model_file, &(QsOpenRequest){.model = argv[1]});
   WAIT_UNTIL(*(gint64 *)g_object_get_data(G_OBJECT(clock), "first-picture") != 0);
   g_signal_handlers_disconnect_by_data(clock, &driver);
   end_step(&driver, "open");

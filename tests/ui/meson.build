@@ -16,6 +16,7 @@ test_window = executable(
     'test-desktop.c',
     'test-interruptions.c',
     'test-look.c',
+    'test-project.c',
     'test-reading.c',
     'test-repairs.c',
     'test-tuning.c',
@@ -58,7 +59,7 @@ leak_env = {
 }
 
 groups = ['view', 'edit', 'jobs', 'files', 'repairs', 'reading', 'tuning', 'interruptions']
-groups += ['desktop', 'look', 'screen']
+groups += ['project', 'desktop', 'look', 'screen']
 runs = []
 foreach group : groups
   # Our code is the same under either renderer, so the sanitizers need only one.

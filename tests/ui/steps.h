@@ -40,6 +40,7 @@ void add_test(const char *name, void (*test)(Driver *, gconstpointer));
 void add_desktop_tests(void);
 void add_interruption_tests(void);
 void add_look_tests(void);
+void add_project_tests(void);
 void add_reading_tests(void);
 void add_tuning_tests(void);
 void add_repair_tests(void);

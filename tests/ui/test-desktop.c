@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <signal.h>
 
-#include "app/ui/model/session-private.h"
+#include "app/ui/model/exports.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
@@ -110,7 +110,7 @@ test_export_over_the_open_model(Driver *driver, gconstpointer data)
   copy_example("fashion.fp32.onnx", model);
   write_text(config, yaml);
   start_app(driver, model, "--config", config, NULL);
-  qs_session_export(driver->session, model, QS_EXPORT_KEEP);
+  qs_save_model(driver->session, model, QS_EXPORT_KEEP);
   WAIT_UNTIL(shows_text(driver->window, "Dropped 1 choice"));
   settle(driver);
   g_assert_nonnull(driver->state->inspection);
@@ -125,7 +125,7 @@ edit_and_keep_draft(Driver *driver)
 {
   click_node(driver, CONV1, NULL);
   press(driver, "3");
-  WAIT_UNTIL(driver->session->draft && !driver->session->works[QS_SLOT_DRAFT]);
+  WAIT_UNTIL(qs_autosave_get_path(driver->session->autosave));
   settle(driver);
 }
 
@@ -175,7 +175,7 @@ test_two_windows(Driver *driver, gconstpointer data)
   press(&second, "ctrl+q");
   answer("Save the Config?", "cancel");
   WAIT_UNTIL(!second.window && !second.session);
-  g_assert_true(g_file_test(qs_draft_get_path(driver->session->draft), G_FILE_TEST_EXISTS));
+  g_assert_true(g_file_test(qs_autosave_get_path(driver->session->autosave), G_FILE_TEST_EXISTS));
   g_assert_cmpstr(look_of(driver, CONV1)->badge, ==, "FP16");
 }
 

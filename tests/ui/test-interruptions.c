@@ -1,31 +1,49 @@
 /* Cancelling, closing and opening another model while each kind of job runs. A result arrives
  * through the main loop, which does not run between a job's start and its interruption: so it is
  * certain to be unfinished, however fast the machine is. */
-#include "app/ui/model/session-private.h"
+#include "app/ui/model/exports.h"
+#include "app/ui/model/repair-preview.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
 static void
+start_calibration(QsSession *session)
+{
+  qs_auto_calibration_start(session->calibration);
+}
+
+static void
+start_profile(QsSession *session)
+{
+  qs_results_profile(session->results);
+}
+
+static void
+start_sensitivity(QsSession *session)
+{
+  qs_results_measure_sensitivity(session->results);
+}
+
+static void
 start_tuning(QsSession *session)
 {
-  qs_session_tune(session, &(QsGoal){&qs_metric_sqnr, 60});
+  qs_tuning_run_start(session->tuning, &(QsGoal){&qs_metric_sqnr, 60}, session->state.labelled);
 }
 
 static void
 start_preview(QsSession *session)
 {
-  qs_session_preview(session, NULL);
+  qs_preview_start(session, NULL);
 }
 
 static void
 start_export(QsSession *session)
 {
-  qs_session_export(session, g_object_get_data(G_OBJECT(session), "output"), QS_EXPORT_KEEP);
+  qs_save_model(session, g_object_get_data(G_OBJECT(session), "output"), QS_EXPORT_KEEP);
 }
 
 static void (*const jobs[])(QsSession *session) = {
-    qs_session_calibrate, qs_session_profile, qs_session_measure_sensitivity,
-    start_tuning,         start_preview,      start_export,
+    start_calibration, start_profile, start_sensitivity, start_tuning, start_preview, start_export,
 };
 
 /* It returns once the thread has got somewhere, or has had the time to end. */
@@ -39,7 +57,7 @@ start_job(Driver *driver, gsize job)
   jobs[job](driver->session);
   for (int waited_ms = 0; fraction < 0.02 && waited_ms < 100; waited_ms++) {
     g_usleep(G_TIME_SPAN_MILLISECOND);
-    g_free(qs_work_dup_progress(driver->session->works[QS_SLOT_ACTIVITY], &fraction));
+    g_free(qs_work_dup_progress(qs_jobs_get_work(driver->session->jobs), &fraction));
   }
 }
 
@@ -74,9 +92,9 @@ test_close(Driver *driver, gconstpointer data)
   for (gsize job = 0; job < G_N_ELEMENTS(jobs); job++) {
     start_app(driver, "--example", NULL);
     start_job(driver, job);
-    qs_session_show_target(driver->session);
-    qs_session_select_one(driver->session, handle_of(driver, STEM), FALSE);
-    qs_session_toggle_tensor(driver->session, (QsPort){driver->state->cursor});
+    qs_side_view_show_target(driver->session->side);
+    qs_graph_view_select_one(driver->session->view, handle_of(driver, STEM), FALSE);
+    qs_open_tensor_toggle(driver->session->tensor, (QsPort){driver->state->cursor});
     activate(driver, "win.fold", NULL);
     activate(driver, "win.reload", NULL);
     gtk_window_close(GTK_WINDOW(driver->window));
@@ -93,7 +111,7 @@ test_close_while_saving(Driver *driver, gconstpointer data)
 
   start_app(driver, "--example", NULL);
   activate(driver, "win.default-precision", "fp16");
-  qs_session_save_config(driver->session, path);
+  qs_config_store_save(driver->session->store, path);
   gtk_window_close(GTK_WINDOW(driver->window));
   WAIT_UNTIL(!driver->window);
   saved = read_text(path);
@@ -107,7 +125,7 @@ test_open_another(Driver *driver, gconstpointer data)
 
   start_app(driver, "--example", NULL);
   start_tuning(driver->session);
-  qs_session_open(driver->session, &(QsOpenRequest){.model = other});
+  qs_model_file_open(driver->session->model_file, &(QsOpenRequest){.model = other});
   wait_for_threads(driver);
   settle(driver);
   g_assert_cmpuint(driver->state->tuning.candidates->len, ==, 0);
@@ -115,7 +133,7 @@ test_open_another(Driver *driver, gconstpointer data)
 }
 
 static gpointer
-stop_at_a_tenth(const QsWorkInput *input, const QsJob *job, GError **error)
+stop_at_a_tenth(const QsTask *task, const QsJob *job, GError **error)
 {
   while (qs_job_report(job, 0.1, "Counting sheep", error))
     g_usleep(G_TIME_SPAN_MILLISECOND);
@@ -126,10 +144,10 @@ stop_at_a_tenth(const QsWorkInput *input, const QsJob *job, GError **error)
 static void
 test_progress(Driver *driver, gconstpointer data)
 {
-  static const QsWorkType endless = {QS_SLOT_ACTIVITY, QS_ACTIVITY_TUNING, stop_at_a_tenth};
+  static const QsJobType endless = {stop_at_a_tenth, .activity = QS_ACTIVITY_TUNING};
 
   start_app(driver, "--example", NULL);
-  qs_session_start_activity(driver->session, &endless, (QsWorkInput){0});
+  qs_jobs_start(driver->session->jobs, &endless, NULL, NULL, NULL);
   WAIT_UNTIL(shows_text(driver->window, " s left"));
   assert_shows(driver, "activity_bar", "Counting sheep");
   g_assert_cmpfloat(gtk_progress_bar_get_fraction(find_widget(driver->window, "job_progress")), ==,

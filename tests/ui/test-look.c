@@ -231,7 +231,7 @@ test_names_stay_text(Driver *driver, gconstpointer data)
   g_free(tooltip);
   press(driver, "BackSpace");
   press(driver, "ctrl+b");
-  qs_session_save_config(driver->session, config);
+  qs_config_store_save(driver->session->store, config);
   settle(driver);
   assert_shows(driver, "toasts", "Saved <i>&\ufffd.yaml");
 }

@@ -193,7 +193,7 @@ test_subgraph(Driver *driver, gconstpointer data)
     return;
   QS_FOR_EACH_NODE (node, driver->state->model->graph)
     if (qs_node_is(node, "If"))
-      qs_session_select_one(driver->session, node->handle, TRUE);
+      qs_graph_view_select_one(driver->session->view, node->handle, TRUE);
   settle(driver);
   assert_shows(driver, "inspector", "Open then_branch");
   press(driver, "Return");
@@ -203,7 +203,7 @@ test_subgraph(Driver *driver, gconstpointer data)
 
   QS_FOR_EACH_NODE (node, outer->diagram->model->graph)
     if (qs_node_is(node, "If"))
-      qs_session_select_in_side(driver->session, node->handle);
+      qs_side_view_select(driver->session->side, node->handle);
   settle(driver);
   click_text(find_widget(driver->window, "inspector"), "Open else_branch");
   settle(driver);

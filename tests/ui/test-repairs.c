@@ -44,7 +44,7 @@ test_one_card(Driver *driver, gconstpointer data)
 
   gtk_bitset_add(nodes, handle_of(driver, STEM));
   gtk_bitset_add(nodes, handle_of(driver, "/separable/Add_output_0"));
-  qs_session_select(driver->session, nodes, QS_NO_HANDLE, TRUE);
+  qs_graph_view_select(driver->session->view, nodes, QS_NO_HANDLE, TRUE);
   assert_shows(driver, "inspector", "And 1 more like it");
   click_button(driver, find_widget(driver->window, "inspector"), "Store as uint8");
   g_assert_cmpuint(count_repairs(driver), ==, 2);

@@ -4,6 +4,7 @@
 #include "app/view/format.h"
 #include "core/formats/npz-writer.h"
 #include "core/formats/onnx/onnx.h"
+#include "core/project/pins.h"
 #include "tests/support/builder.h"
 #include "tests/ui/steps.h"
 
@@ -104,7 +105,7 @@ test_tune(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "Outdated"));
 
   /* What the tuner chose is no pin for the next time. */
-  pins = qs_session_dup_pins(driver->session);
+  pins = qs_config_dup_pins(qs_session_get_state(driver->session)->config, TRUE);
   g_assert_cmpuint(pins->nodes->len, ==, 1);
   g_assert_cmpuint(pins->rules->len, ==, 0);
 
@@ -376,7 +377,7 @@ set_preset(Driver *driver, const char *preset)
 
   qs_sample_options_set(&config->samples, QS_SAMPLE_PRESET, preset, NULL);
   config->default_precision = QS_PRECISION_INT8;
-  qs_session_edit(driver->session, config);
+  qs_document_edit(driver->session->document, config);
   settle(driver);
 }
 

@@ -445,6 +445,7 @@ main(int argc, char **argv)
   add_desktop_tests();
   add_interruption_tests();
   add_look_tests();
+  add_project_tests();
   add_reading_tests();
   add_tuning_tests();
   add_repair_tests();

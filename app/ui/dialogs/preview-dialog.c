@@ -88,7 +88,7 @@ typedef struct {
 static void
 apply(Offer *offer)
 {
-  qs_session_apply_preview(offer->session, offer->preview);
+  qs_preview_apply(offer->preview, offer->session->document);
 }
 
 static void
@@ -102,14 +102,14 @@ free_offer(gpointer data, GClosure *closure)
 }
 
 void
-qs_show_preview(QsWindow *window, QsPreview *preview)
+qs_show_preview(GtkWindow *parent, QsSession *session, QsPreview *preview)
 {
   g_autofree char *heading = g_strdup_printf(
       ngettext("Apply %u Repair?", "Apply %u Repairs?", preview->n_added), preview->n_added);
   g_autofree char *body = describe_effect(preview);
   Offer *offer = g_new(Offer, 1);
 
-  *offer = (Offer){g_object_ref(qs_window_get_session(window)), qs_preview_ref(preview)};
-  qs_ask_to_apply(GTK_WINDOW(window), heading, body, create_comparison(preview), _("_Apply"),
+  *offer = (Offer){g_object_ref(session), qs_preview_ref(preview)};
+  qs_ask_to_apply(parent, heading, body, create_comparison(preview), _("_Apply"),
                   g_cclosure_new_swap(G_CALLBACK(apply), offer, free_offer));
 }

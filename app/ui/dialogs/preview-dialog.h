@@ -1,6 +1,6 @@
 #pragma once
 
-#include "app/ui/window/window.h"
+#include "app/ui/model/repair-preview.h"
 
 /* Shows what repairs would change, and accepts them if the user agrees. */
-void qs_show_preview(QsWindow *window, QsPreview *preview);
+void qs_show_preview(GtkWindow *parent, QsSession *session, QsPreview *preview);

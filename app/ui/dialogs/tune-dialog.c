@@ -5,6 +5,7 @@
 #include "app/ui/dialogs/dialogs.h"
 #include "app/ui/widgets/pane.h"
 #include "app/ui/widgets/widgets.h"
+#include "core/project/pins.h"
 
 /* A field needs a range, also where a metric has none. */
 #define LARGEST_BUDGET 999
@@ -89,10 +90,11 @@ start_tuning(QsTuneForm *self)
 
   gtk_spin_button_update(self->budget_field);
   if (state->options.samples && state->activity == QS_ACTIVITY_NONE)
-    qs_session_tune(self->session,
-                    &(QsGoal){get_metric(self), gtk_spin_button_get_value(self->budget_field),
-                              gtk_drop_down_get_selected(self->objective_menu),
-                              gtk_check_button_get_active(self->pins_check)});
+    qs_tuning_run_start(self->session->tuning,
+                        &(QsGoal){get_metric(self), gtk_spin_button_get_value(self->budget_field),
+                                  gtk_drop_down_get_selected(self->objective_menu),
+                                  gtk_check_button_get_active(self->pins_check)},
+                        self->session->state.labelled);
 }
 
 static void
@@ -127,7 +129,7 @@ qs_tune_form_init(QsTuneForm *self)
 static void
 show_pins(QsTuneForm *self)
 {
-  g_autoptr(QsConfig) pins = qs_session_dup_pins(self->session);
+  g_autoptr(QsConfig) pins = qs_config_dup_pins(qs_session_get_state(self->session)->config, TRUE);
   g_autofree char *label = NULL;
   guint count = 0;
 

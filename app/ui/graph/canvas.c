@@ -6,22 +6,7 @@
 #include "core/diagram/paint.h"
 #include "core/graph/text.h"
 
-static guint view_changed_signal;
-
 G_DEFINE_FINAL_TYPE(QsCanvas, qs_canvas, GTK_TYPE_WIDGET)
-
-void
-qs_canvas_view_changed(QsCanvas *self)
-{
-  gtk_widget_queue_draw(GTK_WIDGET(self));
-  g_signal_emit(self, view_changed_signal, 0);
-}
-
-static QsPoint
-view_middle(QsCanvas *self)
-{
-  return (QsPoint){self->viewport.width / 2, self->viewport.height / 2};
-}
 
 static void
 go_home_if_due(QsCanvas *self)
@@ -116,39 +101,6 @@ QsLook *
 qs_canvas_get_look(QsCanvas *self)
 {
   return self->look;
-}
-
-const QsViewport *
-qs_canvas_get_viewport(QsCanvas *self)
-{
-  return &self->viewport;
-}
-
-void
-qs_canvas_set_zoom(QsCanvas *self, double zoom)
-{
-  qs_viewport_zoom(&self->viewport, zoom, view_middle(self));
-  qs_canvas_view_changed(self);
-}
-
-void
-qs_canvas_fit(QsCanvas *self)
-{
-  qs_viewport_fit(&self->viewport);
-  qs_canvas_view_changed(self);
-}
-
-void
-qs_canvas_center(QsCanvas *self, QsPoint in_diagram)
-{
-  qs_viewport_center(&self->viewport, in_diagram);
-  qs_canvas_view_changed(self);
-}
-
-guint
-qs_canvas_card_at(QsCanvas *self, QsPoint in_view)
-{
-  return qs_diagram_pick(self->look->diagram, qs_viewport_to_diagram(&self->viewport, in_view));
 }
 
 static gboolean
@@ -249,8 +201,8 @@ qs_canvas_class_init(QsCanvasClass *klass)
                1, G_TYPE_STRING);
   g_signal_new("look-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
                0);
-  view_changed_signal = g_signal_new("view-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL,
-                                     NULL, NULL, G_TYPE_NONE, 0);
+  g_signal_new("view-changed", QS_TYPE_CANVAS, G_SIGNAL_RUN_LAST, 0, NULL, NULL, NULL, G_TYPE_NONE,
+               0);
 }
 
 static void

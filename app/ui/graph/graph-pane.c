@@ -86,20 +86,20 @@ repaint(QsGraphPane *self)
 static void
 on_picked(QsGraphPane *self, GtkBitset *nodes, QsHandle cursor, gboolean reveal)
 {
-  qs_session_select(qs_pane_get_session(self), nodes, cursor, reveal);
+  qs_graph_view_select(qs_pane_get_session(self)->view, nodes, cursor, reveal);
 }
 
 static void
 on_opened(QsGraphPane *self, QsHandle node)
 {
-  qs_session_show_body(qs_pane_get_session(self),
-                       qs_graph_node(qs_pane_get_state(self)->model->graph, node), 0);
+  qs_side_view_show_body(qs_pane_get_session(self)->side,
+                         qs_graph_node(qs_pane_get_state(self)->model->graph, node), 0);
 }
 
 static void
 on_scope_toggled(QsGraphPane *self, const char *path)
 {
-  qs_session_toggle_scope(qs_pane_get_session(self), path);
+  qs_graph_view_toggle_scope(qs_pane_get_session(self)->view, path);
 }
 
 static void
@@ -144,7 +144,8 @@ static void
 select_traced(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
   g_autoptr(GtkBitset) nodes = qs_canvas_list_traced(QS_GRAPH_PANE(self)->canvas);
-  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+  qs_graph_view_select(qs_pane_get_session(self)->view, nodes, qs_pane_get_state(self)->cursor,
+                       FALSE);
 }
 
 /* The side's, while that has the keyboard. */
@@ -193,7 +194,7 @@ change_coloring(GSimpleAction *action, GVariant *name, gpointer data)
   if (!state->model || !qs_coloring_parse(g_variant_get_string(name, NULL), &coloring))
     return;
   if (coloring == QS_COLOR_BY_CHANGES && !self->compares) {
-    qs_session_show_target(qs_pane_get_session(self));
+    qs_side_view_show_target(qs_pane_get_session(self)->side);
     return;
   }
   set_coloring(self, coloring);

@@ -57,8 +57,8 @@ step_match(QsSearchBox *self, int steps)
     return;
   self->match = (self->match + count + steps) % count;
   show_match_count(self);
-  qs_session_select_one(qs_pane_get_session(self),
-                        g_array_index(self->matches, QsHandle, self->match), TRUE);
+  qs_graph_view_select_one(qs_pane_get_session(self)->view,
+                           g_array_index(self->matches, QsHandle, self->match), TRUE);
 }
 
 static void
@@ -108,7 +108,8 @@ qs_search_box_select_matches(QsSearchBox *self)
   find_matches(self);
   for (guint i = 0; i < self->matches->len; i++)
     gtk_bitset_add(nodes, g_array_index(self->matches, QsHandle, i));
-  qs_session_select(qs_pane_get_session(self), nodes, qs_pane_get_state(self)->cursor, FALSE);
+  qs_graph_view_select(qs_pane_get_session(self)->view, nodes, qs_pane_get_state(self)->cursor,
+                       FALSE);
 }
 
 static void

@@ -15,22 +15,22 @@ G_DEFINE_FINAL_TYPE(QsSidePane, qs_side_pane, QS_TYPE_PANE)
 static void
 on_picked(QsSidePane *self, GtkBitset *nodes, QsHandle cursor)
 {
-  qs_session_select_in_side(qs_pane_get_session(self),
-                            gtk_bitset_contains(nodes, cursor) ? cursor : QS_NO_HANDLE);
+  qs_side_view_select(qs_pane_get_session(self)->side,
+                      gtk_bitset_contains(nodes, cursor) ? cursor : QS_NO_HANDLE);
 }
 
 static void
 on_scope_toggled(QsSidePane *self, const char *path)
 {
-  qs_session_toggle_scope(qs_pane_get_session(self), path);
+  qs_graph_view_toggle_scope(qs_pane_get_session(self)->view, path);
 }
 
 static void
 on_opened(QsSidePane *self, QsHandle node)
 {
-  qs_session_show_body(qs_pane_get_session(self),
-                       qs_graph_node(qs_pane_get_state(self)->side->diagram->model->graph, node),
-                       0);
+  qs_side_view_show_body(qs_pane_get_session(self)->side,
+                         qs_graph_node(qs_pane_get_state(self)->side->diagram->model->graph, node),
+                         0);
 }
 
 /* The node that was picked here, or else the partners of the model's selection. */

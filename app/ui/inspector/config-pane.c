@@ -56,7 +56,7 @@ select_chosen(GtkWidget *pane, const char *action, GVariant *precision)
     if (node && chooses(choice, g_variant_get_uint32(precision)))
       gtk_bitset_add(nodes, node->handle);
   }
-  qs_session_select(qs_pane_get_session(pane), nodes, QS_NO_HANDLE, TRUE);
+  qs_graph_view_select(qs_pane_get_session(pane)->view, nodes, QS_NO_HANDLE, TRUE);
 }
 
 static void
@@ -70,7 +70,7 @@ forget_chosen(GtkWidget *pane, const char *action, GVariant *precision)
     if (chooses(choice, g_variant_get_uint32(precision)))
       qs_config_unset_node(config, choice->id);
   }
-  qs_session_edit(qs_pane_get_session(pane), config);
+  qs_document_edit(qs_pane_get_session(pane)->document, config);
 }
 
 static gboolean
@@ -80,7 +80,7 @@ set_model_option(guint option, const char *text, gpointer pane, GError **error)
 
   if (!qs_quant_options_set_text(&config->options, option, text, error))
     return FALSE;
-  qs_session_edit(qs_pane_get_session(pane), g_steal_pointer(&config));
+  qs_document_edit(qs_pane_get_session(pane)->document, g_steal_pointer(&config));
   return TRUE;
 }
 
@@ -91,7 +91,7 @@ set_sample_option(guint option, const char *text, gpointer pane, GError **error)
 
   if (!qs_sample_options_set(&config->samples, option, text, error))
     return FALSE;
-  qs_session_edit(qs_pane_get_session(pane), g_steal_pointer(&config));
+  qs_document_edit(qs_pane_get_session(pane)->document, g_steal_pointer(&config));
   return TRUE;
 }
 

@@ -35,26 +35,6 @@ struct _QsFindingGroup {
 
 G_DEFINE_FINAL_TYPE(QsFindingGroup, qs_finding_group, ADW_TYPE_BIN)
 
-GPtrArray *
-qs_group_findings(const GPtrArray *findings)
-{
-  GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-  g_autoptr(GHashTable) by_title = g_hash_table_new(g_str_hash, g_str_equal);
-
-  for (guint i = 0; i < findings->len; i++) {
-    QsFinding *finding = g_ptr_array_index(findings, i);
-    GPtrArray *group = g_hash_table_lookup(by_title, finding->title);
-
-    if (!group) {
-      group = g_ptr_array_new();
-      g_ptr_array_add(groups, group);
-      g_hash_table_insert(by_title, finding->title, group);
-    }
-    g_ptr_array_add(group, finding);
-  }
-  return groups;
-}
-
 static const QsFinding *
 finding_at(QsFindingGroup *self, guint position)
 {
@@ -90,7 +70,7 @@ on_finding_activated(QsFindingGroup *self, guint position)
   qs_label_set_raw_text(self->lone_message, finding_at(self, position)->message);
   gtk_widget_set_visible(GTK_WIDGET(self->lone_message),
                          finding_at(self, position)->nodes->len == 0);
-  qs_session_select(self->session, nodes, first, TRUE);
+  qs_graph_view_select(self->session->view, nodes, first, TRUE);
 }
 
 static void
@@ -108,7 +88,8 @@ on_clicked(QsFindingGroup *self)
 static void
 on_select_all(QsFindingGroup *self)
 {
-  qs_session_select(self->session, self->nodes, qs_session_get_state(self->session)->cursor, TRUE);
+  qs_graph_view_select(self->session->view, self->nodes,
+                       qs_session_get_state(self->session)->cursor, TRUE);
 }
 
 /* Its root tensor, or its first node: a weight's name says little. */

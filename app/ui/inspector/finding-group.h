@@ -1,13 +1,10 @@
-/* The findings that share a title: a card that opens to a list of them. */
+/* The findings that share a title and a severity: a card that opens to a list of them. */
 #pragma once
 
 #include "app/ui/widgets/pane.h"
 
 #define QS_TYPE_FINDING_GROUP (qs_finding_group_get_type())
 G_DECLARE_FINAL_TYPE(QsFindingGroup, qs_finding_group, QS, FINDING_GROUP, AdwBin)
-
-/* Returns: (transfer full): of GPtrArray of QsFinding, by title, in the order of @findings */
-GPtrArray *qs_group_findings(const GPtrArray *findings);
 
 /* @findings: of QsFinding, at least one, from the session's inspection. Returns: floating */
 QsFindingGroup *qs_finding_group_new(QsSession *session, GPtrArray *findings);

@@ -69,7 +69,7 @@ compare_groups(gconstpointer first, gconstpointer second)
 static void
 show_groups(QsFindingsPane *self, const GPtrArray *findings)
 {
-  g_autoptr(GPtrArray) groups = qs_group_findings(findings);
+  g_autoptr(GPtrArray) groups = qs_findings_group(findings);
   g_autoptr(GPtrArray) cards = g_ptr_array_new();
   g_autoptr(GHashTable) open = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   gboolean is_first = !gtk_widget_get_first_child(GTK_WIDGET(self->groups));
@@ -80,7 +80,8 @@ show_groups(QsFindingsPane *self, const GPtrArray *findings)
       g_hash_table_add(open, g_strdup(qs_finding_group_get_title(QS_FINDING_GROUP(child))));
   qs_box_clear(self->groups);
   for (guint i = 0; i < groups->len; i++)
-    g_ptr_array_add(cards, qs_finding_group_new(qs_pane_get_session(self), groups->pdata[i]));
+    g_ptr_array_add(cards, qs_finding_group_new(qs_pane_get_session(self),
+                                                ((QsLikeFindings *)groups->pdata[i])->findings));
   g_ptr_array_sort(cards, compare_groups);
   for (guint i = 0; i < cards->len; i++) {
     QsFindingGroup *group = g_ptr_array_index(cards, i);

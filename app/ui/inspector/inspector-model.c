@@ -14,8 +14,8 @@ on_shape_entered(GtkEditable *field, QsInspector *self)
 {
   g_autofree char *sizes = g_strstrip(g_strdup(gtk_editable_get_text(field)));
 
-  qs_session_fix_shape(qs_pane_get_session(self), g_object_get_data(G_OBJECT(field), "input"),
-                       sizes);
+  qs_model_file_fix_shape(qs_pane_get_session(self)->model_file,
+                          g_object_get_data(G_OBJECT(field), "input"), sizes);
 }
 
 /* "1x3x?x?" */
@@ -37,7 +37,7 @@ sketch_shape(const QsShape *shape)
 static void
 add_shape_field(QsInspector *self, GtkWidget *row, const QsValue *input)
 {
-  const char *fixed = qs_state_find_shape(qs_pane_get_state(self), input->name);
+  const char *fixed = qs_find_fixed_shape(qs_pane_get_state(self)->model, input->name);
   g_autofree char *sketch = sketch_shape(&input->type.shape);
   g_autofree char *hint = g_strdup_printf(_("Fix its size: %s"), sketch);
   GtkWidget *field;

@@ -4,7 +4,6 @@
 #include <glib/gi18n.h>
 #include <math.h>
 
-#include "app/ui/inspector/finding-group.h"
 #include "app/ui/inspector/repair-buttons.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
@@ -60,9 +59,9 @@ qs_inspector_add_findings(QsInspector *self, const QsState *state, const GArray 
       if (g_hash_table_add(seen, own->pdata[j]))
         g_ptr_array_add(findings, own->pdata[j]);
   }
-  groups = qs_group_findings(findings);
+  groups = qs_findings_group(findings);
   for (guint i = 0; i < groups->len; i++) {
-    const GPtrArray *group = g_ptr_array_index(groups, i);
+    const GPtrArray *group = ((const QsLikeFindings *)groups->pdata[i])->findings;
     GtkBox *card = add_finding_card(self, group->pdata[0]);
 
     if (nodes->len == 1)

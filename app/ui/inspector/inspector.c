@@ -11,27 +11,6 @@
 
 G_DEFINE_FINAL_TYPE(QsInspector, qs_inspector, QS_TYPE_PANE)
 
-GtkBox *
-qs_inspector_add_section(QsInspector *self, const char *title, int spacing)
-{
-  GtkWidget *card = qs_box_new(GTK_ORIENTATION_VERTICAL, spacing, "sheet");
-
-  gtk_box_append(self->sections, qs_line_new(title, "section-title"));
-  gtk_box_append(self->sections, card);
-  return GTK_BOX(card);
-}
-
-void
-qs_inspector_add_remainder(GtkBox *card, guint total)
-{
-  g_autofree char *text = NULL;
-
-  if (total <= QS_INSPECTOR_ROWS)
-    return;
-  text = g_strdup_printf(_("and %u more"), total - QS_INSPECTOR_ROWS);
-  gtk_box_append(card, qs_line_new(text, "dim"));
-}
-
 static void
 add_attributes(QsInspector *self, const QsNode *node)
 {
@@ -200,7 +179,7 @@ set_node_option(guint option, const char *text, gpointer self, GError **error)
     if (qs_node_accepts_choice(node))
       qs_config_set_node_options(config, node->id, &options);
   }
-  qs_session_edit(qs_pane_get_session(self), g_steal_pointer(&config));
+  qs_document_edit(qs_pane_get_session(self)->document, g_steal_pointer(&config));
   return TRUE;
 }
 

@@ -126,7 +126,7 @@ static GtkWidget *
 offer_numbers(GtkWidget *row, const QsState *state, const QsNode *node, gboolean is_input,
               guint slot)
 {
-  gboolean is_open = qs_state_shows_port(state, (QsPort){node->handle, is_input, slot});
+  gboolean is_open = qs_ports_equal(state->port, (QsPort){node->handle, is_input, slot});
   GtkWidget *button;
 
   if (node->graph != state->model->graph)

@@ -3,17 +3,6 @@
 
 #include "core/config/config.h"
 
-/* A config that no longer changes, so that threads share it instead of copying it. */
-typedef struct {
-  QsConfig *config;
-} QsRevision;
-
-/* @config: (transfer full). Returns: (transfer full) */
-QsRevision *qs_revision_new(QsConfig *config);
-QsRevision *qs_revision_ref(QsRevision *revision);
-void qs_revision_unref(QsRevision *revision);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRevision, qs_revision_unref)
-
 typedef struct QsHistory QsHistory;
 
 /* @config: (transfer full): counts as saved. Returns: (transfer full) */
@@ -21,7 +10,7 @@ QsHistory *qs_history_new(QsConfig *config);
 void qs_history_free(QsHistory *history);
 
 /* Returns: (transfer none) */
-QsRevision *qs_history_current(const QsHistory *history);
+const QsConfig *qs_history_current(const QsHistory *history);
 /* Each takes @config (transfer full). The first is a step to undo, the second completes the
  * current step. */
 void qs_history_push(QsHistory *history, QsConfig *config);
@@ -31,8 +20,8 @@ void qs_history_amend(QsHistory *history, QsConfig *config);
 gboolean qs_history_can_move(const QsHistory *history, int steps);
 void qs_history_move(QsHistory *history, int steps);
 
-/* @revision: (transfer none): what the file holds now */
-void qs_history_mark_saved(QsHistory *history, QsRevision *revision);
+/* @config: (transfer none): what the file holds now */
+void qs_history_mark_saved(QsHistory *history, const QsConfig *config);
 /* Returns: (transfer none) */
 const QsConfig *qs_history_saved(const QsHistory *history);
 gboolean qs_history_is_edited(const QsHistory *history);

@@ -36,7 +36,7 @@ on_describe(QsAccuracyPane *self, QsHandle handle)
 static void
 on_activated(QsAccuracyPane *self, QsHandle node)
 {
-  qs_session_select_one(qs_pane_get_session(self), node, TRUE);
+  qs_graph_view_select_one(qs_pane_get_session(self)->view, node, TRUE);
 }
 
 /* Returns: (transfer full): of QsHandle, from the input to the output */

@@ -52,8 +52,8 @@ on_describe(QsTimelinePane *self, guint id)
 static void
 on_activated(QsTimelinePane *self, guint id)
 {
-  qs_session_select_one(qs_pane_get_session(self), node_of(step_of(qs_pane_get_state(self), id)),
-                        TRUE);
+  qs_graph_view_select_one(qs_pane_get_session(self)->view,
+                           node_of(step_of(qs_pane_get_state(self), id)), TRUE);
   qs_plot_set_current(self->chart.plot, id);
 }
 

@@ -63,8 +63,8 @@ on_describe(QsTradeOffPane *self, guint position)
 static void
 on_activated(QsTradeOffPane *self, guint position)
 {
-  qs_session_apply_candidate(qs_pane_get_session(self),
-                             candidate_at(&qs_pane_get_state(self)->tuning, position));
+  qs_tuning_run_apply(qs_pane_get_session(self)->tuning,
+                      candidate_at(&qs_pane_get_state(self)->tuning, position));
 }
 
 static QsPoint

@@ -5,6 +5,9 @@
 
 #include "app/ui/dialogs/tune-dialog.h"
 #include "app/ui/inspector/repair-buttons.h"
+#include "app/ui/model/choose.h"
+#include "app/ui/model/files/reference-file.h"
+#include "app/ui/model/repair-preview.h"
 
 static QsPrecision
 parse_precision(GVariant *name)
@@ -18,7 +21,7 @@ parse_precision(GVariant *name)
 static void
 choose_precision(QsWindow *self, GVariant *name)
 {
-  qs_session_choose(self->session, self->state->selection, parse_precision(name));
+  qs_choose_precision(&self->session->context, self->state->selection, parse_precision(name));
 }
 
 static void
@@ -27,7 +30,7 @@ choose_default(QsWindow *self, GVariant *name)
   QsConfig *config = qs_config_copy(self->state->config);
 
   config->default_precision = parse_precision(name);
-  qs_session_edit(self->session, config);
+  qs_document_edit(self->session->document, config);
 }
 
 /* Returns: (transfer full): the config with or without @repairs */
@@ -52,76 +55,76 @@ change_repairs(QsWindow *self, GVariant *repairs, gboolean adds)
 static void
 repair(QsWindow *self, GVariant *repairs)
 {
-  qs_session_edit(self->session, change_repairs(self, repairs, TRUE));
+  qs_document_edit(self->session->document, change_repairs(self, repairs, TRUE));
 }
 
 static void
 remove_repairs(QsWindow *self, GVariant *repairs)
 {
-  qs_session_edit(self->session, change_repairs(self, repairs, FALSE));
+  qs_document_edit(self->session->document, change_repairs(self, repairs, FALSE));
 }
 
 static void
 preview_repairs(QsWindow *self, GVariant *repairs)
 {
   g_autoptr(QsConfig) candidate = change_repairs(self, repairs, TRUE);
-  qs_session_preview(self->session, candidate);
+  qs_preview_start(self->session, candidate);
 }
 
 static void
 repair_all(QsWindow *self, GVariant *parameter)
 {
-  qs_session_preview(self->session, NULL);
+  qs_preview_start(self->session, NULL);
 }
 
 static void
 undo(QsWindow *self, GVariant *parameter)
 {
-  qs_session_step_history(self->session, -1);
+  qs_document_step(self->session->document, -1);
 }
 
 static void
 redo(QsWindow *self, GVariant *parameter)
 {
-  qs_session_step_history(self->session, 1);
+  qs_document_step(self->session->document, 1);
 }
 
 static void
 toggle_all_cores(QsWindow *self, GVariant *parameter)
 {
   gboolean uses_one = self->state->options.n_threads == 1;
-  qs_session_set_threads(self->session, uses_one ? g_get_num_processors() : 1);
+  qs_document_set_threads(self->session->document, uses_one ? g_get_num_processors() : 1);
 }
 
 static void
 toggle_emulation(QsWindow *self, GVariant *parameter)
 {
-  qs_session_set_emulation(self->session, !self->state->options.emulate_saturation);
+  qs_document_set_emulation(self->session->document, !self->state->options.emulate_saturation);
 }
 
 static void
 limit_samples(QsWindow *self, GVariant *count)
 {
-  qs_session_set_max_samples(self->session, g_variant_get_int32(count));
+  qs_document_set_max_samples(self->session->document, g_variant_get_int32(count));
 }
 
 static void
 forget_data(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_samples(self->session, NULL);
+  qs_sample_files_open(self->session->samples, NULL);
 }
 
 static void
 forget_reference(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_reference(self->session, NULL);
+  qs_reference_open(&self->session->context, NULL);
 }
 
 static void
 open_samples_and_resume(QsWindow *self, const char *path)
 {
   self->resumes = TRUE;
-  qs_session_open_samples(self->session, path);
+  qs_sample_files_open(self->session->samples, path);
 }
 
 static void
@@ -168,7 +171,19 @@ static void
 cancel(QsWindow *self, GVariant *parameter)
 {
   self->resumes = FALSE;
-  qs_session_cancel(self->session);
+  qs_jobs_cancel_activity(self->session->jobs);
+}
+
+static void
+calibrate(QsWindow *self, GVariant *parameter)
+{
+  qs_auto_calibration_start(self->session->calibration);
+}
+
+static void
+profile(QsWindow *self, GVariant *parameter)
+{
+  qs_results_profile(self->session->results);
 }
 
 static void
@@ -186,7 +201,7 @@ tune(QsWindow *self, GVariant *parameter)
 static void
 start_probing(QsWindow *self)
 {
-  qs_session_measure_sensitivity(self->session);
+  qs_results_measure_sensitivity(self->session->results);
 }
 
 static void
@@ -198,13 +213,7 @@ measure_sensitivity(QsWindow *self, GVariant *parameter)
 static void
 answer_alert(QsWindow *self, GVariant *accepts)
 {
-  qs_session_answer_alert(self->session, g_variant_get_boolean(accepts));
-}
-
-static void
-open_window(QsWindow *self, GVariant *parameter)
-{
-  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(GTK_WINDOW(self)))));
+  qs_notifier_answer(QS_NOTIFIER(self->session), g_variant_get_boolean(accepts));
 }
 
 static void
@@ -218,13 +227,14 @@ show_sample_options(QsWindow *self, GVariant *parameter)
 static void
 label_by_folder(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_labels(self->session, qs_samples_path(self->state->options.samples));
+  qs_sample_files_open_labels(self->session->samples,
+                              qs_samples_path(self->state->options.samples));
 }
 
 static void
 forget_labels(QsWindow *self, GVariant *parameter)
 {
-  qs_session_open_labels(self->session, NULL);
+  qs_sample_files_open_labels(self->session->samples, NULL);
 }
 
 static void
@@ -291,13 +301,11 @@ qs_window_add_actions(QsWindow *self)
       {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
       {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
       {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
-      {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, .call = qs_session_calibrate,
-       .is_possible = uses_ranges},
-      {"profile", QS_NEEDS_READY, .call = qs_session_profile},
+      {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, calibrate, .is_possible = uses_ranges},
+      {"profile", QS_NEEDS_READY, profile},
       {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
       {"tune", QS_NEEDS_READY, tune},
       {"cancel", QS_NEEDS_JOB, cancel},
-      {"new-window", 0, open_window},
       {"about", 0, show_about},
       {"quit", 0, quit},
       {NULL},

@@ -7,8 +7,6 @@ on_activate(GSimpleAction *action, GVariant *parameter, QsWindow *self)
 
   if (command->run)
     command->run(self, parameter);
-  else if (command->call)
-    command->call(self->session);
   else
     qs_window_prompt(self, command->prompt);
 }

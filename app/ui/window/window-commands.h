@@ -42,14 +42,13 @@ typedef struct {
   gboolean starts_job;
 } QsFilePrompt;
 
-/* It has one of @run, @call and @prompt. */
+/* It has either @run or @prompt. */
 typedef struct {
   const char *name;
   QsNeeds needs;
   void (*run)(QsWindow *self, GVariant *parameter);
   const char *parameter_type; /* (nullable) */
   const char *state;          /* (nullable): the first, as text */
-  void (*call)(QsSession *session);
   const QsFilePrompt *prompt;
   gboolean (*is_possible)(const QsState *state); /* (nullable): asked once @needs are met */
 } QsWindowCommand;

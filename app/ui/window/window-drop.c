@@ -86,7 +86,7 @@ on_drop(QsWindow *self, const GValue *value)
   }
   qs_window_open(self, &drop.request);
   if (drop.profile)
-    qs_session_import_profile(self->session, drop.profile);
+    qs_results_import_profile(self->session->results, drop.profile);
   return TRUE;
 }
 

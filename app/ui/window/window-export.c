@@ -3,6 +3,7 @@
 
 #include <glib/gi18n.h>
 
+#include "app/ui/model/exports.h"
 #include "core/targets/target.h"
 
 static const QsFileKind pictures = {N_("SVG, PNG and PDF"), {"svg", "png", "pdf"}};
@@ -12,7 +13,7 @@ static const QsFileKind arrays = {N_("NumPy Arrays"), {"npy"}};
 static void
 write_model(QsWindow *self, const char *path)
 {
-  qs_session_export(self->session, path, self->export_form);
+  qs_save_model(self->session, path, self->export_form);
 }
 
 static void
@@ -58,20 +59,19 @@ export_as(QsWindow *self, GVariant *name)
 static void
 write_picture(QsWindow *self, const char *path)
 {
-  qs_session_export_picture(self->session, path, qs_graph_pane_build_look(self->graph_pane));
+  qs_save_picture(self->session, path, qs_graph_pane_build_look(self->graph_pane));
 }
 
 static const QsFilePrompt picture = {N_("Export a Picture: .svg, .png or .pdf"), &pictures, ".svg",
                                      write_picture, .starts_job = TRUE};
 static const QsFilePrompt table = {N_("Export the Profile"), &tables, ".profile.csv",
-                                   .to_session = qs_session_export_csv, .starts_job = TRUE};
+                                   .to_session = qs_save_profile_table, .starts_job = TRUE};
 static const QsFilePrompt trace = {N_("Export the Profile"), &qs_json_files, ".trace.json",
-                                   .to_session = qs_session_export_trace, .starts_job = TRUE};
+                                   .to_session = qs_save_profile_trace, .starts_job = TRUE};
 static const QsFilePrompt tensor = {N_("Save the Tensor"), &arrays, ".tensor.npy",
-                                    .to_session = qs_session_save_tensor, .starts_job = TRUE};
+                                    .to_session = qs_save_open_tensor, .starts_job = TRUE};
 static const QsFilePrompt glow = {N_("Save the FP16 Nodes for the Glow Compiler"), &qs_config_files,
-                                  ".glow.yaml", .to_session = qs_session_save_for_glow,
-                                  .starts_job = TRUE};
+                                  ".glow.yaml", .to_session = qs_save_for_glow, .starts_job = TRUE};
 
 void
 qs_window_add_export_actions(QsWindow *self)

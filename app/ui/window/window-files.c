@@ -4,15 +4,21 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/example.h"
+#include "app/ui/model/files/reference-file.h"
+
+static void
+save_to(QsWindow *self, const char *path)
+{
+  qs_config_store_save(self->session->store, path);
+}
 
 static const QsFilePrompt config_to_save = {N_("Save the Config"), &qs_config_files,
-                                            ".precision.yaml",
-                                            .to_session = qs_session_save_config};
+                                            ".precision.yaml", save_to};
 
 static void
 save_in_place(QsWindow *self)
 {
-  qs_session_save_config(self->session, self->state->config_path);
+  save_to(self, self->state->config_path);
 }
 
 static void
@@ -55,7 +61,7 @@ go_on(QsWindow *self)
 static void
 on_answered(GtkWindow *window, gboolean wants_to_save)
 {
-  (wants_to_save ? save : go_on)(QS_WINDOW(window));
+  (wants_to_save ? save : go_on)((QsWindow *)window);
 }
 
 void
@@ -84,15 +90,15 @@ open_pending(QsWindow *self)
   const QsOpenRequest *request = &self->pending;
 
   if (request->model) {
-    qs_session_open(self->session, request);
+    qs_model_file_open(self->session->model_file, request);
     return;
   }
   if (request->config)
-    qs_session_open_config(self->session, request->config);
+    qs_config_store_open(self->session->store, request->config, NULL);
   if (request->data)
-    qs_session_open_samples(self->session, request->data);
+    qs_sample_files_open(self->session->samples, request->data);
   if (request->labels)
-    qs_session_open_labels(self->session, request->labels);
+    qs_sample_files_open_labels(self->session->samples, request->labels);
 }
 
 void
@@ -133,21 +139,54 @@ open_example(QsWindow *self, GVariant *parameter)
   qs_open_request_clear(&request);
 }
 
+static void
+open_samples(QsWindow *self, const char *path)
+{
+  qs_sample_files_open(self->session->samples, path);
+}
+
+static void
+open_labels(QsWindow *self, const char *path)
+{
+  qs_sample_files_open_labels(self->session->samples, path);
+}
+
+static void
+open_reference(QsWindow *self, const char *path)
+{
+  qs_reference_open(&self->session->context, path);
+}
+
+static void
+import_profile(QsWindow *self, const char *path)
+{
+  qs_results_import_profile(self->session->results, path);
+}
+
+static void
+compare_with(QsWindow *self, const char *path)
+{
+  qs_side_view_show_model(self->session->side, path);
+}
+
+static void
+reload(QsWindow *self, GVariant *parameter)
+{
+  qs_model_file_reload(self->session->model_file);
+}
+
 static const QsFilePrompt model = {N_("Open a Model"), &qs_model_files, .to_window = open_model};
 static const QsFilePrompt config = {N_("Open a Config"), &qs_config_files,
                                     .to_window = open_config};
 static const QsFilePrompt samples = {N_("Choose Samples"), &qs_sample_files,
-                                     .to_session = qs_session_open_samples};
-static const QsFilePrompt folder = {N_("Choose a Folder of Samples"),
-                                    .to_session = qs_session_open_samples};
-static const QsFilePrompt labels = {N_("Choose Labels"), &qs_label_files,
-                                    .to_session = qs_session_open_labels};
+                                     .to_window = open_samples};
+static const QsFilePrompt folder = {N_("Choose a Folder of Samples"), .to_window = open_samples};
+static const QsFilePrompt labels = {N_("Choose Labels"), &qs_label_files, .to_window = open_labels};
 static const QsFilePrompt reference = {N_("Choose the Float Model"), &qs_model_files,
-                                       .to_session = qs_session_open_reference};
+                                       .to_window = open_reference};
 static const QsFilePrompt profile = {N_("Choose ONNX Runtime’s Profile"), &qs_json_files,
-                                     .to_session = qs_session_import_profile};
-static const QsFilePrompt other = {N_("Compare With"), &qs_model_files,
-                                   .to_session = qs_session_show_model};
+                                     .to_window = import_profile};
+static const QsFilePrompt other = {N_("Compare With"), &qs_model_files, .to_window = compare_with};
 
 void
 qs_window_add_file_actions(QsWindow *self)
@@ -156,7 +195,7 @@ qs_window_add_file_actions(QsWindow *self)
       {"open", .prompt = &model},
       {"open-recent", 0, open_recent, "ay"},
       {"open-example", 0, open_example},
-      {"reload", QS_NEEDS_MODEL, .call = qs_session_reload},
+      {"reload", QS_NEEDS_MODEL, reload},
       {"open-config", QS_NEEDS_MODEL, .prompt = &config},
       {"open-data", QS_NEEDS_MODEL, .prompt = &samples},
       {"open-data-folder", QS_NEEDS_MODEL, .prompt = &folder},

@@ -17,7 +17,7 @@ const QsFileKind qs_json_files = {"JSON", {"json"}};
 static void
 on_chosen(GtkWindow *window, const char *path, gconstpointer data)
 {
-  QsWindow *self = QS_WINDOW(window);
+  QsWindow *self = (QsWindow *)window;
   const QsFilePrompt *prompt = data;
 
   if (prompt->starts_job && self->state->activity != QS_ACTIVITY_NONE)

@@ -20,7 +20,7 @@ set_target(QsWindow *self, const char *name)
   QsConfig *config = qs_config_copy(self->state->config);
 
   qs_config_set_target(config, name);
-  qs_session_edit(self->session, config);
+  qs_document_edit(self->session->document, config);
 }
 
 static void
@@ -56,7 +56,7 @@ choose_version(QsWindow *self, GVariant *name)
 static void
 toggle_option(GSimpleAction *action, GVariant *parameter, gpointer window)
 {
-  QsTargetChoice choice = QS_WINDOW(window)->state->config->parsed_target;
+  QsTargetChoice choice = ((QsWindow *)window)->state->config->parsed_target;
 
   choice.options ^= GPOINTER_TO_UINT(g_object_get_data(G_OBJECT(action), "bit"));
   apply(window, &choice);

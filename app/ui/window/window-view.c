@@ -4,13 +4,19 @@
 static void
 select_all(QsWindow *self, GVariant *parameter)
 {
-  qs_session_select_all(self->session, FALSE);
+  qs_graph_view_select_all(self->session->view, FALSE);
 }
 
 static void
 select_same_op(QsWindow *self, GVariant *parameter)
 {
-  qs_session_select_all(self->session, TRUE);
+  qs_graph_view_select_all(self->session->view, TRUE);
+}
+
+static void
+select_scope(QsWindow *self, GVariant *parameter)
+{
+  qs_graph_view_select_scope(self->session->view);
 }
 
 static void
@@ -19,7 +25,7 @@ toggle_qdq(QsWindow *self, GVariant *parameter)
   QsFolding folding = self->state->folding;
 
   folding.qdq = !folding.qdq;
-  qs_session_set_folding(self->session, &folding);
+  qs_graph_view_set_folding(self->session->view, &folding);
 }
 
 static void
@@ -28,7 +34,7 @@ toggle_shapes(QsWindow *self, GVariant *parameter)
   QsFolding folding = self->state->folding;
 
   folding.shapes = !folding.shapes;
-  qs_session_set_folding(self->session, &folding);
+  qs_graph_view_set_folding(self->session->view, &folding);
 }
 
 static void
@@ -36,8 +42,9 @@ collapse_scope(QsWindow *self, GVariant *parameter)
 {
   const QsState *state = self->state;
 
-  qs_session_toggle_scope(
-      self->session, qs_diagram_scope(state->diagram, qs_state_find_next_scope(state, TRUE))->path);
+  qs_graph_view_toggle_scope(
+      self->session->view,
+      qs_diagram_scope(state->diagram, qs_state_find_next_scope(state, TRUE))->path);
 }
 
 static void
@@ -46,21 +53,27 @@ collapse_all(QsWindow *self, GVariant *parameter)
   const QsState *state = self->state;
   g_auto(GStrv) paths = qs_diagram_list_blocks(state->diagram);
 
-  qs_session_set_folding(self->session,
-                         &(QsFolding){state->folding.qdq, state->folding.shapes, paths});
+  qs_graph_view_set_folding(self->session->view,
+                            &(QsFolding){state->folding.qdq, state->folding.shapes, paths});
 }
 
 static void
 expand_all(QsWindow *self, GVariant *parameter)
 {
   const QsFolding *folding = &self->state->folding;
-  qs_session_set_folding(self->session, &(QsFolding){folding->qdq, folding->shapes});
+  qs_graph_view_set_folding(self->session->view, &(QsFolding){folding->qdq, folding->shapes});
+}
+
+static void
+compare_with_target(QsWindow *self, GVariant *parameter)
+{
+  qs_side_view_show_target(self->session->side);
 }
 
 static void
 compare_with_reference(QsWindow *self, GVariant *parameter)
 {
-  qs_session_show_model(self->session, NULL);
+  qs_side_view_show_model(self->session->side, NULL);
 }
 
 static void
@@ -69,19 +82,19 @@ show_body(QsWindow *self, GVariant *index)
   const QsNode *node = qs_state_find_inspected(self->state);
 
   if (node)
-    qs_session_show_body(self->session, node, g_variant_get_uint32(index));
+    qs_side_view_show_body(self->session->side, node, g_variant_get_uint32(index));
 }
 
 static void
 close_side(QsWindow *self, GVariant *parameter)
 {
-  qs_session_close_side(self->session, FALSE);
+  qs_side_view_close(self->session->side, FALSE);
 }
 
 static void
 go_back(QsWindow *self, GVariant *parameter)
 {
-  qs_session_close_side(self->session, TRUE);
+  qs_side_view_close(self->session->side, TRUE);
 }
 
 static void
@@ -90,7 +103,7 @@ toggle_tensor(QsWindow *self, GVariant *place)
   QsPort port = {self->state->cursor};
 
   g_variant_get(place, "(bu)", &port.is_input, &port.slot);
-  qs_session_toggle_tensor(self->session, port);
+  qs_open_tensor_toggle(self->session->tensor, port);
 }
 
 static void
@@ -149,14 +162,13 @@ qs_window_add_view_actions(QsWindow *self)
   static const QsWindowCommand commands[] = {
       {"select-all", QS_NEEDS_MODEL, select_all},
       {"select-same-op", QS_NEEDS_CURSOR, select_same_op},
-      {"select-scope", QS_NEEDS_CURSOR, .call = qs_session_select_scope,
-       .is_possible = has_wider_scope},
+      {"select-scope", QS_NEEDS_CURSOR, select_scope, .is_possible = has_wider_scope},
       {"fold", QS_NEEDS_MODEL, toggle_qdq, NULL, "true"},
       {"fold-shapes", QS_NEEDS_MODEL, toggle_shapes, NULL, "false"},
       {"collapse", QS_NEEDS_CURSOR, collapse_scope, .is_possible = is_in_open_scope},
       {"collapse-all", QS_NEEDS_MODEL, collapse_all, .is_possible = has_scopes},
       {"expand-all", QS_NEEDS_MODEL, expand_all, .is_possible = has_collapsed},
-      {"compare-target", QS_NEEDS_MODEL, .call = qs_session_show_target},
+      {"compare-target", QS_NEEDS_MODEL, compare_with_target},
       {"compare-reference", QS_NEEDS_REFERENCE, compare_with_reference},
       {"show-body", QS_NEEDS_MODEL, show_body, "u"},
       {"close-side", QS_NEEDS_SIDE, close_side},

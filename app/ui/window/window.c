@@ -121,10 +121,16 @@ on_notice(QsWindow *self, const char *text)
 }
 
 static void
+on_previewed(QsWindow *self, QsPreview *preview)
+{
+  qs_show_preview(GTK_WINDOW(self), self->session, preview);
+}
+
+static void
 destroy_window(QsWindow *self)
 {
   qs_window_memorize(self);
-  qs_session_stop(self->session);
+  qs_jobs_stop(self->session->jobs);
   gtk_window_destroy(GTK_WINDOW(self));
 }
 
@@ -197,7 +203,7 @@ connect_session(QsWindow *self)
   g_signal_connect_object(self->session, "failed", G_CALLBACK(qs_show_error), self,
                           G_CONNECT_SWAPPED);
   g_signal_connect_object(self->session, "notice", G_CALLBACK(on_notice), self, G_CONNECT_SWAPPED);
-  g_signal_connect_object(self->session, "previewed", G_CALLBACK(qs_show_preview), self,
+  g_signal_connect_object(self->session, "previewed", G_CALLBACK(on_previewed), self,
                           G_CONNECT_SWAPPED);
 }
 
@@ -229,8 +235,16 @@ add_help_overlay(QsWindow *self)
 }
 
 static void
+open_window(QsWindow *self, GVariant *parameter)
+{
+  gtk_window_present(GTK_WINDOW(qs_window_new(gtk_window_get_application(GTK_WINDOW(self)))));
+}
+
+static void
 qs_window_init(QsWindow *self)
 {
+  static const QsWindowCommand commands[] = {{"new-window", 0, open_window}, {NULL}};
+
   self->session = qs_session_new();
   self->state = qs_session_get_state(self->session);
   self->commands = g_ptr_array_new();
@@ -239,6 +253,7 @@ qs_window_init(QsWindow *self)
     remove_arrows(GTK_WIDGET(self));
   add_help_overlay(self);
   qs_precision_add_keys(GTK_WIDGET(self), GDK_CONTROL_MASK);
+  qs_window_add_commands(self, commands);
   qs_window_add_target_actions(self);
   qs_window_add_actions(self);
   qs_window_add_file_actions(self);

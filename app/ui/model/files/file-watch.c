@@ -1,4 +1,4 @@
-#include "app/ui/model/file-watch.h"
+#include "app/ui/model/files/file-watch.h"
 
 #include <glib/gstdio.h>
 

@@ -14,8 +14,6 @@ QsDraft *qs_draft_new(const char *model_path);
 QsDraft *qs_draft_find_orphan(const char *model_path);
 void qs_draft_adopt(QsDraft *draft);
 void qs_draft_unref(QsDraft *draft);
-/* For g_atomic_rc_box_release_full(). */
-void qs_draft_clear(gpointer draft);
 
 /* Of a config file. */
 const char *qs_draft_get_path(const QsDraft *draft);

@@ -1,10 +1,7 @@
-/* Trying repairs on a copy of the config, and accepting them. */
-#include "app/ui/model/session-private.h"
+#include "app/ui/model/repair-preview.h"
 
 #include <glib/gi18n.h>
 #include <math.h>
-
-#include "core/analysis/repair.h"
 
 QsPreview *
 qs_preview_ref(QsPreview *preview)
@@ -30,19 +27,20 @@ qs_preview_unref(QsPreview *preview)
 
 /* Neither side is checked on samples, so that they compare. */
 static gpointer
-try_repairs(const QsWorkInput *input, const QsJob *job, GError **error)
+try_repairs(const QsTask *task, const QsJob *job, GError **error)
 {
   g_autoptr(QsPreview) preview = g_atomic_rc_box_new0(QsPreview);
-  const QsInspectData data = {input->options.samples, 0, input->options.n_threads};
+  g_auto(QsProject) repaired = qs_project_copy(&task->project);
+  const QsRepairRequest all = {.all = TRUE, .cure = QS_CURE_AUTO};
 
-  preview->config = input->candidate ? qs_config_copy(input->candidate)
-                                     : qs_repair_and_cure(input->model, input->config, QS_CURE_AUTO,
-                                                          &data, &preview->cures, job, error);
-  if (!preview->config)
+  if (task->request)
+    qs_project_take_config(&repaired, qs_config_ref(task->request));
+  else if (!qs_project_repair(&repaired, &all, &preview->cures, job, error))
     return NULL;
-  preview->n_added = preview->config->repairs->len - input->config->repairs->len;
-  preview->before = qs_inspect(input->model, input->config, job, error);
-  preview->after = preview->before ? qs_inspect(input->model, preview->config, job, error) : NULL;
+  preview->config = qs_config_ref(repaired.config);
+  preview->n_added = repaired.config->repairs->len - task->project.config->repairs->len;
+  preview->before = qs_project_inspect(&task->project, 0, job, error);
+  preview->after = preview->before ? qs_project_inspect(&repaired, 0, job, error) : NULL;
   return preview->after ? g_steal_pointer(&preview) : NULL;
 }
 
@@ -64,15 +62,15 @@ is_added(const QsPreview *preview, const QsRepair *repair)
 }
 
 /* What a repair costs is known to the finding that offered it. */
-static guint
-accept_preview(QsSession *self, const QsWorkInput *input, gpointer result)
+static void
+accept_preview(gpointer session, const QsTask *task, gpointer result)
 {
-  const GPtrArray *findings = self->state.inspection->findings;
+  const GPtrArray *findings = qs_session_get_state(session)->inspection->findings;
   QsPreview *preview = result;
 
   preview->is_exact = preview->cures.n_rescaled == 0;
   preview->worst_loss_db = NAN;
-  for (guint i = 0; input->candidate && i < findings->len; i++) {
+  for (guint i = 0; task->request && i < findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(findings, i);
 
     for (guint j = 0; j < finding->repairs->len; j++) {
@@ -85,36 +83,38 @@ accept_preview(QsSession *self, const QsWorkInput *input, gpointer result)
       preview->worst_loss_db = fmin(preview->worst_loss_db, repair->loss_db);
     }
   }
-  g_signal_emit_by_name(self, "previewed", preview);
-  return 0;
+  g_signal_emit_by_name(session, "previewed", preview);
 }
 
-static const QsWorkType preview_work = {
-    .slot = QS_SLOT_ACTIVITY,
-    .activity = QS_ACTIVITY_PREVIEWING,
+static const QsJobType preview_job = {
     .run = try_repairs,
-    .free_result = (GDestroyNotify)qs_preview_unref,
     .accept = accept_preview,
+    .free_result = (GDestroyNotify)qs_preview_unref,
+    .free_request = (GDestroyNotify)qs_config_unref,
     .failure = N_("Cannot Repair the Model"),
+    .inputs = QS_INPUT_CONFIG,
+    .activity = QS_ACTIVITY_PREVIEWING,
 };
 
 void
-qs_session_preview(QsSession *self, const QsConfig *candidate)
+qs_preview_start(QsSession *session, const QsConfig *candidate)
 {
-  g_return_if_fail(self->state.inspection);
-  qs_session_start_activity(self, &preview_work, (QsWorkInput){.candidate = (QsConfig *)candidate});
+  g_return_if_fail(qs_session_get_state(session)->inspection);
+  qs_jobs_start(session->jobs, &preview_job, session, NULL,
+                candidate ? qs_config_ref(candidate) : NULL);
 }
 
 void
-qs_session_apply_preview(QsSession *self, const QsPreview *preview)
+qs_preview_apply(const QsPreview *preview, QsDocument *document)
 {
+  const QsProject *project = qs_document_get_project(document);
   QsConfig *config;
 
   /* A file that was being read may have arrived since. */
-  if (preview->after->model != self->state.model)
+  if (preview->after->model != project->model)
     return;
-  config = qs_config_copy(self->state.config);
+  config = qs_config_copy(project->config);
   for (guint i = 0; i < preview->n_added; i++)
     qs_config_add_repair(config, added_repair(preview, i)->kind, added_repair(preview, i)->tensor);
-  qs_session_edit(self, config);
+  qs_document_edit(document, config);
 }

@@ -1,4 +1,4 @@
-#include "app/ui/model/draft.h"
+#include "app/ui/model/files/draft.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -95,8 +95,8 @@ remove_folder(const char *folder)
   g_rmdir(folder);
 }
 
-void
-qs_draft_clear(gpointer data)
+static void
+clear_draft(gpointer data)
 {
   QsDraft *draft = data;
 
@@ -111,7 +111,7 @@ qs_draft_clear(gpointer data)
 void
 qs_draft_unref(QsDraft *draft)
 {
-  g_atomic_rc_box_release_full(draft, qs_draft_clear);
+  g_atomic_rc_box_release_full(draft, clear_draft);
 }
 
 const char *

@@ -1,0 +1,34 @@
+/* The project that a window edits, and the history of its config. */
+#pragma once
+
+#include "app/ui/model/history.h"
+#include "app/ui/model/notifier.h"
+#include "core/project/project.h"
+
+typedef struct QsDocument QsDocument;
+
+/* Returns: (transfer full) */
+QsDocument *qs_document_new(QsNotifier *notifier);
+void qs_document_free(QsDocument *self);
+
+/* Each returns: (transfer none). The project has no model at first, and never moves. */
+const QsProject *qs_document_get_project(const QsDocument *self);
+const QsHistory *qs_document_get_history(const QsDocument *self);
+
+/* The samples go with the old model; the config stays. */
+void qs_document_set_model(QsDocument *self, QsModel *model);
+/* @samples: (nullable) */
+void qs_document_set_samples(QsDocument *self, QsSamples *samples);
+void qs_document_set_max_samples(QsDocument *self, guint max_samples);
+void qs_document_set_threads(QsDocument *self, guint n_threads);
+void qs_document_set_emulation(QsDocument *self, gboolean emulates_saturation);
+
+/* Each takes @config (transfer full). The first begins a new history, in which it counts as saved.
+ * The second makes it a step that can be undone, unless it changes nothing. The third completes
+ * the current step. */
+void qs_document_start_over(QsDocument *self, QsConfig *config);
+void qs_document_edit(QsDocument *self, QsConfig *config);
+void qs_document_amend(QsDocument *self, QsConfig *config);
+/* @steps: -1 to undo, 1 to redo */
+void qs_document_step(QsDocument *self, int steps);
+void qs_document_mark_saved(QsDocument *self, const QsConfig *config);

@@ -1,0 +1,24 @@
+/* What is known about a document: its findings, its profile and its sensitivity. */
+#pragma once
+
+#include "app/ui/model/state.h"
+
+typedef struct QsResults QsResults;
+
+/* Returns: (transfer full) */
+QsResults *qs_results_new(const QsContext *context);
+void qs_results_free(QsResults *self);
+/* Inspects the document after each edit. */
+void qs_results_follow(QsResults *self, guint changes);
+void qs_results_describe(const QsResults *self, QsState *state);
+
+/* Each is an activity. The second needs samples. */
+void qs_results_profile(QsResults *self);
+void qs_results_measure_sensitivity(QsResults *self);
+/* ONNX Runtime's own. */
+void qs_results_import_profile(QsResults *self, const char *path);
+
+/* Each returns: (nullable) (transfer none). The first is NULL until the last edit is inspected. */
+const QsInspection *qs_results_get_inspection(const QsResults *self);
+/* @is_stale: (out) */
+QsProfile *qs_results_get_profile(const QsResults *self, gboolean *is_stale);

@@ -1,0 +1,160 @@
+#include "app/ui/model/results/tuning-run.h"
+
+#include <glib/gi18n.h>
+
+struct QsTuningRun {
+  QsContext context;
+  QsGoal goal;
+  QsResult candidates;     /* a GPtrArray of QsCandidate, which is there from the start */
+  const QsCandidate *best; /* (nullable) */
+  gboolean was_cancelled;
+};
+
+static void
+start_over(QsTuningRun *self)
+{
+  qs_result_set(&self->candidates,
+                g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref),
+                (GDestroyNotify)g_ptr_array_unref, self->context.project);
+  self->best = NULL;
+  self->was_cancelled = FALSE;
+}
+
+QsTuningRun *
+qs_tuning_run_new(const QsContext *context)
+{
+  QsTuningRun *self = g_new(QsTuningRun, 1);
+
+  *self = (QsTuningRun){*context, {qs_metrics[0], qs_metrics[0]->budget.usual}};
+  start_over(self);
+  return self;
+}
+
+void
+qs_tuning_run_free(QsTuningRun *self)
+{
+  qs_result_clear(&self->candidates);
+  g_free(self);
+}
+
+void
+qs_tuning_run_follow(QsTuningRun *self, guint changes)
+{
+  if (changes & QS_CHANGE_MODEL)
+    start_over(self);
+}
+
+void
+qs_tuning_run_describe(const QsTuningRun *self, QsState *state)
+{
+  GPtrArray *candidates = self->candidates.value;
+
+  state->tuning = (QsTuningState){self->goal, candidates, self->best, self->was_cancelled};
+  state->tuning.is_stale =
+      candidates->len > 0 &&
+      qs_result_is_stale(&self->candidates, self->context.project,
+                         QS_INPUT_SAMPLES | QS_INPUT_REFERENCE | QS_INPUT_TARGET);
+}
+
+void
+qs_tuning_run_apply(QsTuningRun *self, const QsCandidate *candidate)
+{
+  qs_document_edit(
+      self->context.document,
+      qs_project_dup_tuned_config(&self->candidates.made_from, self->goal.keeps_pins, candidate));
+}
+
+typedef struct {
+  QsGoal goal;
+  QsSamples *samples;
+} Request;
+
+static void
+free_request(gpointer request)
+{
+  qs_samples_unref(((Request *)request)->samples);
+  g_free(request);
+}
+
+static void
+post_candidate(QsCandidate *candidate, gpointer job)
+{
+  qs_work_post(job, qs_candidate_ref(candidate), (GDestroyNotify)qs_candidate_unref);
+}
+
+static gpointer
+tune(const QsTask *task, const QsJob *job, GError **error)
+{
+  const Request *request = task->request;
+  const QsTuneOptions options = {.metric = request->goal.metric,
+                                 .budget = request->goal.budget,
+                                 .objective = request->goal.objective,
+                                 .found = post_candidate,
+                                 .user_data = (gpointer)job};
+  QsProject project = task->project;
+
+  project.samples = request->samples;
+  project.max_samples = 0; /* the window's limit is for profiles */
+  return qs_project_tune(&project, options, request->goal.keeps_pins, job, error);
+}
+
+static void
+accept_candidate(gpointer owner, gpointer data)
+{
+  QsTuningRun *self = owner;
+  GPtrArray *candidates = self->candidates.value;
+  QsCandidate *candidate = qs_candidate_ref(data);
+
+  if (candidate->index < candidates->len)
+    g_ptr_array_remove_index(candidates, candidate->index);
+  g_ptr_array_insert(candidates, (int)MIN(candidate->index, candidates->len), candidate);
+  qs_notify(self->context.notifier, QS_CHANGE_TUNING);
+}
+
+/* The best is applied at once, unless the user has made other edits meanwhile. */
+static void
+accept_tuning(gpointer owner, const QsTask *task, gpointer data)
+{
+  QsTuningRun *self = owner;
+  const QsTuneResult *result = data;
+  g_autofree char *warning = qs_tune_dup_warning(
+      &(QsTuneOptions){.metric = self->goal.metric, .budget = self->goal.budget}, result);
+
+  g_ptr_array_set_size(self->candidates.value, 0);
+  for (guint i = 0; i < result->candidates->len; i++)
+    accept_candidate(self, result->candidates->pdata[i]);
+  self->best = result->best;
+  self->was_cancelled = result->cancelled;
+  if (result->best->keeps_budget &&
+      !qs_inputs_differ(&task->project, self->context.project, QS_INPUT_CONFIG)) {
+    qs_tuning_run_apply(self, result->best);
+    qs_notify_success(self->context.notifier, result->cancelled
+                                                  ? _("Applied the best candidate so far")
+                                                  : _("Applied the best candidate"));
+  }
+  if (warning && (!result->cancelled || !result->best->keeps_budget))
+    qs_notify_note(self->context.notifier, warning);
+}
+
+static const QsJobType tune_job = {
+    .run = tune,
+    .accept = accept_tuning,
+    .free_result = (GDestroyNotify)qs_tune_result_free,
+    .free_request = free_request,
+    .failure = N_("Cannot Tune the Model"),
+    .activity = QS_ACTIVITY_TUNING,
+    .accept_posted = accept_candidate,
+};
+
+void
+qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal, QsSamples *labelled)
+{
+  Request request = {*goal, qs_samples_ref(labelled ? labelled : self->context.project->samples)};
+
+  self->goal = *goal;
+  start_over(self);
+  qs_notifier_hold(self->context.notifier);
+  qs_jobs_start(self->context.jobs, &tune_job, self, NULL, g_memdup2(&request, sizeof request));
+  qs_notify(self->context.notifier, QS_CHANGE_TUNING | QS_CHANGE_FRESH);
+  qs_notifier_release(self->context.notifier);
+}

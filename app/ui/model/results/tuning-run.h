@@ -1,0 +1,17 @@
+/* The tuner's last search, and its candidates. */
+#pragma once
+
+#include "app/ui/model/state.h"
+
+typedef struct QsTuningRun QsTuningRun;
+
+/* Returns: (transfer full) */
+QsTuningRun *qs_tuning_run_new(const QsContext *context);
+void qs_tuning_run_free(QsTuningRun *self);
+void qs_tuning_run_follow(QsTuningRun *self, guint changes);
+void qs_tuning_run_describe(const QsTuningRun *self, QsState *state);
+
+/* An activity, which needs samples. If cancelled, it keeps the best that it has.
+ * @labelled: (nullable): the document's samples with their labels */
+void qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal, QsSamples *labelled);
+void qs_tuning_run_apply(QsTuningRun *self, const QsCandidate *candidate);
