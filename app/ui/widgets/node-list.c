@@ -116,7 +116,7 @@ set_selection(GtkSelectionModel *model, GtkBitset *selected, GtkBitset *mask)
     }
   }
   self->is_selecting = TRUE;
-  qs_graph_view_select(qs_pane_get_session->view(self->pane), nodes, cursor, TRUE);
+  qs_graph_view_select(qs_pane_get_session(self->pane)->view, nodes, cursor, TRUE);
   self->is_selecting = FALSE;
   return TRUE;
 }
