@@ -3,7 +3,6 @@
 #include "app/cli/options.h"
 #include "core/graph/text.h"
 
-#include <glib/gi18n-lib.h>
 #include <stdio.h>
 #include <unistd.h>
 

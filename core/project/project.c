@@ -3,7 +3,6 @@
 #include "core/config/config-file.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/paths.h"
-#include "core/targets/target.h"
 
 #include <glib/gi18n-lib.h>
 

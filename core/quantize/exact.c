@@ -6,7 +6,6 @@
 #include "core/graph/body.h"
 #include "core/graph/control.h"
 #include "core/graph/einsum.h"
-#include "core/passes/query.h"
 
 #include <math.h>
 

@@ -2,7 +2,6 @@
 
 #include "core/analysis/common/status.h"
 #include "core/analysis/errors/probes.h"
-#include "core/analysis/errors/reference.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/passes/common/matching.h"

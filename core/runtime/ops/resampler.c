@@ -3,8 +3,6 @@
 #include "core/runtime/convert.h"
 #include "core/runtime/loop.h"
 
-#include <math.h>
-
 typedef struct {
   const QsResampler *resampler;
   const QsOperand *from, *to;
