@@ -7,23 +7,6 @@
 #include "app/view/format.h"
 #include "core/graph/qdq.h"
 
-gboolean
-qs_coloring_has_figures(QsColoring coloring, const QsScene *scene)
-{
-  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
-    return scene->imported != NULL;
-  return coloring == QS_COLOR_BY_SENSITIVITY ? scene->sensitivity != NULL : scene->profile != NULL;
-}
-
-gboolean
-qs_coloring_is_stale(QsColoring coloring, const QsScene *scene)
-{
-  if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
-    return FALSE;
-  return coloring == QS_COLOR_BY_SENSITIVITY ? scene->sensitivity_is_stale
-                                             : scene->profile_is_stale;
-}
-
 static char *
 describe_figures(const QsColorist *colorist, const QsCard *card, const QsTally *tally)
 {
