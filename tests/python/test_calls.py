@@ -10,16 +10,10 @@ import pytest
 
 from harness import BUILD_DIR, ROOT
 
-# The other layers have files that recurse through each other, as subgraphs do.
-LAYERS = [
-    "app/cli",
-    "app/ui",
-    "app/view",
-    "core/analysis",
-    "core/passes",
-    "core/project",
-    "core/targets",
-]
+# Subgraphs make these recurse through several files, and the kernels choose among each other.
+EXEMPT = {"core/formats", "core/graph", "core/kernels", "core/quantize", "core/runtime"}
+FOLDERS = {p.parent.relative_to(ROOT).as_posix() for p in ROOT.glob("*/*/meson.build")}
+LAYERS = sorted(f for f in FOLDERS - EXEMPT if f.startswith(("app/", "core/")))
 
 
 def list_objects(layer):

@@ -199,6 +199,22 @@ test_controls_have_names(Driver *driver, gconstpointer data)
 #define ODD "<b>&amp;%s%n_x\033[31m\xff"
 #define ODD_AS_TEXT "<b>&amp;%s%n_x\\x1b[31m\ufffd"
 
+/* A node with an attribute that its operator lacks cannot run, so it has a model of its own. */
+static void
+test_attributes_stay_text(Driver *driver, gconstpointer data)
+{
+  QsGraph *graph = qs_test_graph_new(17);
+
+  qs_test_input(graph, "in", QS_DTYPE_F32, QS_SHAPE(1, 4));
+  qs_node_set_attr(qs_test_node(graph, "Abs", "in", "out"), qs_attr_new_int(ODD, 1));
+  qs_test_finish(graph, "out");
+  start_on_graph(driver, graph);
+  click_node(driver, "out", NULL);
+  assert_shows(driver, "inspector", ODD_AS_TEXT);
+  press(driver, "F5");
+  answer("Cannot Profile the Model", "close");
+}
+
 /* Pango's warnings about bad text or markup are fatal in a test. */
 static void
 test_names_stay_text(Driver *driver, gconstpointer data)
@@ -210,7 +226,7 @@ test_names_stay_text(Driver *driver, gconstpointer data)
   qs_test_input(graph, ODD "in", QS_DTYPE_F32, QS_SHAPE(QS_DIM_UNKNOWN, 4));
   qs_test_node(graph, "Relu", ODD "in", "/" ODD "/a");
   qs_test_node(graph, "Neg", "/" ODD "/a", "/" ODD "/b");
-  qs_node_set_attr(qs_test_node(graph, "Abs", "/" ODD "/b", "/" ODD "/c"), qs_attr_new_int(ODD, 1));
+  qs_test_node(graph, "Abs", "/" ODD "/b", "/" ODD "/c");
   qs_test_node(graph, "Tanh", "/" ODD "/c", "out");
   qs_test_finish(graph, "out");
   start_on_graph(driver, graph);
@@ -244,6 +260,7 @@ add_look_tests(void)
   add_test("/look/pictures", test_pictures);
   add_test("/look/shortcuts-window", test_shortcuts_window);
   add_test("/look/controls-have-names", test_controls_have_names);
+  add_test("/look/attributes-stay-text", test_attributes_stay_text);
   add_test("/look/names-stay-text", test_names_stay_text);
   add_test("/screen/styles", test_styles);
   add_test("/screen/small", test_small_screen);
