@@ -101,6 +101,7 @@ ui_lib = static_library(
     'window/window-drop.c',
     'window/window-export.c',
     'window/window-files.c',
+    'window/window-keys.c',
     'window/window-memory.c',
     'window/window-prompt.c',
     'window/window-target.c',

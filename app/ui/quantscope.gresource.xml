@@ -15,7 +15,6 @@
     <file alias="side-pane.ui">graph/side-pane.ui</file>
     <file alias="tune-dialog.ui">dialogs/tune-dialog.ui</file>
     <file alias="window.ui">window/window.ui</file>
-    <file alias="help-overlay.ui">window/help-overlay.ui</file>
     <file>style.css</file>
     <file>dark.css</file>
     <file>high-contrast.css</file>

@@ -1,29 +1,19 @@
 #include "app/ui/model/repair-preview.h"
 
+#include "core/graph/counted.h"
+
 #include <glib/gi18n.h>
 #include <math.h>
 
-QsPreview *
-qs_preview_ref(QsPreview *preview)
-{
-  return g_atomic_rc_box_acquire(preview);
-}
-
 static void
-clear_preview(gpointer data)
+clear_preview(QsPreview *preview)
 {
-  QsPreview *preview = data;
-
   g_clear_pointer(&preview->config, qs_config_unref);
   g_clear_pointer(&preview->before, qs_inspection_unref);
   g_clear_pointer(&preview->after, qs_inspection_unref);
 }
 
-void
-qs_preview_unref(QsPreview *preview)
-{
-  g_atomic_rc_box_release_full(preview, clear_preview);
-}
+QS_DEFINE_COUNTED(QsPreview, qs_preview, clear_preview)
 
 /* Neither side is checked on samples, so that they compare. */
 static gpointer

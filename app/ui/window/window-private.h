@@ -59,6 +59,9 @@ void qs_window_resume(QsWindow *self, guint changes);
 /* window-drop.c */
 void qs_window_accept_drops(QsWindow *self);
 
+/* window-keys.c */
+void qs_window_add_keys(QsWindow *self);
+
 /* window-export.c */
 void qs_window_add_export_actions(QsWindow *self);
 

@@ -7,7 +7,6 @@
 #include "app/ui/inspector/inspector.h"
 #include "app/ui/inspector/nodes-pane.h"
 #include "app/ui/settings.h"
-#include "app/ui/widgets/precision-controls.h"
 #include "app/ui/window/activity-bar.h"
 #include "qs-build-config.h"
 
@@ -218,22 +217,6 @@ remove_arrows(GtkWidget *widget)
     remove_arrows(child);
 }
 
-/* Before GTK 4.14, only GtkBuilder can add a row to it. */
-static void
-add_help_overlay(QsWindow *self)
-{
-  g_autoptr(GBytes) bytes =
-      g_resources_lookup_data("/io/github/quantscope/Quantscope/help-overlay.ui", 0, NULL);
-  g_autoptr(GString) text = g_string_new(g_bytes_get_data(bytes, NULL));
-  g_autofree char *rows = qs_precision_describe_keys();
-
-  g_string_replace(text, "<!-- precisions -->", rows, 1);
-  g_autoptr(GtkBuilder) builder = gtk_builder_new_from_string(text->str, -1);
-  gtk_application_window_set_help_overlay(
-      GTK_APPLICATION_WINDOW(self),
-      GTK_SHORTCUTS_WINDOW(gtk_builder_get_object(builder, "help_overlay")));
-}
-
 static void
 open_window(QsWindow *self, GVariant *parameter)
 {
@@ -251,8 +234,7 @@ qs_window_init(QsWindow *self)
   gtk_widget_init_template(GTK_WIDGET(self));
   if (!gdk_display_is_composited(gtk_widget_get_display(GTK_WIDGET(self))))
     remove_arrows(GTK_WIDGET(self));
-  add_help_overlay(self);
-  qs_precision_add_keys(GTK_WIDGET(self), GDK_CONTROL_MASK);
+  qs_window_add_keys(self);
   qs_window_add_commands(self, commands);
   qs_window_add_target_actions(self);
   qs_window_add_actions(self);
