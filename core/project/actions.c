@@ -3,9 +3,33 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/repair.h"
 #include "core/project/pins.h"
+#include "core/quantize/fit.h"
+#include "core/runtime/plan.h"
 
 /* Of a profile's progress bar; the findings on its samples take the rest. */
 #define PROFILING_SHARE 0.85
+
+QsConfig *
+qs_project_choose(const QsProject *project, const GArray *nodes, QsPrecision precision,
+                  const QsJob *job)
+{
+  const QsGraph *graph = project->model->graph;
+  g_autoptr(GArray) able = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  QsConfig *config = qs_config_copy(project->config);
+
+  if (nodes->len > 1 && qs_precision_is_quantized(precision)) {
+    g_autoptr(QsConfig) trial = qs_config_copy(config);
+    qs_config_choose(trial, graph, nodes, precision);
+    qs_fit_config(graph, trial, qs_runtime_evaluate, job);
+    for (guint i = 0; i < nodes->len; i++) {
+      const QsNode *node = qs_graph_node(graph, g_array_index(nodes, QsHandle, i));
+      if (node && g_hash_table_contains(trial->nodes_by_id, node->id))
+        g_array_append_val(able, node->handle);
+    }
+  }
+  qs_config_choose(config, graph, able->len > 0 ? able : nodes, precision);
+  return config;
+}
 
 gboolean
 qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note, const QsJob *job,

@@ -24,6 +24,11 @@ typedef enum {
 gboolean qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note,
                               const QsJob *job, GError **error);
 
+/* The config with @precision for @nodes (of QsHandle). It passes over those that cannot have it,
+ * unless that is all of them: the config then fails when it is applied, and says why. */
+QsConfig *qs_project_choose(const QsProject *project, const GArray *nodes, QsPrecision precision,
+                            const QsJob *job);
+
 typedef struct {
   const char *const *accepted; /* (nullable): each "REPAIR" or "REPAIR=TENSOR" */
   gboolean all;                /* every repair that is exact and costs no speed, and then @cure */

@@ -364,6 +364,18 @@ test_options(Driver *driver, gconstpointer data)
                    0);
 }
 
+static void
+test_dynamic_for_all(Driver *driver, gconstpointer data)
+{
+  start_on_few(driver);
+  click_node(driver, FLOAT_CONV1, NULL);
+  set_precision(driver, "precision_fp16");
+  press(driver, "ctrl+a");
+  set_precision(driver, "precision_int8-dynamic");
+  g_assert_cmpstr(look_of(driver, "logits")->badge, ==, "Dynamic");
+  g_assert_cmpstr(look_of(driver, FLOAT_CONV1)->badge, ==, "FP16");
+}
+
 static const QsRange *
 find_pixel_range(Driver *driver)
 {
@@ -457,5 +469,6 @@ add_tuning_tests(void)
   add_test("/tuning/sensitivity-and-charts", test_sensitivity_and_charts);
   add_test("/tuning/profile-files", test_profile_files);
   add_test("/tuning/options", test_options);
+  add_test("/tuning/dynamic-for-all", test_dynamic_for_all);
   add_test("/tuning/image-options", test_image_options_renew_the_calibration);
 }

@@ -1,5 +1,7 @@
 #include "app/ui/model/choose.h"
 
+#include "core/project/actions.h"
+
 #define MANY 5000
 
 typedef struct {
@@ -15,18 +17,15 @@ free_request(gpointer request)
 }
 
 static QsConfig *
-copy_with(const QsProject *project, const Request *request)
+copy_with(const QsProject *project, const Request *request, const QsJob *job)
 {
-  QsConfig *copy = qs_config_copy(project->config);
-
-  qs_config_choose(copy, project->model->graph, request->nodes, request->precision);
-  return copy;
+  return qs_project_choose(project, request->nodes, request->precision, job);
 }
 
 static gpointer
 choose(const QsTask *task, const QsJob *job, GError **error)
 {
-  return copy_with(&task->project, task->request);
+  return copy_with(&task->project, task->request, job);
 }
 
 /* An edit that came in between is not lost. */
@@ -37,7 +36,7 @@ accept_choice(gpointer owner, const QsTask *task, gpointer config)
 
   qs_document_edit(context->document, task->project.config == context->project->config
                                           ? qs_config_ref(config)
-                                          : copy_with(context->project, task->request));
+                                          : copy_with(context->project, task->request, NULL));
 }
 
 static const QsJobType choose_job = {
@@ -54,12 +53,14 @@ qs_choose_precision(QsContext *context, const GtkBitset *nodes, QsPrecision prec
   const QsTask *earlier = qs_jobs_find(context->jobs, &choose_job);
 
   if (earlier)
-    qs_document_edit(context->document, copy_with(context->project, earlier->request));
+    qs_document_edit(context->document, copy_with(context->project, earlier->request, NULL));
   qs_jobs_abandon(context->jobs, &choose_job);
-  if (request->nodes->len + context->project->config->nodes->len > MANY) {
+  /* Several nodes are tried on the whole graph. */
+  guint n_visited = request->nodes->len > 1 ? context->project->model->graph->nodes->len : 1;
+  if (n_visited + context->project->config->nodes->len > MANY) {
     qs_jobs_start(context->jobs, &choose_job, context, NULL, request);
   } else {
-    qs_document_edit(context->document, copy_with(context->project, request));
+    qs_document_edit(context->document, copy_with(context->project, request, NULL));
     free_request(request);
   }
 }
