@@ -1,5 +1,5 @@
-/* A model as its config tunes it, and a second graph, node by node. The first side is told in terms
- * of the source graph, which is the one that users see. */
+/* A model with its config applied, and a second graph, node by node. The first side is told in
+ * terms of the source graph, which is the one that users see. */
 #pragma once
 
 #include "core/analysis/node-changes.h"

@@ -58,6 +58,11 @@ gint64 qs_dtype_max(QsDtype dtype);
 #define QS_HALF_MAX 65504.0f
 #define QS_HALF_LEAST_NORMAL 0x1p-14f
 
+/* A number below this is taken for an attention mask. */
+#define QS_MASK_BELOW (-1e8f)
+/* Errors leave out larger magnitudes, since such a mask would drown all others. */
+#define QS_LARGEST_COMPARED 1e30f
+
 float qs_half_to_float(guint16 half);
 /* Rounds half to even; overflows to infinity. */
 guint16 qs_half_from_float(float value);

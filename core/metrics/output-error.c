@@ -2,9 +2,6 @@
 
 #include <math.h>
 
-/* Larger numbers are masks, as for qs_view_compare(). They would drown every error. */
-#define LARGEST_COMPARED 1e30f
-
 double
 qs_sqnr(const QsErrorSums *sums)
 {
@@ -19,7 +16,7 @@ qs_sqnr(const QsErrorSums *sums)
 gboolean
 qs_is_comparable(double number)
 {
-  return fabs(number) <= LARGEST_COMPARED;
+  return fabs(number) <= QS_LARGEST_COMPARED;
 }
 
 gboolean

@@ -41,7 +41,7 @@ qs_holds_mask(const QsValue *value, float min, float max)
 {
   if (min > -50 || -min <= 8 * max || qs_node_is_float_layer(value->producer))
     return FALSE;
-  return min < -1e8f || reaches_softmax(value, MAX_MASK_STEPS);
+  return min < QS_MASK_BELOW || reaches_softmax(value, MAX_MASK_STEPS);
 }
 
 float

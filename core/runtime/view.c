@@ -11,8 +11,6 @@ enum {
   BAND = 16
 };
 
-static const float largest_compared = 1e30f;
-
 static gsize
 count_elements(const QsView *view)
 {
@@ -144,7 +142,7 @@ qs_view_compare(const QsView *view, QsEncoding encoding, const float *reference,
   for (gsize first = 0; first < count; first += BLOCK) {
     gsize length = MIN(BLOCK, count - first);
     qs_kernels_get()->compare(peek(view, encoding, first, length, buffer), reference + first,
-                              largest_compared, length, added);
+                              QS_LARGEST_COMPARED, length, added);
   }
   sums->signal += added[0];
   sums->noise += isnan(added[1]) ? INFINITY : added[1];

@@ -55,7 +55,7 @@ add_histogram(GtkBox *card, const QsTensorView *view)
   if (has_both) {
     gtk_box_append(GTK_BOX(legend),
                    qs_legend_entry_new(inside, view->from_reference ? _("Reference") : _("Float")));
-    gtk_box_append(GTK_BOX(legend), qs_symbol_entry_new("━", line, _("Tuned")));
+    gtk_box_append(GTK_BOX(legend), qs_symbol_entry_new("━", line, _("Configured")));
   }
   if (!isnan(view->range_min)) {
     qs_plot_add_rule(plot, GTK_ORIENTATION_VERTICAL, view->range_min, beyond, NULL);

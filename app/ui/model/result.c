@@ -1,15 +1,12 @@
 #include "app/ui/model/result.h"
 
-#include "core/targets/target.h"
-
 /* One config may spell out the target that another leaves to the default. */
 static gboolean
 have_same_target(const QsConfig *a, const QsConfig *b)
 {
-  QsTargetChoice first, second;
+  QsTargetChoice first = a->parsed_target, second = b->parsed_target;
 
-  return qs_target_parse(a->target, &first, NULL) && qs_target_parse(b->target, &second, NULL) &&
-         first.target == second.target && first.version == second.version &&
+  return first.target == second.target && first.version == second.version &&
          first.options == second.options;
 }
 

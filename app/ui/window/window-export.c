@@ -20,7 +20,7 @@ static void
 choose_export(QsWindow *self, QsExportForm form)
 {
   static const QsFilePrompt prompts[] = {
-      [QS_EXPORT_KEEP] = {N_("Export the Tuned Model"), &qs_model_files, ".tuned.onnx", write_model,
+      [QS_EXPORT_KEEP] = {N_("Export the Model"), &qs_model_files, ".tuned.onnx", write_model,
                           .starts_job = TRUE},
       [QS_EXPORT_QDQ] = {N_("Export with Q/DQ Only"), &qs_model_files, ".qdq.onnx", write_model,
                          .starts_job = TRUE},

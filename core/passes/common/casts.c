@@ -2,14 +2,13 @@
 
 #include <math.h>
 
-#define SENTINEL (-1e8f)
 /* Up to here, a number rounds to zero in FP16. */
 #define VANISHING 0x1p-25f
 
 gboolean
 qs_is_sentinel(float number)
 {
-  return number < SENTINEL && isfinite(number);
+  return number < QS_MASK_BELOW && isfinite(number);
 }
 
 QsHalfLosses
