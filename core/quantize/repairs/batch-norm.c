@@ -22,7 +22,6 @@ qs_find_stranded_batch_norm(const QsValue *value)
 static gboolean
 check(const QsRepairSite *site, QsRepair *offer)
 {
-  offer->exact = FALSE;
   return qs_find_stranded_batch_norm(site->tensor) != NULL;
 }
 
@@ -44,4 +43,5 @@ apply(const QsRepairSite *site, GError **error)
   return TRUE;
 }
 
-const QsRepairKind qs_repair_both_fp16 = {"both-fp16", N_("Make both FP16"), check, apply};
+const QsRepairKind qs_repair_both_fp16 = {"both-fp16", N_("Make both FP16"), check, apply,
+                                          .is_lossy = TRUE};

@@ -20,18 +20,6 @@ skip_clamp(QsNode *q)
   qs_replace_input(q, 0, qs_node_input(clamp, 0));
 }
 
-static gboolean
-check_clamp(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, follows_idle_clamp);
-}
-
-static gboolean
-apply_clamp(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, follows_idle_clamp, skip_clamp);
-}
-
 /* Rounding and clamping both keep the order, so the Q gives the same integers if what is clamped
  * has been rounded in the same way already. */
 static gboolean
@@ -62,20 +50,9 @@ round_before_clamp(QsNode *q)
   qs_node_set_input(clamp, 0, rounded);
 }
 
-static gboolean
-check_rounding(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, follows_real_clamp);
-}
-
-static gboolean
-apply_rounding(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, follows_real_clamp, round_before_clamp);
-}
-
-const QsRepairKind qs_repair_drop_clamp = {
-    "drop-clamp", N_("Remove the Relu or Clip that its Q implies"), check_clamp, apply_clamp};
-const QsRepairKind qs_repair_pair_before_clamp = {"pair-before-clamp",
-                                                  N_("Quantize before the Relu or Clip too"),
-                                                  check_rounding, apply_rounding};
+const QsRepairKind qs_repair_drop_clamp = {"drop-clamp",
+                                           N_("Remove the Relu or Clip that its Q implies"),
+                                           .test = follows_idle_clamp, .edit = skip_clamp};
+const QsRepairKind qs_repair_pair_before_clamp = {
+    "pair-before-clamp", N_("Quantize before the Relu or Clip too"), .test = follows_real_clamp,
+    .edit = round_before_clamp};

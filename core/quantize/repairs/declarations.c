@@ -52,18 +52,6 @@ spell_params_out(QsNode *conversion)
 }
 
 static gboolean
-check_zero_point(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, has_vague_params);
-}
-
-static gboolean
-write_zero_point(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, has_vague_params, spell_params_out);
-}
-
-static gboolean
 check_dilations(const QsRepairSite *site, QsRepair *offer)
 {
   const QsNode *pool = site->tensor->producer;
@@ -82,6 +70,6 @@ drop_dilations(const QsRepairSite *site, GError **error)
 const QsRepairKind qs_repair_declared_type = {"declared-type", N_("Correct the declared type"),
                                               check_declared_type, declare_type};
 const QsRepairKind qs_repair_zero_point = {"zero-point", N_("Write the zero point as a constant"),
-                                           check_zero_point, write_zero_point};
+                                           .test = has_vague_params, .edit = spell_params_out};
 const QsRepairKind qs_repair_drop_dilations = {"drop-dilations", N_("Remove the dilations of 1"),
                                                check_dilations, drop_dilations};

@@ -51,18 +51,6 @@ merge(QsNode *q)
   qs_forward(qs_node_output(q, 0), find_same_integers(q));
 }
 
-static gboolean
-check_merge(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, qs_q_is_redundant);
-}
-
-static gboolean
-apply_merge(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, qs_q_is_redundant, merge);
-}
-
 static QsValue *
 float_side(const QsNode *conversion)
 {
@@ -94,18 +82,6 @@ move_shape_readers(QsNode *conversion)
 }
 
 static gboolean
-check_shapes(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, has_shape_reader);
-}
-
-static gboolean
-apply_shapes(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, has_shape_reader, move_shape_readers);
-}
-
-static gboolean
 ends_pair(const QsNode *dq)
 {
   const QsNode *q = qs_node_is_dq(dq) ? qs_node_input(dq, 0)->producer : NULL;
@@ -126,21 +102,10 @@ skip_pair(QsNode *dq)
   qs_forward_or_copy(output, qs_node_input(q, 0));
 }
 
-static gboolean
-check_float(const QsRepairSite *site, QsRepair *offer)
-{
-  offer->exact = FALSE;
-  return qs_site_has(site, ends_pair);
-}
-
-static gboolean
-apply_float(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, ends_pair, skip_pair);
-}
-
 const QsRepairKind qs_repair_merge_pairs = {"merge-pairs", N_("Merge the equal Q/DQ pairs"),
-                                            check_merge, apply_merge};
+                                            .test = qs_q_is_redundant, .edit = merge};
 const QsRepairKind qs_repair_shape_of_integers = {
-    "shape-of-integers", N_("Take the shape from the integers"), check_shapes, apply_shapes};
-const QsRepairKind qs_repair_float = {"float", N_("Leave in float"), check_float, apply_float};
+    "shape-of-integers", N_("Take the shape from the integers"), .test = has_shape_reader,
+    .edit = move_shape_readers};
+const QsRepairKind qs_repair_float = {"float", N_("Leave in float"), .test = ends_pair,
+                                      .edit = skip_pair, .is_lossy = TRUE};

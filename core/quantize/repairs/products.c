@@ -144,7 +144,6 @@ makes_tensor(const QsNode *node, const QsRepairSite *site)
 static gboolean
 check(const QsRepairSite *site, QsRepair *offer)
 {
-  offer->slower = TRUE;
   QS_FOR_EACH_NODE (node, site->graph)
     if (makes_tensor(node, site) && qs_node_walk(node, multiplies, NULL))
       return TRUE;
@@ -161,4 +160,4 @@ apply(const QsRepairSite *site, GError **error)
 }
 
 const QsRepairKind qs_repair_exact_products = {"exact-products", N_("Multiply without int8"), check,
-                                               apply};
+                                               apply, .is_slower = TRUE};

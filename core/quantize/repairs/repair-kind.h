@@ -12,20 +12,20 @@ typedef struct {
   const QsNode *maker; /* (nullable): the tensor's producer in the source */
 } QsRepairSite;
 
+/* It has @check and @apply, or @test and @edit, or both pairs, which then run in this order. */
 typedef struct {
   const char *name;
   const char *summary; /* not yet translated */
-  /* Whether it would change @site. @offer starts out as exact and free, and is corrected. */
+  /* Whether it would change @site. It may correct @offer. */
   gboolean (*check)(const QsRepairSite *site, QsRepair *offer);
-  /* Called only where @check holds. */
+  /* Called only where @check holds, or @test does. */
   gboolean (*apply)(const QsRepairSite *site, GError **error);
+  /* @edit is called on each conversion of the site that is still there and meets @test. */
+  gboolean (*test)(const QsNode *conversion);
+  void (*edit)(QsNode *conversion);
+  gboolean is_lossy;
+  gboolean is_slower;
 } QsRepairKind;
-
-/* Whether any conversion of @site that is still there meets @test. */
-gboolean qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion));
-/* Calls @edit on each of those. Returns: TRUE */
-gboolean qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
-                      void (*edit)(QsNode *conversion));
 
 /* Whether @node is an integer product that reads @weights, and whose weights are all int8
  * constants. */

@@ -75,6 +75,32 @@ find_site(const QsRepairer *repairer, const QsValue *tensor)
                         tensor->producer};
 }
 
+static gboolean
+would_change(const QsRepairKind *kind, const QsRepairSite *site, QsRepair *offer)
+{
+  if (kind->check && kind->check(site, offer))
+    return TRUE;
+  for (guint i = 0; kind->test && i < site->conversions->len; i++) {
+    const QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && kind->test(node))
+      return TRUE;
+  }
+  return FALSE;
+}
+
+static gboolean
+repair_site(const QsRepairKind *kind, const QsRepairSite *site, GError **error)
+{
+  if (kind->apply && !kind->apply(site, error))
+    return FALSE;
+  for (guint i = 0; kind->test && i < site->conversions->len; i++) {
+    QsNode *node = g_ptr_array_index(site->conversions, i);
+    if (!node->removed && kind->test(node))
+      kind->edit(node);
+  }
+  return TRUE;
+}
+
 static const QsRepairKind *
 find_kind(const char *name)
 {
@@ -96,8 +122,9 @@ recall_offer(const QsRepairer *repairer, const QsRepairKind *kind, const QsValue
     return known;
 
   QsRepairSite site = find_site(repairer, tensor);
-  QsRepair offer = {kind->name, NULL, _(kind->summary), .exact = TRUE, .loss_db = NAN};
-  known = kind->check(&site, &offer) ? g_memdup2(&offer, sizeof offer) : NULL;
+  QsRepair offer = {kind->name, .summary = _(kind->summary), .exact = !kind->is_lossy,
+                    .slower = kind->is_slower, .loss_db = NAN};
+  known = would_change(kind, &site, &offer) ? g_memdup2(&offer, sizeof offer) : NULL;
   g_hash_table_insert(repairer->offers, g_steal_pointer(&key), known);
   return known;
 }
@@ -168,7 +195,7 @@ apply_kind(const QsGraph *source, QsGraph *graph, const QsConfig *config, const 
       repairer = qs_repairer_new(source, graph);
 
     QsRepairSite site = find_site(repairer, qs_graph_find_value(source, choice->tensor));
-    if (kind->check(&site, &(QsRepair){NULL}) && !kind->apply(&site, error))
+    if (would_change(kind, &site, &(QsRepair){NULL}) && !repair_site(kind, &site, error))
       return FALSE;
   }
   if (repairer) {

@@ -291,7 +291,6 @@ check_rescale(const QsRepairSite *site, QsRepair *offer)
   g_autoptr(GPtrArray) layers = qs_site_list_products(site);
   gboolean is_needed = FALSE;
 
-  offer->exact = FALSE;
   for (guint i = 0; i < layers->len; i++) {
     QsNode *layer = g_ptr_array_index(layers, i);
     const QsProductSlots *slots = qs_product_slots(layer);
@@ -413,4 +412,4 @@ apply_rescale(const QsRepairSite *site, GError **error)
 
 const QsRepairKind qs_repair_rescale_weights = {"rescale-weights",
                                                 N_("Rescale the weights until no pair overflows"),
-                                                check_rescale, apply_rescale};
+                                                check_rescale, apply_rescale, .is_lossy = TRUE};

@@ -34,14 +34,15 @@ shield_pool(QsNode *q)
 static gboolean
 check(const QsRepairSite *site, QsRepair *offer)
 {
-  return qs_may_be_rounded_output(site->tensor) || qs_site_has(site, follows_misfit_pool);
+  return qs_may_be_rounded_output(site->tensor);
 }
 
 static gboolean
 apply(const QsRepairSite *site, GError **error)
 {
   qs_shield_output(site->tensor);
-  return qs_site_edit(site, follows_misfit_pool, shield_pool);
+  return TRUE;
 }
 
-const QsRepairKind qs_repair_shield = {"shield", N_("Shield it from the optimizer"), check, apply};
+const QsRepairKind qs_repair_shield = {
+    "shield", N_("Shield it from the optimizer"), check, apply, follows_misfit_pool, shield_pool};

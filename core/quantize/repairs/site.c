@@ -2,29 +2,6 @@
 
 #include "core/targets/saturation.h"
 
-gboolean
-qs_site_has(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion))
-{
-  for (guint i = 0; i < site->conversions->len; i++) {
-    const QsNode *node = g_ptr_array_index(site->conversions, i);
-    if (!node->removed && test(node))
-      return TRUE;
-  }
-  return FALSE;
-}
-
-gboolean
-qs_site_edit(const QsRepairSite *site, gboolean (*test)(const QsNode *conversion),
-             void (*edit)(QsNode *conversion))
-{
-  for (guint i = 0; i < site->conversions->len; i++) {
-    QsNode *node = g_ptr_array_index(site->conversions, i);
-    if (!node->removed && test(node))
-      edit(node);
-  }
-  return TRUE;
-}
-
 static gboolean
 is_int8_constant(const QsValue *value)
 {

@@ -6,25 +6,12 @@
 #include <glib/gi18n-lib.h>
 
 static gboolean
-check(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, qs_can_shift);
-}
-
-static gboolean
-apply(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, qs_can_shift, qs_shift);
-}
-
-static gboolean
 check_weights(const QsRepairSite *site, QsRepair *offer)
 {
-  offer->slower = TRUE;
   for (guint i = 0; i < site->tensor->uses->len; i++)
     if (qs_multiplies_by(qs_value_use(site->tensor, i).node, site->tensor))
       return TRUE;
-  return check(site, offer);
+  return FALSE;
 }
 
 static void
@@ -62,9 +49,12 @@ apply_weights(const QsRepairSite *site, GError **error)
                     weights == site->tensor ? shifted : add_shifted_weights(layer->graph, weights));
     }
   }
-  return apply(site, error);
+  return TRUE;
 }
 
-const QsRepairKind qs_repair_uint8 = {"uint8", N_("Store as uint8"), check, apply};
-const QsRepairKind qs_repair_uint8_weights = {"uint8-weights", N_("Store the weights as uint8"),
-                                              check_weights, apply_weights};
+const QsRepairKind qs_repair_uint8 = {"uint8", N_("Store as uint8"), .test = qs_can_shift,
+                                      .edit = qs_shift};
+const QsRepairKind qs_repair_uint8_weights = {"uint8-weights",  N_("Store the weights as uint8"),
+                                              check_weights,    apply_weights,
+                                              qs_can_shift,     qs_shift,
+                                              .is_slower = TRUE};

@@ -128,18 +128,6 @@ transpose_in_file(QsNode *dq)
   }
 }
 
-static gboolean
-check_transpose(const QsRepairSite *site, QsRepair *offer)
-{
-  return qs_site_has(site, feeds_transpose);
-}
-
-static gboolean
-apply_transpose(const QsRepairSite *site, GError **error)
-{
-  return qs_site_edit(site, feeds_transpose, transpose_in_file);
-}
-
 static void
 add_layers(const QsValue *bias, GPtrArray *layers)
 {
@@ -192,6 +180,7 @@ apply_bias(const QsRepairSite *site, GError **error)
 }
 
 const QsRepairKind qs_repair_transpose_weights = {
-    "transpose-weights", N_("Store the weights transposed"), check_transpose, apply_transpose};
+    "transpose-weights", N_("Store the weights transposed"), .test = feeds_transpose,
+    .edit = transpose_in_file};
 const QsRepairKind qs_repair_bias_scale = {
     "bias-scale", N_("Store the bias with the scale of the products"), check_bias, apply_bias};
