@@ -47,18 +47,6 @@ move_to_input(QsNode *node, const char *name, guint slot, QsDtype dtype)
   return TRUE;
 }
 
-static gboolean
-move_list(QsNode *node, const char *name, guint slot)
-{
-  return move_to_input(node, name, slot, QS_DTYPE_UNKNOWN);
-}
-
-static QsDtype
-data_type(const QsNode *node)
-{
-  return qs_node_input(node, 0)->type.dtype;
-}
-
 static void
 set_string(QsNode *node, const char *name, const char *value)
 {
@@ -100,40 +88,11 @@ drop_spatial(QsNode *node)
 }
 
 static gboolean
-move_axes(QsNode *node)
-{
-  return move_list(node, "axes", 1);
-}
-
-static gboolean
-move_scales(QsNode *node)
-{
-  return move_list(node, "scales", 1);
-}
-
-static gboolean
-move_k(QsNode *node)
-{
-  return move_list(node, "k", 1);
-}
-
-static gboolean
-move_split(QsNode *node)
-{
-  return move_list(node, "split", 1);
-}
-
-static gboolean
-move_slice(QsNode *node)
-{
-  return move_list(node, "starts", 1) && move_list(node, "ends", 2) && move_list(node, "axes", 3);
-}
-
-static gboolean
 move_bounds(QsNode *node)
 {
-  return move_to_input(node, "min", 1, data_type(node)) &&
-         move_to_input(node, "max", 2, data_type(node));
+  QsDtype dtype = qs_node_input(node, 0)->type.dtype;
+
+  return move_to_input(node, "min", 1, dtype) && move_to_input(node, "max", 2, dtype);
 }
 
 static gboolean
@@ -141,7 +100,8 @@ move_pads(QsNode *node)
 {
   if (qs_node_get_float(node, "value", 0) == 0)
     qs_node_remove_attr(node, "value");
-  return move_list(node, "pads", 1) && move_to_input(node, "value", 2, data_type(node));
+  return move_to_input(node, "pads", 1, QS_DTYPE_UNKNOWN) &&
+         move_to_input(node, "value", 2, qs_node_input(node, 0)->type.dtype);
 }
 
 static gboolean
@@ -269,15 +229,16 @@ rename_sampling_modes(QsNode *node)
 /* Every change that is more than a new type, or a new option whose default is the old way. */
 static const struct {
   gint64 version;
-  const char *ops; /* each between spaces */
-  Upgrade upgrade;
+  const char *ops;      /* each between spaces */
+  Upgrade upgrade;      /* (nullable) */
+  const char *lists[4]; /* attributes that become the inputs from slot 1 on */
 } upgrades[] = {
     {9, " BatchNormalization ", drop_spatial},
     {9, " Scan ", refuse},
-    {9, " Upsample ", move_scales},
+    {9, " Upsample ", .lists = {"scales"}},
     {10, " Dropout ", has_one_output},
-    {10, " Slice ", move_slice},
-    {10, " TopK ", move_k},
+    {10, " Slice ", .lists = {"starts", "ends", "axes"}},
+    {10, " TopK ", .lists = {"k"}},
     {10, " Affine ConstantFill Crop DynamicSlice GivenTensorFill GRUUnit ImageScaler ", refuse},
     {10, " ParametricSoftplus Scale ScaledTanh ", refuse},
     {11, " Clip ", move_bounds},
@@ -287,13 +248,14 @@ static const struct {
     {11, " Upsample ", upgrade_upsample},
     {12, " Dropout ", move_ratio},
     {13, " Hardmax LogSoftmax Softmax ", upgrade_softmax},
-    {13, " ReduceSum Squeeze Unsqueeze ", move_axes},
+    {13, " ReduceSum Squeeze Unsqueeze ", .lists = {"axes"}},
     {13, " Resize ", omit_empty_inputs},
-    {13, " Split ", move_split},
+    {13, " Split ", .lists = {"split"}},
     {14, " BatchNormalization ", has_one_output},
     {16, " RoiAlign ", upgrade_roi_align},
-    {18, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ", move_axes},
-    {18, " ReduceMin ReduceProd ReduceSumSquare ", move_axes},
+    {18, " ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ",
+     .lists = {"axes"}},
+    {18, " ReduceMin ReduceProd ReduceSumSquare ", .lists = {"axes"}},
     {18, " Split ", count_parts},
     {20, " DFT ", refuse},
     {20, " GridSample ", rename_sampling_modes},
@@ -308,9 +270,14 @@ upgrade_node(QsNode *node, gint64 from, gint64 to)
       continue;
 
     g_autofree char *word = g_strconcat(" ", node->op, " ", NULL);
-    if (strstr(upgrades[i].ops, word) &&
-        !(qs_node_input(node, 0) && qs_node_output(node, 0) && upgrades[i].upgrade(node)))
+    if (!strstr(upgrades[i].ops, word))
+      continue;
+    if (!qs_node_input(node, 0) || !qs_node_output(node, 0) ||
+        (upgrades[i].upgrade && !upgrades[i].upgrade(node)))
       return FALSE;
+    for (guint k = 0; upgrades[i].lists[k]; k++)
+      if (!move_to_input(node, upgrades[i].lists[k], k + 1, QS_DTYPE_UNKNOWN))
+        return FALSE;
   }
   /* Opset 10 has no Upsample any more, and a Resize that does the same. */
   return to != 10 || !g_str_equal(node->op, "Upsample") || rename_upsample(node);
