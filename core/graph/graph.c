@@ -236,6 +236,13 @@ qs_graph_add_constant(QsGraph *graph, const char *base, const char *suffix, QsTe
   return value;
 }
 
+QsValue *
+qs_graph_add_scalar(QsGraph *graph, const char *base, const char *suffix, QsDtype dtype,
+                    double number)
+{
+  return qs_graph_add_constant(graph, base, suffix, qs_tensor_new_scalar(dtype, number));
+}
+
 void
 qs_graph_add_input(QsGraph *graph, QsValue *value)
 {

@@ -152,6 +152,8 @@ QsValue *qs_graph_add_unique_value(QsGraph *graph, const char *base, const char 
 /* The same, holding @tensor (transfer full). */
 QsValue *qs_graph_add_constant(QsGraph *graph, const char *base, const char *suffix,
                                QsTensor *tensor);
+QsValue *qs_graph_add_scalar(QsGraph *graph, const char *base, const char *suffix, QsDtype dtype,
+                             double number);
 void qs_graph_add_input(QsGraph *graph, QsValue *value);
 void qs_graph_add_output(QsGraph *graph, QsValue *value);
 QsNode *qs_graph_add_node(QsGraph *graph, const char *domain, const char *op, const char *name);

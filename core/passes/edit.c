@@ -43,8 +43,7 @@ qs_add_conversion_like(const QsNode *model, const QsNode *owner, const char *op,
 
   /* Without a zero point, a Q would give uint8. */
   if (!inputs[2] && dtype != QS_DTYPE_U8 && g_str_equal(op, "QuantizeLinear"))
-    inputs[2] = qs_graph_add_constant(owner->graph, output->name, "_zero_point",
-                                      qs_tensor_new_scalar(dtype, 0));
+    inputs[2] = qs_graph_add_scalar(owner->graph, output->name, "_zero_point", dtype, 0);
 
   QsNode *node = add_node(owner, model->domain, op, inputs, output);
   for (guint i = 0; i < model->attrs->len; i++) {
@@ -65,18 +64,12 @@ qs_add_pair_like(const QsNode *model, const QsNode *owner, QsValue *value, QsVal
   qs_add_conversion_like(q, owner, "DequantizeLinear", quantized, result);
 }
 
-static void
-move_production(QsValue *from, QsValue *to)
-{
-  qs_node_set_output(from->producer, qs_value_output_slot(from), to);
-}
-
 QsValue *
 qs_detach_from_producer(QsValue *value, const char *suffix)
 {
   QsValue *twin = qs_add_twin(value->producer->graph, value, suffix);
 
-  move_production(value, twin);
+  qs_node_set_output(value->producer, qs_value_output_slot(value), twin);
   return twin;
 }
 
@@ -113,7 +106,7 @@ qs_forward(QsValue *value, QsValue *source)
 
   QsValue *orphan = qs_detach_from_producer(value, "_replaced");
   value->encoding = source->encoding;
-  move_production(source, value);
+  qs_node_set_output(source->producer, qs_value_output_slot(source), value);
   qs_value_replace_uses(source, value);
   qs_value_release(orphan);
   return TRUE;
@@ -138,4 +131,13 @@ qs_replace_input(QsNode *node, guint slot, QsValue *value)
 
   qs_node_set_input(node, slot, value);
   qs_value_release(old);
+}
+
+void
+qs_skip_producer(QsNode *node)
+{
+  const QsNode *producer = qs_node_input(node, 0)->producer;
+
+  qs_node_add_origins(node, producer);
+  qs_replace_input(node, 0, qs_node_input(producer, 0));
 }

@@ -36,3 +36,5 @@ void qs_forward_or_copy(QsValue *value, QsValue *source);
 
 /* Sets an input, and removes whatever only the old one needed. */
 void qs_replace_input(QsNode *node, guint slot, QsValue *value);
+/* Makes @node stand for the producer of its first input too, and read the first input of that. */
+void qs_skip_producer(QsNode *node);

@@ -19,8 +19,8 @@ add_output_params(GPtrArray *inputs, const QsGroup *group)
 
   /* The zero point is all that gives the fused operator its output type. */
   if (q && !zero_point)
-    zero_point = qs_graph_add_constant(q->graph, group->result->name, "_zero_point",
-                                       qs_tensor_new_scalar(qs_node_quantized_dtype(q), 0));
+    zero_point = qs_graph_add_scalar(q->graph, group->result->name, "_zero_point",
+                                     qs_node_quantized_dtype(q), 0);
   g_ptr_array_add(inputs, q ? qs_node_input(q, 1) : NULL);
   g_ptr_array_add(inputs, zero_point);
 }

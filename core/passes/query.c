@@ -196,3 +196,15 @@ qs_passes_numbers_on(const QsNode *node)
   return qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA) ||
          qs_resize_moves_data(node);
 }
+
+gboolean
+qs_node_is_one_of(const QsNode *node, const char *const *ops)
+{
+  return node && node->info && g_strv_contains(ops, node->op);
+}
+
+gboolean
+qs_node_is_clamp_or_norm(const QsNode *node)
+{
+  return qs_node_is_clamp(node) || qs_node_is(node, "BatchNormalization");
+}

@@ -49,3 +49,8 @@ QsNode *qs_following_clamp(const QsNode *node);
 QsNode *qs_following_bias(const QsNode *node);
 /* Whether the node's output only holds numbers of its first input. */
 gboolean qs_passes_numbers_on(const QsNode *node);
+/* Whether @node (nullable) is a known operator among the NULL-terminated @ops. */
+gboolean qs_node_is_one_of(const QsNode *node, const char *const *ops);
+/* Whether @node (nullable) is a Relu, Clip or BatchNormalization, which belong to the operator
+ * before them. */
+gboolean qs_node_is_clamp_or_norm(const QsNode *node);

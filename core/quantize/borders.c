@@ -52,8 +52,8 @@ add_half_scale(const QsNode *conversion)
       qs_node_attr(conversion, "precision") || !(encoding.scale >= QS_HALF_LEAST_NORMAL) ||
       encoding.scale * G_MAXUINT8 > QS_HALF_MAX)
     return NULL;
-  return qs_graph_add_constant(conversion->graph, qs_node_input(conversion, 1)->name, "_fp16",
-                               qs_tensor_new_scalar(QS_DTYPE_F16, encoding.scale));
+  return qs_graph_add_scalar(conversion->graph, qs_node_input(conversion, 1)->name, "_fp16",
+                             QS_DTYPE_F16, encoding.scale);
 }
 
 static void

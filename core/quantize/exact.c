@@ -6,6 +6,7 @@
 #include "core/graph/body.h"
 #include "core/graph/control.h"
 #include "core/graph/einsum.h"
+#include "core/passes/query.h"
 
 #include <math.h>
 
@@ -41,12 +42,6 @@ typedef struct {
   GArray *entrances; /* of Link: from the values outside that become this graph's */
   GArray *exits;     /* of Link: from this graph's outputs */
 } Scope;
-
-static gboolean
-is_one_of(const QsNode *node, const char *const *ops)
-{
-  return node->info && g_strv_contains(ops, node->op);
-}
 
 static gboolean
 is_product(const QsNode *node)
@@ -111,7 +106,7 @@ learns(const QsNode *node)
   if (qs_node_is(node, "BatchNormalization") && qs_node_input(node, 0))
     return qs_node_has_flag(qs_node_input(node, 0)->producer, QS_OP_CONVOLVES);
   return !node->info || qs_node_has_flag(node, QS_OP_CONVOLVES | QS_OP_INTEGER) ||
-         is_one_of(node, blocks);
+         qs_node_is_one_of(node, blocks);
 }
 
 /* Whether the numbers in @slot become those of the output. */
@@ -152,14 +147,15 @@ find_own_need(const QsNode *node, guint slot)
       return NEED_UNLESS_LEARNED;
     return qs_dtype_is_integer(output->type.dtype) ? NEED_ARITHMETIC : NEED_NONE;
   }
-  if (is_one_of(node, angles) || qs_node_is(node, "Range") ||
+  if (qs_node_is_one_of(node, angles) || qs_node_is(node, "Range") ||
       (slot == 1 && (qs_node_is(node, "GridSample") || qs_node_is(node, "RoiAlign"))))
     return NEED_INDEX;
-  if (is_one_of(node, steps))
+  if (qs_node_is_one_of(node, steps))
     return NEED_ARITHMETIC;
-  if (is_one_of(node, rankings) && (slot == 0 || carries(node, slot)))
+  if (qs_node_is_one_of(node, rankings) && (slot == 0 || carries(node, slot)))
     return NEED_UNLESS_LEARNED;
-  if (!node->info || is_one_of(node, indifferent) || (qs_node_is(node, "Loop") && slot > 0) ||
+  if (!node->info || qs_node_is_one_of(node, indifferent) ||
+      (qs_node_is(node, "Loop") && slot > 0) ||
       qs_node_has_flag(node, QS_OP_CONVERTS | QS_OP_INTEGER) || carries(node, slot))
     return NEED_NONE;
   /* What is left are indices, sizes, counts, axes and the scales of a Resize. */

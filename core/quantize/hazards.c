@@ -14,12 +14,6 @@
 #define HIDING_DISTANCE 20
 
 static gboolean
-is_one_of(const QsNode *node, const char *const *ops)
-{
-  return node->info && g_strv_contains(ops, node->op);
-}
-
-static gboolean
 reaches_softmax(const QsValue *value, guint n_steps)
 {
   static const char *const carriers[] = {
@@ -29,7 +23,7 @@ reaches_softmax(const QsValue *value, guint n_steps)
   for (guint i = 0; value && i < value->uses->len; i++) {
     const QsNode *node = qs_value_use(value, i).node;
     if (qs_node_is(node, "Softmax") || qs_node_is(node, "LogSoftmax") ||
-        (n_steps > 0 && (is_one_of(node, carriers) || qs_passes_numbers_on(node)) &&
+        (n_steps > 0 && (qs_node_is_one_of(node, carriers) || qs_passes_numbers_on(node)) &&
          reaches_softmax(qs_node_output(node, 0), n_steps - 1)))
       return TRUE;
   }
@@ -72,9 +66,10 @@ find_pole(const QsValue *value, guint n_steps)
     if (is_pole(use))
       return node;
 
-    const QsNode *pole = n_steps > 0 && (is_one_of(node, keep_zero) || qs_passes_numbers_on(node))
-                             ? find_pole(qs_node_output(node, 0), n_steps - 1)
-                             : NULL;
+    const QsNode *pole =
+        n_steps > 0 && (qs_node_is_one_of(node, keep_zero) || qs_passes_numbers_on(node))
+            ? find_pole(qs_node_output(node, 0), n_steps - 1)
+            : NULL;
     if (pole)
       return pole;
   }

@@ -20,7 +20,7 @@ keeps_sign(const QsNode *node)
   static const char *const ops[] = {"Add",    "AveragePool", "Concat",     "GlobalAveragePool",
                                     "MatMul", "Mul",         "ReduceMean", NULL};
 
-  return qs_passes_numbers_on(node) || (node->info && g_strv_contains(ops, node->op));
+  return qs_passes_numbers_on(node) || qs_node_is_one_of(node, ops);
 }
 
 static gboolean

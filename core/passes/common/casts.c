@@ -49,8 +49,8 @@ qs_is_offset(const QsNode *node, guint slot)
   return slot == 2 && qs_node_is_float_layer(node);
 }
 
-static void
-add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype)
+void
+qs_add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype)
 {
   QsNode *cast = qs_add_op(owner, "Cast", (QsValue *[]){input, NULL}, output);
 
@@ -105,7 +105,7 @@ convert(const QsNode *reader, QsValue *value, QsDtype dtype, GHashTable *twins, 
   twin = qs_add_twin(reader->graph, value, suffix_of(dtype));
   g_hash_table_insert(twins, value, twin);
   if (!qs_value_data(value)) {
-    add_cast(reader, value, twin, dtype);
+    qs_add_cast(reader, value, twin, dtype);
     return twin;
   }
 
@@ -137,7 +137,7 @@ qs_retype_node(QsNode *node, QsDtype dtype, GHashTable *twins, GError **error)
     gboolean is_statistic =
         slot > 0 && slot < 3 && g_str_has_suffix(node->op, "LayerNormalization");
     if (output && output->type.dtype == dtype && !is_statistic)
-      add_cast(node, qs_detach_from_producer(output, suffix_of(dtype)), output, old_dtype);
+      qs_add_cast(node, qs_detach_from_producer(output, suffix_of(dtype)), output, old_dtype);
   }
   return TRUE;
 }

@@ -23,6 +23,8 @@ gboolean qs_is_sentinel(float number);
 /* @constant in float32 or float16, converted on first use. Returns: (transfer full) */
 QsTensor *qs_convert_float_constant(QsTensor *constant, QsDtype dtype, GError **error);
 
+void qs_add_cast(const QsNode *owner, QsValue *input, QsValue *output, QsDtype dtype);
+
 /* Makes a node that takes a precision compute in @dtype, float32 or float16, between Casts. Visit
  * producers first: a tensor is then cast once for all its consumers, and never there and back.
  * @twins: starts empty, and remembers each value's form in the other type */

@@ -221,8 +221,7 @@ fold_pad(QsNode *conv)
     pads[window.rank + i] = window.pad_end[i] + added[rank + i + 2];
   }
   qs_node_set_attr(conv, qs_attr_new_ints("pads", pads, 2 * (gsize)window.rank));
-  qs_node_add_origins(conv, pad);
-  qs_replace_input(conv, 0, qs_node_input(pad, 0));
+  qs_skip_producer(conv);
   return TRUE;
 }
 

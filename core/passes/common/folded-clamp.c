@@ -16,8 +16,8 @@ add_clip(const QsNode *owner, QsValue *input, QsValue *output, float low, float 
   QsValue *inputs[4] = {input};
 
   for (guint i = 1; qs_node_opset(owner) >= 11 && i <= 2; i++)
-    inputs[i] = qs_graph_add_constant(owner->graph, output->name, i == 1 ? "_min" : "_max",
-                                      qs_tensor_new_scalar(input->type.dtype, i == 1 ? low : high));
+    inputs[i] = qs_graph_add_scalar(owner->graph, output->name, i == 1 ? "_min" : "_max",
+                                    input->type.dtype, i == 1 ? low : high);
 
   QsNode *clip = qs_add_op(owner, "Clip", inputs, output);
   if (!inputs[1]) {

@@ -28,19 +28,13 @@ qs_match_port(const GPtrArray *ports, guint index, const GPtrArray *others)
   return ports->len == others->len ? (int)index : -1;
 }
 
-static gboolean
-is_clamp_or_norm(const QsNode *node)
-{
-  return qs_node_is_clamp(node) || qs_node_is(node, "BatchNormalization");
-}
-
 /* The node whose result @value is, before what a quantizer may fold into it. */
 static const QsNode *
 find_maker(const QsValue *value, const QsNode *like)
 {
   const QsNode *maker = value->producer;
 
-  for (guint i = 0; i < 2 && maker && is_clamp_or_norm(maker) && maker->op != like->op; i++)
+  for (guint i = 0; i < 2 && maker && qs_node_is_clamp_or_norm(maker) && maker->op != like->op; i++)
     maker = qs_node_input(maker, 0) ? qs_node_input(maker, 0)->producer : NULL;
   return maker;
 }

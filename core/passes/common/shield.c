@@ -21,7 +21,7 @@ lets_q_through(const QsNode *node)
   static const char *const ops[] = {"MaxPool",   "Reshape",   "Slice", "Squeeze",
                                     "Transpose", "Unsqueeze", NULL};
 
-  return qs_node_is_clamp(node) || (node->info && g_strv_contains(ops, node->op));
+  return qs_node_is_clamp(node) || qs_node_is_one_of(node, ops);
 }
 
 static gboolean

@@ -23,6 +23,22 @@ qs_add_shifted(QsGraph *graph, const QsValue *named_after, const char *suffix, Q
   return value;
 }
 
+QsValue *
+qs_add_shifted_constant(QsGraph *graph, const QsValue *constant)
+{
+  return qs_add_shifted(graph, constant, "_uint8", qs_tensor_ref(qs_value_constant(constant)));
+}
+
+gboolean
+qs_reads_int8_constants(const QsNode *node, guint data_slot, guint zero_point_slot)
+{
+  const QsValue *data = qs_node_input(node, data_slot);
+  const QsValue *zero_point = qs_node_input(node, zero_point_slot);
+
+  return qs_value_constant(data) && data->type.dtype == QS_DTYPE_S8 &&
+         (!zero_point || (qs_value_constant(zero_point) && zero_point->type.dtype == QS_DTYPE_S8));
+}
+
 void
 qs_shift_zero_point(QsNode *node, guint slot, const QsValue *scale)
 {
@@ -126,8 +142,7 @@ static void
 shift_constant(QsNode *dq)
 {
   QsValue *constant = qs_node_input(dq, 0);
-  QsValue *shifted =
-      qs_add_shifted(dq->graph, constant, "_uint8", qs_tensor_ref(qs_value_constant(constant)));
+  QsValue *shifted = qs_add_shifted_constant(dq->graph, constant);
 
   for (guint i = constant->uses->len; i-- > 0;) {
     QsUse use = qs_value_use(constant, i);

@@ -2,6 +2,8 @@
  * DynamicQuantizeLinear → MatMulInteger → Cast → Mul by the two scales. */
 #include "core/quantize/precisions/method.h"
 
+#include "core/passes/common/casts.h"
+
 #include <glib/gi18n-lib.h>
 
 typedef struct {
@@ -52,10 +54,8 @@ split_off_bias(QsNode *gemm, QsValue *bias, float beta)
 
   product->origin = QS_NO_HANDLE;
   if (beta != 1) {
-    QsValue *factors[] = {bias,
-                          qs_graph_add_constant(gemm->graph, bias->name, "_beta",
-                                                qs_tensor_new_scalar(QS_DTYPE_F32, beta)),
-                          NULL};
+    QsValue *factors[] = {
+        bias, qs_graph_add_scalar(gemm->graph, bias->name, "_beta", QS_DTYPE_F32, beta), NULL};
     bias = add_value(gemm, bias, "_scaled");
     qs_add_op(gemm, "Mul", factors, bias);
   }
@@ -94,9 +94,7 @@ multiply_integers(QsNode *layer, Operand a, Operand b)
   }
   qs_node_infer(layer, NULL);
 
-  QsNode *cast = qs_add_op(layer, "Cast", (QsValue *[]){sums, NULL}, floats);
-  qs_node_set_attr(cast, qs_attr_new_int("to", QS_DTYPE_F32));
-  qs_node_infer(cast, NULL);
+  qs_add_cast(layer, sums, floats, QS_DTYPE_F32);
   qs_add_op(layer, "Mul", (QsValue *[]){a.scale, b.scale, NULL}, scale);
   qs_add_op(layer, "Mul", (QsValue *[]){floats, scale, NULL}, output);
 }

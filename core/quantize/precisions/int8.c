@@ -36,12 +36,9 @@ add_pair(const QsQuantizer *quantizer, const QsNode *owner, QsEncoding encoding,
   QsGraph *graph = owner->graph;
   QsValue *integers = qs_add_twin(graph, value, "_quantized");
   QsValue *inputs[] = {
-      value,
-      qs_graph_add_constant(graph, value->name, "_scale",
-                            qs_tensor_new_scalar(QS_DTYPE_F32, encoding.scale)),
-      qs_graph_add_constant(
-          graph, value->name, "_zero_point",
-          qs_tensor_new_scalar(quantizer->target->int8->activations, encoding.zero_point)),
+      value, qs_graph_add_scalar(graph, value->name, "_scale", QS_DTYPE_F32, encoding.scale),
+      qs_graph_add_scalar(graph, value->name, "_zero_point", quantizer->target->int8->activations,
+                          encoding.zero_point),
       NULL};
 
   qs_add_conversion_like(qs_add_op(owner, "QuantizeLinear", inputs, integers), owner,

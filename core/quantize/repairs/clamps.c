@@ -11,15 +11,6 @@ follows_idle_clamp(const QsNode *q)
   return qs_node_is_q(q) && qs_value_only_consumer(input) && qs_q_implies_clamp(q, input->producer);
 }
 
-static void
-skip_clamp(QsNode *q)
-{
-  const QsNode *clamp = qs_node_input(q, 0)->producer;
-
-  qs_node_add_origins(q, clamp);
-  qs_replace_input(q, 0, qs_node_input(clamp, 0));
-}
-
 /* Rounding and clamping both keep the order, so the Q gives the same integers if what is clamped
  * has been rounded in the same way already. */
 static gboolean
@@ -52,7 +43,7 @@ round_before_clamp(QsNode *q)
 
 const QsRepairKind qs_repair_drop_clamp = {"drop-clamp",
                                            N_("Remove the Relu or Clip that its Q implies"),
-                                           .test = follows_idle_clamp, .edit = skip_clamp};
+                                           .test = follows_idle_clamp, .edit = qs_skip_producer};
 const QsRepairKind qs_repair_pair_before_clamp = {
     "pair-before-clamp", N_("Quantize before the Relu or Clip too"), .test = follows_real_clamp,
     .edit = round_before_clamp};

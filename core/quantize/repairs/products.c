@@ -4,21 +4,12 @@
 #include "core/quantize/repairs/repair-kind.h"
 
 #include "core/graph/body.h"
+#include "core/passes/common/casts.h"
+#include "core/passes/common/shield.h"
 #include "core/passes/pass.h"
 #include "core/targets/saturation.h"
 
 #include <glib/gi18n-lib.h>
-
-static QsValue *
-add_cast(const QsNode *owner, QsValue *value, QsDtype dtype, const char *suffix)
-{
-  QsValue *result = qs_graph_add_unique_value(owner->graph, value->name, suffix);
-  QsNode *cast = qs_add_op(owner, "Cast", (QsValue *[]){value, NULL}, result);
-
-  qs_node_set_attr(cast, qs_attr_new_int("to", dtype));
-  qs_node_infer(cast, NULL);
-  return result;
-}
 
 /* Nodes that add 128. Runtimes fold them if @value is a constant. */
 static QsValue *
@@ -26,13 +17,14 @@ add_shifting(const QsNode *owner, QsValue *value)
 {
   QsGraph *graph = owner->graph;
   QsValue *sum = qs_graph_add_unique_value(graph, value->name, "_shifted");
-  QsValue *terms[] = {
-      add_cast(owner, value, QS_DTYPE_S32, "_int32"),
-      qs_graph_add_constant(graph, value->name, "_shift", qs_tensor_new_scalar(QS_DTYPE_S32, 128)),
-      NULL};
+  QsValue *wide = qs_graph_add_unique_value(graph, value->name, "_int32");
+  QsValue *shift = qs_graph_add_scalar(graph, value->name, "_shift", QS_DTYPE_S32, 128);
+  QsValue *result = qs_graph_add_unique_value(graph, sum->name, "_uint8");
 
-  qs_add_op(owner, "Add", terms, sum);
-  return add_cast(owner, sum, QS_DTYPE_U8, "_uint8");
+  qs_add_cast(owner, value, wide, QS_DTYPE_S32);
+  qs_add_op(owner, "Add", (QsValue *[]){wide, shift, NULL}, sum);
+  qs_add_cast(owner, sum, result, QS_DTYPE_U8);
+  return result;
 }
 
 /* @scale: (nullable): gives an omitted zero point its shape */
@@ -66,17 +58,6 @@ cure_product(QsNode *product)
     shift_operand(product, slots->weights, NULL, slots->zero_point);
 }
 
-/* Without a DQ in front of it, ONNX Runtime leaves a layer's weights in float. A Sum of one term
- * changes no number, and no optimizer looks through it. */
-static void
-hide_dq(QsNode *layer)
-{
-  QsValue *input = qs_node_input(layer, 0), *hidden = qs_add_twin(layer->graph, input, "_float");
-
-  qs_add_op(layer, "Sum", (QsValue *[]){input, NULL}, hidden);
-  qs_node_set_input(layer, 0, hidden);
-}
-
 /* The runtime carries a DQ across these. */
 static const QsValue *
 skip_moves(const QsValue *value)
@@ -93,8 +74,9 @@ cure_float_layer(QsNode *layer)
   const QsValue *operand = qs_node_input(layer, 1), *real = skip_moves(operand);
   QsNode *dq = qs_value_dq(real);
 
+  /* Without a DQ in front of it, ONNX Runtime leaves a layer's weights in float. */
   if (!dq && qs_value_dq(skip_moves(qs_node_input(layer, 0))))
-    hide_dq(layer);
+    qs_shield_input(layer, 0);
   if (!dq || qs_node_quantized_dtype(dq) != QS_DTYPE_S8 ||
       (real == operand && !qs_weights_can_saturate(layer, qs_node_input(dq, 0))))
     return;

@@ -2,21 +2,13 @@
 
 #include "core/targets/saturation.h"
 
-static gboolean
-is_int8_constant(const QsValue *value)
-{
-  return value->type.dtype == QS_DTYPE_S8 && qs_value_constant(value);
-}
-
 gboolean
 qs_multiplies_by(const QsNode *node, const QsValue *weights)
 {
   gboolean reads_them = FALSE;
 
   for (const QsProductSlots *slots = qs_product_slots(node); slots; slots = slots->next) {
-    const QsValue *zero_point = qs_node_input(node, slots->zero_point);
-    if (!is_int8_constant(qs_node_input(node, slots->weights)) ||
-        (zero_point && !is_int8_constant(zero_point)))
+    if (!qs_reads_int8_constants(node, slots->weights, slots->zero_point))
       return FALSE;
     reads_them |= qs_node_input(node, slots->weights) == weights;
   }

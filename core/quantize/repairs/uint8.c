@@ -25,12 +25,6 @@ shift_product(QsNode *product, const QsProductSlots *slots, QsValue *shifted)
   qs_replace_input(product, slots->weights, shifted);
 }
 
-static QsValue *
-add_shifted_weights(QsGraph *graph, const QsValue *weights)
-{
-  return qs_add_shifted(graph, weights, "_uint8", qs_tensor_ref(qs_value_constant(weights)));
-}
-
 static gboolean
 apply_weights(const QsRepairSite *site, GError **error)
 {
@@ -42,11 +36,12 @@ apply_weights(const QsRepairSite *site, GError **error)
     if (!qs_multiplies_by(layer, site->tensor))
       continue;
     if (!shifted)
-      shifted = add_shifted_weights(layer->graph, site->tensor);
+      shifted = qs_add_shifted_constant(layer->graph, site->tensor);
     for (const QsProductSlots *slots = qs_product_slots(layer); slots; slots = slots->next) {
       const QsValue *weights = qs_node_input(layer, slots->weights);
       shift_product(layer, slots,
-                    weights == site->tensor ? shifted : add_shifted_weights(layer->graph, weights));
+                    weights == site->tensor ? shifted
+                                            : qs_add_shifted_constant(layer->graph, weights));
     }
   }
   return TRUE;

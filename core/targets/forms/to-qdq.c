@@ -203,8 +203,8 @@ dequantize_inputs(const QsNode *node, const QsOperandLayout *layout, GError **er
     return NULL;
   if (!bias && g_str_equal(layout->op, "Gemm") &&
       qs_graph_opset(node->graph, QS_DOMAIN_ONNX) < OPSET_FOR_GEMM_WITHOUT_BIAS)
-    bias = qs_graph_add_constant(node->graph, qs_node_output(node, 0)->name, "_bias",
-                                 qs_tensor_new_scalar(QS_DTYPE_F32, 0));
+    bias =
+        qs_graph_add_scalar(node->graph, qs_node_output(node, 0)->name, "_bias", QS_DTYPE_F32, 0);
   if (bias)
     g_ptr_array_add(inputs, bias);
   return g_steal_pointer(&inputs);

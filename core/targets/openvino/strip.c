@@ -17,13 +17,6 @@ log_decline(const QsPassContext *context, const QsNode *node, QsDeclineReason re
     qs_decline_log_add(context->log, node, &(QsDecline){.reason = reason, .culprits = culprits});
 }
 
-/* A Relu, Clip or BatchNormalization shares the fate of the operator before it. */
-static gboolean
-is_tail(const QsNode *node)
-{
-  return qs_node_is_clamp(node) || qs_node_is(node, "BatchNormalization");
-}
-
 static void
 log_neighbours(const QsPassContext *context, const QsNode *q, const QsNode *dq)
 {
@@ -36,14 +29,14 @@ log_neighbours(const QsPassContext *context, const QsNode *q, const QsNode *dq)
     log_decline(context, before, QS_DECLINE_STRIPPED, integers);
   else if (output->uses->len == 0 || qs_node_has_flag(qs_value_use(output, 0).node, QS_OP_CONVERTS))
     log_decline(context, q, QS_DECLINE_STRIPPED, integers);
-  if (before && is_tail(before))
+  if (qs_node_is_clamp_or_norm(before))
     log_decline(context, qs_node_input(before, 0)->producer, QS_DECLINE_STRIPPED, integers);
   for (guint i = 0; i < output->uses->len; i++) {
     const QsNode *reader = qs_value_use(output, i).node;
     const QsNode *after = qs_value_only_consumer(qs_node_output(reader, 0));
     if (!qs_node_has_flag(reader, QS_OP_CONVERTS))
       log_decline(context, reader, QS_DECLINE_STRIPPED, integers);
-    if (is_tail(after))
+    if (qs_node_is_clamp_or_norm(after))
       log_decline(context, after, QS_DECLINE_STRIPPED, integers);
   }
 }

@@ -3,13 +3,6 @@
 
 #include <float.h>
 
-static void
-drop_clamp(QsNode *clamp, QsNode *next)
-{
-  qs_node_add_origins(next, clamp);
-  qs_replace_input(next, 0, qs_node_input(clamp, 0));
-}
-
 static gboolean
 fold_relu_into_clip(QsPassContext *context, QsNode *relu)
 {
@@ -23,10 +16,10 @@ fold_relu_into_clip(QsPassContext *context, QsNode *relu)
   if (low < 0 && qs_node_opset(clip) < 11)
     qs_node_set_attr(clip, qs_attr_new_float("min", 0));
   else if (low < 0)
-    qs_replace_input(clip, 1,
-                     qs_graph_add_constant(context->graph, qs_node_output(clip, 0)->name, "_min",
-                                           qs_tensor_new_scalar(dtype, 0)));
-  drop_clamp(relu, clip);
+    qs_replace_input(
+        clip, 1,
+        qs_graph_add_scalar(context->graph, qs_node_output(clip, 0)->name, "_min", dtype, 0));
+  qs_skip_producer(clip);
   return TRUE;
 }
 
@@ -44,7 +37,7 @@ fold_clamp_into_q(QsPassContext *context, QsNode *clamp)
   if (qs_node_is(clamp, "Relu") ? q_low != 0
                                 : !(low - q_low <= FLT_EPSILON && q_high - high <= FLT_EPSILON))
     return FALSE;
-  drop_clamp(clamp, q);
+  qs_skip_producer(q);
   return TRUE;
 }
 

@@ -40,11 +40,9 @@ intersect_ranges(QsNode *first, const QsNode *second)
 
   float zero_point = roundf((float)qs_dtype_min(dtype) - low / scale);
   qs_node_set_input(first, 1,
-                    qs_graph_add_constant(first->graph, name, "_common_scale",
-                                          qs_tensor_new_scalar(QS_DTYPE_F32, scale)));
-  qs_node_set_input(first, 2,
-                    qs_graph_add_constant(first->graph, name, "_common_zero_point",
-                                          qs_tensor_new_scalar(dtype, zero_point)));
+                    qs_graph_add_scalar(first->graph, name, "_common_scale", QS_DTYPE_F32, scale));
+  qs_node_set_input(
+      first, 2, qs_graph_add_scalar(first->graph, name, "_common_zero_point", dtype, zero_point));
   return TRUE;
 }
 

@@ -17,16 +17,6 @@ has_large_int8(const QsValue *value)
   return FALSE;
 }
 
-static gboolean
-can_shift(const QsNode *node, guint data_slot, guint zero_point_slot)
-{
-  const QsValue *data = qs_node_input(node, data_slot);
-  const QsValue *zero_point = qs_node_input(node, zero_point_slot);
-
-  return qs_value_constant(data) && data->type.dtype == QS_DTYPE_S8 &&
-         (!zero_point || (qs_value_constant(zero_point) && zero_point->type.dtype == QS_DTYPE_S8));
-}
-
 /* @scale: (nullable) */
 static void
 shift(QsNode *node, guint data_slot, const QsValue *scale, guint zero_point_slot)
@@ -34,16 +24,15 @@ shift(QsNode *node, guint data_slot, const QsValue *scale, guint zero_point_slot
   const QsValue *data = qs_node_input(node, data_slot);
 
   qs_shift_zero_point(node, zero_point_slot, scale);
-  qs_replace_input(
-      node, data_slot,
-      qs_add_shifted(node->graph, data, "_uint8", qs_tensor_ref(qs_value_constant(data))));
+  qs_replace_input(node, data_slot, qs_add_shifted_constant(node->graph, data));
 }
 
 static gboolean
 shift_constant(QsPassContext *context, QsNode *dq)
 {
   if (!(context->options & QS_ORT_EXACT_MODE) || qs_ort_allows_int8(context) ||
-      !qs_node_is_dq(dq) || !can_shift(dq, 0, 2) || !has_large_int8(qs_node_input(dq, 0)))
+      !qs_node_is_dq(dq) || !qs_reads_int8_constants(dq, 0, 2) ||
+      !has_large_int8(qs_node_input(dq, 0)))
     return FALSE;
   shift(dq, 0, qs_node_input(dq, 1), 2);
   return TRUE;
@@ -59,7 +48,7 @@ shift_weights(QsPassContext *context, QsNode *node)
       qs_node_input(node, 0)->type.dtype == QS_DTYPE_S8)
     return FALSE;
   for (const QsProductSlots *slots = first; slots; slots = slots->next) {
-    if (!can_shift(node, slots->weights, slots->zero_point))
+    if (!qs_reads_int8_constants(node, slots->weights, slots->zero_point))
       return FALSE;
     is_large = is_large || has_large_int8(qs_node_input(node, slots->weights));
   }

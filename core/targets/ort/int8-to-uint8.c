@@ -35,9 +35,8 @@ convert_pair(QsPassContext *context, QsNode *q)
   if (obstacle != QS_KEPT_UNKNOWN)
     return FALSE;
 
-  QsValue *zero_point = qs_graph_add_constant(
-      context->graph, integers->name, "_uint8_zero_point",
-      qs_tensor_new_scalar(QS_DTYPE_U8, qs_scalar_of(qs_node_input(q, 2)) + 128));
+  QsValue *zero_point = qs_graph_add_scalar(context->graph, integers->name, "_uint8_zero_point",
+                                            QS_DTYPE_U8, qs_scalar_of(qs_node_input(q, 2)) + 128);
   qs_node_set_input(q, 2, zero_point);
   qs_node_set_input(qs_value_only_consumer(integers), 2, zero_point);
   if (qs_node_get_int(q, "output_dtype", 0) != 0)

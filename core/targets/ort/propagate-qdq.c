@@ -9,7 +9,7 @@ lets_through(const QsPassContext *context, const QsNode *node)
   if (qs_node_is(node, "MaxPool"))
     return qs_node_opset(node) >= 12 &&
            (qs_node_opset(node) < 22 || context->version >= QS_ORT_STRICTER_SELECTORS);
-  return node && node->info && g_strv_contains(ops, node->op);
+  return qs_node_is_one_of(node, ops);
 }
 
 static gboolean

@@ -78,13 +78,6 @@ check_movement(const QsPassContext *context, QsGroup *group, const Selector *sel
   return TRUE;
 }
 
-static void
-read_integers(const QsGroup *group)
-{
-  qs_node_add_origins(group->node, qs_group_dq(group, 0));
-  qs_replace_input(group->node, 0, qs_group_integers(group, 0));
-}
-
 static gboolean
 select_arg_max(const QsPassContext *context, const QsGroup *group)
 {
@@ -96,7 +89,7 @@ select_arg_max(const QsPassContext *context, const QsGroup *group)
   if (qs_scalar_of(qs_node_input(dq, 1)) < 0)
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_NEGATIVE_SCALE, group->node,
                                  qs_node_input(dq, 0));
-  read_integers(group);
+  qs_skip_producer(group->node);
   return TRUE;
 }
 
@@ -117,7 +110,7 @@ qs_ort_select_movement(const QsPassContext *context, QsGroup *group)
 
   if (qs_node_is(node, "Resize") && !qs_resize_moves_data(node))
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_RESIZE, node, group->result);
-  read_integers(group);
+  qs_skip_producer(group->node);
   if (group->clamp)
     qs_absorb(node, group->clamp);
   for (guint i = 0; i < node->outputs->len; i++)

@@ -13,11 +13,9 @@ add_dq_of(const QsNode *where, QsDtype dtype, float number)
   gint64 integer = number > 0 ? qs_dtype_max(dtype) : number < 0 ? qs_dtype_min(dtype) : zero_point;
   float scale = number == 0 ? 1 : number / (float)(integer - zero_point);
   QsValue *inputs[] = {
-      qs_graph_add_constant(graph, name, "_dummy", qs_tensor_new_scalar(dtype, (double)integer)),
-      qs_graph_add_constant(graph, name, "_dummy_scale", qs_tensor_new_scalar(QS_DTYPE_F32, scale)),
-      qs_graph_add_constant(graph, name, "_dummy_zero_point",
-                            qs_tensor_new_scalar(dtype, (double)zero_point)),
-      NULL};
+      qs_graph_add_scalar(graph, name, "_dummy", dtype, (double)integer),
+      qs_graph_add_scalar(graph, name, "_dummy_scale", QS_DTYPE_F32, scale),
+      qs_graph_add_scalar(graph, name, "_dummy_zero_point", dtype, (double)zero_point), NULL};
   QsValue *output = qs_graph_add_unique_value(graph, name, "_dummy_dq");
 
   qs_add_op(where, "DequantizeLinear", inputs, output);
