@@ -53,6 +53,7 @@ qs_group_init(QsGroup *group, QsNode *node)
     return FALSE;
 
   group->form = qs_integer_form(node);
+  group->has_weights = qs_node_is_layer(node);
   group->first = group->form && group->form->form == QS_FORM_WHERE;
   group->end = end_of_data(node, group->form);
   group->decline.fused_op = group->form ? group->form->fused_op : NULL;
@@ -69,12 +70,6 @@ void
 qs_group_clear(QsGroup *group)
 {
   g_clear_pointer(&group->decline.culprits, g_array_unref);
-}
-
-gboolean
-qs_group_has_weights(const QsGroup *group)
-{
-  return qs_node_is_layer(group->node);
 }
 
 QsNode *
@@ -162,7 +157,7 @@ gboolean
 qs_group_check_params(QsGroup *group)
 {
   for (guint slot = group->first; slot < group->end; slot++) {
-    gboolean is_weights = slot == 1 && qs_group_has_weights(group);
+    gboolean is_weights = slot == 1 && group->has_weights;
     if (is_weights ? !suits_weights(group) : !suits_activation(qs_group_dq(group, slot)))
       return qs_group_decline(group, QS_DECLINE_PARAMS, qs_group_integers(group, slot));
   }

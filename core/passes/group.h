@@ -28,6 +28,7 @@ const QsIntegerForm *qs_integer_form(const QsNode *node);
 typedef struct {
   QsNode *node;
   const QsIntegerForm *form; /* (nullable) */
+  gboolean has_weights;      /* the operator multiplies by weights: Conv, MatMul, Gemm */
   /* The slots from @first up to, but without, @end hold the data; a bias is not among them. */
   guint first;
   guint end;
@@ -41,8 +42,6 @@ typedef struct {
 gboolean qs_group_init(QsGroup *group, QsNode *node);
 void qs_group_clear(QsGroup *group);
 
-/* Whether the operator multiplies by weights: Conv, MatMul, Gemm. */
-gboolean qs_group_has_weights(const QsGroup *group);
 /* Returns: (nullable) */
 QsNode *qs_group_dq(const QsGroup *group, guint slot);
 /* The integers that input @slot comes from. */

@@ -64,7 +64,7 @@ clear_quantizer(QsQuantizer *quantizer)
     qs_tensor_unref(quantizer->decisions[i].input_factors);
     qs_tensor_unref(quantizer->decisions[i].output_factors);
   }
-  g_clear_pointer(&quantizer->reference, qs_reference_weights_free);
+  g_clear_pointer(&quantizer->reference, g_ptr_array_unref);
   qs_tensor_unref(quantizer->matches);
   g_free(quantizer->decisions);
   g_hash_table_unref(quantizer->intervals);
@@ -88,6 +88,7 @@ qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsApplyOp
       .source = source,
       .config = config,
       .aids = *aids,
+      .memo = aids->calibration ? aids->calibration->memo : NULL,
       .target = config->parsed_target.target,
       .configured = configured,
       .decisions = g_new0(QsDecision, source->nodes->len + 1),

@@ -51,9 +51,9 @@ recall_factors(const QsQuantizer *quantizer, const QsBalancing *balancing, QsTen
   for (guint i = 0; i < balancing->layers->len; i++)
     subject = qs_quantizer_name_weights(quantizer, g_ptr_array_index(balancing->layers, i), recipe);
 
-  g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), subject, recipe);
+  g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, subject, recipe);
   if (!found && (found = qs_choose_factors(balancing, error)))
-    qs_memo_add(qs_quantizer_memo(quantizer), subject, recipe, found);
+    qs_memo_add(quantizer->memo, subject, recipe, found);
   *factors = found && found->len > 0 ? qs_tensor_ref(found->pdata[0]) : NULL;
   return found != NULL;
 }

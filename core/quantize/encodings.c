@@ -82,12 +82,12 @@ recall_interval(const QsQuantizer *quantizer, const QsRange *range, QsInterval u
 
   g_string_printf(recipe, "interval %a %a %d %a %s", useful.low, useful.high, method, percentile,
                   range->tensor);
-  g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), NULL, recipe);
+  g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, NULL, recipe);
   if (!found) {
     QsInterval interval = qs_choose_interval(range, useful, method, percentile);
     found = qs_tensor_list_new();
     g_ptr_array_add(found, qs_tensor_new_from_data(QS_DTYPE_F32, &QS_SHAPE(2), &interval));
-    qs_memo_add(qs_quantizer_memo(quantizer), NULL, recipe, found);
+    qs_memo_add(quantizer->memo, NULL, recipe, found);
   }
   return *(const QsInterval *)qs_tensor_data(found->pdata[0], NULL);
 }

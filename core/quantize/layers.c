@@ -197,9 +197,9 @@ qs_quantizer_round_layer(const QsQuantizer *quantizer, const QsNode *layer, GErr
   add_numbers(recipe, decision.output_factors);
   add_numbers(recipe, bias);
 
-  GPtrArray *results = qs_memo_find(qs_quantizer_memo(quantizer), subject, recipe);
+  GPtrArray *results = qs_memo_find(quantizer->memo, subject, recipe);
   if (!results && (results = round_layer(layer, &r, by_channel, bias, error)))
-    qs_memo_add(qs_quantizer_memo(quantizer), subject, recipe, results);
+    qs_memo_add(quantizer->memo, subject, recipe, results);
   return results;
 }
 

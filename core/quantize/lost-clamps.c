@@ -22,13 +22,12 @@ find_counterpart(QsQuantizer *quantizer, const QsNode *q)
     return NULL;
   if (!quantizer->matches) {
     g_autoptr(GString) recipe = g_string_new("matches");
-    g_autoptr(GPtrArray) found =
-        qs_memo_find(qs_quantizer_memo(quantizer), reference->digest, recipe);
+    g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, reference->digest, recipe);
     if (!found) {
       g_autofree QsHandle *matches = qs_match_tensors(quantizer->source, reference->graph);
       found = qs_tensor_list_new();
       g_ptr_array_add(found, qs_tensor_new_from_data(QS_DTYPE_U32, &QS_SHAPE(n_values), matches));
-      qs_memo_add(qs_quantizer_memo(quantizer), reference->digest, recipe, found);
+      qs_memo_add(quantizer->memo, reference->digest, recipe, found);
     }
     quantizer->matches = qs_tensor_ref(found->pdata[0]);
   }

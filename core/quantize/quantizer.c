@@ -74,12 +74,6 @@ qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *value)
   return name && calibration ? qs_calibration_find(calibration, name) : NULL;
 }
 
-QsMemo *
-qs_quantizer_memo(const QsQuantizer *quantizer)
-{
-  return quantizer->aids.calibration ? quantizer->aids.calibration->memo : NULL;
-}
-
 QsTensor *
 qs_quantizer_name_weights(const QsQuantizer *quantizer, const QsNode *layer, GString *recipe)
 {
@@ -126,7 +120,7 @@ qs_quantizer_restore(QsQuantizer *quantizer, const QsNode *node, const QsValue *
 
   g_string_printf(recipe, "restored %u %d %a %s", node->handle, model != NULL, step, stored->name);
   QsTensor *subject = model ? model->digest : qs_value_data(qs_value_skip_qdq((QsValue *)stored));
-  g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), subject, recipe);
+  g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, subject, recipe);
   if (!found) {
     if (model && !quantizer->reference)
       quantizer->reference = qs_reference_weights_new(model->graph);
@@ -134,7 +128,7 @@ qs_quantizer_restore(QsQuantizer *quantizer, const QsNode *node, const QsValue *
     g_ptr_array_add(found, qs_tensor_ref(rounded));
     g_ptr_array_add(found,
                     model ? qs_reference_weights_find(quantizer->reference, rounded, step) : NULL);
-    qs_memo_add(qs_quantizer_memo(quantizer), subject, recipe, found);
+    qs_memo_add(quantizer->memo, subject, recipe, found);
   }
 
   if (found->pdata[1] && rounded->shape.rank > 1)

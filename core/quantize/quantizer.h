@@ -35,12 +35,13 @@ typedef struct {
   const QsGraph *source;
   const QsConfig *config;
   QsApplyOptions aids;
+  QsMemo *memo; /* (nullable): the calibration's */
   const QsTarget *target;
   QsConfigured *configured;
-  QsDecision *decisions;         /* by source handle */
-  GHashTable *intervals;         /* a value whose channels are rescaled, to its QsInterval */
-  QsReferenceWeights *reference; /* (nullable): made when it is first needed */
-  QsTensor *matches; /* (nullable): likewise; by source handle, those of the reference */
+  QsDecision *decisions; /* by source handle */
+  GHashTable *intervals; /* a value whose channels are rescaled, to its QsInterval */
+  GPtrArray *reference;  /* (nullable): its weights, listed when they are first needed */
+  QsTensor *matches;     /* (nullable): likewise; by source handle, those of the reference */
   const QsJob *job;
 } QsQuantizer;
 
@@ -57,8 +58,6 @@ QsPrecision qs_quantizer_asked(const QsQuantizer *quantizer, const QsNode *node,
 QsQuantOptions qs_quantizer_options(const QsQuantizer *quantizer, const QsNode *node);
 /* Returns: (nullable) */
 const QsRange *qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *value);
-/* Returns: (nullable) (transfer none) */
-QsMemo *qs_quantizer_memo(const QsQuantizer *quantizer);
 /* Starts the recipe of something that depends on a layer's weights.
  * Returns: (nullable) (transfer none): the constant of the source that they are made of */
 QsTensor *qs_quantizer_name_weights(const QsQuantizer *quantizer, const QsNode *layer,

@@ -16,13 +16,13 @@ recall_twins(const QsQuantizer *quantizer, const QsNode *node, QsDtype dtype, GH
         !qs_node_input_follows_precision(node, slot) || g_hash_table_contains(twins, input))
       continue;
 
-    g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), data, recipe);
+    g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, data, recipe);
     if (!found) {
       found = qs_tensor_list_new();
       g_ptr_array_add(found, qs_convert_float_constant(data, dtype, error));
       if (!found->pdata[0])
         return FALSE;
-      qs_memo_add(qs_quantizer_memo(quantizer), data, recipe, found);
+      qs_memo_add(quantizer->memo, data, recipe, found);
     }
     QsValue *twin = qs_add_twin(node->graph, input, dtype == QS_DTYPE_F16 ? "_fp16" : "_fp32");
     qs_value_set_initializer(twin, qs_tensor_ref(found->pdata[0]));

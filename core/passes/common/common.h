@@ -32,6 +32,3 @@ extern const QsPass qs_pass_cancel_dq_q;
 /* Folds the BatchNormalization that follows @conv into its weights; if @through_dq, also into the
  * scales of quantized ones. Returns whether it did. */
 gboolean qs_fold_batch_norm(QsNode *conv, gboolean through_dq);
-
-/* The rewrite of qs_pass_matmul_add. */
-gboolean qs_fuse_matmul_add(QsNode *matmul);

@@ -4,32 +4,16 @@
 
 #include <math.h>
 
-/* y = x * factor + shift, for each output channel. */
-typedef struct {
-  QsTensor *factor;
-  QsTensor *shift;
-} Affine;
-
-static void
-clear_affine(Affine *affine)
-{
-  qs_tensor_unref(affine->factor);
-  qs_tensor_unref(affine->shift);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Affine, clear_affine)
-
-static gboolean
-init_affine(Affine *affine, const QsNode *conv)
+/* Zeros, one for each output channel. Returns: (nullable) (transfer full) */
+static QsTensor *
+new_channel_vector(const QsNode *conv)
 {
   const QsType *weight = &qs_node_input(conv, 1)->type;
 
   if (weight->dtype != QS_DTYPE_F32 || weight->shape.rank < 3 ||
       qs_shape_count(&weight->shape) <= 0)
-    return FALSE;
-  affine->factor = qs_tensor_new(QS_DTYPE_F32, &QS_SHAPE(weight->shape.dims[0]), NULL);
-  affine->shift = qs_tensor_new(QS_DTYPE_F32, &QS_SHAPE(weight->shape.dims[0]), NULL);
-  return affine->factor && affine->shift;
+    return NULL;
+  return qs_tensor_new(QS_DTYPE_F32, &QS_SHAPE(weight->shape.dims[0]), NULL);
 }
 
 static gboolean
@@ -93,33 +77,32 @@ scale_quantized_weight(const QsNode *conv, const QsTensor *factor)
   return folded;
 }
 
+/* @next computes x * factor + shift, for each output channel. */
 static gboolean
-apply_affine(QsNode *conv, QsNode *next, const Affine *affine, gboolean through_dq)
+apply_affine(QsNode *conv, QsNode *next, QsTensor *factors, QsTensor *shifts, gboolean through_dq)
 {
   QsValue *old_bias = qs_node_input(conv, 2);
   g_autoptr(QsTensor) bias = NULL;
 
   if (old_bias && (through_dq || qs_value_constant(old_bias)))
     bias = qs_value_dup_real_weight(old_bias);
-  if (old_bias && (!bias || bias->count != affine->shift->count || !qs_tensor_data(bias, NULL)))
+  if (old_bias && (!bias || bias->count != shifts->count || !qs_tensor_data(bias, NULL)))
     return FALSE;
 
   QsValue *weight = NULL;
   if (qs_value_constant(qs_node_input(conv, 1)))
-    weight = scale_float_weight(conv, affine->factor);
+    weight = scale_float_weight(conv, factors);
   else if (through_dq)
-    weight = scale_quantized_weight(conv, affine->factor);
+    weight = scale_quantized_weight(conv, factors);
   if (!weight)
     return FALSE;
 
   for (gsize i = 0; bias && i < bias->count; i++)
-    qs_tensor_set(affine->shift, i,
-                  qs_tensor_get(bias, i) * qs_tensor_get(affine->factor, i) +
-                      qs_tensor_get(affine->shift, i));
+    qs_tensor_set(shifts, i,
+                  qs_tensor_get(bias, i) * qs_tensor_get(factors, i) + qs_tensor_get(shifts, i));
   qs_replace_input(conv, 1, weight);
   qs_replace_input(
-      conv, 2,
-      qs_graph_add_constant(conv->graph, weight->name, "_bias", qs_tensor_ref(affine->shift)));
+      conv, 2, qs_graph_add_constant(conv->graph, weight->name, "_bias", qs_tensor_ref(shifts)));
   qs_absorb(conv, next);
   return TRUE;
 }
@@ -128,26 +111,29 @@ gboolean
 qs_fold_batch_norm(QsNode *conv, gboolean through_dq)
 {
   QsNode *norm = qs_only_consumer_if(qs_node_output(conv, 0), "BatchNormalization");
-  g_auto(Affine) affine = {NULL};
   const QsTensor *params[4];
 
   if (!qs_node_is(conv, "Conv") || !norm || norm->outputs->len != 1 ||
-      qs_node_get_int(norm, "training_mode", 0) || !init_affine(&affine, conv))
+      qs_node_get_int(norm, "training_mode", 0))
+    return FALSE;
+
+  g_autoptr(QsTensor) factors = new_channel_vector(conv);
+  g_autoptr(QsTensor) shifts = new_channel_vector(conv);
+  if (!factors || !shifts)
     return FALSE;
   for (guint i = 0; i < G_N_ELEMENTS(params); i++) {
     params[i] = qs_value_load(qs_node_input(norm, i + 1));
-    if (!params[i] || params[i]->count != affine.factor->count)
+    if (!params[i] || params[i]->count != factors->count)
       return FALSE;
   }
 
   double epsilon = qs_node_get_float(norm, "epsilon", 1e-5f);
-  for (gsize i = 0; i < affine.factor->count; i++) {
+  for (gsize i = 0; i < factors->count; i++) {
     double factor = qs_tensor_get(params[0], i) / sqrt(qs_tensor_get(params[3], i) + epsilon);
-    qs_tensor_set(affine.factor, i, factor);
-    qs_tensor_set(affine.shift, i,
-                  qs_tensor_get(params[1], i) - qs_tensor_get(params[2], i) * factor);
+    qs_tensor_set(factors, i, factor);
+    qs_tensor_set(shifts, i, qs_tensor_get(params[1], i) - qs_tensor_get(params[2], i) * factor);
   }
-  return apply_affine(conv, norm, &affine, through_dq);
+  return apply_affine(conv, norm, factors, shifts, through_dq);
 }
 
 /* Whether @operand, broadcast against a Conv's output of @rank, varies by channel alone. */
@@ -168,23 +154,23 @@ fold_arithmetic(QsNode *conv)
   QsValue *output = qs_node_output(conv, 0);
   QsNode *next = qs_value_only_consumer(output);
   gboolean multiplies = qs_node_is(next, "Mul");
-  g_auto(Affine) affine = {NULL};
 
-  if ((!multiplies && !qs_node_is(next, "Add")) || qs_node_input(next, 0) != output ||
-      !init_affine(&affine, conv))
+  if ((!multiplies && !qs_node_is(next, "Add")) || qs_node_input(next, 0) != output)
     return FALSE;
 
+  g_autoptr(QsTensor) factors = new_channel_vector(conv);
+  g_autoptr(QsTensor) shifts = new_channel_vector(conv);
   const QsTensor *operand = qs_value_constant(qs_node_input(next, 1));
-  if (!operand ||
-      !varies_by_channel(operand, qs_node_input(conv, 1)->type.shape.rank, affine.factor->count) ||
+  if (!factors || !shifts || !operand ||
+      !varies_by_channel(operand, qs_node_input(conv, 1)->type.shape.rank, factors->count) ||
       !qs_tensor_data(operand, NULL))
     return FALSE;
-  for (gsize i = 0; i < affine.factor->count; i++) {
+  for (gsize i = 0; i < factors->count; i++) {
     double number = qs_tensor_get(operand, i % operand->count);
-    qs_tensor_set(affine.factor, i, multiplies ? number : 1);
-    qs_tensor_set(affine.shift, i, multiplies ? 0 : number);
+    qs_tensor_set(factors, i, multiplies ? number : 1);
+    qs_tensor_set(shifts, i, multiplies ? 0 : number);
   }
-  return apply_affine(conv, next, &affine, FALSE);
+  return apply_affine(conv, next, factors, shifts, FALSE);
 }
 
 static gboolean

@@ -48,8 +48,8 @@ wrap_in_reshapes(QsNode *gemm)
   add_reshape(gemm, product, &shape, output);
 }
 
-gboolean
-qs_fuse_matmul_add(QsNode *matmul)
+static gboolean
+fuse_matmul_add(QsPassContext *context, QsNode *matmul)
 {
   QsValue *product = qs_node_output(matmul, 0);
   QsNode *add = qs_only_consumer_if(product, "Add");
@@ -74,10 +74,4 @@ qs_fuse_matmul_add(QsNode *matmul)
   return TRUE;
 }
 
-static gboolean
-rewrite(QsPassContext *context, QsNode *node)
-{
-  return qs_fuse_matmul_add(node);
-}
-
-const QsPass qs_pass_matmul_add = {"matmul-add", rewrite};
+const QsPass qs_pass_matmul_add = {"matmul-add", fuse_matmul_add};

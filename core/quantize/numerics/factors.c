@@ -21,15 +21,6 @@ typedef struct {
   GPtrArray *weights;   /* of QsTensor, by layer */
 } Channels;
 
-static void
-clear_channels(Channels *c)
-{
-  g_free(c->peaks);
-  g_ptr_array_unref(c->weights);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Channels, clear_channels)
-
 static inline __attribute__((always_inline)) void
 add_weights(const float *restrict weights, gsize count, float *restrict peaks,
             float *restrict energy)
@@ -220,9 +211,9 @@ GPtrArray *
 qs_choose_factors(const QsBalancing *balancing, GError **error)
 {
   gsize count = balancing->range->n_channels;
-  float *floats = g_new0(float, 4 * count);
-  g_auto(Channels) c = {
-      count, floats, floats + count, floats + 2 * count, floats + 3 * count, qs_tensor_list_new()};
+  g_autofree float *floats = g_new0(float, 4 * count);
+  g_autoptr(GPtrArray) weights = qs_tensor_list_new();
+  Channels c = {count, floats, floats + count, floats + 2 * count, floats + 3 * count, weights};
 
   if (!measure(&c, balancing, error))
     return NULL;

@@ -15,10 +15,6 @@ typedef struct {
   float probes[2][N_PROBED]; /* as it is, and transposed */
 } Candidate;
 
-struct QsReferenceWeights {
-  GPtrArray *candidates;
-};
-
 static void
 free_candidate(gpointer data)
 {
@@ -26,13 +22,12 @@ free_candidate(gpointer data)
   g_free(data);
 }
 
-QsReferenceWeights *
+GPtrArray *
 qs_reference_weights_new(const QsGraph *reference)
 {
-  QsReferenceWeights *weights = g_new(QsReferenceWeights, 1);
+  GPtrArray *candidates = g_ptr_array_new_with_free_func(free_candidate);
   g_autoptr(QsGraph) folded = qs_graph_copy(reference);
 
-  weights->candidates = g_ptr_array_new_with_free_func(free_candidate);
   if (qs_graph_hide_invalid_nodes(folded))
     QS_FOR_EACH_NODE (node, folded)
       if (node->info)
@@ -45,16 +40,9 @@ qs_reference_weights_new(const QsGraph *reference)
                          ? qs_tensor_convert(data, QS_DTYPE_F32, NULL)
                          : NULL;
     if (real)
-      g_ptr_array_add(weights->candidates, g_memdup2(&(Candidate){real}, sizeof(Candidate)));
+      g_ptr_array_add(candidates, g_memdup2(&(Candidate){real}, sizeof(Candidate)));
   }
-  return weights;
-}
-
-void
-qs_reference_weights_free(QsReferenceWeights *weights)
-{
-  g_ptr_array_unref(weights->candidates);
-  g_free(weights);
+  return candidates;
 }
 
 /* Where element @index of the transpose of the matrix @shape lies in that matrix. */
@@ -118,7 +106,7 @@ has_shape(const QsTensor *tensor, const QsShape *shape, gboolean transposed)
 }
 
 QsTensor *
-qs_reference_weights_find(QsReferenceWeights *weights, const QsTensor *rounded, float step)
+qs_reference_weights_find(const GPtrArray *candidates, const QsTensor *rounded, float step)
 {
   float probes[2][N_PROBED];
   double least = INFINITY;
@@ -128,8 +116,8 @@ qs_reference_weights_find(QsReferenceWeights *weights, const QsTensor *rounded, 
   if (rounded->count == 0)
     return NULL;
   probe(rounded, probes);
-  for (guint i = 0; i < weights->candidates->len; i++) {
-    Candidate *candidate = g_ptr_array_index(weights->candidates, i);
+  for (guint i = 0; i < candidates->len; i++) {
+    Candidate *candidate = g_ptr_array_index(candidates, i);
     for (int transposed = 0; transposed < 2; transposed++) {
       if (!has_shape(candidate->tensor, &rounded->shape, transposed))
         continue;

@@ -4,13 +4,10 @@
 
 #include "core/graph/graph.h"
 
-typedef struct QsReferenceWeights QsReferenceWeights;
-
-/* Returns: (transfer full) */
-QsReferenceWeights *qs_reference_weights_new(const QsGraph *reference);
-void qs_reference_weights_free(QsReferenceWeights *weights);
+/* Returns: (transfer full): the candidates, which are opaque */
+GPtrArray *qs_reference_weights_new(const QsGraph *reference);
 
 /* The nearest constant whose numbers lie within @step of those of @rounded, which is float32.
  * Returns: (nullable) (transfer full): float32, in the shape of @rounded */
-QsTensor *qs_reference_weights_find(QsReferenceWeights *weights, const QsTensor *rounded,
+QsTensor *qs_reference_weights_find(const GPtrArray *candidates, const QsTensor *rounded,
                                     float step);

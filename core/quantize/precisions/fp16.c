@@ -122,7 +122,7 @@ judge_constant(const QsQuantizer *quantizer, QsValue *value)
     return QS_EXTREME_NONE;
   g_string_append(recipe, value->name);
 
-  g_autoptr(GPtrArray) found = qs_memo_find(qs_quantizer_memo(quantizer), stored, recipe);
+  g_autoptr(GPtrArray) found = qs_memo_find(quantizer->memo, stored, recipe);
   if (!found) {
     g_autoptr(QsTensor) real = qs_value_dup_real_weight(value);
     QsHalfLosses losses = real ? qs_count_half_losses(real) : (QsHalfLosses){0};
@@ -131,7 +131,7 @@ judge_constant(const QsQuantizer *quantizer, QsValue *value)
                                                          : QS_EXTREME_NONE;
     found = qs_tensor_list_new();
     g_ptr_array_add(found, qs_tensor_new_scalar(QS_DTYPE_S32, extreme));
-    qs_memo_add(qs_quantizer_memo(quantizer), stored, recipe, found);
+    qs_memo_add(quantizer->memo, stored, recipe, found);
   }
   return (QsExtreme)qs_tensor_get_int(found->pdata[0], 0);
 }

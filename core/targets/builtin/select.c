@@ -20,7 +20,7 @@ kernel_can_clamp(const QsGroup *group)
 
   if (!qs_node_get_clamp(group->clamp, &low, &high))
     return FALSE;
-  return qs_group_has_weights(group) ? form != QS_FORM_MATMUL || group->q : form == QS_FORM_BINARY;
+  return group->has_weights ? form != QS_FORM_MATMUL || group->q : form == QS_FORM_BINARY;
 }
 
 /* The Q and DQ stay between the operator and its clamp, which becomes a table. That is exact,
@@ -75,7 +75,7 @@ check_attributes(QsGroup *group)
 static gboolean
 choose_bias(QsGroup *group, QsValue **chosen)
 {
-  QsValue *bias = qs_group_has_weights(group) ? qs_node_input(group->node, 2) : NULL;
+  QsValue *bias = group->has_weights ? qs_node_input(group->node, 2) : NULL;
 
   *chosen = NULL;
   if (!bias)
@@ -104,12 +104,11 @@ static gboolean
 check_group(QsGroup *group, QsValue **bias)
 {
   /* A layer can always give floats, for a Q that its kernel cannot take over. */
-  if (qs_group_has_weights(group) && group->q &&
+  if (group->has_weights && group->q &&
       (!qs_has_scalar_params(group->q) || !qs_dtype_is_8bit(qs_node_quantized_dtype(group->q))))
     group->q = NULL;
 
-  return qs_group_check_inputs(group) &&
-         (qs_group_has_weights(group) || qs_group_check_output(group)) &&
+  return qs_group_check_inputs(group) && (group->has_weights || qs_group_check_output(group)) &&
          qs_group_check_widths(group) && qs_group_check_params(group) && check_attributes(group) &&
          choose_bias(group, bias);
 }
@@ -131,7 +130,7 @@ select_group(QsPassContext *context, QsNode *node)
   }
 
   if (group.clamp && !kernel_can_clamp(&group)) {
-    if (qs_group_has_weights(&group))
+    if (group.has_weights)
       leave_out_clamp(&group);
     else
       quantize_before_clamp(&group);

@@ -41,7 +41,7 @@ fold_bias(QsPassContext *context, QsNode *node)
   QsValue *addend = add ? qs_other_input(add, product) : NULL;
 
   return addend && addend->type.shape.rank == 1 && qs_value_is_weight(addend) &&
-         qs_fuse_matmul_add(node);
+         qs_pass_matmul_add.rewrite(context, node);
 }
 
 static const QsPass freeze_defaults_pass = {"freeze-defaults", .run = freeze_defaults};

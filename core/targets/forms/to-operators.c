@@ -19,7 +19,7 @@ signedness_fits(const QsGroup *group)
   QsDtype dtype = qs_group_integers(group, group->first)->type.dtype;
 
   /* uint8 activations take weights of either type. */
-  if (!qs_group_has_weights(group) || dtype == QS_DTYPE_S8)
+  if (!group->has_weights || dtype == QS_DTYPE_S8)
     for (guint slot = group->first; slot < group->end; slot++)
       if (qs_group_integers(group, slot)->type.dtype != dtype)
         return FALSE;
@@ -77,7 +77,7 @@ group_fits(QsGroup *group)
   if (!qs_group_check_inputs(group) || (!may_give_floats && !qs_group_check_output(group)) ||
       !qs_group_check_widths(group) || !qs_group_check_params(group) || !signedness_fits(group))
     return FALSE;
-  if (qs_group_has_weights(group))
+  if (group->has_weights)
     return weights_and_bias_fit(group);
   if (qs_node_is(group->node, "AveragePool"))
     return !qs_node_is_dilated(group->node) && !qs_pool_overhangs(group->node);
@@ -243,16 +243,16 @@ convert(QsNode *node, guint history, const QsTargetChoice *target)
     shield_misfit(&group, (history & HAD_INT8) != 0);
     return;
   }
-  if (!target->target->is_arm && qs_group_has_weights(&group) &&
+  if (!target->target->is_arm && group.has_weights &&
       qs_group_integers(&group, 0)->type.dtype == QS_DTYPE_S8) {
     bridge_to_uint8(&group);
     convert(node, history, target);
     return;
   }
-  if (qs_group_has_weights(&group) && (history & HAD_LASTING_INT8) && qs_target_saturates(target))
+  if (group.has_weights && (history & HAD_LASTING_INT8) && qs_target_saturates(target))
     keep_from_saturating(&group);
 
-  gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
+  gboolean has_bias = group.has_weights && qs_node_input(node, 2);
   qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
   make_published_form(node);
 }

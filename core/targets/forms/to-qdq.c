@@ -281,9 +281,13 @@ is_complete(const QsNode *node, const QsOperandLayout *layout)
   return qs_node_output(node, 0) && (node->info || !qs_op_lookup(node->domain, node->op));
 }
 
-static gboolean
-expand(QsNode *node, const QsOperandLayout *layout, GError **error)
+gboolean
+qs_node_to_qdq_form(QsNode *node, GError **error)
 {
+  const QsOperandLayout *layout = qs_find_layout(node);
+
+  g_return_val_if_fail(layout != NULL, FALSE);
+
   if (!is_complete(node, layout))
     return refuse(node, _("It is not valid; inspect the model to see why."), error);
   if (!adapt_attributes(node, layout, error))
@@ -299,16 +303,6 @@ expand(QsNode *node, const QsOperandLayout *layout, GError **error)
   for (guint i = 0; i < old_inputs->len; i++)
     qs_value_release(g_ptr_array_index(old_inputs, i));
   return TRUE;
-}
-
-gboolean
-qs_node_to_qdq_form(QsNode *node, GError **error)
-{
-  const QsOperandLayout *layout = qs_find_layout(node);
-
-  g_return_val_if_fail(layout != NULL, FALSE);
-
-  return expand(node, layout, error);
 }
 
 static void
@@ -373,7 +367,7 @@ qs_graph_to_qdq_form(QsGraph *graph, GError **error)
     /* A converted node before it may have settled its types. */
     if (node->info)
       qs_node_infer(node, NULL);
-    if (layout && !expand(node, layout, error))
+    if (layout && !qs_node_to_qdq_form(node, error))
       return FALSE;
     if (qs_node_is_qdq(node))
       standardize_conversion(node);

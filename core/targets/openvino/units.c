@@ -17,7 +17,7 @@ input_fits(const QsGroup *group, guint slot)
 
   QsDtype dtype = qs_group_integers(group, slot)->type.dtype;
   QsDtype result = qs_node_quantized_dtype(group->q);
-  if (slot == 0 || !qs_group_has_weights(group))
+  if (slot == 0 || !group->has_weights)
     return dtype == result;
   return slot == 1 ? result != QS_DTYPE_S8 || dtype == QS_DTYPE_S8 : dtype == QS_DTYPE_S32;
 }

@@ -28,7 +28,7 @@ note_params(const QsPassContext *context, QsGroup *group)
     qs_decline_log_add_oversight(
         context->log, QS_OVERSIGHT_PARAMS, group->node,
         qs_graph_value(context->graph, g_array_index(group->decline.culprits, QsHandle, 0)));
-  else if (qs_group_has_weights(group) && !qs_group_has_integer_bias(group, 0, 0.01))
+  else if (group->has_weights && !qs_group_has_integer_bias(group, 0, 0.01))
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_BIAS, group->node,
                                  qs_node_input(group->node, 2));
 }

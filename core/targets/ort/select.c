@@ -116,7 +116,7 @@ check_axes(QsGroup *group)
 {
   for (guint slot = group->first; slot < group->end; slot++) {
     QsQuantParams params;
-    gboolean is_weights = slot == 1 && qs_group_has_weights(group);
+    gboolean is_weights = slot == 1 && group->has_weights;
     if (qs_node_get_quant_params(qs_group_dq(group, slot), &params) && params.axis >= 0 &&
         (!is_weights || params.axis != qs_output_channel_axis(group->node)))
       return qs_group_decline(group, QS_DECLINE_PARAMS, qs_group_integers(group, slot));
@@ -137,7 +137,7 @@ check_group(const QsPassContext *context, QsGroup *group)
     return FALSE;
   if (context->version >= QS_ORT_CHECKS_AXES && looks_at_axes(group) && !check_axes(group))
     return FALSE;
-  if (!qs_group_has_weights(group))
+  if (!group->has_weights)
     return check_one_signedness(group);
   if (form == QS_FORM_GEMM && context->version >= QS_ORT_STRICTER_SELECTORS &&
       !check_gemm_params(group))
@@ -164,7 +164,7 @@ select_group(QsPassContext *context, QsNode *node)
   }
 
   qs_ort_note_oversights(context, &group);
-  gboolean has_bias = qs_group_has_weights(&group) && qs_node_input(node, 2);
+  gboolean has_bias = group.has_weights && qs_node_input(node, 2);
   qs_group_fuse(&group, has_bias ? qs_group_integers(&group, 2) : NULL);
   return TRUE;
 }
