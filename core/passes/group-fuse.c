@@ -4,56 +4,36 @@
 #include <math.h>
 
 static void
-add_data(GPtrArray *inputs, const QsGroup *group)
+place(GPtrArray *inputs, guint slot, QsValue *value)
 {
-  for (guint slot = group->first; slot < group->end; slot++)
-    for (guint i = 0; i < 3; i++)
-      g_ptr_array_add(inputs, qs_node_input(qs_group_dq(group, slot), i));
+  g_ptr_array_set_size(inputs, (gint)MAX(inputs->len, slot + 1));
+  inputs->pdata[slot] = value;
 }
 
-static void
-add_output_params(GPtrArray *inputs, const QsGroup *group)
+static GPtrArray *
+list_inputs(const QsGroup *group, const QsIntegerForm *form, QsValue *bias)
 {
+  GPtrArray *inputs = g_ptr_array_new();
   const QsNode *q = group->q;
   QsValue *zero_point = q ? qs_node_input(q, 2) : NULL;
+
+  if (form->form == QS_FORM_WHERE)
+    place(inputs, 0, qs_node_input(group->node, 0));
+  for (guint slot = group->first; slot < group->end; slot++)
+    for (QsPart part = QS_PART_DATA; part <= QS_PART_ZERO_POINT; part++)
+      place(inputs, qs_layout_slot(form, slot - group->first, part),
+            qs_node_input(qs_group_dq(group, slot), part));
+  if (form->output_scale == QS_NO_SLOT)
+    return inputs;
 
   /* The zero point is all that gives the fused operator its output type. */
   if (q && !zero_point)
     zero_point = qs_graph_add_scalar(q->graph, group->result->name, "_zero_point",
                                      qs_node_quantized_dtype(q), 0);
-  g_ptr_array_add(inputs, q ? qs_node_input(q, 1) : NULL);
-  g_ptr_array_add(inputs, zero_point);
-}
-
-static gboolean
-is_float_matmul(const QsGroup *group)
-{
-  return group->form->form == QS_FORM_MATMUL && !group->q;
-}
-
-static GPtrArray *
-list_inputs(const QsGroup *group, QsValue *bias)
-{
-  GPtrArray *inputs = g_ptr_array_new();
-  QsForm form = group->form->form;
-
-  if (is_float_matmul(group)) {
-    for (guint i = 0; i < 6; i++)
-      g_ptr_array_add(inputs, qs_node_input(qs_group_dq(group, i % 2), i / 2));
-    return inputs;
-  }
-
-  if (form == QS_FORM_WHERE)
-    g_ptr_array_add(inputs, qs_node_input(group->node, 0));
-  if (form == QS_FORM_CONCAT)
-    add_output_params(inputs, group);
-  add_data(inputs, group);
-  if (form == QS_FORM_GEMM)
-    g_ptr_array_add(inputs, bias);
-  if (form != QS_FORM_CONCAT)
-    add_output_params(inputs, group);
-  if (form == QS_FORM_CONV && bias)
-    g_ptr_array_add(inputs, bias);
+  place(inputs, form->output_scale, q ? qs_node_input(q, 1) : NULL);
+  place(inputs, form->output_scale + 1, zero_point);
+  if (bias && form->bias != QS_NO_SLOT)
+    place(inputs, form->bias, bias);
   return inputs;
 }
 
@@ -83,14 +63,14 @@ void
 qs_group_fuse(QsGroup *group, QsValue *bias)
 {
   QsNode *node = group->node;
-  g_autoptr(GPtrArray) inputs = list_inputs(group, bias);
+  gboolean is_float_matmul = group->form->form == QS_FORM_MATMUL && !group->q;
+  const QsIntegerForm *form =
+      is_float_matmul ? qs_integer_form_named("MatMulIntegerToFloat") : group->form;
+  g_autoptr(GPtrArray) inputs = list_inputs(group, form, bias);
   g_autoptr(GPtrArray) old_inputs = qs_node_dup_inputs(node);
 
   adapt_attributes(group);
-  if (is_float_matmul(group))
-    qs_node_set_op(node, QS_DOMAIN_MICROSOFT, "MatMulIntegerToFloat");
-  else
-    qs_node_set_op(node, group->form->fused_domain, group->form->fused_op);
+  qs_node_set_op(node, form->fused_domain, form->fused_op);
   qs_node_set_inputs(node, (QsValue **)inputs->pdata, inputs->len);
 
   if (group->clamp)

@@ -2,19 +2,23 @@
 
 #include <math.h>
 
+/* The first row of an operator is its usual form. */
 static const QsIntegerForm forms[] = {
-    {"Add", QS_FORM_BINARY, "QLinearAdd", QS_DOMAIN_MICROSOFT},
-    {"AveragePool", QS_FORM_UNARY, "QLinearAveragePool", QS_DOMAIN_MICROSOFT},
-    {"Concat", QS_FORM_CONCAT, "QLinearConcat", QS_DOMAIN_MICROSOFT},
-    {"Conv", QS_FORM_CONV, "QLinearConv", QS_DOMAIN_ONNX},
-    {"Gemm", QS_FORM_GEMM, "QGemm", QS_DOMAIN_MICROSOFT},
-    {"GlobalAveragePool", QS_FORM_UNARY, "QLinearGlobalAveragePool", QS_DOMAIN_MICROSOFT},
-    {"LeakyRelu", QS_FORM_UNARY, "QLinearLeakyRelu", QS_DOMAIN_MICROSOFT},
-    {"MatMul", QS_FORM_MATMUL, "QLinearMatMul", QS_DOMAIN_ONNX},
-    {"Mul", QS_FORM_BINARY, "QLinearMul", QS_DOMAIN_MICROSOFT},
-    {"Sigmoid", QS_FORM_UNARY, "QLinearSigmoid", QS_DOMAIN_MICROSOFT},
-    {"Softmax", QS_FORM_UNARY, "QLinearSoftmax", QS_DOMAIN_MICROSOFT},
-    {"Where", QS_FORM_WHERE, "QLinearWhere", QS_DOMAIN_MICROSOFT},
+    {"Add", QS_FORM_BINARY, "QLinearAdd", QS_DOMAIN_MICROSOFT, 0, 2, QS_NO_SLOT, 6},
+    {"AveragePool", QS_FORM_UNARY, "QLinearAveragePool", QS_DOMAIN_MICROSOFT, 0, 1, QS_NO_SLOT, 3},
+    {"Concat", QS_FORM_CONCAT, "QLinearConcat", QS_DOMAIN_MICROSOFT, 2, 0, QS_NO_SLOT, 0},
+    {"Conv", QS_FORM_CONV, "QLinearConv", QS_DOMAIN_ONNX, 0, 2, 8, 6},
+    {"Gemm", QS_FORM_GEMM, "QGemm", QS_DOMAIN_MICROSOFT, 0, 2, 6, 7},
+    {"GlobalAveragePool", QS_FORM_UNARY, "QLinearGlobalAveragePool", QS_DOMAIN_MICROSOFT, 0, 1,
+     QS_NO_SLOT, 3},
+    {"LeakyRelu", QS_FORM_UNARY, "QLinearLeakyRelu", QS_DOMAIN_MICROSOFT, 0, 1, QS_NO_SLOT, 3},
+    {"MatMul", QS_FORM_MATMUL, "QLinearMatMul", QS_DOMAIN_ONNX, 0, 2, QS_NO_SLOT, 6},
+    {"MatMul", QS_FORM_MATMUL, "MatMulIntegerToFloat", QS_DOMAIN_MICROSOFT, 0, 2, 6, QS_NO_SLOT,
+     .by_kind = TRUE},
+    {"Mul", QS_FORM_BINARY, "QLinearMul", QS_DOMAIN_MICROSOFT, 0, 2, QS_NO_SLOT, 6},
+    {"Sigmoid", QS_FORM_UNARY, "QLinearSigmoid", QS_DOMAIN_MICROSOFT, 0, 1, QS_NO_SLOT, 3},
+    {"Softmax", QS_FORM_UNARY, "QLinearSoftmax", QS_DOMAIN_MICROSOFT, 0, 1, QS_NO_SLOT, 3},
+    {"Where", QS_FORM_WHERE, "QLinearWhere", QS_DOMAIN_MICROSOFT, 1, 2, QS_NO_SLOT, 7},
 };
 
 const QsIntegerForm *
@@ -26,6 +30,22 @@ qs_integer_form(const QsNode *node)
   return NULL;
 }
 
+const QsIntegerForm *
+qs_integer_form_named(const char *fused_op)
+{
+  for (guint i = 0; i < G_N_ELEMENTS(forms); i++)
+    if (g_str_equal(fused_op, forms[i].fused_op))
+      return &forms[i];
+  return NULL;
+}
+
+guint
+qs_layout_slot(const QsIntegerForm *layout, guint operand, QsPart part)
+{
+  return layout->by_kind ? part * layout->n_operands + operand
+                         : layout->first_operand + 3 * operand + part;
+}
+
 static gboolean
 reads_a_dq(const QsNode *node)
 {
@@ -33,16 +53,6 @@ reads_a_dq(const QsNode *node)
     if (qs_value_dq(qs_node_input(node, i)))
       return TRUE;
   return FALSE;
-}
-
-static guint
-end_of_data(const QsNode *node, const QsIntegerForm *form)
-{
-  if (!form || form->form == QS_FORM_UNARY)
-    return 1;
-  if (form->form == QS_FORM_CONCAT)
-    return node->inputs->len;
-  return form->form == QS_FORM_WHERE ? 3 : 2;
 }
 
 gboolean
@@ -55,7 +65,9 @@ qs_group_init(QsGroup *group, QsNode *node)
   group->form = qs_integer_form(node);
   group->has_weights = qs_node_is_layer(node);
   group->first = group->form && group->form->form == QS_FORM_WHERE;
-  group->end = end_of_data(node, group->form);
+  group->end = group->first + (group->form ? group->form->n_operands : 1);
+  if (group->form && group->form->n_operands == 0)
+    group->end = node->inputs->len;
   group->decline.fused_op = group->form ? group->form->fused_op : NULL;
   group->decline.culprits = g_array_new(FALSE, FALSE, sizeof(QsHandle));
 

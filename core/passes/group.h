@@ -15,15 +15,33 @@ typedef enum {
   QS_FORM_WHERE,
 } QsForm;
 
+#define QS_NO_SLOT G_MAXUINT
+
+typedef enum {
+  QS_PART_DATA,
+  QS_PART_SCALE,
+  QS_PART_ZERO_POINT,
+} QsPart;
+
+/* An integer operator, and where it has its inputs. */
 typedef struct {
   const char *op;
   QsForm form;
   const char *fused_op;
   const char *fused_domain;
+  guint first_operand;
+  guint n_operands;   /* 0 for as many as there are inputs for */
+  guint bias;         /* or QS_NO_SLOT */
+  guint output_scale; /* or QS_NO_SLOT; the zero point follows it */
+  /* All data comes first, then all scales, then all zero points. */
+  gboolean by_kind;
 } QsIntegerForm;
 
 /* Returns: (nullable): NULL when no target has an integer kernel for @node */
 const QsIntegerForm *qs_integer_form(const QsNode *node);
+/* Returns: (nullable) */
+const QsIntegerForm *qs_integer_form_named(const char *fused_op);
+guint qs_layout_slot(const QsIntegerForm *layout, guint operand, QsPart part);
 
 typedef struct {
   QsNode *node;

@@ -88,7 +88,7 @@ group_fits(QsGroup *group)
 static void
 make_published_form(QsNode *node)
 {
-  const QsOperandLayout *layout = qs_find_layout(node);
+  const QsIntegerForm *layout = qs_find_layout(node);
 
   for (guint i = 0; i < qs_layout_count_operands(layout, node); i++) {
     guint slot = qs_layout_slot(layout, i, QS_PART_ZERO_POINT);

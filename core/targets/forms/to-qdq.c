@@ -121,7 +121,7 @@ axis_from_end(const QsValue *value, int axis)
 }
 
 static Operand
-get_operand(const QsNode *node, const QsOperandLayout *layout, guint index)
+get_operand(const QsNode *node, const QsIntegerForm *layout, guint index)
 {
   Operand operand = {
       qs_node_input(node, qs_layout_slot(layout, index, QS_PART_DATA)),
@@ -182,7 +182,7 @@ dequantize_bias(const QsNode *node, QsValue *bias, const Operand *factors, GErro
 
 /* Returns: (nullable) (transfer container): the inputs of the float operator */
 static GPtrArray *
-dequantize_inputs(const QsNode *node, const QsOperandLayout *layout, GError **error)
+dequantize_inputs(const QsNode *node, const QsIntegerForm *layout, GError **error)
 {
   g_autoptr(GPtrArray) inputs = g_ptr_array_new();
   guint n_operands = qs_layout_count_operands(layout, node);
@@ -212,7 +212,7 @@ dequantize_inputs(const QsNode *node, const QsOperandLayout *layout, GError **er
 
 /* Puts the Q, or the Add of a float bias, behind @node. */
 static gboolean
-finish_output(QsNode *node, const QsOperandLayout *layout, GError **error)
+finish_output(QsNode *node, const QsIntegerForm *layout, GError **error)
 {
   QsValue *output = qs_node_output(node, 0);
   QsValue *addend = layout->by_kind ? qs_node_input(node, layout->bias) : NULL;
@@ -259,7 +259,7 @@ adapt_softmax(QsNode *node, GError **error)
 }
 
 static gboolean
-adapt_attributes(QsNode *node, const QsOperandLayout *layout, GError **error)
+adapt_attributes(QsNode *node, const QsIntegerForm *layout, GError **error)
 {
   if (qs_node_get_int(node, "channels_last", 0))
     return refuse(node, _("It has its channels last, which standard operators do not."), error);
@@ -272,7 +272,7 @@ adapt_attributes(QsNode *node, const QsOperandLayout *layout, GError **error)
 }
 
 static gboolean
-is_complete(const QsNode *node, const QsOperandLayout *layout)
+is_complete(const QsNode *node, const QsIntegerForm *layout)
 {
   for (guint i = 0; i < qs_layout_count_operands(layout, node); i++)
     if (!qs_node_input(node, qs_layout_slot(layout, i, QS_PART_DATA)) ||
@@ -284,7 +284,7 @@ is_complete(const QsNode *node, const QsOperandLayout *layout)
 gboolean
 qs_node_to_qdq_form(QsNode *node, GError **error)
 {
-  const QsOperandLayout *layout = qs_find_layout(node);
+  const QsIntegerForm *layout = qs_find_layout(node);
 
   g_return_val_if_fail(layout != NULL, FALSE);
 
@@ -361,7 +361,7 @@ qs_graph_to_qdq_form(QsGraph *graph, GError **error)
   }
 
   QS_FOR_EACH_NODE (node, graph) {
-    const QsOperandLayout *layout = qs_find_layout(node);
+    const QsIntegerForm *layout = qs_find_layout(node);
     if (layout && qs_graph_opset(graph, QS_DOMAIN_ONNX) == 0)
       qs_graph_set_opset(graph, QS_DOMAIN_ONNX, OPSET_FOR_AXIS);
     /* A converted node before it may have settled its types. */
