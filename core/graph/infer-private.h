@@ -43,16 +43,14 @@ gint64 qs_dim_multiply(gint64 a, gint64 b);
 
 /* operators/elementwise.c */
 void qs_infer_same(QsInference *inference);
-void qs_infer_predicate(QsInference *inference);
 void qs_infer_broadcast(QsInference *inference);
-void qs_infer_comparison(QsInference *inference);
 void qs_infer_cast(QsInference *inference);
 void qs_infer_eye(QsInference *inference);
 void qs_infer_identity(QsInference *inference);
 void qs_infer_dropout(QsInference *inference);
 void qs_infer_along_axis(QsInference *inference);
 void qs_infer_layer_norm(QsInference *inference);
-void qs_infer_rms_norm(QsInference *inference);
+void qs_infer_typed_by_second(QsInference *inference);
 void qs_infer_skip_layer_norm(QsInference *inference);
 void qs_infer_quantize(QsInference *inference);
 void qs_infer_dequantize(QsInference *inference);
@@ -60,22 +58,17 @@ void qs_infer_dynamic_quantize(QsInference *inference);
 void qs_infer_qlinear_unary(QsInference *inference);
 void qs_infer_qlinear_binary(QsInference *inference);
 void qs_infer_qlinear_where(QsInference *inference);
-void qs_infer_lookup(QsInference *inference);
 
 /* operators/layers.c */
 void qs_infer_conv(QsInference *inference);
-void qs_infer_conv_integer(QsInference *inference);
-void qs_infer_qlinear_conv(QsInference *inference);
 void qs_infer_conv_transpose(QsInference *inference);
 void qs_infer_pool(QsInference *inference);
 void qs_infer_global_pool(QsInference *inference);
 void qs_infer_matmul(QsInference *inference);
-void qs_infer_matmul_integer(QsInference *inference);
 void qs_infer_matmul_to_float(QsInference *inference);
 void qs_infer_qlinear_matmul(QsInference *inference);
 void qs_infer_matmul_nbits(QsInference *inference);
 void qs_infer_gemm(QsInference *inference);
-void qs_infer_qgemm(QsInference *inference);
 void qs_infer_einsum(QsInference *inference);
 void qs_infer_reduce(QsInference *inference);
 void qs_infer_arg_reduce(QsInference *inference);
@@ -101,7 +94,6 @@ void qs_infer_expand(QsInference *inference);
 /* operators/movement.c */
 void qs_infer_transpose(QsInference *inference);
 void qs_infer_concat(QsInference *inference);
-void qs_infer_qlinear_concat(QsInference *inference);
 void qs_infer_split(QsInference *inference);
 void qs_infer_slice(QsInference *inference);
 void qs_infer_gather(QsInference *inference);

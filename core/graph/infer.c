@@ -254,8 +254,11 @@ qs_node_infer(QsNode *node, GPtrArray *problems)
   }
 
   check_inputs(&inference);
-  if (node->info && !inference.failed)
+  if (node->info && !inference.failed) {
     node->info->infer(&inference);
+    if (node->info->result != QS_DTYPE_UNKNOWN)
+      qs_infer_output(&inference, 0)->dtype = node->info->result;
+  }
   if (inference.expects_shape && !qs_shape_is_static(&qs_infer_output(&inference, 0)->shape)) {
     g_autofree char *text = qs_shape_to_string(&qs_infer_input(&inference, 0)->shape);
     qs_infer_fail(&inference, _("The arguments of this %s give no valid shape for an input of %s."),

@@ -37,6 +37,7 @@ struct QsOpInfo {
   /* (nullable): the attributes, of any opset, that the kernel obeys or that change no result,
    * separated by spaces. "name=value": it knows only that value. */
   const char *attributes;
+  QsDtype result; /* of the first output, where that is always the same */
 };
 
 /* Returns: (nullable) */

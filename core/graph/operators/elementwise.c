@@ -10,13 +10,6 @@ qs_infer_same(QsInference *inference)
 }
 
 void
-qs_infer_predicate(QsInference *inference)
-{
-  qs_infer_same(inference);
-  qs_infer_output(inference, 0)->dtype = QS_DTYPE_BOOL;
-}
-
-void
 qs_infer_broadcast(QsInference *inference)
 {
   qs_infer_output(inference, 0)->shape = qs_infer_input(inference, 0)->shape;
@@ -25,13 +18,6 @@ qs_infer_broadcast(QsInference *inference)
     return;
   for (guint i = 1; i < inference->node->inputs->len; i++)
     qs_infer_broadcast_input(inference, i);
-}
-
-void
-qs_infer_comparison(QsInference *inference)
-{
-  qs_infer_broadcast(inference);
-  qs_infer_output(inference, 0)->dtype = QS_DTYPE_BOOL;
 }
 
 void
@@ -96,7 +82,7 @@ qs_infer_layer_norm(QsInference *inference)
 }
 
 void
-qs_infer_rms_norm(QsInference *inference)
+qs_infer_typed_by_second(QsInference *inference)
 {
   qs_infer_along_axis(inference);
   qs_infer_output(inference, 0)->dtype = qs_infer_input(inference, 1)->dtype;
@@ -180,11 +166,4 @@ qs_infer_qlinear_where(QsInference *inference)
   qs_infer_broadcast_input(inference, 1);
   qs_infer_broadcast_input(inference, 4);
   qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 8);
-}
-
-void
-qs_infer_lookup(QsInference *inference)
-{
-  qs_infer_same(inference);
-  qs_infer_output(inference, 0)->dtype = qs_infer_input(inference, 1)->dtype;
 }

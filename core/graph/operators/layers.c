@@ -46,37 +46,6 @@ slide_window(QsInference *inference, QsShape *image, const QsShape *weight, QsWi
   return TRUE;
 }
 
-static void
-infer_conv(QsInference *inference, guint weight_slot)
-{
-  QsShape image = read_image(inference);
-  const QsShape *weight = &qs_infer_input(inference, weight_slot)->shape;
-  gint64 groups = qs_node_get_int(inference->node, "group", 1);
-  QsWindow window;
-
-  if (weight->rank < 0 || !slide_window(inference, &image, weight, &window))
-    return;
-  if (weight->rank != image.rank || groups < 1 ||
-      sizes_differ(image.dims[1], qs_dim_multiply(weight->dims[1], groups)) ||
-      (weight->dims[0] > 0 && weight->dims[0] % groups != 0))
-    qs_infer_fail_shapes(inference, &qs_infer_input(inference, 0)->shape, weight);
-  image.dims[1] = weight->dims[0];
-  write_image(inference, &image);
-}
-
-void
-qs_infer_conv(QsInference *inference)
-{
-  infer_conv(inference, 1);
-}
-
-void
-qs_infer_conv_integer(QsInference *inference)
-{
-  infer_conv(inference, 1);
-  qs_infer_output(inference, 0)->dtype = QS_DTYPE_S32;
-}
-
 /* Quantized by the scale in @slot and the zero point after it; float32 without them. */
 static QsDtype
 optionally_quantized(const QsInference *inference, guint slot)
@@ -86,10 +55,24 @@ optionally_quantized(const QsInference *inference, guint slot)
 }
 
 void
-qs_infer_qlinear_conv(QsInference *inference)
+qs_infer_conv(QsInference *inference)
 {
-  infer_conv(inference, 3);
-  qs_infer_output(inference, 0)->dtype = optionally_quantized(inference, 6);
+  gboolean is_quantized = qs_node_is(inference->node, "QLinearConv");
+  QsShape image = read_image(inference);
+  const QsShape *weight = &qs_infer_input(inference, is_quantized ? 3 : 1)->shape;
+  gint64 groups = qs_node_get_int(inference->node, "group", 1);
+  QsWindow window;
+
+  if (is_quantized)
+    qs_infer_output(inference, 0)->dtype = optionally_quantized(inference, 6);
+  if (weight->rank < 0 || !slide_window(inference, &image, weight, &window))
+    return;
+  if (weight->rank != image.rank || groups < 1 ||
+      sizes_differ(image.dims[1], qs_dim_multiply(weight->dims[1], groups)) ||
+      (weight->dims[0] > 0 && weight->dims[0] % groups != 0))
+    qs_infer_fail_shapes(inference, &qs_infer_input(inference, 0)->shape, weight);
+  image.dims[1] = weight->dims[0];
+  write_image(inference, &image);
 }
 
 void
@@ -196,13 +179,6 @@ qs_infer_matmul(QsInference *inference)
 }
 
 void
-qs_infer_matmul_integer(QsInference *inference)
-{
-  infer_product(inference, 1);
-  qs_infer_output(inference, 0)->dtype = QS_DTYPE_S32;
-}
-
-void
 qs_infer_matmul_to_float(QsInference *inference)
 {
   infer_product(inference, 1);
@@ -226,9 +202,11 @@ qs_infer_matmul_nbits(QsInference *inference)
     output->dims[output->rank - 1] = MAX(qs_node_get_int(inference->node, "N", -1), QS_DIM_UNKNOWN);
 }
 
-static void
-infer_gemm(QsInference *inference, guint b_slot, guint c_slot)
+void
+qs_infer_gemm(QsInference *inference)
 {
+  gboolean is_quantized = qs_node_is(inference->node, "QGemm");
+  guint b_slot = is_quantized ? 3 : 1, c_slot = is_quantized ? 6 : 2;
   const QsShape *a = &qs_infer_input(inference, 0)->shape;
   const QsShape *b = &qs_infer_input(inference, b_slot)->shape;
   const QsShape *c = &qs_infer_input(inference, c_slot)->shape;
@@ -240,19 +218,8 @@ infer_gemm(QsInference *inference, guint b_slot, guint c_slot)
   infer_product(inference, b_slot);
   if (!qs_shape_broadcast(output, c, &merged) || !qs_shape_compatible(output, &merged))
     qs_infer_fail_shapes(inference, output, c);
-}
-
-void
-qs_infer_gemm(QsInference *inference)
-{
-  infer_gemm(inference, 1, 2);
-}
-
-void
-qs_infer_qgemm(QsInference *inference)
-{
-  infer_gemm(inference, 3, 6);
-  qs_infer_output(inference, 0)->dtype = optionally_quantized(inference, 7);
+  if (is_quantized)
+    qs_infer_output(inference, 0)->dtype = optionally_quantized(inference, 7);
 }
 
 void

@@ -32,9 +32,11 @@ qs_infer_transpose(QsInference *inference)
   }
 }
 
-static void
-concatenate(QsInference *inference, guint first, guint stride)
+void
+qs_infer_concat(QsInference *inference)
 {
+  gboolean is_quantized = qs_node_is(inference->node, "QLinearConcat");
+  guint first = is_quantized ? 2 : 0, stride = is_quantized ? 3 : 1;
   QsShape output = qs_infer_input(inference, first)->shape;
   int axis = qs_infer_axis(inference, &output, 1);
 
@@ -52,19 +54,8 @@ concatenate(QsInference *inference, guint first, guint stride)
     output.dims[axis] = size < 0 ? QS_DIM_UNKNOWN : qs_dim_add(output.dims[axis], size);
   }
   qs_infer_output(inference, 0)->shape = output;
-}
-
-void
-qs_infer_concat(QsInference *inference)
-{
-  concatenate(inference, 0, 1);
-}
-
-void
-qs_infer_qlinear_concat(QsInference *inference)
-{
-  concatenate(inference, 2, 3);
-  qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 1);
+  if (is_quantized)
+    qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 1);
 }
 
 void
