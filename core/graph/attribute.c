@@ -184,12 +184,23 @@ qs_attr_equal(const QsAttr *a, const QsAttr *b)
   }
 }
 
-static char *
-numbers_to_string(QsDtype dtype, QsShape shape, const void *numbers)
+QsTensor *
+qs_attr_dup_tensor(const QsAttr *attr)
 {
-  g_autoptr(QsTensor) tensor = qs_tensor_new_from_data(dtype, &shape, numbers);
-
-  return qs_tensor_to_string(tensor, MAX_SHOWN_ELEMENTS);
+  switch (attr->kind) {
+  case QS_ATTR_TENSOR:
+    return qs_tensor_ref(attr->tensor);
+  case QS_ATTR_INT:
+    return qs_tensor_new_from_data(QS_DTYPE_S64, &QS_SHAPE_SCALAR, &attr->integer);
+  case QS_ATTR_FLOAT:
+    return qs_tensor_new_scalar(QS_DTYPE_F32, attr->real);
+  case QS_ATTR_INTS:
+    return qs_tensor_new_ints(attr->ints, attr->count);
+  case QS_ATTR_FLOATS:
+    return qs_tensor_new_from_data(QS_DTYPE_F32, &QS_SHAPE((gint64)attr->count), attr->floats);
+  default:
+    return NULL;
+  }
 }
 
 static char *
@@ -206,19 +217,13 @@ strings_to_string(const QsAttr *attr)
 char *
 qs_attr_to_string(const QsAttr *attr)
 {
+  g_autoptr(QsTensor) tensor = qs_attr_dup_tensor(attr);
+
+  if (attr->kind == QS_ATTR_TENSOR && tensor->count > MAX_SHOWN_ELEMENTS)
+    return qs_type_to_string(&(QsType){tensor->dtype, tensor->shape});
+  if (tensor)
+    return qs_tensor_to_string(tensor, MAX_SHOWN_ELEMENTS);
   switch (attr->kind) {
-  case QS_ATTR_INT:
-    return numbers_to_string(QS_DTYPE_S64, QS_SHAPE_SCALAR, &attr->integer);
-  case QS_ATTR_FLOAT:
-    return numbers_to_string(QS_DTYPE_F32, QS_SHAPE_SCALAR, &attr->real);
-  case QS_ATTR_INTS:
-    return numbers_to_string(QS_DTYPE_S64, QS_SHAPE((gint64)attr->count), attr->ints);
-  case QS_ATTR_FLOATS:
-    return numbers_to_string(QS_DTYPE_F32, QS_SHAPE((gint64)attr->count), attr->floats);
-  case QS_ATTR_TENSOR:
-    if (attr->tensor->count <= MAX_SHOWN_ELEMENTS)
-      return qs_tensor_to_string(attr->tensor, MAX_SHOWN_ELEMENTS);
-    return qs_type_to_string(&(QsType){attr->tensor->dtype, attr->tensor->shape});
   case QS_ATTR_STRINGS:
     return strings_to_string(attr);
   case QS_ATTR_GRAPH:

@@ -54,6 +54,8 @@ QsAttr *qs_attr_ref(QsAttr *attr);
 void qs_attr_unref(QsAttr *attr);
 
 gboolean qs_attr_equal(const QsAttr *a, const QsAttr *b);
+/* Returns: (nullable) (transfer full): NULL unless it holds a tensor or numbers */
+QsTensor *qs_attr_dup_tensor(const QsAttr *attr);
 /* The value, for people. Returns: (transfer full) */
 char *qs_attr_to_string(const QsAttr *attr);
 

@@ -13,20 +13,6 @@ typedef struct {
 
 static void transplant_nodes(Transplant *transplant, const QsNode *owner);
 
-static void
-clear_transplant(Transplant *transplant)
-{
-  g_hash_table_unref(transplant->twins);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Transplant, clear_transplant)
-
-static Transplant
-start_transplant(const QsGraph *from, QsGraph *to, const QsNode *call, const char *prefix)
-{
-  return (Transplant){from, to, call, prefix, g_hash_table_new(NULL, NULL)};
-}
-
 /* Returns: (nullable): NULL for an omitted @value */
 static QsValue *
 find_twin(Transplant *transplant, const QsValue *value)
@@ -78,7 +64,8 @@ static QsGraph *
 copy_subgraph(Transplant *outer, const QsNode *node, const QsGraph *from)
 {
   g_autoptr(GHashTable) captures = qs_node_index_captures(node);
-  g_auto(Transplant) inner = start_transplant(from, qs_graph_new(), outer->call, outer->prefix);
+  g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+  Transplant inner = {from, qs_graph_new(), outer->call, outer->prefix, twins};
 
   for (guint i = 0; i < qs_graph_n_parameters(from); i++) {
     QsValue *parameter = find_twin(&inner, input_of(from, i));
@@ -163,7 +150,8 @@ QsGraph *
 qs_function_expand(const QsNode *call)
 {
   const QsGraph *from = call->function->body;
-  g_auto(Transplant) transplant = start_transplant(from, qs_graph_new(), call, "");
+  g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+  Transplant transplant = {from, qs_graph_new(), call, "", twins};
 
   for (guint i = 0; i < from->inputs->len; i++) {
     if (qs_node_input(call, i))
@@ -216,8 +204,8 @@ qs_node_inline(QsNode *node, guint index)
 {
   const QsGraph *body = qs_node_body(node, index);
   g_autofree char *scope = qs_node_dup_body_scope(node, index);
-  g_auto(Transplant) transplant =
-      start_transplant(body, node->graph, node->function ? node : NULL, scope);
+  g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
+  Transplant transplant = {body, node->graph, node->function ? node : NULL, scope, twins};
 
   connect_inputs(&transplant, node);
   connect_outputs(&transplant, node);

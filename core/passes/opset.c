@@ -32,12 +32,10 @@ move_to_input(QsNode *node, const char *name, guint slot, QsDtype dtype)
 
   if (!attr)
     return TRUE;
-  if (attr->kind == QS_ATTR_INTS)
-    tensor = qs_tensor_new_ints(attr->ints, attr->count);
+  if (attr->kind == QS_ATTR_INTS || attr->kind == QS_ATTR_FLOATS)
+    tensor = qs_attr_dup_tensor(attr);
   else if (attr->kind == QS_ATTR_INT)
     tensor = qs_tensor_new_ints(&attr->integer, 1);
-  else if (attr->kind == QS_ATTR_FLOATS)
-    tensor = qs_tensor_new_from_data(QS_DTYPE_F32, &QS_SHAPE((gint64)attr->count), attr->floats);
   else if (attr->kind == QS_ATTR_FLOAT && qs_dtype_bits(dtype) >= 8)
     tensor = qs_tensor_new_scalar(dtype, attr->real);
   else

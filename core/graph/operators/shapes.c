@@ -7,25 +7,6 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-static QsTensor *
-dup_constant(const QsAttr *attr)
-{
-  switch (attr->kind) {
-  case QS_ATTR_TENSOR:
-    return qs_tensor_ref(attr->tensor);
-  case QS_ATTR_INT:
-    return qs_tensor_new_from_data(QS_DTYPE_S64, &QS_SHAPE_SCALAR, &attr->integer);
-  case QS_ATTR_FLOAT:
-    return qs_tensor_new_scalar(QS_DTYPE_F32, attr->real);
-  case QS_ATTR_INTS:
-    return qs_tensor_new_ints(attr->ints, attr->count);
-  case QS_ATTR_FLOATS:
-    return qs_tensor_new_from_data(QS_DTYPE_F32, &QS_SHAPE((gint64)attr->count), attr->floats);
-  default:
-    return NULL;
-  }
-}
-
 void
 qs_infer_constant(QsInference *inference)
 {
@@ -33,7 +14,7 @@ qs_infer_constant(QsInference *inference)
 
   if (!output || inference->node->attrs->len != 1)
     return;
-  output->known = dup_constant(g_ptr_array_index(inference->node->attrs, 0));
+  output->known = qs_attr_dup_tensor(g_ptr_array_index(inference->node->attrs, 0));
   if (output->known)
     output->type = (QsType){output->known->dtype, output->known->shape};
 }
