@@ -84,6 +84,14 @@ qs_group_clear(QsGroup *group)
   g_clear_pointer(&group->decline.culprits, g_array_unref);
 }
 
+void
+qs_group_leave_out_clamp(QsGroup *group)
+{
+  group->clamp = NULL;
+  group->result = qs_node_output(group->node, 0);
+  group->q = NULL;
+}
+
 QsNode *
 qs_group_dq(const QsGroup *group, guint slot)
 {

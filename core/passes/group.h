@@ -60,6 +60,8 @@ typedef struct {
 gboolean qs_group_init(QsGroup *group, QsNode *node);
 void qs_group_clear(QsGroup *group);
 
+/* Makes the group end at its node, without the clamp and the Q. */
+void qs_group_leave_out_clamp(QsGroup *group);
 /* Returns: (nullable) */
 QsNode *qs_group_dq(const QsGroup *group, guint slot);
 /* The integers that input @slot comes from. */

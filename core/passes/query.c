@@ -208,3 +208,18 @@ qs_node_is_clamp_or_norm(const QsNode *node)
 {
   return qs_node_is_clamp(node) || qs_node_is(node, "BatchNormalization");
 }
+
+gboolean
+qs_zero_points_differ(const QsQuantParams *params)
+{
+  for (gsize i = 1; params->zero_point && i < params->zero_point->count; i++)
+    if (qs_tensor_get_int(params->zero_point, i) != qs_tensor_get_int(params->zero_point, 0))
+      return TRUE;
+  return FALSE;
+}
+
+QsNode *
+qs_private_producer(const QsValue *value, const char *op)
+{
+  return qs_node_is(value->producer, op) && qs_value_only_consumer(value) ? value->producer : NULL;
+}

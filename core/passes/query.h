@@ -7,6 +7,8 @@
 
 /* The only consumer of @value if that is the known operator @op. Returns: (nullable) */
 QsNode *qs_only_consumer_if(const QsValue *value, const char *op);
+/* The producer of @value if it is @op, and only one node reads it. Returns: (nullable) */
+QsNode *qs_private_producer(const QsValue *value, const char *op);
 /* The Q that is the only consumer of @value, and quantizes it. Returns: (nullable) */
 QsNode *qs_only_q(const QsValue *value);
 /* Any Q that quantizes @value. Returns: (nullable) */
@@ -21,6 +23,7 @@ double qs_scalar_of(const QsValue *value);
 gboolean qs_has_scalar_params(const QsNode *node);
 /* Whether two Q or DQ nodes have scalar parameters and agree in them and in their type. */
 gboolean qs_same_params(const QsNode *a, const QsNode *b);
+gboolean qs_zero_points_differ(const QsQuantParams *params);
 /* The real numbers at the ends of the range of a Q or DQ with scalar parameters. */
 void qs_get_real_range(const QsNode *node, float *low, float *high);
 

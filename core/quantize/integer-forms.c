@@ -13,19 +13,11 @@
 typedef struct {
   QsValue *input;
   QsValue *second;   /* the second operand: an activation, or else the weights' integers */
-  QsTensor *weights; /* (nullable), owned */
+  QsTensor *weights; /* (nullable), owned; only with @second */
   float step;
   QsValue *bias; /* (nullable) */
   QsNode *last;  /* (nullable): the node behind it whose result is the float product */
 } Product;
-
-static void
-clear_product(Product *product)
-{
-  qs_tensor_unref(product->weights);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Product, clear_product)
 
 /* The DynamicQuantizeLinear that makes @value (nullable). Returns: (nullable) */
 static const QsNode *
@@ -117,13 +109,14 @@ make_float_product(QsNode *node, const Product *product, QsValue *second)
 }
 
 static gboolean
-open_product(QsQuantizer *quantizer, QsNode *node, const Product *product, GError **error)
+open_product(QsQuantizer *quantizer, QsNode *node, Product *product, GError **error)
 {
+  g_autoptr(QsTensor) weights = g_steal_pointer(&product->weights);
   QsValue *second = product->second;
 
-  if (product->weights) {
+  if (weights) {
     g_autoptr(QsTensor) restored =
-        qs_quantizer_restore(quantizer, node, second, product->weights, product->step);
+        qs_quantizer_restore(quantizer, node, second, weights, product->step);
     QsTensor *typed = qs_tensor_convert(restored, product->input->type.dtype, error);
     if (!typed)
       return FALSE;
@@ -138,7 +131,7 @@ open_product(QsQuantizer *quantizer, QsNode *node, const Product *product, GErro
 static gboolean
 open_operator(QsQuantizer *quantizer, QsNode *node, GError **error)
 {
-  g_auto(Product) product = {NULL};
+  Product product = {NULL};
 
   read_product(quantizer, &product, node);
   quantizer->configured->differs = TRUE;

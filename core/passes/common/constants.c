@@ -83,15 +83,6 @@ qs_quantize_constant(QsNode *node, guint slot, QsDtype dtype, GError **error)
   return TRUE;
 }
 
-static gsize
-count_output_channels(const QsNode *layer)
-{
-  const QsShape *shape = &qs_node_input(layer, 1)->type.shape;
-  int axis = qs_output_channel_axis(layer);
-
-  return axis < 0 ? 1 : (gsize)MAX(shape->dims[axis], 0);
-}
-
 /* A MatMul has its bias in the Add behind it. */
 static QsUse
 find_bias_use(const QsNode *layer)
@@ -115,8 +106,12 @@ has_bias_by_channel(const QsNode *layer)
 {
   QsValue *bias = find_bias(layer);
 
-  return bias && qs_value_is_weight(bias) && bias->type.shape.rank == 1 &&
-         bias->type.shape.dims[0] == (gint64)count_output_channels(layer);
+  if (!bias || !qs_value_is_weight(bias) || bias->type.shape.rank != 1)
+    return FALSE;
+
+  int axis = qs_output_channel_axis(layer);
+  return bias->type.shape.dims[0] ==
+         (axis < 0 ? 1 : MAX(qs_node_input(layer, 1)->type.shape.dims[axis], 0));
 }
 
 /* The scale of a layer's products, one or one for each channel. Returns: (nullable) (transfer full)

@@ -185,12 +185,12 @@ static gboolean
 fold_pad(QsNode *conv)
 {
   const QsValue *input = qs_node_input(conv, 0);
-  const QsNode *pad = input->producer;
+  const QsNode *pad = qs_private_producer(input, "Pad");
   gint64 added[2 * QS_MAX_RANK];
   gint64 pads[2 * QS_MAX_SPATIAL];
   QsWindow window;
 
-  if (!qs_node_is(pad, "Pad") || !qs_value_only_consumer(input) || !pads_with_zeros(pad) ||
+  if (!pad || !pads_with_zeros(pad) ||
       !g_str_equal(qs_node_get_string(conv, "auto_pad", "NOTSET"), "NOTSET") ||
       !qs_node_get_window(conv, &input->type.shape, &qs_node_input(conv, 1)->type.shape, &window))
     return FALSE;

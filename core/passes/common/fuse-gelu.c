@@ -23,10 +23,10 @@ next_with_constant(const QsValue *value, const char *op, double number)
 static gboolean
 fuse_gelu(QsPassContext *context, QsNode *erf)
 {
-  const QsNode *div = qs_node_is(erf, "Erf") ? qs_node_input(erf, 0)->producer : NULL;
+  const QsNode *div =
+      qs_node_is(erf, "Erf") ? qs_private_producer(qs_node_input(erf, 0), "Div") : NULL;
 
-  if (!qs_node_is(div, "Div") || !qs_value_only_consumer(qs_node_output(div, 0)) ||
-      !is_near(qs_node_input(div, 1), G_SQRT2))
+  if (!div || !is_near(qs_node_input(div, 1), G_SQRT2))
     return FALSE;
 
   QsValue *x = qs_node_input(div, 0);

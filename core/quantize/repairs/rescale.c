@@ -274,18 +274,6 @@ measure_noise_growth(const Rescaling *r)
 }
 
 static gboolean
-check_weights(QsNode *layer, const QsProductSlots *slots, QsRepair *offer)
-{
-  g_auto(Rescaling) r = {layer, slots};
-
-  if (!plan_rescaling(&r))
-    return FALSE;
-  offer->loss_db = fmin(offer->loss_db, measure_loss(&r));
-  offer->noise_growth = fmax(offer->noise_growth, measure_noise_growth(&r));
-  return TRUE;
-}
-
-static gboolean
 check_rescale(const QsRepairSite *site, QsRepair *offer)
 {
   g_autoptr(GPtrArray) layers = qs_site_list_products(site);
@@ -294,20 +282,16 @@ check_rescale(const QsRepairSite *site, QsRepair *offer)
   for (guint i = 0; i < layers->len; i++) {
     QsNode *layer = g_ptr_array_index(layers, i);
     const QsProductSlots *slots = qs_product_slots(layer);
-    is_needed |= check_weights(layer, slots, offer);
-    if (slots && slots->next)
-      is_needed |= check_weights(layer, slots->next, offer);
+    do {
+      g_auto(Rescaling) r = {layer, slots};
+      if (!plan_rescaling(&r))
+        continue;
+      offer->loss_db = fmin(offer->loss_db, measure_loss(&r));
+      offer->noise_growth = fmax(offer->noise_growth, measure_noise_growth(&r));
+      is_needed = TRUE;
+    } while (slots && (slots = slots->next));
   }
   return is_needed;
-}
-
-static QsTensor *
-make_weights(const Rescaling *r)
-{
-  QsTensor *weights = qs_tensor_new_from_data(QS_DTYPE_S8, &r->weights->shape, NULL);
-
-  round_weights(r, r->layout.outer, r->layout.inner, qs_tensor_edit(weights));
-  return weights;
 }
 
 /* @inputs: (out): the weights, their scale and their zero point */
@@ -320,11 +304,13 @@ add_constants(const Rescaling *r, const QsValue *old, QsValue *inputs[3])
                   : r->by_channel ? QS_SHAPE(n_columns)
                                   : QS_SHAPE_SCALAR;
   QsTensor *scale = qs_tensor_new_from_data(QS_DTYPE_F32, &shape, NULL);
+  QsTensor *weights = qs_tensor_new_from_data(QS_DTYPE_S8, &r->weights->shape, NULL);
 
+  round_weights(r, r->layout.outer, r->layout.inner, qs_tensor_edit(weights));
   for (gsize c = 0; c < MIN(scale->count, r->n_channels); c++)
     qs_tensor_set(scale, c, of_channel(r, r->scale, c) * r->factors[c]);
   inputs[0] = qs_add_twin(graph, old, "_rescaled");
-  qs_value_set_initializer(inputs[0], make_weights(r));
+  qs_value_set_initializer(inputs[0], weights);
   inputs[1] = qs_graph_add_constant(graph, inputs[0]->name, "_scale", scale);
   inputs[2] = qs_graph_add_constant(graph, inputs[0]->name, "_zero_point",
                                     qs_tensor_new_from_data(QS_DTYPE_S8, &shape, NULL));
@@ -383,19 +369,6 @@ rescale_qdq_form(const Rescaling *r, GError **error)
 }
 
 static gboolean
-rescale_weights(QsNode *layer, const QsProductSlots *slots, GError **error)
-{
-  g_auto(Rescaling) r = {layer, slots};
-
-  if (!plan_rescaling(&r))
-    return TRUE;
-  if (!slots)
-    return rescale_qdq_form(&r, error);
-  rescale_operator_form(&r);
-  return TRUE;
-}
-
-static gboolean
 apply_rescale(const QsRepairSite *site, GError **error)
 {
   g_autoptr(GPtrArray) layers = qs_site_list_products(site);
@@ -403,9 +376,15 @@ apply_rescale(const QsRepairSite *site, GError **error)
   for (guint i = 0; i < layers->len; i++) {
     QsNode *layer = g_ptr_array_index(layers, i);
     const QsProductSlots *slots = qs_product_slots(layer);
-    if (!rescale_weights(layer, slots, error) ||
-        (slots && slots->next && !rescale_weights(layer, slots->next, error)))
-      return FALSE;
+    do {
+      g_auto(Rescaling) r = {layer, slots};
+      if (!plan_rescaling(&r))
+        continue;
+      if (slots)
+        rescale_operator_form(&r);
+      else if (!rescale_qdq_form(&r, error))
+        return FALSE;
+    } while (slots && (slots = slots->next));
   }
   return TRUE;
 }

@@ -22,10 +22,7 @@ typedef struct {
 static QsNode *
 peek(const Match *match, const QsValue *value, const char *op)
 {
-  return qs_node_is(value->producer, op) && qs_value_only_consumer(value) &&
-                 match->n_parts < MAX_PARTS
-             ? value->producer
-             : NULL;
+  return match->n_parts < MAX_PARTS ? qs_private_producer(value, op) : NULL;
 }
 
 static QsNode *

@@ -4,14 +4,6 @@
 /* A bias scale this close to that of the products differs by float32 rounding alone. */
 #define BIAS_SCALE_TOLERANCE 1e-6
 
-static void
-leave_out_clamp(QsGroup *group)
-{
-  group->clamp = NULL;
-  group->result = qs_node_output(group->node, 0);
-  group->q = NULL;
-}
-
 static gboolean
 kernel_can_clamp(const QsGroup *group)
 {
@@ -31,7 +23,7 @@ quantize_before_clamp(QsGroup *group)
   QsValue *unclamped = qs_node_output(group->node, 0);
 
   qs_add_pair_like(group->q, group->q, qs_detach_from_producer(unclamped, "_exact"), unclamped);
-  leave_out_clamp(group);
+  qs_group_leave_out_clamp(group);
   group->q = qs_only_q(group->result);
 }
 
@@ -58,16 +50,12 @@ static gboolean
 check_attributes(QsGroup *group)
 {
   const QsNode *node = group->node;
-  gsize count;
-  const gint64 *dilations = qs_node_get_ints(node, "dilations", &count);
   gboolean plain =
       qs_node_get_float(node, "alpha", 1) == 1 && qs_node_get_float(node, "beta", 1) == 1;
 
-  if (qs_node_is(node, "Gemm") && !plain && qs_node_input(node, 2))
+  if ((qs_node_is(node, "Gemm") && !plain && qs_node_input(node, 2)) ||
+      (qs_node_is(node, "AveragePool") && qs_node_is_dilated(node)))
     return qs_group_decline(group, QS_DECLINE_ATTRIBUTES, NULL);
-  for (gsize i = 0; qs_node_is(node, "AveragePool") && i < count; i++)
-    if (dilations[i] != 1)
-      return qs_group_decline(group, QS_DECLINE_ATTRIBUTES, NULL);
   return TRUE;
 }
 
@@ -131,7 +119,7 @@ select_group(QsPassContext *context, QsNode *node)
 
   if (group.clamp && !kernel_can_clamp(&group)) {
     if (group.has_weights)
-      leave_out_clamp(&group);
+      qs_group_leave_out_clamp(&group);
     else
       quantize_before_clamp(&group);
   }

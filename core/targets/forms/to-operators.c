@@ -27,15 +27,6 @@ signedness_fits(const QsGroup *group)
 }
 
 static gboolean
-is_uniform(const QsTensor *tensor)
-{
-  for (gsize i = 1; tensor && i < tensor->count; i++)
-    if (qs_tensor_get_int(tensor, i) != qs_tensor_get_int(tensor, 0))
-      return FALSE;
-  return TRUE;
-}
-
-static gboolean
 weights_and_bias_fit(const QsGroup *group)
 {
   const QsNode *node = group->node;
@@ -45,7 +36,7 @@ weights_and_bias_fit(const QsGroup *group)
   if (!qs_node_get_quant_params(qs_group_dq(group, 1), &weights))
     return FALSE;
   if (group->form->form == QS_FORM_CONV
-          ? !is_uniform(weights.zero_point)
+          ? qs_zero_points_differ(&weights)
           : weights.axis >= 0 && qs_node_input(node, 1)->type.shape.rank != 2)
     return FALSE;
 
@@ -70,10 +61,8 @@ group_fits(QsGroup *group)
   QsForm form = group->form->form;
   gboolean may_give_floats = form == QS_FORM_MATMUL || form == QS_FORM_GEMM;
 
-  if (group->clamp && !(group->q && qs_q_implies_clamp(group->q, group->clamp))) {
-    group->clamp = group->q = NULL;
-    group->result = qs_node_output(group->node, 0);
-  }
+  if (group->clamp && !(group->q && qs_q_implies_clamp(group->q, group->clamp)))
+    qs_group_leave_out_clamp(group);
   if (!qs_group_check_inputs(group) || (!may_give_floats && !qs_group_check_output(group)) ||
       !qs_group_check_widths(group) || !qs_group_check_params(group) || !signedness_fits(group))
     return FALSE;

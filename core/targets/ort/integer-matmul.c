@@ -1,13 +1,6 @@
 /* Dynamic quantization: MatMulInteger takes in its scaling and bias, and then its quantizer. */
 #include "core/targets/ort/ort.h"
 
-/* The producer of @value if it is @op, and nothing else reads it. Returns: (nullable) */
-static QsNode *
-private_producer(const QsValue *value, const char *op)
-{
-  return qs_node_is(value->producer, op) && qs_value_only_consumer(value) ? value->producer : NULL;
-}
-
 /* One number, or one for each column, in a shape that broadcasting adds nothing to. */
 static gboolean
 is_row(const QsValue *value, const QsValue *product)
@@ -46,7 +39,8 @@ fuse_scaling(QsPassContext *context, QsNode *node)
   const QsNode *cast = qs_node_is(node, "MatMulInteger") ? qs_only_consumer_if(sums, "Cast") : NULL;
   const QsValue *floats = cast ? qs_node_output(cast, 0) : NULL;
   QsNode *scaling = floats ? qs_only_consumer_if(floats, "Mul") : NULL;
-  const QsNode *scales = scaling ? private_producer(qs_other_input(scaling, floats), "Mul") : NULL;
+  const QsNode *scales =
+      scaling ? qs_private_producer(qs_other_input(scaling, floats), "Mul") : NULL;
 
   if (!scales || floats->type.dtype != QS_DTYPE_F32)
     return FALSE;
@@ -72,9 +66,10 @@ fuse_quantizer(QsPassContext *context, QsNode *node)
 {
   /* Of MatMulIntegerToFloat: the input with its scale and zero point. */
   static const guint dynamic_slots[] = {0, 2, 4};
-  const QsNode *quantizer = qs_node_is(node, "MatMulIntegerToFloat")
-                                ? private_producer(qs_node_input(node, 0), "DynamicQuantizeLinear")
-                                : NULL;
+  const QsNode *quantizer =
+      qs_node_is(node, "MatMulIntegerToFloat")
+          ? qs_private_producer(qs_node_input(node, 0), "DynamicQuantizeLinear")
+          : NULL;
 
   if (!quantizer)
     return FALSE;

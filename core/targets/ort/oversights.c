@@ -44,12 +44,8 @@ note_weight_zero_points(const QsPassContext *context, const QsGroup *group)
     return;
   if (!params.zero_point && params.dtype == QS_DTYPE_S8 && !context->is_arm)
     qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_EXACT_MODE, group->node, weights);
-  for (gsize i = 1; params.zero_point && i < params.zero_point->count; i++) {
-    if (qs_tensor_get_int(params.zero_point, i) != qs_tensor_get_int(params.zero_point, 0)) {
-      qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_ZERO_POINTS, group->node, weights);
-      return;
-    }
-  }
+  if (qs_zero_points_differ(&params))
+    qs_decline_log_add_oversight(context->log, QS_OVERSIGHT_ZERO_POINTS, group->node, weights);
 }
 
 static void

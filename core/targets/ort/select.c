@@ -4,11 +4,9 @@
 static gboolean
 check_clamp(QsGroup *group)
 {
-  if (group->clamp && !qs_value_only_consumer(group->result)) {
-    /* A clamp that fans out is a consumer like any other. */
-    group->clamp = NULL;
-    group->result = qs_node_output(group->node, 0);
-  }
+  /* A clamp that fans out is a consumer like any other. */
+  if (group->clamp && !qs_value_only_consumer(group->result))
+    qs_group_leave_out_clamp(group);
   if (!group->clamp || qs_q_implies_clamp(group->q, group->clamp))
     return TRUE;
   return qs_group_decline(group, QS_DECLINE_CLAMP, group->result);
