@@ -55,7 +55,6 @@ void qs_infer_skip_layer_norm(QsInference *inference);
 void qs_infer_quantize(QsInference *inference);
 void qs_infer_dequantize(QsInference *inference);
 void qs_infer_dynamic_quantize(QsInference *inference);
-void qs_infer_qlinear_unary(QsInference *inference);
 void qs_infer_qlinear_binary(QsInference *inference);
 void qs_infer_qlinear_where(QsInference *inference);
 

@@ -258,6 +258,9 @@ qs_node_infer(QsNode *node, GPtrArray *problems)
     node->info->infer(&inference);
     if (node->info->result != QS_DTYPE_UNKNOWN)
       qs_infer_output(&inference, 0)->dtype = node->info->result;
+    if (node->info->zero_point > 0)
+      qs_infer_output(&inference, 0)->dtype =
+          qs_infer_quantized_dtype(&inference, node->info->zero_point);
   }
   if (inference.expects_shape && !qs_shape_is_static(&qs_infer_output(&inference, 0)->shape)) {
     g_autofree char *text = qs_shape_to_string(&qs_infer_input(&inference, 0)->shape);

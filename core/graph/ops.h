@@ -37,7 +37,8 @@ struct QsOpInfo {
   /* (nullable): the attributes, of any opset, that the kernel obeys or that change no result,
    * separated by spaces. "name=value": it knows only that value. */
   const char *attributes;
-  QsDtype result; /* of the first output, where that is always the same */
+  QsDtype result;   /* of the first output, where that is always the same */
+  guint zero_point; /* if not 0, the slot of the zero point that gives that output its type */
 };
 
 /* Returns: (nullable) */

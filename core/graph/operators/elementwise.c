@@ -145,18 +145,10 @@ qs_infer_dynamic_quantize(QsInference *inference)
 }
 
 void
-qs_infer_qlinear_unary(QsInference *inference)
-{
-  qs_infer_along_axis(inference);
-  qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 4);
-}
-
-void
 qs_infer_qlinear_binary(QsInference *inference)
 {
   qs_infer_same(inference);
   qs_infer_broadcast_input(inference, 3);
-  qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 7);
 }
 
 void
@@ -165,5 +157,4 @@ qs_infer_qlinear_where(QsInference *inference)
   qs_infer_same(inference);
   qs_infer_broadcast_input(inference, 1);
   qs_infer_broadcast_input(inference, 4);
-  qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 8);
 }

@@ -106,13 +106,6 @@ qs_infer_conv_transpose(QsInference *inference)
   }
 }
 
-static void
-type_pool(QsInference *inference)
-{
-  if (qs_node_has_flag(inference->node, QS_OP_INTEGER))
-    qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 4);
-}
-
 void
 qs_infer_pool(QsInference *inference)
 {
@@ -121,7 +114,6 @@ qs_infer_pool(QsInference *inference)
 
   if (slide_window(inference, &image, NULL, &window))
     write_image(inference, &image);
-  type_pool(inference);
   *qs_infer_output(inference, 1) = (QsType){QS_DTYPE_S64, qs_infer_output(inference, 0)->shape};
 }
 
@@ -130,7 +122,6 @@ qs_infer_global_pool(QsInference *inference)
 {
   QsShape image = read_image(inference);
 
-  type_pool(inference);
   for (int i = 2; i < image.rank; i++)
     image.dims[i] = 1;
   write_image(inference, &image);
@@ -189,7 +180,6 @@ void
 qs_infer_qlinear_matmul(QsInference *inference)
 {
   infer_product(inference, 3);
-  qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 7);
 }
 
 void

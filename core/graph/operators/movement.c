@@ -54,8 +54,6 @@ qs_infer_concat(QsInference *inference)
     output.dims[axis] = size < 0 ? QS_DIM_UNKNOWN : qs_dim_add(output.dims[axis], size);
   }
   qs_infer_output(inference, 0)->shape = output;
-  if (is_quantized)
-    qs_infer_output(inference, 0)->dtype = qs_infer_quantized_dtype(inference, 1);
 }
 
 void
