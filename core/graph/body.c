@@ -59,6 +59,12 @@ qs_node_n_bodies(const QsNode *node)
   return node->function ? 1 : count;
 }
 
+guint
+qs_node_n_subgraphs(const QsNode *node)
+{
+  return node->info && !node->function ? qs_node_n_bodies(node) : 0;
+}
+
 int
 qs_node_find_body(const QsNode *node, const char *name)
 {

@@ -25,6 +25,8 @@ void qs_node_set_function(QsNode *node, QsFunction *function);
 void qs_graph_finish_body(QsGraph *graph);
 
 guint qs_node_n_bodies(const QsNode *node);
+/* The same for a known operator; 0 for an unknown one, and for a call, which is inlined instead. */
+guint qs_node_n_subgraphs(const QsNode *node);
 /* The index of the subgraph in the attribute @name, or -1. */
 int qs_node_find_body(const QsNode *node, const char *name);
 /* "then_branch", or the function's name. */

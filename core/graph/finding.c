@@ -56,11 +56,8 @@ qs_finding_free(QsFinding *finding)
 void
 qs_finding_add_node(QsFinding *finding, QsHandle node)
 {
-  for (guint i = 0; i < finding->nodes->len; i++)
-    if (g_array_index(finding->nodes, QsHandle, i) == node)
-      return;
   if (node != QS_NO_HANDLE)
-    g_array_append_val(finding->nodes, node);
+    qs_handles_add(finding->nodes, node);
 }
 
 const QsRepair *

@@ -17,6 +17,9 @@
 typedef guint QsHandle;
 #define QS_NO_HANDLE G_MAXUINT
 
+/* Appends @handle, unless it is there already. */
+void qs_handles_add(GArray *handles, QsHandle handle);
+
 typedef struct QsGraph QsGraph;
 typedef struct QsNode QsNode;
 typedef struct QsOpInfo QsOpInfo;

@@ -114,23 +114,20 @@ qs_node_add_capture(QsNode *node, QsValue *value)
   qs_value_add_use(value, node, QS_SLOT_CAPTURED);
 }
 
-static gboolean
-stands_for(const QsNode *node, QsHandle origin)
+void
+qs_handles_add(GArray *handles, QsHandle handle)
 {
-  for (guint i = 0; i < node->origins->len; i++)
-    if (g_array_index(node->origins, QsHandle, i) == origin)
-      return TRUE;
-  return FALSE;
+  for (guint i = 0; i < handles->len; i++)
+    if (g_array_index(handles, QsHandle, i) == handle)
+      return;
+  g_array_append_val(handles, handle);
 }
 
 void
 qs_node_add_origins(QsNode *node, const QsNode *other)
 {
-  for (guint i = 0; i < other->origins->len; i++) {
-    QsHandle origin = g_array_index(other->origins, QsHandle, i);
-    if (!stands_for(node, origin))
-      g_array_append_val(node->origins, origin);
-  }
+  for (guint i = 0; i < other->origins->len; i++)
+    qs_handles_add(node->origins, g_array_index(other->origins, QsHandle, i));
 }
 
 QsHandle

@@ -29,6 +29,13 @@ gint64 qs_dim_from_symbol(const char *symbol);
 /* Returns: (nullable): NULL unless @dim is a symbol. */
 const char *qs_dim_symbol(gint64 dim);
 
+/* Whether they are known to be equal. */
+static inline gboolean
+qs_dims_match(gint64 a, gint64 b)
+{
+  return a == b && a != QS_DIM_UNKNOWN;
+}
+
 /* The number of elements; -1 when a dimension is not a size or the product is absurd. */
 gint64 qs_shape_count(const QsShape *shape);
 /* The same for the dimensions from @first up to, but without, @end. */

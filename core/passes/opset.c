@@ -124,20 +124,6 @@ rename_upsample(QsNode *node)
   return TRUE;
 }
 
-/* Opset 10 rounds down where it enlarges, and up where it shrinks. Returns: (nullable) */
-static const char *
-find_rounding(const QsNode *node)
-{
-  const QsTensor *scales = qs_value_load(qs_node_input(node, 1));
-  gboolean enlarges = FALSE, shrinks = FALSE;
-
-  for (gsize i = 0; scales && i < scales->count; i++) {
-    enlarges |= qs_tensor_get(scales, i) > 1;
-    shrinks |= qs_tensor_get(scales, i) < 1;
-  }
-  return !scales || (enlarges && shrinks) ? NULL : shrinks ? "ceil" : "floor";
-}
-
 static gboolean
 spell_out_resize(QsNode *node, const char *rounding)
 {
@@ -155,10 +141,20 @@ upgrade_upsample(QsNode *node)
   return rename_upsample(node) && spell_out_resize(node, "floor");
 }
 
+/* Opset 10 rounds down where it enlarges, and up where it shrinks. */
 static gboolean
 upgrade_resize(QsNode *node)
 {
-  return spell_out_resize(node, find_rounding(node));
+  const QsTensor *scales = qs_value_load(qs_node_input(node, 1));
+  gboolean enlarges = FALSE, shrinks = FALSE;
+
+  for (gsize i = 0; scales && i < scales->count; i++) {
+    enlarges |= qs_tensor_get(scales, i) > 1;
+    shrinks |= qs_tensor_get(scales, i) < 1;
+  }
+  return spell_out_resize(node, !scales || (enlarges && shrinks) ? NULL
+                                : shrinks                        ? "ceil"
+                                                                 : "floor");
 }
 
 static gboolean

@@ -61,7 +61,7 @@ run_stages_in_subgraphs(QsPassContext *context, const QsStage *stages, const QsJ
   gboolean changed = FALSE;
 
   QS_FOR_EACH_NODE (node, context->graph) {
-    for (guint i = 0; node->info && !node->function && i < qs_node_n_bodies(node); i++) {
+    for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
       g_autoptr(QsGraph) body = qs_node_open_body(node, i);
       QsPassContext inner = *context;
 

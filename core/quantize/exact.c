@@ -383,7 +383,7 @@ add_scope(GPtrArray *scopes, const QsGraph *graph, QsGraph *owned)
 
   QS_FOR_EACH_NODE (node, graph) {
     scope->learns[node->handle] = (guint8)learns(node);
-    for (guint i = 0; node->info && !node->function && i < qs_node_n_bodies(node); i++) {
+    for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
       QsGraph *body = qs_node_open_body(node, i);
       link_body(scope, node, add_scope(scopes, body, body));
     }

@@ -27,10 +27,7 @@ gboolean
 qs_quantizer_enter_subgraphs(QsQuantizer *quantizer, gint64 *opset, GError **error)
 {
   QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
-    for (guint i = 0; node->info && i < qs_node_n_bodies(node); i++) {
-      if (node->function)
-        break;
-
+    for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
       g_autoptr(QsGraph) body = qs_node_open_body(node, i);
       g_autoptr(QsConfigured) inner =
           qs_apply_with_calls(body, quantizer->config, &quantizer->aids, quantizer->job, error);

@@ -59,19 +59,12 @@ qs_node_pairs_products(const QsNode *node)
   return input == QS_DTYPE_U8 && w->dtype == QS_DTYPE_S8 && !runs_depthwise(node, &w->shape);
 }
 
-/* A target has inlined the functions that it knows. */
-static guint
-count_subgraphs(const QsNode *node)
-{
-  return node->info && !node->function ? qs_node_n_bodies(node) : 0;
-}
-
 void
 qs_node_mark_saturation(QsNode *node)
 {
   if (qs_node_pairs_products(node))
     qs_node_set_attr(node, qs_attr_new_int(QS_ATTR_SATURATES, 1));
-  for (guint i = 0; i < count_subgraphs(node); i++) {
+  for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
     QsGraph *body = qs_node_open_body(node, i);
     qs_graph_mark_saturation(body);
     qs_node_set_body(node, i, body);
@@ -220,7 +213,7 @@ qs_node_can_saturate(const QsNode *node)
   for (; slots; slots = slots->next)
     if (qs_weights_can_saturate(node, qs_node_input(node, slots->weights)))
       return TRUE;
-  for (guint i = 0; i < count_subgraphs(node); i++) {
+  for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
     g_autoptr(QsGraph) body = qs_node_open_body(node, i);
     QS_FOR_EACH_NODE (inner, body)
       if (qs_node_can_saturate(inner))

@@ -72,17 +72,6 @@ qs_encode_constant(QsNode *node, guint slot, QsDtype dtype, QsEncoding encoding)
   qs_replace_input(node, slot, result);
 }
 
-gboolean
-qs_quantize_constant(QsNode *node, guint slot, QsDtype dtype, GError **error)
-{
-  float min, max;
-
-  if (!qs_measure_constant(qs_node_input(node, slot), &min, &max, error))
-    return FALSE;
-  qs_encode_constant(node, slot, dtype, qs_encoding_for_range(min, max, dtype));
-  return TRUE;
-}
-
 /* A MatMul has its bias in the Add behind it. */
 static QsUse
 find_bias_use(const QsNode *layer)

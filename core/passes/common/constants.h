@@ -17,8 +17,6 @@ gboolean qs_measure_constant(QsValue *value, float *min, float *max, GError **er
 
 /* One scale and zero point for the whole of input @slot, which can be read. */
 void qs_encode_constant(QsNode *node, guint slot, QsDtype dtype, QsEncoding encoding);
-/* The same with the encoding that covers its numbers. */
-gboolean qs_quantize_constant(QsNode *node, guint slot, QsDtype dtype, GError **error);
 
 /* @scales: one, or one for each number. Returns: (transfer full): int32 */
 QsTensor *qs_round_bias(const QsTensor *real, const QsTensor *scales);

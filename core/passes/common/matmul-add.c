@@ -3,21 +3,15 @@
 #include "core/passes/edit.h"
 
 static gboolean
-same_size(gint64 a, gint64 b)
-{
-  return a == b && a != QS_DIM_UNKNOWN;
-}
-
-static gboolean
 addend_suits_gemm(const QsShape *addend, const QsShape *a, gint64 columns)
 {
   if (addend->rank == 1)
-    return same_size(addend->dims[0], columns);
+    return qs_dims_match(addend->dims[0], columns);
   if (addend->rank != 2 || a->rank != 2)
     return FALSE;
-  if (same_size(addend->dims[0], a->dims[0]))
-    return addend->dims[1] == 1 || same_size(addend->dims[1], columns);
-  return addend->dims[0] == 1 && same_size(addend->dims[1], columns);
+  if (qs_dims_match(addend->dims[0], a->dims[0]))
+    return addend->dims[1] == 1 || qs_dims_match(addend->dims[1], columns);
+  return addend->dims[0] == 1 && qs_dims_match(addend->dims[1], columns);
 }
 
 static void

@@ -10,12 +10,6 @@ typedef struct {
   QsValue *integers, *scale, *zero_point;
 } Operand;
 
-static QsValue *
-add_value(const QsNode *owner, const QsValue *named_after, const char *suffix)
-{
-  return qs_graph_add_unique_value(owner->graph, named_after->name, suffix);
-}
-
 static Operand
 quantize_at_run_time(const QsNode *layer, QsValue *value)
 {
@@ -29,9 +23,9 @@ quantize_at_run_time(const QsNode *layer, QsValue *value)
   }
   if (!q) {
     q = qs_add_op(layer, "DynamicQuantizeLinear", (QsValue *[]){value, NULL},
-                  add_value(layer, value, "_quantized"));
-    qs_node_set_output(q, 1, add_value(layer, value, "_scale"));
-    qs_node_set_output(q, 2, add_value(layer, value, "_zero_point"));
+                  qs_graph_add_unique_value(layer->graph, value->name, "_quantized"));
+    qs_node_set_output(q, 1, qs_graph_add_unique_value(layer->graph, value->name, "_scale"));
+    qs_node_set_output(q, 2, qs_graph_add_unique_value(layer->graph, value->name, "_zero_point"));
     qs_node_infer(q, NULL);
   }
   return (Operand){qs_node_output(q, 0), qs_node_output(q, 1), qs_node_output(q, 2)};
@@ -56,7 +50,7 @@ split_off_bias(QsNode *gemm, QsValue *bias, float beta)
   if (beta != 1) {
     QsValue *factors[] = {
         bias, qs_graph_add_scalar(gemm->graph, bias->name, "_beta", QS_DTYPE_F32, beta), NULL};
-    bias = add_value(gemm, bias, "_scaled");
+    bias = qs_graph_add_unique_value(gemm->graph, bias->name, "_scaled");
     qs_add_op(gemm, "Mul", factors, bias);
   }
   qs_add_op(gemm, "Add", (QsValue *[]){product, bias, NULL}, output);
@@ -84,7 +78,8 @@ multiply_integers(QsNode *layer, Operand a, Operand b)
   QsValue *inputs[] = {a.integers, b.integers, a.zero_point, b.zero_point};
   QsValue *output = qs_node_output(layer, 0);
   QsValue *sums = qs_detach_from_producer(output, "_sums");
-  QsValue *floats = add_value(layer, sums, "_float"), *scale = add_value(layer, sums, "_scale");
+  QsValue *floats = qs_graph_add_unique_value(layer->graph, sums->name, "_float");
+  QsValue *scale = qs_graph_add_unique_value(layer->graph, sums->name, "_scale");
 
   sums->origin = QS_NO_HANDLE;
   qs_node_set_op(layer, QS_DOMAIN_ONNX, "MatMulInteger");

@@ -102,7 +102,7 @@ cure_node(QsNode *node)
   else if (qs_node_is_float_layer(node) && !qs_node_is(node, "ConvTranspose"))
     cure_float_layer(node);
 
-  for (guint i = 0; node->info && !node->function && i < qs_node_n_bodies(node); i++) {
+  for (guint i = 0; i < qs_node_n_subgraphs(node); i++) {
     g_autoptr(QsGraph) body = qs_node_open_body(node, i);
     if (!qs_graph_hide_invalid_nodes(body))
       continue;

@@ -111,19 +111,14 @@ take_mask(Match *match, QsValue *value)
   return qs_node_input(node, 2);
 }
 
-static gboolean
-is_same_size(const QsShape *a, const QsShape *b, int axis)
-{
-  return a->dims[axis] == b->dims[axis] && a->dims[axis] != QS_DIM_UNKNOWN;
-}
-
 /* Nothing but the mask may be broadcast. */
 static gboolean
 have_same_heads(QsValue *const inputs[3])
 {
   for (guint i = 1; i < 3; i++)
     for (int axis = 0; axis < 4; axis++)
-      if (!is_same_size(&inputs[axis == 1 ? 1 : 0]->type.shape, &inputs[i]->type.shape, axis))
+      if (!qs_dims_match(inputs[axis == 1 ? 1 : 0]->type.shape.dims[axis],
+                         inputs[i]->type.shape.dims[axis]))
         return FALSE;
   return TRUE;
 }
@@ -134,8 +129,7 @@ fits_scores(const QsValue *mask, const QsShape *scores)
   const QsShape *shape = &mask->type.shape;
 
   for (int i = 0, missing = 4 - shape->rank; missing >= 0 && i < shape->rank; i++)
-    if (shape->dims[i] != 1 &&
-        (shape->dims[i] != scores->dims[i + missing] || shape->dims[i] == QS_DIM_UNKNOWN))
+    if (shape->dims[i] != 1 && !qs_dims_match(shape->dims[i], scores->dims[i + missing]))
       return FALSE;
   return shape->rank >= 0 && shape->rank <= 4;
 }

@@ -48,8 +48,10 @@ quantize_layer(QsPassContext *context, QsNode *node)
     if (!bias || !scales_suit_bias(node, qs_value_dq(weights), bias))
       return FALSE;
   } else {
-    if (!is_float_initializer(weights) || !qs_quantize_constant(node, 1, QS_DTYPE_S8, NULL))
+    float min, max;
+    if (!is_float_initializer(weights) || !qs_measure_constant(weights, &min, &max, NULL))
       return FALSE;
+    qs_encode_constant(node, 1, QS_DTYPE_S8, qs_encoding_for_range(min, max, QS_DTYPE_S8));
     if (!bias)
       return TRUE;
   }
