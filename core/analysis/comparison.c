@@ -221,10 +221,10 @@ clear_side(QsComparedSide *side)
 }
 
 static void
-clear_comparison(gpointer data)
+clear_comparison(QsComparison *comparison)
 {
-  clear_side(&((QsComparison *)data)->first);
-  clear_side(&((QsComparison *)data)->second);
+  clear_side(&comparison->first);
+  clear_side(&comparison->second);
 }
 
 QS_DEFINE_COUNTED(QsComparison, qs_comparison, clear_comparison)

@@ -36,7 +36,6 @@ typedef struct {
   Stretch stretches[MAX_CUTS + 1];
   guint n_stretches;
   QsRescaleTrials *trials; /* (nullable) */
-  const QsJob *job;
 } Choice;
 
 static double
@@ -100,9 +99,8 @@ estimate_growth(const Choice *choice, double growth[QS_N_HALVES])
     if (choice->candidates[i].is_taken)
       limit = fmax(limit, choice->candidates[i].repair->noise_growth);
 
-  gboolean is_measured =
-      choice->trials && accept_taken(choice, config) > 0 &&
-      qs_rescale_trials_measure(choice->trials, config, growth, choice->job, NULL);
+  gboolean is_measured = choice->trials && accept_taken(choice, config) > 0 &&
+                         qs_rescale_trials_measure(choice->trials, config, growth);
   for (guint half = 0; half < QS_N_HALVES; half++)
     growth[half] = is_measured ? fmin(growth[half], limit) : limit;
 }
@@ -214,9 +212,9 @@ qs_choose_rescaling(const QsInspection *inspection, QsConfig *config, QsSaturati
     return TRUE;
 
   g_autoptr(QsRescaleTrials) trials =
-      qs_rescale_trials_new(inspection->model, config, data, &quiet, NULL);
+      qs_rescale_trials_new(inspection->model, config, data, &quiet);
   Choice choice = {config, &g_array_index(candidates, Candidate, 0), candidates->len,
-                   .trials = trials, .job = &quiet};
+                   .trials = trials};
   take_range(&choice, 0, choice.n_candidates);
   estimate_growth(&choice, growth);
   if (cure == QS_CURE_AUTO && (!trials || !search(&choice, growth))) {

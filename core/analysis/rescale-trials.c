@@ -7,7 +7,6 @@
 #include "core/targets/forms/forms.h"
 #include "core/targets/saturation.h"
 
-#include <glib/gi18n-lib.h>
 #include <math.h>
 
 /* A trial takes as many samples as fit into these multiply-adds, within the two limits. */
@@ -30,6 +29,7 @@
 
 struct QsRescaleTrials {
   const QsModel *model;
+  const QsJob *job;
   guint n_threads;
   guint n_outputs;
   gboolean are_random;
@@ -88,8 +88,7 @@ add_clamp(QsNode *q, float low, float high)
 /* The clamps stay, or samples beyond the calibration would make the model's own error look larger
  * than it is. Returns: (transfer full) */
 static QsRunner *
-new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
-                  GError **error)
+new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *configured)
 {
   g_autoptr(QsGraph) graph = qs_graph_copy(configured);
   g_autoptr(QsConfig) config = qs_config_new();
@@ -106,16 +105,16 @@ new_smooth_runner(const QsRescaleTrials *trials, const QsGraph *configured, cons
   config->default_precision = QS_PRECISION_FP32;
 
   g_autoptr(QsConfigured) smooth = qs_apply_config(
-      graph, config, &(QsApplyOptions){.evaluate = qs_runtime_evaluate}, job, error);
+      graph, config, &(QsApplyOptions){.evaluate = qs_runtime_evaluate}, trials->job, NULL);
   return smooth ? qs_runner_new(trials->model, smooth->graph, &(QsTargetChoice){&qs_target_builtin},
-                                trials->n_threads, job, error)
+                                trials->n_threads, trials->job, NULL)
                 : NULL;
 }
 
 static GPtrArray *
-compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
+compute(const QsRescaleTrials *trials, QsRunner *runner, const GPtrArray *feeds)
 {
-  GPtrArray *outputs = qs_runner_compute(runner, feeds, job, error);
+  GPtrArray *outputs = qs_runner_compute(runner, feeds, trials->job, NULL);
 
   if (outputs)
     qs_outputs_make_real(runner->graph, outputs);
@@ -124,12 +123,12 @@ compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **err
 
 /* Returns: (transfer full): by half and output */
 static QsErrorSums *
-compare(const QsRescaleTrials *trials, QsRunner *runner, const QsJob *job, GError **error)
+compare(const QsRescaleTrials *trials, QsRunner *runner)
 {
   g_autofree QsErrorSums *sums = g_new0(QsErrorSums, QS_N_HALVES * trials->n_outputs + 1);
 
   for (guint i = 0; i < trials->feeds->len; i++) {
-    g_autoptr(GPtrArray) outputs = compute(runner, trials->feeds->pdata[i], job, error);
+    g_autoptr(GPtrArray) outputs = compute(trials, runner, trials->feeds->pdata[i]);
     const GPtrArray *expected = trials->expected->pdata[i];
     if (!outputs)
       return NULL;
@@ -186,9 +185,9 @@ spread_over_range(QsTensor *normal, const QsValue *input)
 
 /* Returns: how many samples of the size of @feeds a trial affords; 0 after a failure */
 static guint
-count_affordable(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job, GError **error)
+count_affordable(const QsRescaleTrials *trials, const GPtrArray *feeds)
 {
-  g_autoptr(QsGraph) fixed = qs_graph_dup_for_feeds(graph, feeds, job, error);
+  g_autoptr(QsGraph) fixed = qs_graph_dup_for_feeds(trials->model->graph, feeds, trials->job, NULL);
   double macs = 1;
 
   if (!fixed)
@@ -200,11 +199,11 @@ count_affordable(const QsGraph *graph, const GPtrArray *feeds, const QsJob *job,
 
 /* Reads as many as a trial affords, spread evenly. */
 static gboolean
-take_samples(QsRescaleTrials *trials, QsSamples *samples, const QsJob *job, GError **error)
+take_samples(QsRescaleTrials *trials, QsSamples *samples)
 {
   g_autoptr(QsSampleReader) scout = qs_sample_reader_new(samples);
-  g_autoptr(GPtrArray) first = qs_sample_reader_next(scout, error);
-  guint count = first ? count_affordable(trials->model->graph, first, job, error) : 0;
+  g_autoptr(GPtrArray) first = qs_sample_reader_next(scout, NULL);
+  guint count = first ? count_affordable(trials, first) : 0;
   guint indices[MAX_SAMPLES];
 
   if (count == 0)
@@ -217,7 +216,7 @@ take_samples(QsRescaleTrials *trials, QsSamples *samples, const QsJob *job, GErr
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(some);
   g_ptr_array_set_size(trials->feeds, 0);
   for (guint i = 0; i < count; i++) {
-    GPtrArray *feeds = qs_sample_reader_next(reader, error);
+    GPtrArray *feeds = qs_sample_reader_next(reader, NULL);
     if (!feeds)
       return FALSE;
     g_ptr_array_add(trials->feeds, feeds);
@@ -226,8 +225,7 @@ take_samples(QsRescaleTrials *trials, QsSamples *samples, const QsJob *job, GErr
 }
 
 static gboolean
-make_samples(QsRescaleTrials *trials, const QsGraph *configured, gint64 free_length,
-             const QsJob *job, GError **error)
+make_samples(QsRescaleTrials *trials, const QsGraph *configured, gint64 free_length)
 {
   g_autoptr(QsGraph) sized = qs_graph_copy(trials->model->graph);
   g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(sized);
@@ -238,8 +236,8 @@ make_samples(QsRescaleTrials *trials, const QsGraph *configured, gint64 free_len
       shape->dims[axis] = shape->dims[axis] < 0 ? free_length : shape->dims[axis];
   }
 
-  g_autoptr(QsSamples) samples = qs_samples_new_random(sized, MAX_SAMPLES, error);
-  if (!samples || !take_samples(trials, samples, job, error))
+  g_autoptr(QsSamples) samples = qs_samples_new_random(sized, MAX_SAMPLES, NULL);
+  if (!samples || !take_samples(trials, samples))
     return FALSE;
   for (guint i = 0; i < trials->feeds->len; i++)
     for (guint k = 0; k < inputs->len; k++) {
@@ -251,14 +249,13 @@ make_samples(QsRescaleTrials *trials, const QsGraph *configured, gint64 free_len
 }
 
 static gboolean
-compute_expected(QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
-                 GError **error)
+compute_expected(QsRescaleTrials *trials, const QsGraph *configured)
 {
-  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, configured, job, error);
+  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, configured);
 
   g_ptr_array_set_size(trials->expected, 0);
   for (guint i = 0; smooth && i < trials->feeds->len; i++) {
-    GPtrArray *outputs = compute(smooth, trials->feeds->pdata[i], job, error);
+    GPtrArray *outputs = compute(trials, smooth, trials->feeds->pdata[i]);
     if (!outputs)
       return FALSE;
     g_ptr_array_add(trials->expected, outputs);
@@ -273,25 +270,18 @@ is_loop(const QsNode *node, gpointer unused)
 }
 
 static gboolean
-prepare_samples(QsRescaleTrials *trials, const QsGraph *configured, QsSamples *given,
-                const QsJob *job, GError **error)
+prepare_samples(QsRescaleTrials *trials, const QsGraph *configured, QsSamples *given)
 {
   trials->are_random = !given || qs_samples_count(given) < QS_N_HALVES;
   if (!trials->are_random)
-    return take_samples(trials, given, job, error) &&
-           compute_expected(trials, configured, job, error);
+    return take_samples(trials, given) && compute_expected(trials, configured);
 
-  QS_FOR_EACH_NODE (node, configured) {
-    if (qs_node_walk(node, is_loop, NULL)) {
-      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                  _("A Loop may never end on random samples"));
+  /* A Loop may never end on random samples. */
+  QS_FOR_EACH_NODE (node, configured)
+    if (qs_node_walk(node, is_loop, NULL))
       return FALSE;
-    }
-  }
-  return (make_samples(trials, configured, FREE_LENGTH, job, NULL) &&
-          compute_expected(trials, configured, job, NULL)) ||
-         (make_samples(trials, configured, 1, job, error) &&
-          compute_expected(trials, configured, job, error));
+  return (make_samples(trials, configured, FREE_LENGTH) && compute_expected(trials, configured)) ||
+         (make_samples(trials, configured, 1) && compute_expected(trials, configured));
 }
 
 /* Zeros may have been pruned, and so never rounded. */
@@ -330,8 +320,7 @@ dither_weights(QsNode *node, guint slot)
 
 /* The float weights are gone, so new noise of the same power stands in for their rounding. */
 static gboolean
-add_error_of_weights(QsRescaleTrials *trials, const QsGraph *configured, const QsJob *job,
-                     GError **error)
+add_error_of_weights(QsRescaleTrials *trials, const QsGraph *configured)
 {
   g_autoptr(QsGraph) graph = qs_graph_copy(configured);
 
@@ -342,15 +331,15 @@ add_error_of_weights(QsRescaleTrials *trials, const QsGraph *configured, const Q
       dither_weights(node, qs_product_slots(node)->weights);
   }
 
-  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, graph, job, error);
-  g_autofree QsErrorSums *sums = smooth ? compare(trials, smooth, job, error) : NULL;
+  g_autoptr(QsRunner) smooth = new_smooth_runner(trials, graph);
+  g_autofree QsErrorSums *sums = smooth ? compare(trials, smooth) : NULL;
   for (guint i = 0; sums && i < QS_N_HALVES * trials->n_outputs; i++)
     trials->own[i].noise += sums[i].noise;
   return sums != NULL;
 }
 
 static gboolean
-fits_in_memory(const QsGraph *graph, GError **error)
+fits_in_memory(const QsGraph *graph)
 {
   guint64 count = 0;
 
@@ -358,36 +347,34 @@ fits_in_memory(const QsGraph *graph, GError **error)
     const QsValue *value = qs_graph_value(graph, i);
     count += value->uses->len > 0 && qs_value_data(value) ? qs_value_data(value)->count : 0;
   }
-  if (count > MAX_WEIGHTS)
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("The model is too large to try in floats"));
   return count <= MAX_WEIGHTS;
 }
 
 QsRescaleTrials *
 qs_rescale_trials_new(const QsModel *model, const QsConfig *config, const QsInspectData *data,
-                      const QsJob *job, GError **error)
+                      const QsJob *job)
 {
   g_autoptr(QsRescaleTrials) trials = g_new(QsRescaleTrials, 1);
   const QsTargetChoice *target = &config->parsed_target;
 
   *trials = (QsRescaleTrials){
       model,
+      job,
       data ? data->n_threads : 1,
       model->graph->outputs->len,
       .feeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
       .expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref),
   };
 
-  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
-  if (!configured || !fits_in_memory(configured->graph, error) ||
-      !prepare_samples(trials, configured->graph, data ? data->samples : NULL, job, error))
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, trials->job, NULL);
+  if (!configured || !fits_in_memory(configured->graph) ||
+      !prepare_samples(trials, configured->graph, data ? data->samples : NULL))
     return NULL;
 
   g_autoptr(QsRunner) quantized =
-      qs_runner_new(model, configured->graph, target, trials->n_threads, job, error);
-  trials->own = quantized ? compare(trials, quantized, job, error) : NULL;
-  if (!trials->own || !add_error_of_weights(trials, configured->graph, job, error))
+      qs_runner_new(model, configured->graph, target, trials->n_threads, trials->job, NULL);
+  trials->own = quantized ? compare(trials, quantized) : NULL;
+  if (!trials->own || !add_error_of_weights(trials, configured->graph))
     return NULL;
   return g_steal_pointer(&trials);
 }
@@ -406,12 +393,12 @@ find_worst_growth(const QsErrorSums *added, const QsErrorSums *own, guint n_outp
 
 gboolean
 qs_rescale_trials_measure(const QsRescaleTrials *trials, const QsConfig *config,
-                          double growth[QS_N_HALVES], const QsJob *job, GError **error)
+                          double growth[QS_N_HALVES])
 {
-  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(trials->model, config, job, error);
-  g_autoptr(QsRunner) smooth =
-      configured ? new_smooth_runner(trials, configured->graph, job, error) : NULL;
-  g_autofree QsErrorSums *added = smooth ? compare(trials, smooth, job, error) : NULL;
+  g_autoptr(QsConfigured) configured =
+      qs_model_apply_calibrated(trials->model, config, trials->job, NULL);
+  g_autoptr(QsRunner) smooth = configured ? new_smooth_runner(trials, configured->graph) : NULL;
+  g_autofree QsErrorSums *added = smooth ? compare(trials, smooth) : NULL;
 
   for (gsize half = 0; added && half < QS_N_HALVES; half++)
     growth[half] = find_worst_growth(added + half * trials->n_outputs,

@@ -18,17 +18,17 @@ enum {
 };
 
 /* @config: with the weights as they are. @data: (nullable): without two samples, random ones stand
- * in. Fails if the model cannot run on them, or is too large to hold in floats.
- * Returns: (transfer full): it borrows @model */
+ * in. Returns: (transfer full) (nullable): it borrows @model and @job; NULL if the model cannot run
+ * on them, or is too large to hold in floats */
 QsRescaleTrials *qs_rescale_trials_new(const QsModel *model, const QsConfig *config,
-                                       const QsInspectData *data, const QsJob *job, GError **error);
+                                       const QsInspectData *data, const QsJob *job);
 void qs_rescale_trials_free(QsRescaleTrials *trials);
 
 gboolean qs_rescale_trials_are_random(const QsRescaleTrials *trials);
 
 /* @growth: (out): the noise that the weights of @config add to the worst output, as a multiple of
- * the model's own there */
+ * the model's own there. Returns: whether the model could be run */
 gboolean qs_rescale_trials_measure(const QsRescaleTrials *trials, const QsConfig *config,
-                                   double growth[QS_N_HALVES], const QsJob *job, GError **error);
+                                   double growth[QS_N_HALVES]);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRescaleTrials, qs_rescale_trials_free)

@@ -8,6 +8,7 @@
 #include "core/analysis/errors/reference.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/npy.h"
+#include "core/graph/counted.h"
 #include "core/graph/qdq.h"
 #include "core/passes/common/matching.h"
 #include "core/passes/query.h"
@@ -275,26 +276,14 @@ qs_view_tensor(QsModel *model, const QsConfig *config, QsSamples *samples, QsPor
   return g_steal_pointer(&view);
 }
 
-QsTensorView *
-qs_tensor_view_ref(QsTensorView *view)
-{
-  return g_atomic_rc_box_acquire(view);
-}
-
 static void
-clear_view(gpointer data)
+clear_view(QsTensorView *view)
 {
-  QsTensorView *view = data;
-
   g_clear_pointer(&view->scales, qs_tensor_unref);
   g_clear_pointer(&view->tensor, qs_tensor_unref);
 }
 
-void
-qs_tensor_view_unref(QsTensorView *view)
-{
-  g_atomic_rc_box_release_full(view, clear_view);
-}
+QS_DEFINE_COUNTED(QsTensorView, qs_tensor_view, clear_view)
 
 gboolean
 qs_tensor_view_save(const QsTensorView *view, const char *path, GError **error)

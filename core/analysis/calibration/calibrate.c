@@ -151,18 +151,6 @@ keep_outputs(Calibrating *c, GError **error)
 }
 
 static gboolean
-refuse_infinity(const Calibrating *c, guint index, const char *tensor, GError **error)
-{
-  g_autofree char *sample = qs_describe_sample(c->options->samples, index);
-
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-              _("Cannot calibrate on %s: “%s” holds an infinity there, which a layer multiplies "
-                "and no 8-bit range can hold. Use other samples."),
-              sample, tensor);
-  return FALSE;
-}
-
-static gboolean
 observe_samples(Calibrating *c, Role role, const QsJob *job, GError **error)
 {
   g_autoptr(GArray) indices = list_samples(c, role);
@@ -177,8 +165,15 @@ observe_samples(Calibrating *c, Role role, const QsJob *job, GError **error)
     if (!feeds || !qs_tensor_observer_run(c->observer, feeds, place, role != ROLE_HELD_OUT,
                                           &infinite, job, error))
       return FALSE;
-    if (infinite)
-      return refuse_infinity(c, index, infinite, error);
+    if (infinite) {
+      g_autofree char *sample = qs_describe_sample(c->options->samples, index);
+      g_set_error(
+          error, QS_ERROR, QS_ERROR_DATA,
+          _("Cannot calibrate on %s: “%s” holds an infinity there, which a layer multiplies "
+            "and no 8-bit range can hold. Use other samples."),
+          sample, infinite);
+      return FALSE;
+    }
     c->fingerprints[place] = qs_fingerprint_sample(feeds);
     if ((role == ROLE_TRIED && !keep_outputs(c, error)) ||
         !qs_job_report(job, MIN(++c->n_done / (double)c->n_drawn, 1), _("Calibrating"), error))

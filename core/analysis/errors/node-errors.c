@@ -114,8 +114,8 @@ qs_node_errors_free(QsNodeErrors *errors)
   g_free(errors);
 }
 
-static void
-keep_reference(const QsValue *value, const QsView *view, gpointer user_data)
+void
+qs_node_errors_keep_reference(const QsValue *value, const QsView *view, gpointer user_data)
 {
   Expected *expected = &((QsNodeErrors *)user_data)->expected[value->handle];
 
@@ -153,8 +153,8 @@ lay_out_like(QsNodeErrors *errors, const Expected *expected, const QsView *view)
   return qs_tensor_edit(errors->scratch);
 }
 
-static void
-measure_accumulated(const QsValue *value, const QsView *view, gpointer user_data)
+void
+qs_node_errors_measure_accumulated(const QsValue *value, const QsView *view, gpointer user_data)
 {
   QsNodeErrors *errors = user_data;
   const Tap *tap = &errors->taps[value->handle];
@@ -166,8 +166,8 @@ measure_accumulated(const QsValue *value, const QsView *view, gpointer user_data
   qs_view_compare(view, tap->encoding, reference, &errors->sums[tap->node].accumulated);
 }
 
-static void
-measure_local(const QsValue *value, const QsView *view, gpointer user_data)
+void
+qs_node_errors_measure_local(const QsValue *value, const QsView *view, gpointer user_data)
 {
   QsNodeErrors *errors = user_data;
   const Tap *tap = &errors->taps[value->handle];
@@ -178,24 +178,6 @@ measure_local(const QsValue *value, const QsView *view, gpointer user_data)
   if (tap->expected)
     qs_view_compare(view, tap->encoding, reference, &errors->sums[tap->node].local);
   qs_view_write(view, tap->encoding, reference);
-}
-
-QsRunHooks
-qs_node_errors_reference_hooks(QsNodeErrors *errors)
-{
-  return (QsRunHooks){keep_reference, errors};
-}
-
-QsRunHooks
-qs_node_errors_accumulated_hooks(QsNodeErrors *errors)
-{
-  return (QsRunHooks){measure_accumulated, errors};
-}
-
-QsRunHooks
-qs_node_errors_local_hooks(QsNodeErrors *errors)
-{
-  return (QsRunHooks){measure_local, errors};
 }
 
 /* An equalized tensor, say, which is measured in what its readers make of it. */

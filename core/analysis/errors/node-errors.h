@@ -12,11 +12,13 @@ QsNodeErrors *qs_node_errors_new(const QsRunner *runner, const QsPrecision *prec
                                  const QsRunner *reference);
 void qs_node_errors_free(QsNodeErrors *errors);
 
-/* For each sample, run the reference with the first, and then the model with each of the others.
- * The last puts the reference's tensors in place of the model's, so its outputs mean nothing. */
-QsRunHooks qs_node_errors_reference_hooks(QsNodeErrors *errors);
-QsRunHooks qs_node_errors_accumulated_hooks(QsNodeErrors *errors);
-QsRunHooks qs_node_errors_local_hooks(QsNodeErrors *errors);
+/* Observers that take a QsNodeErrors. For each sample, run the reference with the first, and then
+ * the model with each of the others. The last puts the reference's tensors in place of the model's,
+ * so its outputs mean nothing. */
+void qs_node_errors_keep_reference(const QsValue *value, const QsView *view, gpointer user_data);
+void qs_node_errors_measure_accumulated(const QsValue *value, const QsView *view,
+                                        gpointer user_data);
+void qs_node_errors_measure_local(const QsValue *value, const QsView *view, gpointer user_data);
 
 /* Sets the SQNRs and measured_at of @nodes, by source handle. */
 void qs_node_errors_report(const QsNodeErrors *errors, QsNodeProfile *nodes);

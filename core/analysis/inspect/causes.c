@@ -11,6 +11,7 @@
 
 typedef struct {
   QsInspection *inspection;
+  const QsGraph *source;
   const QsGraph *fused;
   const QsDeclineLog *log;
   GHashTable *by_root; /* cause and tensor to QsFinding */
@@ -63,8 +64,7 @@ find_cause(const Search *search, const QsDecline *decline, const QsValue *culpri
 static QsValue *
 find_root(const Search *search, const QsValue *culprit)
 {
-  QsValue *origin =
-      culprit ? qs_graph_value(search->inspection->model->graph, culprit->origin) : NULL;
+  QsValue *origin = culprit ? qs_graph_value(search->source, culprit->origin) : NULL;
 
   return origin ? qs_value_skip_qdq(origin) : NULL;
 }
@@ -136,7 +136,7 @@ explain_oversights(const Search *search)
 
   for (guint i = 0; i < oversights->len; i++) {
     const QsOversight *oversight = &g_array_index(oversights, QsOversight, i);
-    const QsNode *node = qs_graph_node(search->inspection->model->graph, oversight->node);
+    const QsNode *node = qs_graph_node(search->source, oversight->node);
     /* A Q that the target copied from a DQ has no tensor of its own in the file. */
     QsHandle culprit = qs_node_is_dq(node) ? qs_node_input(node, 0)->handle : oversight->culprit;
     blame(search, node, causes[oversight->kind], qs_graph_value(search->fused, culprit),
@@ -150,9 +150,7 @@ explain_rounded_outputs(const Search *search)
   for (guint i = 0; i < search->fused->outputs->len; i++) {
     const QsValue *output = g_ptr_array_index(search->fused->outputs, i);
     const QsNode *reader = qs_is_rounded_output(output) ? qs_value_use(output, 0).node : NULL;
-    const QsNode *node =
-        reader ? qs_graph_node(search->inspection->model->graph, qs_node_main_origin(reader))
-               : NULL;
+    const QsNode *node = reader ? qs_graph_node(search->source, qs_node_main_origin(reader)) : NULL;
     if (node)
       blame(search, node, QS_CAUSE_ROUNDED_OUTPUT, output, NULL);
   }
@@ -163,8 +161,7 @@ static void
 explain_int8_operators(const Search *search)
 {
   QS_FOR_EACH_NODE (node, search->fused) {
-    const QsNode *original =
-        qs_graph_node(search->inspection->model->graph, qs_node_main_origin(node));
+    const QsNode *original = qs_graph_node(search->source, qs_node_main_origin(node));
     const QsValue *input = qs_node_input(node, 0);
     if (qs_node_is_layer(original) && qs_node_has_flag(original, QS_OP_INTEGER) &&
         qs_node_has_flag(node, QS_OP_INTEGER) && input && input->type.dtype == QS_DTYPE_S8)
@@ -177,7 +174,7 @@ explain_widened_halves(const Search *search)
 {
   QsFinding *finding = NULL;
 
-  QS_FOR_EACH_NODE (node, search->inspection->model->graph) {
+  QS_FOR_EACH_NODE (node, search->source) {
     const QsNodeStatus *status = &search->inspection->nodes[node->handle];
     if (status->precision != QS_PRECISION_FP16 || status->ran != QS_PRECISION_FP32)
       continue;
@@ -216,7 +213,7 @@ measure_stretch(const QsNode *node, const guint8 *lengths, gboolean upstream)
 static void
 explain_float_stretches(const Search *search)
 {
-  const QsGraph *source = search->inspection->model->graph;
+  const QsGraph *source = search->source;
   g_autofree guint8 *from_dq = g_new0(guint8, source->nodes->len + 1);
   g_autofree guint8 *to_q = g_new0(guint8, source->nodes->len + 1);
   g_autofree guint8 *depends = qs_find_data_dependence(source);
@@ -250,7 +247,7 @@ qs_find_causes(QsInspection *inspection, const QsTarget *target, const QsGraph *
                const QsDeclineLog *log)
 {
   g_autoptr(GHashTable) by_root = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  Search search = {inspection, fused, log, by_root};
+  Search search = {inspection, inspection->model->graph, fused, log, by_root};
 
   QS_FOR_EACH_NODE (node, inspection->model->graph) {
     const QsNodeStatus *status = &inspection->nodes[node->handle];

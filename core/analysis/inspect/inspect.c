@@ -33,7 +33,7 @@ count_ops(const QsGraph *graph)
   GArray *counts = g_array_new(FALSE, FALSE, sizeof(QsOpCount));
 
   QS_FOR_EACH_NODE (node, graph) {
-    gpointer place = GUINT_TO_POINTER(counts->len);
+    gpointer place;
     if (!g_hash_table_lookup_extended(places, node->op, NULL, &place)) {
       place = GUINT_TO_POINTER(counts->len);
       g_hash_table_insert(places, (gpointer)node->op, place);

@@ -9,19 +9,8 @@
 /* Scores differ by less than ten, so a step this large leaves none of them. */
 #define MASK_STEP 16
 
-typedef struct {
-  const QsGraph *source;
-  GPtrArray *findings;
-} Search;
-
 static void
-report(const Search *search, QsCause cause, const QsNode *node, const QsValue *value)
-{
-  qs_cause_report(cause, search->source, node, value, search->findings);
-}
-
-static void
-check_layer(const Search *search, const QsNode *layer)
+check_layer(const QsGraph *source, const QsNode *layer, GPtrArray *findings)
 {
   const QsNode *bias_dq = qs_value_dq(qs_node_input(layer, 2));
   const QsTensor *bias = bias_dq ? qs_value_load(qs_node_input(bias_dq, 0)) : NULL;
@@ -30,18 +19,18 @@ check_layer(const Search *search, const QsNode *layer)
   if (qs_node_get_quant_params(qs_value_dq(qs_node_input(layer, 1)), &weights) &&
       weights.axis >= 0 && weights.block_size == 0 &&
       weights.axis != qs_output_channel_axis(layer) && qs_value_is_weight(qs_node_input(layer, 1)))
-    report(search, QS_CAUSE_WEIGHT_AXIS, layer, qs_node_input(layer, 1));
+    qs_cause_report(QS_CAUSE_WEIGHT_AXIS, source, layer, qs_node_input(layer, 1), findings);
 
   for (gsize i = 0; bias && bias->dtype == QS_DTYPE_S32 && i < bias->count; i++) {
     if (ABS(qs_tensor_get_int(bias, i)) >= BIAS_LIMIT) {
-      report(search, QS_CAUSE_BIAS_AT_LIMIT, layer, qs_node_input(layer, 2));
+      qs_cause_report(QS_CAUSE_BIAS_AT_LIMIT, source, layer, qs_node_input(layer, 2), findings);
       break;
     }
   }
 }
 
 static void
-check_softmax(const Search *search, const QsNode *softmax)
+check_softmax(const QsGraph *source, const QsNode *softmax, GPtrArray *findings)
 {
   const QsNode *dq = qs_value_dq(qs_node_input(softmax, 0));
   float low, high;
@@ -50,17 +39,17 @@ check_softmax(const Search *search, const QsNode *softmax)
     return;
   qs_get_real_range(dq, &low, &high);
   if (-low > 10 * high)
-    report(search, QS_CAUSE_MASK_SCALE, softmax, qs_node_input(softmax, 0));
+    qs_cause_report(QS_CAUSE_MASK_SCALE, source, softmax, qs_node_input(softmax, 0), findings);
 }
 
 /* Transposed weights that block a group have a warning already. */
 static gboolean
-is_reported(const Search *search, const QsValue *weights)
+is_reported(const QsGraph *source, const QsValue *weights, GPtrArray *findings)
 {
-  QsValue *origin = qs_graph_value(search->source, weights->origin);
+  QsValue *origin = qs_graph_value(source, weights->origin);
 
-  for (guint i = 0; origin && i < search->findings->len; i++) {
-    const QsFinding *finding = g_ptr_array_index(search->findings, i);
+  for (guint i = 0; origin && i < findings->len; i++) {
+    const QsFinding *finding = g_ptr_array_index(findings, i);
     if (finding->tensor == qs_value_skip_qdq(origin)->handle &&
         g_str_equal(finding->code, "transposed-weights"))
       return TRUE;
@@ -69,34 +58,35 @@ is_reported(const Search *search, const QsValue *weights)
 }
 
 static void
-check_node(const Search *search, const QsNode *node)
+check_node(const QsGraph *source, const QsNode *node, GPtrArray *findings)
 {
   QsValue *input = qs_node_input(node, 0);
 
   if (qs_q_is_redundant(node))
-    report(search, QS_CAUSE_REDUNDANT_PAIR, node, input);
-  if (qs_dq_find_transpose(node) && !is_reported(search, input))
-    report(search, QS_CAUSE_TRANSPOSED_WEIGHTS, qs_dq_find_transpose(node), input);
+    qs_cause_report(QS_CAUSE_REDUNDANT_PAIR, source, node, input, findings);
+  if (qs_dq_find_transpose(node) && !is_reported(source, input, findings))
+    qs_cause_report(QS_CAUSE_TRANSPOSED_WEIGHTS, source, qs_dq_find_transpose(node), input,
+                    findings);
   if (qs_node_takes_precision(node) && qs_node_is_layer(node))
-    check_layer(search, node);
+    check_layer(source, node, findings);
   if (qs_node_is(node, "Softmax"))
-    check_softmax(search, node);
+    check_softmax(source, node, findings);
   if (qs_node_is(node, "ConvInteger") && input &&
       qs_node_is(input->producer, "DynamicQuantizeLinear") && qs_node_input(input->producer, 0))
-    report(search, QS_CAUSE_DYNAMIC_CONV, node, qs_node_input(input->producer, 0));
+    qs_cause_report(QS_CAUSE_DYNAMIC_CONV, source, node, qs_node_input(input->producer, 0),
+                    findings);
 }
 
 void
 qs_find_pitfalls(const QsGraph *source, const QsGraph *configured, const QsGraph *fused,
                  GPtrArray *findings)
 {
-  Search search = {source, findings};
-
   QS_FOR_EACH_NODE (node, configured)
-    check_node(&search, node);
+    check_node(source, node, findings);
   /* With static shapes, the target folds the Shape away. */
   QS_FOR_EACH_NODE (node, fused)
     if (qs_node_is_dq(node) && qs_only_consumer_if(qs_node_output(node, 0), "Shape"))
-      report(&search, QS_CAUSE_DQ_FOR_SHAPE, qs_value_only_consumer(qs_node_output(node, 0)),
-             qs_node_input(node, 0));
+      qs_cause_report(QS_CAUSE_DQ_FOR_SHAPE, source,
+                      qs_value_only_consumer(qs_node_output(node, 0)), qs_node_input(node, 0),
+                      findings);
 }

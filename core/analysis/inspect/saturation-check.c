@@ -110,16 +110,6 @@ compare_outputs(Check *check, const QsSamples *samples, guint index, GError **er
 }
 
 static gboolean
-check_sample(Check *check, const GPtrArray *feeds, const QsJob *job, GError **error)
-{
-  check->sample_saturates = FALSE;
-  return qs_runner_run(check->exact, feeds, &(QsRunHooks){keep_exact, check}, job, error) &&
-         qs_runner_run(check->saturating, feeds, &(QsRunHooks){compare_and_restore, check}, job,
-                       error) &&
-         (!check->sample_saturates || qs_runner_run(check->saturating, feeds, NULL, job, error));
-}
-
-static gboolean
 check_samples(Check *check, const QsInspectData *data, const QsJob *job, GError **error)
 {
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(data->samples);
@@ -130,7 +120,12 @@ check_samples(Check *check, const QsInspectData *data, const QsJob *job, GError 
       return FALSE;
 
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
-    if (!feeds || !check_sample(check, feeds, job, error) ||
+    check->sample_saturates = FALSE;
+    if (!feeds ||
+        !qs_runner_run(check->exact, feeds, &(QsRunHooks){keep_exact, check}, job, error) ||
+        !qs_runner_run(check->saturating, feeds, &(QsRunHooks){compare_and_restore, check}, job,
+                       error) ||
+        (check->sample_saturates && !qs_runner_run(check->saturating, feeds, NULL, job, error)) ||
         !compare_outputs(check, data->samples, i, error))
       return FALSE;
   }

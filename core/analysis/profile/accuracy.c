@@ -64,9 +64,9 @@ do_observed_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *jo
 {
   const QsProfiling *profiling = judging->profiling;
   QsRunner *target = qs_profiling_runner(profiling, &qs_run_target);
-  QsRunHooks keep = qs_node_errors_reference_hooks(judging->node_errors);
-  QsRunHooks accumulated = qs_node_errors_accumulated_hooks(judging->node_errors);
-  QsRunHooks local = qs_node_errors_local_hooks(judging->node_errors);
+  QsRunHooks keep = {qs_node_errors_keep_reference, judging->node_errors};
+  QsRunHooks accumulated = {qs_node_errors_measure_accumulated, judging->node_errors};
+  QsRunHooks local = {qs_node_errors_measure_local, judging->node_errors};
   g_autoptr(GPtrArray) reference_feeds =
       qs_adapt_feeds(target->model, profiling->reference->model, feeds, error);
 

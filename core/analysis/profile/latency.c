@@ -56,19 +56,6 @@ time_pair(Timings *timings, const GPtrArray *feeds, const QsJob *job, GError **e
   return TRUE;
 }
 
-static gboolean
-time_turn(Timings *timings, const GPtrArray *feeds, guint n_runs, const QsJob *job, GError **error)
-{
-  if (n_runs == 0)
-    return TRUE;
-  if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
-    return FALSE;
-  for (guint i = 0; i < n_runs; i++)
-    if (!time_pair(timings, feeds, job, error))
-      return FALSE;
-  return TRUE;
-}
-
 static QsSummary
 summarize_column(const Timings *timings, guint column)
 {
@@ -223,11 +210,17 @@ take_turns(guint n_runs, GArray *all, const GPtrArray *feeds, const QsJob *job, 
 {
   guint n_turns = MAX(n_runs / RUNS_PER_TURN, MIN_TURNS);
 
-  for (guint i = 0; i < n_turns * all->len; i++)
+  for (guint i = 0; i < n_turns * all->len; i++) {
+    Timings *timings = &g_array_index(all, Timings, i % all->len);
+    guint n_pairs = (n_runs + i / all->len) / n_turns;
+
     if (!qs_job_report(job, (double)i / (n_turns * all->len), _("Timing"), error) ||
-        !time_turn(&g_array_index(all, Timings, i % all->len), feeds,
-                   (n_runs + i / all->len) / n_turns, job, error))
+        (n_pairs > 0 && !qs_runner_run(timings->runner, feeds, NULL, job, error)))
       return FALSE;
+    for (guint k = 0; k < n_pairs; k++)
+      if (!time_pair(timings, feeds, job, error))
+        return FALSE;
+  }
   return TRUE;
 }
 

@@ -18,7 +18,6 @@
 typedef struct {
   QsSensitivity *result;
   const QsSensitivityOptions *options;
-  QsTargetChoice target;
   QsConfig *lowered;
   QsConfig *all_float;
   GPtrArray *heads; /* of QsNode: those that are measured */
@@ -94,17 +93,7 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
     return FALSE;
   if (lowered->calibration != given)
     measuring->result->calibration = qs_calibration_ref(lowered->calibration);
-
-  g_autoptr(QsConfigured) calibrated = qs_model_sketch_config(model, lowered, error);
-  if (!calibrated)
-    return FALSE;
-  measuring->judges = qs_samples_dup_unseen(
-      options->samples,
-      qs_configured_is_fitted(model->graph, calibrated) ? lowered->calibration : NULL,
-      measuring->result->n_samples, &measuring->result->is_judged_on_seen, job, error);
-  if (measuring->judges)
-    measuring->result->n_samples = qs_samples_count(measuring->judges);
-  return measuring->judges != NULL;
+  return TRUE;
 }
 
 /* Returns: (nullable) */
@@ -119,15 +108,11 @@ find_other_spelling(const QsGraph *graph, const char *op)
 
 /* Operators that only move numbers add no error. */
 static gboolean
-find_heads(Measuring *measuring, GError **error)
+find_heads(const Measuring *measuring, const QsConfigured *configured, GError **error)
 {
   QsSensitivity *result = measuring->result;
   const char *const *ops = measuring->options->ops;
-  g_autoptr(QsConfigured) configured =
-      qs_model_sketch_config(result->model, measuring->lowered, error);
 
-  if (!configured)
-    return FALSE;
   QS_FOR_EACH_NODE (node, result->model->graph) {
     if (!is_lowered(configured, node) ||
         qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
@@ -216,7 +201,7 @@ measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErr
 {
   g_autoptr(GPtrArray) configs = list_configs(measuring, TRUE);
   g_autoptr(QsCostModel) cost_model =
-      qs_step_times_new(sweep.model, &measuring->target, sweep.n_threads);
+      qs_step_times_new(sweep.model, &measuring->lowered->parsed_target, sweep.n_threads);
   g_autoptr(QsRunner) reference = open_reference(measuring, job, error);
 
   if (measuring->options->skip_spared)
@@ -266,26 +251,34 @@ QsSensitivity *
 qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivityOptions *options,
                        const QsJob *job, GError **error)
 {
-  const QsTargetChoice *target = &config->parsed_target;
   QsSubJob part;
 
   if (!qs_job_report(job, 0, _("Preparing"), error))
     return NULL;
 
-  g_autoptr(QsSensitivity) result = sensitivity_new(model, target, options);
+  g_autoptr(QsSensitivity) result = sensitivity_new(model, &config->parsed_target, options);
   g_autoptr(QsConfig) lowered = qs_config_copy(config);
   g_autoptr(GPtrArray) heads = g_ptr_array_new();
-  Measuring measuring = {result, options, *target, lowered, NULL, heads};
+  Measuring measuring = {result, options, lowered, NULL, heads};
   const double calibrating = 0.2;
   if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error))
     return NULL;
 
-  G_GNUC_UNUSED g_autoptr(QsSamples) judges = measuring.judges;
-  if (!find_heads(&measuring, error))
+  g_autoptr(QsConfigured) configured = qs_model_sketch_config(model, lowered, error);
+  if (!configured)
+    return NULL;
+
+  g_autoptr(QsSamples) judges = qs_samples_dup_unseen(
+      options->samples,
+      qs_configured_is_fitted(model->graph, configured) ? lowered->calibration : NULL,
+      result->n_samples, &result->is_judged_on_seen, job, error);
+  if (!judges || !find_heads(&measuring, configured, error))
     return NULL;
 
   g_autoptr(QsConfig) all_float = qs_config_dup_all_float(lowered);
   measuring.all_float = all_float;
+  measuring.judges = judges;
+  result->n_samples = qs_samples_count(judges);
   if (!measure(&measuring, result->calibration ? calibrating : 0, job, error))
     return NULL;
   return g_steal_pointer(&result);

@@ -210,22 +210,6 @@ enter_new_kinds(StepTimes *times, QsVariant *const *variants, guint count)
 }
 
 static gboolean
-time_new_kinds(StepTimes *times, QsVariant *const *variants, guint count, const QsJob *job,
-               GError **error)
-{
-  g_autoptr(GArray) timings = enter_new_kinds(times, variants, count);
-
-  for (guint first = 0, end = 0; first < timings->len; first = end) {
-    for (gsize n_bytes = 0;
-         end < timings->len && end - first < MAX_GROUP_SIZE && n_bytes < MAX_GROUP_BYTES; end++)
-      n_bytes += start_timing(times, &g_array_index(timings, Timing, end));
-    if (!take_turns(&g_array_index(timings, Timing, first), end - first, job, error))
-      return FALSE;
-  }
-  return TRUE;
-}
-
-static gboolean
 is_float_convolution(const QsNode *node)
 {
   return qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv");
@@ -264,9 +248,15 @@ time_variants(QsCostModel *self, QsVariant *const *variants, guint count, double
               const QsJob *job, GError **error)
 {
   StepTimes *times = (StepTimes *)self;
+  g_autoptr(GArray) timings = enter_new_kinds(times, variants, count);
 
-  if (!time_new_kinds(times, variants, count, job, error))
-    return FALSE;
+  for (guint first = 0, end = 0; first < timings->len; first = end) {
+    for (gsize n_bytes = 0;
+         end < timings->len && end - first < MAX_GROUP_SIZE && n_bytes < MAX_GROUP_BYTES; end++)
+      n_bytes += start_timing(times, &g_array_index(timings, Timing, end));
+    if (!take_turns(&g_array_index(timings, Timing, first), end - first, job, error))
+      return FALSE;
+  }
   for (guint i = 0; i < count; i++)
     latency_ms[i] = sum_steps(times, variants[i]->fixed);
   return TRUE;

@@ -55,28 +55,23 @@ add_sample(Sweeping *sweeping, QsParallelReplay *lanes, GPtrArray *expected, con
           (sweeping->next = qs_sample_reader_next(sweeping->reader, error)));
 }
 
-static gboolean
-time_variant(Sweeping *sweeping, guint index, QsVariant *variant, const QsJob *job, GError **error)
-{
-  QsCostModel *cost_model = sweeping->sweep->cost_model;
-  QsSweepResult *result = &sweeping->results[index];
-
-  if (!cost_model || sweeping->n_done > 0)
-    return TRUE;
-  result->n_bytes = qs_variant_count_bytes(variant);
-  return cost_model->time(cost_model, &variant, 1, &result->latency_ms, job, error);
-}
-
 /* Returns: (transfer full): timed, and ready to run */
 static QsVariant *
 make_variant(Sweeping *sweeping, guint index, const GPtrArray *feeds, const QsJob *job,
              GError **error)
 {
+  QsCostModel *cost_model = sweeping->sweep->cost_model;
+  QsSweepResult *result = &sweeping->results[index];
   g_autoptr(QsVariant) variant =
       qs_variant_new(sweeping->sweep->model, sweeping->configs->pdata[index], feeds, job, error);
 
-  if (!variant || !time_variant(sweeping, index, variant, job, error))
+  if (!variant)
     return NULL;
+  if (cost_model && sweeping->n_done == 0) {
+    result->n_bytes = qs_variant_count_bytes(variant);
+    if (!cost_model->time(cost_model, &variant, 1, &result->latency_ms, job, error))
+      return NULL;
+  }
   if (sweeping->sweep->allows_winograd)
     qs_graph_allow_winograd(variant->fixed);
   return g_steal_pointer(&variant);

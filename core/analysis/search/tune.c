@@ -174,7 +174,6 @@ prepare(Search *search, const QsConfig *config, GError **error)
 {
   const QsTuneOptions *options = search->options;
   const QsModel *reference = config->reference_model ? config->reference_model : search->model;
-  const QsTargetChoice *target = &config->parsed_target;
 
   const QsCalibration *given =
       qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
@@ -186,8 +185,8 @@ prepare(Search *search, const QsConfig *config, GError **error)
 
   guint count = MIN(search->split->n_searched, MAX_CALIBRATION_SAMPLES);
   g_autoptr(QsConfig) calibrated = qs_config_copy(config);
-  /* What is fastest depends on the *target, so the result names it. */
-  g_autofree char *target_name = qs_target_choice_to_string(target);
+  /* What is fastest depends on the target, so the result names it. */
+  g_autofree char *target_name = qs_target_choice_to_string(&config->parsed_target);
   qs_config_set_target(calibrated, config->target ? config->target : target_name);
   calibrated->default_precision = QS_PRECISION_INT8;
   /* One that may have seen the held-out samples would flatter every candidate. */
@@ -306,13 +305,6 @@ close_in(Search *search, QsTrial *bottom, GError **error)
 }
 
 static gboolean
-check(Search *search, QsTrial *trial, GError **error)
-{
-  return qs_trials_check(search->trials, trial,
-                         begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error);
-}
-
-static gboolean
 run_search(Search *search, GError **error)
 {
   const QsTrial *as_given = try_config(search, search->space->pins, error);
@@ -344,21 +336,12 @@ run_search(Search *search, GError **error)
     QsTrial *best = qs_trials_best(search->trials);
     if (qs_trial_has_run_all(search->trials, best))
       return TRUE;
-    if (!check(search, best, error))
+    if (!qs_trials_check(search->trials, best,
+                         begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error))
       return FALSE;
     if (best->candidate->keeps_budget)
       return TRUE;
   }
-}
-
-static gboolean
-check_options(const QsTuneOptions *options, GError **error)
-{
-  if (!options->metric->needs_labels || qs_samples_have_labels(options->samples))
-    return TRUE;
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-              _("A budget of labelled accuracy needs samples with labels"));
-  return FALSE;
 }
 
 QsTuneResult *
@@ -369,8 +352,12 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
                            options->max_bytes ? options->max_bytes : QS_TUNE_MEMORY};
   g_autoptr(GError) failure = NULL;
 
-  if (!check_options(options, error) || !qs_job_report(job, 0, _("Preparing"), error) ||
-      !prepare(&search, config, error))
+  if (options->metric->needs_labels && !qs_samples_have_labels(options->samples)) {
+    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
+                _("A budget of labelled accuracy needs samples with labels"));
+    return NULL;
+  }
+  if (!qs_job_report(job, 0, _("Preparing"), error) || !prepare(&search, config, error))
     return NULL;
   if (!run_search(&search, &failure) &&
       (search.trials->all->len == 0 ||
