@@ -70,16 +70,6 @@ read_array(const char *path, const GPtrArray *arrays, int index, GError **error)
 }
 
 static gboolean
-check_version(const char *path, const QsTensor *version, GError **error)
-{
-  if (qs_tensor_get_int(version, 0) <= VERSION)
-    return TRUE;
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("“%s” was written by a newer Quantscope. Update the program to read it."), path);
-  return FALSE;
-}
-
-static gboolean
 is_table(const QsTensor *tensor, gint64 n_columns)
 {
   const float *numbers = qs_tensor_data(tensor, NULL);
@@ -101,9 +91,8 @@ add_ranges(QsCalibration *calibration, const char *path, QsTensor *names, QsTens
   if (!is_table(ranges, 2))
     return reject(path, ARRAY_RANGES, error);
   for (gsize i = 0; i < ranges->count; i += 2) {
-    if (used == names->count || !memchr(text + used, 0, names->count - used))
-      return reject(path, ARRAY_NAMES, error);
-    if (qs_calibration_find(calibration, text + used))
+    if (used == names->count || !memchr(text + used, 0, names->count - used) ||
+        qs_calibration_find(calibration, text + used))
       return reject(path, ARRAY_NAMES, error);
     qs_calibration_add(calibration, text + used, numbers[i], numbers[i + 1]);
     used += strlen(text + used) + 1;
@@ -226,8 +215,12 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
     if (!tensors[i])
       return NULL;
     g_ptr_array_add(owner, tensors[i]);
-    if (i == ARRAY_VERSION && !check_version(path, tensors[i], error))
+    if (i == ARRAY_VERSION && qs_tensor_get_int(tensors[i], 0) > VERSION) {
+      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                  _("“%s” was written by a newer Quantscope. Update the program to read it."),
+                  path);
       return NULL;
+    }
   }
 
   QsTensor *hash_bytes = tensors[ARRAY_MODEL_HASH];
@@ -298,38 +291,25 @@ format_origin(const QsCalibration *calibration)
   return g_key_file_to_data(keys, NULL, NULL);
 }
 
-static gboolean
-append_origin(QsNpzWriter *writer, const QsCalibration *calibration, GError **error)
-{
-  gsize count = calibration->ranges->len;
-  g_autofree float *outer = g_new(float, 2 * count + 1);
-  g_autofree char *origin = format_origin(calibration);
-
-  for (gsize i = 0; i < count; i++) {
-    const QsRange *range = g_ptr_array_index(calibration->ranges, i);
-    outer[2 * i] = range->outer_min;
-    outer[2 * i + 1] = range->outer_max;
-  }
-  return append(writer, ARRAY_OUTER_RANGES, QS_SHAPE(count, 2), outer, error) &&
-         append(writer, ARRAY_SEEN, QS_SHAPE(calibration->seen->len), calibration->seen->data,
-                error) &&
-         append(writer, ARRAY_ORIGIN, QS_SHAPE(strlen(origin)), origin, error);
-}
-
 QsAtomicFile *
 qs_calibration_prepare(const QsCalibration *calibration, const char *path, GError **error)
 {
   gsize count = calibration->ranges->len;
   g_autoptr(GString) names = g_string_new(NULL);
   g_autofree float *ranges = g_new(float, 2 * count + 1);
+  g_autofree float *outer = g_new(float, 2 * count + 1);
   for (gsize i = 0; i < count; i++) {
     const QsRange *range = g_ptr_array_index(calibration->ranges, i);
     g_string_append_c(g_string_append(names, range->tensor), '\0');
     ranges[2 * i] = range->min;
     ranges[2 * i + 1] = range->max;
+    outer[2 * i] = range->outer_min;
+    outer[2 * i + 1] = range->outer_max;
   }
 
   const char *hash = calibration->model_hash;
+  const GArray *seen = calibration->seen;
+  g_autofree char *origin = format_origin(calibration);
   g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, FALSE, error);
   gboolean ok =
       writer && append(writer, ARRAY_VERSION, QS_SHAPE_SCALAR, &(gint64){VERSION}, error) &&
@@ -337,6 +317,9 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
       append(writer, ARRAY_SAMPLES, QS_SHAPE_SCALAR, &(gint64){calibration->n_samples}, error) &&
       append(writer, ARRAY_NAMES, QS_SHAPE(names->len), names->str, error) &&
       append(writer, ARRAY_RANGES, QS_SHAPE(count, 2), ranges, error) &&
-      append_statistics(writer, calibration, error) && append_origin(writer, calibration, error);
+      append_statistics(writer, calibration, error) &&
+      append(writer, ARRAY_OUTER_RANGES, QS_SHAPE(count, 2), outer, error) &&
+      append(writer, ARRAY_SEEN, QS_SHAPE(seen->len), seen->data, error) &&
+      append(writer, ARRAY_ORIGIN, QS_SHAPE(strlen(origin)), origin, error);
   return ok ? qs_npz_writer_prepare(writer, error) : NULL;
 }

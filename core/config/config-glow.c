@@ -8,19 +8,8 @@ typedef struct {
   const char *first; /* a node's id */
 } Unlisted;
 
-G_GNUC_PRINTF(2, 3)
 static void
-warn(GStrvBuilder *warnings, const char *format, ...)
-{
-  va_list arguments;
-  va_start(arguments, format);
-  g_autofree char *text = g_strdup_vprintf(format, arguments);
-  va_end(arguments);
-  g_strv_builder_add(warnings, text);
-}
-
-static void
-warn_of_settings(const QsConfig *config, gboolean has_options, GStrvBuilder *warnings)
+warn_of_settings(const QsConfig *config, gboolean has_options, GPtrArray *warnings)
 {
   static const QsSampleOptions no_samples;
   const struct {
@@ -40,7 +29,8 @@ warn_of_settings(const QsConfig *config, gboolean has_options, GStrvBuilder *war
     if (settings[i].is_set)
       g_string_append_printf(keys, "%s%s", keys->len > 0 ? ", " : "", settings[i].key);
   if (keys->len > 0)
-    warn(warnings, _("Glow’s form has no place for these settings: %s."), keys->str);
+    g_ptr_array_add(warnings, g_strdup_printf(_("Glow’s form has no place for these settings: %s."),
+                                              keys->str));
 }
 
 gboolean
@@ -48,7 +38,7 @@ qs_config_write_glow(const QsConfig *config, const QsGraph *graph, const char *p
                      GStrv *warnings, GError **error)
 {
   g_autoptr(QsConfig) listed = qs_config_new();
-  g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+  g_autoptr(GPtrArray) sentences = g_ptr_array_new_with_free_func(g_free);
   Unlisted unlisted[QS_N_PRECISIONS] = {0};
   gboolean has_options = FALSE;
 
@@ -67,22 +57,26 @@ qs_config_write_glow(const QsConfig *config, const QsGraph *graph, const char *p
   QsPrecision rest = config->default_precision == QS_PRECISION_FP16 ? QS_PRECISION_KEEP
                                                                     : config->default_precision;
   if (rest != QS_PRECISION_KEEP)
-    warn(builder, _("Glow’s form has no default. Read it with “--default %s”."),
-         qs_precision_name(rest));
+    g_ptr_array_add(sentences,
+                    g_strdup_printf(_("Glow’s form has no default. Read it with “--default %s”."),
+                                    qs_precision_name(rest)));
   for (QsPrecision precision = 0; precision < G_N_ELEMENTS(unlisted); precision++) {
     guint count = unlisted[precision].count;
     if (count > 0 && precision != rest)
-      warn(builder,
-           g_dngettext(
-               GETTEXT_PACKAGE, "Glow’s form lists only FP16, so %u node loses its “%s”: “%s”.",
-               "Glow’s form lists only FP16, so %u nodes lose their “%s”, the first being “%s”.",
-               count),
-           count, qs_precision_name(precision), unlisted[precision].first);
+      g_ptr_array_add(
+          sentences,
+          g_strdup_printf(
+              g_dngettext(
+                  GETTEXT_PACKAGE, "Glow’s form lists only FP16, so %u node loses its “%s”: “%s”.",
+                  "Glow’s form lists only FP16, so %u nodes lose their “%s”, the first being “%s”.",
+                  count),
+              count, qs_precision_name(precision), unlisted[precision].first));
   }
-  warn_of_settings(config, has_options, builder);
+  warn_of_settings(config, has_options, sentences);
 
   if (!qs_config_write_list(listed, path, error))
     return FALSE;
-  *warnings = g_strv_builder_end(builder);
+  g_ptr_array_add(sentences, NULL);
+  *warnings = (GStrv)g_ptr_array_steal(sentences, NULL);
   return TRUE;
 }

@@ -100,22 +100,29 @@ read_quantizer(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError *
   return entries && read_options(yaml, entries, "quantizer", NULL, &config->options, error);
 }
 
-/* Returns: (transfer full): a single value, or the items of a list with commas between them */
-static char *
-read_joined(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+static gboolean
+is_single(const QsYamlEntry *entry)
 {
-  if (entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value))
-    return g_strdup(qs_yaml_text(yaml, entry->value, entry->key, error));
+  return entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value);
+}
 
-  g_autoptr(GPtrArray) items = qs_yaml_items(yaml, entry->value, entry->key, error);
-  g_autoptr(GString) joined = g_string_new(NULL);
+/* Returns: (transfer full): a single value, or the items of a list */
+static GStrv
+read_texts(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+{
+  g_autoptr(GStrvBuilder) texts = g_strv_builder_new();
+  g_autoptr(GPtrArray) items =
+      is_single(entry) ? g_ptr_array_new() : qs_yaml_items(yaml, entry->value, entry->key, error);
+
+  if (is_single(entry))
+    g_ptr_array_add(items, (gpointer)entry->value);
   for (guint i = 0; items && i < items->len; i++) {
     const char *text = qs_yaml_text(yaml, g_ptr_array_index(items, i), entry->key, error);
     if (!text)
       return NULL;
-    g_string_append_printf(joined, "%s%s", i > 0 ? ", " : "", text);
+    g_strv_builder_add(texts, text);
   }
-  return items ? g_strdup(joined->str) : NULL;
+  return items ? g_strv_builder_end(texts) : NULL;
 }
 
 static gboolean
@@ -130,9 +137,10 @@ read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
     if (!entry)
       continue;
     g_autoptr(GError) cause = NULL;
-    g_autofree char *text = read_joined(yaml, entry, error);
-    if (!text)
+    g_auto(GStrv) texts = read_texts(yaml, entry, error);
+    if (!texts)
       return FALSE;
+    g_autofree char *text = g_strjoinv(", ", texts);
     if (!qs_sample_options_set(&config->samples, i, text, &cause))
       return qs_yaml_fail(yaml, entry->line, error, "%s", cause->message);
   }
@@ -157,31 +165,15 @@ read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError
 static GStrv
 read_ops(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
 {
-  g_autoptr(GStrvBuilder) ops = g_strv_builder_new();
-  gboolean is_single = entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value);
-  g_autoptr(GPtrArray) items =
-      is_single ? g_ptr_array_new() : qs_yaml_items(yaml, entry->value, entry->key, error);
-  if (!items)
+  g_auto(GStrv) texts = read_texts(yaml, entry, error);
+  if (!texts)
     return NULL;
-  if (is_single)
-    g_ptr_array_add(items, (gpointer)entry->value);
 
-  for (guint i = 0; i < items->len; i++) {
-    const char *text = qs_yaml_text(yaml, g_ptr_array_index(items, i), entry->key, error);
-    if (!text)
-      return NULL;
-    if (!is_single) {
-      g_strv_builder_add(ops, text);
-      continue;
-    }
-    g_auto(GStrv) parts = g_strsplit(text, ",", -1);
-    for (char **part = parts; *part; part++)
-      g_strv_builder_add(ops, g_strstrip(*part));
-  }
-
-  g_auto(GStrv) result = g_strv_builder_end(ops);
-  if (*result)
-    return g_steal_pointer(&result);
+  g_auto(GStrv) ops = is_single(entry) ? g_strsplit(*texts, ",", -1) : g_steal_pointer(&texts);
+  for (char **op = ops; is_single(entry) && *op; op++)
+    g_strstrip(*op);
+  if (*ops)
+    return g_steal_pointer(&ops);
   qs_yaml_fail(yaml, entry->line, error, _("“op” needs at least one operator."));
   return NULL;
 }

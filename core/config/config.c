@@ -77,11 +77,10 @@ qs_config_copy(const QsConfig *config)
   qs_config_set_calibration(copy, config->calibration);
   for (guint i = 0; i < config->rules->len; i++) {
     const QsRule *rule = g_ptr_array_index(config->rules, i);
-    QsRule *twin =
-        qs_config_add_rule(copy, (const char *const *)rule->ops, rule->match, rule->precision);
-    twin->line = rule->line;
-    twin->options = rule->options;
-    twin->only_options = rule->only_options;
+    QsRule *twin = g_memdup2(rule, sizeof *rule);
+    twin->ops = g_strdupv(rule->ops);
+    twin->match = g_strdup(rule->match);
+    g_ptr_array_add(copy->rules, twin);
   }
   for (guint i = 0; i < config->nodes->len; i++) {
     const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);

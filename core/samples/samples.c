@@ -1,5 +1,7 @@
 #include "core/samples/samples-private.h"
 
+#include "core/graph/counted.h"
+
 #include <glib/gi18n-lib.h>
 
 struct QsSampleReader {
@@ -131,16 +133,9 @@ qs_samples_label(const QsSamples *samples, guint index)
   return g_array_index(samples->labels, guint, qs_samples_original_index(samples, index));
 }
 
-QsSamples *
-qs_samples_ref(QsSamples *samples)
-{
-  return g_atomic_rc_box_acquire(samples);
-}
-
 static void
-clear_samples(gpointer data)
+clear_samples(QsSamples *samples)
 {
-  QsSamples *samples = data;
   g_clear_pointer(&samples->subset, g_array_unref);
   g_clear_pointer(&samples->labels, g_array_unref);
   if (samples->whole) {
@@ -155,11 +150,7 @@ clear_samples(gpointer data)
   g_ptr_array_unref(samples->sets);
 }
 
-void
-qs_samples_unref(QsSamples *samples)
-{
-  g_atomic_rc_box_release_full(samples, clear_samples);
-}
+QS_DEFINE_COUNTED(QsSamples, qs_samples, clear_samples)
 
 guint
 qs_samples_count(const QsSamples *samples)

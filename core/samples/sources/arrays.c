@@ -35,10 +35,8 @@ name_last(GPtrArray *arrays, const char *name)
 
 /* A tensor without the name of an input goes by its number. */
 static gboolean
-add_test_data_set(QsSamples *samples, const char *folder, GError **error)
+add_test_data_set(QsSamples *samples, const char *folder, GPtrArray *arrays, GError **error)
 {
-  g_autoptr(GPtrArray) arrays = qs_array_list_new();
-
   for (guint i = 0;; i++) {
     g_autofree char *path = tensor_path(folder, i);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
@@ -73,9 +71,8 @@ has_file_per_feed(const QsSamples *samples)
 }
 
 static gboolean
-add_file_per_feed(QsSamples *samples, GError **error)
+add_file_per_feed(QsSamples *samples, GPtrArray *arrays, GError **error)
 {
-  g_autoptr(GPtrArray) arrays = qs_array_list_new();
   for (guint i = 0; i < samples->feeds->len; i++) {
     g_autofree char *path = feed_path(samples, i);
     if (!qs_array_list(path, arrays, error))
@@ -83,13 +80,6 @@ add_file_per_feed(QsSamples *samples, GError **error)
     name_last(arrays, qs_samples_feed(samples, i)->name);
   }
   return qs_samples_add_arrays(samples, samples->path, arrays, error);
-}
-
-static gboolean
-add_file(QsSamples *samples, const char *path, GError **error)
-{
-  g_autoptr(GPtrArray) arrays = qs_array_list_new();
-  return qs_array_list(path, arrays, error) && qs_samples_add_arrays(samples, path, arrays, error);
 }
 
 static gboolean
@@ -106,14 +96,15 @@ takes(const QsSamples *samples, const char *path)
 static gboolean
 add_path(QsSamples *samples, const char *path, GError **error)
 {
-  g_autoptr(GPtrArray) none = qs_array_list_new();
+  g_autoptr(GPtrArray) arrays = qs_array_list_new();
 
   if (samples->feeds->len == 0 && g_file_test(path, G_FILE_TEST_EXISTS))
-    return qs_samples_add_arrays(samples, path, none, error);
+    return qs_samples_add_arrays(samples, path, arrays, error);
   if (is_test_data_set(path))
-    return add_test_data_set(samples, path, error);
-  return has_file_per_feed(samples) ? add_file_per_feed(samples, error)
-                                    : add_file(samples, path, error);
+    return add_test_data_set(samples, path, arrays, error);
+  if (has_file_per_feed(samples))
+    return add_file_per_feed(samples, arrays, error);
+  return qs_array_list(path, arrays, error) && qs_samples_add_arrays(samples, path, arrays, error);
 }
 
 static gboolean
