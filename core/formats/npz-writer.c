@@ -16,11 +16,10 @@ typedef struct {
 
 typedef struct {
   char *name;
-  QsType part; /* the first */
-  gint64 n_parts;
+  QsType part;   /* the first */
   gint64 n_rows; /* along the parts' own first axis */
   guint64 n_bytes;
-  GArray *extents; /* of Extent, in the scratch file */
+  GArray *extents; /* of Extent, one for each part, in the scratch file */
 } Member;
 
 struct QsNpzWriter {
@@ -94,7 +93,7 @@ check_part(const QsNpzWriter *writer, const Member *member, const QsTensor *part
   g_set_error(error, QS_ERROR, QS_ERROR_DATA,
               _("Cannot write “%s”: “%s” is %s for the first sample and %s for sample %lld, which "
                 "do not make one array. Run those samples separately."),
-              writer->path, member->name, first, now, (long long)member->n_parts + 1);
+              writer->path, member->name, first, now, (long long)member->extents->len + 1);
   return FALSE;
 }
 
@@ -127,7 +126,6 @@ store_part(QsNpzWriter *writer, const char *name, const QsTensor *part, GError *
     return FALSE;
 
   g_array_append_val(member->extents, extent);
-  member->n_parts++;
   member->n_rows += part->shape.rank > 0 ? part->shape.dims[0] : 1;
   member->n_bytes += part->n_bytes;
   return TRUE;
@@ -153,14 +151,14 @@ find_whole_type(const QsNpzWriter *writer, const Member *member, QsType *type, G
 
   if (!writer->stacked && shape->rank > 0) {
     shape->dims[0] = member->n_rows;
-  } else if (writer->stacked || member->n_parts > 1) {
+  } else if (writer->stacked || member->extents->len > 1) {
     if (shape->rank == QS_MAX_RANK) {
       g_autofree char *cause =
           g_strdup_printf(_("an array would have more than %d dimensions"), QS_MAX_RANK);
       return qs_atomic_file_fail(writer->scratch, cause, error);
     }
     memmove(shape->dims + 1, shape->dims, shape->rank++ * sizeof *shape->dims);
-    shape->dims[0] = member->n_parts;
+    shape->dims[0] = member->extents->len;
   }
   return TRUE;
 }

@@ -114,23 +114,6 @@ qs_zip_reader_free(QsZipReader *reader)
   g_free(reader);
 }
 
-static gboolean
-check_member(QsZipReader *reader, GError **error)
-{
-  const char *path = qs_source_file_path(reader->file);
-
-  if (++reader->n_members > QS_MAX_ARCHIVE_MEMBERS)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” has more than %d members."), path,
-                QS_MAX_ARCHIVE_MEMBERS);
-  else if (reader->left / QS_MAX_ARCHIVE_EXPANSION > qs_source_file_size(reader->file))
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” would expand to more than %d times its size."), path,
-                QS_MAX_ARCHIVE_EXPANSION);
-  else
-    return TRUE;
-  return FALSE;
-}
-
 gboolean
 qs_zip_reader_next(QsZipReader *reader, const char **name, guint64 *size, GError **error)
 {
@@ -143,9 +126,22 @@ qs_zip_reader_next(QsZipReader *reader, const char **name, guint64 *size, GError
 
   *name = found && !pathname ? "" : pathname;
   *size = reader->left = found ? archive_entry_size(entry) : 0;
-  if (found)
-    return check_member(reader, error);
-  return status == ARCHIVE_EOF || fail_to_read(reader, error);
+  if (!found)
+    return status == ARCHIVE_EOF || fail_to_read(reader, error);
+
+  const char *path = qs_source_file_path(reader->file);
+  if (++reader->n_members > QS_MAX_ARCHIVE_MEMBERS) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” has more than %d members."), path,
+                QS_MAX_ARCHIVE_MEMBERS);
+    return FALSE;
+  }
+  if (reader->left / QS_MAX_ARCHIVE_EXPANSION > qs_source_file_size(reader->file)) {
+    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
+                _("“%s” would expand to more than %d times its size."), path,
+                QS_MAX_ARCHIVE_EXPANSION);
+    return FALSE;
+  }
+  return TRUE;
 }
 
 gboolean

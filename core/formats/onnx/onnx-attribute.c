@@ -15,14 +15,14 @@ new_strings(const Onnx__Attribute *proto, const char *name)
   return qs_attr_new_strings(name, (const char *const *)strings);
 }
 
-static char *
+static const char *
 describe(const Onnx__Attribute *proto)
 {
   if (proto->n_graphs > 0)
-    return g_strdup(_("a list of subgraphs"));
+    return _("a list of subgraphs");
   if (proto->n_tensors > 0 || proto->n_sparse_tensors > 0)
-    return g_strdup(_("a list of tensors"));
-  return g_strdup(_("a value of another kind"));
+    return _("a list of tensors");
+  return _("a value of another kind");
 }
 
 static gboolean
@@ -86,7 +86,6 @@ static QsAttr *
 keep_encoded(QsOnnxReader *reader, Onnx__Attribute *proto, const char *name, QsNode *node,
              GError **error)
 {
-  g_autofree char *description = describe(proto);
   proto->has_type = TRUE;
   g_autoptr(GBytes) encoded = qs_protobuf_pack(&proto->base);
 
@@ -96,7 +95,7 @@ keep_encoded(QsOnnxReader *reader, Onnx__Attribute *proto, const char *name, QsN
     if (!graph)
       return NULL;
   }
-  return qs_attr_new_opaque(name, description, encoded);
+  return qs_attr_new_opaque(name, describe(proto), encoded);
 }
 
 QsAttr *

@@ -10,30 +10,23 @@
 #define IR_WITH_OPSETS 3
 
 static gboolean
-add_to_checksum(GChecksum *checksum, const QsSourceFile *file, GError **error)
-{
-  g_autofree guint8 *chunk = g_malloc(DIGEST_CHUNK_BYTES);
-  guint64 size = qs_source_file_size(file);
-
-  for (guint64 offset = 0; offset < size; offset += DIGEST_CHUNK_BYTES) {
-    gsize length = MIN(DIGEST_CHUNK_BYTES, size - offset);
-    if (!qs_source_file_read(file, offset, chunk, length, error))
-      return FALSE;
-    g_checksum_update(checksum, chunk, (gssize)length);
-  }
-  return TRUE;
-}
-
-static gboolean
 load_digest(const QsTensor *tensor, void *data, gpointer user_data, GError **error)
 {
   const GPtrArray *files = user_data;
   g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+  g_autofree guint8 *chunk = g_malloc(DIGEST_CHUNK_BYTES);
   gsize digest_length = tensor->n_bytes;
 
-  for (guint i = 0; i < files->len; i++)
-    if (!add_to_checksum(checksum, g_ptr_array_index(files, i), error))
-      return FALSE;
+  for (guint i = 0; i < files->len; i++) {
+    const QsSourceFile *file = g_ptr_array_index(files, i);
+    guint64 size = qs_source_file_size(file);
+    for (guint64 offset = 0; offset < size; offset += DIGEST_CHUNK_BYTES) {
+      gsize length = MIN(DIGEST_CHUNK_BYTES, size - offset);
+      if (!qs_source_file_read(file, offset, chunk, length, error))
+        return FALSE;
+      g_checksum_update(checksum, chunk, (gssize)length);
+    }
+  }
   g_checksum_get_digest(checksum, data, &digest_length);
   return TRUE;
 }

@@ -33,14 +33,6 @@ load_failure(const QsTensor *tensor, void *data, gpointer user_data, GError **er
   return FALSE;
 }
 
-/* @cause: (transfer full) */
-static QsTensor *
-new_broken(const QsType *type, GError *cause, GError **error)
-{
-  return qs_tensor_new_lazy(type->dtype, &type->shape, load_failure, cause,
-                            (GDestroyNotify)g_error_free, error);
-}
-
 static void
 name_the_tensor(const QsOnnxSource *source, const Onnx__Tensor *proto, GError **error)
 {
@@ -181,7 +173,8 @@ qs_onnx_take_tensor(QsOnnxSource *source, Onnx__Tensor *proto, GError **error)
   if (tensor)
     return tensor;
   name_the_tensor(source, proto, &cause);
-  return new_broken(&type, cause, error);
+  return qs_tensor_new_lazy(type.dtype, &type.shape, load_failure, cause,
+                            (GDestroyNotify)g_error_free, error);
 }
 
 typedef struct {
