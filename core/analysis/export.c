@@ -3,6 +3,7 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/output-score.h"
+#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/runtime/plan.h"
 #include "core/targets/forms/forms.h"
@@ -27,9 +28,8 @@ qs_export_form_parse(const char *text, QsExportForm *form, GError **error)
       return TRUE;
     }
   }
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-              _("There is no form “%s”; the forms are keep, qdq, operators and target"), text);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_CONFIG,
+                 _("There is no form “%s”; the forms are keep, qdq, operators and target"), text);
 }
 
 QsExportForm
@@ -51,13 +51,12 @@ convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form,
   }
   if (form != QS_EXPORT_TARGET)
     return TRUE;
-  if (!choice->target->is_exportable) {
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                _("The graph of the target %s is not standard ONNX, so it cannot be exported; the "
-                  "form “operators” has its integer operators"),
-                choice->target->name);
-    return FALSE;
-  }
+  if (!choice->target->is_exportable)
+    return QS_FAIL(
+        error, QS_ERROR_CONFIG,
+        _("The graph of the target %s is not standard ONNX, so it cannot be exported; the "
+          "form “operators” has its integer operators"),
+        choice->target->name);
 
   QsGraph *graph =
       qs_target_apply(choice, configured->graph, qs_runtime_evaluate, NULL, job, error);

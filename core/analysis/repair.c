@@ -1,5 +1,7 @@
 #include "core/analysis/repair.h"
 
+#include "core/formats/failure.h"
+
 #include <glib/gi18n-lib.h>
 
 /* In a model that mixes int8 and uint8, each round reaches one tensor further. */
@@ -83,10 +85,8 @@ qs_repair_accept(QsModel *model, const QsConfig *config, const char *kind, const
   if (repaired->repairs->len > config->repairs->len)
     return g_steal_pointer(&repaired);
   if (tensor)
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                _("%s: no finding offers the repair “%s” for “%s”"), model->path, kind, tensor);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s: no finding offers the repair “%s”"),
-                model->path, kind);
-  return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_CONFIG, _("%s: no finding offers the repair “%s” for “%s”"),
+                        model->path, kind, tensor);
+  return QS_FAIL_NULL(error, QS_ERROR_CONFIG, _("%s: no finding offers the repair “%s”"),
+                      model->path, kind);
 }

@@ -1,6 +1,7 @@
 #include "core/config/calibration-file.h"
 
 #include "core/formats/array-file.h"
+#include "core/formats/failure.h"
 #include "core/formats/npz-writer.h"
 
 #include <glib/gi18n-lib.h>
@@ -49,11 +50,10 @@ static const struct {
 static gboolean
 reject(const char *path, int index, GError **error)
 {
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("“%s” is not a calibration that Quantscope wrote: its array “%s” is missing or "
-                "wrong."),
-              path, layout[index].name);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("“%s” is not a calibration that Quantscope wrote: its array “%s” is missing or "
+                   "wrong."),
+                 path, layout[index].name);
 }
 
 static QsTensor *
@@ -215,12 +215,10 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
     if (!tensors[i])
       return NULL;
     g_ptr_array_add(owner, tensors[i]);
-    if (i == ARRAY_VERSION && qs_tensor_get_int(tensors[i], 0) > VERSION) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                  _("“%s” was written by a newer Quantscope. Update the program to read it."),
-                  path);
-      return NULL;
-    }
+    if (i == ARRAY_VERSION && qs_tensor_get_int(tensors[i], 0) > VERSION)
+      return QS_FAIL_NULL(
+          error, QS_ERROR_FILE,
+          _("“%s” was written by a newer Quantscope. Update the program to read it."), path);
   }
 
   QsTensor *hash_bytes = tensors[ARRAY_MODEL_HASH];

@@ -1,7 +1,7 @@
 #include "core/config/sample-options.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
-#include "core/graph/job.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -81,14 +81,13 @@ respell_numbers(QsSampleOption option, const char *text, GError **error)
   if (ok)
     return g_strdup(result->str);
 
-  g_set_error(
-      error, QS_ERROR, QS_ERROR_CONFIG,
+  return QS_FAIL_NULL(
+      error, QS_ERROR_CONFIG,
       is_size(option) ? _("“%s” takes a size such as 256 or 480x640, not “%s”.")
       : option == QS_SAMPLE_MEAN
           ? _("“%s” takes one number or one per channel, with decimal points, not “%s”.")
           : _("“%s” takes one positive number or one per channel, with decimal points, not “%s”."),
       qs_sample_option_table[option].key, text);
-  return NULL;
 }
 
 /* Returns: (transfer full) (nullable) */
@@ -106,9 +105,8 @@ respell(QsSampleOption option, const char *text, GError **error)
   if (g_strv_contains((const char *const *)choices, word))
     return g_steal_pointer(&word);
   g_autofree char *all = g_strjoinv(", ", choices);
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s” takes one of %s, not “%s”."), info->key,
-              all, text);
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_CONFIG, _("“%s” takes one of %s, not “%s”."), info->key, all,
+                      text);
 }
 
 gboolean

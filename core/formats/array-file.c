@@ -1,5 +1,6 @@
 #include "core/formats/array-file.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/onnx/onnx-private.h"
 #include "core/formats/zip.h"
@@ -112,10 +113,10 @@ list_members(QsArrayStream *stream, const char *path, GPtrArray *arrays, GError 
        member++) {
     if (!name) {
       if (arrays->len == before)
-        g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                    has_pickle ? _("“%s” is a PyTorch file. Save its tensors with numpy.savez().")
-                               : _("“%s” is a zip archive without NumPy arrays."),
-                    path);
+        qs_set_error(error, QS_ERROR_FILE,
+                     has_pickle ? _("“%s” is a PyTorch file. Save its tensors with numpy.savez().")
+                                : _("“%s” is a zip archive without NumPy arrays."),
+                     path);
       return arrays->len > before;
     }
     has_pickle |= g_str_has_suffix(name, "/data.pkl");
@@ -147,13 +148,11 @@ reject_format(const QsSourceFile *file, GError **error)
   const char *kind = qs_source_file_guess_kind(file);
 
   if (qs_source_file_size(file) == 0)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is empty."), path);
-  else if (kind)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not an .npz or .npy file: it is %s."),
-                path, kind);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not an .npz or .npy file."), path);
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is empty."), path);
+  if (kind)
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is not an .npz or .npy file: it is %s."), path,
+                   kind);
+  return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is not an .npz or .npy file."), path);
 }
 
 gboolean
@@ -169,10 +168,8 @@ qs_array_list(const char *path, GPtrArray *arrays, GError **error)
   if (!qs_source_file_read(stream->file, 0, magic, MIN(size, sizeof magic), error))
     return FALSE;
   /* An archive without members starts with the record that ends one. */
-  if (memcmp(magic, "PK\5\6", sizeof magic) == 0) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” holds no arrays."), path);
-    return FALSE;
-  }
+  if (memcmp(magic, "PK\5\6", sizeof magic) == 0)
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” holds no arrays."), path);
   if (memcmp(magic, "PK", 2) == 0)
     return list_members(stream, path, arrays, error);
   if (memcmp(magic, "\x93N", 2) != 0)
@@ -222,12 +219,12 @@ check_size(const QsArrayStream *stream, const QsShape *shape, GError **error)
 
   g_autofree char *size = g_format_size_full(n_bytes, G_FORMAT_SIZE_IEC_UNITS);
   g_autofree char *limit = g_format_size_full(QS_MAX_SAMPLE_BYTES, G_FORMAT_SIZE_IEC_UNITS);
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-              stream->header.is_fortran ? _("“%s” has an array of %s in Fortran order, and the "
-                                            "limit is %s. Save it with numpy.ascontiguousarray().")
-                                        : _("“%s” has a sample of %s, and the limit is %s."),
-              qs_source_file_path(stream->file), size, limit);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_DATA,
+                 stream->header.is_fortran
+                     ? _("“%s” has an array of %s in Fortran order, and the "
+                         "limit is %s. Save it with numpy.ascontiguousarray().")
+                     : _("“%s” has a sample of %s, and the limit is %s."),
+                 qs_source_file_path(stream->file), size, limit);
 }
 
 QsTensor *

@@ -1,5 +1,6 @@
 #include "core/formats/npy.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 
 #include <glib/gi18n-lib.h>
@@ -18,8 +19,7 @@ static const char *const type_codes[QS_N_DTYPES] = {
 static gboolean
 fail(GError **error, const char *cause)
 {
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE, "%s", cause);
 }
 
 static const char *
@@ -60,8 +60,7 @@ parse_dtype(const char *value, QsNpyHeader *header, GError **error)
                          "lengths. Save plain arrays with numpy.savez()."));
   if (*code == 'U' || *code == 'S')
     return fail(error, _("It holds text, not numbers."));
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Its element type “%s” is not supported."), text);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE, _("Its element type “%s” is not supported."), text);
 }
 
 static gboolean
@@ -75,11 +74,8 @@ parse_shape(const char *value, QsShape *shape, GError **error)
     char *end = NULL;
     if (!g_ascii_isdigit(*value))
       return fail(error, _("Its header is damaged."));
-    if (shape->rank == QS_MAX_RANK) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It has more than %d dimensions."),
-                  QS_MAX_RANK);
-      return FALSE;
-    }
+    if (shape->rank == QS_MAX_RANK)
+      return QS_FAIL(error, QS_ERROR_FILE, _("It has more than %d dimensions."), QS_MAX_RANK);
     shape->dims[shape->rank++] = g_ascii_strtoll(value, &end, 10);
     /* Python 2 wrote an L after a long integer. */
     value = end + strspn(end, "L, ");
@@ -130,8 +126,7 @@ qs_npy_read_header(QsReadFunc read, gpointer source, guint64 size, QsNpyHeader *
                                                             : _("It is truncated."));
   if (text_bytes > QS_MAX_NPY_HEADER_BYTES) {
     g_autofree char *too_large = qs_describe_excess(QS_MAX_NPY_HEADER_BYTES);
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Its header is %s."), too_large);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("Its header is %s."), too_large);
   }
 
   g_autofree char *text = g_malloc0(text_bytes + 1);

@@ -2,6 +2,7 @@
  * scratch file until the end. */
 #include "core/formats/npz-writer.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/zip.h"
 
@@ -90,11 +91,11 @@ check_part(const QsNpzWriter *writer, const Member *member, const QsTensor *part
 
   g_autofree char *first = qs_type_to_string(&member->part);
   g_autofree char *now = qs_type_to_string(&(QsType){part->dtype, part->shape});
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-              _("Cannot write “%s”: “%s” is %s for the first sample and %s for sample %lld, which "
-                "do not make one array. Run those samples separately."),
-              writer->path, member->name, first, now, (long long)member->extents->len + 1);
-  return FALSE;
+  return QS_FAIL(
+      error, QS_ERROR_DATA,
+      _("Cannot write “%s”: “%s” is %s for the first sample and %s for sample %lld, which "
+        "do not make one array. Run those samples separately."),
+      writer->path, member->name, first, now, (long long)member->extents->len + 1);
 }
 
 /* NumPy lacks bfloat16, floats of 8 bits or fewer, and integers under 8 bits. Returns: (transfer
@@ -102,12 +103,10 @@ check_part(const QsNpzWriter *writer, const Member *member, const QsTensor *part
 static QsTensor *
 widen(const QsNpzWriter *writer, const char *name, const QsTensor *part, GError **error)
 {
-  if (!qs_dtype_is_float(part->dtype) && !qs_dtype_is_integer(part->dtype)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("Cannot write “%s”: “%s” has the type %s, which is not supported there."),
-                writer->path, name, qs_dtype_name(part->dtype));
-    return NULL;
-  }
+  if (!qs_dtype_is_float(part->dtype) && !qs_dtype_is_integer(part->dtype))
+    return QS_FAIL_NULL(error, QS_ERROR_UNSUPPORTED,
+                        _("Cannot write “%s”: “%s” has the type %s, which is not supported there."),
+                        writer->path, name, qs_dtype_name(part->dtype));
 
   QsDtype dtype = qs_dtype_is_float(part->dtype) ? QS_DTYPE_F32 : QS_DTYPE_S8;
   QsTensor *wide = qs_tensor_new(dtype, &part->shape, error);

@@ -2,6 +2,7 @@
  * each is parsed alone; which also bounds the parser's recursion. */
 #include "core/formats/ort-profile.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
@@ -128,17 +129,14 @@ fail_at(const Reader *reader, const char *path, guint64 offset, GError **error)
   g_autofree char *too_large = qs_describe_excess(QS_MAX_EVENT_BYTES);
 
   if (reader->depth > QS_MAX_EVENT_DEPTH)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("%s: the event at byte %s has more than %d levels"), path, place,
-                QS_MAX_EVENT_DEPTH);
-  else if (reader->event->len > QS_MAX_EVENT_BYTES)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("%s: the event at byte %s is %s"), path, place,
-                too_large);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("%s is not a profile from ONNX Runtime: its list of events breaks at byte %s"),
-                path, place);
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("%s: the event at byte %s has more than %d levels"),
+                   path, place, QS_MAX_EVENT_DEPTH);
+  if (reader->event->len > QS_MAX_EVENT_BYTES)
+    return QS_FAIL(error, QS_ERROR_FILE, _("%s: the event at byte %s is %s"), path, place,
+                   too_large);
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("%s is not a profile from ONNX Runtime: its list of events breaks at byte %s"),
+                 path, place);
 }
 
 static gboolean
@@ -170,13 +168,11 @@ qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **
 
   if (!file || !read_events(&reader, file, job, error))
     return NULL;
-  if (nodes->len == 0) {
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_FILE,
+  if (nodes->len == 0)
+    return QS_FAIL_NULL(
+        error, QS_ERROR_FILE,
         _("%s holds no times of nodes. Run the session at least once before end_profiling()"),
         path);
-    return NULL;
-  }
   *n_runs = reader.n_runs;
   return g_steal_pointer(&nodes);
 }

@@ -1,5 +1,6 @@
 #include "core/formats/source-file.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 
 #include <errno.h>
@@ -21,17 +22,15 @@ gboolean
 qs_fail_to_read(const char *path, int code, GError **error)
 {
   if (code == ENOENT)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” does not exist."), path);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot read “%s”: %s."), path, g_strerror(code));
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” does not exist."), path);
+  return QS_FAIL(error, QS_ERROR_FILE, _("Cannot read “%s”: %s."), path, g_strerror(code));
 }
 
-void
+gboolean
 qs_fail_as_changed(const char *path, GError **error)
 {
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("“%s” has changed since it was opened. Open it again."), path);
+  return QS_FAIL(error, QS_ERROR_FILE, _("“%s” has changed since it was opened. Open it again."),
+                 path);
 }
 
 char *
@@ -55,15 +54,15 @@ qs_source_file_open(const char *path, GError **error)
   file->path = g_strdup(path);
   file->fd = open_path(path);
 
-  if (file->fd < 0 || fstat(file->fd, &file->opened) != 0)
+  if (file->fd < 0 || fstat(file->fd, &file->opened) != 0) {
     qs_fail_to_read(path, errno, error);
-  else if (S_ISDIR(file->opened.st_mode))
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is a folder, not a file."), path);
-  else if (!S_ISREG(file->opened.st_mode))
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is a pipe or device, not a file."), path);
-  else
-    return g_steal_pointer(&file);
-  return NULL;
+    return NULL;
+  }
+  if (S_ISDIR(file->opened.st_mode))
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is a folder, not a file."), path);
+  if (!S_ISREG(file->opened.st_mode))
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is a pipe or device, not a file."), path);
+  return g_steal_pointer(&file);
 }
 
 void
@@ -128,12 +127,8 @@ read_from(const QsSourceFile *file, int fd, guint64 offset, guint8 *data, gsize 
 
   /* Checked afterwards, so that a change during the read counts too. */
   if (!is_unchanged(file, fd))
-    qs_fail_as_changed(file->path, error);
-  else if (done < length)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is truncated."), file->path);
-  else
-    return TRUE;
-  return FALSE;
+    return qs_fail_as_changed(file->path, error);
+  return done == length || QS_FAIL(error, QS_ERROR_FILE, _("“%s” is truncated."), file->path);
 }
 
 gboolean

@@ -31,8 +31,8 @@ const char *qs_source_file_guess_kind(const QsSourceFile *file);
 
 /* Sets a QS_ERROR_FILE from @code, an errno. Returns: FALSE */
 gboolean qs_fail_to_read(const char *path, int code, GError **error);
-/* Sets the error that a file was rewritten while it was open. */
-void qs_fail_as_changed(const char *path, GError **error);
+/* Sets the error that a file was rewritten while it was open. Returns: FALSE */
+gboolean qs_fail_as_changed(const char *path, GError **error);
 
 /* Words to follow "it is". Returns: (transfer full) */
 char *qs_describe_excess(guint64 max_bytes);

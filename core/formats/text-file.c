@@ -1,5 +1,6 @@
 #include "core/formats/text-file.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
@@ -18,9 +19,8 @@ qs_text_file_read(const char *path, const char *what, GError **error)
   guint64 size = qs_source_file_size(file);
   if (kind || size > QS_MAX_TEXT_BYTES) {
     g_autofree char *too_large = qs_describe_excess(QS_MAX_TEXT_BYTES);
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not %s: it is %s."), path, what,
-                kind ? kind : too_large);
-    return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is not %s: it is %s."), path, what,
+                        kind ? kind : too_large);
   }
   g_autoptr(GString) text = g_string_set_size(g_string_new(NULL), size);
   return qs_source_file_read(file, 0, text->str, size, error) ? g_steal_pointer(&text) : NULL;

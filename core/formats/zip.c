@@ -1,5 +1,6 @@
 #include "core/formats/zip.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 
 #include <archive.h>
@@ -82,8 +83,8 @@ fail_to_read(QsZipReader *reader, GError **error)
   if (reader->failure)
     g_propagate_error(error, g_error_copy(reader->failure));
   else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is truncated or damaged: %s."),
-                qs_source_file_path(reader->file), cause);
+    qs_set_error(error, QS_ERROR_FILE, _("“%s” is truncated or damaged: %s."),
+                 qs_source_file_path(reader->file), cause);
   return FALSE;
 }
 
@@ -130,17 +131,12 @@ qs_zip_reader_next(QsZipReader *reader, const char **name, guint64 *size, GError
     return status == ARCHIVE_EOF || fail_to_read(reader, error);
 
   const char *path = qs_source_file_path(reader->file);
-  if (++reader->n_members > QS_MAX_ARCHIVE_MEMBERS) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” has more than %d members."), path,
-                QS_MAX_ARCHIVE_MEMBERS);
-    return FALSE;
-  }
-  if (reader->left / QS_MAX_ARCHIVE_EXPANSION > qs_source_file_size(reader->file)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” would expand to more than %d times its size."), path,
-                QS_MAX_ARCHIVE_EXPANSION);
-    return FALSE;
-  }
+  if (++reader->n_members > QS_MAX_ARCHIVE_MEMBERS)
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” has more than %d members."), path,
+                   QS_MAX_ARCHIVE_MEMBERS);
+  if (reader->left / QS_MAX_ARCHIVE_EXPANSION > qs_source_file_size(reader->file))
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” would expand to more than %d times its size."),
+                   path, QS_MAX_ARCHIVE_EXPANSION);
   return TRUE;
 }
 

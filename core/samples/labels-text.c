@@ -1,4 +1,5 @@
 /* Labels as text: numbers in order, a table of files and numbers, or a list of classes. */
+#include "core/formats/failure.h"
 #include "core/formats/text-file.h"
 #include "core/samples/samples-private.h"
 
@@ -160,7 +161,7 @@ add_label(const Table *table, guint line, const char *text, GError **error)
 {
   double number = 0;
   if (!parse_number(text, &number))
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” is not the number of a class."), text);
+    qs_set_error(error, QS_ERROR_DATA, _("“%s” is not the number of a class."), text);
   else if (qs_labels_add(table->samples, table->labels, number, error))
     return TRUE;
   g_prefix_error(error, _("“%s”, line %u: "), table->path, line);
@@ -201,14 +202,12 @@ read_in_order(const Table *table, GError **error)
       return FALSE;
   }
   /* It may as well be a label, and a wrong guess would shift all the others. */
-  if (table->labels->len == table->samples->count + 1 && g_str_equal(rows[0].whole, "0")) {
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_DATA,
+  if (table->labels->len == table->samples->count + 1 && g_str_equal(rows[0].whole, "0"))
+    return QS_FAIL(
+        error, QS_ERROR_DATA,
         _("The number of labels in “%s” is %u, but the number of samples is %u. If the "
           "first line, “0”, is a heading from pandas, remove it or save with header=False."),
         table->path, table->labels->len, table->samples->count);
-    return FALSE;
-  }
   return qs_labels_check_count(table->samples, table->path, table->labels->len, error);
 }
 
@@ -259,10 +258,10 @@ read_by_name(const Table *table, GHashTable *rows, GError **error)
     const Row *row = NULL;
     gboolean is_named = find_row(rows, set, &row);
     if (!row)
-      g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                  is_named ? _("“%s” has several labels for “%s”.")
-                           : _("“%s” has no label for “%s”."),
-                  table->path, set->name);
+      qs_set_error(error, QS_ERROR_DATA,
+                   is_named ? _("“%s” has several labels for “%s”.")
+                            : _("“%s” has no label for “%s”."),
+                   table->path, set->name);
     if (!row || !add_label(table, row->line, row->label, error))
       return FALSE;
   }
@@ -288,17 +287,6 @@ index_classes(const Table *table)
   return numbers;
 }
 
-static gboolean
-read_by_class(const Table *table, GHashTable *classes, GError **error)
-{
-  gint64 n_classes = table->samples->n_classes;
-  if (n_classes == 0 || n_classes == table->rows->len)
-    return qs_labels_by_class(table->samples, classes, table->labels, error);
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” lists %u classes, but the model has %lld."),
-              table->path, table->rows->len, (long long)n_classes);
-  return FALSE;
-}
-
 gboolean
 qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, GError **error)
 {
@@ -313,10 +301,8 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
       is_wide ? g_convert(text->str, (gssize)text->len, "UTF-8", "UTF-16", NULL, NULL, NULL) : NULL;
   if (wide)
     g_string_assign(text, wide);
-  if (strlen(text->str) != text->len) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not text, an .npy or an .npz."), path);
-    return FALSE;
-  }
+  if (strlen(text->str) != text->len)
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is not text, an .npy or an .npz."), path);
 
   g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(Row));
   g_autoptr(GStringChunk) strings = g_string_chunk_new(text->len + 1);
@@ -333,6 +319,10 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
 
   g_autoptr(GHashTable) classes = index_classes(&table);
   g_autofree char *first = qs_sample_set_dup_class(set);
-  return first && g_hash_table_contains(classes, first) ? read_by_class(&table, classes, error)
-                                                        : read_in_order(&table, error);
+  if (!first || !g_hash_table_contains(classes, first))
+    return read_in_order(&table, error);
+  if (samples->n_classes != 0 && samples->n_classes != rows->len)
+    return QS_FAIL(error, QS_ERROR_DATA, _("“%s” lists %u classes, but the model has %lld."), path,
+                   rows->len, (long long)samples->n_classes);
+  return qs_labels_by_class(samples, classes, labels, error);
 }

@@ -1,5 +1,6 @@
 /* The class of each sample, from an array or from the names of subfolders. */
 #include "core/formats/atomic-file.h"
+#include "core/formats/failure.h"
 #include "core/samples/samples-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -62,8 +63,8 @@ read_array(const QsSamples *samples, const QsArray *array, GArray *labels, GErro
       return FALSE;
     double label = decode_row(row);
     if (row->count != 1 && isnan(label))
-      g_set_error_literal(error, QS_ERROR, QS_ERROR_DATA,
-                          _("A label is one number, or a row of zeros with a single 1."));
+      qs_set_error(error, QS_ERROR_DATA,
+                   _("A label is one number, or a row of zeros with a single 1."));
     else if (qs_labels_add(samples, labels, label, error))
       continue;
     g_prefix_error(error, _("%s, at [%u]: "), subject, i);
@@ -82,7 +83,7 @@ read_file(const QsSamples *samples, const char *path, GArray *labels, GError **e
 
   const QsArray *array = choose_array(samples, arrays);
   if (!array)
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” has no array called “labels”."), path);
+    qs_set_error(error, QS_ERROR_DATA, _("“%s” has no array called “labels”."), path);
   return array && read_array(samples, array, labels, error);
 }
 
@@ -108,13 +109,12 @@ read_subfolders(const QsSamples *samples, GArray *labels, GError **error)
         GUINT_TO_POINTER(are_numbers ? g_ascii_strtoull(name->data, NULL, 10) : n_names));
 
   /* With a class missing, every later one would get the wrong number. */
-  if (!are_numbers && samples->n_classes > 0 && n_names != samples->n_classes) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("“%s” has samples in %u subfolders, but the model has %lld classes. Name the "
-                  "subfolders by number, or give as labels a text file with a class on each line."),
-                samples->path, n_names, (long long)samples->n_classes);
-    return FALSE;
-  }
+  if (!are_numbers && samples->n_classes > 0 && n_names != samples->n_classes)
+    return QS_FAIL(
+        error, QS_ERROR_DATA,
+        _("“%s” has samples in %u subfolders, but the model has %lld classes. Name the "
+          "subfolders by number, or give as labels a text file with a class on each line."),
+        samples->path, n_names, (long long)samples->n_classes);
   return qs_labels_by_class(samples, numbers, labels, error);
 }
 
@@ -129,7 +129,7 @@ qs_labels_read(const QsSamples *samples, const char *path, GError **error)
   else if (qs_is_same_file(path, samples->path))
     ok = read_subfolders(samples, labels, error);
   else
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("The folder “%s” can give labels only to the samples in it."), path);
+    qs_set_error(error, QS_ERROR_DATA,
+                 _("The folder “%s” can give labels only to the samples in it."), path);
   return ok ? g_steal_pointer(&labels) : NULL;
 }

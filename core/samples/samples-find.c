@@ -1,4 +1,5 @@
 /* Finds the files that hold samples. */
+#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/source-file.h"
 #include "core/graph/text.h"
@@ -133,10 +134,9 @@ choose_source(QsSamples *samples, Found *found, GError **error)
           g_ptr_array_find(found->sources, samples->source, NULL))
         return TRUE;
   }
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
-              samples->path);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
+                 samples->path);
 }
 
 gboolean

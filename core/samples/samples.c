@@ -1,5 +1,6 @@
 #include "core/samples/samples-private.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>
@@ -28,12 +29,11 @@ new_samples(const QsGraph *graph, GError **error)
 
   for (guint i = 0; i < values->len; i++) {
     const QsValue *value = g_ptr_array_index(values, i);
-    if (qs_dtype_bits(value->type.dtype) == 0) {
-      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                  _("The model’s input “%s” is not a tensor of numbers, so it cannot be fed."),
-                  value->name);
-      return NULL;
-    }
+    if (qs_dtype_bits(value->type.dtype) == 0)
+      return QS_FAIL_NULL(
+          error, QS_ERROR_UNSUPPORTED,
+          _("The model’s input “%s” is not a tensor of numbers, so it cannot be fed."),
+          value->name);
     QsFeed feed = {.name = g_strdup(value->name), .type = value->type};
     g_array_append_val(samples->feeds, feed);
   }

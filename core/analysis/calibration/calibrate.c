@@ -5,6 +5,7 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
+#include "core/formats/failure.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -167,12 +168,11 @@ observe_samples(Calibrating *c, Role role, const QsJob *job, GError **error)
       return FALSE;
     if (infinite) {
       g_autofree char *sample = qs_describe_sample(c->options->samples, index);
-      g_set_error(
-          error, QS_ERROR, QS_ERROR_DATA,
+      return QS_FAIL(
+          error, QS_ERROR_DATA,
           _("Cannot calibrate on %s: “%s” holds an infinity there, which a layer multiplies "
             "and no 8-bit range can hold. Use other samples."),
           sample, infinite);
-      return FALSE;
     }
     c->fingerprints[place] = qs_fingerprint_sample(feeds);
     if ((role == ROLE_TRIED && !keep_outputs(c, error)) ||

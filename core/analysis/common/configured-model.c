@@ -1,6 +1,7 @@
 #include "core/analysis/common/configured-model.h"
 
 #include "core/config/config-file.h"
+#include "core/formats/failure.h"
 #include "core/runtime/plan.h"
 #include "core/samples/samples.h"
 
@@ -116,7 +117,6 @@ qs_model_apply_calibrated(const QsModel *model, const QsConfig *config, const Qs
     return g_steal_pointer(&configured);
 
   g_autofree char *cause = qs_explain_missing_ranges(model, config);
-  g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Calibrate %s on samples."), cause,
-              model->path);
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_UNCALIBRATED, _("%s Calibrate %s on samples."), cause,
+                      model->path);
 }

@@ -1,6 +1,7 @@
 #include "core/analysis/errors/reference.h"
 
 #include "core/analysis/errors/probes.h"
+#include "core/formats/failure.h"
 #include "core/passes/common/matching.h"
 
 #include <glib/gi18n-lib.h>
@@ -10,10 +11,9 @@ qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *p
 {
   g_autofree char *type = qs_type_to_string(&port->type);
 
-  g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
-              _("%s cannot be the reference for %s: the two do not share “%s” (%s)"),
-              reference->path, model->path, port->name, type);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_MODEL,
+                 _("%s cannot be the reference for %s: the two do not share “%s” (%s)"),
+                 reference->path, model->path, port->name, type);
 }
 
 GPtrArray *
@@ -75,8 +75,7 @@ qs_check_expected(const QsModel *model, const GPtrArray *expected, const QsSampl
 
     g_autofree char *message =
         qs_explain_uncompared(model->graph->outputs->pdata[i], samples, index);
-    g_set_error_literal(error, QS_ERROR, QS_ERROR_DATA, message);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_DATA, "%s", message);
   }
   return TRUE;
 }

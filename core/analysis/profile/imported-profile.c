@@ -5,6 +5,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/status.h"
 #include "core/analysis/common/timing.h"
+#include "core/formats/failure.h"
 #include "core/formats/ort-profile.h"
 #include "core/graph/counted.h"
 #include "core/runtime/plan.h"
@@ -137,13 +138,12 @@ qs_import_profile(const QsModel *model, const QsConfig *config, const char *path
       imported_profile_new(path, n_runs, model->graph->nodes->len);
   for (guint i = 0; i < nodes->len; i++)
     place_node(profile, names, g_ptr_array_index(nodes, i));
-  if (profile->unmatched->len == nodes->len) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("No node of the profile %s can be found in %s. It is of another model, or the "
-                  "model’s nodes have no names"),
-                path, model->path);
-    return NULL;
-  }
+  if (profile->unmatched->len == nodes->len)
+    return QS_FAIL_NULL(
+        error, QS_ERROR_DATA,
+        _("No node of the profile %s can be found in %s. It is of another model, or the "
+          "model’s nodes have no names"),
+        path, model->path);
   g_array_sort(profile->unmatched, compare_unmatched);
   return g_steal_pointer(&profile);
 }

@@ -3,6 +3,7 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/search/variant.h"
+#include "core/formats/failure.h"
 #include "core/metrics/decisions.h"
 
 #include <glib/gi18n-lib.h>
@@ -149,12 +150,11 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
                            .indices = qs_shuffle(count),
                            .feeds = g_ptr_array_new_with_free_func(free_tensors),
                            .expected = g_ptr_array_new_with_free_func(free_tensors)};
-  if (count < MIN_SAMPLES) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("Tuning needs at least two samples, so that it can check its answer on one that "
-                  "it did not search on"));
-    return NULL;
-  }
+  if (count < MIN_SAMPLES)
+    return QS_FAIL_NULL(
+        error, QS_ERROR_DATA,
+        _("Tuning needs at least two samples, so that it can check its answer on one that "
+          "it did not search on"));
   /* Fusion changes floats by too little to change a class, and is faster. */
   static const QsTargetChoice builtin = {&qs_target_builtin};
   gboolean fuses = options->metric->counts_events && !qs_graph_has_integers(reference->graph);

@@ -5,6 +5,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/step-times.h"
 #include "core/analysis/search/sweep.h"
+#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
@@ -134,12 +135,10 @@ find_heads(const Measuring *measuring, const QsConfigured *configured, GError **
   g_autofree char *suggestion =
       qs_text_suggest(ops ? find_other_spelling(result->model->graph, ops[0]) : NULL);
   if (names)
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no %s that is below FP32%s"),
-                result->model->path, names, suggestion);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("%s has no node to measure. %s"),
-                result->model->path, qs_explain_lack_of_choices(result->model->graph));
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_CONFIG, _("%s has no %s that is below FP32%s"),
+                   result->model->path, names, suggestion);
+  return QS_FAIL(error, QS_ERROR_CONFIG, _("%s has no node to measure. %s"), result->model->path,
+                 qs_explain_lack_of_choices(result->model->graph));
 }
 
 /* Returns: (transfer full): the base, and a config for each head */

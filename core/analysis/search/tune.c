@@ -8,6 +8,7 @@
 #include "core/analysis/search/greedy-search.h"
 #include "core/analysis/search/surrogate.h"
 #include "core/analysis/search/trials.h"
+#include "core/formats/failure.h"
 #include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>
@@ -352,11 +353,9 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
                            options->max_bytes ? options->max_bytes : QS_TUNE_MEMORY};
   g_autoptr(GError) failure = NULL;
 
-  if (options->metric->needs_labels && !qs_samples_have_labels(options->samples)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("A budget of labelled accuracy needs samples with labels"));
-    return NULL;
-  }
+  if (options->metric->needs_labels && !qs_samples_have_labels(options->samples))
+    return QS_FAIL_NULL(error, QS_ERROR_DATA,
+                        _("A budget of labelled accuracy needs samples with labels"));
   if (!qs_job_report(job, 0, _("Preparing"), error) || !prepare(&search, config, error))
     return NULL;
   if (!run_search(&search, &failure) &&

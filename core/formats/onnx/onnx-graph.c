@@ -1,6 +1,7 @@
 /* Builds a graph from its unpacked form: the model's own, a subgraph, or a function's body. */
 #include "core/formats/onnx/onnx-private.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/body.h"
 
 #include <glib/gi18n-lib.h>
@@ -95,16 +96,14 @@ qs_onnx_reader_count(QsOnnxReader *reader, guint64 n_nodes, guint depth, GError 
   reader->n_nodes += n_nodes;
   reader->max_depth = MAX(reader->max_depth, reader->depth + depth);
   if (reader->max_depth > QS_MAX_BODY_DEPTH)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” has functions and subgraphs nested more than %d deep."), path,
-                QS_MAX_BODY_DEPTH);
-  else if (reader->n_nodes > QS_MAX_NODES)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” has more than %d nodes, counting each call of a function."), path,
-                QS_MAX_NODES);
-  else
-    return TRUE;
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE,
+                   _("“%s” has functions and subgraphs nested more than %d deep."), path,
+                   QS_MAX_BODY_DEPTH);
+  if (reader->n_nodes > QS_MAX_NODES)
+    return QS_FAIL(error, QS_ERROR_FILE,
+                   _("“%s” has more than %d nodes, counting each call of a function."), path,
+                   QS_MAX_NODES);
+  return TRUE;
 }
 
 static gboolean

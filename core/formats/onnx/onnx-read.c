@@ -122,10 +122,8 @@ check_pair(const QsOnnxSource *source, GError **error)
   gboolean has_weight_files =
       g_hash_table_size(source->weight_files) > 0 || source->first_unreadable;
 
-  if (!has_weight_files || !qs_source_file_is_replaced(source->file))
-    return TRUE;
-  qs_fail_as_changed(qs_source_file_path(source->file), error);
-  return FALSE;
+  return !has_weight_files || !qs_source_file_is_replaced(source->file) ||
+         qs_fail_as_changed(qs_source_file_path(source->file), error);
 }
 
 QsModel *

@@ -1,6 +1,7 @@
 /* protobuf-c copies every byte that it unpacks, and recurses without a limit. So it gets only a
  * skeleton of the file: a copy whose nesting is checked, and in which large tensor data is
  * replaced by its place in the file. */
+#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -159,13 +160,11 @@ check_name(Walk *walk, const ProtobufCMessageDescriptor *type, const Field *fiel
     const guint8 *bytes = view(walk, start, length);
     if (!bytes)
       return FALSE;
-    if (memchr(bytes, 0, length)) {
-      g_set_error(walk->error, QS_ERROR, QS_ERROR_FILE,
-                  _("“%s” has a name with a zero byte in it, after “%s”. Such names are not "
-                    "supported."),
-                  qs_source_file_path(walk->source->file), (const char *)bytes);
-      return FALSE;
-    }
+    if (memchr(bytes, 0, length))
+      return QS_FAIL(walk->error, QS_ERROR_FILE,
+                     _("“%s” has a name with a zero byte in it, after “%s”. Such names are not "
+                       "supported."),
+                     qs_source_file_path(walk->source->file), (const char *)bytes);
   }
   return TRUE;
 }
@@ -271,13 +270,12 @@ static gboolean
 copy_message(Walk *walk, const ProtobufCMessageDescriptor *type, guint64 start, guint64 end,
              guint depth, gboolean is_modelled)
 {
-  if (depth > QS_MAX_NESTING) {
-    g_set_error(walk->error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” has subgraphs nested too deeply; the limit is %d Protobuf messages inside "
-                  "each other, three for a subgraph."),
-                qs_source_file_path(walk->source->file), QS_MAX_NESTING);
-    return FALSE;
-  }
+  if (depth > QS_MAX_NESTING)
+    return QS_FAIL(
+        walk->error, QS_ERROR_FILE,
+        _("“%s” has subgraphs nested too deeply; the limit is %d Protobuf messages inside "
+          "each other, three for a subgraph."),
+        qs_source_file_path(walk->source->file), QS_MAX_NESTING);
   if (type == &onnx__tensor__descriptor)
     return copy_tensor(walk, start, end, is_modelled);
   if (type == &onnx__node__descriptor && !qs_onnx_reader_count(&walk->counter, 1, 0, walk->error))

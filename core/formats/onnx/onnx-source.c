@@ -1,4 +1,5 @@
 /* Opens an ONNX file, and the files that hold its external data. */
+#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <errno.h>
@@ -13,10 +14,8 @@ qs_onnx_source_open(const char *path, GError **error)
   g_autoptr(QsSourceFile) file = qs_source_file_open(path, error);
   if (!file)
     return NULL;
-  if (qs_source_file_size(file) == 0) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is empty."), path);
-    return NULL;
-  }
+  if (qs_source_file_size(file) == 0)
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is empty."), path);
 
   QsOnnxSource *source = g_new0(QsOnnxSource, 1);
   source->file = g_steal_pointer(&file);
@@ -54,14 +53,11 @@ qs_onnx_source_reject(const QsOnnxSource *source, const ProtobufCMessageDescript
   gboolean starts_well = first == 1 << 3 || (!is_model && first == 2 << 3);
 
   if (starts_well && !guess)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is truncated or damaged: %s."), path,
-                cause);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                is_model ? _("“%s” is not an ONNX model: %s.")
-                         : _("“%s” is not an ONNX tensor: %s."),
-                path, guess ? guess : _("its content is of another format"));
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is truncated or damaged: %s."), path, cause);
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 is_model ? _("“%s” is not an ONNX model: %s.")
+                          : _("“%s” is not an ONNX tensor: %s."),
+                 path, guess ? guess : _("its content is of another format"));
 }
 
 static gboolean
@@ -103,8 +99,7 @@ open_weights(const char *model_path, const char *location, GError **error)
     if (is_inside(resolved, folder) || is_inside(resolved, real_folder))
       return qs_source_file_open(path, error);
   }
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” leads out of the model’s folder."), location);
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” leads out of the model’s folder."), location);
 }
 
 static QsSourceFile *
@@ -150,12 +145,10 @@ check_span(const QsFileSpan *span, GError **error)
   const char *path = qs_source_file_path(span->file);
   const char *kind = qs_source_file_guess_kind(span->file);
   if (kind)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is %s."), path, kind);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("“%s” is truncated: it has %llu bytes, and needs at least %llu."), path,
-                (unsigned long long)size, (unsigned long long)end);
-  return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is %s."), path, kind);
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("“%s” is truncated: it has %llu bytes, and needs at least %llu."), path,
+                 (unsigned long long)size, (unsigned long long)end);
 }
 
 gboolean
@@ -168,11 +161,9 @@ qs_onnx_source_locate(QsOnnxSource *source, const Onnx__Tensor *tensor, guint64 
 
   if (!location || !*location || !parse_entry(tensor, "offset", &span->offset) ||
       !parse_entry(tensor, "length", &stated_length) ||
-      (stated_length != 0 && stated_length != n_bytes)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("The location, offset or length of its external data is wrong."));
-    return FALSE;
-  }
+      (stated_length != 0 && stated_length != n_bytes))
+    return QS_FAIL(error, QS_ERROR_FILE,
+                   _("The location, offset or length of its external data is wrong."));
 
   GError *cause = NULL;
   span->file = find_weights(source, location, &cause);

@@ -1,4 +1,5 @@
 /* Makes tensors of ONNX's many ways to store them. */
+#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -49,23 +50,18 @@ count_bytes(const QsType *type)
 static gboolean
 parse_type(gint32 code, const gint64 *dims, gsize rank, QsType *type, GError **error)
 {
-  if (rank > QS_MAX_RANK) {
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It has more than %d dimensions."), QS_MAX_RANK);
-    return FALSE;
-  }
+  if (rank > QS_MAX_RANK)
+    return QS_FAIL(error, QS_ERROR_FILE, _("It has more than %d dimensions."), QS_MAX_RANK);
 
   *type = (QsType){.dtype = qs_dtype_from_code(code), .shape.rank = (int)rank};
   for (gsize i = 0; i < rank; i++) {
-    if (dims[i] < 0) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It has a negative dimension."));
-      return FALSE;
-    }
+    if (dims[i] < 0)
+      return QS_FAIL(error, QS_ERROR_FILE, _("It has a negative dimension."));
     type->shape.dims[i] = dims[i];
   }
   if (!qs_shape_is_static(&type->shape) || count_bytes(type) > QS_MAX_TENSOR_BYTES) {
     g_autofree char *too_large = qs_describe_excess(QS_MAX_TENSOR_BYTES);
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("It is %s."), too_large);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_FILE, _("It is %s."), too_large);
   }
   return TRUE;
 }
@@ -134,9 +130,8 @@ new_with_data(QsOnnxSource *source, const Onnx__Tensor *proto, const QsType *typ
   guint64 stored = proto->has_file_length ? span.length : storage.count * storage.used;
   if (stored != n_bytes) {
     g_autofree char *text = qs_type_to_string(type);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("It has %llu bytes of data, but %s needs %llu."),
-                (unsigned long long)stored, text, (unsigned long long)n_bytes);
-    return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_MODEL, _("It has %llu bytes of data, but %s needs %llu."),
+                        (unsigned long long)stored, text, (unsigned long long)n_bytes);
   }
   return proto->has_file_length ? new_in_file(type, &span, error)
                                 : new_from_storage(type, &storage, error);
@@ -266,9 +261,8 @@ read_external(QsOnnxSource *source, const Onnx__Tensor *proto, guint64 max_bytes
   g_autofree guint8 *data = span.length <= max_bytes ? g_try_malloc(span.length + 1) : NULL;
   if (!data) {
     g_autofree char *limit = g_format_size_full(QS_MAX_INLINED_BYTES, G_FORMAT_SIZE_IEC_UNITS);
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("The local functions have too much external data; the limit is %s."), limit);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                   _("The local functions have too much external data; the limit is %s."), limit);
   }
   if (!qs_source_file_read(span.file, span.offset, data, span.length, error))
     return FALSE;

@@ -1,5 +1,6 @@
 /* Streams an encoded model, and its weights file if it needs one, to disk. */
 #include "core/formats/atomic-file.h"
+#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-encode.h"
 #include "core/formats/onnx/onnx-private.h"
 #include "core/formats/onnx/onnx.h"
@@ -19,11 +20,10 @@ write_tensor(QsAtomicFile *file, const QsTensor *tensor, Progress *progress, GEr
     return TRUE;
 
   g_autofree void *data = g_try_malloc(tensor->n_bytes);
-  if (!data) {
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("There is not enough memory to write a tensor of %zu bytes."), tensor->n_bytes);
-    return FALSE;
-  }
+  if (!data)
+    return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                   _("There is not enough memory to write a tensor of %zu bytes."),
+                   tensor->n_bytes);
   progress->written += tensor->n_bytes;
   return qs_tensor_read(tensor, data, error) &&
          qs_atomic_file_write(file, data, tensor->n_bytes, error) &&
@@ -127,8 +127,7 @@ write_files(Content *content, const QsEncodedModel *encoded, const char *path,
 static gboolean
 refuse(const char *path, const char *cause, GError **error)
 {
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot write “%s”. %s"), path, cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE, _("Cannot write “%s”. %s"), path, cause);
 }
 
 gboolean

@@ -1,5 +1,6 @@
 #include "core/formats/yaml/yaml-reader.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
@@ -25,8 +26,7 @@ qs_yaml_fail(const QsYaml *yaml, guint line, GError **error, const char *format,
   g_autofree char *cause = g_strdup_vprintf(format, arguments);
   va_end(arguments);
 
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s”, line %u: %s"), yaml->path, line, cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_CONFIG, _("“%s”, line %u: %s"), yaml->path, line, cause);
 }
 
 static guint

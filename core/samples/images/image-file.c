@@ -1,5 +1,6 @@
 #include "core/samples/images/image-private.h"
 
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
@@ -45,8 +46,7 @@ qs_starts_like_image(const char *path)
 static GdkPixbuf *
 fail_for_memory(GError **error)
 {
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("there is not enough memory"));
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("there is not enough memory"));
 }
 
 /* Returns: (nullable): the Debian package with a loader for it */
@@ -71,9 +71,9 @@ decode(QsByteSpan file, GError **error)
   if (g_error_matches(*error, GDK_PIXBUF_ERROR, GDK_PIXBUF_ERROR_UNKNOWN_TYPE) &&
       find_loader_package(file)) {
     g_clear_error(error);
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                _("gdk-pixbuf has no loader for its format; on Debian, install %s"),
-                find_loader_package(file));
+    qs_set_error(error, QS_ERROR_FILE,
+                 _("gdk-pixbuf has no loader for its format; on Debian, install %s"),
+                 find_loader_package(file));
   }
   return pixbuf;
 }
@@ -85,8 +85,7 @@ read_upright(const QsSourceFile *file, GError **error)
   guint64 size = qs_source_file_size(file);
   if (size > QS_MAX_IMAGE_BYTES) {
     g_autofree char *too_large = qs_describe_excess(QS_MAX_IMAGE_BYTES);
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("it is %s"), too_large);
-    return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is %s"), too_large);
   }
 
   g_autofree guint8 *data = g_try_malloc(size + 1);
@@ -103,19 +102,18 @@ read_upright(const QsSourceFile *file, GError **error)
   return upright ? upright : fail_for_memory(error);
 }
 
-static void
+static QsImage *
 explain_failure(const QsSourceFile *file, const GError *cause, GError **error)
 {
   const char *path = qs_source_file_path(file);
   const char *kind = qs_starts_like_image(path) ? NULL : qs_source_file_guess_kind(file);
 
   if (qs_source_file_size(file) == 0)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is empty."), path);
-  else if (kind)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("“%s” is not an image: it is %s."), path, kind);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot read the image “%s”: %s."), path,
-                cause->message);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is empty."), path);
+  if (kind)
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("“%s” is not an image: it is %s."), path, kind);
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("Cannot read the image “%s”: %s."), path,
+                      cause->message);
 }
 
 /* The luma of ITU-R BT.601. */
@@ -134,10 +132,8 @@ qs_image_read(const char *path, int n_channels, GError **error)
 
   g_autoptr(GError) cause = NULL;
   g_autoptr(GdkPixbuf) pixbuf = read_upright(file, &cause);
-  if (!pixbuf) {
-    explain_failure(file, cause, error);
-    return NULL;
-  }
+  if (!pixbuf)
+    return explain_failure(file, cause, error);
 
   QsImage *image =
       qs_image_new(gdk_pixbuf_get_height(pixbuf), gdk_pixbuf_get_width(pixbuf), n_channels);

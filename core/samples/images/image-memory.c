@@ -1,4 +1,5 @@
 /* Room for the pixels of an image, within the limits. */
+#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 #include "core/samples/images/image-private.h"
 
@@ -24,11 +25,10 @@ qs_image_check_size(gint64 height, gint64 width, GError **error)
 {
   if (MAX(width, height) <= QS_MAX_IMAGE_SIDE && width * height <= QS_MAX_IMAGE_PIXELS)
     return TRUE;
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("it is %d pixels high and %d wide, and the limits are %d a side and %d in all"),
-              (int)MIN(height, G_MAXINT), (int)MIN(width, G_MAXINT), QS_MAX_IMAGE_SIDE,
-              QS_MAX_IMAGE_PIXELS);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("it is %d pixels high and %d wide, and the limits are %d a side and %d in all"),
+                 (int)MIN(height, G_MAXINT), (int)MIN(width, G_MAXINT), QS_MAX_IMAGE_SIDE,
+                 QS_MAX_IMAGE_PIXELS);
 }
 
 GdkPixbuf *
@@ -36,13 +36,11 @@ qs_pixbuf_new(gint64 height, gint64 width, GError **error)
 {
   if (!qs_image_check_size(height, width, error))
     return NULL;
-  if (height == 0 || width == 0) {
-    g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it has no pixels"));
-    return NULL;
-  }
+  if (height == 0 || width == 0)
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it has no pixels"));
 
   GdkPixbuf *pixbuf = gdk_pixbuf_new(GDK_COLORSPACE_RGB, TRUE, 8, (int)width, (int)height);
   if (!pixbuf)
-    g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("there is not enough memory"));
+    qs_set_error(error, QS_ERROR_FILE, _("there is not enough memory"));
   return pixbuf;
 }

@@ -1,4 +1,5 @@
 /* The formats that gdk-pixbuf decodes, and what its loaders overlook. */
+#include "core/formats/failure.h"
 #include "core/samples/images/image-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -29,8 +30,7 @@ count_rows(GdkPixbufLoader *loader, int x, int y, int width, int height, gint64 
 static GdkPixbuf *
 fail_as_truncated(GError **error)
 {
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it is truncated"));
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated"));
 }
 
 static GdkPixbuf *

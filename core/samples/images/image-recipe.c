@@ -1,5 +1,7 @@
 #include "core/samples/images/image-recipe.h"
 
+#include "core/formats/failure.h"
+
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
@@ -281,20 +283,16 @@ qs_image_recipe_apply(const QsImageRecipe *recipe, const char *path, GError **er
 
   QsImageSpan rows = find_span(recipe, image, 0);
   QsImageSpan columns = find_span(recipe, image, 1);
-  if (rows.count > rows.resized || columns.count > columns.resized) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("“%s” is %lld×%lld once resized, too small for a crop of %d×%d."), path,
-                (long long)rows.resized, (long long)columns.resized, rows.count, columns.count);
-    return NULL;
-  }
-  if ((gint64)MAX(rows.count, image->height) * columns.count > QS_MAX_IMAGE_PIXELS) {
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_DATA,
+  if (rows.count > rows.resized || columns.count > columns.resized)
+    return QS_FAIL_NULL(
+        error, QS_ERROR_DATA, _("“%s” is %lld×%lld once resized, too small for a crop of %d×%d."),
+        path, (long long)rows.resized, (long long)columns.resized, rows.count, columns.count);
+  if ((gint64)MAX(rows.count, image->height) * columns.count > QS_MAX_IMAGE_PIXELS)
+    return QS_FAIL_NULL(
+        error, QS_ERROR_DATA,
         _("“%s” is %lld×%lld once resized, and %d×%d of it is too large; the limit is %d pixels."),
         path, (long long)rows.resized, (long long)columns.resized, rows.count, columns.count,
         QS_MAX_IMAGE_PIXELS);
-    return NULL;
-  }
   g_autoptr(QsImage) resized = qs_image_resize(image, rows, columns, recipe->filter);
   return to_tensor(recipe, resized, error);
 }

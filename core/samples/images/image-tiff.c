@@ -1,6 +1,7 @@
 /* TIFF, through libtiff itself: gdk-pixbuf's loader multiplies the colours by alpha. */
 #include "core/samples/images/image-private.h"
 
+#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>
@@ -119,9 +120,8 @@ orient(GdkPixbuf *pixbuf, TIFF *tiff)
 static GdkPixbuf *
 fail(const char *message, GError **error)
 {
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE,
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, "%s",
                       *message ? message : _("it is truncated or damaged"));
-  return NULL;
 }
 
 /* @message: where libtiff's errors land */

@@ -1,4 +1,5 @@
 /* WebP, through libwebp itself: gdk-pixbuf's loader is an optional package, and drops EXIF data. */
+#include "core/formats/failure.h"
 #include "core/samples/images/image-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -22,8 +23,7 @@ find_chunk(const WebPAnimDecoder *decoder, const char *name)
 static GdkPixbuf *
 fail(GError **error)
 {
-  g_set_error_literal(error, QS_ERROR, QS_ERROR_FILE, _("it is truncated or damaged"));
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated or damaged"));
 }
 
 /* To libwebp, a still image is an animation of one frame. */

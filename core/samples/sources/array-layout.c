@@ -1,5 +1,7 @@
 #include "core/samples/sources/array-layout.h"
 
+#include "core/formats/failure.h"
+
 #include <glib/gi18n-lib.h>
 
 #define MAX_LISTED_ARRAYS 8
@@ -124,29 +126,26 @@ split_array(const QsSamples *samples, const QsFeed *feed, const QsArray *array, 
   g_autofree char *subject = qs_array_describe(array);
   QsDtype given_dtype = array->type.dtype;
   if (given_dtype != feed->type.dtype &&
-      !(qs_dtype_is_plain_number(given_dtype) && qs_dtype_is_plain_number(feed->type.dtype))) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("%s has the type %s, but the input “%s” takes %s."), subject,
-                qs_dtype_name(given_dtype), feed->name, qs_dtype_name(feed->type.dtype));
-  } else if (!try_split(samples, &feed->type.shape, array, split)) {
+      !(qs_dtype_is_plain_number(given_dtype) && qs_dtype_is_plain_number(feed->type.dtype)))
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s has the type %s, but the input “%s” takes %s."),
+                   subject, qs_dtype_name(given_dtype), feed->name,
+                   qs_dtype_name(feed->type.dtype));
+  if (!try_split(samples, &feed->type.shape, array, split)) {
     g_autofree char *given = qs_shape_to_string(&array->type.shape);
     g_autofree char *wanted = qs_shape_to_string(&feed->type.shape);
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("%s has the shape %s, but the input “%s” takes %s.%s"), subject, given,
-                feed->name, wanted, explain_misfit(samples, feed, array));
-  } else if (split->count == 0) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s holds no samples."), subject);
-  } else if (split->count > QS_MAX_SAMPLES - samples->count) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("%s holds too many samples; the limit is %d in all."), subject, QS_MAX_SAMPLES);
-  } else {
-    return TRUE;
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s has the shape %s, but the input “%s” takes %s.%s"),
+                   subject, given, feed->name, wanted, explain_misfit(samples, feed, array));
   }
-  return FALSE;
+  if (split->count == 0)
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s holds no samples."), subject);
+  if (split->count > QS_MAX_SAMPLES - samples->count)
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s holds too many samples; the limit is %d in all."),
+                   subject, QS_MAX_SAMPLES);
+  return TRUE;
 }
 
-static void
-report_missing(const char *path, const QsFeed *feed, const GPtrArray *arrays, GError **error)
+static gboolean
+fail_on_missing(const char *path, const QsFeed *feed, const GPtrArray *arrays, GError **error)
 {
   g_autoptr(GString) names = g_string_new(NULL);
   for (guint i = 0; i < MIN(arrays->len, MAX_LISTED_ARRAYS); i++) {
@@ -158,14 +157,12 @@ report_missing(const char *path, const QsFeed *feed, const GPtrArray *arrays, GE
 
   const QsArray *first = g_ptr_array_index(arrays, 0);
   if (arrays->len == 1 && !*first->name)
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("“%s” has no array for the input “%s”. A model with several inputs needs an "
-                  ".npz with an array for each, by name."),
-                path, feed->name);
-  else
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("“%s” has no array for the input “%s”. It has %s."), path, feed->name,
-                names->str);
+    return QS_FAIL(error, QS_ERROR_DATA,
+                   _("“%s” has no array for the input “%s”. A model with several inputs needs an "
+                     ".npz with an array for each, by name."),
+                   path, feed->name);
+  return QS_FAIL(error, QS_ERROR_DATA, _("“%s” has no array for the input “%s”. It has %s."), path,
+                 feed->name, names->str);
 }
 
 /* Returns: (nullable): the one array that fits @feed, if no other does */
@@ -220,16 +217,14 @@ qs_samples_add_arrays(QsSamples *samples, const char *path, GPtrArray *arrays, G
     const QsArray *array = choose_array(samples, feed, arrays);
     Split split;
     if (!array)
-      report_missing(path, feed, arrays, error);
-    if (!array || !split_array(samples, feed, array, &split, error))
+      return fail_on_missing(path, feed, arrays, error);
+    if (!split_array(samples, feed, array, &split, error))
       return FALSE;
-    if (i > 0 && split.count != set->count) {
-      g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                  _("In “%s”, the number of samples is %u for the input “%s”, but %u for “%s”."),
-                  path, set->count, qs_samples_feed(samples, 0)->name, (guint)split.count,
-                  feed->name);
-      return FALSE;
-    }
+    if (i > 0 && split.count != set->count)
+      return QS_FAIL(error, QS_ERROR_DATA,
+                     _("In “%s”, the number of samples is %u for the input “%s”, but %u for “%s”."),
+                     path, set->count, qs_samples_feed(samples, 0)->name, (guint)split.count,
+                     feed->name);
 
     set->count = split.count;
     g_array_append_val(layout->slicings, ((QsSlicing){array, split.shape}));

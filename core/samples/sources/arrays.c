@@ -1,4 +1,5 @@
 /* Samples from .npz, .npy and .pb files, in the types that the model takes. */
+#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/samples/sources/array-layout.h"
 
@@ -226,9 +227,8 @@ report_bad_number(const Cursor *cursor, const QsFeed *feed, const QsArray *array
   g_autofree char *subject = qs_array_describe(array);
   g_autofree char *place =
       format_place(&array->type.shape, (guint64)cursor->position * sample->count + index);
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-              _("%s holds %s at %s, which the %s input “%s” cannot take."), subject, text, place,
-              qs_dtype_name(feed->type.dtype), feed->name);
+  qs_set_error(error, QS_ERROR_DATA, _("%s holds %s at %s, which the %s input “%s” cannot take."),
+               subject, text, place, qs_dtype_name(feed->type.dtype), feed->name);
 }
 
 static QsTensor *

@@ -1,4 +1,5 @@
 /* Samples from image files, one from each. */
+#include "core/formats/failure.h"
 #include "core/samples/images/image-recipe.h"
 #include "core/samples/samples-private.h"
 
@@ -20,14 +21,12 @@ takes(const QsSamples *samples, const char *path)
 static gboolean
 open_images(QsSamples *samples, const QsGraph *graph, const GPtrArray *paths, GError **error)
 {
-  if (samples->feeds->len != 1) {
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_DATA,
+  if (samples->feeds->len != 1)
+    return QS_FAIL(
+        error, QS_ERROR_DATA,
         _("The model has %u inputs, so it cannot be fed the images of “%s”. Give it an .npz "
           "with an array for each."),
         samples->feeds->len, samples->path);
-    return FALSE;
-  }
 
   const QsFeed *feed = qs_samples_feed(samples, 0);
   QsImageRecipe *recipe = samples->state = g_new(QsImageRecipe, 1);

@@ -1,4 +1,5 @@
 /* Random input that a model can run on. */
+#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/samples/samples-private.h"
 
@@ -60,20 +61,16 @@ static gboolean
 fix_shape(QsFeed *feed, GError **error)
 {
   QsShape *shape = &feed->type.shape;
-  if (shape->rank < 0) {
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_DATA,
+  if (shape->rank < 0)
+    return QS_FAIL(
+        error, QS_ERROR_DATA,
         _("The model states no shape of at most %d dimensions for its input “%s”, so random "
           "samples cannot be made. Give samples, or fix the input’s shape."),
         QS_MAX_RANK, feed->name);
-    return FALSE;
-  }
-  if (!qs_dtype_is_plain_number(feed->type.dtype)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("Random samples cannot be made for the input “%s”, which takes %s."), feed->name,
-                qs_dtype_name(feed->type.dtype));
-    return FALSE;
-  }
+  if (!qs_dtype_is_plain_number(feed->type.dtype))
+    return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                   _("Random samples cannot be made for the input “%s”, which takes %s."),
+                   feed->name, qs_dtype_name(feed->type.dtype));
 
   for (int i = 0; i < shape->rank; i++)
     if (shape->dims[i] < 0)
@@ -82,9 +79,8 @@ fix_shape(QsFeed *feed, GError **error)
       QS_MAX_TENSOR_BYTES / (qs_dtype_bits(feed->type.dtype) / 8)) {
     g_autofree char *text = qs_shape_to_string(shape);
     g_autofree char *too_large = qs_describe_excess(QS_MAX_TENSOR_BYTES);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("The input “%s”, of shape %s, is %s."),
-                feed->name, text, too_large);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_MODEL, _("The input “%s”, of shape %s, is %s."), feed->name,
+                   text, too_large);
   }
   return TRUE;
 }
