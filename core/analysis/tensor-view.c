@@ -4,7 +4,6 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/runner.h"
-#include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/npy.h"

@@ -170,21 +170,6 @@ takes_choice(const QsNode *node, const QsNodeChoice *choice)
   return choice->precision == QS_PRECISION_KEEP || qs_node_accepts_choice(node);
 }
 
-static gboolean
-check_choice(const QsConfig *config, const QsNodeChoice *choice, const QsNodeIndex *index,
-             GError **error)
-{
-  const QsNode *node = g_hash_table_lookup(index->by_id, choice->id);
-
-  if (!node)
-    return fail_on_id(config, choice, index->nodes, error);
-  if (!takes_choice(node, choice))
-    return qs_config_fail(config, choice->line, error,
-                          _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
-                          qs_precision_name(choice->precision), node->op);
-  return TRUE;
-}
-
 gboolean
 qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
 {
@@ -206,9 +191,16 @@ qs_config_check(const QsConfig *config, const QsGraph *graph, GError **error)
     if (!used[i])
       return fail_on_unused(config, rule, index->nodes, error);
   }
-  for (guint i = 0; i < config->nodes->len; i++)
-    if (!check_choice(config, g_ptr_array_index(config->nodes, i), index, error))
-      return FALSE;
+  for (guint i = 0; i < config->nodes->len; i++) {
+    const QsNodeChoice *choice = g_ptr_array_index(config->nodes, i);
+    const QsNode *node = g_hash_table_lookup(index->by_id, choice->id);
+    if (!node)
+      return fail_on_id(config, choice, index->nodes, error);
+    if (!takes_choice(node, choice))
+      return qs_config_fail(config, choice->line, error,
+                            _("“%s” cannot be %s: this %s has no float type to choose"), choice->id,
+                            qs_precision_name(choice->precision), node->op);
+  }
   return TRUE;
 }
 

@@ -94,13 +94,6 @@ read_options(QsYaml *yaml, const GArray *entries, const char *section,
 }
 
 static gboolean
-read_quantizer(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
-{
-  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "quantizer", error);
-  return entries && read_options(yaml, entries, "quantizer", NULL, &config->options, error);
-}
-
-static gboolean
 is_single(const QsYamlEntry *entry)
 {
   return entry->value->type == YAML_SCALAR_NODE && !qs_yaml_is_null(entry->value);
@@ -145,20 +138,6 @@ read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
       return qs_yaml_fail(yaml, entry->line, error, "%s", cause->message);
   }
   return entries && check_keys(yaml, entries, keys, error);
-}
-
-static gboolean
-read_calibration(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **error)
-{
-  static const char *const keys[] = {"file", NULL};
-  g_autoptr(GArray) entries = qs_yaml_entries(yaml, node, "calibration", error);
-  const char *file = NULL;
-  if (!entries || !read_options(yaml, entries, "calibration", keys, &config->options, error) ||
-      !qs_yaml_find_text(yaml, entries, "file", &file, error))
-    return FALSE;
-  if (file && *file)
-    config->calibration_file = g_strdup(file);
-  return TRUE;
 }
 
 /* Takes "Conv", "Conv, Gemm" or a list. Returns: (transfer full) */
@@ -302,6 +281,23 @@ read_repairs(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
   return entries != NULL;
 }
 
+/* The options for the whole model that stand under @section, and the calibration's file. */
+static gboolean
+read_section(QsYaml *yaml, const GArray *parent, const char *section, QsConfig *config,
+             GError **error)
+{
+  const char *const keys[] = {g_str_equal(section, "calibration") ? "file" : NULL, NULL};
+  g_autoptr(GArray) entries =
+      qs_yaml_entries(yaml, qs_yaml_find_value(parent, section), section, error);
+  const char *file = NULL;
+  if (!entries || !read_options(yaml, entries, section, keys, &config->options, error) ||
+      !qs_yaml_find_text(yaml, entries, "file", &file, error))
+    return FALSE;
+  if (file && *file)
+    config->calibration_file = g_strdup(file);
+  return TRUE;
+}
+
 static gboolean
 read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 {
@@ -343,14 +339,14 @@ read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
   return (!qs_yaml_find_value(entries, "default") ||
           read_precision(yaml, qs_yaml_find_entry(entries, "default"), &config->default_precision,
                          error)) &&
-         read_quantizer(yaml, qs_yaml_find_value(entries, "quantizer"), config, error) &&
+         read_section(yaml, entries, "quantizer", config, error) &&
          read_samples(yaml, qs_yaml_find_value(entries, "samples"), config, error) &&
          read_rules(yaml, qs_yaml_find_value(entries, "rules"), config, error) &&
          read_nodes(yaml, qs_yaml_find_value(entries, "nodes"), config, form, error) &&
          read_list(yaml, entries, QS_FP16_LIST_KEY, QS_PRECISION_FP16, config, error) &&
          read_list(yaml, entries, QS_FP32_LIST_KEY, QS_PRECISION_FP32, config, error) &&
          read_repairs(yaml, qs_yaml_find_value(entries, "repairs"), config, error) &&
-         read_calibration(yaml, qs_yaml_find_value(entries, "calibration"), config, error);
+         read_section(yaml, entries, "calibration", config, error);
 }
 
 void

@@ -18,5 +18,3 @@ gboolean *qs_rule_index_find_used(const QsRuleIndex *index, const GPtrArray *nod
 
 /* Whether any rule names @op. */
 gboolean qs_rule_index_lists_op(const QsRuleIndex *index, const char *op);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsRuleIndex, qs_rule_index_free)

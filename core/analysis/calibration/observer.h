@@ -26,5 +26,3 @@ void qs_tensor_observer_restart(QsTensorObserver *observer);
 /* Adds the ranges of what was counted so far. */
 gboolean qs_tensor_observer_store(const QsTensorObserver *observer, QsCalibration *calibration,
                                   GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTensorObserver, qs_tensor_observer_free)

@@ -154,16 +154,18 @@ qs_find_saturation(const QsModel *model, const QsGraph *fused, const QsInspectDa
                    GPtrArray *findings, const QsJob *job, GError **error)
 {
   g_autoptr(GArray) counts = list_candidates(fused);
-  g_auto(QsSaturationEffect) effect = {0};
+  QsSaturationEffect effect = {0};
 
   if (!data || counts->len == 0) {
     for (guint i = 0; i < counts->len; i++)
       report_possible(model->graph, g_array_index(counts, QsSaturationCount, i).node, findings);
     return TRUE;
   }
-  if (!qs_check_saturation(model, fused, data, counts, &effect, job, error))
-    return FALSE;
-  report_measured(model->graph, counts, &effect,
-                  qs_samples_count_up_to(data->samples, data->max_samples), findings);
-  return TRUE;
+
+  gboolean ok = qs_check_saturation(model, fused, data, counts, &effect, job, error);
+  if (ok)
+    report_measured(model->graph, counts, &effect,
+                    qs_samples_count_up_to(data->samples, data->max_samples), findings);
+  g_free(effect.uncompared);
+  return ok;
 }

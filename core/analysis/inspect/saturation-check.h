@@ -17,16 +17,8 @@ typedef struct {
   char *uncompared; /* (nullable): a sentence on the first output and sample that are left out */
 } QsSaturationEffect;
 
-static inline void
-qs_saturation_effect_clear(QsSaturationEffect *effect)
-{
-  g_free(effect->uncompared);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSaturationEffect, qs_saturation_effect_clear)
-
 /* @counts: of QsSaturationCount, with their nodes set; it fills in the rest.
- * @effect: (out caller-allocates): zeroed */
+ * @effect: (out caller-allocates): zeroed; the caller frees its sentence, also after a failure */
 gboolean qs_check_saturation(const QsModel *model, const QsGraph *fused, const QsInspectData *data,
                              GArray *counts, QsSaturationEffect *effect, const QsJob *job,
                              GError **error);

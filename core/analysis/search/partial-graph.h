@@ -24,5 +24,3 @@ void qs_tensor_table_set(GPtrArray *table, QsHandle handle, QsTensor *tensor);
 /* Takes its inputs from @table, and puts its outputs there. */
 gboolean qs_partial_graph_run(QsPartialGraph *slice, GPtrArray *table, const QsJob *job,
                               GError **error);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsPartialGraph, qs_partial_graph_free)

@@ -26,5 +26,3 @@ double qs_surrogate_noise(const QsSurrogate *surrogate, const guint8 *assignment
 
 /* The cheapest assignment that it finds with at most that noise. Returns: (transfer full) */
 guint8 *qs_surrogate_propose(const QsSurrogate *surrogate, double max_noise);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSurrogate, qs_surrogate_free)

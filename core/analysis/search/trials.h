@@ -38,5 +38,3 @@ gboolean qs_trial_has_run_all(const QsTrials *trials, const QsTrial *trial);
 
 /* The cheapest one that keeps the budget, else the closest. Returns: (nullable) (transfer none) */
 QsTrial *qs_trials_best(const QsTrials *trials);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTrials, qs_trials_free)
