@@ -6,6 +6,7 @@
 #include "app/ui/graph/minimap.h"
 #include "app/ui/graph/search-box.h"
 #include "app/ui/graph/side-pane.h"
+#include "app/ui/widgets/menu.h"
 #include "app/ui/widgets/precision-controls.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/coloring.h"
@@ -19,10 +20,11 @@ struct _QsGraphPane {
   QsMinimap *minimap;
   GtkBox *legend;
   GtkMenuButton *coloring_button;
+  GtkMenuButton *folding_button;
+  GtkMenuButton *compare_button;
   QsSearchBox *search_box;
   GtkPaned *split;
   QsSidePane *side_pane;
-  GMenuModel *canvas_menu;
 
   GSimpleActionGroup *actions;
   QsColoring coloring;
@@ -43,6 +45,43 @@ static const char *const coloring_labels[QS_N_COLORINGS] = {
     [QS_COLOR_BY_OWN_ERROR] = N_("Colour: Own Error"),
     [QS_COLOR_BY_ACCUMULATED_ERROR] = N_("Colour: Accumulated"),
     [QS_COLOR_BY_SENSITIVITY] = N_("Colour: Sensitivity"),
+};
+
+static const QsMenuRow coloring_rows[] = {
+    {N_("_Fusion"), "graph.coloring::fusion"},
+    {N_("_Precision"), "graph.coloring::precision"},
+    {N_("Op_erator"), "graph.coloring::operator"},
+    {N_("_Changes"), "graph.coloring::changes"},
+    {NULL},
+    {N_("_Latency"), "graph.coloring::latency"},
+    {N_("ONNX _Runtime’s Times"), "graph.coloring::ort-latency"},
+    {N_("_Own Error"), "graph.coloring::own-error"},
+    {N_("_Accumulated Error"), "graph.coloring::accumulated-error"},
+    {N_("_Sensitivity"), "graph.coloring::sensitivity"},
+};
+
+static const QsMenuRow folding_rows[] = {
+    {N_("Fold _Shape Arithmetic"), "win.fold-shapes"},
+    {NULL},
+    {N_("_Collapse All Scopes"), "win.collapse-all"},
+    {N_("_Expand All Scopes"), "win.expand-all"},
+};
+
+static const QsMenuRow compare_rows[] = {
+    {N_("With What the _Target Runs"), "win.compare-target"},
+    {N_("With the _Reference"), "win.compare-reference"},
+    {N_("With _Another Model…"), "win.compare-model"},
+};
+
+static const QsMenuRow canvas_rows[] = {
+    {N_("Trace A_ncestors"), "graph.trace::ancestors"},
+    {N_("Trace _Descendants"), "graph.trace::descendants"},
+    {N_("_Collapse Its Scope"), "win.collapse"},
+    {NULL},
+    {N_("Select _Same Operator"), "win.select-same-op"},
+    {N_("Select Its Sc_ope"), "win.select-scope"},
+    {N_("Select the _Traced"), "graph.select-traced"},
+    {N_("Select _All"), "win.select-all"},
 };
 
 QsLook *
@@ -324,8 +363,9 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, minimap);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, legend);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, coloring_button);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, folding_button);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, compare_button);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, search_box);
-  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas_menu);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, split);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, side_pane);
   gtk_widget_class_bind_template_callback(widget_class, on_picked);
@@ -346,6 +386,7 @@ qs_graph_pane_init(QsGraphPane *self)
       {"select-traced", select_traced},
       {"coloring", NULL, "s", "'fusion'", change_coloring},
   };
+  g_autoptr(GMenu) canvas_menu = qs_menu_new(canvas_rows, G_N_ELEMENTS(canvas_rows));
 
   self->follows_model = TRUE;
   self->actions = g_simple_action_group_new();
@@ -358,8 +399,11 @@ qs_graph_pane_init(QsGraphPane *self)
   qs_minimap_set_canvas(self->minimap, self->canvas);
   g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
   qs_precision_add_keys(GTK_WIDGET(self->canvas), 0);
-  qs_precision_add_menu_items(G_MENU(self->canvas_menu));
-  qs_canvas_set_menu(self->canvas, self->canvas_menu);
+  qs_precision_add_menu_items(canvas_menu);
+  qs_canvas_set_menu(self->canvas, G_MENU_MODEL(canvas_menu));
+  qs_menu_attach(self->coloring_button, coloring_rows, G_N_ELEMENTS(coloring_rows));
+  qs_menu_attach(self->folding_button, folding_rows, G_N_ELEMENTS(folding_rows));
+  qs_menu_attach(self->compare_button, compare_rows, G_N_ELEMENTS(compare_rows));
 }
 
 GActionGroup *

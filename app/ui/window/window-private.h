@@ -17,6 +17,8 @@ struct _QsWindow {
   GtkMenuButton *target_button;
   GtkMenuButton *data_button;
   GtkMenuButton *reference_button;
+  AdwSplitButton *export_button;
+  GtkMenuButton *menu_button;
   GMenu *targets_section;
   GMenu *versions_section;
   GMenu *options_section;
@@ -76,6 +78,9 @@ void qs_window_open(QsWindow *self, const QsOpenRequest *request);
 void qs_window_recall(QsWindow *self);
 void qs_window_memorize(QsWindow *self);
 void qs_window_show_recent(QsWindow *self);
+
+/* window-menus.c */
+void qs_window_add_menus(QsWindow *self);
 
 /* window-target.c */
 void qs_window_add_target_actions(QsWindow *self);

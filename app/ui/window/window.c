@@ -173,6 +173,8 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, target_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, data_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_button);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, export_button);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, menu_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, targets_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, versions_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, options_section);
@@ -232,6 +234,7 @@ qs_window_init(QsWindow *self)
   self->state = qs_session_get_state(self->session);
   self->commands = g_ptr_array_new();
   gtk_widget_init_template(GTK_WIDGET(self));
+  qs_window_add_menus(self);
   if (!gdk_display_is_composited(gtk_widget_get_display(GTK_WIDGET(self))))
     remove_arrows(GTK_WIDGET(self));
   qs_window_add_keys(self);

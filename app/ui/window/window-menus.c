@@ -1,0 +1,69 @@
+/* The header bar's fixed menus. Those whose sections change are in window.ui. */
+#include <glib/gi18n.h>
+
+#include "app/ui/widgets/menu.h"
+#include "app/ui/window/window-private.h"
+
+static const QsMenuRow data_rows[] = {
+    {N_("Choose a _File…"), "win.open-data"},
+    {N_("Choose a F_older…"), "win.open-data-folder"},
+    {N_("_Image Options"), "win.sample-options"},
+    {N_("Use _Random Samples"), "win.forget-data"},
+    {NULL},
+    {N_("Choose _Labels…"), "win.open-labels"},
+    {N_("Label by _Subfolder"), "win.label-by-folder"},
+    {N_("Use _No Labels"), "win.forget-labels"},
+    {N_("Judge Accuracy On")},
+    {N_("The First 8"), "win.max-samples(8)"},
+    {N_("The First 32"), "win.max-samples(32)"},
+    {N_("The First 128"), "win.max-samples(128)"},
+    {N_("All Samples"), "win.max-samples(0)"},
+};
+
+static const QsMenuRow reference_rows[] = {
+    {N_("Choose the _Float Model…"), "win.open-reference"},
+    {N_("Use _No Reference"), "win.forget-reference"},
+};
+
+static const QsMenuRow export_rows[] = {
+    {N_("The Model with Your Edits")},
+    {N_("_Without Conversion…"), "win.export-as::keep"},
+    {N_("Converted to _Q/DQ Only…"), "win.export-as::qdq"},
+    {N_("Converted to Integer _Operators…"), "win.export-as::operators"},
+    {N_("_Stripped, as the Target Runs It…"), "win.export-stripped", .hides_if_disabled = TRUE},
+    {NULL},
+    {N_("A _Picture of the Graph…"), "win.export-picture"},
+    {N_("The Profile as _CSV…"), "win.export-csv"},
+    {N_("The Profile as a _Trace…"), "win.export-trace"},
+};
+
+static const QsMenuRow main_rows[] = {
+    {N_("_Undo"), "win.undo"},
+    {N_("_Redo"), "win.redo"},
+    {NULL},
+    {N_("_Open Config…"), "win.open-config"},
+    {N_("_Save Config"), "win.save-config"},
+    {N_("Save Config _As…"), "win.save-config-as"},
+    {N_("Save FP16 List for the _Glow Compiler…"), "win.save-for-glow"},
+    {NULL},
+    {N_("_Measure Sensitivity"), "win.sensitivity"},
+    {N_("Import ONNX Runtime’s _Profile…"), "win.import-profile"},
+    {N_("Use All _Cores"), "win.all-cores"},
+    {N_("_Emulate AVX2 Saturation"), "win.emulate-saturation"},
+    {NULL},
+    {N_("Show the Si_de Bar"), "win.show-side-bar"},
+    {N_("Show the _Inspector"), "win.show-inspector"},
+    {N_("Show the Resu_lts"), "win.show-profile"},
+    {NULL},
+    {N_("_Keyboard Shortcuts"), "win.show-help-overlay"},
+    {N_("A_bout Quantscope"), "win.about"},
+};
+
+void
+qs_window_add_menus(QsWindow *self)
+{
+  qs_menu_attach(self->data_button, data_rows, G_N_ELEMENTS(data_rows));
+  qs_menu_attach(self->reference_button, reference_rows, G_N_ELEMENTS(reference_rows));
+  qs_menu_attach(self->export_button, export_rows, G_N_ELEMENTS(export_rows));
+  qs_menu_attach(self->menu_button, main_rows, G_N_ELEMENTS(main_rows));
+}
