@@ -18,6 +18,7 @@ struct _QsGraphPane {
   QsPane parent_instance;
   QsCanvas *canvas;
   QsMinimap *minimap;
+  GtkBox *footer;
   GtkBox *legend;
   GtkMenuButton *coloring_button;
   GtkMenuButton *folding_button;
@@ -361,6 +362,7 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("graph-pane.ui"));
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, canvas);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, minimap);
+  gtk_widget_class_bind_template_child(widget_class, QsGraphPane, footer);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, legend);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, coloring_button);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, folding_button);
@@ -396,6 +398,12 @@ qs_graph_pane_init(QsGraphPane *self)
       G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
       FALSE);
   gtk_widget_init_template(GTK_WIDGET(self));
+  gtk_box_append(self->footer, qs_icon_button_new("zoom-out-symbolic", _("Zoom Out"), "graph.zoom",
+                                                  g_variant_new_int32(-1)));
+  gtk_box_append(self->footer, qs_icon_button_new("zoom-fit-best-symbolic", _("Fit the Graph"),
+                                                  "graph.fit", NULL));
+  gtk_box_append(self->footer, qs_icon_button_new("zoom-in-symbolic", _("Zoom In"), "graph.zoom",
+                                                  g_variant_new_int32(1)));
   qs_minimap_set_canvas(self->minimap, self->canvas);
   g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
   qs_precision_add_keys(GTK_WIDGET(self->canvas), 0);

@@ -18,7 +18,7 @@ GtkWidget *qs_paragraph_new(const char *text, const char *classes);
 GtkWidget *qs_box_new(GtkOrientation orientation, int spacing, const char *classes);
 /* A dim @key, and @value at the other end of the line. */
 GtkWidget *qs_fact_new(const char *key, const char *value);
-/* A flat button with @label as its tooltip. @target: consumed if it is floating */
+/* A flat button with @label as its tooltip. @target: (nullable): consumed if it is floating */
 GtkWidget *qs_icon_button_new(const char *icon, const char *label, const char *action,
                               GVariant *target);
 /* A patch of colour and its meaning. */
