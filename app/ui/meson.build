@@ -65,7 +65,6 @@ ui_lib = static_library(
     'model/files/model-file.c',
     'model/files/reference-file.c',
     'model/files/sample-files.c',
-    'model/history.c',
     'model/jobs.c',
     'model/notifier.c',
     'model/repair-preview.c',

@@ -7,7 +7,9 @@
 struct QsDocument {
   QsNotifier *notifier;
   QsProject project;
-  QsHistory *history;
+  GPtrArray *history; /* of QsConfig: the undo stack */
+  guint position;     /* of the project's config in it */
+  QsConfig *saved;
 };
 
 QsDocument *
@@ -18,7 +20,9 @@ qs_document_new(QsNotifier *notifier)
 
   *self = (QsDocument){notifier,
                        {.config = config, .max_samples = DEFAULT_MAX_SAMPLES, .n_threads = 1},
-                       qs_history_new(qs_config_ref(config))};
+                       g_ptr_array_new_with_free_func((GDestroyNotify)qs_config_unref),
+                       .saved = qs_config_ref(config)};
+  g_ptr_array_add(self->history, qs_config_ref(config));
   return self;
 }
 
@@ -27,7 +31,8 @@ qs_document_free(QsDocument *self)
 {
   qs_release_later(g_steal_pointer(&self->project.model), (GDestroyNotify)qs_model_unref);
   qs_project_clear(&self->project);
-  qs_history_free(self->history);
+  g_ptr_array_unref(self->history);
+  qs_config_unref(self->saved);
   g_free(self);
 }
 
@@ -35,12 +40,6 @@ const QsProject *
 qs_document_get_project(const QsDocument *self)
 {
   return &self->project;
-}
-
-const QsHistory *
-qs_document_get_history(const QsDocument *self)
-{
-  return self->history;
 }
 
 void
@@ -84,7 +83,7 @@ qs_document_set_emulation(QsDocument *self, gboolean emulates_saturation)
 static void
 follow_history(QsDocument *self)
 {
-  const QsConfig *config = qs_history_current(self->history);
+  const QsConfig *config = g_ptr_array_index(self->history, self->position);
   gboolean has_other_reference = config->reference_model != self->project.config->reference_model;
 
   qs_project_take_config(&self->project, qs_config_ref(config));
@@ -95,8 +94,11 @@ follow_history(QsDocument *self)
 void
 qs_document_start_over(QsDocument *self, QsConfig *config)
 {
-  qs_history_free(self->history);
-  self->history = qs_history_new(config);
+  qs_config_unref(self->saved);
+  self->saved = qs_config_ref(config);
+  self->position = 0;
+  g_ptr_array_set_size(self->history, 0);
+  g_ptr_array_add(self->history, config);
   follow_history(self);
 }
 
@@ -107,27 +109,52 @@ qs_document_edit(QsDocument *self, QsConfig *config)
     qs_config_unref(config);
     return;
   }
-  qs_history_push(self->history, config);
+  g_ptr_array_set_size(self->history, (int)++self->position);
+  g_ptr_array_add(self->history, config);
   follow_history(self);
 }
 
 void
 qs_document_amend(QsDocument *self, QsConfig *config)
 {
-  qs_history_amend(self->history, config);
+  qs_config_unref(self->history->pdata[self->position]);
+  self->history->pdata[self->position] = config;
   follow_history(self);
+}
+
+gboolean
+qs_document_can_step(const QsDocument *self, int steps)
+{
+  gint64 position = (gint64)self->position + steps;
+  return position >= 0 && position < self->history->len;
 }
 
 void
 qs_document_step(QsDocument *self, int steps)
 {
-  qs_history_move(self->history, steps);
+  g_return_if_fail(qs_document_can_step(self, steps));
+  self->position += steps;
   follow_history(self);
 }
 
 void
 qs_document_mark_saved(QsDocument *self, const QsConfig *config)
 {
-  qs_history_mark_saved(self->history, config);
+  QsConfig *old = self->saved;
+
+  self->saved = qs_config_ref(config);
+  qs_config_unref(old);
   qs_notify(self->notifier, QS_CHANGE_CONFIG);
+}
+
+const QsConfig *
+qs_document_get_saved(const QsDocument *self)
+{
+  return self->saved;
+}
+
+gboolean
+qs_document_is_edited(const QsDocument *self)
+{
+  return !qs_config_equal(self->saved, self->project.config);
 }

@@ -1,7 +1,6 @@
 /* The project that a window edits, and the history of its config. */
 #pragma once
 
-#include "app/ui/model/history.h"
 #include "app/ui/model/notifier.h"
 #include "core/project/project.h"
 
@@ -11,9 +10,8 @@ typedef struct QsDocument QsDocument;
 QsDocument *qs_document_new(QsNotifier *notifier);
 void qs_document_free(QsDocument *self);
 
-/* Each returns: (transfer none). The project has no model at first, and never moves. */
+/* Returns: (transfer none). It has no model at first, and never moves. */
 const QsProject *qs_document_get_project(const QsDocument *self);
-const QsHistory *qs_document_get_history(const QsDocument *self);
 
 /* The samples go with the old model; the config stays. */
 void qs_document_set_model(QsDocument *self, QsModel *model);
@@ -30,5 +28,11 @@ void qs_document_start_over(QsDocument *self, QsConfig *config);
 void qs_document_edit(QsDocument *self, QsConfig *config);
 void qs_document_amend(QsDocument *self, QsConfig *config);
 /* @steps: -1 to undo, 1 to redo */
+gboolean qs_document_can_step(const QsDocument *self, int steps);
 void qs_document_step(QsDocument *self, int steps);
+
+/* @config: (transfer none): what the file holds now */
 void qs_document_mark_saved(QsDocument *self, const QsConfig *config);
+/* Returns: (transfer none) */
+const QsConfig *qs_document_get_saved(const QsDocument *self);
+gboolean qs_document_is_edited(const QsDocument *self);

@@ -8,7 +8,6 @@ static void
 take_snapshot(QsSession *self)
 {
   const QsProject *project = self->context.project;
-  const QsHistory *history = qs_document_get_history(self->document);
   const QsJobProgress *progress = qs_jobs_get_progress(self->jobs);
   QsState *state = &self->state;
 
@@ -17,9 +16,9 @@ take_snapshot(QsSession *self)
       .config = project->config,
       .options = qs_project_profile_options(project),
       .labelled = qs_sample_files_get_labelled(self->samples),
-      .is_edited = qs_history_is_edited(history),
-      .can_undo = qs_history_can_move(history, -1),
-      .can_redo = qs_history_can_move(history, 1),
+      .is_edited = qs_document_is_edited(self->document),
+      .can_undo = qs_document_can_step(self->document, -1),
+      .can_redo = qs_document_can_step(self->document, 1),
       .is_opening = qs_model_file_is_opening(self->model_file),
       .is_settling = qs_jobs_are_settling(self->jobs),
       .activity = progress->activity,

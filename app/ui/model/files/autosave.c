@@ -116,7 +116,7 @@ qs_autosave_follow(QsAutosave *self, guint changes)
 {
   if (!(changes & QS_CHANGE_CONFIG))
     return;
-  if (!qs_history_is_edited(qs_document_get_history(self->context.document)))
+  if (!qs_document_is_edited(self->context.document))
     drop_draft(self);
   else if (!self->timer)
     self->timer = g_timeout_add(DRAFT_DELAY_MS, on_draft_due, self);

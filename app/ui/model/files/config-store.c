@@ -97,18 +97,18 @@ accept_outside_edit(gpointer owner, const QsTask *task, gpointer reading)
 {
   QsConfigStore *self = owner;
   QsNotifier *notifier = self->context.notifier;
-  const QsHistory *history = qs_document_get_history(self->context.document);
+  const QsDocument *document = self->context.document;
   g_autofree char *name = g_filename_display_basename(task->path);
   g_autofree char *text =
       g_strdup_printf(_("%s was changed in another program, and you have unsaved edits."), name);
 
   withdraw_alerts(self);
   g_clear_pointer(&self->offered, qs_config_unref);
-  self->offered = qs_config_reading_finish(reading, qs_history_saved(history), notifier);
-  if (qs_config_equal(self->offered, qs_history_saved(history))) {
+  self->offered = qs_config_reading_finish(reading, qs_document_get_saved(document), notifier);
+  if (qs_config_equal(self->offered, qs_document_get_saved(document))) {
     /* Only its comments may have changed, which the next save is to keep. */
-    on_answered(self, !qs_history_is_edited(history));
-  } else if (qs_history_is_edited(history)) {
+    on_answered(self, !qs_document_is_edited(document));
+  } else if (qs_document_is_edited(document)) {
     qs_notifier_set_alert(notifier, QS_ALERT_OUTSIDE_EDIT, text, on_answered, self);
   } else {
     on_answered(self, TRUE);

@@ -96,7 +96,7 @@ void
 qs_live_estimate_follow(QsLiveEstimate *self, guint changes)
 {
   const QsProject *project = self->context.project;
-  const QsHistory *history = qs_document_get_history(self->context.document);
+  const QsDocument *document = self->context.document;
   const QsInspection *inspection = qs_results_get_inspection(self->results);
   gboolean is_stale;
   QsProfile *profile = qs_results_get_profile(self->results, &is_stale);
@@ -112,7 +112,7 @@ qs_live_estimate_follow(QsLiveEstimate *self, guint changes)
   }
   if (!(changes & QS_CHANGE_INSPECTION) || !inspection || inspection->needs_calibration ||
       !project->samples || project->emulates_saturation || (profile && !is_stale) ||
-      !(qs_history_can_move(history, -1) || qs_history_can_move(history, 1)))
+      !(qs_document_can_step(document, -1) || qs_document_can_step(document, 1)))
     return;
   if (!self->shared) {
     self->shared = g_atomic_rc_box_new0(Shared);
