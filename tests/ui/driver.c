@@ -74,7 +74,7 @@ take_newest_window(Driver *driver)
   g_set_weak_pointer(&driver->window,
                      gtk_application_get_windows(GTK_APPLICATION(application))->data);
   g_set_weak_pointer(&driver->session, qs_window_get_session(driver->window));
-  driver->state = qs_session_get_state(driver->session);
+  driver->state = &driver->session->state;
   WAIT_UNTIL(gtk_widget_get_mapped(GTK_WIDGET(driver->window)));
   settle(driver);
 }

@@ -105,7 +105,7 @@ test_tune(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "Outdated"));
 
   /* What the tuner chose is no pin for the next time. */
-  pins = qs_config_dup_pins(qs_session_get_state(driver->session)->config, TRUE);
+  pins = qs_config_dup_pins(driver->session->state.config, TRUE);
   g_assert_cmpuint(pins->nodes->len, ==, 1);
   g_assert_cmpuint(pins->rules->len, ==, 0);
 

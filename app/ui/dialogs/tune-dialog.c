@@ -43,7 +43,7 @@ check_goal(QsTuneForm *self)
   const char *text = gtk_editable_get_text(GTK_EDITABLE(self->budget_field));
   char *end;
   gboolean is_valid = qs_metric_takes_budget(metric, g_strtod(text, &end)) && end != text && !*end;
-  gboolean lacks_labels = metric->needs_labels && !qs_session_get_state(self->session)->labelled;
+  gboolean lacks_labels = metric->needs_labels && !self->session->state.labelled;
 
   qs_label_take_text(self->hint,
                      lacks_labels
@@ -56,7 +56,7 @@ check_goal(QsTuneForm *self)
 static void
 on_metric_changed(QsTuneForm *self)
 {
-  const QsGoal *last = &qs_session_get_state(self->session)->tuning.goal;
+  const QsGoal *last = &self->session->state.tuning.goal;
   const QsMetric *metric = get_metric(self);
 
   gtk_label_set_text(self->budget_label,
@@ -86,7 +86,7 @@ list_metrics(QsTuneForm *self, const QsMetric *selected)
 static void
 start_tuning(QsTuneForm *self)
 {
-  const QsState *state = qs_session_get_state(self->session);
+  const QsState *state = &self->session->state;
 
   gtk_spin_button_update(self->budget_field);
   if (state->options.samples && state->activity == QS_ACTIVITY_NONE)
@@ -129,7 +129,7 @@ qs_tune_form_init(QsTuneForm *self)
 static void
 show_pins(QsTuneForm *self)
 {
-  g_autoptr(QsConfig) pins = qs_config_dup_pins(qs_session_get_state(self->session)->config, TRUE);
+  g_autoptr(QsConfig) pins = qs_config_dup_pins(self->session->state.config, TRUE);
   g_autofree char *label = NULL;
   guint count = 0;
 
@@ -146,7 +146,7 @@ show_pins(QsTuneForm *self)
 void
 qs_show_tune_dialog(GtkWindow *parent, QsSession *session)
 {
-  const QsState *state = qs_session_get_state(session);
+  const QsState *state = &session->state;
   QsTuneForm *self = g_object_new(QS_TYPE_TUNE_FORM, NULL);
   const char *body = _("Finds the best mix of precisions within a budget, and checks it on samples "
                        "that the search has not seen.");

@@ -88,8 +88,7 @@ on_clicked(QsFindingGroup *self)
 static void
 on_select_all(QsFindingGroup *self)
 {
-  qs_graph_view_select(self->session->view, self->nodes,
-                       qs_session_get_state(self->session)->cursor, TRUE);
+  qs_graph_view_select(self->session->view, self->nodes, self->session->state.cursor, TRUE);
 }
 
 /* Its root tensor, or its first node: a weight's name says little. */
@@ -143,9 +142,8 @@ qs_finding_group_get_title(QsFindingGroup *self)
 void
 qs_finding_group_follow_selection(QsFindingGroup *self)
 {
-  qs_widget_set_class(
-      GTK_WIDGET(self), "current",
-      gtk_bitset_contains(self->nodes, qs_session_get_state(self->session)->cursor));
+  qs_widget_set_class(GTK_WIDGET(self), "current",
+                      gtk_bitset_contains(self->nodes, self->session->state.cursor));
 }
 
 int
@@ -164,7 +162,7 @@ is_about_saturation(QsFindingGroup *self)
 static void
 measure_cost(QsFindingGroup *self)
 {
-  const QsState *state = qs_session_get_state(self->session);
+  const QsState *state = &self->session->state;
   g_autoptr(GArray) nodes = qs_list_handles(self->nodes);
   gboolean is_blocked = FALSE;
 
@@ -281,7 +279,7 @@ qs_finding_group_new(QsSession *session, GPtrArray *findings)
   g_autofree char *subtitle = NULL;
 
   self->session = g_object_ref(session);
-  self->inspection = qs_inspection_ref(qs_session_get_state(session)->inspection);
+  self->inspection = qs_inspection_ref(session->state.inspection);
   self->findings = g_ptr_array_ref(findings);
   for (guint i = 0; i < findings->len; i++)
     add_nodes(self, finding_at(self, i), self->nodes);

@@ -161,7 +161,7 @@ save_profile(QsSession *session, const char *path, gboolean as_trace)
                                  free_profiles,
                                  N_("Cannot Export the Profile"),
                                  .activity = QS_ACTIVITY_EXPORTING};
-  const QsState *state = qs_session_get_state(session);
+  const QsState *state = &session->state;
 
   if (!state->profile)
     return;
@@ -199,7 +199,7 @@ qs_save_open_tensor(QsSession *session, const char *path)
                                  (GDestroyNotify)qs_tensor_view_unref,
                                  N_("Cannot Save the Tensor"),
                                  .activity = QS_ACTIVITY_EXPORTING};
-  QsTensorView *view = qs_session_get_state(session)->tensor;
+  QsTensorView *view = session->state.tensor;
 
   if (view)
     qs_jobs_start(session->jobs, &type, session, path, qs_tensor_view_ref(view));

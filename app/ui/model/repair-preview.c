@@ -55,7 +55,7 @@ is_added(const QsPreview *preview, const QsRepair *repair)
 static void
 accept_preview(gpointer session, const QsTask *task, gpointer result)
 {
-  const GPtrArray *findings = qs_session_get_state(session)->inspection->findings;
+  const GPtrArray *findings = QS_SESSION(session)->state.inspection->findings;
   QsPreview *preview = result;
 
   preview->is_exact = preview->cures.n_rescaled == 0;
@@ -89,7 +89,7 @@ static const QsJobType preview_job = {
 void
 qs_preview_start(QsSession *session, const QsConfig *candidate)
 {
-  g_return_if_fail(qs_session_get_state(session)->inspection);
+  g_return_if_fail(session->state.inspection);
   qs_jobs_start(session->jobs, &preview_job, session, NULL,
                 candidate ? qs_config_ref(candidate) : NULL);
 }

@@ -113,15 +113,3 @@ qs_session_init(QsSession *self)
   self->tuning = qs_tuning_run_new(context);
   take_snapshot(self);
 }
-
-QsSession *
-qs_session_new(void)
-{
-  return g_object_new(QS_TYPE_SESSION, NULL);
-}
-
-const QsState *
-qs_session_get_state(QsSession *self)
-{
-  return &self->state;
-}

@@ -35,8 +35,3 @@ struct _QsSession {
 
   QsState state;
 };
-
-/* Returns: (transfer full) */
-QsSession *qs_session_new(void);
-/* Returns: (transfer none): the same pointer for all of its life */
-const QsState *qs_session_get_state(QsSession *self);

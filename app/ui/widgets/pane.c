@@ -98,5 +98,5 @@ qs_pane_get_session(gpointer pane)
 const QsState *
 qs_pane_get_state(gpointer pane)
 {
-  return qs_session_get_state(qs_pane_get_session(pane));
+  return &qs_pane_get_session(pane)->state;
 }

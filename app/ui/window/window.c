@@ -230,8 +230,8 @@ qs_window_init(QsWindow *self)
 {
   static const QsWindowCommand commands[] = {{"new-window", 0, open_window}, {NULL}};
 
-  self->session = qs_session_new();
-  self->state = qs_session_get_state(self->session);
+  self->session = g_object_new(QS_TYPE_SESSION, NULL);
+  self->state = &self->session->state;
   self->commands = g_ptr_array_new();
   gtk_widget_init_template(GTK_WIDGET(self));
   qs_window_add_menus(self);
