@@ -29,7 +29,7 @@ qs_document_new(QsNotifier *notifier)
 void
 qs_document_free(QsDocument *self)
 {
-  qs_release_later(g_steal_pointer(&self->project.model), (GDestroyNotify)qs_model_unref);
+  qs_release_later(g_steal_pointer(&self->project.model));
   qs_project_clear(&self->project);
   g_ptr_array_unref(self->history);
   qs_config_unref(self->saved);
@@ -46,7 +46,7 @@ void
 qs_document_set_model(QsDocument *self, QsModel *model)
 {
   g_clear_pointer(&self->project.samples, qs_samples_unref);
-  qs_release_later(self->project.model, (GDestroyNotify)qs_model_unref);
+  qs_release_later(self->project.model);
   self->project.model = qs_model_ref(model);
   qs_notify(self->notifier, QS_CHANGE_ALL);
 }

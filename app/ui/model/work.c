@@ -74,34 +74,27 @@ qs_work_cancel(QsWork *work)
   g_cancellable_cancel(work->cancellable);
 }
 
-typedef struct {
-  gpointer data;
-  GDestroyNotify release;
-} Reference;
-
 static void
-release_in_thread(GTask *task, gpointer source, gpointer data, GCancellable *cancellable)
+release_in_thread(GTask *task, gpointer source, gpointer model, GCancellable *cancellable)
 {
-  Reference *reference = data;
-
-  reference->release(reference->data);
+  qs_model_unref(model);
   g_task_return_boolean(task, TRUE);
 }
 
 static void
-start_release(gpointer reference)
+start_release(gpointer model)
 {
   g_autoptr(GTask) task = g_task_new(NULL, NULL, NULL, NULL);
 
-  g_task_set_task_data(task, reference, g_free);
+  g_task_set_task_data(task, model, NULL);
   g_task_run_in_thread(task, release_in_thread);
 }
 
 void
-qs_release_later(gpointer data, GDestroyNotify release)
+qs_release_later(QsModel *model)
 {
-  if (data)
-    g_idle_add_once(start_release, g_memdup2(&(Reference){data, release}, sizeof(Reference)));
+  if (model)
+    g_idle_add_once(start_release, model);
 }
 
 void
@@ -119,22 +112,16 @@ qs_work_post(const QsJob *job, gpointer item, GDestroyNotify free_item)
 GPtrArray *
 qs_work_take_posted(QsWork *work)
 {
-  GPtrArray *posted;
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&work->mutex);
 
-  g_mutex_lock(&work->mutex);
-  posted = g_steal_pointer(&work->posted);
-  g_mutex_unlock(&work->mutex);
-  return posted;
+  return g_steal_pointer(&work->posted);
 }
 
 char *
 qs_work_dup_progress(QsWork *work, double *fraction)
 {
-  char *stage;
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&work->mutex);
 
-  g_mutex_lock(&work->mutex);
   *fraction = work->fraction;
-  stage = g_strdup(work->stage);
-  g_mutex_unlock(&work->mutex);
-  return stage;
+  return g_strdup(work->stage);
 }

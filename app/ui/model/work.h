@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/graph/job.h"
+#include "core/graph/model.h"
 
 typedef struct QsWork QsWork;
 
@@ -18,6 +19,6 @@ GPtrArray *qs_work_take_posted(QsWork *work);
 /* Returns: (nullable) (transfer full): the stage that it last reported */
 char *qs_work_dup_progress(QsWork *work, double *fraction);
 
-/* Calls @release on a thread, once the main loop's turn is over: for a reference that may by then
- * be the last to something large. @data: (nullable) (transfer full) */
-void qs_release_later(gpointer data, GDestroyNotify release);
+/* Drops the reference on a thread, once the main loop's turn is over: it may by then be the last,
+ * and a model may be large. @model: (nullable) (transfer full) */
+void qs_release_later(QsModel *model);
