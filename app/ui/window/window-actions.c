@@ -136,20 +136,19 @@ choose_samples(QsWindow *self)
   qs_window_prompt(self, &prompt);
 }
 
-/* Calls @job now, or once the user has chosen samples; never if they cancel. */
-static void
-require_samples(QsWindow *self, QsWindowFunc job)
+/* Without samples it asks for them, and runs @command again once they are chosen. */
+static gboolean
+require_samples(QsWindow *self, QsCommandFunc command)
 {
-  if (self->state->options.samples) {
-    job(self);
-    return;
-  }
-  self->after_samples = job;
+  if (self->state->options.samples)
+    return TRUE;
+  self->after_samples = command;
   qs_ask_to_apply(
       GTK_WINDOW(self), _("Choose Samples First"),
       _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
       NULL, _("Choose _Samples…"),
       g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
+  return FALSE;
 }
 
 /* New samples may set off a calibration, which goes first. */
@@ -164,7 +163,7 @@ qs_window_resume(QsWindow *self, guint changes)
     return;
   self->resumes = FALSE;
   if (state->options.samples)
-    self->after_samples(self);
+    self->after_samples(self, NULL);
 }
 
 static void
@@ -187,27 +186,17 @@ profile(QsWindow *self, GVariant *parameter)
 }
 
 static void
-ask_for_goal(QsWindow *self)
-{
-  qs_show_tune_dialog(GTK_WINDOW(self), self->session);
-}
-
-static void
 tune(QsWindow *self, GVariant *parameter)
 {
-  require_samples(self, ask_for_goal);
-}
-
-static void
-start_probing(QsWindow *self)
-{
-  qs_results_measure_sensitivity(self->session->results);
+  if (require_samples(self, tune))
+    qs_show_tune_dialog(GTK_WINDOW(self), self->session);
 }
 
 static void
 measure_sensitivity(QsWindow *self, GVariant *parameter)
 {
-  require_samples(self, start_probing);
+  if (require_samples(self, measure_sensitivity))
+    qs_results_measure_sensitivity(self->session->results);
 }
 
 static void

@@ -8,7 +8,7 @@ on_activate(GSimpleAction *action, GVariant *parameter, QsWindow *self)
   if (command->run)
     command->run(self, parameter);
   else
-    qs_window_prompt(self, command->prompt);
+    qs_window_prompt(self, &command->prompt);
 }
 
 void

@@ -42,14 +42,16 @@ typedef struct {
   gboolean starts_job;
 } QsFilePrompt;
 
+typedef void (*QsCommandFunc)(QsWindow *self, GVariant *parameter);
+
 /* It has either @run or @prompt. */
 typedef struct {
   const char *name;
   QsNeeds needs;
-  void (*run)(QsWindow *self, GVariant *parameter);
+  QsCommandFunc run;
   const char *parameter_type; /* (nullable) */
   const char *state;          /* (nullable): the first, as text */
-  const QsFilePrompt *prompt;
+  QsFilePrompt prompt;
   gboolean (*is_possible)(const QsState *state); /* (nullable): asked once @needs are met */
 } QsWindowCommand;
 

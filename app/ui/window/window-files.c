@@ -175,34 +175,29 @@ reload(QsWindow *self, GVariant *parameter)
   qs_model_file_reload(self->session->model_file);
 }
 
-static const QsFilePrompt model = {N_("Open a Model"), &qs_model_files, .to_window = open_model};
-static const QsFilePrompt config = {N_("Open a Config"), &qs_config_files,
-                                    .to_window = open_config};
-static const QsFilePrompt samples = {N_("Choose Samples"), &qs_sample_files,
-                                     .to_window = open_samples};
-static const QsFilePrompt folder = {N_("Choose a Folder of Samples"), .to_window = open_samples};
-static const QsFilePrompt labels = {N_("Choose Labels"), &qs_label_files, .to_window = open_labels};
-static const QsFilePrompt reference = {N_("Choose the Float Model"), &qs_model_files,
-                                       .to_window = open_reference};
-static const QsFilePrompt profile = {N_("Choose ONNX Runtime’s Profile"), &qs_json_files,
-                                     .to_window = import_profile};
-static const QsFilePrompt other = {N_("Compare With"), &qs_model_files, .to_window = compare_with};
-
 void
 qs_window_add_file_actions(QsWindow *self)
 {
   static const QsWindowCommand commands[] = {
-      {"open", .prompt = &model},
+      {"open", .prompt = {N_("Open a Model"), &qs_model_files, .to_window = open_model}},
       {"open-recent", 0, open_recent, "ay"},
       {"open-example", 0, open_example},
       {"reload", QS_NEEDS_MODEL, reload},
-      {"open-config", QS_NEEDS_MODEL, .prompt = &config},
-      {"open-data", QS_NEEDS_MODEL, .prompt = &samples},
-      {"open-data-folder", QS_NEEDS_MODEL, .prompt = &folder},
-      {"open-labels", QS_NEEDS_SAMPLES, .prompt = &labels},
-      {"open-reference", QS_NEEDS_MODEL, .prompt = &reference},
-      {"import-profile", QS_NEEDS_MODEL, .prompt = &profile},
-      {"compare-model", QS_NEEDS_MODEL, .prompt = &other},
+      {"open-config", QS_NEEDS_MODEL,
+       .prompt = {N_("Open a Config"), &qs_config_files, .to_window = open_config}},
+      {"open-data", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose Samples"), &qs_sample_files, .to_window = open_samples}},
+      {"open-data-folder", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose a Folder of Samples"), .to_window = open_samples}},
+      {"open-labels", QS_NEEDS_SAMPLES,
+       .prompt = {N_("Choose Labels"), &qs_label_files, .to_window = open_labels}},
+      {"open-reference", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose the Float Model"), &qs_model_files, .to_window = open_reference}},
+      {"import-profile", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose ONNX Runtime’s Profile"), &qs_json_files,
+                  .to_window = import_profile}},
+      {"compare-model", QS_NEEDS_MODEL,
+       .prompt = {N_("Compare With"), &qs_model_files, .to_window = compare_with}},
       {"save-config", QS_NEEDS_NO_SAVING, save_config},
       {"save-config-as", QS_NEEDS_NO_SAVING, save_config_as},
       {NULL},

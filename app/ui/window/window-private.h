@@ -47,7 +47,7 @@ struct _QsWindow {
   QsExportForm export_form; /* while its file is being chosen */
 
   /* What the user set out to do before being asked for samples, and whether they are on the way. */
-  QsWindowFunc after_samples;
+  QsCommandFunc after_samples;
   gboolean resumes;
 };
 
