@@ -130,16 +130,23 @@ on_picked(QsGraphPane *self, GtkBitset *nodes, QsHandle cursor, gboolean reveal)
 }
 
 static void
-on_opened(QsGraphPane *self, QsHandle node)
+on_opened(QsGraphPane *self, QsHandle node, QsCanvas *canvas)
 {
   qs_side_view_show_body(qs_pane_get_session(self)->side,
-                         qs_graph_node(qs_pane_get_state(self)->model->graph, node), 0);
+                         qs_graph_node(qs_canvas_get_look(canvas)->diagram->model->graph, node), 0);
 }
 
 static void
 on_scope_toggled(QsGraphPane *self, const char *path)
 {
   qs_graph_view_toggle_scope(qs_pane_get_session(self)->view, path);
+}
+
+static void
+connect_canvas(QsGraphPane *self, QsCanvas *canvas)
+{
+  g_signal_connect_swapped(canvas, "opened", G_CALLBACK(on_opened), self);
+  g_signal_connect_swapped(canvas, "scope-toggled", G_CALLBACK(on_scope_toggled), self);
 }
 
 static void
@@ -371,8 +378,6 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, split);
   gtk_widget_class_bind_template_child(widget_class, QsGraphPane, side_pane);
   gtk_widget_class_bind_template_callback(widget_class, on_picked);
-  gtk_widget_class_bind_template_callback(widget_class, on_opened);
-  gtk_widget_class_bind_template_callback(widget_class, on_scope_toggled);
 }
 
 static void
@@ -404,6 +409,8 @@ qs_graph_pane_init(QsGraphPane *self)
                                                   "graph.fit", NULL));
   gtk_box_append(self->footer, qs_icon_button_new("zoom-in-symbolic", _("Zoom In"), "graph.zoom",
                                                   g_variant_new_int32(1)));
+  connect_canvas(self, self->canvas);
+  connect_canvas(self, qs_side_pane_get_canvas(self->side_pane));
   qs_minimap_set_canvas(self->minimap, self->canvas);
   g_signal_connect_swapped(self->canvas, "view-changed", G_CALLBACK(anticipate), self);
   qs_precision_add_keys(GTK_WIDGET(self->canvas), 0);

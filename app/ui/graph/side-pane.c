@@ -19,20 +19,6 @@ on_picked(QsSidePane *self, GtkBitset *nodes, QsHandle cursor)
                       gtk_bitset_contains(nodes, cursor) ? cursor : QS_NO_HANDLE);
 }
 
-static void
-on_scope_toggled(QsSidePane *self, const char *path)
-{
-  qs_graph_view_toggle_scope(qs_pane_get_session(self)->view, path);
-}
-
-static void
-on_opened(QsSidePane *self, QsHandle node)
-{
-  qs_side_view_show_body(qs_pane_get_session(self)->side,
-                         qs_graph_node(qs_pane_get_state(self)->side->diagram->model->graph, node),
-                         0);
-}
-
 /* The node that was picked here, or else the partners of the model's selection. */
 static void
 follow_selection(QsSidePane *self, const QsState *state)
@@ -91,8 +77,6 @@ qs_side_pane_class_init(QsSidePaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsSidePane, side_title);
   gtk_widget_class_bind_template_child(widget_class, QsSidePane, back_button);
   gtk_widget_class_bind_template_callback(widget_class, on_picked);
-  gtk_widget_class_bind_template_callback(widget_class, on_scope_toggled);
-  gtk_widget_class_bind_template_callback(widget_class, on_opened);
 }
 
 static void
