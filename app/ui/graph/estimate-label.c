@@ -7,12 +7,6 @@
 #include "app/view/format.h"
 #include "core/graph/text.h"
 
-struct _QsEstimateLabel {
-  QsPane parent_instance;
-};
-
-G_DEFINE_FINAL_TYPE(QsEstimateLabel, qs_estimate_label, QS_TYPE_PANE)
-
 /* The profile's own figure is from another moment, and so no measure of the edit. */
 static char *
 describe_time(const QsQuickEstimate *estimate)
@@ -26,38 +20,24 @@ describe_time(const QsQuickEstimate *estimate)
   return g_strdup_printf(_("%s (as profiled: %s)"), now, earlier);
 }
 
-static void
-qs_estimate_label_update(QsPane *pane, const QsState *state, guint changes)
+void
+qs_label_show_estimate(GtkLabel *label, const QsState *state)
 {
-  GtkWidget *label = adw_bin_get_child(ADW_BIN(pane));
   g_autofree char *time = describe_time(&state->estimate);
   g_autofree char *error = qs_format_db(state->estimate.sqnr_db, 1);
 
-  gtk_widget_set_visible(label, state->has_estimate);
+  gtk_widget_set_visible(GTK_WIDGET(label), state->has_estimate);
   if (state->has_estimate && state->estimate.uncompared >= 0) {
     const QsValue *output = state->model->graph->outputs->pdata[state->estimate.uncompared];
     g_autofree char *name = qs_text_printable(output->name);
 
     /* Translators: a time and an output's name. */
     qs_label_take_text(
-        GTK_LABEL(label),
+        label,
         g_strdup_printf(_("Now %s · the reference’s “%s” has no numbers on the first sample"), time,
                         name));
     return;
   }
   /* Translators: a time and an SQNR. */
-  qs_label_take_text(GTK_LABEL(label),
-                     g_strdup_printf(_("Now %s · %s on one sample"), time, error));
-}
-
-static void
-qs_estimate_label_class_init(QsEstimateLabelClass *klass)
-{
-  QS_PANE_CLASS(klass)->update = qs_estimate_label_update;
-}
-
-static void
-qs_estimate_label_init(QsEstimateLabel *self)
-{
-  adw_bin_set_child(ADW_BIN(self), qs_line_new("", "glance tiny numeric"));
+  qs_label_take_text(label, g_strdup_printf(_("Now %s · %s on one sample"), time, error));
 }

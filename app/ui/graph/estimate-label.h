@@ -1,7 +1,7 @@
 /* The latency and accuracy after the last edit, from a quick run. */
 #pragma once
 
-#include "app/ui/widgets/pane.h"
+#include "app/ui/model/state.h"
 
-#define QS_TYPE_ESTIMATE_LABEL (qs_estimate_label_get_type())
-G_DECLARE_FINAL_TYPE(QsEstimateLabel, qs_estimate_label, QS, ESTIMATE_LABEL, QsPane)
+/* Hides @label while there is no estimate. */
+void qs_label_show_estimate(GtkLabel *label, const QsState *state);

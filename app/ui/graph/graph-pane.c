@@ -27,6 +27,7 @@ struct _QsGraphPane {
   GtkPaned *split;
   QsSidePane *side_pane;
 
+  GtkLabel *estimate;
   GSimpleActionGroup *actions;
   QsColoring coloring;
   QsColoring usual_coloring; /* while it compares */
@@ -340,6 +341,7 @@ qs_graph_pane_update(QsPane *pane, const QsState *state, guint changes)
     qs_canvas_select(self->canvas, state->selection, state->cursor);
     describe_cursor(self, state);
   }
+  qs_label_show_estimate(self->estimate, state);
   anticipate(self);
   if (changes & QS_CHANGE_REVEAL)
     qs_canvas_reveal_selection(self->canvas);
@@ -362,7 +364,6 @@ qs_graph_pane_class_init(QsGraphPaneClass *klass)
   G_OBJECT_CLASS(klass)->finalize = qs_graph_pane_finalize;
   QS_PANE_CLASS(klass)->update = qs_graph_pane_update;
   g_type_ensure(QS_TYPE_CANVAS);
-  g_type_ensure(QS_TYPE_ESTIMATE_LABEL);
   g_type_ensure(QS_TYPE_MINIMAP);
   g_type_ensure(QS_TYPE_SEARCH_BOX);
   g_type_ensure(QS_TYPE_SIDE_PANE);
@@ -403,6 +404,8 @@ qs_graph_pane_init(QsGraphPane *self)
       G_SIMPLE_ACTION(g_action_map_lookup_action(G_ACTION_MAP(self->actions), "select-traced")),
       FALSE);
   gtk_widget_init_template(GTK_WIDGET(self));
+  self->estimate = GTK_LABEL(qs_line_new("", "glance tiny numeric"));
+  gtk_box_append(self->footer, GTK_WIDGET(self->estimate));
   gtk_box_append(self->footer, qs_icon_button_new("zoom-out-symbolic", _("Zoom Out"), "graph.zoom",
                                                   g_variant_new_int32(-1)));
   gtk_box_append(self->footer, qs_icon_button_new("zoom-fit-best-symbolic", _("Fit the Graph"),
