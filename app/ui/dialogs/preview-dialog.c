@@ -24,11 +24,7 @@ count_saturating(const QsInspection *inspection)
 static void
 add_row(GtkBox *rows, const char *key, char *value, double gain)
 {
-  GtkWidget *row = qs_fact_new(key, value);
-
-  qs_widget_set_class(gtk_widget_get_last_child(row), gain > 0 ? "success" : "warning", gain != 0);
-  gtk_box_append(rows, row);
-  g_free(value);
+  qs_widget_set_class(qs_add_fact(rows, key, value), gain > 0 ? "success" : "warning", gain != 0);
 }
 
 static void

@@ -36,14 +36,6 @@ add_similar_finding(GtkBox *card, const QsGraph *graph, const QsFinding *finding
   gtk_widget_set_tooltip_text(gtk_widget_get_last_child(GTK_WIDGET(card)), message);
 }
 
-static void
-add_similar_count(GtkBox *card, guint count)
-{
-  g_autofree char *text =
-      g_strdup_printf(ngettext("And %u more like it.", "And %u more like it.", count), count);
-  gtk_box_append(card, qs_paragraph_new(text, "dim"));
-}
-
 /* A card for each title, whose buttons mend all the findings that it stands for. */
 void
 qs_inspector_add_findings(QsInspector *self, const QsState *state, const GArray *nodes)
@@ -68,7 +60,11 @@ qs_inspector_add_findings(QsInspector *self, const QsState *state, const GArray 
       for (guint j = 1; j < MIN(group->len, QS_INSPECTOR_ROWS); j++)
         add_similar_finding(card, state->model->graph, group->pdata[j]);
     else if (group->len > 1)
-      add_similar_count(card, group->len - 1);
+      qs_add_paragraph(
+          card,
+          g_strdup_printf(ngettext("And %u more like it.", "And %u more like it.", group->len - 1),
+                          group->len - 1),
+          "dim");
     qs_append_repair_buttons(card, group, FALSE);
   }
 }
@@ -105,11 +101,10 @@ add_accuracy(QsInspector *self, const QsState *state, const QsNode *node)
   card = add_measured_section(self, state->profile_is_stale, _("Accuracy"));
   qs_add_fact(card, _("Accumulated"), qs_format_db(profile->sqnr_db, 1));
   qs_add_fact(card, _("This node alone"), qs_format_db(profile->local_sqnr_db, 1));
-  if (measured && measured != node) {
-    g_autofree char *note =
-        g_strdup_printf(_("Measured at %s, where its fused step ends."), measured->id);
-    gtk_box_append(card, qs_paragraph_new(note, "dim tiny"));
-  }
+  if (measured && measured != node)
+    qs_add_paragraph(card,
+                     g_strdup_printf(_("Measured at %s, where its fused step ends."), measured->id),
+                     "dim tiny");
   if (state->profile->random_samples)
     gtk_box_append(card, qs_paragraph_new(_("On random samples."), "warning tiny"));
 }
@@ -120,10 +115,8 @@ add_kernels(GtkBox *card, const GArray *steps, QsHandle node)
   for (guint i = 0; i < steps->len; i++) {
     const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
 
-    if (step->nodes->len > 0 && g_array_index(step->nodes, QsHandle, 0) == node) {
-      g_autofree char *text = qs_format_kernel(step);
-      gtk_box_append(card, qs_paragraph_new(text, "dim tiny"));
-    }
+    if (step->nodes->len > 0 && g_array_index(step->nodes, QsHandle, 0) == node)
+      qs_add_paragraph(card, qs_format_kernel(step), "dim tiny");
   }
 }
 
@@ -145,8 +138,8 @@ add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
                   .qdq_ms;
   if (qdq_ms > 0 && state->diagram->folded) {
     g_autofree char *time = qs_format_ms(qdq_ms);
-    g_autofree char *note = g_strdup_printf(_("Of the target's time, %s is Q/DQ."), time);
-    gtk_box_append(card, qs_paragraph_new(note, "dim tiny"));
+    qs_add_paragraph(card, g_strdup_printf(_("Of the target's time, %s is Q/DQ."), time),
+                     "dim tiny");
   }
 }
 
@@ -163,10 +156,9 @@ add_sensitivity(QsInspector *self, const QsState *state, const QsNode *node)
   qs_add_fact(card, _("Output, if it alone is quantized"), qs_format_db(figures->alone_sqnr_db, 1));
   qs_add_fact(card, _("Gain, if it is spared"), qs_format_change(figures->gain_db, FALSE));
   qs_add_fact(card, _("Time to spare it"), qs_format_change(figures->sparing_ms, TRUE));
-  if (leader != node) {
-    g_autofree char *note = g_strdup_printf(_("Measured together with %s."), leader->id);
-    gtk_box_append(card, qs_paragraph_new(note, "dim tiny"));
-  }
+  if (leader != node)
+    qs_add_paragraph(card, g_strdup_printf(_("Measured together with %s."), leader->id),
+                     "dim tiny");
 }
 
 void

@@ -28,14 +28,6 @@ describe_range(const QsTensor *tensor, int digits)
   return g_strdup_printf(_("%.*g to %.*g"), digits, low, digits, high);
 }
 
-/* @text: (transfer full) */
-static void
-add_line(GtkWidget *row, char *text, const char *classes)
-{
-  gtk_box_append(GTK_BOX(row), qs_paragraph_new(text, classes));
-  g_free(text);
-}
-
 static void
 add_quantization(GtkWidget *row, const QsNode *quantizer, const char *classes)
 {
@@ -44,20 +36,23 @@ add_quantization(GtkWidget *row, const QsNode *quantizer, const char *classes)
   QsQuantParams params;
 
   if (!qs_node_get_quant_params(quantizer, &params)) {
-    add_line(row, g_strdup(_("its scale is not a constant that fits it")), classes);
+    qs_add_paragraph(GTK_BOX(row), g_strdup(_("its scale is not a constant that fits it")),
+                     classes);
     return;
   }
   scale = describe_range(params.scale, 4);
   zero_point = describe_range(params.zero_point, 10);
   if (params.block_size > 0)
-    add_line(
-        row,
+    qs_add_paragraph(
+        GTK_BOX(row),
         g_strdup_printf(_("in blocks of %ld along axis %d"), (long)params.block_size, params.axis),
         classes);
   else if (params.axis >= 0)
-    add_line(row, g_strdup_printf(_("per channel along axis %d"), params.axis), classes);
-  add_line(row, g_strdup_printf(_("scale %s · zero\u00a0point\u00a0%s"), scale, zero_point),
-           classes);
+    qs_add_paragraph(GTK_BOX(row), g_strdup_printf(_("per channel along axis %d"), params.axis),
+                     classes);
+  qs_add_paragraph(GTK_BOX(row),
+                   g_strdup_printf(_("scale %s · zero\u00a0point\u00a0%s"), scale, zero_point),
+                   classes);
 }
 
 /* Whether one of the node's findings has @root at its root. */
@@ -88,7 +83,7 @@ start_row(const char *title, char *type, const char *classes)
   gtk_widget_set_hexpand(name, TRUE);
   gtk_box_append(GTK_BOX(row), gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 4));
   gtk_box_append(GTK_BOX(gtk_widget_get_first_child(row)), name);
-  add_line(row, type, classes);
+  qs_add_paragraph(GTK_BOX(row), type, classes);
   return row;
 }
 
@@ -112,12 +107,13 @@ create_row(const QsState *state, const QsNode *node, const char *role, QsValue *
       title, data ? g_strdup_printf(_("%s · constant"), type_text) : g_strdup(type_text), classes);
 
   if (data && data->count <= MAX_SHOWN_ELEMENTS)
-    add_line(row, qs_tensor_to_string(data, MAX_SHOWN_ELEMENTS), classes);
+    qs_add_paragraph(GTK_BOX(row), qs_tensor_to_string(data, MAX_SHOWN_ELEMENTS), classes);
   if (quantizer)
     add_quantization(row, quantizer, classes);
   else if (range)
-    add_line(row, g_strdup_printf(_("calibrated from %.4g to %.4g"), range->min, range->max),
-             classes);
+    qs_add_paragraph(GTK_BOX(row),
+                     g_strdup_printf(_("calibrated from %.4g to %.4g"), range->min, range->max),
+                     classes);
   return row;
 }
 

@@ -82,7 +82,7 @@ qs_box_new(GtkOrientation orientation, int spacing, const char *classes)
 }
 
 GtkWidget *
-qs_fact_new(const char *key, const char *value)
+qs_add_fact(GtkBox *box, const char *key, char *value)
 {
   GtkWidget *row = gtk_box_new(GTK_ORIENTATION_HORIZONTAL, 12);
   GtkWidget *value_label = qs_line_new(value, "strong numeric");
@@ -92,7 +92,16 @@ qs_fact_new(const char *key, const char *value)
   gtk_widget_set_tooltip_text(value_label, gtk_label_get_text(GTK_LABEL(value_label)));
   gtk_box_append(GTK_BOX(row), qs_line_new(key, "dim"));
   gtk_box_append(GTK_BOX(row), value_label);
-  return row;
+  gtk_box_append(box, row);
+  g_free(value);
+  return value_label;
+}
+
+void
+qs_add_paragraph(GtkBox *box, char *text, const char *classes)
+{
+  gtk_box_append(box, qs_paragraph_new(text, classes));
+  g_free(text);
 }
 
 GtkWidget *
@@ -152,13 +161,6 @@ qs_fill_work_legend(GtkBox *legend)
   qs_box_clear(legend);
   for (QsWorkKind work = 0; work < QS_N_WORK_KINDS; work++)
     gtk_box_append(legend, qs_legend_entry_new(qs_work_color(work), _(labels[work])));
-}
-
-void
-qs_add_fact(GtkBox *box, const char *key, char *value)
-{
-  gtk_box_append(box, qs_fact_new(key, value));
-  g_free(value);
 }
 
 void

@@ -16,8 +16,6 @@ QsColor qs_work_color(QsWorkKind work);
 GtkWidget *qs_line_new(const char *text, const char *classes);
 GtkWidget *qs_paragraph_new(const char *text, const char *classes);
 GtkWidget *qs_box_new(GtkOrientation orientation, int spacing, const char *classes);
-/* A dim @key, and @value at the other end of the line. */
-GtkWidget *qs_fact_new(const char *key, const char *value);
 /* A flat button with @label as its tooltip. @target: (nullable): consumed if it is floating */
 GtkWidget *qs_icon_button_new(const char *icon, const char *label, const char *action,
                               GVariant *target);
@@ -27,8 +25,11 @@ GtkWidget *qs_symbol_entry_new(const char *symbol, QsColor color, const char *te
 
 /* Replaces the children of @legend with the colours of qs_work_color(). */
 void qs_fill_work_legend(GtkBox *legend);
-/* Appends a qs_fact_new(). @value: (transfer full) */
-void qs_add_fact(GtkBox *box, const char *key, char *value);
+/* A dim @key, and @value (transfer full) at the other end of the line.
+ * Returns: (transfer none): the value's label */
+GtkWidget *qs_add_fact(GtkBox *box, const char *key, char *value);
+/* @text: (transfer full) */
+void qs_add_paragraph(GtkBox *box, char *text, const char *classes);
 
 /* Takes text from a model or a file's name as it is. */
 void qs_label_set_raw_text(GtkLabel *label, const char *text);
