@@ -76,25 +76,12 @@ describe_effect(const QsPreview *preview)
                    NULL);
 }
 
-typedef struct {
-  QsSession *session;
-  QsPreview *preview;
-} Offer;
-
 static void
-apply(Offer *offer)
+apply(GObject *comparison)
 {
-  qs_preview_apply(offer->preview, offer->session->document);
-}
+  QsSession *session = g_object_get_data(comparison, "session");
 
-static void
-free_offer(gpointer data, GClosure *closure)
-{
-  Offer *offer = data;
-
-  g_object_unref(offer->session);
-  qs_preview_unref(offer->preview);
-  g_free(offer);
+  qs_preview_apply(g_object_get_data(comparison, "preview"), session->document);
 }
 
 void
@@ -103,9 +90,11 @@ qs_show_preview(GtkWindow *parent, QsSession *session, QsPreview *preview)
   g_autofree char *heading = g_strdup_printf(
       ngettext("Apply %u Repair?", "Apply %u Repairs?", preview->n_added), preview->n_added);
   g_autofree char *body = describe_effect(preview);
-  Offer *offer = g_new(Offer, 1);
+  GObject *comparison = G_OBJECT(create_comparison(preview));
 
-  *offer = (Offer){g_object_ref(session), qs_preview_ref(preview)};
-  qs_ask_to_apply(parent, heading, body, create_comparison(preview), _("_Apply"),
-                  g_cclosure_new_swap(G_CALLBACK(apply), offer, free_offer));
+  g_object_set_data_full(comparison, "session", g_object_ref(session), g_object_unref);
+  g_object_set_data_full(comparison, "preview", qs_preview_ref(preview),
+                         (GDestroyNotify)qs_preview_unref);
+  qs_ask_to_apply(parent, heading, body, GTK_WIDGET(comparison), _("_Apply"),
+                  g_cclosure_new_object_swap(G_CALLBACK(apply), comparison));
 }
