@@ -159,7 +159,7 @@ find(GSimpleAction *action, GVariant *parameter, gpointer self)
 static void
 focus(GSimpleAction *action, GVariant *parameter, gpointer self)
 {
-  qs_graph_pane_focus(self);
+  gtk_widget_grab_focus(GTK_WIDGET(QS_GRAPH_PANE(self)->canvas));
 }
 
 static void
@@ -168,7 +168,7 @@ select_matches(GSimpleAction *action, GVariant *parameter, gpointer self)
   if (!qs_pane_get_state(self)->model)
     return;
   qs_search_box_select_matches(QS_GRAPH_PANE(self)->search_box);
-  qs_graph_pane_focus(self);
+  gtk_widget_grab_focus(GTK_WIDGET(QS_GRAPH_PANE(self)->canvas));
 }
 
 /* Asking for the trace that is on turns it off. */
@@ -270,7 +270,7 @@ follow_side(QsGraphPane *self, const QsSide *side)
                                          gtk_widget_get_width(GTK_WIDGET(self->minimap))) /
                                             2);
   if (!side && gtk_widget_get_focus_child(GTK_WIDGET(self->side_pane)))
-    qs_graph_pane_focus(self);
+    gtk_widget_grab_focus(GTK_WIDGET(self->canvas));
   gtk_widget_set_visible(GTK_WIDGET(self->side_pane), side != NULL);
 }
 
@@ -428,10 +428,4 @@ GActionGroup *
 qs_graph_pane_get_actions(QsGraphPane *self)
 {
   return G_ACTION_GROUP(self->actions);
-}
-
-void
-qs_graph_pane_focus(QsGraphPane *self)
-{
-  gtk_widget_grab_focus(GTK_WIDGET(self->canvas));
 }

@@ -10,5 +10,3 @@ G_DECLARE_FINAL_TYPE(QsGraphPane, qs_graph_pane, QS, GRAPH_PANE, QsPane)
 GActionGroup *qs_graph_pane_get_actions(QsGraphPane *self);
 /* With the colouring that it shows. Returns: (transfer full) */
 QsLook *qs_graph_pane_build_look(QsGraphPane *self);
-/* Gives the keyboard to the canvas. */
-void qs_graph_pane_focus(QsGraphPane *self);

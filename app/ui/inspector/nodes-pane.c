@@ -106,7 +106,7 @@ qs_nodes_pane_init(QsNodesPane *self)
   g_autoptr(GtkListItemFactory) factory = NULL;
 
   gtk_widget_init_template(GTK_WIDGET(self));
-  self->nodes = qs_node_list_attach(QS_PANE(self), GTK_WIDGET(self->node_view));
+  self->nodes = qs_node_list_attach(QS_PANE(self), GTK_WIDGET(self->node_view), NULL);
   factory = qs_node_list_new_factory(self->nodes, &row_type);
   gtk_list_view_set_factory(self->node_view, factory);
 }

@@ -6,14 +6,13 @@
 
 typedef struct {
   GtkWidget *control;
-  const char *const *choices; /* (nullable): NULL for a field */
+  GStrv choices; /* (nullable): NULL for a field */
   char *shown;
 } Row;
 
 struct _QsOptionGrid {
   GtkGrid parent_instance;
   GArray *rows;
-  GPtrArray *owned_choices;
   GtkLabel *problem;
   QsOptionFunc changed;
   gpointer user_data;
@@ -125,12 +124,13 @@ create_field(const char *unset)
   return field;
 }
 
-/* @choices: (nullable): outlives the grid */
+/* @choices: (nullable) */
 static void
 add_row(QsOptionGrid *self, const char *key, const char *help, const char *values,
         const char *const *choices, const char *unset)
 {
-  Row row = {choices ? create_menu(choices, unset) : create_field(unset), choices, g_strdup("")};
+  Row row = {choices ? create_menu(choices, unset) : create_field(unset), g_strdupv((GStrv)choices),
+             g_strdup("")};
   GtkWidget *label = qs_line_new(translate(key), NULL);
   g_autofree char *tip = choices ? g_strdup(_(help)) : g_strdup_printf("%s: %s", _(help), values);
 
@@ -163,9 +163,9 @@ qs_option_grid_add_samples(QsOptionGrid *self, QsOptionFunc changed, gpointer us
   self->user_data = user_data;
   for (QsSampleOption option = 0; option < QS_N_SAMPLE_OPTIONS; option++) {
     const QsSampleOptionInfo *info = &qs_sample_option_table[option];
-    GStrv choices = g_ascii_isupper(*info->values) ? NULL : g_strsplit(info->values, "|", -1);
+    g_auto(GStrv) choices =
+        g_ascii_isupper(*info->values) ? NULL : g_strsplit(info->values, "|", -1);
 
-    g_ptr_array_add(self->owned_choices, choices);
     add_row(self, info->key, info->help, info->values, (const char *const *)choices,
             _("Automatic"));
   }
@@ -201,6 +201,7 @@ qs_quant_options_set_text(QsQuantOptions *options, guint option, const char *tex
 static void
 clear_row(gpointer row)
 {
+  g_strfreev(((Row *)row)->choices);
   g_free(((Row *)row)->shown);
 }
 
@@ -208,7 +209,6 @@ static void
 qs_option_grid_finalize(GObject *object)
 {
   g_array_unref(QS_OPTION_GRID(object)->rows);
-  g_ptr_array_unref(QS_OPTION_GRID(object)->owned_choices);
   G_OBJECT_CLASS(qs_option_grid_parent_class)->finalize(object);
 }
 
@@ -223,7 +223,6 @@ qs_option_grid_init(QsOptionGrid *self)
 {
   self->rows = g_array_new(FALSE, FALSE, sizeof(Row));
   g_array_set_clear_func(self->rows, clear_row);
-  self->owned_choices = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
   self->problem = GTK_LABEL(qs_paragraph_new("", "error tiny"));
   g_object_set(self, "row-spacing", 4, "column-spacing", 10, "column-homogeneous", TRUE, NULL);
   gtk_widget_add_css_class(GTK_WIDGET(self), "options");

@@ -160,9 +160,9 @@ compare_rows(gconstpointer a, gconstpointer b, gpointer data)
 }
 
 static QsNodeList *
-set_up(QsPane *pane, GtkColumnView *view, const Column *columns)
+set_up(QsPane *pane, GtkColumnView *view, const Column *columns, QsNodeTest admits)
 {
-  QsNodeList *rows = qs_node_list_attach(pane, GTK_WIDGET(view));
+  QsNodeList *rows = qs_node_list_attach(pane, GTK_WIDGET(view), admits);
 
   for (const Column *column = columns; column->title; column++) {
     g_autoptr(GtkColumnViewColumn) view_column = gtk_column_view_column_new(
@@ -186,7 +186,7 @@ set_up(QsPane *pane, GtkColumnView *view, const Column *columns)
 QsNodeList *
 qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
 {
-  return set_up(pane, view, profile_columns);
+  return set_up(pane, view, profile_columns, NULL);
 }
 
 void
@@ -213,8 +213,5 @@ is_probed(const QsState *state, QsHandle node)
 QsNodeList *
 qs_sensitivity_table_set_up(QsPane *pane, GtkColumnView *view)
 {
-  QsNodeList *rows = set_up(pane, view, sensitivity_columns);
-
-  qs_node_list_restrict(rows, is_probed);
-  return rows;
+  return set_up(pane, view, sensitivity_columns, is_probed);
 }

@@ -249,12 +249,6 @@ qs_node_list_set_filter(QsNodeList *self, const char *text)
   refill(self);
 }
 
-void
-qs_node_list_restrict(QsNodeList *self, QsNodeTest admits)
-{
-  self->admits = admits;
-}
-
 static const QsCellType *
 cell_type_of(GtkListItemFactory *factory)
 {
@@ -325,7 +319,7 @@ qs_node_list_init(QsNodeList *self)
 }
 
 QsNodeList *
-qs_node_list_attach(QsPane *pane, GtkWidget *view)
+qs_node_list_attach(QsPane *pane, GtkWidget *view, QsNodeTest admits)
 {
   g_autoptr(QsNodeList) self = g_object_new(QS_TYPE_NODE_LIST, NULL);
   GtkEventController *keys = gtk_shortcut_controller_new();
@@ -338,6 +332,7 @@ qs_node_list_attach(QsPane *pane, GtkWidget *view)
                        gtk_named_action_new("win.select-same-op")));
   self->pane = pane;
   self->view = view;
+  self->admits = admits;
   if (GTK_IS_COLUMN_VIEW(view)) {
     self->sorter = gtk_column_view_get_sorter(GTK_COLUMN_VIEW(view));
     g_signal_connect_object(self->sorter, "changed", G_CALLBACK(on_sorter_changed), self,

@@ -12,18 +12,16 @@ QsHandle qs_node_item_get_handle(QsNodeItem *self);
 #define QS_TYPE_NODE_LIST (qs_node_list_get_type())
 G_DECLARE_FINAL_TYPE(QsNodeList, qs_node_list, QS, NODE_LIST, GObject)
 
+typedef gboolean (*QsNodeTest)(const QsState *state, QsHandle node);
+
 /* @pane shows the list and outlives its use. @view is its GtkListView or GtkColumnView, whose
- * sorter the list follows. Returns: (transfer none): owned by @view */
-QsNodeList *qs_node_list_attach(QsPane *pane, GtkWidget *view);
+ * sorter the list follows. @admits: (nullable). Returns: (transfer none): owned by @view */
+QsNodeList *qs_node_list_attach(QsPane *pane, GtkWidget *view, QsNodeTest admits);
 
 /* To be called with each update of the pane. */
 void qs_node_list_update(QsNodeList *self, guint changes);
 /* @text: as for qs_search_nodes() */
 void qs_node_list_set_filter(QsNodeList *self, const char *text);
-
-typedef gboolean (*QsNodeTest)(const QsState *state, QsHandle node);
-/* Before its first update. */
-void qs_node_list_restrict(QsNodeList *self, QsNodeTest admits);
 
 /* How one kind of cell is made and filled. */
 typedef struct QsCellType QsCellType;

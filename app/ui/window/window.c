@@ -67,7 +67,7 @@ show_page(QsWindow *self, const char *name)
   gtk_window_set_focus(GTK_WINDOW(self), NULL);
   gtk_stack_set_visible_child_name(self->pages, name);
   if (g_str_equal(name, "model"))
-    qs_graph_pane_focus(self->graph_pane);
+    g_action_group_activate_action(qs_graph_pane_get_actions(self->graph_pane), "focus", NULL);
 }
 
 static void
