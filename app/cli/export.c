@@ -81,7 +81,7 @@ print_text(const QsSetup *setup, const QsExportReport *report)
   g_autofree char *size = g_format_size(count_bytes(setup->options->output));
   g_autofree char *layers = qs_format_layers(&report->outcome->layers, qs_precision_name);
 
-  qs_setup_print(setup);
+  qs_setup_print(setup, NULL);
   if (*layers)
     qs_print_fact(_("Layers"), "%s", layers);
   qs_print_fact(_("Wrote"), "%s (%s)", setup->options->output, size);

@@ -119,7 +119,7 @@ inspect(const QsSetup *setup, GError **error)
   if (options->json) {
     print_json(setup, inspection);
   } else {
-    qs_setup_print(setup);
+    qs_setup_print(setup, NULL);
     print_summary(inspection);
     print_predicted(inspection);
     qs_findings_print(inspection->model->graph, inspection->findings, options->all);

@@ -281,7 +281,7 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
 {
   gboolean all = setup->options->all;
 
-  qs_setup_print_profiled(setup);
+  qs_setup_print(setup, profile);
   print_conditions(setup, profile);
   print_runs(profile);
   print_costs(profile, inspection, all);

@@ -76,56 +76,48 @@ draw(const QsSetup *setup, GError **error)
   return collapsed ? qs_diagram_new(setup->project.model, &folding, setup->job, error) : NULL;
 }
 
-typedef struct {
-  QsInspection *inspection;
-  QsProfile *profile;
-  QsImportedProfile *imported;
-  QsSensitivity *sensitivity;
-  QsComparison *comparison;
-} Figures;
-
-static void
-clear_figures(Figures *figures)
-{
-  g_clear_pointer(&figures->inspection, qs_inspection_unref);
-  g_clear_pointer(&figures->profile, qs_profile_unref);
-  g_clear_pointer(&figures->imported, qs_imported_profile_unref);
-  g_clear_pointer(&figures->sensitivity, qs_sensitivity_unref);
-  g_clear_pointer(&figures->comparison, qs_comparison_unref);
-}
-
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Figures, clear_figures)
-
-/* Finds what @coloring shows. */
-static gboolean
-gather(const QsSetup *setup, QsColoring coloring, Figures *figures, GError **error)
+/* Finds what @coloring shows. @profile: (out) (transfer full): if that took one */
+static QsLook *
+build_look(const QsSetup *setup, QsDiagram *diagram, QsColoring coloring, QsProfile **profile,
+           GError **error)
 {
   const QsOptions *options = setup->options;
   const QsProject *project = &setup->project;
   QsModel *reference = project->config->reference_model;
   const QsJob *job = setup->job;
+  g_autoptr(QsInspection) inspection = NULL;
+  g_autoptr(QsImportedProfile) imported = NULL;
+  g_autoptr(QsSensitivity) sensitivity = NULL;
+  g_autoptr(QsComparison) comparison = NULL;
 
   if (coloring == QS_COLOR_BY_CHANGES)
-    figures->comparison =
-        reference ? qs_compare_models(project->model, project->config, reference, job, error)
-                  : qs_compare_with_target(project->model, project->config, job, error);
+    comparison = reference
+                     ? qs_compare_models(project->model, project->config, reference, job, error)
+                     : qs_compare_with_target(project->model, project->config, job, error);
   else if (coloring == QS_COLOR_BY_IMPORTED_LATENCY)
-    figures->imported =
-        qs_import_profile(project->model, project->config, options->ort_profile, job, error);
+    imported = qs_import_profile(project->model, project->config, options->ort_profile, job, error);
   else if (coloring == QS_COLOR_BY_SENSITIVITY)
-    figures->sensitivity = qs_project_measure_sensitivity(
+    sensitivity = qs_project_measure_sensitivity(
         project, (QsSensitivityOptions){.skip_spared = TRUE}, job, error);
   else if (coloring > QS_COLOR_BY_CHANGES)
-    figures->profile =
-        qs_project_profile(project, options->n_runs, NULL, &figures->inspection, job, error);
-  if (!*error && !figures->inspection)
-    figures->inspection = qs_project_inspect(project, QS_SAMPLES_CHECKED_BY_PROFILE, job, error);
-  return figures->inspection != NULL;
+    *profile = qs_project_profile(project, options->n_runs, NULL, &inspection, job, error);
+  if (!*error && !inspection)
+    inspection = qs_project_inspect(project, QS_SAMPLES_CHECKED_BY_PROFILE, job, error);
+  if (!inspection)
+    return NULL;
+
+  const QsScene scene = {diagram,
+                         inspection,
+                         *profile,
+                         .imported = imported,
+                         .sensitivity = sensitivity,
+                         .comparison = comparison};
+  return qs_coloring_build_look(coloring, &scene, qs_palette_find(options->dark, FALSE));
 }
 
 static void
 report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size,
-       gboolean is_profiled)
+       const QsProfile *profile)
 {
   g_autoptr(JsonBuilder) json = NULL;
 
@@ -133,7 +125,7 @@ report(const QsSetup *setup, const QsDiagram *diagram, const QsPictureSize *size
     qs_print_message(_("The graph had to shrink to %.0f%%. Write an .svg, or use --collapse all."),
                      100 * size->zoom);
   if (!setup->options->json) {
-    (is_profiled ? qs_setup_print_profiled : qs_setup_print)(setup);
+    qs_setup_print(setup, profile);
     qs_print_fact(_("Wrote"),
                   ngettext("%s (%d×%d, %u page)", "%s (%d×%d, %u pages)", size->n_pages),
                   setup->options->output, size->width, size->height, size->n_pages);
@@ -153,29 +145,20 @@ static QsExitStatus
 render(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
-  g_auto(Figures) figures = {0};
+  g_autoptr(QsProfile) profile = NULL;
   g_autoptr(QsDiagram) diagram = NULL;
   g_autoptr(QsLook) look = NULL;
   QsColoring coloring;
   QsPictureSize size;
 
   if (!parse_coloring(options, &coloring, error) || !(diagram = draw(setup, error)) ||
-      !gather(setup, coloring, &figures, error))
+      !(look = build_look(setup, diagram, coloring, &profile, error)) ||
+      !qs_look_write(look, options->output, &size, setup->job, error))
     return QS_EXIT_BAD_INPUT;
-  look = qs_coloring_build_look(coloring,
-                                &(QsScene){.diagram = diagram,
-                                           .inspection = figures.inspection,
-                                           .profile = figures.profile,
-                                           .imported = figures.imported,
-                                           .sensitivity = figures.sensitivity,
-                                           .comparison = figures.comparison},
-                                qs_palette_find(options->dark, FALSE));
-  if (!qs_look_write(look, options->output, &size, setup->job, error))
-    return QS_EXIT_BAD_INPUT;
-  if (figures.profile && figures.profile->random_samples)
+  if (profile && profile->random_samples)
     qs_print_message("%s",
                      _("The errors are those of random samples. Give real ones with --data."));
-  report(setup, diagram, &size, figures.profile != NULL);
+  report(setup, diagram, &size, profile);
   return QS_EXIT_OK;
 }
 

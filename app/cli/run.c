@@ -12,7 +12,7 @@ print_text(const QsSetup *setup, const QsRunReport *report)
   g_autofree char *count = qs_format_samples(report->n_samples);
   g_autoptr(QsTable) table = qs_table_new("ll", _("One sample"), _("Name"));
 
-  qs_setup_print(setup);
+  qs_setup_print(setup, NULL);
   qs_print_fact(_("Target"), "%s", report->target);
   qs_print_fact(_("Ran"), _("%s from %s, %.3f ms each"), count,
                 setup->options->data ? setup->options->data : _("no data"), report->mean_ms);

@@ -93,7 +93,7 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
                                           _("Cost ms"), _("Precision"), _("Operator"), _("Node"));
   guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
 
-  qs_setup_print(setup);
+  qs_setup_print(setup, NULL);
   if (result->calibration) {
     g_autofree char *calibrated = qs_format_samples(result->calibration->n_samples);
     qs_print_fact(_("Calibration"), _("%s from %s"), calibrated, setup->options->data);

@@ -192,8 +192,8 @@ print_calibration(const QsSetup *setup, gboolean is_profiled)
   }
 }
 
-static void
-print_setup(const QsSetup *setup, gboolean is_profiled)
+void
+qs_setup_print(const QsSetup *setup, const QsProfile *profile)
 {
   const QsModel *model = setup->project.model;
   guint n_nodes = model->graph->order->len;
@@ -202,24 +202,12 @@ print_setup(const QsSetup *setup, gboolean is_profiled)
       _("Model"),
       g_dngettext(GETTEXT_PACKAGE, "%s: %u node, opset %lld", "%s: %u nodes, opset %lld", n_nodes),
       model->path, n_nodes, (long long)qs_graph_opset(model->graph, QS_DOMAIN_ONNX));
-  print_calibration(setup, is_profiled);
+  print_calibration(setup, profile != NULL);
   qs_repairs_print(setup);
   if (setup->options->emulate)
     qs_print_fact(_("Emulating"), _("saturation on AVX2 without VNNI"));
   if (setup->options->save_config)
     qs_print_fact(_("Config"), _("saved as %s"), setup->options->save_config);
-}
-
-void
-qs_setup_print(const QsSetup *setup)
-{
-  print_setup(setup, FALSE);
-}
-
-void
-qs_setup_print_profiled(const QsSetup *setup)
-{
-  print_setup(setup, TRUE);
 }
 
 static void

@@ -37,10 +37,9 @@ void qs_print_left_out(const QsCalibration *calibration, const QsSamples *sample
 /* Fails, saying what to do, when the ranges are missing. */
 gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
 
-/* Each describes the model and the calibration. */
-void qs_setup_print(const QsSetup *setup);
+/* Each describes the model and the calibration.
+ * @profile: (nullable): the one reported on, which calibrates on its random samples if it must */
+void qs_setup_print(const QsSetup *setup, const QsProfile *profile);
 void qs_setup_add_json(const QsSetup *setup, JsonBuilder *json);
-/* For a report from a profile, which calibrates on its random samples if it must. */
-void qs_setup_print_profiled(const QsSetup *setup);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSetup, qs_setup_clear)

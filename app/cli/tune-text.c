@@ -56,7 +56,7 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
                                            options->budget, setup->project.config->reference);
   g_autofree char *count = qs_format_samples(result->n_samples);
 
-  qs_setup_print(setup);
+  qs_setup_print(setup, NULL);
   qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),
                 result->best->config->target, options->n_threads);
   qs_print_fact(_("Budget"), "%s", budget);
