@@ -1,5 +1,4 @@
 #include "app/cli/command.h"
-#include "app/cli/figures.h"
 #include "app/cli/findings.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"

@@ -2,7 +2,6 @@ quantscope_cli = executable(
   'quantscope-cli',
   files(
     'export.c',
-    'figures.c',
     'findings.c',
     'inspect.c',
     'json.c',

@@ -1,9 +1,9 @@
 #include "app/cli/profile-text.h"
 
-#include "app/cli/figures.h"
 #include "app/cli/findings.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 #include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>
@@ -151,28 +151,36 @@ print_saving(const QsProfile *profile)
                        100 * saving_ms / qs_profile_run(profile, &qs_run_target)->latency_ms);
 }
 
+/* By their times in the target's run beside the fused one, or in @imported (nullable) beside the
+ * target's. */
 static void
-print_slowest(const QsProfile *profile, gboolean all)
+print_slowest(const QsProfile *profile, const QsImportedProfile *imported, gboolean all)
 {
+  const QsRunProfile *target = qs_profile_run(profile, &qs_run_target);
+  const QsRunProfile *beside = imported ? target : qs_profile_run(profile, &qs_run_builtin);
+  g_autofree char *heading =
+      imported
+          ? g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms)
+          : g_strdup(_("Slowest nodes, in ms"));
   g_autoptr(GArray) ranking = new_ranking();
   g_autoptr(QsTable) table =
-      qs_table_new("rrlll", _("Target"), _("Fused"), _("Ran"), _("Operator"), _("Node"));
+      qs_table_new("rrlll", imported ? _("Theirs") : _("Target"), imported ? _("Ours") : _("Fused"),
+                   _("Ran"), _("Operator"), _("Node"));
 
   QS_FOR_EACH_NODE (node, profile->model->graph) {
-    double latency_ms = qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms;
-    if (latency_ms > 0)
-      g_array_append_val(ranking, ((Ranked){node, -latency_ms}));
+    double ms = imported ? imported->node_ms[node->handle] : target->nodes[node->handle].latency_ms;
+    if (imported ? !isnan(ms) : ms > 0)
+      g_array_append_val(ranking, ((Ranked){node, -ms}));
   }
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
-    const QsNode *node = g_array_index(ranking, Ranked, i).item;
-    qs_table_add(table, "%.3f",
-                 qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms);
-    qs_table_add(table, "%.3f",
-                 qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms);
+    const Ranked *row = &g_array_index(ranking, Ranked, i);
+    const QsNode *node = row->item;
+    qs_table_add(table, "%.3f", -row->key);
+    qs_table_add(table, "%.3f", beside->nodes[node->handle].latency_ms);
     add_node(table, node, profile->nodes[node->handle].ran);
   }
-  print_ranking(_("Slowest nodes, in ms"), table, n_shown, ranking->len);
+  print_ranking(heading, table, n_shown, ranking->len);
 }
 
 static void
@@ -206,29 +214,6 @@ print_steps(const QsProfile *profile, gboolean all)
     qs_table_add(table, "%s", node ? node->id : step->op);
   }
   print_ranking(_("Slowest steps of the target’s run"), table, n_shown, ranking->len);
-}
-
-static void
-print_imported(const QsProfile *profile, const QsImportedProfile *imported, gboolean all)
-{
-  g_autoptr(GArray) ranking = new_ranking();
-  g_autoptr(QsTable) table =
-      qs_table_new("rrlll", _("Theirs"), _("Ours"), _("Ran"), _("Operator"), _("Node"));
-
-  QS_FOR_EACH_NODE (node, profile->model->graph)
-    if (!isnan(imported->node_ms[node->handle]))
-      g_array_append_val(ranking, ((Ranked){node, -imported->node_ms[node->handle]}));
-  guint n_shown = sort_ranking(ranking, all);
-  for (guint i = 0; i < n_shown; i++) {
-    const QsNode *node = g_array_index(ranking, Ranked, i).item;
-    qs_table_add(table, "%.3f", imported->node_ms[node->handle]);
-    qs_table_add(table, "%.3f",
-                 qs_profile_run(profile, &qs_run_target)->nodes[node->handle].latency_ms);
-    add_node(table, node, profile->nodes[node->handle].ran);
-  }
-  g_autofree char *heading =
-      g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms);
-  print_ranking(heading, table, n_shown, ranking->len);
 }
 
 static void
@@ -286,10 +271,10 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
   print_runs(profile);
   print_costs(profile, inspection, all);
   print_saving(profile);
-  print_slowest(profile, all);
+  print_slowest(profile, NULL, all);
   print_steps(profile, all);
   if (imported) {
-    print_imported(profile, imported, all);
+    print_slowest(profile, imported, all);
     print_unmatched(imported, all);
   }
   print_least_accurate(profile, all);

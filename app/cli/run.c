@@ -1,8 +1,8 @@
 #include "core/analysis/run.h"
 #include "app/cli/command.h"
-#include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 
 #include <glib/gi18n-lib.h>
 

@@ -1,8 +1,8 @@
 #include "core/analysis/search/sensitivity.h"
 #include "app/cli/command.h"
-#include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -79,8 +79,9 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
 static void
 add_change(QsTable *table, double change, int n_decimals)
 {
+  /* Not "-0.00". */
   if (isfinite(change))
-    qs_table_add(table, "%+.*f", n_decimals, qs_without_signed_zero(change, n_decimals));
+    qs_table_add(table, "%+.*f", n_decimals, fabs(change) * pow(10, n_decimals) < 0.5 ? 0 : change);
   else
     qs_table_add(table, "%s", isnan(change) ? "-" : change > 0 ? "+∞" : "-∞");
 }

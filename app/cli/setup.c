@@ -1,9 +1,9 @@
 #include "app/cli/setup.h"
 
-#include "app/cli/figures.h"
 #include "app/cli/outputs.h"
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
+#include "app/view/format.h"
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/config/config-file.h"

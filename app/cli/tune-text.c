@@ -1,6 +1,5 @@
 #include "app/cli/tune-text.h"
 
-#include "app/cli/figures.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 #include "app/view/format.h"

@@ -124,3 +124,9 @@ qs_difference_sign(QsDifference difference)
 {
   return (const char *const[]){"=", "≠", "−", "+"}[difference];
 }
+
+char *
+qs_format_samples(guint count)
+{
+  return g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
+}

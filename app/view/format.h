@@ -1,4 +1,4 @@
-/* Figures and names as the window words them. Each char * is (transfer full). */
+/* Figures and names as both programs word them. Each char * is (transfer full). */
 #pragma once
 
 #include "core/analysis/comparison.h"
@@ -21,14 +21,14 @@ char *qs_format_kernel(const QsStepProfile *step);
 char *qs_format_share(guint64 part, guint64 whole);
 /* Its name, or else its id; printable. */
 char *qs_format_node_name(const QsNode *node);
-/* "3 nodes" */
+/* "3 nodes", "3 samples" */
 char *qs_format_node_count(guint count);
+char *qs_format_samples(guint count);
 
 /* "INT8"; QS_NO_FIGURE for KEEP. */
 const char *qs_precision_label(QsPrecision precision);
 /* "12 int8, 3 fp32", the narrowest first. @name: qs_precision_name() or qs_precision_label() */
 char *qs_format_layers(const QsLayerCounts *layers, const char *(*name)(QsPrecision));
-/* "As the target fuses" */
 
 /* "Added", and "+" */
 const char *qs_difference_label(QsDifference difference);
