@@ -1,5 +1,3 @@
-#include "app/ui/results/accuracy-pane.h"
-
 #include <glib/gi18n.h>
 #include <math.h>
 
@@ -12,15 +10,8 @@
 /* Better than this is as good as exact, and would flatten the rest. */
 #define CEILING_DB 70.0
 
-struct _QsAccuracyPane {
-  QsPane parent_instance;
-  QsChart chart;
-};
-
-G_DEFINE_FINAL_TYPE(QsAccuracyPane, qs_accuracy_pane, QS_TYPE_PANE)
-
 static char *
-on_describe(QsAccuracyPane *self, QsHandle handle)
+on_describe(QsChart *self, QsHandle handle)
 {
   const QsState *state = qs_pane_get_state(self);
   const QsNode *node = qs_graph_node(state->model->graph, handle);
@@ -34,7 +25,7 @@ on_describe(QsAccuracyPane *self, QsHandle handle)
 }
 
 static void
-on_activated(QsAccuracyPane *self, QsHandle node)
+on_activated(QsChart *self, QsHandle node)
 {
   qs_graph_view_select_one(qs_pane_get_session(self)->view, node, TRUE);
 }
@@ -136,7 +127,7 @@ describe_culprit(const QsState *state, QsHandle culprit)
 }
 
 static void
-draw(QsAccuracyPane *self, const QsState *state)
+draw(QsChart *self, const QsState *state)
 {
   const QsProfile *profile = state->profile;
   const QsPalette *palette = qs_palette_get();
@@ -144,7 +135,7 @@ draw(QsAccuracyPane *self, const QsState *state)
   QsHandle culprit = find_culprit(profile, nodes);
   QsColor own = palette->precisions[QS_PRECISION_INT8],
           worst = palette->severities[QS_SEVERITY_ERROR];
-  QsPlot *plot = self->chart.plot;
+  QsPlot *plot = self->plot;
 
   qs_plot_start(plot, (QsAxis){-0.5 - 0.01 * nodes->len, 1.01 * nodes->len - 0.5},
                 find_axis(profile, nodes));
@@ -160,39 +151,25 @@ draw(QsAccuracyPane *self, const QsState *state)
                                  node == culprit ? worst : own,
                                  node});
   }
-  qs_label_take_text(self->chart.caption, describe_culprit(state, culprit));
-  qs_box_clear(self->chart.legend);
-  gtk_box_append(self->chart.legend, qs_line_new(_("From the input to the output:"), "dim tiny"));
-  gtk_box_append(self->chart.legend,
+  qs_label_take_text(self->caption, describe_culprit(state, culprit));
+  qs_box_clear(self->legend);
+  gtk_box_append(self->legend, qs_line_new(_("From the input to the output:"), "dim tiny"));
+  gtk_box_append(self->legend,
                  qs_symbol_entry_new("━", palette->theme.selection, _("Accumulated")));
   if (state->profile->earlier_nodes)
-    gtk_box_append(self->chart.legend,
-                   qs_symbol_entry_new("━", palette->theme.border, _("Before")));
-  gtk_box_append(self->chart.legend, qs_symbol_entry_new("●", own, _("The node alone")));
-  gtk_box_append(self->chart.legend, qs_symbol_entry_new("◆", worst, _("Worst")));
+    gtk_box_append(self->legend, qs_symbol_entry_new("━", palette->theme.border, _("Before")));
+  gtk_box_append(self->legend, qs_symbol_entry_new("●", own, _("The node alone")));
+  gtk_box_append(self->legend, qs_symbol_entry_new("◆", worst, _("Worst")));
 }
 
 static void
-qs_accuracy_pane_update(QsPane *pane, const QsState *state, guint changes)
+update(QsChart *self, const QsState *state, guint changes)
 {
-  QsAccuracyPane *self = QS_ACCURACY_PANE(pane);
-
   if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE))
     draw(self, state);
   if (changes & QS_CHANGE_SELECTION)
-    qs_plot_set_current(self->chart.plot, state->cursor);
+    qs_plot_set_current(self->plot, state->cursor);
 }
 
-static void
-qs_accuracy_pane_class_init(QsAccuracyPaneClass *klass)
-{
-  QS_PANE_CLASS(klass)->update = qs_accuracy_pane_update;
-}
-
-static void
-qs_accuracy_pane_init(QsAccuracyPane *self)
-{
-  self->chart = qs_chart_attach(QS_PANE(self), _("The error along the model's depth"));
-  g_signal_connect_swapped(self->chart.plot, "describe", G_CALLBACK(on_describe), self);
-  g_signal_connect_swapped(self->chart.plot, "activated", G_CALLBACK(on_activated), self);
-}
+const QsChartKind qs_accuracy_chart = {N_("The error along the model's depth"), update, on_describe,
+                                       on_activated};

@@ -2,17 +2,16 @@
 
 #include <glib/gi18n.h>
 
-#include "app/ui/results/accuracy-pane.h"
+#include "app/ui/results/chart.h"
 #include "app/ui/results/profile-pane.h"
 #include "app/ui/results/sensitivity-pane.h"
-#include "app/ui/results/timeline-pane.h"
-#include "app/ui/results/trade-off-pane.h"
 #include "app/ui/widgets/widgets.h"
 
 typedef struct {
   const char *name;
   const char *title;
-  GType (*get_type)(void);
+  GType (*get_type)(void); /* either this, or @chart */
+  const QsChartKind *chart;
   QsChange shows;
   const char *purpose;
   const char *button;
@@ -21,17 +20,17 @@ typedef struct {
 } Page;
 
 static const Page pages[] = {
-    {"latency", N_("Latency"), qs_profile_pane_get_type, QS_CHANGE_PROFILE,
+    {"latency", N_("Latency"), qs_profile_pane_get_type, NULL, QS_CHANGE_PROFILE,
      N_("Time each node unfused, as the target fuses it, and fully fused."), N_("Profile"),
      "win.profile"},
-    {"timeline", N_("Timeline"), qs_timeline_pane_get_type, QS_CHANGE_PROFILE,
+    {"timeline", N_("Timeline"), NULL, &qs_timeline_chart, QS_CHANGE_PROFILE,
      N_("See where each run spends its time, step by step."), N_("Profile"), "win.profile"},
-    {"accuracy", N_("Accuracy"), qs_accuracy_pane_get_type, QS_CHANGE_PROFILE,
+    {"accuracy", N_("Accuracy"), NULL, &qs_accuracy_chart, QS_CHANGE_PROFILE,
      N_("See how the error grows from the input to the output."), N_("Profile"), "win.profile"},
-    {"sensitivity", N_("Sensitivity"), qs_sensitivity_pane_get_type, QS_CHANGE_SENSITIVITY,
+    {"sensitivity", N_("Sensitivity"), qs_sensitivity_pane_get_type, NULL, QS_CHANGE_SENSITIVITY,
      N_("Find the nodes that cost the most accuracy, by quantizing and sparing each in turn."),
      N_("Measure Sensitivity"), "win.sensitivity", .fades_itself = TRUE},
-    {"trade-off", N_("Trade-off"), qs_trade_off_pane_get_type, QS_CHANGE_TUNING,
+    {"trade-off", N_("Trade-off"), NULL, &qs_trade_off_chart, QS_CHANGE_TUNING,
      N_("Say how much accuracy you can lose, and get the fastest model that keeps it."),
      N_("Tune…"), "win.tune"},
 };
@@ -138,7 +137,10 @@ qs_results_pane_init(QsResultsPane *self)
   for (gsize i = 0; i < G_N_ELEMENTS(pages); i++) {
     self->contents[i] = GTK_STACK(gtk_stack_new());
     gtk_stack_add_named(self->contents[i], create_invitation(&pages[i]), "empty");
-    gtk_stack_add_named(self->contents[i], g_object_new(pages[i].get_type(), NULL), "result");
+    gtk_stack_add_named(self->contents[i],
+                        pages[i].chart ? qs_chart_new(pages[i].chart)
+                                       : g_object_new(pages[i].get_type(), NULL),
+                        "result");
     gtk_stack_add_titled(self->result_pages, GTK_WIDGET(self->contents[i]), pages[i].name,
                          _(pages[i].title));
   }

@@ -1,5 +1,3 @@
-#include "app/ui/results/timeline-pane.h"
-
 #include <glib/gi18n.h>
 
 #include "app/ui/results/chart.h"
@@ -7,13 +5,6 @@
 #include "app/view/format.h"
 
 #define HALF_HEIGHT 0.33
-
-struct _QsTimelinePane {
-  QsPane parent_instance;
-  QsChart chart;
-};
-
-G_DEFINE_FINAL_TYPE(QsTimelinePane, qs_timeline_pane, QS_TYPE_PANE)
 
 /* Each listed run has a row, and a mark's id is step * rows + row. */
 static const QsRunProfile *
@@ -37,7 +28,7 @@ node_of(const QsStepProfile *step)
 }
 
 static char *
-on_describe(QsTimelinePane *self, guint id)
+on_describe(QsChart *self, guint id)
 {
   const QsState *state = qs_pane_get_state(self);
   const QsStepProfile *step = step_of(state, id);
@@ -50,11 +41,11 @@ on_describe(QsTimelinePane *self, guint id)
 }
 
 static void
-on_activated(QsTimelinePane *self, guint id)
+on_activated(QsChart *self, guint id)
 {
   qs_graph_view_select_one(qs_pane_get_session(self)->view,
                            node_of(step_of(qs_pane_get_state(self), id)), TRUE);
-  qs_plot_set_current(self->chart.plot, id);
+  qs_plot_set_current(self->plot, id);
 }
 
 /* Returns: their total time. @plot: (nullable) */
@@ -79,7 +70,7 @@ add_steps(QsPlot *plot, const QsState *state, guint row)
 }
 
 static void
-draw(QsTimelinePane *self, const QsState *state)
+draw(QsChart *self, const QsState *state)
 {
   guint n_rows = state->profile->n_listed;
   g_autofree const char **names = g_new0(const char *, n_rows + 1);
@@ -89,17 +80,19 @@ draw(QsTimelinePane *self, const QsState *state)
     names[row] = _(run_of(state, row)->kind->label);
     longest = MAX(longest, add_steps(NULL, state, row));
   }
-  qs_plot_start(self->chart.plot, (QsAxis){0, longest, " ms"},
+  qs_plot_start(self->plot, (QsAxis){0, longest, " ms"},
                 (QsAxis){n_rows - 0.5, -0.5, .rows = names});
   for (guint row = 0; row < n_rows; row++)
-    add_steps(self->chart.plot, state, row);
-  qs_fill_work_legend(self->chart.legend);
+    add_steps(self->plot, state, row);
+  gtk_label_set_text(
+      self->caption,
+      _("Each block is a step of Quantscope's own kernels. A click goes to its node."));
+  qs_fill_work_legend(self->legend);
 }
 
 static void
-qs_timeline_pane_update(QsPane *pane, const QsState *state, guint changes)
+update(QsChart *self, const QsState *state, guint changes)
 {
-  QsTimelinePane *self = QS_TIMELINE_PANE(pane);
   const QsRunProfile *target = qs_profile_run(state->profile, &qs_run_target);
   const GArray *steps = target->steps;
   guint current = QS_NO_MARK, row = 0;
@@ -116,22 +109,8 @@ qs_timeline_pane_update(QsPane *pane, const QsState *state, guint changes)
         (current == QS_NO_MARK || step->work != QS_WORK_CONVERSION))
       current = i * state->profile->n_listed + row;
   }
-  qs_plot_set_current(self->chart.plot, current);
+  qs_plot_set_current(self->plot, current);
 }
 
-static void
-qs_timeline_pane_class_init(QsTimelinePaneClass *klass)
-{
-  QS_PANE_CLASS(klass)->update = qs_timeline_pane_update;
-}
-
-static void
-qs_timeline_pane_init(QsTimelinePane *self)
-{
-  self->chart = qs_chart_attach(QS_PANE(self), _("The steps of each run"));
-  gtk_label_set_text(
-      self->chart.caption,
-      _("Each block is a step of Quantscope's own kernels. A click goes to its node."));
-  g_signal_connect_swapped(self->chart.plot, "describe", G_CALLBACK(on_describe), self);
-  g_signal_connect_swapped(self->chart.plot, "activated", G_CALLBACK(on_activated), self);
-}
+const QsChartKind qs_timeline_chart = {N_("The steps of each run"), update, on_describe,
+                                       on_activated};

@@ -1,18 +1,9 @@
-#include "app/ui/results/trade-off-pane.h"
-
 #include <glib/gi18n.h>
 #include <math.h>
 
 #include "app/ui/results/chart.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
-
-struct _QsTradeOffPane {
-  QsPane parent_instance;
-  QsChart chart;
-};
-
-G_DEFINE_FINAL_TYPE(QsTradeOffPane, qs_trade_off_pane, QS_TYPE_PANE)
 
 static const QsCandidate *
 candidate_at(const QsTuningState *tuning, guint position)
@@ -51,7 +42,7 @@ count_precisions(const QsCandidate *candidate)
 }
 
 static char *
-on_describe(QsTradeOffPane *self, guint position)
+on_describe(QsChart *self, guint position)
 {
   const QsTuningState *tuning = &qs_pane_get_state(self)->tuning;
   g_autofree char *summary = summarize(tuning, candidate_at(tuning, position));
@@ -61,7 +52,7 @@ on_describe(QsTradeOffPane *self, guint position)
 }
 
 static void
-on_activated(QsTradeOffPane *self, guint position)
+on_activated(QsChart *self, guint position)
 {
   qs_tuning_run_apply(qs_pane_get_session(self)->tuning,
                       candidate_at(&qs_pane_get_state(self)->tuning, position));
@@ -104,13 +95,13 @@ start_plot(QsPlot *plot, const QsTuningState *tuning)
 }
 
 static void
-draw(QsTradeOffPane *self, const QsTuningState *tuning)
+draw(QsChart *self, const QsTuningState *tuning)
 {
   const QsPalette *palette = qs_palette_get();
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
 
-  start_plot(self->chart.plot, tuning);
-  qs_plot_add_rule(self->chart.plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.budget,
+  start_plot(self->plot, tuning);
+  qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.budget,
                    palette->severities[QS_SEVERITY_WARNING], _("budget"));
   for (guint i = 0; i < tuning->candidates->len; i++) {
     const QsCandidate *candidate = candidate_at(tuning, i);
@@ -118,14 +109,14 @@ draw(QsTradeOffPane *self, const QsTuningState *tuning)
                         : candidate == tuning->best ? QS_MARK_DIAMOND
                                                     : QS_MARK_DOT;
 
-    qs_plot_add(self->chart.plot, (QsMark){shape, place_candidate(tuning, candidate),
-                                           candidate->keeps_budget ? keeps : misses, i});
+    qs_plot_add(self->plot, (QsMark){shape, place_candidate(tuning, candidate),
+                                     candidate->keeps_budget ? keeps : misses, i});
   }
-  qs_box_clear(self->chart.legend);
-  gtk_box_append(self->chart.legend, qs_line_new(_("A click applies a candidate."), "dim tiny"));
-  gtk_box_append(self->chart.legend, qs_symbol_entry_new("◆", keeps, _("Best")));
-  gtk_box_append(self->chart.legend, qs_symbol_entry_new("●", keeps, _("Keeps the budget")));
-  gtk_box_append(self->chart.legend, qs_symbol_entry_new("○", misses, _("Misses it")));
+  qs_box_clear(self->legend);
+  gtk_box_append(self->legend, qs_line_new(_("A click applies a candidate."), "dim tiny"));
+  gtk_box_append(self->legend, qs_symbol_entry_new("◆", keeps, _("Best")));
+  gtk_box_append(self->legend, qs_symbol_entry_new("●", keeps, _("Keeps the budget")));
+  gtk_box_append(self->legend, qs_symbol_entry_new("○", misses, _("Misses it")));
 }
 
 /* @applied: (nullable) */
@@ -154,9 +145,8 @@ describe(const QsState *state, const QsCandidate *applied)
 }
 
 static void
-qs_trade_off_pane_update(QsPane *pane, const QsState *state, guint changes)
+update(QsChart *self, const QsState *state, guint changes)
 {
-  QsTradeOffPane *self = QS_TRADE_OFF_PANE(pane);
   const QsTuningState *tuning = &state->tuning;
   guint applied = QS_NO_MARK;
 
@@ -168,21 +158,10 @@ qs_trade_off_pane_update(QsPane *pane, const QsState *state, guint changes)
     if ((applied == QS_NO_MARK || candidate_at(tuning, i) == tuning->best) &&
         qs_config_equal(candidate_at(tuning, i)->config, state->config))
       applied = i;
-  qs_plot_set_current(self->chart.plot, applied);
-  qs_label_take_text(self->chart.caption,
+  qs_plot_set_current(self->plot, applied);
+  qs_label_take_text(self->caption,
                      describe(state, applied != QS_NO_MARK ? candidate_at(tuning, applied) : NULL));
 }
 
-static void
-qs_trade_off_pane_class_init(QsTradeOffPaneClass *klass)
-{
-  QS_PANE_CLASS(klass)->update = qs_trade_off_pane_update;
-}
-
-static void
-qs_trade_off_pane_init(QsTradeOffPane *self)
-{
-  self->chart = qs_chart_attach(QS_PANE(self), _("The accuracy and the cost of each candidate"));
-  g_signal_connect_swapped(self->chart.plot, "describe", G_CALLBACK(on_describe), self);
-  g_signal_connect_swapped(self->chart.plot, "activated", G_CALLBACK(on_activated), self);
-}
+const QsChartKind qs_trade_off_chart = {N_("The accuracy and the cost of each candidate"), update,
+                                        on_describe, on_activated};
