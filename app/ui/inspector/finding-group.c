@@ -147,8 +147,9 @@ qs_finding_group_follow_selection(QsFindingGroup *self)
 }
 
 int
-qs_finding_group_compare(QsFindingGroup *a, QsFindingGroup *b)
+qs_finding_group_compare(gconstpointer first, gconstpointer second)
 {
+  QsFindingGroup *a = *(QsFindingGroup *const *)first, *b = *(QsFindingGroup *const *)second;
   int by_severity = (int)finding_at(b, 0)->severity - (int)finding_at(a, 0)->severity;
   return by_severity != 0 ? by_severity : (a->cost_ms < b->cost_ms) - (a->cost_ms > b->cost_ms);
 }

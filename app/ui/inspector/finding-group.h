@@ -9,8 +9,8 @@ G_DECLARE_FINAL_TYPE(QsFindingGroup, qs_finding_group, QS, FINDING_GROUP, AdwBin
 /* @findings: of QsFinding, at least one, from the session's inspection. Returns: floating */
 QsFindingGroup *qs_finding_group_new(QsSession *session, GPtrArray *findings);
 
-/* The more severe first, then the one with the higher measured cost. */
-int qs_finding_group_compare(QsFindingGroup *a, QsFindingGroup *b);
+/* For a GPtrArray of them: the more severe first, then the one with the higher measured cost. */
+int qs_finding_group_compare(gconstpointer first, gconstpointer second);
 const char *qs_finding_group_get_title(QsFindingGroup *self);
 gboolean qs_finding_group_get_expanded(QsFindingGroup *self);
 void qs_finding_group_set_expanded(QsFindingGroup *self, gboolean expanded);

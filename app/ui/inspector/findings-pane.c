@@ -58,13 +58,6 @@ show_summary(QsFindingsPane *self, const QsInspection *inspection)
                          : _("No types conflict. Give nodes INT8 to see what this target fuses."));
 }
 
-static int
-compare_groups(gconstpointer first, gconstpointer second)
-{
-  return qs_finding_group_compare(*(QsFindingGroup *const *)first,
-                                  *(QsFindingGroup *const *)second);
-}
-
 /* Groups that were open stay open, and one that is alone starts so. */
 static void
 show_groups(QsFindingsPane *self, const GPtrArray *findings)
@@ -82,7 +75,7 @@ show_groups(QsFindingsPane *self, const GPtrArray *findings)
   for (guint i = 0; i < groups->len; i++)
     g_ptr_array_add(cards, qs_finding_group_new(qs_pane_get_session(self),
                                                 ((QsLikeFindings *)groups->pdata[i])->findings));
-  g_ptr_array_sort(cards, compare_groups);
+  g_ptr_array_sort(cards, qs_finding_group_compare);
   for (guint i = 0; i < cards->len; i++) {
     QsFindingGroup *group = g_ptr_array_index(cards, i);
 

@@ -268,40 +268,34 @@ selection_takes_precision(const QsState *state)
   return FALSE;
 }
 
-void
-qs_window_add_actions(QsWindow *self)
-{
-  static const QsWindowCommand commands[] = {
-      {"precision", QS_NEEDS_CURSOR, choose_precision, "s", "''",
-       .is_possible = selection_takes_precision},
-      {"default-precision", QS_NEEDS_MODEL, choose_default, "s", "''"},
-      {"repair", QS_NEEDS_SETTLED, repair, QS_REPAIRS_TYPE},
-      {"remove-repairs", QS_NEEDS_MODEL, remove_repairs, QS_REPAIRS_TYPE},
-      {"preview-repairs", QS_NEEDS_READY | QS_NEEDS_INSPECTION, preview_repairs, QS_REPAIRS_TYPE},
-      {"repair-all", QS_NEEDS_READY | QS_NEEDS_INSPECTION, repair_all},
-      {"undo", QS_NEEDS_UNDO, undo},
-      {"redo", QS_NEEDS_REDO, redo},
-      {"answer", QS_NEEDS_MODEL, answer_alert, "b"},
-      {"sample-options", QS_NEEDS_MODEL, show_sample_options},
-      {"label-by-folder", QS_NEEDS_SAMPLES, label_by_folder},
-      {"forget-labels", QS_NEEDS_LABELS, forget_labels},
-      {"forget-data", QS_NEEDS_SAMPLES, forget_data},
-      {"forget-reference", QS_NEEDS_REFERENCE, forget_reference},
-      {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
-      {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
-      {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
-      {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, calibrate, .is_possible = uses_ranges},
-      {"profile", QS_NEEDS_READY, profile},
-      {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
-      {"tune", QS_NEEDS_READY, tune},
-      {"cancel", QS_NEEDS_JOB, cancel},
-      {"about", 0, show_about},
-      {"quit", 0, quit},
-      {NULL},
-  };
-
-  qs_window_add_commands(self, commands);
-}
+const QsWindowCommand qs_edit_commands[] = {
+    {"precision", QS_NEEDS_CURSOR, choose_precision, "s", "''",
+     .is_possible = selection_takes_precision},
+    {"default-precision", QS_NEEDS_MODEL, choose_default, "s", "''"},
+    {"repair", QS_NEEDS_SETTLED, repair, QS_REPAIRS_TYPE},
+    {"remove-repairs", QS_NEEDS_MODEL, remove_repairs, QS_REPAIRS_TYPE},
+    {"preview-repairs", QS_NEEDS_READY | QS_NEEDS_INSPECTION, preview_repairs, QS_REPAIRS_TYPE},
+    {"repair-all", QS_NEEDS_READY | QS_NEEDS_INSPECTION, repair_all},
+    {"undo", QS_NEEDS_UNDO, undo},
+    {"redo", QS_NEEDS_REDO, redo},
+    {"answer", QS_NEEDS_MODEL, answer_alert, "b"},
+    {"sample-options", QS_NEEDS_MODEL, show_sample_options},
+    {"label-by-folder", QS_NEEDS_SAMPLES, label_by_folder},
+    {"forget-labels", QS_NEEDS_LABELS, forget_labels},
+    {"forget-data", QS_NEEDS_SAMPLES, forget_data},
+    {"forget-reference", QS_NEEDS_REFERENCE, forget_reference},
+    {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
+    {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
+    {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
+    {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, calibrate, .is_possible = uses_ranges},
+    {"profile", QS_NEEDS_READY, profile},
+    {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
+    {"tune", QS_NEEDS_READY, tune},
+    {"cancel", QS_NEEDS_JOB, cancel},
+    {"about", 0, show_about},
+    {"quit", 0, quit},
+    {NULL},
+};
 
 /* Returns: the name of the one that all of the selection has, or "" */
 static const char *

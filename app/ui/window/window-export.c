@@ -62,31 +62,25 @@ write_picture(QsWindow *self, const char *path)
   qs_save_picture(self->session, path, qs_graph_pane_build_look(self->graph_pane));
 }
 
-void
-qs_window_add_export_actions(QsWindow *self)
-{
-  static const QsWindowCommand commands[] = {
-      {"export", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model},
-      {"export-as", QS_NEEDS_READY | QS_NEEDS_RANGES, export_as, "s"},
-      {"export-stripped", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model,
-       .is_possible = can_export_target},
-      {"export-picture", QS_NEEDS_READY,
-       .prompt = {N_("Export a Picture: .svg, .png or .pdf"), &pictures, ".svg", write_picture,
-                  .starts_job = TRUE}},
-      {"export-csv", QS_NEEDS_READY | QS_NEEDS_PROFILE,
-       .prompt = {N_("Export the Profile"), &tables, ".profile.csv",
-                  .to_session = qs_save_profile_table, .starts_job = TRUE}},
-      {"export-trace", QS_NEEDS_READY | QS_NEEDS_PROFILE,
-       .prompt = {N_("Export the Profile"), &qs_json_files, ".trace.json",
-                  .to_session = qs_save_profile_trace, .starts_job = TRUE}},
-      {"save-tensor", QS_NEEDS_READY | QS_NEEDS_TENSOR,
-       .prompt = {N_("Save the Tensor"), &arrays, ".tensor.npy", .to_session = qs_save_open_tensor,
-                  .starts_job = TRUE}},
-      {"save-for-glow", QS_NEEDS_NO_JOB,
-       .prompt = {N_("Save the FP16 Nodes for the Glow Compiler"), &qs_config_files, ".glow.yaml",
-                  .to_session = qs_save_for_glow, .starts_job = TRUE}},
-      {NULL},
-  };
-
-  qs_window_add_commands(self, commands);
-}
+const QsWindowCommand qs_export_commands[] = {
+    {"export", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model},
+    {"export-as", QS_NEEDS_READY | QS_NEEDS_RANGES, export_as, "s"},
+    {"export-stripped", QS_NEEDS_READY | QS_NEEDS_RANGES, export_model,
+     .is_possible = can_export_target},
+    {"export-picture", QS_NEEDS_READY,
+     .prompt = {N_("Export a Picture: .svg, .png or .pdf"), &pictures, ".svg", write_picture,
+                .starts_job = TRUE}},
+    {"export-csv", QS_NEEDS_READY | QS_NEEDS_PROFILE,
+     .prompt = {N_("Export the Profile"), &tables, ".profile.csv",
+                .to_session = qs_save_profile_table, .starts_job = TRUE}},
+    {"export-trace", QS_NEEDS_READY | QS_NEEDS_PROFILE,
+     .prompt = {N_("Export the Profile"), &qs_json_files, ".trace.json",
+                .to_session = qs_save_profile_trace, .starts_job = TRUE}},
+    {"save-tensor", QS_NEEDS_READY | QS_NEEDS_TENSOR,
+     .prompt = {N_("Save the Tensor"), &arrays, ".tensor.npy", .to_session = qs_save_open_tensor,
+                .starts_job = TRUE}},
+    {"save-for-glow", QS_NEEDS_NO_JOB,
+     .prompt = {N_("Save the FP16 Nodes for the Glow Compiler"), &qs_config_files, ".glow.yaml",
+                .to_session = qs_save_for_glow, .starts_job = TRUE}},
+    {NULL},
+};

@@ -52,7 +52,7 @@ struct _QsWindow {
 };
 
 /* window-actions.c */
-void qs_window_add_actions(QsWindow *self);
+extern const QsWindowCommand qs_edit_commands[];
 /* Checks the actions as the state demands. */
 void qs_window_update_actions(QsWindow *self, guint changes);
 /* Goes on with the command that waited for samples, once they are ready. */
@@ -65,7 +65,7 @@ void qs_window_accept_drops(QsWindow *self);
 void qs_window_add_keys(QsWindow *self);
 
 /* window-export.c */
-void qs_window_add_export_actions(QsWindow *self);
+extern const QsWindowCommand qs_export_commands[];
 
 /* window-files.c */
 void qs_window_add_file_actions(QsWindow *self);

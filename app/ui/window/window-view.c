@@ -16,7 +16,7 @@ select_same_op(QsWindow *self, GVariant *parameter)
 static void
 select_scope(QsWindow *self, GVariant *parameter)
 {
-  qs_graph_view_select_scope(self->session->view);
+  qs_graph_view_select_scope(self->session->view, qs_state_find_next_scope(self->state, FALSE));
 }
 
 static void

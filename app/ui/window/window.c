@@ -240,9 +240,9 @@ qs_window_init(QsWindow *self)
   qs_window_add_keys(self);
   qs_window_add_commands(self, commands);
   qs_window_add_target_actions(self);
-  qs_window_add_actions(self);
+  qs_window_add_commands(self, qs_edit_commands);
   qs_window_add_file_actions(self);
-  qs_window_add_export_actions(self);
+  qs_window_add_commands(self, qs_export_commands);
   qs_window_add_view_actions(self);
   qs_window_accept_drops(self);
   qs_window_recall(self);

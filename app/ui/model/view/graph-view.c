@@ -191,33 +191,25 @@ qs_graph_view_select_all(QsGraphView *self, gboolean same_op)
   qs_graph_view_select(self, nodes, self->cursor, FALSE);
 }
 
-static guint
-find_next_scope(const QsDiagram *diagram, const GtkBitset *selection, QsHandle cursor,
-                gboolean must_be_open)
+guint
+qs_state_find_next_scope(const QsState *state, gboolean must_be_open)
 {
-  guint scope = cursor != QS_NO_HANDLE ? diagram->scope_of_node[cursor] : QS_NO_SCOPE;
+  const QsDiagram *diagram = state->diagram;
+  guint scope = state->cursor != QS_NO_HANDLE ? diagram->scope_of_node[state->cursor] : QS_NO_SCOPE;
 
   for (; scope != QS_NO_SCOPE; scope = qs_diagram_scope(diagram, scope)->parent)
-    if (must_be_open ? qs_diagram_scope(diagram, scope)->card == QS_NO_CARD
-                     : qs_diagram_scope(diagram, scope)->n_nodes > gtk_bitset_get_size(selection))
+    if (must_be_open
+            ? qs_diagram_scope(diagram, scope)->card == QS_NO_CARD
+            : qs_diagram_scope(diagram, scope)->n_nodes > gtk_bitset_get_size(state->selection))
       break;
   return scope;
 }
 
-guint
-qs_state_find_next_scope(const QsState *state, gboolean must_be_open)
-{
-  return find_next_scope(state->diagram, state->selection, state->cursor, must_be_open);
-}
-
 void
-qs_graph_view_select_scope(QsGraphView *self)
+qs_graph_view_select_scope(QsGraphView *self, guint scope)
 {
-  guint scope = find_next_scope(self->diagram, self->selection, self->cursor, FALSE);
   g_autoptr(GtkBitset) nodes = gtk_bitset_new_empty();
 
-  if (scope == QS_NO_SCOPE)
-    return;
   QS_FOR_EACH_NODE (node, self->context.project->model->graph)
     if (qs_diagram_shows(self->diagram, node->handle) &&
         qs_diagram_scope_holds(self->diagram, scope, self->diagram->scope_of_node[node->handle]))

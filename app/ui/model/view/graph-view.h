@@ -28,5 +28,4 @@ void qs_graph_view_select(QsGraphView *self, const GtkBitset *nodes, QsHandle cu
 void qs_graph_view_select_one(QsGraphView *self, QsHandle node, gboolean reveal);
 /* Every node that has a card; with @same_op only those with the operator of a selected one. */
 void qs_graph_view_select_all(QsGraphView *self, gboolean same_op);
-/* Grows the selection to the next scope around the cursor. */
-void qs_graph_view_select_scope(QsGraphView *self);
+void qs_graph_view_select_scope(QsGraphView *self, guint scope);
