@@ -111,11 +111,7 @@ static guint
 extend_chain(Packer *packer, guint item, gboolean down)
 {
   for (const Link *link; (link = choose_link(packer, item, down)); item = link->item) {
-    guint upper = down ? item : link->item, lower = down ? link->item : item;
-
-    qs_layout_item(packer->layout, upper)->below = lower;
-    qs_layout_item(packer->layout, upper)->net_below = link->net;
-    qs_layout_item(packer->layout, lower)->above = upper;
+    qs_layout_join(packer->layout, down ? item : link->item, down ? link->item : item, link->net);
     packer->chain_of[link->item] = packer->chain_of[item];
   }
   return item;

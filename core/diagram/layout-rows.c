@@ -160,14 +160,6 @@ put_on_lane(QsLayout *layout, guint position, guint *lane)
   layout->lane_of_edge[position] = *lane;
 }
 
-static void
-join(QsLayout *layout, guint upper, guint lower, guint net)
-{
-  qs_layout_item(layout, upper)->below = lower;
-  qs_layout_item(layout, upper)->net_below = net;
-  qs_layout_item(layout, lower)->above = upper;
-}
-
 /* Its long edges get lanes of their own, which end where the path goes on. */
 static void
 chain_main_path(QsLayout *layout)
@@ -181,9 +173,9 @@ chain_main_path(QsLayout *layout)
 
     if (needs_lane(layout, edge)) {
       put_on_lane(layout, heaviest[card], &lane);
-      join(layout, card, lane, edge->net);
+      qs_layout_join(layout, card, lane, edge->net);
     }
-    join(layout, lane != QS_NO_ITEM ? lane : card, edge->to, edge->net);
+    qs_layout_join(layout, lane != QS_NO_ITEM ? lane : card, edge->to, edge->net);
     card = edge->to;
   }
 }

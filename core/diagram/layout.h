@@ -57,6 +57,14 @@ qs_layout_item(const QsLayout *layout, guint item)
   return &g_array_index(layout->items, QsItem, item);
 }
 
+static inline void
+qs_layout_join(QsLayout *layout, guint upper, guint lower, guint net)
+{
+  qs_layout_item(layout, upper)->below = lower;
+  qs_layout_item(layout, upper)->net_below = net;
+  qs_layout_item(layout, lower)->above = upper;
+}
+
 /* Only in a graph with a cycle. */
 static inline gboolean
 qs_layout_edge_goes_up(const QsLayout *layout, const QsEdge *edge)
