@@ -115,9 +115,7 @@ qs_painter_draw_card(QsPainter *painter, guint position)
   cairo_set_dash(cr, NULL, 0, 0);
   if (look->selected) {
     qs_paint_rounded_path(cr, qs_rect_grow(box, 2 * border, 2 * border), radius + 3);
-    qs_paint_set_color(cr, painter->look->theme.selection, 1);
-    cairo_set_line_width(cr, 1.7 * border);
-    cairo_stroke(cr);
+    qs_paint_outline(cr, painter->look->theme.selection, 1.7 * border);
   }
   if (painter->zoom >= QS_READABLE_ZOOM)
     (is_large(card) ? write_card : write_line)(painter, card, look, box);

@@ -21,3 +21,11 @@ qs_paint_rounded_path(cairo_t *cr, QsRect rect, double radius)
   cairo_arc(cr, rect.x + r, bottom, r, 0.5 * G_PI, G_PI);
   cairo_close_path(cr);
 }
+
+void
+qs_paint_outline(cairo_t *cr, QsColor color, double width)
+{
+  qs_paint_set_color(cr, color, 1);
+  cairo_set_line_width(cr, width);
+  cairo_stroke(cr);
+}

@@ -72,9 +72,7 @@ draw_edge(QsPainter *painter, const QsEdge *edge, QsColor color)
   }
   base = towards(tip, previous, ARROW_LENGTH);
   cairo_line_to(cr, base.x, base.y);
-  qs_paint_set_color(cr, color, 1);
-  cairo_set_line_width(cr, painter->edge_pixels / painter->zoom);
-  cairo_stroke(cr);
+  qs_paint_outline(cr, color, painter->edge_pixels / painter->zoom);
   if (painter->zoom >= OUTLINE_ZOOM)
     draw_arrowhead(cr, base, tip);
   painter->counts.n_edges++;
@@ -119,9 +117,7 @@ draw_marker(QsPainter *painter, const QsNet *net, const QsNetLook *look)
   qs_paint_rounded_path(painter->cr, qs_rect_grow(pill, -0.5, -0.5), pill.height / 2);
   qs_paint_set_color(painter->cr, qs_color_mix(painter->look->theme.card, look->color, 0.1), 1);
   cairo_fill_preserve(painter->cr);
-  qs_paint_set_color(painter->cr, look->color, 1);
-  cairo_set_line_width(painter->cr, 1);
-  cairo_stroke(painter->cr);
+  qs_paint_outline(painter->cr, look->color, 1);
   qs_painter_show(painter, QS_FONT_BADGE, look->color, qs_rect_center(pill).x - width / 2,
                   qs_rect_center(pill).y);
 }
@@ -165,9 +161,8 @@ draw_frames(QsPainter *painter)
         local_point(painter, (QsPoint){frame.x, frame.y}),
         local_point(painter, (QsPoint){frame.x + frame.width, frame.y + frame.height}));
     qs_paint_rounded_path(painter->cr, frame, QS_CARD_RADIUS);
-    qs_paint_set_color(painter->cr, qs_color_mix(theme->background, theme->border, 0.45), 1);
-    cairo_set_line_width(painter->cr, 1 / painter->zoom);
-    cairo_stroke(painter->cr);
+    qs_paint_outline(painter->cr, qs_color_mix(theme->background, theme->border, 0.45),
+                     1 / painter->zoom);
     if (painter->zoom >= QS_READABLE_ZOOM && qs_rect_touches(scope->handle, painter->area))
       qs_painter_write(painter, QS_FONT_BADGE, title, theme->dim_text,
                        qs_painter_localize(painter, qs_rect_grow(scope->handle, -8, 0)), 0);

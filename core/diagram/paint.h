@@ -27,3 +27,5 @@ void qs_paint_overview(cairo_t *cr, const QsLook *look, QsRect frame);
 
 void qs_paint_set_color(cairo_t *cr, QsColor color, double alpha);
 void qs_paint_rounded_path(cairo_t *cr, QsRect rect, double radius);
+/* Strokes the current path. */
+void qs_paint_outline(cairo_t *cr, QsColor color, double width);

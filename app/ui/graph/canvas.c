@@ -135,9 +135,7 @@ draw_band(QsCanvas *self, cairo_t *cr)
                   round(self->band.height * self->viewport.zoom));
   qs_paint_set_color(cr, self->look->theme.selection, 0.15);
   cairo_fill_preserve(cr);
-  qs_paint_set_color(cr, self->look->theme.selection, 1);
-  cairo_set_line_width(cr, 1);
-  cairo_stroke(cr);
+  qs_paint_outline(cr, self->look->theme.selection, 1);
 }
 
 /* One cairo node of the view's size: a renderer rasterises all of a node's bounds. */

@@ -96,9 +96,7 @@ qs_minimap_snapshot(GtkWidget *widget, GtkSnapshot *snapshot)
   qs_paint_rounded_path(cr, find_frame(self), 3);
   qs_paint_set_color(cr, look->theme.selection, 0.1);
   cairo_fill_preserve(cr);
-  qs_paint_set_color(cr, look->theme.selection, 1);
-  cairo_set_line_width(cr, 1.5);
-  cairo_stroke(cr);
+  qs_paint_outline(cr, look->theme.selection, 1.5);
   cairo_destroy(cr);
 }
 
