@@ -84,15 +84,6 @@ print_unconverted(const char *text)
 }
 
 static void
-set_up(void)
-{
-  qs_program_set_up();
-  /* Figures get pasted into configs and scripts. */
-  setlocale(LC_NUMERIC, "C");
-  g_set_print_handler(print_unconverted);
-}
-
-static void
 report_error(const GError *error)
 {
   const char *command = g_get_prgname();
@@ -107,7 +98,11 @@ main(int argc, char **argv)
 {
   g_autoptr(GError) error = NULL;
 
-  set_up();
+  qs_program_set_up();
+  /* Figures get pasted into configs and scripts. */
+  setlocale(LC_NUMERIC, "C");
+  g_set_print_handler(print_unconverted);
+
   QsExitStatus status = dispatch(argv + MIN(argc, 1), &error);
   qs_clear_status();
   if (error)

@@ -91,6 +91,7 @@ write_badge(const QsColorist *colorist, const QsTally *tally, QsCardLook *look)
 void
 qs_colorist_write_cards(const QsColorist *colorist)
 {
+  static const char *const signs[QS_N_DIFFERENCES] = {"=", "≠", "−", "+"};
   const QsDiagram *diagram = colorist->look->diagram;
 
   for (guint i = 0; i < diagram->cards->len; i++) {
@@ -108,7 +109,7 @@ qs_colorist_write_cards(const QsColorist *colorist)
     write_figures(colorist, card, tally, look);
     if (card->kind == QS_CARD_MINOR && colorist->coloring == QS_COLOR_BY_CHANGES &&
         tally->difference != QS_DIFFERENCE_NONE)
-      look->figures = qs_difference_sign(tally->difference);
+      look->figures = signs[tally->difference];
   }
 }
 

@@ -119,12 +119,6 @@ qs_difference_label(QsDifference difference)
   return _(labels[difference]);
 }
 
-const char *
-qs_difference_sign(QsDifference difference)
-{
-  return (const char *const[]){"=", "≠", "−", "+"}[difference];
-}
-
 char *
 qs_format_samples(guint count)
 {

@@ -30,9 +30,8 @@ const char *qs_precision_label(QsPrecision precision);
 /* "12 int8, 3 fp32", the narrowest first. @name: qs_precision_name() or qs_precision_label() */
 char *qs_format_layers(const QsLayerCounts *layers, const char *(*name)(QsPrecision));
 
-/* "Added", and "+" */
+/* "Added" */
 const char *qs_difference_label(QsDifference difference);
-const char *qs_difference_sign(QsDifference difference);
 
 /* Whether the target gives a node another precision than it was @asked to. */
 gboolean qs_runs_otherwise(QsPrecision asked, QsPrecision ran);

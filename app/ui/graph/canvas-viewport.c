@@ -8,12 +8,6 @@ qs_canvas_view_changed(QsCanvas *self)
   g_signal_emit_by_name(self, "view-changed");
 }
 
-static QsPoint
-view_middle(QsCanvas *self)
-{
-  return (QsPoint){self->viewport.width / 2, self->viewport.height / 2};
-}
-
 const QsViewport *
 qs_canvas_get_viewport(QsCanvas *self)
 {
@@ -23,7 +17,8 @@ qs_canvas_get_viewport(QsCanvas *self)
 void
 qs_canvas_set_zoom(QsCanvas *self, double zoom)
 {
-  qs_viewport_zoom(&self->viewport, zoom, view_middle(self));
+  qs_viewport_zoom(&self->viewport, zoom,
+                   (QsPoint){self->viewport.width / 2, self->viewport.height / 2});
   qs_canvas_view_changed(self);
 }
 

@@ -21,12 +21,6 @@ tick_step(const QsAxis *axis, double count)
   return power * (rough > 5 * power ? 10 : rough > 2 * power ? 5 : rough > power ? 2 : 1);
 }
 
-static char *
-name_tick(const QsAxis *axis, double value)
-{
-  return g_strdup_printf("%g%s", value + 0.0, axis->unit);
-}
-
 static double
 text_width(QsPlot *self, const char *text)
 {
@@ -114,7 +108,7 @@ draw_ticks(QsPlot *self, cairo_t *cr, QsRect area, GtkOrientation orientation)
   double first = ceil(MIN(axis->low, axis->high) / step);
 
   for (int i = 0; axis->unit && i < 64 && (first + i) * step <= MAX(axis->low, axis->high); i++) {
-    g_autofree char *text = name_tick(axis, (first + i) * step);
+    g_autofree char *text = g_strdup_printf("%g%s", (first + i) * step + 0.0, axis->unit);
     QsPoint start;
 
     qs_paint_set_color(cr, theme->border, 0.3);
@@ -136,12 +130,9 @@ draw_rules(QsPlot *self, cairo_t *cr, QsRect area)
     qs_paint_set_color(cr, rule->color, 1);
     start = draw_across(self, cr, area, rule->orientation, rule->place);
     cairo_set_dash(cr, NULL, 0, 0);
-    if (rule->label && rule->orientation == GTK_ORIENTATION_HORIZONTAL)
+    if (rule->label)
       show_text(self, cr, rule->label, rule->color, (QsPoint){start.x + 4, start.y},
                 (QsPoint){0, start.y > area.y + area.height / 2});
-    else if (rule->label)
-      show_text(self, cr, rule->label, rule->color, (QsPoint){start.x + 4, area.y + area.height},
-                (QsPoint){0, 1});
   }
 }
 

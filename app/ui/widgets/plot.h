@@ -41,7 +41,7 @@ G_DECLARE_FINAL_TYPE(QsPlot, qs_plot, QS, PLOT, GtkWidget)
 /* Empties it. The axes' strings are copied. What lies beyond an axis is drawn at its end. */
 void qs_plot_start(QsPlot *self, QsAxis x, QsAxis y);
 void qs_plot_add(QsPlot *self, QsMark mark);
-/* A dashed line across the plot. @label: (nullable) */
+/* A dashed line across the plot. @label: (nullable): only for a horizontal one */
 void qs_plot_add_rule(QsPlot *self, GtkOrientation orientation, double place, QsColor color,
                       const char *label);
 /* Rings the marks with @id. */

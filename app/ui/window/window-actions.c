@@ -176,7 +176,7 @@ cancel(QsWindow *self, GVariant *parameter)
 static void
 calibrate(QsWindow *self, GVariant *parameter)
 {
-  qs_auto_calibration_start(self->session->calibration);
+  qs_auto_calibration_start(self->session->calibration, QS_CALIBRATE_AFRESH);
 }
 
 static void

@@ -2,8 +2,6 @@
 
 #include <glib/gi18n.h>
 
-#include "core/config/config-file.h"
-
 void
 qs_config_reading_free(gpointer data)
 {

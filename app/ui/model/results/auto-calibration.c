@@ -91,17 +91,11 @@ static const QsJobType calibrate_job = {
     .activity = QS_ACTIVITY_CALIBRATING,
 };
 
-static void
-start(QsAutoCalibration *self, QsCalibrateFlags flags)
+void
+qs_auto_calibration_start(QsAutoCalibration *self, QsCalibrateFlags flags)
 {
   qs_jobs_start(self->context.jobs, &calibrate_job, self, NULL,
                 g_memdup2(&(Request){flags | QS_CALIBRATE_TO_JUDGE}, sizeof(Request)));
-}
-
-void
-qs_auto_calibration_start(QsAutoCalibration *self)
-{
-  start(self, QS_CALIBRATE_AFRESH);
 }
 
 static gboolean
@@ -133,5 +127,5 @@ qs_auto_calibration_follow(QsAutoCalibration *self, guint changes)
   if (self->calibration.value)
     apply(self, FALSE);
   else
-    start(self, 0);
+    qs_auto_calibration_start(self, 0);
 }

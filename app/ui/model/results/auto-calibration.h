@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/ui/model/results/results.h"
+#include "core/project/actions.h"
 
 typedef struct QsAutoCalibration QsAutoCalibration;
 
@@ -11,4 +12,4 @@ void qs_auto_calibration_free(QsAutoCalibration *self);
 void qs_auto_calibration_follow(QsAutoCalibration *self, guint changes);
 
 /* An activity, which needs samples. */
-void qs_auto_calibration_start(QsAutoCalibration *self);
+void qs_auto_calibration_start(QsAutoCalibration *self, QsCalibrateFlags flags);
