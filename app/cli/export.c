@@ -3,9 +3,9 @@
 #include "app/cli/repairs.h"
 #include "app/cli/terminal.h"
 #include "app/view/format.h"
+#include "app/view/program.h"
 
 #include <glib/gi18n-lib.h>
-#include <glib/gstdio.h>
 
 static gboolean
 check_options(const QsOptions *options, GError **error)
@@ -13,14 +13,6 @@ check_options(const QsOptions *options, GError **error)
   QsExportForm form;
 
   return !options->form || qs_export_form_parse(options->form, &form, error);
-}
-
-static guint64
-count_bytes(const char *path)
-{
-  GStatBuf status;
-
-  return g_stat(path, &status) == 0 ? status.st_size : 0;
 }
 
 static void
@@ -66,7 +58,7 @@ print_json(const QsSetup *setup, const QsExportReport *report)
 
   qs_setup_add_json(setup, json);
   qs_json_string(json, "output", setup->options->output);
-  qs_json_count(json, "bytes", count_bytes(setup->options->output));
+  qs_json_count(json, "bytes", qs_file_size(setup->options->output));
   qs_json_layers(json, &report->outcome->layers);
   add_score(json, report->score);
   qs_findings_add_json(setup->project.model->graph, report->outcome->findings, NULL, json);
@@ -77,7 +69,7 @@ print_json(const QsSetup *setup, const QsExportReport *report)
 static void
 print_text(const QsSetup *setup, const QsExportReport *report)
 {
-  g_autofree char *size = g_format_size(count_bytes(setup->options->output));
+  g_autofree char *size = g_format_size(qs_file_size(setup->options->output));
   g_autofree char *layers = qs_format_layers(&report->outcome->layers, qs_precision_name);
 
   qs_setup_print(setup, NULL);

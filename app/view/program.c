@@ -2,6 +2,7 @@
 
 #include "qs-build-config.h"
 
+#include <glib/gstdio.h>
 #include <libintl.h>
 #include <locale.h>
 #include <signal.h>
@@ -34,4 +35,12 @@ qs_program_set_up(void)
   /* A write past “ulimit -f” then fails as on a full disk: with a message, and nothing left over.
    */
   signal(SIGXFSZ, SIG_IGN);
+}
+
+guint64
+qs_file_size(const char *path)
+{
+  GStatBuf status;
+
+  return g_stat(path, &status) == 0 ? status.st_size : 0;
 }

@@ -1,8 +1,8 @@
 /* Files that are dropped on the window, one or several at once. */
 #include "app/ui/window/window-private.h"
+#include "app/view/program.h"
 
 #include <glib/gi18n.h>
-#include <glib/gstdio.h>
 
 static gboolean
 is_of_kind(const char *name, const QsFileKind *kind)
@@ -10,14 +10,6 @@ is_of_kind(const char *name, const QsFileKind *kind)
   const char *dot = strrchr(name, '.');
 
   return dot && g_strv_contains(kind->suffixes, dot + 1);
-}
-
-static goffset
-size_of(const char *path)
-{
-  GStatBuf status;
-
-  return g_stat(path, &status) == 0 ? status.st_size : 0;
 }
 
 /* It borrows its paths. */
@@ -68,7 +60,7 @@ sort_files(const QsState *state, const GSList *files, Drop *drop)
   if (drop->profile && request->model)
     return _("Drop a profile once its model is open.");
   /* Of two models, the float one is the larger. */
-  if (request->reference && size_of(request->model) > size_of(request->reference))
+  if (request->reference && qs_file_size(request->model) > qs_file_size(request->reference))
     *request = (QsOpenRequest){request->reference, request->config, request->data, request->model,
                                request->labels};
   return NULL;
