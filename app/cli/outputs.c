@@ -45,11 +45,10 @@ check_against_inputs(const QsOptions *options, const QsConfig *config, const Out
                           options->labels, options->ort_profile};
 
   for (gsize i = 0; i < G_N_ELEMENTS(inputs); i++) {
-    if (inputs[i] && inputs[i] != output->replaceable && qs_is_same_file(inputs[i], output->path)) {
-      g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-                  _("“%s” is an input of this command, and would be overwritten."), output->path);
-      return FALSE;
-    }
+    if (inputs[i] && inputs[i] != output->replaceable && qs_is_same_file(inputs[i], output->path))
+      return QS_FAIL(error, QS_ERROR_FILE,
+                     _("“%s” is an input of this command, and would be overwritten."),
+                     output->path);
   }
   return TRUE;
 }

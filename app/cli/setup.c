@@ -166,9 +166,8 @@ qs_setup_need_ranges(const QsSetup *setup, GError **error)
   if (setup->ranges != QS_RANGES_MISSING)
     return TRUE;
   g_autofree char *cause = qs_explain_missing_ranges(setup->project.model, setup->project.config);
-  g_set_error(error, QS_ERROR, QS_ERROR_UNCALIBRATED, _("%s Give samples with --calibration-data."),
-              cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_UNCALIBRATED, _("%s Give samples with --calibration-data."),
+                 cause);
 }
 
 static void

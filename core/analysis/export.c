@@ -3,7 +3,6 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/output-score.h"
-#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/runtime/plan.h"
 #include "core/targets/forms/forms.h"

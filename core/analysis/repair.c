@@ -1,7 +1,5 @@
 #include "core/analysis/repair.h"
 
-#include "core/formats/failure.h"
-
 #include <glib/gi18n-lib.h>
 
 /* In a model that mixes int8 and uint8, each round reaches one tensor further. */

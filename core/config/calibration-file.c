@@ -1,7 +1,6 @@
 #include "core/config/calibration-file.h"
 
 #include "core/formats/array-file.h"
-#include "core/formats/failure.h"
 #include "core/formats/npz-writer.h"
 
 #include <glib/gi18n-lib.h>

@@ -84,14 +84,14 @@ qs_quant_option_parse(const QsQuantOption *option, const char *text, QsQuantOpti
     set(option, options, value);
   } else if (option->choices) {
     g_autofree char *all = g_strjoinv(", ", (char **)option->choices);
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s” takes one of %s, not “%s”."), option->key,
-                all, text);
+    qs_set_error(error, QS_ERROR_CONFIG, _("“%s” takes one of %s, not “%s”."), option->key, all,
+                 text);
   } else {
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG,
-                option->when_on != 0
-                    ? _("“%s” takes on, off, or a number above %g and up to %g, not “%s”.")
-                    : _("“%s” takes a number above %g and up to %g, not “%s”."),
-                option->key, option->above, option->up_to, text);
+    qs_set_error(error, QS_ERROR_CONFIG,
+                 option->when_on != 0
+                     ? _("“%s” takes on, off, or a number above %g and up to %g, not “%s”.")
+                     : _("“%s” takes a number above %g and up to %g, not “%s”."),
+                 option->key, option->above, option->up_to, text);
   }
   return value != 0;
 }

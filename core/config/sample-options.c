@@ -1,7 +1,7 @@
 #include "core/config/sample-options.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
+#include "core/graph/job.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>

@@ -26,9 +26,8 @@ qs_picture_format_parse(const char *path, QsPictureFormat *format, GError **erro
   for (*format = 0; ending && *format < G_N_ELEMENTS(endings); (*format)++)
     if (g_ascii_strcasecmp(ending, endings[*format]) == 0)
       return TRUE;
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE,
-              _("%s: The name of a picture ends in .svg, .png or .pdf."), path);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE, _("%s: The name of a picture ends in .svg, .png or .pdf."),
+                 path);
 }
 
 static QsPictureSize
@@ -110,7 +109,7 @@ qs_picture_render(const QsLook *look, QsPictureFormat format, QsPictureSize *siz
   status = status ? status : cairo_surface_status(surface);
   cairo_surface_destroy(surface);
   if (goes_on && status)
-    g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("The picture cannot be drawn: %s."),
-                cairo_status_to_string(status));
+    qs_set_error(error, QS_ERROR_FILE, _("The picture cannot be drawn: %s."),
+                 cairo_status_to_string(status));
   return goes_on && !status ? g_byte_array_free_to_bytes(g_steal_pointer(&bytes)) : NULL;
 }

@@ -1,6 +1,5 @@
 #include "core/formats/array-file.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/onnx/onnx-private.h"
 #include "core/formats/zip.h"

@@ -22,8 +22,7 @@ struct QsAtomicFile {
 gboolean
 qs_atomic_file_fail(const QsAtomicFile *file, const char *cause, GError **error)
 {
-  g_set_error(error, QS_ERROR, QS_ERROR_FILE, _("Cannot write “%s”: %s."), file->path, cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_FILE, _("Cannot write “%s”: %s."), file->path, cause);
 }
 
 static gboolean

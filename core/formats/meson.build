@@ -21,7 +21,6 @@ formats_lib = static_library(
   files(
     'array-file.c',
     'atomic-file.c',
-    'failure.c',
     'json.c',
     'npy.c',
     'npz-writer.c',

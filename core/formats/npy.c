@@ -1,6 +1,5 @@
 #include "core/formats/npy.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 
 #include <glib/gi18n-lib.h>

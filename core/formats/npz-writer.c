@@ -2,7 +2,6 @@
  * scratch file until the end. */
 #include "core/formats/npz-writer.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/zip.h"
 

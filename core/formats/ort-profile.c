@@ -2,7 +2,6 @@
  * each is parsed alone; which also bounds the parser's recursion. */
 #include "core/formats/ort-profile.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 

@@ -1,6 +1,5 @@
 #include "core/formats/source-file.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 
 #include <errno.h>

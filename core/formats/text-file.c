@@ -1,6 +1,5 @@
 #include "core/formats/text-file.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 

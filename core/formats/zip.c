@@ -1,6 +1,5 @@
 #include "core/formats/zip.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 
 #include <archive.h>

@@ -58,5 +58,3 @@ gboolean qs_attr_equal(const QsAttr *a, const QsAttr *b);
 QsTensor *qs_attr_dup_tensor(const QsAttr *attr);
 /* The value, for people. Returns: (transfer full) */
 char *qs_attr_to_string(const QsAttr *attr);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsAttr, qs_attr_unref)

@@ -80,5 +80,3 @@ qs_graph_n_parameters(const QsGraph *body)
 
 /* The captures of @node by name. Returns: (transfer full): from names to QsValue */
 GHashTable *qs_node_index_captures(const QsNode *node);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsFunction, qs_function_unref)

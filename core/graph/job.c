@@ -30,3 +30,13 @@ qs_sub_job_init(QsSubJob *part, const QsJob *whole, double start, double end)
   *part = (QsSubJob){{whole ? whole->cancellable : NULL, report_part, part}, whole, start, end};
   return &part->job;
 }
+
+void
+qs_set_error(GError **error, QsError code, const char *format, ...)
+{
+  va_list arguments;
+
+  va_start(arguments, format);
+  g_propagate_error(error, g_error_new_valist(QS_ERROR, (int)code, format, arguments));
+  va_end(arguments);
+}

@@ -16,6 +16,11 @@ typedef enum {
 } QsError;
 
 GQuark qs_error_quark(void);
+void qs_set_error(GError **error, QsError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* The same as a value to return. They are macros so that the compiler knows that value. */
+#define QS_FAIL(...) (qs_set_error(__VA_ARGS__), FALSE)
+#define QS_FAIL_NULL(...) (qs_set_error(__VA_ARGS__), NULL)
 
 /* Called on the working thread. @stage is translated text, valid during the call. */
 typedef void (*QsProgressFunc)(double fraction, const char *stage, gpointer user_data);

@@ -49,26 +49,20 @@ qs_model_fix_shape(QsModel *model, const char *assignment, GError **error)
   const char *equals = strrchr(assignment, '=');
   QsShape shape;
 
-  if (!equals || !qs_shape_parse(equals + 1, &shape)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("“%s” is not of the form NAME=1x3x224x224"),
-                assignment);
-    return FALSE;
-  }
+  if (!equals || !qs_shape_parse(equals + 1, &shape))
+    return QS_FAIL(error, QS_ERROR_DATA, _("“%s” is not of the form NAME=1x3x224x224"), assignment);
 
   g_autofree char *name = g_strndup(assignment, (gsize)(equals - assignment));
   QsValue *input = qs_graph_find_value(model->graph, name);
   if (!input || !input->is_input || input->initializer) {
     g_autofree char *names = list_feed_names(model->graph);
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("%s has no input “%s”; its inputs are %s"),
-                model->path, name, names);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s has no input “%s”; its inputs are %s"), model->path,
+                   name, names);
   }
   if (!qs_shape_compatible(&input->declared.shape, &shape)) {
     g_autofree char *declared = qs_shape_to_string(&input->declared.shape);
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("%s: input “%s” has shape %s, which %s does not fit"), model->path, name,
-                declared, equals + 1);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_DATA, _("%s: input “%s” has shape %s, which %s does not fit"),
+                   model->path, name, declared, equals + 1);
   }
 
   input->declared.shape = shape;

@@ -37,9 +37,8 @@ describe(QsDtype dtype, const QsShape *shape, GError **error)
   if (n_bytes > QS_MAX_TENSOR_BYTES) {
     g_autofree char *text = qs_shape_to_string(shape);
     g_autofree char *limit = g_format_size_full(QS_MAX_TENSOR_BYTES, G_FORMAT_SIZE_IEC_UNITS);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
-                _("A tensor of shape %s is too large; the limit is %s"), text, limit);
-    return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_MODEL,
+                        _("A tensor of shape %s is too large; the limit is %s"), text, limit);
   }
 
   RealTensor *real = g_atomic_rc_box_new0(RealTensor);
@@ -55,8 +54,7 @@ allocate(const QsTensor *tensor, GError **error)
 
   if (posix_memalign(&data, ALIGNMENT, MAX(tensor->n_bytes, 1)) != 0) {
     g_autofree char *size = g_format_size(tensor->n_bytes);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("Not enough memory for a tensor of %s"), size);
-    return NULL;
+    return QS_FAIL_NULL(error, QS_ERROR_MODEL, _("Not enough memory for a tensor of %s"), size);
   }
   return data;
 }

@@ -123,9 +123,9 @@ qs_check_decisions(const GPtrArray *outputs, GError **error)
     return TRUE;
 
   g_autofree char *shape = qs_shape_to_string(output ? &output->shape : &QS_SHAPE_UNKNOWN);
-  g_set_error(error, QS_ERROR, QS_ERROR_MODEL,
-              _("The first output (%s) has no classes to choose from; set a budget in dB"), shape);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_MODEL,
+                 _("The first output (%s) has no classes to choose from; set a budget in dB"),
+                 shape);
 }
 
 static QsSampleLoss

@@ -18,12 +18,12 @@ record(const QsJudgedSample *sample, GError **error)
 
   g_autofree char *shape = qs_shape_to_string(&((QsTensor *)sample->expected->pdata[0])->shape);
   if (is_single)
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("There is a label %lld, but the first output (%s) has no such class"),
-                (long long)sample->label, shape);
+    qs_set_error(error, QS_ERROR_DATA,
+                 _("There is a label %lld, but the first output (%s) has no such class"),
+                 (long long)sample->label, shape);
   else
-    g_set_error(
-        error, QS_ERROR, QS_ERROR_DATA,
+    qs_set_error(
+        error, QS_ERROR_DATA,
         _("The first output (%s) holds several decisions, and a sample has one label; set a "
           "budget of agreement"),
         shape);

@@ -5,6 +5,7 @@ metrics_lib = static_library(
     'decisions.c',
     'drop.c',
     'evaluation.c',
+    'mean.c',
     'metric.c',
     'output-error.c',
     'sqnr.c',

@@ -30,18 +30,3 @@ qs_metric_word(const QsMetric *metric, const char *wording, double value, const 
   g_string_replace(text, "{reference}", reference ? reference : _("the source model"), 1);
   return g_string_free(text, FALSE);
 }
-
-QsLoss
-qs_summarize_mean(const gpointer *records, guint count)
-{
-  double counted = 0, sum = 0, squares = 0;
-
-  for (guint i = 0; i < count; i++) {
-    const QsSampleLoss *loss = records[i];
-    counted += loss->counted;
-    sum += loss->expected;
-    squares += loss->expected * loss->expected;
-  }
-  return (QsLoss){count, counted / count, sum / count,
-                  sqrt(fmax(squares - sum * sum / count, 0) / MAX(count - 1, 1) / count)};
-}

@@ -312,12 +312,10 @@ raise_in_place(QsGraph *graph, gint64 version, GError **error)
 {
   gint64 from = qs_graph_opset(graph, QS_DOMAIN_ONNX);
 
-  if (from > 0 && from < MIN(OLDEST_OPSET, version)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("Opset %d is too old to be raised; export the model with opset %d or newer."),
-                (int)from, (int)version);
-    return FALSE;
-  }
+  if (from > 0 && from < MIN(OLDEST_OPSET, version))
+    return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                   _("Opset %d is too old to be raised; export the model with opset %d or newer."),
+                   (int)from, (int)version);
 
   /* A function must keep to the opset of its model. */
   if (from < version)
@@ -329,12 +327,10 @@ raise_in_place(QsGraph *graph, gint64 version, GError **error)
         return FALSE;
       qs_node_set_body(node, i, g_steal_pointer(&body));
     }
-    if (!*node->domain && !upgrade_node(node, from, version)) {
-      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                  _("The %s “%s” has no form in opset %d that does what it does in opset %d."),
-                  node->op, node->id ? node->id : node->name, (int)version, (int)from);
-      return FALSE;
-    }
+    if (!*node->domain && !upgrade_node(node, from, version))
+      return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                     _("The %s “%s” has no form in opset %d that does what it does in opset %d."),
+                     node->op, node->id ? node->id : node->name, (int)version, (int)from);
   }
 
   if (from < version) {

@@ -76,7 +76,7 @@ raise_conv_of_norm(QsQuantizer *quantizer, const QsNode *node)
   const QsNode *conv = qs_node_is(node, "BatchNormalization") ? find_leader(node) : NULL;
   QsChosenBy by;
 
-  if (qs_quantizer_decision(quantizer, conv).wanted == QS_PRECISION_FP16 &&
+  if (conv && qs_quantizer_decision(quantizer, conv).wanted == QS_PRECISION_FP16 &&
       qs_quantizer_asked(quantizer, conv, &by) == QS_PRECISION_FP16 && by != QS_CHOSEN_BY_NAME)
     quantizer->decisions[conv->handle].wanted = QS_PRECISION_FP32;
 }

@@ -61,7 +61,7 @@ qs_plan_find_operand(QsPlan *plan, const QsValue *value, GError **error)
   }
   if (!operand) {
     g_autofree char *name = qs_text_printable(value->name);
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("Nothing gives “%s” any numbers."), name);
+    qs_set_error(error, QS_ERROR_MODEL, _("Nothing gives “%s” any numbers."), name);
   }
   return operand;
 }

@@ -25,20 +25,17 @@ check_feed(const QsValue *value, const QsTensor *tensor, GError **error)
   g_autofree char *name = qs_text_printable(value->name);
   g_autofree char *wanted = qs_type_to_string(&value->type);
   g_autofree char *given = qs_type_to_string(&(QsType){tensor->dtype, tensor->shape});
-  g_set_error(error, QS_ERROR, QS_ERROR_DATA, _("The input “%s” is %s, but the sample is %s."),
-              name, wanted, given);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_DATA, _("The input “%s” is %s, but the sample is %s."), name,
+                 wanted, given);
 }
 
 static gboolean
 copy_feeds(QsPlan *plan, const GPtrArray *feeds, const QsRunHooks *hooks, GError **error)
 {
-  if (feeds->len != plan->feeds->len) {
-    g_set_error(error, QS_ERROR, QS_ERROR_DATA,
-                _("The sample has a different number of inputs (%u) than the model (%u)."),
-                feeds->len, plan->feeds->len);
-    return FALSE;
-  }
+  if (feeds->len != plan->feeds->len)
+    return QS_FAIL(error, QS_ERROR_DATA,
+                   _("The sample has a different number of inputs (%u) than the model (%u)."),
+                   feeds->len, plan->feeds->len);
   for (guint i = 0; i < feeds->len; i++) {
     const QsValue *value = g_ptr_array_index(plan->feeds, i);
     const QsTensor *tensor = g_ptr_array_index(feeds, i);

@@ -226,9 +226,8 @@ qs_plan_allocate(QsPlan *plan, GError **error)
 
   if (!arena) {
     g_autofree char *amount = g_format_size(size);
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("Running the model needs %s of memory, which is more than there is."), amount);
-    return FALSE;
+    return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                   _("Running the model needs %s of memory, which is more than there is."), amount);
   }
 #ifdef __SANITIZE_ADDRESS__
   /* Lets the sanitizer see an overrun into the padding that no block ever uses. */

@@ -33,8 +33,8 @@ qs_node_set_error(const QsNode *node, GError **error, QsError code, const char *
   g_autofree char *printable_id = qs_text_printable(id);
   g_autofree char *printable_op = qs_text_printable(node->op);
 
-  g_set_error(error, QS_ERROR, code, _("Cannot run node “%s” (%s): %s."), printable_id,
-              printable_op, reason);
+  qs_set_error(error, code, _("Cannot run node “%s” (%s): %s."), printable_id, printable_op,
+               reason);
 }
 
 gboolean

@@ -5,45 +5,11 @@
 #include "core/runtime/ops/families.h"
 #include "core/runtime/plan-private.h"
 
-/* clang-format off */
 const QsOperator *const qs_operator_families[] = {
-    qs_attention_operators,
-    qs_binary_operators,
-    qs_cast_operators,
-    qs_control_operators,
-    qs_conv_operators,
-    qs_conv_transpose_operators,
-    qs_conv_volume_operators,
-    qs_dynamic_operators,
-    qs_einsum_operators,
-    qs_fused_attention_operators,
-    qs_fused_gemm_operators,
-    qs_gather_operators,
-    qs_lookup_operators,
-    qs_lp_norm_operators,
-    qs_matmul_operators,
-    qs_movement_operators,
-    qs_nbits_operators,
-    qs_nhwc_operators,
-    qs_normalize_operators,
-    qs_pad_operators,
-    qs_pool_general_operators,
-    qs_pool_operators,
-    qs_quantize_operators,
-    qs_ranking_operators,
-    qs_recurrent_operators,
-    qs_reduce_operators,
-    qs_resize_operators,
-    qs_sampling_operators,
-    qs_scatter_operators,
-    qs_selection_operators,
-    qs_self_attention_operators,
-    qs_shape_operators,
-    qs_softmax_operators,
-    qs_unary_operators,
+#define QS_FAMILY(table) table,
+#include "core/runtime/ops/family-rows.h"
     NULL,
 };
-/* clang-format on */
 
 /* From a name to the list of its rows, the plain one last. */
 static gpointer
@@ -135,7 +101,6 @@ qs_runtime_check(const QsGraph *graph, GError **error)
     qs_node_walk(node, note_if_missing, &(Missing){seen, names});
   if (g_hash_table_size(seen) == 0)
     return TRUE;
-  g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-              _("The model cannot run, because there is no kernel for: %s."), names->str);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
+                 _("The model cannot run, because there is no kernel for: %s."), names->str);
 }

@@ -15,9 +15,9 @@ qs_runtime_isa(GError **error)
   g_autoptr(GString) names = g_string_new(NULL);
   for (gsize i = 0; (kernels = qs_kernels_available(i)); i++)
     g_string_append_printf(names, "%s%s", i ? ", " : "", kernels->name);
-  g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-              _("QS_ISA asks for “%s”, but this machine can run only: %s."), wanted, names->str);
-  return NULL;
+  return QS_FAIL_NULL(error, QS_ERROR_UNSUPPORTED,
+                      _("QS_ISA asks for “%s”, but this machine can run only: %s."), wanted,
+                      names->str);
 }
 
 static QsPlan *
@@ -76,10 +76,10 @@ add_feeds(QsPlan *plan, const QsGraph *graph, GError **error)
       g_autofree char *name = qs_text_printable(value->name);
       g_autofree char *type = qs_type_to_string(&value->type);
       g_autofree char *printable_type = qs_text_printable(type);
-      g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                  _("The input “%s” (%s) must hold numbers, in a fixed shape that fits in memory."),
-                  name, printable_type);
-      return FALSE;
+      return QS_FAIL(
+          error, QS_ERROR_UNSUPPORTED,
+          _("The input “%s” (%s) must hold numbers, in a fixed shape that fits in memory."), name,
+          printable_type);
     }
     g_hash_table_insert(plan->values, value, operand);
     qs_plan_reserve(plan, operand);

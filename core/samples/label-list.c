@@ -1,5 +1,4 @@
 /* The list that every reader of labels fills, with the checks that they share. */
-#include "core/formats/failure.h"
 #include "core/samples/samples-private.h"
 
 #include <glib/gi18n-lib.h>

@@ -1,5 +1,4 @@
 /* Labels as text: numbers in order, a table of files and numbers, or a list of classes. */
-#include "core/formats/failure.h"
 #include "core/formats/text-file.h"
 #include "core/samples/samples-private.h"
 

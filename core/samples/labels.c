@@ -1,6 +1,5 @@
 /* The class of each sample, from an array or from the names of subfolders. */
 #include "core/formats/atomic-file.h"
-#include "core/formats/failure.h"
 #include "core/samples/samples-private.h"
 
 #include <glib/gi18n-lib.h>

@@ -1,5 +1,4 @@
 /* Finds the files that hold samples. */
-#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/formats/source-file.h"
 #include "core/graph/text.h"

@@ -1,6 +1,5 @@
 #include "core/samples/samples-private.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>

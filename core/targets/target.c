@@ -36,9 +36,8 @@ fail_on_unknown_target(const char *name, GError **error)
 
   for (const QsTarget *const *target = qs_target_list(); *target; target++)
     g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", (*target)->name);
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("There is no target “%s”; the targets are %s"),
-              name, names->str);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_CONFIG, _("There is no target “%s”; the targets are %s"), name,
+                 names->str);
 }
 
 /* Takes "1.24" and "1.24.2". */
@@ -79,11 +78,9 @@ parse_name(const char *text, QsTargetChoice *choice, GError **error)
     return fail_on_unknown_target(name, error);
 
   *choice = (QsTargetChoice){*target};
-  if (at && (!(*target)->versions || !parse_version(at + 1, &choice->asked_version))) {
-    g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("“%s” is not a version of the target %s"),
-                at + 1, name);
-    return FALSE;
-  }
+  if (at && (!(*target)->versions || !parse_version(at + 1, &choice->asked_version)))
+    return QS_FAIL(error, QS_ERROR_CONFIG, _("“%s” is not a version of the target %s"), at + 1,
+                   name);
   if ((*target)->versions)
     choice->version = nearest_version((*target)->versions, at ? choice->asked_version : G_MAXINT16);
   if (!at)
@@ -104,9 +101,8 @@ parse_option(const char *text, QsTargetChoice *choice, GError **error)
   }
 
   g_autofree char *names = options ? g_strjoinv(", ", (char **)options) : g_strdup(_("none"));
-  g_set_error(error, QS_ERROR, QS_ERROR_CONFIG, _("The target %s has no option “%s”; it has %s"),
-              choice->target->name, text, names);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_CONFIG, _("The target %s has no option “%s”; it has %s"),
+                 choice->target->name, text, names);
 }
 
 gboolean

@@ -1,4 +1,5 @@
-/* QDQ stripping: a case for each row of the tables in docs/dev/openvino-rules.md, and for each outcome. */
+/* QDQ stripping: a case for each row of the tables in docs/dev/openvino-rules.md, and for each
+ * outcome. */
 #include "tests/support/builder.h"
 
 #include "core/targets/openvino/openvino.h"

@@ -178,7 +178,7 @@ def test_what_is_left_out_is_named(cli, folder):
     images, messages = run(cli, folder)
     assert len(images) == 1
     assert "22 entries" in messages
-    assert "“0.txt”, “z.pcx”, “class.png/array.npy”, …" in messages
+    assert "“0.txt”, “class.png/array.npy”, “z.pcx”, …" in messages
 
 
 def test_images_beside_arrays_are_named(cli, folder):
@@ -187,7 +187,7 @@ def test_images_beside_arrays_are_named(cli, folder):
     (folder / "more").mkdir()
     images, messages = run(cli, folder)
     assert len(images) == 1
-    assert "left out: “more”, “a.png”." in messages
+    assert "left out: “a.png”, “more”." in messages
 
 
 def test_tiff_of_floats_is_refused(cli, folder):

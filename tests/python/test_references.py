@@ -28,7 +28,9 @@ UNKNOWN = "z" * 20
 def section(address):
     """The text from the heading of `page#anchor` to the next; without an anchor, to the first."""
     page, _, anchor = address.partition("#")
-    for part in re.split(r"^#+ ", (ROOT / "docs/reference" / page).read_text(), flags=re.MULTILINE)[1:]:
+    for part in re.split(r"^#+ ", (ROOT / "docs/reference" / page).read_text(), flags=re.MULTILINE)[
+        1:
+    ]:
         heading, _, text = part.partition("\n")
         if not anchor or anchor == anchor_of(heading):
             return text

@@ -73,7 +73,8 @@ append_table(GString *text, const char *title, const char *domain)
 static void
 test_list_is_current(void)
 {
-  g_autofree char *path = g_test_build_filename(G_TEST_DIST, "docs", "reference", "operators.md", NULL);
+  g_autofree char *path =
+      g_test_build_filename(G_TEST_DIST, "docs", "reference", "operators.md", NULL);
   g_autofree char *found = NULL;
 
   g_assert_true(g_file_get_contents(path, &found, NULL, NULL));

@@ -9,7 +9,7 @@
 static void
 start_calibration(QsSession *session)
 {
-  qs_auto_calibration_start(session->calibration);
+  qs_auto_calibration_start(session->calibration, QS_CALIBRATE_AFRESH);
 }
 
 static void

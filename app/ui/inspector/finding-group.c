@@ -6,7 +6,6 @@
 #include "app/ui/inspector/repair-buttons.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
-#include "core/analysis/saturation.h"
 #include "core/graph/qdq.h"
 #include "core/graph/text.h"
 

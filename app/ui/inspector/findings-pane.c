@@ -5,7 +5,6 @@
 #include "app/ui/inspector/finding-group.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
-#include "core/analysis/saturation.h"
 
 struct _QsFindingsPane {
   QsPane parent_instance;

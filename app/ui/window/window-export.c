@@ -4,7 +4,6 @@
 #include <glib/gi18n.h>
 
 #include "app/ui/model/exports.h"
-#include "core/targets/target.h"
 
 static const QsFileKind pictures = {N_("SVG, PNG and PDF"), {"svg", "png", "pdf"}};
 static const QsFileKind tables = {N_("CSV Tables"), {"csv"}};

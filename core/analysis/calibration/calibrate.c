@@ -5,7 +5,6 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
-#include "core/formats/failure.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -175,8 +174,9 @@ observe_samples(Calibrating *c, Role role, const QsJob *job, GError **error)
           sample, infinite);
     }
     c->fingerprints[place] = qs_fingerprint_sample(feeds);
+    c->n_done++;
     if ((role == ROLE_TRIED && !keep_outputs(c, error)) ||
-        !qs_job_report(job, MIN(++c->n_done / (double)c->n_drawn, 1), _("Calibrating"), error))
+        !qs_job_report(job, MIN(c->n_done / (double)c->n_drawn, 1), _("Calibrating"), error))
       return FALSE;
   }
   return TRUE;

@@ -1,7 +1,6 @@
 #include "core/analysis/common/configured-model.h"
 
 #include "core/config/config-file.h"
-#include "core/formats/failure.h"
 #include "core/runtime/plan.h"
 #include "core/samples/samples.h"
 

@@ -1,7 +1,6 @@
 #include "core/analysis/errors/reference.h"
 
 #include "core/analysis/errors/probes.h"
-#include "core/formats/failure.h"
 #include "core/passes/common/matching.h"
 
 #include <glib/gi18n-lib.h>

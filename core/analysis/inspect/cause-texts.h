@@ -1,4 +1,5 @@
-/* What each cause is called, and how it is explained. docs/reference/findings.md lists the codes. */
+/* What each cause is called, and how it is explained. docs/reference/findings.md lists the codes.
+ */
 #pragma once
 
 #include "core/graph/finding.h"

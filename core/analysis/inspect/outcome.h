@@ -22,5 +22,3 @@ typedef struct {
 QsConfigOutcome *qs_find_config_outcome(const QsModel *model, const QsConfig *config,
                                         GError **error);
 void qs_config_outcome_free(QsConfigOutcome *outcome);
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfigOutcome, qs_config_outcome_free)

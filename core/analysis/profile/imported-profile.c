@@ -5,7 +5,6 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/status.h"
 #include "core/analysis/common/timing.h"
-#include "core/formats/failure.h"
 #include "core/formats/ort-profile.h"
 #include "core/graph/counted.h"
 #include "core/runtime/plan.h"

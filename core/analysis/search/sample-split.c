@@ -3,7 +3,6 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/search/variant.h"
-#include "core/formats/failure.h"
 #include "core/metrics/decisions.h"
 
 #include <glib/gi18n-lib.h>

@@ -169,7 +169,7 @@ static void
 keep_subgraphs(const QsGraph *graph, QsConfig *pins)
 {
   QS_FOR_EACH_NODE (node, graph) {
-    if (!qs_node_has_subgraphs(node) || !qs_node_walk(node, is_float_layer, NULL))
+    if (qs_node_n_subgraphs(node) == 0 || !qs_node_walk(node, is_float_layer, NULL))
       continue;
     g_autofree char *id = g_utf8_make_valid(node->id, -1);
     g_autofree char *inside =

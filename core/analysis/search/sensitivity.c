@@ -5,7 +5,6 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/step-times.h"
 #include "core/analysis/search/sweep.h"
-#include "core/formats/failure.h"
 #include "core/graph/counted.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"

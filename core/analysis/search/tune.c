@@ -8,7 +8,6 @@
 #include "core/analysis/search/greedy-search.h"
 #include "core/analysis/search/surrogate.h"
 #include "core/analysis/search/trials.h"
-#include "core/formats/failure.h"
 #include "core/graph/ops.h"
 
 #include <glib/gi18n-lib.h>

@@ -73,12 +73,6 @@ qs_variant_count_bytes(const QsVariant *variant)
   return n_bytes;
 }
 
-gboolean
-qs_node_has_subgraphs(const QsNode *node)
-{
-  return qs_node_is(node, "If") || qs_node_is(node, "Loop") || qs_node_is(node, "Scan");
-}
-
 /* Returns: (nullable): the node that @node only finishes the work of */
 static const QsNode *
 find_finished(const QsNode *node)

@@ -25,8 +25,6 @@ void qs_graph_allow_winograd(QsGraph *graph);
 
 /* Whether anything in it is quantized. */
 gboolean qs_graph_has_integers(const QsGraph *graph);
-/* Whether @node is an If, Loop or Scan. */
-gboolean qs_node_has_subgraphs(const QsNode *node);
 
 /* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
 const QsNode *qs_node_find_head(const QsNode *node);

@@ -1,7 +1,6 @@
 /* Builds a graph from its unpacked form: the model's own, a subgraph, or a function's body. */
 #include "core/formats/onnx/onnx-private.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/body.h"
 
 #include <glib/gi18n-lib.h>

@@ -1,7 +1,6 @@
 /* protobuf-c copies every byte that it unpacks, and recurses without a limit. So it gets only a
  * skeleton of the file: a copy whose nesting is checked, and in which large tensor data is
  * replaced by its place in the file. */
-#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <glib/gi18n-lib.h>

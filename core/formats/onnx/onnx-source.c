@@ -1,5 +1,4 @@
 /* Opens an ONNX file, and the files that hold its external data. */
-#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <errno.h>

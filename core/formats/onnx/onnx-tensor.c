@@ -1,5 +1,4 @@
 /* Makes tensors of ONNX's many ways to store them. */
-#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-private.h"
 
 #include <glib/gi18n-lib.h>

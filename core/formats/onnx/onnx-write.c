@@ -1,6 +1,5 @@
 /* Streams an encoded model, and its weights file if it needs one, to disk. */
 #include "core/formats/atomic-file.h"
-#include "core/formats/failure.h"
 #include "core/formats/onnx/onnx-encode.h"
 #include "core/formats/onnx/onnx-private.h"
 #include "core/formats/onnx/onnx.h"

@@ -1,16 +1,7 @@
 #include "core/kernels/arm/neon.h"
 
-#include "core/kernels/sets.h"
-#include "core/kernels/simd/depthwise.h"
-#include "core/kernels/simd/elementwise.h"
-#include "core/kernels/simd/nbits.h"
-#include "core/kernels/simd/pools.h"
-#include "core/kernels/simd/products.h"
-#include "core/kernels/simd/quantize.h"
-#include "core/kernels/simd/rows.h"
-#include "core/kernels/simd/tables.h"
+#include "core/kernels/simd/families.h"
 #include "core/kernels/simd/transposes.h"
-#include "core/kernels/simd/winograd.h"
 
 QS_ALWAYS_INLINE Ints
 add_quads(Ints sum, Ints x, Ints w)
@@ -29,17 +20,7 @@ multiply_bytes(const QsBlockProduct *block)
 void
 qs_use_neon(QsKernels *kernels)
 {
-  narrower = *kernels;
-  kernels->name = "neon";
-  use_products(kernels);
-  use_winograd(kernels);
-  use_depthwise(kernels);
-  use_nbits(kernels);
-  use_elementwise(kernels);
-  use_rows(kernels);
-  use_quantize(kernels);
-  use_tables(kernels);
-  use_pools(kernels);
+  use_families(kernels, "neon");
   use_transposes(kernels);
   kernels->products.bytes = (QsMultiplier){multiply_bytes, BYTE_TILE_ROWS};
   kernels->products.bytes_are_signed = true;

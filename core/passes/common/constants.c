@@ -27,11 +27,10 @@ qs_load_real_weight(QsValue *value, GError **error)
 {
   g_autoptr(QsTensor) real = qs_value_dup_real_weight(value);
 
-  if (!real) {
-    g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED,
-                _("The constant “%s” is stored in a form that cannot be converted"), value->name);
-    return NULL;
-  }
+  if (!real)
+    return QS_FAIL_NULL(error, QS_ERROR_UNSUPPORTED,
+                        _("The constant “%s” is stored in a form that cannot be converted"),
+                        value->name);
   return qs_tensor_dup_loaded(real, error);
 }
 

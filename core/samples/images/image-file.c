@@ -1,6 +1,5 @@
 #include "core/samples/images/image-private.h"
 
-#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/graph/bounds.h"
 
@@ -41,12 +40,6 @@ qs_starts_like_image(const char *path)
   return file && qs_source_file_read(file, 0, bytes, sizeof bytes, NULL) &&
          (QS_SPAN_HAS(head, 0, "\xff\xd8\xff") || QS_SPAN_HAS(head, 0, "\x89PNG") ||
           QS_SPAN_HAS(head, 0, "GIF8") || is_tiff(head) || is_webp(head));
-}
-
-static GdkPixbuf *
-fail_for_memory(GError **error)
-{
-  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("there is not enough memory"));
 }
 
 /* Returns: (nullable): the Debian package with a loader for it */
@@ -90,7 +83,7 @@ read_upright(const QsSourceFile *file, GError **error)
 
   g_autofree guint8 *data = g_try_malloc(size + 1);
   if (!data)
-    return fail_for_memory(error);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("there is not enough memory"));
 
   g_autoptr(GdkPixbuf) stored = qs_source_file_read(file, 0, data, size, error)
                                     ? decode((QsByteSpan){data, size}, error)
@@ -99,7 +92,7 @@ read_upright(const QsSourceFile *file, GError **error)
     return NULL;
 
   GdkPixbuf *upright = gdk_pixbuf_apply_embedded_orientation(stored);
-  return upright ? upright : fail_for_memory(error);
+  return upright ? upright : QS_FAIL_NULL(error, QS_ERROR_FILE, _("there is not enough memory"));
 }
 
 static QsImage *

@@ -1,5 +1,4 @@
 /* Room for the pixels of an image, within the limits. */
-#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 #include "core/samples/images/image-private.h"
 

@@ -1,5 +1,4 @@
 /* The formats that gdk-pixbuf decodes, and what its loaders overlook. */
-#include "core/formats/failure.h"
 #include "core/samples/images/image-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -28,12 +27,6 @@ count_rows(GdkPixbufLoader *loader, int x, int y, int width, int height, gint64 
 }
 
 static GdkPixbuf *
-fail_as_truncated(GError **error)
-{
-  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated"));
-}
-
-static GdkPixbuf *
 load(QsByteSpan file, GError **error)
 {
   g_autoptr(GError) refusal = NULL;
@@ -53,7 +46,7 @@ load(QsByteSpan file, GError **error)
   GdkPixbuf *pixbuf = ok ? gdk_pixbuf_loader_get_pixbuf(loader) : NULL;
   /* The decoders take half a file for half an image. */
   if (!pixbuf || n_rows < gdk_pixbuf_get_height(pixbuf))
-    return fail_as_truncated(error);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated"));
   return g_object_ref(pixbuf);
 }
 
@@ -71,7 +64,7 @@ load_jpeg(QsByteSpan file, GError **error)
     at += data[at + 1] == 0xff ? 1 : 2 + (data[at + 2] << 8 | data[at + 3]);
   /* The decoder fills in grey for what is missing, and does not say so. */
   if (at >= file.size || !memmem(data + at, file.size - at, JPEG_END, 2))
-    return fail_as_truncated(error);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated"));
   qs_pixbuf_orient_by_xmp(pixbuf, (QsByteSpan){data, at});
   return g_steal_pointer(&pixbuf);
 }

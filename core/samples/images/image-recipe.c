@@ -1,7 +1,5 @@
 #include "core/samples/images/image-recipe.h"
 
-#include "core/formats/failure.h"
-
 #include <glib/gi18n-lib.h>
 #include <math.h>
 

@@ -1,7 +1,6 @@
 /* TIFF, through libtiff itself: gdk-pixbuf's loader multiplies the colours by alpha. */
 #include "core/samples/images/image-private.h"
 
-#include "core/formats/failure.h"
 #include "core/graph/bounds.h"
 
 #include <glib/gi18n-lib.h>

@@ -1,5 +1,4 @@
 /* WebP, through libwebp itself: gdk-pixbuf's loader is an optional package, and drops EXIF data. */
-#include "core/formats/failure.h"
 #include "core/samples/images/image-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -20,12 +19,6 @@ find_chunk(const WebPAnimDecoder *decoder, const char *name)
   return span;
 }
 
-static GdkPixbuf *
-fail(GError **error)
-{
-  return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated or damaged"));
-}
-
 /* To libwebp, a still image is an animation of one frame. */
 GdkPixbuf *
 qs_webp_decode(QsByteSpan file, GError **error)
@@ -34,7 +27,7 @@ qs_webp_decode(QsByteSpan file, GError **error)
   guint8 *canvas;
 
   if (!WebPGetInfo(file.data, file.size, &width, &height))
-    return fail(error);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated or damaged"));
 
   g_autoptr(GdkPixbuf) pixbuf = qs_pixbuf_new(height, width, error);
   if (!pixbuf)
@@ -44,7 +37,7 @@ qs_webp_decode(QsByteSpan file, GError **error)
   WebPAnimInfo info;
   if (!decoder || !WebPAnimDecoderGetInfo(decoder, &info) || info.canvas_width != (guint)width ||
       info.canvas_height != (guint)height || !WebPAnimDecoderGetNext(decoder, &canvas, &time))
-    return fail(error);
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, _("it is truncated or damaged"));
   memcpy(gdk_pixbuf_get_pixels(pixbuf), canvas, gdk_pixbuf_get_byte_length(pixbuf));
   qs_pixbuf_orient_by_exif(pixbuf, find_chunk(decoder, "EXIF"));
   qs_pixbuf_orient_by_xmp(pixbuf, find_chunk(decoder, "XMP "));

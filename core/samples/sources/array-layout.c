@@ -1,7 +1,5 @@
 #include "core/samples/sources/array-layout.h"
 
-#include "core/formats/failure.h"
-
 #include <glib/gi18n-lib.h>
 
 #define MAX_LISTED_ARRAYS 8

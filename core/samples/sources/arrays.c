@@ -1,5 +1,4 @@
 /* Samples from .npz, .npy and .pb files, in the types that the model takes. */
-#include "core/formats/failure.h"
 #include "core/formats/npy.h"
 #include "core/samples/sources/array-layout.h"
 

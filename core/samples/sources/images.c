@@ -1,5 +1,4 @@
 /* Samples from image files, one from each. */
-#include "core/formats/failure.h"
 #include "core/samples/images/image-recipe.h"
 #include "core/samples/samples-private.h"
 

@@ -1,5 +1,4 @@
 /* Random input that a model can run on. */
-#include "core/formats/failure.h"
 #include "core/formats/source-file.h"
 #include "core/samples/samples-private.h"
 

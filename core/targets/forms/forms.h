@@ -1,5 +1,6 @@
 /* The two ways to write a quantized model. Each conversion changes the nodes that it converts, and
- * nothing else; it leaves the graph sorted and inferred. docs/reference/export-forms.md has the rules. */
+ * nothing else; it leaves the graph sorted and inferred. docs/reference/export-forms.md has the
+ * rules. */
 #pragma once
 
 #include "core/targets/target.h"

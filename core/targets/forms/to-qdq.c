@@ -29,9 +29,8 @@ typedef struct {
 static gboolean
 refuse(const QsNode *node, const char *cause, GError **error)
 {
-  g_set_error(error, QS_ERROR, QS_ERROR_UNSUPPORTED, _("The %s “%s” has no QDQ form. %s"), node->op,
-              node->id ? node->id : node->name, cause);
-  return FALSE;
+  return QS_FAIL(error, QS_ERROR_UNSUPPORTED, _("The %s “%s” has no QDQ form. %s"), node->op,
+                 node->id ? node->id : node->name, cause);
 }
 
 /* One of unknown shape was computed during the run, which is done for whole tensors. */
@@ -355,10 +354,8 @@ uses_domain(const QsGraph *graph, const char *domain)
 gboolean
 qs_graph_to_qdq_form(QsGraph *graph, GError **error)
 {
-  if (!qs_graph_hide_invalid_nodes(graph)) {
-    g_set_error(error, QS_ERROR, QS_ERROR_MODEL, _("The graph has a cycle."));
-    return FALSE;
-  }
+  if (!qs_graph_hide_invalid_nodes(graph))
+    return QS_FAIL(error, QS_ERROR_MODEL, _("The graph has a cycle."));
 
   QS_FOR_EACH_NODE (node, graph) {
     const QsIntegerForm *layout = qs_find_layout(node);

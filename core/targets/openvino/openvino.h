@@ -1,4 +1,5 @@
-/* The QDQ stripping of ONNX Runtime's OpenVINO provider. docs/dev/openvino-rules.md states the rules. */
+/* The QDQ stripping of ONNX Runtime's OpenVINO provider. docs/dev/openvino-rules.md states the
+ * rules. */
 #pragma once
 
 #include "core/passes/group.h"

@@ -1,10 +1,8 @@
 /* Transposed convolutions. A product gives what each input pixel adds through each tap of each
  * filter, and the lines of the output then collect that. */
 #include "core/graph/geometry.h"
-#include "core/kernels/gemm.h"
 #include "core/runtime/ops/families.h"
-
-#include <math.h>
+#include "core/runtime/ops/layers/product.h"
 
 typedef struct {
   QsGemm gemm;     /* of one group in one image */
@@ -146,7 +144,6 @@ bind_window(const QsOp *op, QsWindow *window)
 static gboolean
 bind_conv_transpose(QsOp *op)
 {
-  static const size_t first_element = 0;
   ConvTranspose *conv = qs_op_start(op, "conv_transpose_", run_conv_transpose, sizeof *conv);
   const QsShape *w = &op->in[1]->shape;
   gint64 n_groups = qs_node_get_int(op->node, "group", 1);
@@ -163,21 +160,8 @@ bind_conv_transpose(QsOp *op)
   conv->n_taps = qs_operand_count(op->in[1], 2, w->rank);
   conv->n_groups = (gsize)n_groups;
   conv->n_filters = (gsize)w->dims[1];
-  conv->gemm = (QsGemm){
-      .kernels = op->kernels,
-      .rows = {n_pixels, .width = n_pixels, .height = 1, .stride = (gsize)n_inputs},
-      .taps = &first_element,
-      .n_taps = 1,
-      .depth = (gsize)(n_inputs / n_groups),
-      .n_groups = 1,
-      .n_columns = n_columns,
-      .weights = {.depth_stride = n_columns, .column_stride = 1, .n_pixels = 1},
-      .epilogue = {.stride = n_columns,
-                   .type = QS_NUMBER_F32,
-                   .low = -INFINITY,
-                   .high = INFINITY,
-                   .alpha = 1},
-  };
+  conv->gemm = qs_describe_float_product(op, n_pixels, (gsize)(n_inputs / n_groups), n_columns);
+  conv->gemm.rows.stride = (gsize)n_inputs;
   conv->parts = qs_op_add_scratch(op, QS_DTYPE_F32, QS_SHAPE((gint64)n_pixels, (gint64)n_columns));
   if (!conv->parts)
     return FALSE;

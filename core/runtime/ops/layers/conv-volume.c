@@ -99,10 +99,7 @@ bind_volume(QsOp *op)
                    (gint64[]){window->pad_begin[1], window->pad_begin[2], window->pad_end[1],
                               window->pad_end[2]},
                    4);
-  if (!qs_part_bind(part))
-    return FALSE;
-  op->kernel = part->kernel;
-  return TRUE;
+  return qs_op_bind_main_part(op, part);
 }
 
 static gboolean

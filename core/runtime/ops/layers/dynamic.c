@@ -62,10 +62,7 @@ bind_dynamic_matmul(QsOp *op)
                   QS_OPERANDS(op->out[0]));
   qs_part_inherit_attrs(matmul->multiply, op);
   op->in[1] = NULL;
-  if (!qs_part_bind(matmul->quantize) || !qs_part_bind(matmul->multiply))
-    return FALSE;
-  op->kernel = matmul->multiply->kernel;
-  return TRUE;
+  return qs_part_bind(matmul->quantize) && qs_op_bind_main_part(op, matmul->multiply);
 }
 
 const QsOperator qs_dynamic_operators[] = {

@@ -1,7 +1,7 @@
 /* The builtin target's FusedAttention. A worker takes one head at a time, reads it where it lies,
  * and keeps its scores in cache from the first product to the second. */
-#include "core/kernels/gemm.h"
 #include "core/runtime/ops/families.h"
+#include "core/runtime/ops/layers/product.h"
 
 #include <math.h>
 
@@ -120,30 +120,14 @@ bind_mask(Attention *a, const QsOp *op)
 static void
 describe_products(Attention *a, const QsOp *op)
 {
-  static const size_t first_element = 0;
   gsize stride = a->n_heads * a->head_size, n_rows = MIN(a->n_queries, MAX_QUERIES);
 
-  a->score = (QsGemm){
-      .kernels = op->kernels,
-      .rows = {n_rows, .width = n_rows, .height = 1, .stride = stride},
-      .taps = &first_element,
-      .n_taps = 1,
-      .depth = a->head_size,
-      .n_groups = 1,
-      .n_columns = a->n_keys,
-      .weights = {.depth_stride = 1, .column_stride = stride, .n_pixels = 1},
-      .epilogue = {.stride = a->n_keys,
-                   .type = QS_NUMBER_F32,
-                   .low = -INFINITY,
-                   .high = INFINITY,
-                   .alpha = qs_node_get_float(op->node, "scale", 1)},
-  };
-  a->mix = a->score;
-  a->mix.rows.stride = a->mix.depth = a->n_keys;
-  a->mix.n_columns = a->head_size;
-  a->mix.weights = (QsWeights){.depth_stride = stride, .column_stride = 1, .n_pixels = 1};
-  a->mix.epilogue.stride = stride;
-  a->mix.epilogue.alpha = 1;
+  a->score = qs_describe_float_product(op, n_rows, a->head_size, a->n_keys);
+  a->score.rows.stride = a->score.weights.column_stride = stride;
+  a->score.weights.depth_stride = 1;
+  a->score.epilogue.alpha = qs_node_get_float(op->node, "scale", 1);
+  a->mix = qs_describe_float_product(op, n_rows, a->n_keys, a->head_size);
+  a->mix.weights.depth_stride = a->mix.epilogue.stride = stride;
   a->scores_size = qs_round_up(n_rows * a->n_keys * sizeof(float), 64);
   a->worker_size = a->scores_size +
                    MAX(qs_gemm_scratch_size(&a->score, NULL), qs_gemm_scratch_size(&a->mix, NULL));

@@ -43,10 +43,7 @@ bind_fused_gemm(QsOp *op)
   gemm->product = qs_part_new_like(op, "FusedGemm");
   /* An attribute of another kind counts as absent. */
   qs_part_set_int(gemm->product, "activation", 0);
-  if (!qs_part_bind(gemm->product))
-    return FALSE;
-  op->kernel = gemm->product->kernel;
-  return TRUE;
+  return qs_op_bind_main_part(op, gemm->product);
 }
 
 const QsOperator qs_fused_gemm_operators[] = {

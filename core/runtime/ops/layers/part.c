@@ -130,14 +130,20 @@ run_delegate(QsOp *op)
 }
 
 gboolean
+qs_op_bind_main_part(QsOp *op, QsOp *part)
+{
+  gboolean is_bound = qs_part_bind(part);
+
+  op->kernel = part->kernel;
+  return is_bound;
+}
+
+gboolean
 qs_op_delegate(QsOp *op, QsOp *part)
 {
-  if (!qs_part_bind(part))
-    return FALSE;
   op->run = run_delegate;
   op->state = part;
-  op->kernel = part->kernel;
-  return TRUE;
+  return qs_op_bind_main_part(op, part);
 }
 
 QsOperand *

@@ -31,6 +31,8 @@ void qs_part_set_ints(QsOp *part, const char *name, const gint64 *values, gsize 
 gboolean qs_part_bind(QsOp *part);
 /* A fault becomes that of @op. */
 void qs_part_run(QsOp *part, QsOp *op);
+/* Binds @part, and names @op after its kernel. */
+gboolean qs_op_bind_main_part(QsOp *op, QsOp *part);
 /* Binds @part, and makes it all that @op does. */
 gboolean qs_op_delegate(QsOp *op, QsOp *part);
 

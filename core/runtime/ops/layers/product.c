@@ -315,3 +315,25 @@ qs_product_run_on(const QsProduct *product, const QsOp *op, QsProductPlace place
 
   qs_gemm_run(&gemm, (char *)product->scratch->data + worker * share, NULL);
 }
+
+QsGemm
+qs_describe_float_product(const QsOp *op, gsize n_rows, gsize depth, gsize n_columns)
+{
+  static const size_t first_element = 0;
+
+  return (QsGemm){
+      .kernels = op->kernels,
+      .rows = {n_rows, .width = n_rows, .height = 1, .stride = depth},
+      .taps = &first_element,
+      .n_taps = 1,
+      .depth = depth,
+      .n_groups = 1,
+      .n_columns = n_columns,
+      .weights = {.depth_stride = n_columns, .column_stride = 1, .n_pixels = 1},
+      .epilogue = {.stride = n_columns,
+                   .type = QS_NUMBER_F32,
+                   .low = -INFINITY,
+                   .high = INFINITY,
+                   .alpha = 1},
+  };
+}

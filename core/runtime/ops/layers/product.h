@@ -63,3 +63,6 @@ void qs_product_run(const QsProduct *product, const QsOp *op, QsProductPlace pla
 /* On one of them, while the others may run other places. */
 void qs_product_run_on(const QsProduct *product, const QsOp *op, QsProductPlace place,
                        gsize worker);
+
+/* Dense float32 matrices, row by row, without their data. */
+QsGemm qs_describe_float_product(const QsOp *op, gsize n_rows, gsize depth, gsize n_columns);
