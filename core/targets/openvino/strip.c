@@ -29,7 +29,7 @@ log_neighbours(const QsPassContext *context, const QsNode *q, const QsNode *dq)
     log_decline(context, before, QS_DECLINE_STRIPPED, integers);
   else if (output->uses->len == 0 || qs_node_has_flag(qs_value_use(output, 0).node, QS_OP_CONVERTS))
     log_decline(context, q, QS_DECLINE_STRIPPED, integers);
-  if (qs_node_is_clamp_or_norm(before))
+  if (before && qs_node_is_clamp_or_norm(before))
     log_decline(context, qs_node_input(before, 0)->producer, QS_DECLINE_STRIPPED, integers);
   for (guint i = 0; i < output->uses->len; i++) {
     const QsNode *reader = qs_value_use(output, i).node;
