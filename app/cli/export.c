@@ -99,7 +99,7 @@ export_model(const QsSetup *setup, GError **error)
 const QsCommand qs_command_export = {
     .usage = {"export", N_("MODEL -o OUT.onnx"),
               N_("Write the model, with its precisions, as standard ONNX"),
-              QS_TAKES_OUTPUT | QS_WRITES_MODEL | QS_TAKES_ALL},
+              QS_TAKES_OUTPUT | QS_WRITES_MODEL | QS_TAKES_ALL | QS_TAKES_ENGINE},
     .check = check_options,
     .run = export_model,
 };

@@ -101,3 +101,21 @@ qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers)
     qs_json_count(json, qs_precision_name(precision), layers->counts[precision]);
   json_builder_end_object(json);
 }
+
+void
+qs_json_engine(JsonBuilder *json, const QsEngineInfo *engine)
+{
+  if (qs_engine_info_is_builtin(engine)) {
+    qs_json_string(json, "engine", NULL);
+    return;
+  }
+  qs_json_begin_object(json, "engine");
+  qs_json_string(json, "name", engine->kind->name);
+  qs_json_string(json, "version", engine->version);
+  qs_json_string(json, "cpu", engine->cpu);
+  qs_json_string(json, "machine", engine->machine);
+  qs_json_string(json, "library", engine->library);
+  qs_json_string(json, "via", engine->via);
+  qs_json_string(json, "provider", engine->provider);
+  json_builder_end_object(json);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/analysis/inspect/outcome.h"
+#include "core/engines/engine.h"
 #include "core/formats/json.h"
 
 /* Begins the report's object, with its schema. Returns: (transfer full) */
@@ -23,3 +24,5 @@ void qs_json_begin_node(JsonBuilder *json, const QsNode *node, QsPrecision preci
 void qs_json_tensor(JsonBuilder *json, const char *name, const QsType *type);
 
 void qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers);
+/* "engine": null for our own kernels. */
+void qs_json_engine(JsonBuilder *json, const QsEngineInfo *engine);

@@ -1,11 +1,13 @@
 #include "app/cli/options.h"
 
+#include "core/engines/choice.h"
 #include "core/graph/precision.h"
 
 #include <glib/gi18n-lib.h>
 
 #define MAX_THREADS 1024
 #define MAX_RUNS 100000
+#define MAX_TIMEOUT 86400
 #define ABSENT G_MININT
 
 gboolean
@@ -80,6 +82,16 @@ static const Option table[] = {
     {"default", 0, TEXT, FIELD(default_precision), N_("The precision of other nodes"),
      qs_precision_names},
     {"target", 0, TEXT, FIELD(target), N_("The runtime, such as ort-x64 or builtin"), N_("TARGET")},
+    {"engine", QS_TAKES_ENGINE, CHOICE, FIELD(engine), N_("Where to run and time the model"),
+     qs_engine_names},
+    {"engine-library", QS_TAKES_ENGINE, TEXT, FIELD(engine_library),
+     N_("The runtime’s library, or its Python environment"), N_("PATH")},
+    {"engine-via", QS_TAKES_ENGINE, TEXT, FIELD(engine_via),
+     N_("Start the engine through this, such as “ssh board”"), N_("COMMAND")},
+    {"engine-provider", QS_TAKES_ENGINE, TEXT, FIELD(engine_provider),
+     N_("An execution provider of ONNX Runtime"), N_("NAME[:KEY=VALUE,…]")},
+    {"engine-timeout", QS_TAKES_ENGINE, COUNT, FIELD(engine_timeout),
+     N_("How long to wait for one answer of the engine"), N_("SECONDS"), MAX_TIMEOUT},
     {"shape", 0, LIST, FIELD(shapes), N_("Fix an input’s free dimensions; repeatable"),
      N_("NAME=1x3x8x8")},
     {"calibration-data", 0, TEXT, FIELD(calibration_data), N_("Calibrate afresh on these samples"),

@@ -23,6 +23,7 @@ typedef enum {
   QS_TAKES_SEARCHING = 1 << 11,   /* --samples and --memory */
   QS_TAKES_NODE_FILTER = 1 << 12, /* --op and --only */
   QS_TUNES = 1 << 13,             /* takes a budget, and calibrates by itself */
+  QS_TAKES_ENGINE = 1 << 14,
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -44,6 +45,12 @@ typedef struct {
   int n_threads;
   gboolean repair;
   gboolean json;
+
+  char *engine;
+  char *engine_library;
+  char *engine_via;
+  char *engine_provider;
+  int engine_timeout; /* 0 when absent */
 
   char *output;
   char *form;

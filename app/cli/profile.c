@@ -171,6 +171,7 @@ measure(const QsSetup *setup, GError **error)
 
 const QsCommand qs_command_profile = {
     .usage = {"profile", N_("MODEL"), N_("Measure latency and accuracy, overall and for each node"),
-              QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL | QS_TAKES_PROFILE_FILES},
+              QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL | QS_TAKES_PROFILE_FILES |
+                  QS_TAKES_ENGINE},
     .run = measure,
 };

@@ -164,7 +164,7 @@ render(const QsSetup *setup, GError **error)
 
 const QsCommand qs_command_render = {
     .usage = {"render", N_("MODEL -o OUT.svg|.png|.pdf"), N_("Draw the graph as the window does"),
-              QS_TAKES_OUTPUT | QS_TAKES_MEASURING | QS_DRAWS},
+              QS_TAKES_OUTPUT | QS_TAKES_MEASURING | QS_DRAWS | QS_TAKES_ENGINE},
     .check = check_options,
     .run = render,
 };

@@ -71,6 +71,7 @@ run(const QsSetup *setup, GError **error)
 const QsCommand qs_command_run = {
     .usage = {"run", N_("MODEL --data PATH -o OUT.npz"),
               N_("Run the model on samples, and save its outputs"),
-              QS_TAKES_OUTPUT | QS_TAKES_NO_FUSE | QS_TAKES_EMULATE | QS_NEEDS_DATA},
+              QS_TAKES_OUTPUT | QS_TAKES_NO_FUSE | QS_TAKES_EMULATE | QS_NEEDS_DATA |
+                  QS_TAKES_ENGINE},
     .run = run,
 };

@@ -156,6 +156,7 @@ measure(const QsSetup *setup, GError **error)
 const QsCommand qs_command_sensitivity = {
     .usage = {"sensitivity", N_("MODEL --data SAMPLES"),
               N_("Measure what each node’s precision does to the outputs"),
-              QS_NEEDS_DATA | QS_TAKES_ALL | QS_TAKES_SEARCHING | QS_TAKES_NODE_FILTER},
+              QS_NEEDS_DATA | QS_TAKES_ALL | QS_TAKES_SEARCHING | QS_TAKES_NODE_FILTER |
+                  QS_TAKES_ENGINE},
     .run = measure,
 };

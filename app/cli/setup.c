@@ -149,6 +149,9 @@ qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError
                      {.max_samples = options->n_samples,
                       .n_threads = options->n_threads,
                       .emulates_saturation = options->emulate != NULL}};
+  setup->project.engine = qs_engine_choice_new(
+      &(QsEngineChoice){qs_engine_kind_find(options->engine), options->engine_library,
+                        options->engine_via, options->engine_provider, options->engine_timeout});
   return load_config(setup, error) && qs_check_outputs(options, setup->project.config, error) &&
          load_inputs(setup, error) && find_ranges(setup, error) && qs_setup_repair(setup, error) &&
          save_config(setup, error);

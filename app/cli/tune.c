@@ -113,7 +113,8 @@ tune(const QsSetup *setup, GError **error)
 const QsCommand qs_command_tune = {
     .usage = {"tune", N_("MODEL --data SAMPLES -o OUT.yaml BUDGET"),
               N_("Find the fastest precisions that keep a budget of accuracy"),
-              QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_LABELS | QS_TAKES_SEARCHING | QS_TUNES},
+              QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_LABELS | QS_TAKES_SEARCHING | QS_TUNES |
+                  QS_TAKES_ENGINE},
     .check = check_options,
     .run = tune,
 };

@@ -1,4 +1,4 @@
-analysis_deps = [samples_dep, quantize_dep, metrics_dep]
+analysis_deps = [engines_dep, quantize_dep, metrics_dep]
 
 analysis_lib = static_library(
   'qs-analysis',
@@ -20,9 +20,7 @@ analysis_lib = static_library(
     'calibration/statistics.c',
     'common/configured-model.c',
     'common/imitation.c',
-    'common/runner.c',
     'common/status.c',
-    'common/timing.c',
     'errors/node-errors.c',
     'errors/output-score.c',
     'errors/probes.c',

@@ -1,8 +1,8 @@
 #include "core/analysis/run.h"
 
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/runner.h"
-#include "core/analysis/common/timing.h"
+#include "core/engines/runner.h"
+#include "core/engines/timing.h"
 #include "core/formats/npz-writer.h"
 #include "core/targets/saturation.h"
 

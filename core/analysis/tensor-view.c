@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/runner.h"
 #include "core/analysis/errors/reference.h"
+#include "core/engines/runner.h"
 #include "core/formats/atomic-file.h"
 #include "core/formats/npy.h"
 #include "core/graph/counted.h"

@@ -13,6 +13,8 @@ typedef enum {
   QS_ERROR_DATA,         /* the samples do not fit the model */
   QS_ERROR_CONFIG,       /* the config does not fit the model */
   QS_ERROR_UNCALIBRATED, /* INT8 was asked for, and there are no ranges */
+  QS_ERROR_REFUSED,      /* the engine's runtime does not load or run the model */
+  QS_ERROR_ENGINE,       /* the engine is not there, has crashed, or does not answer */
 } QsError;
 
 GQuark qs_error_quark(void);

@@ -17,6 +17,8 @@ qs_project_copy(const QsProject *project)
     qs_samples_ref(project->samples);
   if (project->calibration_samples)
     qs_samples_ref(project->calibration_samples);
+  if (project->engine)
+    qs_engine_choice_ref(project->engine);
   return *project;
 }
 
@@ -25,6 +27,7 @@ qs_project_clear(QsProject *project)
 {
   g_clear_pointer(&project->samples, qs_samples_unref);
   g_clear_pointer(&project->calibration_samples, qs_samples_unref);
+  g_clear_pointer(&project->engine, qs_engine_choice_unref);
   qs_project_take_config(project, NULL);
   g_clear_pointer(&project->model, qs_model_unref);
 }

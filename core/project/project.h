@@ -6,6 +6,7 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/engines/choice.h"
 #include "core/samples/samples.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
   const QsConfig *config;         /* with the reference and the calibration */
   QsSamples *samples;             /* (nullable): with their labels, if there are any */
   QsSamples *calibration_samples; /* (nullable): NULL to calibrate on @samples */
+  QsEngineChoice *engine;         /* (nullable): NULL for our own kernels */
   guint max_samples;              /* that a measurement takes; 0 for its own default */
   guint n_threads;
   gboolean emulates_saturation;

@@ -48,6 +48,7 @@ typedef struct {
   /* (nullable): why it fails on @node in @precision, translated; or NULL. */
   const char *(*find_obstacle)(const QsNode *node, QsPrecision precision);
   const QsInt8Style *int8;
+  const char *engine;           /* (nullable): the name of the engine that is this runtime */
   const QsTargetTiming *timing; /* (nullable) */
   QsTargetChecks checks;
   gboolean is_exportable; /* its result is standard ONNX */

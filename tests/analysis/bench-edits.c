@@ -2,9 +2,9 @@
  * Starts with every node in PRECISION, sets one layer after another to FP32, and prints the seconds
  * until each edit's accuracy and latency are known. */
 #include "core/analysis/calibration/calibrate.h"
-#include "core/analysis/common/timing.h"
 #include "core/analysis/inspect/inspect.h"
 #include "core/analysis/profile/quick-estimate.h"
+#include "core/engines/timing.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
 

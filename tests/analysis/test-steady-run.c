@@ -1,5 +1,5 @@
 /* A plan that has run once runs again without allocating. */
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 #include "core/formats/onnx/onnx.h"
 #include "tests/support/builder.h"
 

@@ -1,8 +1,8 @@
 /* Takes a model through inference, precisions, repairs, a target's passes, a run and an export. */
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/runner.h"
 #include "core/analysis/inspect/inspect.h"
 #include "core/analysis/repair.h"
+#include "core/engines/runner.h"
 #include "core/formats/onnx/onnx-encode.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/targets/forms/forms.h"

@@ -1,7 +1,7 @@
 /* Runs the source model on samples, and gathers what each of its float tensors holds. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 
 typedef struct QsTensorObserver QsTensorObserver;
 

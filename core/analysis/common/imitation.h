@@ -1,7 +1,7 @@
 /* What makes our time for a target's graph a fair estimate of that runtime's own. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 
 /* Marks the nodes of the target's result @fused that the runtime computes by a faster or slower
  * method than ours, so that we use its method. The graph is then for timing alone: its integer

@@ -1,8 +1,8 @@
 /* Each node's error, summed over samples while the models run. Memory does not grow with them. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
 #include "core/analysis/profile/profile.h"
+#include "core/engines/runner.h"
 #include "core/metrics/output-error.h"
 
 typedef struct QsNodeErrors QsNodeErrors;

@@ -1,7 +1,7 @@
 /* The error of a whole model's outputs on samples. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 
 /* Runs @runner and the unfused @reference on each of @samples.
  * @sqnr_db: (out): of the worst output; see profile.h */

@@ -2,7 +2,7 @@
  * other types. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 #include "core/metrics/output-error.h"
 
 /* Says that the two do not share the input or output @port. Returns: FALSE */

@@ -4,7 +4,7 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/status.h"
-#include "core/analysis/common/timing.h"
+#include "core/engines/timing.h"
 #include "core/formats/ort-profile.h"
 #include "core/graph/counted.h"
 #include "core/runtime/plan.h"

@@ -4,7 +4,7 @@
 #include "core/analysis/profile/profile-private.h"
 
 #include "core/analysis/common/status.h"
-#include "core/analysis/common/timing.h"
+#include "core/engines/timing.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 #include "core/kernels/peak.h"

@@ -1,7 +1,7 @@
 /* Differences between a profile's times, and whether they stand out from the noise. */
 #include "core/analysis/profile/profile.h"
 
-#include "core/analysis/common/timing.h"
+#include "core/engines/timing.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/analysis/common/runner.h"
 #include "core/analysis/profile/profile.h"
+#include "core/engines/runner.h"
 #include "core/quantize/apply.h"
 
 struct QsProfiling {

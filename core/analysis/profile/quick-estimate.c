@@ -3,9 +3,9 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/imitation.h"
-#include "core/analysis/common/timing.h"
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/profile/profile-private.h"
+#include "core/engines/timing.h"
 
 #include <math.h>
 

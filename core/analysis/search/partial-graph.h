@@ -1,7 +1,7 @@
 /* Parts of a graph that run on their own. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 
 typedef struct {
   QsRunner *runner;

@@ -5,8 +5,8 @@
  * memory, and the rest are read again for each verdict. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
 #include "core/analysis/search/tune.h"
+#include "core/engines/runner.h"
 
 typedef struct {
   const QsModel *model;

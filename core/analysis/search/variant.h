@@ -1,7 +1,7 @@
 /* The model under one config, as its target would run it. */
 #pragma once
 
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 #include "core/quantize/apply.h"
 
 typedef struct {

@@ -98,7 +98,7 @@ static const QsTargetTiming timing = {
 
 #define ON_ANY_CPU                                                                                 \
   .versions = versions, .stages = stages, .find_obstacle = find_obstacle, .int8 = &qs_ort_int8,    \
-  .timing = &timing, .writes_profiles = TRUE
+  .engine = "ort", .timing = &timing, .writes_profiles = TRUE
 
 const QsTarget qs_target_ort_x64 = {
     .name = "ort-x64",

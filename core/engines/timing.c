@@ -1,4 +1,4 @@
-#include "core/analysis/common/timing.h"
+#include "core/engines/timing.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "core/analysis/common/runner.h"
+#include "core/engines/runner.h"
 
 #include "core/graph/infer.h"
 #include "core/passes/common/common.h"

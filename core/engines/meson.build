@@ -1,0 +1,15 @@
+engines_deps = [samples_dep, runtime_dep]
+
+engines_lib = static_library(
+  'qs-engines',
+  files(
+    'builtin.c',
+    'choice.c',
+    'engine.c',
+    'runner.c',
+    'timing.c',
+  ),
+  dependencies: engines_deps,
+)
+
+engines_dep = declare_dependency(link_with: engines_lib, dependencies: engines_deps)
