@@ -19,7 +19,6 @@ analysis_lib = static_library(
     'calibration/split.c',
     'calibration/statistics.c',
     'common/configured-model.c',
-    'common/imitation.c',
     'common/status.c',
     'errors/node-errors.c',
     'errors/output-score.c',

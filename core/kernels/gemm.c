@@ -91,8 +91,6 @@ qs_spread_prefetch(const QsGemm *gemm, QsBlockProduct *product, size_t n_steps, 
 {
   size_t n_tiles = qs_divide_up(product->n_rows, qs_gemm_multiplier(gemm)->tile_rows);
 
-  if (gemm->skips_prefetch)
-    return;
   product->ahead_step =
       qs_size_min(QS_CACHE_LINE, qs_divide_up(n_bytes, n_tiles * n_steps / 4 + 1));
 }

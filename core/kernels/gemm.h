@@ -54,7 +54,6 @@ typedef struct {
   const void *excess;    /* from qs_gemm_move_excess() */
   bool groups_pairs;     /* see qs_gemm_should_group() */
   bool has_half_weights; /* not for a depthwise product */
-  bool skips_prefetch;   /* of the next panel */
 
   bool has_signed_input, has_signed_weights;
   int32_t input_zero_point;

@@ -9,11 +9,6 @@
 
 #include "core/graph/graph.h"
 
-/* A DQ with this integer attribute set to 1 makes a call for each scale, even for one element. */
-#define QS_ATTR_BY_SCALE "quantscope.by_scale"
-/* A product with this one set to 1 does not fetch its weights ahead of their use. */
-#define QS_ATTR_NO_PREFETCH "quantscope.no_prefetch"
-
 typedef struct QsPlan QsPlan;
 
 typedef struct {

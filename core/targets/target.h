@@ -16,13 +16,6 @@ typedef struct {
   gboolean products_give_floats;
 } QsInt8Style;
 
-/* How its kernels differ from ours in speed; see core/analysis/common/imitation.h. */
-typedef struct {
-  gboolean dequantizes_by_scale; /* it vectorises along the elements that share a scale */
-  gboolean lacks_prefetch;       /* in float convolutions */
-  double border_factor;          /* on the time of a Q or DQ beside a float convolution */
-} QsTargetTiming;
-
 /* The findings that only some targets have. */
 typedef enum {
   QS_CHECK_FLOAT_STRETCHES = 1 << 0, /* a few float nodes between a DQ and a Q do not fuse */
@@ -48,8 +41,7 @@ typedef struct {
   /* (nullable): why it fails on @node in @precision, translated; or NULL. */
   const char *(*find_obstacle)(const QsNode *node, QsPrecision precision);
   const QsInt8Style *int8;
-  const char *engine;           /* (nullable): the name of the engine that is this runtime */
-  const QsTargetTiming *timing; /* (nullable) */
+  const char *engine; /* (nullable): the name of the engine that is this runtime */
   QsTargetChecks checks;
   gboolean is_exportable; /* its result is standard ONNX */
   /* A node between DQs and a Q in its result runs in integers, as a compiler comes after it. */

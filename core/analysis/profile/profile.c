@@ -3,7 +3,6 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/imitation.h"
 #include "core/analysis/common/status.h"
 #include "core/graph/counted.h"
 
@@ -109,21 +108,6 @@ copy_precisions(QsProfile *profile, const QsConfigured *configured, const QsTarg
   }
 }
 
-/* Replaces the target's runner with one that imitates the runtime. */
-static void
-prepare_timing(const QsProfiling *profiling)
-{
-  const QsTargetChoice *target = &profiling->target;
-  QsRunner *exact = qs_profiling_runner(profiling, &qs_run_target);
-
-  if (target->target->timing) {
-    QsRunner *timed = qs_runner_dup_for_timing(exact, target);
-    g_hash_table_insert(profiling->runners, (gpointer)&qs_run_target, timed);
-    g_ptr_array_add(profiling->owned, timed);
-    g_ptr_array_remove(profiling->owned, exact);
-  }
-}
-
 static gboolean
 measure(QsProfile *profile, const QsProfileOptions *options, QsSamples *samples, const QsJob *job,
         GError **error)
@@ -165,7 +149,6 @@ measure(QsProfile *profile, const QsProfileOptions *options, QsSamples *samples,
   double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
   if (!qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error))
     return FALSE;
-  prepare_timing(&profiling);
   return qs_profile_add_runs(&profiling, FALSE, &quiet, error) &&
          qs_profile_latency(&profiling, qs_sub_job_init(&part, job, end, 1), error);
 }

@@ -2,7 +2,6 @@
 
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/imitation.h"
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/profile/profile-private.h"
 #include "core/engines/timing.h"
@@ -17,7 +16,7 @@ struct QsEstimator {
   guint n_threads;
   GPtrArray *feeds;
   GPtrArray *expected;      /* of QsTensor */
-  GPtrArray *runners;       /* the last edit's; their packed weights serve the next */
+  QsRunner *last_runner;    /* the last edit's; its packed weights serve the next */
   QsProfile *earlier;       /* (nullable) */
   QsRunner *earlier_runner; /* (nullable) */
 };
@@ -75,7 +74,7 @@ void
 qs_estimator_free(QsEstimator *estimator)
 {
   qs_estimator_set_earlier(estimator, NULL, NULL, NULL);
-  g_clear_pointer(&estimator->runners, g_ptr_array_unref);
+  g_clear_pointer(&estimator->last_runner, qs_runner_free);
   g_ptr_array_unref(estimator->expected);
   g_ptr_array_unref(estimator->feeds);
   qs_model_unref(estimator->model);
@@ -129,24 +128,17 @@ gboolean
 qs_estimator_measure(QsEstimator *estimator, const QsConfig *config, QsQuickEstimate *estimate,
                      const QsJob *job, GError **error)
 {
-  g_autoptr(GPtrArray) runners = g_ptr_array_new_with_free_func((GDestroyNotify)qs_runner_free);
   const QsTargetChoice *target = &config->parsed_target;
 
   g_autoptr(QsConfigured) configured =
       qs_model_apply_calibrated(estimator->model, config, job, error);
-  QsRunner *exact = configured ? qs_runner_new(estimator->model, configured->graph, target,
-                                               estimator->n_threads, job, error)
-                               : NULL;
-  if (!exact)
+  g_autoptr(QsRunner) runner = configured ? qs_runner_new(estimator->model, configured->graph,
+                                                          target, estimator->n_threads, job, error)
+                                          : NULL;
+  if (!runner || !measure_error(estimator, runner, estimate, job, error) ||
+      !measure_latency(estimator, runner, estimate, job, error))
     return FALSE;
-  g_ptr_array_add(runners, exact);
-
-  QsRunner *timed = qs_runner_dup_for_timing(exact, target);
-  g_ptr_array_add(runners, timed);
-  if (!measure_error(estimator, exact, estimate, job, error) ||
-      !measure_latency(estimator, timed, estimate, job, error))
-    return FALSE;
-  g_clear_pointer(&estimator->runners, g_ptr_array_unref);
-  estimator->runners = g_steal_pointer(&runners);
+  g_clear_pointer(&estimator->last_runner, qs_runner_free);
+  estimator->last_runner = g_steal_pointer(&runner);
   return TRUE;
 }

@@ -2,7 +2,6 @@
 #include "core/analysis/profile/profile-private.h"
 
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/imitation.h"
 #include "core/analysis/repair.h"
 #include "core/targets/saturation.h"
 
@@ -55,7 +54,6 @@ qs_profile_rebuild_target(const QsProfile *profile, const QsJob *job, GError **e
     return NULL;
   if (profile->emulate_saturation)
     qs_graph_mark_saturation(runner->graph);
-  qs_imitate_runtime(target, runner->graph);
   return runner;
 }
 
@@ -77,12 +75,9 @@ open_repaired(const QsProfiling *profiling, const QsJob *job, GError **error)
     return NULL;
 
   g_autoptr(QsConfigured) repaired = qs_model_apply_calibrated(profile->model, config, job, error);
-  QsRunner *runner = repaired ? qs_runner_new(profile->model, repaired->graph, &profiling->target,
-                                              profile->n_threads, job, error)
-                              : NULL;
-  if (runner)
-    qs_imitate_runtime(&profiling->target, runner->graph);
-  return runner;
+  return repaired ? qs_runner_new(profile->model, repaired->graph, &profiling->target,
+                                  profile->n_threads, job, error)
+                  : NULL;
 }
 
 const QsRunKind qs_run_unfused = {"unfused", N_("Unfused"), N_("unfused"), TRUE, open_unfused};

@@ -1,8 +1,6 @@
 #include "core/analysis/search/step-times.h"
 
-#include "core/analysis/common/imitation.h"
 #include "core/analysis/search/partial-graph.h"
-#include "core/graph/qdq.h"
 
 #include <math.h>
 #include <time.h>
@@ -113,7 +111,6 @@ start_timing(const StepTimes *times, Timing *timing)
       g_array_append_val(outputs, qs_node_output(node, i)->handle);
 
   timing->slice = qs_partial_graph_new(times->model, node->graph, given, outputs, times->n_threads);
-  qs_imitate_runtime(&times->target, timing->slice->runner->graph);
   timing->feeds = qs_tensor_list_new();
   for (guint i = 0; i < timing->slice->inputs->len; i++) {
     QsTensor *feed =
@@ -209,36 +206,16 @@ enter_new_kinds(StepTimes *times, QsVariant *const *variants, guint count)
   return timings;
 }
 
-static gboolean
-is_float_convolution(const QsNode *node)
-{
-  return qs_node_is(node, "Conv") || qs_node_is(node, "FusedConv");
-}
-
-static gboolean
-borders_float_convolution(const QsNode *node)
-{
-  const QsValue *output = qs_node_output(node, 0);
-
-  if (qs_node_is_q(node))
-    return is_float_convolution(qs_node_input(node, 0)->producer);
-  for (guint i = 0; qs_node_is_dq(node) && i < output->uses->len; i++)
-    if (qs_value_use(output, i).slot == 0 && is_float_convolution(qs_value_use(output, i).node))
-      return TRUE;
-  return FALSE;
-}
-
 static double
 sum_steps(const StepTimes *times, const QsGraph *graph)
 {
-  const QsTargetTiming *timing = times->target.target->timing;
   double sum = 0;
 
   QS_FOR_EACH_NODE (node, graph) {
     g_autofree char *kind = describe_kind(node);
     const double *ms = g_hash_table_lookup(times->by_kind, kind);
     g_return_val_if_fail(ms, NAN);
-    sum += *ms * (timing && borders_float_convolution(node) ? timing->border_factor : 1);
+    sum += *ms;
   }
   return sum;
 }

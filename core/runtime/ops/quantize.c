@@ -1,7 +1,6 @@
 /* QuantizeLinear and DequantizeLinear. */
 #include "core/runtime/convert.h"
 #include "core/runtime/ops/families.h"
-#include "core/runtime/plan.h"
 
 #include <math.h>
 
@@ -20,7 +19,6 @@ typedef struct {
   gsize block_size;
   gint32 *zero_points;
   gboolean zero_points_are_current;
-  gboolean goes_by_scale;
 
   /* For the forms that the kernels lack: a float type, or a division in a narrow one. */
   QsDtype precision;
@@ -105,17 +103,6 @@ run_general(QsOp *op)
 }
 
 static void
-dequantize_singly(QsQuantization how, const char *whole, float *real, gsize count)
-{
-  const QsKernels *scalar = qs_kernels_available(0);
-  gsize size = qs_number_size(how.type);
-
-  how.step = 0;
-  for (gsize i = 0; i < count; i++, how.scale++, how.zero_point++)
-    scalar->dequantize(&how, whole + i * size, real + i, 1);
-}
-
-static void
 quantize_range(void *context, size_t begin, size_t end, size_t worker)
 {
   const QsOp *op = context;
@@ -132,8 +119,6 @@ quantize_range(void *context, size_t begin, size_t end, size_t worker)
     how.zero_point = q->zero_points + parameter;
     if (op->variant == QUANTIZE)
       op->kernels->quantize(&how, real, whole, count);
-    else if (q->goes_by_scale && how.step)
-      dequantize_singly(how, whole, real, count);
     else
       op->kernels->dequantize(&how, whole, real, count);
   }
@@ -197,7 +182,6 @@ bind_quantizer(QsOp *op)
 
   q->real = quantizes ? op->in[0] : op->out[0];
   q->integers = integers;
-  q->goes_by_scale = qs_node_get_int(op->node, QS_ATTR_BY_SCALE, 0) != 0;
   q->precision = divides_narrowly ? precision : QS_DTYPE_F32;
   q->rules.overflows = !qs_node_get_int(op->node, "saturate", 1);
   gboolean is_packed = qs_dtype_bits(dtype) < 8;

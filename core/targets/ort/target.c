@@ -91,14 +91,9 @@ const QsInt8Style qs_ort_int8 = {
     .products_give_floats = TRUE,
 };
 
-/* It has one layout for float convolutions and another for integer ones. In its profile of a mixed
- * ResNet-18, changing between them took 1.3 times as long as the Q and DQ nodes. */
-static const QsTargetTiming timing = {
-    .dequantizes_by_scale = TRUE, .lacks_prefetch = TRUE, .border_factor = 2.3};
-
 #define ON_ANY_CPU                                                                                 \
   .versions = versions, .stages = stages, .find_obstacle = find_obstacle, .int8 = &qs_ort_int8,    \
-  .engine = "ort", .timing = &timing, .writes_profiles = TRUE
+  .engine = "ort", .writes_profiles = TRUE
 
 const QsTarget qs_target_ort_x64 = {
     .name = "ort-x64",

@@ -45,7 +45,6 @@ qs_product_init(QsProduct *product, QsOp *op)
   };
   product->gemm.saturates = product->gemm.is_integer && op->in[0]->dtype != product->w->dtype &&
                             qs_node_get_int(op->node, QS_ATTR_SATURATES, 0);
-  product->gemm.skips_prefetch = qs_node_get_int(op->node, QS_ATTR_NO_PREFETCH, 0);
   product->gemm.has_signed_input = op->in[0]->dtype == QS_DTYPE_S8;
   product->gemm.has_signed_weights = product->w->dtype == QS_DTYPE_S8;
 }
