@@ -61,6 +61,7 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   g_autoptr(JsonBuilder) json = qs_json_new();
 
   qs_json_string(json, "target", result->target);
+  qs_json_engine(json, &result->engine);
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->project.config->reference);
   qs_json_count(json, "samples", result->n_samples);
@@ -100,6 +101,7 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
     qs_print_fact(_("Calibration"), _("%s from %s"), calibrated, setup->options->data);
   }
   qs_print_fact(_("Target"), "%s", result->target);
+  qs_print_engine(&result->engine, setup->options->n_threads);
   qs_print_fact(_("Samples"), _("%s from %s"), count, setup->options->data);
   if (result->is_judged_on_seen)
     qs_print_fact("", "%s",

@@ -195,6 +195,19 @@ print_calibration(const QsSetup *setup, gboolean is_profiled)
 }
 
 void
+qs_print_engine(const QsEngineInfo *engine, guint n_threads)
+{
+  g_autofree char *title = qs_engine_info_dup_title(engine);
+
+  qs_print_fact(_("Engine"),
+                g_dngettext(GETTEXT_PACKAGE, "%s, on %s with %u thread",
+                            "%s, on %s with %u threads", n_threads),
+                title, engine->cpu, n_threads);
+  if (engine->advice)
+    qs_print_fact("", "%s", engine->advice);
+}
+
+void
 qs_setup_print(const QsSetup *setup, const QsProfile *profile)
 {
   const QsModel *model = setup->project.model;

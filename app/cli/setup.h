@@ -42,4 +42,7 @@ gboolean qs_setup_need_ranges(const QsSetup *setup, GError **error);
 void qs_setup_print(const QsSetup *setup, const QsProfile *profile);
 void qs_setup_add_json(const QsSetup *setup, JsonBuilder *json);
 
+/* Whose times follow. */
+void qs_print_engine(const QsEngineInfo *engine, guint n_threads);
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsSetup, qs_setup_clear)

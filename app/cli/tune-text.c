@@ -30,13 +30,14 @@ print_candidates(const QsMetric *metric, const QsTuneResult *result)
     g_autofree char *assured = qs_metric_word(metric, metric->as_value, candidate->assured, NULL);
     g_autofree char *layers = qs_format_layers(&candidate->layers, qs_precision_name);
     qs_table_add(table, "%s%u", candidate == result->best ? "→ " : "", candidate->index);
-    qs_table_add(table, "%.3g", candidate->latency_ms);
+    qs_table_add(table, "%s%.3g", candidate->is_measured ? "" : "≈", candidate->latency_ms);
     qs_table_add(table, "%s", size);
     add_score(table, metric, &candidate->searched);
     add_score(table, metric, &candidate->held_out);
     qs_table_add(table, "%s", assured);
     qs_table_add(table, "%s",
-                 !candidate->keeps_budget            ? _("missed")
+                 candidate->refusal                  ? _("refused")
+                 : !candidate->keeps_budget          ? _("missed")
                  : candidate->held_out.n_samples > 0 ? _("kept")
                                                      : _("unchecked"));
     qs_table_add(table, "%s", layers);
@@ -44,7 +45,8 @@ print_candidates(const QsMetric *metric, const QsTuneResult *result)
   qs_print_heading(_("Candidates"));
   qs_table_print(table);
   qs_print_paragraph("  ", "%s",
-                     _("In brackets: the samples that it ran on. Assured: what other samples "
+                     _("≈: summed from the times of its steps. In brackets: the samples that it "
+                       "ran on. Assured: what other samples "
                        "should reach, judged by the held-out ones."));
 }
 
@@ -56,8 +58,8 @@ print_conditions(const QsSetup *setup, const QsTuneOptions *options, const QsTun
   g_autofree char *count = qs_format_samples(result->n_samples);
 
   qs_setup_print(setup, NULL);
-  qs_print_fact(_("Target"), _("%s, timed with Quantscope’s own kernels; threads: %u"),
-                result->best->config->target, options->n_threads);
+  qs_print_fact(_("Target"), "%s", result->best->config->target);
+  qs_print_engine(&result->best->engine, options->n_threads);
   qs_print_fact(_("Budget"), "%s", budget);
   qs_print_fact(_("Samples"), _("%s from %s, a third of them held out"), count,
                 setup->options->data);
@@ -84,14 +86,15 @@ qs_tune_print(const QsSetup *setup, const QsTuneOptions *options, const QsTuneRe
                   *old_size = g_format_size(as_given->n_bytes);
   g_autofree char *held_out =
       qs_metric_word(options->metric, options->metric->as_value, best->held_out.value, NULL);
+  g_autofree char *engine = qs_engine_info_dup_title(&best->engine);
   g_autofree char *warning = qs_tune_dup_warning(options, result);
 
   print_conditions(setup, options, result);
   print_candidates(options->metric, result);
   qs_print_heading(_("Result"));
-  qs_print_fact(_("Latency"), _("%.3g ms, from %.3g ms: %.2f× as fast"), best->latency_ms,
+  qs_print_fact(_("Latency"), _("%.3g ms, from %.3g ms: %.2f× as fast in %s"), best->latency_ms,
                 as_given->latency_ms,
-                best->latency_ms > 0 ? as_given->latency_ms / best->latency_ms : 1);
+                best->latency_ms > 0 ? as_given->latency_ms / best->latency_ms : 1, engine);
   qs_print_fact(_("Weights"), _("%s, from %s"), size, old_size);
   if (best->held_out.n_samples > 0)
     qs_print_fact(_("Held out"), "%s", held_out);

@@ -39,6 +39,8 @@ add_candidate(JsonBuilder *json, const char *key, const QsCandidate *candidate)
   qs_json_begin_object(json, key);
   qs_json_count(json, "index", candidate->index);
   qs_json_number(json, "latency_ms", candidate->latency_ms);
+  qs_json_boolean(json, "measured", candidate->is_measured);
+  qs_json_string(json, "refusal", candidate->refusal);
   qs_json_count(json, "bytes", candidate->n_bytes);
   add_score(json, "searched", &candidate->searched);
   add_score(json, "held_out", &candidate->held_out);
@@ -56,6 +58,7 @@ print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResul
   g_autofree char *warning = qs_tune_dup_warning(options, result);
 
   qs_json_string(json, "target", result->best->config->target);
+  qs_json_engine(json, &result->best->engine);
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->project.config->reference);
   qs_json_string(json, "metric", options->metric->name);
@@ -107,6 +110,10 @@ tune(const QsSetup *setup, GError **error)
   if (!qs_setup_save_glow(&reported, error))
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_tune_print)(&reported, &wanted, result);
+  if (result->cancelled && result->engine_failure) {
+    g_set_error_literal(error, QS_ERROR, QS_ERROR_ENGINE, result->engine_failure);
+    return QS_EXIT_BAD_INPUT;
+  }
   return result->best->keeps_budget ? QS_EXIT_OK : QS_EXIT_GATE_FAILED;
 }
 

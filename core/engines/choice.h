@@ -35,4 +35,19 @@ QsEngineChoice *qs_engine_choice_new(const QsEngineChoice *wanted);
 QsEngineChoice *qs_engine_choice_ref(QsEngineChoice *choice);
 void qs_engine_choice_unref(QsEngineChoice *choice);
 
+/* Whether @choice (nullable) asks for more than whatever is found. */
+static inline gboolean
+qs_engine_choice_insists(const QsEngineChoice *choice)
+{
+  return choice && (choice->kind || choice->library || choice->via || choice->provider);
+}
+
+/* Whether @error (nullable) is a runtime's refusal, crash or silence. */
+static inline gboolean
+qs_is_engine_failure(const GError *error)
+{
+  return g_error_matches(error, QS_ERROR, QS_ERROR_REFUSED) ||
+         g_error_matches(error, QS_ERROR, QS_ERROR_ENGINE);
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsEngineChoice, qs_engine_choice_unref)

@@ -8,6 +8,7 @@ engines_lib = static_library(
     'engine.c',
     'runner.c',
     'timing.c',
+    'turns.c',
   ),
   dependencies: engines_deps,
 )

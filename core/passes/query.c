@@ -223,3 +223,15 @@ qs_private_producer(const QsValue *value, const char *op)
 {
   return qs_node_is(value->producer, op) && qs_value_only_consumer(value) ? value->producer : NULL;
 }
+
+QsNode *
+qs_find_silu_sigmoid(const QsNode *mul)
+{
+  for (guint slot = 0; qs_node_is(mul, "Mul") && slot < 2; slot++) {
+    const QsValue *gate = qs_node_input(mul, slot);
+    if (gate && qs_node_is(gate->producer, "Sigmoid") && qs_value_only_consumer(gate) &&
+        qs_node_input(gate->producer, 0) == qs_node_input(mul, 1 - slot))
+      return gate->producer;
+  }
+  return NULL;
+}

@@ -57,3 +57,6 @@ gboolean qs_node_is_one_of(const QsNode *node, const char *const *ops);
 /* Whether @node (nullable) is a Relu, Clip or BatchNormalization, which belong to the operator
  * before them. */
 gboolean qs_node_is_clamp_or_norm(const QsNode *node);
+
+/* For the Mul of x * Sigmoid(x), the Sigmoid that only it reads. Returns: (nullable) */
+QsNode *qs_find_silu_sigmoid(const QsNode *mul);

@@ -132,6 +132,7 @@ qs_project_measure_sensitivity(const QsProject *project, QsSensitivityOptions op
   options.samples = project->samples;
   options.max_samples = project->max_samples;
   options.n_threads = project->n_threads;
+  options.engine = project->engine;
   return qs_measure_sensitivity(project->model, project->config, &options, job, error);
 }
 
@@ -144,6 +145,7 @@ qs_project_tune(const QsProject *project, QsTuneOptions options, gboolean keeps_
   options.samples = project->samples;
   options.max_samples = project->max_samples;
   options.n_threads = project->n_threads;
+  options.engine = project->engine;
   return qs_tune(project->model, pins, &options, job, error);
 }
 

@@ -233,6 +233,20 @@ note_nodes_without_precision(const QsQuantizer *quantizer, const guint8 *depends
   }
 }
 
+/* Old exporters list every weight as an input too. One that is rounded, or folded into one that is,
+ * can no longer be replaced by the caller, and as an input would only stay in the file. */
+static void
+freeze_defaults(const QsNode *node)
+{
+  for (guint slot = 0; node && !node->graph->scope && slot < node->inputs->len; slot++) {
+    QsValue *value = qs_node_input(node, slot);
+    if (value && value->is_input && value->initializer) {
+      value->is_input = FALSE;
+      g_ptr_array_remove(node->graph->inputs, value);
+    }
+  }
+}
+
 /* Exporters leave weights behind a Transpose, a Cast or the arithmetic of weight normalization. */
 static void
 uncover_weights(const QsQuantizer *quantizer, const guint8 *depends)
@@ -246,6 +260,12 @@ uncover_weights(const QsQuantizer *quantizer, const guint8 *depends)
       continue;
 
     const QsNode *add = qs_only_consumer_if(qs_node_output(node, 0), "Add");
+    freeze_defaults(node);
+    if (qs_node_is(node, "Conv"))
+      freeze_defaults(qs_only_consumer_if(qs_node_output(node, 0), "BatchNormalization"));
+    else
+      freeze_defaults(add);
+
     const QsValue *constants[] = {qs_node_input(node, 0), qs_node_input(node, 1),
                                   qs_node_input(node, 2),
                                   add ? qs_other_input(add, qs_node_output(node, 0)) : NULL};

@@ -93,11 +93,30 @@ shield_float_result(const QsQuantizer *quantizer, const QsNode *node)
               result);
 }
 
+/* ONNX Runtime gives each reader of a DQ a copy, and then no longer sees x * Sigmoid(x). It runs
+ * the Sum and its fused SiLU in about half the time of a second DQ, a Sigmoid and a Mul. */
+static void
+shield_silu(const QsQuantizer *quantizer, QsNode *mul)
+{
+  QsNode *sigmoid = qs_find_silu_sigmoid(mul);
+  QsValue *input = sigmoid ? qs_node_input(sigmoid, 0) : NULL;
+
+  if (!qs_value_dq(input) || !quantizer->target->int8->copies_dq ||
+      qs_quantizer_precision(quantizer, sigmoid) != QS_PRECISION_FP32 ||
+      (qs_quantizer_decision(quantizer, sigmoid).wanted == QS_PRECISION_KEEP &&
+       input->producer->handle < quantizer->source->nodes->len))
+    return;
+  qs_shield_input(sigmoid, 0);
+  qs_node_set_input(mul, qs_node_input(mul, 1) == input, qs_node_input(sigmoid, 0));
+}
+
 gboolean
 qs_quantizer_shield(QsQuantizer *quantizer, GError **error)
 {
   QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
     QsPrecision precision = qs_quantizer_precision(quantizer, node);
+    if (precision == QS_PRECISION_FP32)
+      shield_silu(quantizer, node);
     if (node->info && qs_precision_is_float(precision))
       shield_float_node(quantizer, node);
     else if (qs_quantizer_quantizes(quantizer, node) && qs_quantizer_gives_floats(quantizer, node))

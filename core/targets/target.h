@@ -14,6 +14,7 @@ typedef struct {
   gboolean joins_bias;
   /* Its integer matrix products can end in floats, so they need no Q behind them. */
   gboolean products_give_floats;
+  gboolean copies_dq; /* for each reader, before it looks for patterns */
 } QsInt8Style;
 
 /* The findings that only some targets have. */

@@ -5,6 +5,7 @@
 #include "core/analysis/search/config-from-assignment.h"
 #include "core/analysis/search/replay.h"
 #include "core/analysis/search/sensitivity.h"
+#include "core/analysis/search/step-times.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/graph/ops.h"
 
@@ -120,11 +121,11 @@ static void
 test_phrasing_keeps_precisions(Example *example, gconstpointer unused)
 {
   const QsGraph *graph = example->model->graph;
-  QsTuneOptions options = {.objective = QS_MINIMIZE_SIZE, .n_threads = 1};
+  g_autoptr(QsCostModel) prices = qs_step_times_new(example->model, 1);
 
   qs_config_add_rule(example->config, (const char *[]){"Gemm", NULL}, NULL, QS_PRECISION_FP16);
-  g_autoptr(QsSearchSpace) space =
-      qs_search_space_new(example->model, example->config, example->feeds, &options, NULL, NULL);
+  g_autoptr(QsSearchSpace) space = qs_search_space_new(
+      example->model, example->config, example->feeds, QS_MINIMIZE_SIZE, prices, NULL, NULL);
   for (guint round = 0; round < 12; round++) {
     g_autofree guint8 *assignment =
         qs_search_space_dup_uniform_assignment(space, QS_PRECISION_FP32 + round % 4);

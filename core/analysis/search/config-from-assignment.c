@@ -184,6 +184,10 @@ list_patterns(Phrasing *phrasing, const guint8 *assignment)
   for (guint i = 0; i < space->n_groups; i++) {
     phrasing->is_chosen[space->groups[i].node->handle] = assignment[i] != QS_PRECISION_KEEP;
     add_pattern(phrasing, space->groups[i].node->op, NULL);
+    if (space->groups[i].partner) {
+      phrasing->is_chosen[space->groups[i].partner->handle] = assignment[i] != QS_PRECISION_KEEP;
+      add_pattern(phrasing, space->groups[i].partner->op, NULL);
+    }
   }
   for (guint i = 0; i < space->n_groups; i++)
     add_patterns_of(phrasing, space->groups[i].node);

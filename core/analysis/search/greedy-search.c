@@ -1,7 +1,5 @@
 #include "core/analysis/search/greedy-search.h"
 
-#include "core/graph/ops.h"
-
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
@@ -9,10 +7,8 @@
  * a finer one has to be worth its lines in the config, and more than the error of a measurement. */
 #define LEAST_GAIN_IF_COARSER 0.01
 #define LEAST_GAIN_IF_FINER 0.003
-/* A product of two activations packs both in each run, and runtimes differ in how fast. In ONNX
- * Runtime, MiniLM's attention gains nothing from INT8 where our kernels gain 1 to 2%. */
-#define LEAST_GAIN_WITHOUT_WEIGHTS 0.04
 #define MAX_ROUNDS 2
+#define N_STRETCHES 8
 
 typedef struct {
   QsSearchSpace *space;
@@ -30,14 +26,18 @@ is_first_of_kind(const QsSearchSpace *space, guint index)
   return TRUE;
 }
 
-static double
-find_least_gain(const QsSearchGroup *group, QsPrecision from, QsPrecision to)
+static gboolean
+try_change(GreedySearch *search, const guint8 *assignment, double least_gain, const QsJob *job,
+           GError **error)
 {
-  if (qs_precision_rank(to) > qs_precision_rank(from))
-    return LEAST_GAIN_IF_FINER;
-  return qs_node_is_layer(group->node) && group->implied != QS_PRECISION_INT8
-             ? LEAST_GAIN_WITHOUT_WEIGHTS
-             : LEAST_GAIN_IF_COARSER;
+  double cost = qs_search_space_cost(search->space, assignment, job, error);
+
+  if (cost < search->cost * (1 - least_gain)) {
+    memcpy(search->assignment, assignment, search->space->n_groups);
+    search->cost = cost;
+    search->changed = TRUE;
+  }
+  return !isnan(cost);
 }
 
 /* Groups of one kind change together, since they gain or lose alike. */
@@ -46,20 +46,38 @@ try_kind(GreedySearch *search, guint first, QsPrecision precision, const QsJob *
 {
   QsSearchSpace *space = search->space;
   g_autofree guint8 *assignment = g_memdup2(search->assignment, space->n_groups);
-  double least_gain = find_least_gain(&space->groups[first], assignment[first], precision);
+  gboolean is_finer = qs_precision_rank(precision) > qs_precision_rank(assignment[first]);
 
   for (guint i = first; i < space->n_groups; i++)
     if (space->groups[i].kind == space->groups[first].kind &&
         qs_search_group_offers(&space->groups[i], precision))
       assignment[i] = precision;
+  return try_change(search, assignment, is_finer ? LEAST_GAIN_IF_FINER : LEAST_GAIN_IF_COARSER, job,
+                    error);
+}
 
-  double cost = qs_search_space_cost(space, assignment, job, error);
-  if (cost < search->cost * (1 - least_gain)) {
-    memcpy(search->assignment, assignment, space->n_groups);
-    search->cost = cost;
-    search->changed = TRUE;
-  }
-  return !isnan(cost);
+static gboolean
+try_float_stretch(GreedySearch *search, guint first, guint end, const QsJob *job, GError **error)
+{
+  guint n_groups = search->space->n_groups;
+  g_autofree guint8 *assignment = g_memdup2(search->assignment, n_groups);
+
+  for (guint i = first * n_groups / N_STRETCHES; i < end * n_groups / N_STRETCHES; i++)
+    assignment[i] = QS_PRECISION_FP32;
+  return try_change(search, assignment, LEAST_GAIN_IF_FINER, job, error);
+}
+
+/* One float layer among integer ones brings conversions that outweigh its gain, where a stretch of
+ * them may pay: the large, thin layers at the start of a network often do. */
+static gboolean
+try_stretches(GreedySearch *search, const QsJob *job, GError **error)
+{
+  for (guint i = 1; i < N_STRETCHES; i++)
+    if (!try_float_stretch(search, 0, i, job, error) ||
+        !try_float_stretch(search, N_STRETCHES - i, N_STRETCHES, job, error) ||
+        !try_float_stretch(search, i, i + 1, job, error))
+      return FALSE;
+  return TRUE;
 }
 
 static gboolean
@@ -99,6 +117,9 @@ qs_find_cheapest_assignment(QsSearchSpace *space, const QsJob *job, GError **err
       search.cost = cost;
     }
   }
+  if (space->objective == QS_MINIMIZE_LATENCY && memchr(best, QS_PRECISION_KEEP, space->n_groups) &&
+      !try_stretches(&search, job, error))
+    return NULL;
   for (guint round = 0; search.changed && round < MAX_ROUNDS; round++)
     if (!run_round(&search, round, job, error))
       return NULL;

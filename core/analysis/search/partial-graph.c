@@ -7,6 +7,7 @@ typedef struct {
   const guint8 *given;
   QsValue **twins; /* by handle of the whole graph */
   GArray *inputs;
+  GArray *nodes;
 } Cutting;
 
 /* Returns: (transfer full): by a node's handle */
@@ -52,6 +53,9 @@ find_twin(Cutting *cutting, const QsValue *value)
     twin->declared = value->type;
     qs_graph_add_input(cutting->part, twin);
     g_array_append_val(cutting->inputs, value->handle);
+  } else if (value->is_input) {
+    /* A runtime does less with a weight that the caller may replace. */
+    qs_graph_add_input(cutting->part, twin);
   }
   return twin;
 }
@@ -61,6 +65,7 @@ copy_node(Cutting *cutting, const QsNode *node)
 {
   QsNode *twin = qs_graph_add_node(cutting->part, node->domain, node->op, node->name);
 
+  g_array_append_val(cutting->nodes, node->handle);
   if (node->function)
     qs_node_set_function(twin, node->function);
   twin->id = g_strdup(node->id);
@@ -76,16 +81,16 @@ copy_node(Cutting *cutting, const QsNode *node)
       qs_node_set_output(twin, i, copy_value(cutting, qs_node_output(node, i)));
 }
 
-QsPartialGraph *
-qs_partial_graph_new(const QsModel *model, const QsGraph *graph, const guint8 *given,
-                     const GArray *outputs, guint n_threads)
+QsGraph *
+qs_graph_cut(const QsGraph *graph, const guint8 *given, const GArray *outputs, GArray *inputs,
+             GArray *nodes)
 {
   g_autofree guint8 *needed = find_needed_nodes(graph, given, outputs);
   g_autofree QsValue **twins = g_new0(QsValue *, graph->values->len + 1);
-  Cutting cutting = {qs_graph_new(), given, twins, g_array_new(FALSE, FALSE, sizeof(QsHandle))};
-  QsPartialGraph *slice = g_new(QsPartialGraph, 1);
+  Cutting cutting = {qs_graph_new(), given, twins, inputs, nodes};
 
   cutting.part->ir_version = graph->ir_version;
+  cutting.part->functions = graph->functions ? g_ptr_array_ref(graph->functions) : NULL;
   g_array_append_vals(cutting.part->opsets, graph->opsets->data, graph->opsets->len);
   QS_FOR_EACH_NODE (node, graph)
     if (needed[node->handle])
@@ -95,10 +100,20 @@ qs_partial_graph_new(const QsModel *model, const QsGraph *graph, const guint8 *g
         cutting.part,
         find_twin(&cutting, qs_graph_value(graph, g_array_index(outputs, QsHandle, i))));
   qs_graph_sort(cutting.part);
+  return cutting.part;
+}
 
-  *slice = (QsPartialGraph){qs_runner_new_as_is(model, cutting.part, n_threads), cutting.inputs,
-                            g_array_copy((GArray *)outputs)};
-  return slice;
+QsPartialGraph *
+qs_partial_graph_new(const QsModel *model, const QsGraph *graph, const guint8 *given,
+                     const GArray *outputs, guint n_threads)
+{
+  GArray *inputs = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
+  const QsPartialGraph slice = {
+      qs_runner_new_as_is(model, qs_graph_cut(graph, given, outputs, inputs, nodes), n_threads),
+      inputs, g_array_copy((GArray *)outputs)};
+
+  return g_memdup2(&slice, sizeof slice);
 }
 
 void

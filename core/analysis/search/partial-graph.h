@@ -3,15 +3,19 @@
 
 #include "core/engines/runner.h"
 
+/* All that it takes to compute @outputs (of QsHandle) from constants and from the values that are
+ * @given (by handle), which include the feeds. The handles in @graph of the result's feeds and of
+ * its nodes are added to @inputs and @nodes. Returns: (transfer full) */
+QsGraph *qs_graph_cut(const QsGraph *graph, const guint8 *given, const GArray *outputs,
+                      GArray *inputs, GArray *nodes);
+
 typedef struct {
   QsRunner *runner;
   GArray *inputs;  /* of QsHandle, of the whole graph */
   GArray *outputs; /* likewise */
 } QsPartialGraph;
 
-/* All that it takes to compute @outputs (of QsHandle) from constants and from the values that are
- * @given (by handle), which include the feeds. @graph need not outlive it.
- * Returns: (transfer full) */
+/* The same with a runner. @graph need not outlive it. Returns: (transfer full) */
 QsPartialGraph *qs_partial_graph_new(const QsModel *model, const QsGraph *graph,
                                      const guint8 *given, const GArray *outputs, guint n_threads);
 void qs_partial_graph_free(QsPartialGraph *slice);

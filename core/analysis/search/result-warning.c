@@ -7,6 +7,7 @@
 #define RULE_OF_THREE 3
 /* With fewer, the ranges miss the peaks of other samples, and the held-out ones do not show it. */
 #define SAMPLES_FOR_RANGES 48
+#define NOTICEABLY_SLOWER 1.05
 
 static double
 count_needed_samples(const QsTuneOptions *options)
@@ -18,11 +19,14 @@ count_needed_samples(const QsTuneOptions *options)
   return share > 0 ? ceil(RULE_OF_THREE / share - 1e-6) : 0;
 }
 
-char *
-qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result)
+/* Returns: (nullable) (transfer full) */
+static char *
+explain_result(const QsTuneOptions *options, const QsTuneResult *result)
 {
   const QsCandidate *best = result->best;
 
+  if (result->cancelled && result->engine_failure)
+    return g_strdup(_("The search ended early; this is the best so far."));
   if (result->cancelled)
     return g_strdup(best->held_out.n_samples > 0
                         ? _("The search was cancelled; this is the best so far.")
@@ -48,4 +52,49 @@ qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result)
         _("%u samples are few for this budget; give %.0f or more to rely on it."),
         result->n_samples, count_needed_samples(options));
   return NULL;
+}
+
+/* Adds @sentence (nullable) (transfer full). */
+static void
+say(GString *text, char *sentence)
+{
+  if (sentence)
+    g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "", sentence);
+  g_free(sentence);
+}
+
+/* Returns: (nullable) (transfer full) */
+static char *
+explain_engine(const QsTuneResult *result)
+{
+  if (result->engine_failure && qs_engine_info_is_builtin(&result->best->engine))
+    return g_strdup_printf(
+        _("The engine does not run the model as it is, so the times are those of "
+          "Quantscope’s own kernels. %s"),
+        result->engine_failure);
+  if (result->engine_failure)
+    return g_strdup(result->engine_failure);
+  for (guint i = 0; i < result->candidates->len; i++) {
+    const QsCandidate *candidate = result->candidates->pdata[i];
+    if (candidate->refusal)
+      return g_strdup_printf(_("Candidate %u was left out. %s"), i, candidate->refusal);
+  }
+  return NULL;
+}
+
+char *
+qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result)
+{
+  const QsCandidate *best = result->best, *start = result->candidates->pdata[0];
+  GString *text = g_string_new(NULL);
+
+  say(text, explain_result(options, result));
+  if (best->is_measured && best->latency_ms > start->latency_ms * NOTICEABLY_SLOWER)
+    say(text, g_strdup_printf(start->keeps_budget
+                                  ? _("It is smaller, but takes %.2f times as long.")
+                                  : _("It takes %.2f times as long as the model as given, which "
+                                      "misses the budget."),
+                              best->latency_ms / start->latency_ms));
+  say(text, explain_engine(result));
+  return g_string_free(text, text->len == 0);
 }

@@ -214,13 +214,24 @@ dup_feeds(QsSplitCursor *cursor, guint place, GError **error)
 gboolean
 qs_split_cursor_advance(QsSplitCursor *cursor, const QsJob *job, GError **error)
 {
-  QsSampleSplit *split = cursor->split;
-  guint place = cursor->next++;
+  return qs_split_cursor_read(cursor, error) && qs_split_cursor_expect(cursor, job, error);
+}
 
+gboolean
+qs_split_cursor_read(QsSplitCursor *cursor, GError **error)
+{
   g_clear_pointer(&cursor->feeds, g_ptr_array_unref);
   g_clear_pointer(&cursor->expected, g_ptr_array_unref);
-  if (!(cursor->feeds = dup_feeds(cursor, place, error)))
-    return FALSE;
+  cursor->feeds = dup_feeds(cursor, cursor->next++, error);
+  return cursor->feeds != NULL;
+}
+
+gboolean
+qs_split_cursor_expect(QsSplitCursor *cursor, const QsJob *job, GError **error)
+{
+  QsSampleSplit *split = cursor->split;
+  guint place = cursor->next - 1;
+
   cursor->expected =
       split->expected->pdata[place]
           ? g_ptr_array_ref(split->expected->pdata[place])

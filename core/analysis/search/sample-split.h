@@ -41,6 +41,9 @@ typedef struct {
 
 /* Moves to the next sample of the same part. Fails where there is nothing to compare with. */
 gboolean qs_split_cursor_advance(QsSplitCursor *cursor, const QsJob *job, GError **error);
+/* The same in two halves: the feeds, and then what is expected of them. */
+gboolean qs_split_cursor_read(QsSplitCursor *cursor, GError **error);
+gboolean qs_split_cursor_expect(QsSplitCursor *cursor, const QsJob *job, GError **error);
 void qs_split_cursor_clear(QsSplitCursor *cursor);
 
 /* Of the kept samples whose expected outputs were needed so far. */

@@ -2,7 +2,6 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/graph-diff.h"
-#include "core/analysis/search/step-times.h"
 #include "core/graph/body.h"
 #include "core/passes/query.h"
 
@@ -14,6 +13,8 @@
 /* Of two assignments of about one size, the faster one wins. */
 #define WEIGHT_OF_LATENCY 0.005
 #define LEAST_MS 1e-6
+/* Stands for a variant that the runtime refuses; it outweighs any size. */
+#define MOST_TIME 1e3
 
 typedef struct {
   QsSearchSpace *space;
@@ -49,6 +50,18 @@ describe_kind(const QsNode *node)
   return g_quark_from_string(text->str);
 }
 
+static const QsNode *
+find_partner(const Listing *listing, const QsNode *node)
+{
+  const QsNode *next = qs_value_only_consumer(qs_node_output(node, 0));
+  QsChosenBy by;
+
+  if (qs_find_silu_sigmoid(next) != node)
+    return NULL;
+  qs_config_resolve(listing->space->pins, next, &by);
+  return by == QS_CHOSEN_BY_DEFAULT ? next : NULL;
+}
+
 static void
 add_node(Listing *listing, const QsNode *node)
 {
@@ -59,14 +72,22 @@ add_node(Listing *listing, const QsNode *node)
       for_size && (double)n_bytes > LARGE_SHARE * (double)listing->space->base_price.n_bytes;
 
   if (!qs_node_is_layer(node) && !is_large) {
-    QsSearchGroup follower = {node, TRUE, BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
-                              QS_PRECISION_KEEP, g_quark_from_string(node->op)};
+    const QsNode *partner = find_partner(listing, node);
+    QsSearchGroup follower = {node,
+                              partner,
+                              TRUE,
+                              BIT(QS_PRECISION_KEEP) | BIT(QS_PRECISION_FP32),
+                              QS_PRECISION_KEEP,
+                              g_quark_from_string(partner ? "SiLU" : node->op)};
     if (is_int8 && !qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_SELECTS_DATA))
       g_array_append_val(listing->groups, follower);
     return;
   }
 
-  QsSearchGroup group = {node, FALSE, BIT(QS_PRECISION_FP32) | listing->choices[node->handle],
+  QsSearchGroup group = {node,
+                         NULL,
+                         FALSE,
+                         BIT(QS_PRECISION_FP32) | listing->choices[node->handle],
                          is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
                          describe_kind(node)};
   /* Our FP16 computes in FP32, so it is never measured as faster. */
@@ -165,10 +186,13 @@ has_rule_for(const QsConfig *config, const char *match)
 
 /* Neither the time nor the weights of a subgraph are counted, so the default must not reach into
  * it. The user's rules come later, and win. */
-static void
-keep_subgraphs(const QsGraph *graph, QsConfig *pins)
+QsConfig *
+qs_config_dup_start(const QsModel *model, const QsConfig *config)
 {
-  QS_FOR_EACH_NODE (node, graph) {
+  QsConfig *pins = qs_config_copy(config);
+
+  pins->default_precision = QS_PRECISION_KEEP;
+  QS_FOR_EACH_NODE (node, model->graph) {
     if (qs_node_n_subgraphs(node) == 0 || !qs_node_walk(node, is_float_layer, NULL))
       continue;
     g_autofree char *id = g_utf8_make_valid(node->id, -1);
@@ -177,27 +201,26 @@ keep_subgraphs(const QsGraph *graph, QsConfig *pins)
     if (!has_rule_for(pins, inside))
       qs_config_insert_rule(pins, 0, NULL, inside, QS_PRECISION_KEEP);
   }
+  return pins;
 }
 
 QsSearchSpace *
 qs_search_space_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
-                    const QsTuneOptions *options, const QsJob *job, GError **error)
+                    QsObjective objective, QsCostModel *cost_model, const QsJob *job,
+                    GError **error)
 {
   g_autoptr(QsSearchSpace) space = g_new(QsSearchSpace, 1);
 
   *space = (QsSearchSpace){
       .model = model,
-      .objective = options->objective,
-      .pins = qs_config_copy(config),
+      .objective = objective,
+      .pins = qs_config_dup_start(model, config),
       .feeds = feeds,
       .pinned = g_ptr_array_new(),
-      .step_times = qs_step_times_new(model, &config->parsed_target, options->n_threads),
+      .cost_model = cost_model,
       .prices =
           g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free),
   };
-  space->cost_model = options->cost_model ? options->cost_model : space->step_times;
-  space->pins->default_precision = QS_PRECISION_KEEP;
-  keep_subgraphs(model->graph, space->pins);
   return survey(space, job, error) ? g_steal_pointer(&space) : NULL;
 }
 
@@ -207,9 +230,16 @@ qs_search_space_free(QsSearchSpace *space)
   g_ptr_array_unref(space->pinned);
   g_free(space->groups);
   g_hash_table_unref(space->prices);
-  qs_cost_model_free(space->step_times);
   qs_config_unref(space->pins);
   g_free(space);
+}
+
+void
+qs_search_group_choose(const QsSearchGroup *group, QsConfig *config, QsPrecision precision)
+{
+  qs_config_set_node(config, group->node->id, precision);
+  if (group->partner)
+    qs_config_set_node(config, group->partner->id, precision);
 }
 
 gboolean
@@ -252,14 +282,14 @@ qs_search_space_dup_config(const QsSearchSpace *space, const guint8 *assignment)
   config->default_precision = QS_PRECISION_INT8;
   for (guint i = 0; i < space->n_groups; i++)
     if (assignment[i] != space->groups[i].implied)
-      qs_config_set_node(config, space->groups[i].node->id, assignment[i]);
+      qs_search_group_choose(&space->groups[i], config, assignment[i]);
   return config;
 }
 
 double
 qs_search_space_weigh(const QsSearchSpace *space, double latency_ms, guint64 n_bytes)
 {
-  double time = latency_ms / fmax(space->base_price.latency_ms, LEAST_MS);
+  double time = fmin(latency_ms / fmax(space->base_price.latency_ms, LEAST_MS), MOST_TIME);
 
   if (space->objective == QS_MINIMIZE_LATENCY)
     return time;

@@ -9,6 +9,7 @@
 
 typedef struct {
   const QsNode *node;
+  const QsNode *partner; /* (nullable): the Mul of a SiLU, which is chosen with its Sigmoid */
   /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and
    * FP32. */
   gboolean follows;
@@ -32,16 +33,18 @@ typedef struct {
   guint n_groups;
   GPtrArray *pinned; /* of QsNode */
   QsCostModel *cost_model;
-  QsCostModel *step_times; /* which serve as that, unless the options have one */
-  QsPrice base_price;      /* of @pins */
-  GHashTable *prices;      /* from an assignment, as GBytes */
+  QsPrice base_price; /* of @pins */
+  GHashTable *prices; /* from an assignment, as GBytes */
 } QsSearchSpace;
 
-/* @config: calibrated. @feeds: a sample, for its shapes; it must outlive the result.
+/* The pins of @config alone: what a search starts from. Returns: (transfer full) */
+QsConfig *qs_config_dup_start(const QsModel *model, const QsConfig *config);
+
+/* @config: calibrated. @feeds: a sample. It and @cost_model must outlive the result.
  * Returns: (transfer full) */
 QsSearchSpace *qs_search_space_new(const QsModel *model, const QsConfig *config,
-                                   const GPtrArray *feeds, const QsTuneOptions *options,
-                                   const QsJob *job, GError **error);
+                                   const GPtrArray *feeds, QsObjective objective,
+                                   QsCostModel *cost_model, const QsJob *job, GError **error);
 void qs_search_space_free(QsSearchSpace *space);
 
 static inline gboolean
@@ -49,6 +52,8 @@ qs_search_group_offers(const QsSearchGroup *group, QsPrecision precision)
 {
   return (group->choices >> precision & 1) != 0;
 }
+
+void qs_search_group_choose(const QsSearchGroup *group, QsConfig *config, QsPrecision precision);
 
 /* Whether any group does. */
 gboolean qs_search_space_offers(const QsSearchSpace *space, QsPrecision precision);

@@ -3,7 +3,7 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/search/step-times.h"
+#include "core/analysis/search/engine-prices.h"
 #include "core/analysis/search/sweep.h"
 #include "core/graph/counted.h"
 #include "core/graph/ops.h"
@@ -22,6 +22,7 @@ typedef struct {
   QsConfig *all_float;
   GPtrArray *heads; /* of QsNode: those that are measured */
   QsSamples *judges;
+  QsEngine *engine;
 } Measuring;
 
 static void
@@ -199,7 +200,7 @@ measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErr
 {
   g_autoptr(GPtrArray) configs = list_configs(measuring, TRUE);
   g_autoptr(QsCostModel) cost_model =
-      qs_step_times_new(sweep.model, &measuring->lowered->parsed_target, sweep.n_threads);
+      qs_engine_prices_new(measuring->engine, sweep.model, sweep.n_threads);
   g_autoptr(QsRunner) reference = open_reference(measuring, job, error);
 
   if (measuring->options->skip_spared)
@@ -212,6 +213,9 @@ measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErr
   if (!results)
     return FALSE;
   measuring->result->sqnr_db = results[0].sqnr_db;
+  /* A model that the engine refuses has no time. */
+  for (guint i = 0; i < configs->len; i++)
+    results[i].latency_ms = isinf(results[i].latency_ms) ? NAN : results[i].latency_ms;
   measuring->result->latency_ms = results[0].latency_ms;
   for (guint i = 1; i < configs->len; i++) {
     QsNodeSensitivity *entry = get_entry(measuring, i - 1);
@@ -254,10 +258,16 @@ qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivi
   if (!qs_job_report(job, 0, _("Preparing"), error))
     return NULL;
 
+  g_autoptr(QsEngine) engine = qs_engine_open(options->engine, &config->parsed_target, job, error);
+  if (!engine)
+    return NULL;
+
   g_autoptr(QsSensitivity) result = sensitivity_new(model, &config->parsed_target, options);
+  result->engine = *qs_engine_info(engine);
+
   g_autoptr(QsConfig) lowered = qs_config_copy(config);
   g_autoptr(GPtrArray) heads = g_ptr_array_new();
-  Measuring measuring = {result, options, lowered, NULL, heads};
+  Measuring measuring = {result, options, lowered, NULL, heads, .engine = engine};
   const double calibrating = 0.2;
   if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error))
     return NULL;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/graph/model.h"
+#include "core/engines/engine.h"
 #include "core/samples/samples.h"
 
 #define QS_SENSITIVITY_SAMPLES 8
@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
   QsModel *model;
   char *target;
+  QsEngineInfo engine; /* whose times these are */
   guint n_samples;
   QsCalibration *calibration; /* (nullable): the one that it made for itself */
   gboolean is_judged_on_seen; /* the calibration has seen every sample */
@@ -40,6 +41,7 @@ typedef struct {
   const char *const *ops; /* (nullable): measure only these operators */
   gboolean skip_alone;
   gboolean skip_spared;
+  const QsEngineChoice *engine; /* (nullable): NULL for our own kernels */
 } QsSensitivityOptions;
 
 /* Measures the nodes that are below FP32 with @config, in the graph of its target. Calibrates on

@@ -1,6 +1,7 @@
 #include "core/analysis/search/step-times.h"
 
 #include "core/analysis/search/partial-graph.h"
+#include "core/analysis/search/step-kinds.h"
 
 #include <math.h>
 #include <time.h>
@@ -18,7 +19,6 @@
 typedef struct {
   QsCostModel cost_model;
   const QsModel *model;
-  QsTargetChoice target;
   guint n_threads;
   GHashTable *by_kind; /* from a description to a double */
 } StepTimes;
@@ -30,56 +30,6 @@ typedef struct {
   QsPartialGraph *slice; /* (nullable) */
   GPtrArray *feeds;
 } Timing;
-
-static void
-describe_value(GString *text, const QsValue *value)
-{
-  g_string_append_c(text, qs_value_data(value) ? '=' : ' ');
-  if (!value)
-    return;
-  g_string_append(text, qs_dtype_name(value->type.dtype));
-  for (int i = 0; i < value->type.shape.rank; i++)
-    g_string_append_printf(text, ",%" G_GINT64_FORMAT, value->type.shape.dims[i]);
-}
-
-/* Float attributes are scales and bounds, which take no time. */
-static char *
-describe_kind(const QsNode *node)
-{
-  GString *text = g_string_new(node->op);
-
-  for (guint i = 0; i < qs_node_n_reads(node); i++)
-    describe_value(text, qs_node_read(node, i));
-  for (guint i = 0; i < node->outputs->len; i++)
-    describe_value(text, qs_node_output(node, i));
-  for (guint i = 0; i < node->attrs->len; i++) {
-    const QsAttr *attr = g_ptr_array_index(node->attrs, i);
-    if (attr->kind == QS_ATTR_INT || attr->kind == QS_ATTR_INTS || attr->kind == QS_ATTR_STRING) {
-      g_autofree char *content = qs_attr_to_string(attr);
-      g_string_append_printf(text, " %s:%s", attr->name, content);
-    }
-  }
-  return g_string_free(text, FALSE);
-}
-
-/* Wider integers may be indices, for which only 0 is safe. Returns: (nullable) (transfer full) */
-static QsTensor *
-make_feed(const QsValue *value)
-{
-  QsDtype dtype = value->type.dtype;
-  QsTensor *tensor = qs_tensor_new(dtype, &value->type.shape, NULL);
-  const gsize period = 61;
-
-  if (!tensor || !(qs_dtype_is_float(dtype) || qs_dtype_is_8bit(dtype)) || qs_dtype_bits(dtype) < 8)
-    return tensor;
-
-  char *data = qs_tensor_edit(tensor);
-  for (gsize i = 0; i < MIN(period, tensor->count); i++)
-    qs_tensor_set(tensor, i, (double)(1 + i * 37 % period) / (qs_dtype_is_float(dtype) ? 32 : 1));
-  for (gsize done = period * qs_dtype_bits(dtype) / 8; done < tensor->n_bytes; done *= 2)
-    memcpy(data + done, data, MIN(done, tensor->n_bytes - done));
-  return tensor;
-}
 
 static void
 stop_timing(Timing *timing)
@@ -113,8 +63,9 @@ start_timing(const StepTimes *times, Timing *timing)
   timing->slice = qs_partial_graph_new(times->model, node->graph, given, outputs, times->n_threads);
   timing->feeds = qs_tensor_list_new();
   for (guint i = 0; i < timing->slice->inputs->len; i++) {
-    QsTensor *feed =
-        make_feed(qs_graph_value(node->graph, g_array_index(timing->slice->inputs, QsHandle, i)));
+    const QsValue *input =
+        qs_graph_value(node->graph, g_array_index(timing->slice->inputs, QsHandle, i));
+    QsTensor *feed = qs_make_up_feed(input->type.dtype, &input->type.shape);
     if (!feed) {
       stop_timing(timing);
       return 0;
@@ -192,7 +143,7 @@ enter_new_kinds(StepTimes *times, QsVariant *const *variants, guint count)
 
   for (guint i = 0; i < count; i++) {
     QS_FOR_EACH_NODE (node, variants[i]->fixed) {
-      g_autofree char *kind = describe_kind(node);
+      g_autofree char *kind = qs_describe_step_kind(node);
       if (g_hash_table_contains(times->by_kind, kind))
         continue;
 
@@ -212,7 +163,7 @@ sum_steps(const StepTimes *times, const QsGraph *graph)
   double sum = 0;
 
   QS_FOR_EACH_NODE (node, graph) {
-    g_autofree char *kind = describe_kind(node);
+    g_autofree char *kind = qs_describe_step_kind(node);
     const double *ms = g_hash_table_lookup(times->by_kind, kind);
     g_return_val_if_fail(ms, NAN);
     sum += *ms;
@@ -247,13 +198,12 @@ free_times(QsCostModel *self)
 }
 
 QsCostModel *
-qs_step_times_new(const QsModel *model, const QsTargetChoice *target, guint n_threads)
+qs_step_times_new(const QsModel *model, guint n_threads)
 {
   StepTimes *times = g_new(StepTimes, 1);
 
   *times = (StepTimes){{time_variants, free_times},
                        model,
-                       *target,
                        n_threads,
                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
   return &times->cost_model;

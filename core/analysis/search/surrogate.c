@@ -13,6 +13,7 @@
  * config. */
 #define COST_OF_A_LINE 2e-4
 #define SHARE_TRIED_LATER 0.33
+#define MOST_FITTED 2.0
 
 /* Raising one group of a chain gains little until its neighbours follow, which traps a greedy
  * search; so this one anneals. Temperatures are shares of an average group's cost. */
@@ -44,6 +45,7 @@ struct QsSurrogate {
   const QsSearchSpace *space;
   Entry *entries; /* by group */
   GArray *pairs;  /* of Pair */
+  double float_cost;
 };
 
 /* A follower's choice is made for it. */
@@ -148,7 +150,7 @@ add_trial(const QsSurrogate *surrogate, GPtrArray *configs, guint group, QsPreci
 {
   QsConfig *config = qs_config_copy(configs->pdata[0]);
 
-  qs_config_set_node(config, surrogate->space->groups[group].node->id, precision);
+  qs_search_group_choose(&surrogate->space->groups[group], config, precision);
   g_ptr_array_add(configs, config);
   return config;
 }
@@ -181,8 +183,9 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
       Pair *pair = &g_array_index(surrogate->pairs, Pair, next_pair);
       if (pair->consumer != i)
         break;
-      qs_config_set_node(add_trial(surrogate, configs, i, QS_PRECISION_INT8),
-                         space->groups[pair->producer].node->id, QS_PRECISION_INT8);
+      qs_search_group_choose(&space->groups[pair->producer],
+                             add_trial(surrogate, configs, i, QS_PRECISION_INT8),
+                             QS_PRECISION_INT8);
       g_ptr_array_add(effects, &pair->saved);
     }
   }
@@ -193,7 +196,8 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
   if (!results)
     return FALSE;
 
-  double float_cost = qs_search_space_weigh(space, results[0].latency_ms, results[0].n_bytes);
+  double float_cost = surrogate->float_cost =
+      qs_search_space_weigh(space, results[0].latency_ms, results[0].n_bytes);
   for (guint i = 0; i < effects->len; i++) {
     const QsSweepResult *result = &results[i + 1];
     *(Effect *)effects->pdata[i] =
@@ -234,8 +238,26 @@ qs_surrogate_count_trials(const QsSurrogate *surrogate)
   return (guint)count;
 }
 
+/* A runtime saves more than pairs show, as when two layers share a layout across the nodes between
+ * them. That too goes with the size of the tensors, so it is spread over the pairs. */
+static void
+fit_savings(QsSurrogate *surrogate, double cheapest_cost)
+{
+  double alone = surrogate->float_cost, saved = 0;
+
+  for (guint i = 0; i < surrogate->space->n_groups; i++)
+    alone += surrogate->entries[i].alone[surrogate->entries[i].cheapest].cost;
+  for (guint i = 0; i < surrogate->pairs->len; i++)
+    saved += g_array_index(surrogate->pairs, Pair, i).saved.cost;
+  g_debug("surrogate: %.3f alone, %.3f saved in pairs, %.3f priced", alone, saved, cheapest_cost);
+  for (guint i = 0; saved > 0 && i < surrogate->pairs->len; i++)
+    g_array_index(surrogate->pairs, Pair, i).saved.cost *=
+        CLAMP((alone - cheapest_cost) / saved, 1 / MOST_FITTED, MOST_FITTED);
+}
+
 gboolean
-qs_surrogate_measure(QsSurrogate *surrogate, const QsSweep *sweep, const QsJob *job, GError **error)
+qs_surrogate_measure(QsSurrogate *surrogate, double cheapest_cost, const QsSweep *sweep,
+                     const QsJob *job, GError **error)
 {
   const double first_share = 0.85;
   QsSubJob part;
@@ -255,6 +277,7 @@ qs_surrogate_measure(QsSurrogate *surrogate, const QsSweep *sweep, const QsJob *
         (Effect){MOST_SHARED * CLAMP(a.noise + b.noise - both.noise, 0, fmin(a.noise, b.noise)),
                  a.cost + b.cost - both.cost};
   }
+  fit_savings(surrogate, cheapest_cost);
   return TRUE;
 }
 

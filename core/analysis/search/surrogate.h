@@ -18,8 +18,9 @@ void qs_surrogate_free(QsSurrogate *surrogate);
 
 /* About how many configs qs_surrogate_measure() runs. */
 guint qs_surrogate_count_trials(const QsSurrogate *surrogate);
-gboolean qs_surrogate_measure(QsSurrogate *surrogate, const QsSweep *sweep, const QsJob *job,
-                              GError **error);
+/* @cheapest_cost: the price of the cheapest assignment */
+gboolean qs_surrogate_measure(QsSurrogate *surrogate, double cheapest_cost, const QsSweep *sweep,
+                              const QsJob *job, GError **error);
 
 /* Over the signal. */
 double qs_surrogate_noise(const QsSurrogate *surrogate, const guint8 *assignment);

@@ -1,27 +1,22 @@
 #include "core/analysis/search/trials.h"
 
-#include "core/analysis/errors/reference.h"
 #include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-/* A run may end once its loss is so many standard errors from the budget. */
-#define CLEARLY 3.0
-#define MIN_SAMPLES 16
-/* Changed classes are rare, so a run must have been long enough for the budget to allow so many. */
-#define MIN_ALLOWED_CHANGES 1.5
-/* The smooth estimate is never quite 0, so a budget of no change at all stands for this. */
-#define LEAST_SHARE 1e-4
-/* Budgets such as 99% are not exact in binary. */
-#define ROUNDING 1e-9
 /* Samples that are enough for the reference itself. */
 #define N_FORMAL_SAMPLES 2
+/* Prices that differ by less do not tell which model is faster. */
+#define CLOSE_PRICES 1.12
+/* Two sessions of one model differ by up to this much, so a smaller gain may not come true. */
+#define LEAST_SPEED_UP 1.04
 
 static void
-clear_candidate(gpointer candidate)
+clear_candidate(QsCandidate *candidate)
 {
-  qs_config_unref(((QsCandidate *)candidate)->config);
+  qs_config_unref(candidate->config);
+  g_free(candidate->refusal);
 }
 
 QS_DEFINE_COUNTED(QsCandidate, qs_candidate, clear_candidate)
@@ -38,16 +33,13 @@ trial_free(QsTrial *trial)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTrial, trial_free)
 
 QsTrials *
-qs_trials_new(QsSampleSplit *split, QsSearchSpace *space)
+qs_trials_new(QsSampleSplit *split, QsSearchSpace *space, QsEngine *engine, QsFinalists *finalists)
 {
-  QsTrials *trials = g_new(QsTrials, 1);
-  const QsTuneOptions *options = split->options;
-  double max_loss = options->metric->to_loss(options->budget);
+  const QsTrials trials = {
+      split->options, split,     space,
+      engine,         finalists, g_ptr_array_new_with_free_func((GDestroyNotify)trial_free)};
 
-  *trials =
-      (QsTrials){options, split, space, g_ptr_array_new_with_free_func((GDestroyNotify)trial_free),
-                 options->metric->counts_events ? fmax(max_loss, LEAST_SHARE) : max_loss};
-  return trials;
+  return g_memdup2(&trials, sizeof trials);
 }
 
 void
@@ -57,39 +49,137 @@ qs_trials_free(QsTrials *trials)
   g_free(trials);
 }
 
-static gboolean
-is_within(const QsTrials *trials, double counted_loss)
+/* A price counts as a share of the start's, so that it compares with the measured times. */
+static double
+find_latency(const QsTrials *trials, const QsTrial *trial)
 {
-  return counted_loss <= trials->options->metric->to_loss(trials->options->budget) * (1 + ROUNDING);
+  double base_ms = trials->space->base_price.latency_ms;
+
+  if (!trials->finalists)
+    return trial->price.latency_ms;
+
+  double start_ms = qs_finalists_start_ms(trials->finalists);
+  if (trial->race.speed_up > 0)
+    return start_ms / trial->race.speed_up;
+  return base_ms > 0 ? start_ms * trial->price.latency_ms / base_ms : start_ms;
 }
 
-/* When a run may end before its last sample. */
-typedef enum {
-  END_NEVER,
-  END_ON_MISS,
-  END_ON_VERDICT,
-} Ending;
-
-/* @n_planned: the samples that the run has at most */
-static gboolean
-may_end(const QsTrials *trials, Ending ending, const QsLoss *loss, guint n_planned)
+/* Gives the trial a new candidate, with the scores and times so far. */
+static void
+publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft)
 {
-  const QsMetric *metric = trials->options->metric;
-  double spread = CLEARLY * loss->error;
+  const QsTuneOptions *options = trials->options;
+  QsLoss searched = qs_evaluation_sum_up(trial->searched);
+  QsLoss held_out = qs_evaluation_sum_up(trial->held_out);
+  gboolean is_checked = held_out.n_samples > 0;
+  QsLoss judge = is_checked ? held_out : searched;
 
-  if (!is_within(trials, loss->counted))
-    return ending != END_NEVER &&
-           (loss->expected - spread > trials->max_loss ||
-            (metric->only_adds_up &&
-             !is_within(trials, loss->counted * loss->n_samples / n_planned)));
-  return ending == END_ON_VERDICT && loss->expected + spread < trials->max_loss &&
-         (!metric->counts_events || loss->n_samples * trials->max_loss >= MIN_ALLOWED_CHANGES);
+  /* Until it is checked, its margin is the one that the held-out samples will leave. */
+  if (!is_checked)
+    judge.error *=
+        sqrt((double)searched.n_samples / (trials->split->count - trials->split->n_searched));
+  trial->loss = qs_loss_assured(&judge);
+  draft.config = qs_config_ref(draft.config);
+  draft.refusal = g_strdup(draft.refusal);
+  draft.latency_ms = find_latency(trials, trial);
+  draft.is_measured = trial->race.speed_up > 0;
+  draft.searched = (QsScore){searched.n_samples, options->metric->to_value(searched.counted),
+                             qs_evaluation_sqnr(trial->searched)};
+  draft.held_out = is_checked
+                       ? (QsScore){held_out.n_samples, options->metric->to_value(held_out.counted),
+                                   qs_evaluation_sqnr(trial->held_out)}
+                       : (QsScore){0};
+  draft.assured = is_checked ? options->metric->to_value(trial->loss) : NAN;
+  draft.keeps_budget = qs_tune_allows(options, searched.counted) &&
+                       qs_tune_allows(options, held_out.counted) &&
+                       trial->loss <= qs_tune_max_loss(options) && !draft.refusal;
+  /* The search aims by this, so it must show whichever part missed. */
+  if (!draft.keeps_budget)
+    trial->loss = fmax(trial->loss, fmax(searched.expected, held_out.expected));
+
+  g_autoptr(QsCandidate) old = trial->candidate;
+  trial->candidate = g_atomic_rc_box_dup(sizeof draft, &draft);
+  if (options->found)
+    options->found(trial->candidate, options->user_data);
 }
 
-static QsLoss
-sum_up(const QsEvaluation *evaluation)
+static void
+log_trial(const QsTrial *trial)
 {
-  return qs_evaluation_loss(evaluation, 0, qs_evaluation_count(evaluation));
+  g_debug("candidate %u: cost %.3f, %.1f dB on %u samples, loss %.4f, speed-up %.3f ± %.1f%%",
+          trial->candidate->index, trial->price.cost, trial->candidate->searched.sqnr_db,
+          trial->candidate->searched.n_samples, trial->loss, trial->race.speed_up,
+          100 * trial->race.error);
+}
+
+/* A model that the runtime refuses is out, and the search goes on. @failure: (transfer full) */
+static gboolean
+survive_refusal(QsTrials *trials, QsTrial *trial, GError *failure, GError **error)
+{
+  QsCandidate draft = *trial->candidate;
+
+  if (draft.index == 0 || !g_error_matches(failure, QS_ERROR, QS_ERROR_REFUSED)) {
+    g_propagate_error(error, failure);
+    return FALSE;
+  }
+  draft.refusal = failure->message;
+  publish(trials, trial, draft);
+  g_error_free(failure);
+  return TRUE;
+}
+
+static gboolean
+race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob *job, GError **error)
+{
+  g_autofree char *stage = g_strdup_printf(_("Timing candidate %u"), trial->candidate->index);
+  GError *failure = NULL;
+  QsRace result;
+
+  if (!qs_job_report(job, 1, stage, error))
+    return FALSE;
+  if (!qs_finalists_race(trials->finalists, trial->candidate->config, is_final, &result,
+                         &(QsJob){job ? job->cancellable : NULL}, &failure))
+    return survive_refusal(trials, trial, failure, error);
+  trial->race = result;
+  trial->has_raced_out = is_final || qs_race_is_final(&result);
+  /* The start has a new time, and all others follow it. */
+  for (guint i = 0; i < trials->all->len; i++)
+    publish(trials, trials->all->pdata[i], *((QsTrial *)trials->all->pdata[i])->candidate);
+  log_trial(trial);
+  return TRUE;
+}
+
+gboolean
+qs_trials_is_close(const QsTrials *trials, double cost)
+{
+  const QsTrial *best = qs_trials_best(trials);
+
+  return trials->finalists && trials->options->objective == QS_MINIMIZE_LATENCY &&
+         (cost < best->price.cost * CLOSE_PRICES || !best->candidate->keeps_budget);
+}
+
+static gboolean
+race_contenders(QsTrials *trials, const QsJob *job, GError **error)
+{
+  for (guint i = trials->all->len; i-- > 0;) {
+    QsTrial *trial = trials->all->pdata[i];
+    if (trial->candidate->keeps_budget && !trial->candidate->is_measured &&
+        qs_trials_is_close(trials, trial->price.cost) && !race(trials, trial, FALSE, job, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+gboolean
+qs_trials_race_out(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error)
+{
+  return race(trials, trial, TRUE, job, error) && race_contenders(trials, job, error);
+}
+
+static gboolean
+is_own_reference(const QsTrials *trials)
+{
+  return trials->split->reference->model == trials->split->model;
 }
 
 /* Returns: (transfer full) */
@@ -102,83 +192,11 @@ open_runner(const QsTrials *trials, QsVariant *variant)
                              trials->options->n_threads);
 }
 
-typedef struct {
-  QsRunner *runner;
-  Ending ending;
-  const char *stage;
-} Run;
-
-/* Brings @evaluation, which is of the split's samples from @first on, up to @end. */
-static gboolean
-run_samples(QsTrials *trials, const Run *run, QsEvaluation *evaluation, guint first, guint end,
-            const QsJob *job, GError **error)
-{
-  g_auto(QsSplitCursor) cursor = {trials->split, first + qs_evaluation_count(evaluation)};
-
-  while (cursor.next < end) {
-    if (!qs_job_report(job, (double)(cursor.next - first) / (end - first), run->stage, error) ||
-        !qs_split_cursor_advance(&cursor, job, error))
-      return FALSE;
-
-    g_autoptr(GPtrArray) outputs = qs_runner_compute(run->runner, cursor.feeds, job, error);
-    if (!outputs)
-      return FALSE;
-    qs_outputs_make_real(trials->split->model->graph, outputs);
-    if (!qs_evaluation_add(evaluation, outputs, cursor.expected, cursor.label, error))
-      return FALSE;
-
-    /* Looking less often as the run goes on keeps this linear. */
-    guint count = qs_evaluation_count(evaluation);
-    if (count >= MIN_SAMPLES && count % (1 + count / 64) == 0) {
-      QsLoss loss = sum_up(evaluation);
-      if (may_end(trials, run->ending, &loss, end - first))
-        break;
-    }
-  }
-  return TRUE;
-}
-
-/* Gives the trial a new candidate, with the scores so far. */
-static void
-publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft, const QsConfig *config)
-{
-  const QsTuneOptions *options = trials->options;
-  QsLoss searched = sum_up(trial->searched), held_out = sum_up(trial->held_out);
-  gboolean is_checked = held_out.n_samples > 0;
-  QsLoss judge = is_checked ? held_out : searched;
-
-  /* Until it is checked, its margin is the one that the held-out samples will leave. */
-  if (!is_checked)
-    judge.error *=
-        sqrt((double)searched.n_samples / (trials->split->count - trials->split->n_searched));
-  trial->loss = qs_loss_assured(&judge);
-  draft.config = qs_config_copy(config);
-  draft.searched = (QsScore){searched.n_samples, options->metric->to_value(searched.counted),
-                             qs_evaluation_sqnr(trial->searched)};
-  draft.held_out = is_checked
-                       ? (QsScore){held_out.n_samples, options->metric->to_value(held_out.counted),
-                                   qs_evaluation_sqnr(trial->held_out)}
-                       : (QsScore){0};
-  draft.assured = is_checked ? options->metric->to_value(trial->loss) : NAN;
-  draft.keeps_budget = is_within(trials, searched.counted) && is_within(trials, held_out.counted) &&
-                       trial->loss <= trials->max_loss;
-  /* The search aims by this, so it must show whichever part missed. */
-  if (!draft.keeps_budget)
-    trial->loss = fmax(trial->loss, fmax(searched.expected, held_out.expected));
-  g_clear_pointer(&trial->candidate, qs_candidate_unref);
-  trial->candidate = g_atomic_rc_box_dup(sizeof draft, &draft);
-  g_debug(
-      "candidate %u: cost %.3f, %.1f dB, loss %.4f counted and %.4f ± %.4f expected on %u samples",
-      draft.index, trial->cost, draft.searched.sqnr_db, judge.counted, judge.expected, judge.error,
-      judge.n_samples);
-  if (options->found)
-    options->found(trial->candidate, options->user_data);
-}
-
 QsTrial *
 qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError **error)
 {
   QsSampleSplit *split = trials->split;
+  guint index = trials->all->len;
   QsPrice price;
 
   for (guint i = 0; i < trials->all->len; i++)
@@ -191,73 +209,152 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
     return NULL;
 
   g_autoptr(QsTrial) trial = g_new(QsTrial, 1);
-  *trial = (QsTrial){.cost = price.cost,
+  *trial = (QsTrial){.price = price,
+                     .race.speed_up = index == 0 && trials->finalists,
+                     .has_raced_out = !trials->finalists,
                      .predicted_noise = NAN,
                      .searched = qs_evaluation_new(trials->options->metric),
                      .held_out = qs_evaluation_new(trials->options->metric)};
-  gboolean is_reference = !variant->configured->differs &&
-                          split->reference->model == split->model &&
+  gboolean is_reference = !variant->configured->differs && is_own_reference(trials) &&
                           !qs_graph_has_integers(split->model->graph);
   guint count = is_reference ? MIN(N_FORMAL_SAMPLES, split->n_kept) : split->n_kept;
-  g_autofree char *stage = g_strdup_printf(_("Trying candidate %u"), trials->all->len);
+  g_autofree char *stage = g_strdup_printf(_("Trying candidate %u"), index);
   g_autoptr(QsRunner) runner = open_runner(trials, variant);
-  const Run run = {runner, trials->was_misled ? END_ON_MISS : END_ON_VERDICT, stage};
-  if (!run_samples(trials, &run, trial->searched, 0, count, job, error))
+  const QsTrialRun run = {split, runner,
+                          .ending = trials->was_misled ? QS_END_ON_MISS : QS_END_ON_VERDICT,
+                          .stage = stage};
+  if (!qs_trial_run_samples(&run, trial->searched, 0, count, job, error))
     return NULL;
 
-  QsCandidate draft = {trials->all->len, .latency_ms = price.latency_ms, .n_bytes = price.n_bytes,
-                       .layers =
-                           qs_count_layers(split->model->graph, variant->configured->precisions)};
-  publish(trials, trial, draft, config);
-  g_ptr_array_add(trials->all, trial);
-  return g_steal_pointer(&trial);
+  g_autoptr(QsConfig) copy = qs_config_copy(config);
+  QsTrial *added = g_steal_pointer(&trial);
+  g_clear_pointer(&runner, qs_runner_free);
+  g_ptr_array_add(trials->all, added);
+  publish(trials, added,
+          (QsCandidate){
+              index, copy, .engine = *qs_engine_info(trials->engine), .n_bytes = price.n_bytes,
+              .layers = qs_count_layers(split->model->graph, variant->configured->precisions)});
+  log_trial(added);
+  return race_contenders(trials, job, error) ? added : NULL;
+}
+
+static void
+start_over(const QsTrials *trials, QsEvaluation **evaluation)
+{
+  qs_evaluation_free(*evaluation);
+  *evaluation = qs_evaluation_new(trials->options->metric);
+}
+
+/* The held-out samples come first, since the others cannot make up for a miss there. */
+static gboolean
+run_all(QsTrials *trials, QsTrial *trial, QsTrialRun run, const QsJob *job, GError **error)
+{
+  const QsSampleSplit *split = trials->split;
+  gboolean was_kept = trial->candidate->keeps_budget;
+  double share = (double)(split->count - split->n_searched) / split->count;
+  QsSubJob part;
+
+  run.ending = was_kept ? QS_END_ON_MISS : QS_END_NEVER;
+  if (run.session)
+    start_over(trials, &trial->held_out);
+  if (!qs_trial_run_samples(&run, trial->held_out, split->n_searched, split->count,
+                            qs_sub_job_init(&part, job, 0, share), error))
+    return FALSE;
+
+  QsLoss held_out = qs_evaluation_sum_up(trial->held_out);
+  if (!was_kept || (qs_tune_allows(trials->options, held_out.counted) &&
+                    qs_loss_assured(&held_out) <= qs_tune_max_loss(trials->options))) {
+    if (run.session)
+      start_over(trials, &trial->searched);
+    if (!qs_trial_run_samples(&run, trial->searched, 0, split->n_searched,
+                              qs_sub_job_init(&part, job, share, 1), error))
+      return FALSE;
+  }
+  trials->was_misled |=
+      was_kept && !qs_tune_allows(trials->options, qs_evaluation_sum_up(trial->searched).counted);
+  trial->is_checked =
+      qs_evaluation_count(trial->searched) + qs_evaluation_count(trial->held_out) == split->count;
+  publish(trials, trial, *trial->candidate);
+  return TRUE;
+}
+
+static gboolean
+run_all_in_engine(QsTrials *trials, QsTrial *trial, const char *stage, const QsJob *job,
+                  GError **error)
+{
+  const QsModel *model = trials->split->model;
+  const QsJob quiet = {job ? job->cancellable : NULL};
+  QsEngineSession *session =
+      qs_finalists_load(trials->finalists, trial->candidate->config, &quiet, error);
+  g_autoptr(QsEngineSession) source = NULL;
+
+  if (!session || (is_own_reference(trials) && qs_graph_has_integers(model->graph) &&
+                   !(source = qs_engine_load(trials->engine, model, model->graph,
+                                             trials->options->n_threads, 0, &quiet, error))))
+    return FALSE;
+  return run_all(trials, trial, (QsTrialRun){trials->split, NULL, session, source, .stage = stage},
+                 job, error);
 }
 
 gboolean
 qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error)
 {
   QsSampleSplit *split = trials->split;
-  g_autoptr(QsCandidate) old = qs_candidate_ref(trial->candidate);
-  g_autofree char *stage = g_strdup_printf(_("Checking candidate %u"), old->index);
+  g_autofree char *stage = g_strdup_printf(_("Checking candidate %u"), trial->candidate->index);
   g_autoptr(QsVariant) variant =
-      qs_variant_new(split->model, old->config, trials->space->feeds, job, error);
+      qs_variant_new(split->model, trial->candidate->config, trials->space->feeds, job, error);
 
   if (!variant)
     return FALSE;
 
-  g_autoptr(QsRunner) runner = open_runner(trials, variant);
-  const Run run = {runner, old->keeps_budget ? END_ON_MISS : END_NEVER, stage};
-  double share = (double)(split->count - split->n_searched) / split->count;
+  gboolean in_engine = trials->finalists &&
+                       !qs_engine_info_is_builtin(qs_engine_info(trials->engine)) &&
+                       (variant->configured->differs || !is_own_reference(trials));
+  /* The engine's CPU may be spared a fault that others of the target have. */
+  double ours = !in_engine ? 1 : variant->may_saturate ? 0.5 : 0;
+  GError *failure = NULL;
   QsSubJob part;
-  if (!run_samples(trials, &run, trial->held_out, split->n_searched, split->count,
-                   qs_sub_job_init(&part, job, 0, share), error))
+  if (ours > 0) {
+    g_autoptr(QsRunner) runner = open_runner(trials, variant);
+    if (!run_all(trials, trial, (QsTrialRun){split, runner, .stage = stage},
+                 qs_sub_job_init(&part, job, 0, ours), error))
+      return FALSE;
+    in_engine &= trial->candidate->keeps_budget;
+  }
+  if (in_engine &&
+      !run_all_in_engine(trials, trial, stage, qs_sub_job_init(&part, job, ours, 1), &failure) &&
+      !survive_refusal(trials, trial, failure, error))
     return FALSE;
-
-  QsLoss held_out = sum_up(trial->held_out);
-  gboolean may_keep =
-      is_within(trials, held_out.counted) && qs_loss_assured(&held_out) <= trials->max_loss;
-  if ((may_keep || run.ending == END_NEVER) &&
-      !run_samples(trials, &run, trial->searched, 0, split->n_searched,
-                   qs_sub_job_init(&part, job, share, 1), error))
-    return FALSE;
-  trials->was_misled |= old->keeps_budget && !is_within(trials, sum_up(trial->searched).counted);
-  publish(trials, trial, *old, old->config);
-  return TRUE;
+  log_trial(trial);
+  return race_contenders(trials, job, error);
 }
 
-gboolean
-qs_trial_has_run_all(const QsTrials *trials, const QsTrial *trial)
+/* What is minimized. The start has 1, and a gain in time counts only once it is measured. */
+static double
+find_cost(const QsTrials *trials, const QsTrial *trial)
 {
-  return qs_evaluation_count(trial->searched) + qs_evaluation_count(trial->held_out) ==
-         trials->split->count;
+  const QsRace *timed = &trial->race;
+
+  if (!trials->finalists || trials->options->objective != QS_MINIMIZE_LATENCY)
+    return trial->price.cost;
+  if (trial->candidate->index == 0)
+    return 1;
+
+  double cost = timed->speed_up > 0 ? 1 / timed->speed_up : trial->price.cost;
+  double assured = timed->speed_up * (trial->has_raced_out ? 1 - 2 * timed->error : 1);
+  return assured >= LEAST_SPEED_UP ? cost : fmax(cost, nextafter(1, 2));
 }
 
 static gboolean
-is_better(const QsTrial *a, const QsTrial *b)
+is_better(const QsTrials *trials, const QsTrial *a, const QsTrial *b)
 {
+  if (!a->candidate->refusal != !b->candidate->refusal)
+    return !a->candidate->refusal;
   if (a->candidate->keeps_budget != b->candidate->keeps_budget)
     return a->candidate->keeps_budget;
-  return a->candidate->keeps_budget || a->loss == b->loss ? a->cost < b->cost : a->loss < b->loss;
+  return a->candidate->keeps_budget || a->loss == b->loss
+             ? find_cost(trials, a) < find_cost(trials, b)
+             : a->loss < b->loss;
 }
 
 QsTrial *
@@ -266,7 +363,7 @@ qs_trials_best(const QsTrials *trials)
   QsTrial *best = NULL;
 
   for (guint i = 0; i < trials->all->len; i++)
-    if (!best || is_better(trials->all->pdata[i], best))
+    if (!best || is_better(trials, trials->all->pdata[i], best))
       best = trials->all->pdata[i];
   return best;
 }

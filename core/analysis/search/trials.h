@@ -1,13 +1,16 @@
 /* The configs that the tuner has run, and how they did. */
 #pragma once
 
-#include "core/analysis/search/sample-split.h"
+#include "core/analysis/search/finalists.h"
 #include "core/analysis/search/search-space.h"
-#include "core/metrics/evaluation.h"
+#include "core/analysis/search/trial-run.h"
 
 typedef struct {
   QsCandidate *candidate;
-  double cost;
+  QsPrice price;
+  QsRace race;            /* against the start; zero until it is timed */
+  gboolean has_raced_out; /* that is good enough to promise */
+  gboolean is_checked;    /* on every sample */
   double loss;            /* that it can be counted on to stay within, by the samples so far */
   double predicted_noise; /* for the search to fill in; else NAN */
   QsEvaluation *searched;
@@ -18,23 +21,29 @@ typedef struct {
   const QsTuneOptions *options;
   QsSampleSplit *split;
   QsSearchSpace *space;
-  GPtrArray *all; /* of QsTrial, by index */
-  double max_loss;
-  gboolean was_misled; /* a run that ended early missed the samples that break the budget */
+  QsEngine *engine;
+  QsFinalists *finalists; /* (nullable): NULL where prices are all that there is */
+  GPtrArray *all;         /* of QsTrial, by index; the first is the start */
+  gboolean was_misled;    /* a run that ended early missed the samples that break the budget */
 } QsTrials;
 
-/* @split and @space must outlive it. Returns: (transfer full) */
-QsTrials *qs_trials_new(QsSampleSplit *split, QsSearchSpace *space);
+/* The arguments must outlive it. Returns: (transfer full) */
+QsTrials *qs_trials_new(QsSampleSplit *split, QsSearchSpace *space, QsEngine *engine,
+                        QsFinalists *finalists);
 void qs_trials_free(QsTrials *trials);
 
-/* Runs @config on the searched samples, until the verdict is clear. A config that was tried is not
- * run again. Returns: (transfer none) */
+/* Runs @config on the searched samples, until the verdict is clear, and times it if it may be the
+ * fastest. A config that was tried is not run again. Returns: (transfer none) */
 QsTrial *qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError **error);
-/* Runs it on all other samples. While it is not known to miss the budget, a clear miss ends that
- * early; so it keeps the budget only by every sample. */
+/* Times it well enough to promise its speed. It may then no longer be the best. */
+gboolean qs_trials_race_out(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error);
+/* Runs it on all samples, in the engine. While it is not known to miss the budget, a clear miss
+ * ends that early; so it keeps the budget only by every sample. */
 gboolean qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error);
 
-gboolean qs_trial_has_run_all(const QsTrials *trials, const QsTrial *trial);
+/* Whether a config with that price could turn out faster than the best so far. */
+gboolean qs_trials_is_close(const QsTrials *trials, double cost);
 
-/* The cheapest one that keeps the budget, else the closest. Returns: (nullable) (transfer none) */
+/* The cheapest one that keeps the budget, else the closest. None beats the start on latency unless
+ * the engine has shown that. Returns: (nullable) (transfer none) */
 QsTrial *qs_trials_best(const QsTrials *trials);

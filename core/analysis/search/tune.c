@@ -5,6 +5,7 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/search/config-from-assignment.h"
+#include "core/analysis/search/engine-prices.h"
 #include "core/analysis/search/greedy-search.h"
 #include "core/analysis/search/surrogate.h"
 #include "core/analysis/search/trials.h"
@@ -36,13 +37,19 @@ typedef struct {
   const QsJob *job;
   gsize max_bytes;
   QsSampleSplit *split;
+  QsEngine *engine;
+  char *engine_failure;
+  QsFinalists *finalists;
+  QsCostModel *prices;
   QsSearchSpace *space;
   QsTrials *trials;
   guint8 *cheapest;
+  double cheapest_cost;
   QsSurrogate *surrogate;
   gboolean has_ranked;
   guint n_proposals;
   QsSubJob part;
+  QsJob quiet; /* it cancels, and shows no progress */
 } Search;
 
 static void
@@ -52,6 +59,10 @@ search_clear(Search *search)
   g_free(search->cheapest);
   g_clear_pointer(&search->trials, qs_trials_free);
   g_clear_pointer(&search->space, qs_search_space_free);
+  g_clear_pointer(&search->prices, qs_cost_model_free);
+  g_clear_pointer(&search->finalists, qs_finalists_free);
+  g_free(search->engine_failure);
+  g_clear_pointer(&search->engine, qs_engine_free);
   g_clear_pointer(&search->split, qs_sample_split_free);
 }
 
@@ -124,7 +135,14 @@ is_promising(const Search *search, double cost)
 {
   const QsTrial *best = qs_trials_best(search->trials);
 
-  return !best->candidate->keeps_budget || cost < best->cost * (1 - LEAST_GAIN);
+  return !best->candidate->keeps_budget || cost < best->price.cost * (1 - LEAST_GAIN);
+}
+
+/* Prices may be wrong about which of two models is faster, so the engine gets to see both. */
+static gboolean
+may_win(const Search *search, double cost)
+{
+  return is_promising(search, cost) || qs_trials_is_close(search->trials, cost);
 }
 
 /* Tries the pins with only a default, if that could be the best. */
@@ -137,10 +155,10 @@ try_default(Search *search, QsPrecision precision, GError **error)
   config->default_precision = precision;
 
   g_autoptr(QsVariant) variant =
-      qs_variant_new(search->model, config, search->space->feeds, search->job, error);
+      qs_variant_new(search->model, config, search->space->feeds, &search->quiet, error);
   return variant &&
-         qs_search_space_price_variant(search->space, variant, &price, search->job, error) &&
-         (!is_promising(search, price.cost) || try_config(search, config, error));
+         qs_search_space_price_variant(search->space, variant, &price, &search->quiet, error) &&
+         (!may_win(search, price.cost) || try_config(search, config, error));
 }
 
 static gboolean
@@ -162,11 +180,35 @@ calibrate_for_groups(Search *search, GError **error)
 
   for (guint i = 0; i < space->n_groups; i++)
     if (qs_search_group_offers(&space->groups[i], QS_PRECISION_INT8))
-      qs_config_set_node(lowest, space->groups[i].node->id, QS_PRECISION_INT8);
+      qs_search_group_choose(&space->groups[i], lowest, QS_PRECISION_INT8);
   if (!calibrate(search, lowest, 0, error))
     return FALSE;
   qs_config_set_calibration(space->pins, lowest->calibration);
   return TRUE;
+}
+
+/* Unless the user has asked for this engine, our own kernels stand in if it does not run the model
+ * as it is. */
+static gboolean
+load_start(Search *search, const QsConfig *config, GError **error)
+{
+  const QsTuneOptions *options = search->options;
+  g_autoptr(QsConfig) start = qs_config_dup_start(search->model, config);
+  g_autoptr(GError) failure = NULL;
+
+  search->finalists =
+      qs_finalists_new(search->engine, search->model, start, search->split->feeds->pdata[0],
+                       options->n_threads, &search->quiet, &failure);
+  if (search->finalists)
+    return TRUE;
+  if (!qs_is_engine_failure(failure) || qs_engine_choice_insists(options->engine)) {
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+  }
+  search->engine_failure = g_strdup(failure->message);
+  qs_engine_free(search->engine);
+  search->engine = qs_engine_open(NULL, &config->parsed_target, NULL, NULL);
+  return load_start(search, config, error);
 }
 
 static gboolean
@@ -174,6 +216,10 @@ prepare(Search *search, const QsConfig *config, GError **error)
 {
   const QsTuneOptions *options = search->options;
   const QsModel *reference = config->reference_model ? config->reference_model : search->model;
+
+  search->engine = qs_engine_open(options->engine, &config->parsed_target, search->job, error);
+  if (!search->engine)
+    return FALSE;
 
   const QsCalibration *given =
       qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
@@ -197,11 +243,15 @@ prepare(Search *search, const QsConfig *config, GError **error)
       !qs_job_report(begin(search, RUNS_FOR_TIMING), 0, _("Timing each choice"), error))
     return FALSE;
 
-  search->space = qs_search_space_new(search->model, calibrated, search->split->feeds->pdata[0],
-                                      options, search->job, error);
+  if (!options->cost_model && !load_start(search, calibrated, error))
+    return FALSE;
+  search->prices = qs_engine_prices_new(search->engine, search->model, options->n_threads);
+  search->space = qs_search_space_new(
+      search->model, calibrated, search->split->feeds->pdata[0], options->objective,
+      options->cost_model ? options->cost_model : search->prices, &search->quiet, error);
   if (!search->space || !calibrate_for_groups(search, error))
     return FALSE;
-  search->trials = qs_trials_new(search->split, search->space);
+  search->trials = qs_trials_new(search->split, search->space, search->engine, search->finalists);
   return TRUE;
 }
 
@@ -220,8 +270,8 @@ measure_groups(Search *search, GError **error)
                    .allows_winograd = TRUE};
 
   search->has_ranked = TRUE;
-  return qs_surrogate_measure(search->surrogate, &sweep, begin(search, estimate_ranking(search)),
-                              error);
+  return qs_surrogate_measure(search->surrogate, search->cheapest_cost, &sweep,
+                              begin(search, estimate_ranking(search)), error);
 }
 
 /* The foretold noise at which the budget should just be kept: between the nearest trials on either
@@ -231,12 +281,12 @@ aim(const Search *search)
 {
   const QsTrial *missed = NULL, *kept = NULL;
   const GPtrArray *all = search->trials->all;
-  double wanted = search->trials->max_loss;
+  double wanted = qs_tune_max_loss(search->options);
   guint n_misses = 0;
 
   for (guint i = 0; i < all->len; i++) {
     const QsTrial *trial = all->pdata[i];
-    if (isnan(trial->predicted_noise))
+    if (isnan(trial->predicted_noise) || trial->candidate->refusal)
       continue;
     n_misses = trial->candidate->keeps_budget ? 0 : n_misses + 1;
     if (!trial->candidate->keeps_budget &&
@@ -268,7 +318,7 @@ static gboolean
 try_proposal(Search *search, gboolean *tried, GError **error)
 {
   g_autofree guint8 *assignment = qs_surrogate_propose(search->surrogate, aim(search));
-  double cost = qs_search_space_cost(search->space, assignment, search->job, error);
+  double cost = qs_search_space_cost(search->space, assignment, &search->quiet, error);
   guint n_before = search->trials->all->len;
 
   *tried = FALSE;
@@ -304,6 +354,23 @@ close_in(Search *search, QsTrial *bottom, GError **error)
   return TRUE;
 }
 
+/* The cheapest assignment has won on prices alone. */
+static gboolean
+try_plain_defaults(Search *search, const QsTrial *bottom, GError **error)
+{
+  static const QsPrecision defaults[] = {QS_PRECISION_INT8, QS_PRECISION_DYNAMIC};
+
+  for (guint i = 0; bottom && bottom->candidate->keeps_budget && i < G_N_ELEMENTS(defaults); i++) {
+    g_autofree guint8 *assignment =
+        qs_search_space_dup_uniform_assignment(search->space, defaults[i]);
+    double cost = qs_search_space_cost(search->space, assignment, &search->quiet, error);
+    if (isnan(cost) ||
+        (qs_trials_is_close(search->trials, cost) && !try_assignment(search, assignment, error)))
+      return FALSE;
+  }
+  return TRUE;
+}
+
 static gboolean
 run_search(Search *search, GError **error)
 {
@@ -323,9 +390,11 @@ run_search(Search *search, GError **error)
       return FALSE;
     search->surrogate = qs_surrogate_new(search->space, search->cheapest);
 
-    double cost = qs_search_space_cost(search->space, search->cheapest, search->job, error);
+    double cost = search->cheapest_cost =
+        qs_search_space_cost(search->space, search->cheapest, &search->quiet, error);
     if (isnan(cost) ||
-        (is_promising(search, cost) && !(bottom = try_assignment(search, search->cheapest, error))))
+        (may_win(search, cost) && !(bottom = try_assignment(search, search->cheapest, error))) ||
+        !try_plain_defaults(search, bottom, error))
       return FALSE;
   }
 
@@ -334,13 +403,13 @@ run_search(Search *search, GError **error)
       return FALSE;
 
     QsTrial *best = qs_trials_best(search->trials);
-    if (qs_trial_has_run_all(search->trials, best))
+    if (best->has_raced_out && best->is_checked)
       return TRUE;
-    if (!qs_trials_check(search->trials, best,
-                         begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error))
+    if (!best->has_raced_out
+            ? !qs_trials_race_out(search->trials, best, begin(search, RUNS_FOR_TIMING), error)
+            : !qs_trials_check(search->trials, best,
+                               begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error))
       return FALSE;
-    if (best->candidate->keeps_budget)
-      return TRUE;
   }
 }
 
@@ -349,7 +418,8 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
         GError **error)
 {
   g_auto(Search) search = {model, options, job,
-                           options->max_bytes ? options->max_bytes : QS_TUNE_MEMORY};
+                           options->max_bytes ? options->max_bytes : QS_TUNE_MEMORY,
+                           .quiet = {job ? job->cancellable : NULL}};
   g_autoptr(GError) failure = NULL;
 
   if (options->metric->needs_labels && !qs_samples_have_labels(options->samples))
@@ -359,7 +429,8 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
     return NULL;
   if (!run_search(&search, &failure) &&
       (search.trials->all->len == 0 ||
-       !g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED))) {
+       !(g_error_matches(failure, G_IO_ERROR, G_IO_ERROR_CANCELLED) ||
+         qs_is_engine_failure(failure)))) {
     g_propagate_error(error, g_steal_pointer(&failure));
     return NULL;
   }
@@ -369,6 +440,8 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref),
       .best = qs_trials_best(search.trials)->candidate,
       .cancelled = failure != NULL,
+      .engine_failure =
+          g_strdup(qs_is_engine_failure(failure) ? failure->message : search.engine_failure),
       .n_samples = search.split->count,
       .n_kept = search.split->n_kept,
       .n_pinned = search.space->pinned->len,
@@ -388,5 +461,6 @@ void
 qs_tune_result_free(QsTuneResult *result)
 {
   g_ptr_array_unref(result->candidates);
+  g_free(result->engine_failure);
   g_free(result);
 }

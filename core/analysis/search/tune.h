@@ -4,7 +4,7 @@
 #include "core/analysis/inspect/outcome.h"
 #include "core/analysis/search/cost-model.h"
 #include "core/config/config.h"
-#include "core/graph/model.h"
+#include "core/engines/engine.h"
 #include "core/metrics/metric.h"
 #include "core/samples/samples.h"
 
@@ -25,7 +25,12 @@ typedef struct {
 typedef struct {
   guint index;      /* in the order found; 0 is the model with only the user's pins */
   QsConfig *config; /* complete: with the pins and the calibration */
+  QsEngineInfo engine;
+  /* The engine has timed the whole model, in turns with the first candidate. Any other latency is
+   * that one's, scaled by the sum of the engine's times for each step. */
+  gboolean is_measured;
   double latency_ms;
+  char *refusal;   /* (nullable): why the engine does not run it; it then keeps no budget */
   guint64 n_bytes; /* of the weights */
   QsLayerCounts layers;
   QsScore searched;
@@ -40,7 +45,7 @@ QsCandidate *qs_candidate_ref(QsCandidate *candidate);
 void qs_candidate_unref(QsCandidate *candidate);
 
 /* Called on the working thread. A candidate comes again, as a new object with the same index,
- * once it is checked on the held-out samples. @candidate: (transfer none) */
+ * whenever its figures change. @candidate: (transfer none) */
 typedef void (*QsCandidateFunc)(QsCandidate *candidate, gpointer user_data);
 
 typedef struct {
@@ -51,8 +56,9 @@ typedef struct {
   guint max_samples; /* 0 for all */
   gsize max_bytes;   /* for the samples and tensors that are kept; 0 for QS_TUNE_MEMORY */
   guint n_threads;
-  QsCostModel *cost_model; /* (nullable): NULL for the times of our own kernels */
-  QsCandidateFunc found;   /* (nullable) */
+  const QsEngineChoice *engine; /* (nullable): NULL for our own kernels */
+  QsCostModel *cost_model;      /* (nullable): its prices stand for all of the engine's times */
+  QsCandidateFunc found;        /* (nullable) */
   gpointer user_data;
 } QsTuneOptions;
 
@@ -68,9 +74,12 @@ typedef struct {
   /* One of those: the best that keeps the budget, or else the closest. */
   QsCandidate *best;
   gboolean cancelled; /* so a better one may exist, and best->held_out may be missing */
-  guint n_samples;    /* on all of which the best one ran, unless it was cancelled */
-  guint n_kept;       /* of the searched ones: in memory, for each candidate to run on */
-  guint n_pinned;     /* nodes that the config's rules and names kept from being chosen */
+  /* (nullable): how the engine failed. It was then @cancelled, or if the engine did not run the
+   * first candidate, went on with our own kernels. */
+  char *engine_failure;
+  guint n_samples; /* on all of which the best one ran, unless it was cancelled */
+  guint n_kept;    /* of the searched ones: in memory, for each candidate to run on */
+  guint n_pinned;  /* nodes that the config's rules and names kept from being chosen */
   QsAccuracy labelled;
   gboolean distrusts_labels;   /* that is near chance, so every changed class counted as a loss */
   const char *lack_of_choices; /* (nullable), translated: why there was nothing to choose */

@@ -4,6 +4,7 @@
 #include "core/graph/body.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
+#include "core/passes/query.h"
 #include "core/targets/builtin/attributes.h"
 #include "core/targets/forms/layout.h"
 #include "core/targets/saturation.h"
@@ -35,6 +36,7 @@ qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *fe
   const QsTargetChoice *target = &config->parsed_target;
 
   variant->model = model;
+  variant->feeds = feeds;
   if (!(variant->configured = qs_model_apply_calibrated(model, config, job, error)) ||
       !(variant->fused = qs_target_apply(target, variant->configured->graph, qs_runtime_evaluate,
                                          NULL, job, error)))
@@ -44,7 +46,8 @@ qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *fe
     return NULL;
   /* Our own weights are safe. With a file's, a candidate has to keep the budget on the target's
    * saturating kernels too. */
-  if (qs_target_saturates(target) && qs_graph_has_integers(model->graph))
+  variant->may_saturate = qs_target_saturates(target) && qs_graph_has_integers(model->graph);
+  if (variant->may_saturate)
     qs_graph_mark_saturation(variant->fused);
   return g_steal_pointer(&variant);
 }
@@ -81,7 +84,7 @@ find_finished(const QsNode *node)
   gboolean is_add = qs_node_is(node, "Add");
 
   if (!is_clamp && !is_add && !qs_node_is(node, "BatchNormalization"))
-    return NULL;
+    return qs_find_silu_sigmoid(node);
 
   guint slot = is_add && qs_value_is_weight(qs_node_input(node, 0)) ? 1 : 0;
   const QsValue *input = qs_node_input(node, slot);

@@ -8,10 +8,12 @@ typedef struct {
   const QsModel *model;
   QsConfigured *configured;
   QsGraph *fused; /* for any shapes */
-  QsGraph *fixed; /* for those of the feeds that it was made with */
+  QsGraph *fixed; /* for those of @feeds */
+  const GPtrArray *feeds;
+  gboolean may_saturate; /* and @fused emulates that */
 } QsVariant;
 
-/* @config: calibrated if need be. Returns: (transfer full) */
+/* @config: calibrated if need be. @feeds must outlive the result. Returns: (transfer full) */
 QsVariant *qs_variant_new(const QsModel *model, const QsConfig *config, const GPtrArray *feeds,
                           const QsJob *job, GError **error);
 void qs_variant_free(QsVariant *variant);
@@ -26,7 +28,8 @@ void qs_graph_allow_winograd(QsGraph *graph);
 /* Whether anything in it is quantized. */
 gboolean qs_graph_has_integers(const QsGraph *graph);
 
-/* The node whose bias, BatchNormalization or clamp @node is, through any others; else @node. */
+/* The node whose bias, BatchNormalization or clamp @node is, or the Sigmoid of a SiLU's Mul,
+ * through any others; else @node. */
 const QsNode *qs_node_find_head(const QsNode *node);
 
 /* Why @graph has no node of its own to try precisions on. Returns: a translated sentence */

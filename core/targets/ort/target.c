@@ -89,6 +89,7 @@ const QsInt8Style qs_ort_int8 = {
     .needs_whole_softmax_scale = TRUE,
     .joins_bias = TRUE,
     .products_give_floats = TRUE,
+    .copies_dq = TRUE,
 };
 
 #define ON_ANY_CPU                                                                                 \

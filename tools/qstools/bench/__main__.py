@@ -20,6 +20,7 @@ from qstools.bench import (
     opening,
     prediction,
     profiling,
+    promises,
     quantizer,
     repairs,
     scale,
@@ -29,6 +30,7 @@ from qstools.bench import (
 )
 from qstools.bench.harness import Bench
 from qstools.catalog import MODELS, VARIANTS, ZooModel
+from qstools.detectors import DETECTORS
 from qstools.files import DEFAULT_ZOO, SOURCE_ROOT
 
 SECTIONS = {
@@ -46,6 +48,7 @@ SECTIONS = {
     "opening": opening.report,
     "scale": scale.report,
     "quantizer": quantizer.report,
+    "promises": promises.report,
     "tuning": tuning.report,
     "sensitivity": tuning.report_sensitivity,
 }
@@ -66,7 +69,9 @@ def _make_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("--zoo", type=Path, default=DEFAULT_ZOO, metavar="DIR", help="default: %(default)s")
-    add("--only", action="append", choices=MODELS, help="repeatable; default: every model")
+    add("--only", action="append", choices=[*MODELS, *DETECTORS], help="repeatable; default: all")
+    add("--engine", action="append", choices=promises.ENGINES, help="repeatable; default: both")
+    add("--earlier", type=Path, metavar="CLI", help="an earlier build, to compare searches with")
     add("--section", action="append", choices=SECTIONS, help="repeatable; default: every section")
     for name, default, meaning in (
         ("--threads", 1, "threads for both runtimes"),
@@ -98,7 +103,8 @@ def main() -> int:
     cli = build.absolute() / "app/cli/quantscope-cli"
     if not cli.exists():
         parser.error(f"{cli} has not been built")
-    models = [MODELS[name] for name in arguments.only or MODELS]
+    names = arguments.only or [*MODELS, *DETECTORS]
+    models = [MODELS[name] for name in names if name in MODELS]
     if missing := [model.name for model in models if not _is_in_zoo(model, arguments.zoo)]:
         parser.error(f"{arguments.zoo} lacks {', '.join(missing)}: run tools/zoo, or use --only")
 
@@ -110,6 +116,9 @@ def main() -> int:
             zoo=arguments.zoo,
             scratch=Path(scratch),
             models=models,
+            detectors=[DETECTORS[name] for name in names if name in DETECTORS],
+            engines=arguments.engine or list(promises.ENGINES),
+            earlier=arguments.earlier,
             threads=arguments.threads,
             rounds=arguments.rounds,
             runs=arguments.runs,

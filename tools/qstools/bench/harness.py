@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from qstools.catalog import ZooModel
+from qstools.detectors import Detector
 from qstools.files import SOURCE_ROOT
 from qstools.samples import Samples, load_samples, save_samples
 
@@ -51,6 +52,9 @@ class Bench:
     zoo: Path
     scratch: Path
     models: Sequence[ZooModel]
+    detectors: Sequence[Detector]
+    engines: Sequence[str]
+    earlier: Path | None
     threads: int
     rounds: int
     runs: int
