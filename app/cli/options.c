@@ -157,7 +157,7 @@ take_config_option(const char *flag, const char *text, gpointer data, GError **e
       qs_quant_option_parse(option, text, &options->quantizer, &cause);
   for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
     if (g_str_equal(name, qs_sample_option_table[i].flag))
-      qs_sample_options_set(&options->samples, i, text, &cause);
+      qs_sample_options_enter(&options->samples, i, text, NULL, &cause);
   return !cause || qs_usage_error(error, "%s: %s", flag, cause->message);
 }
 

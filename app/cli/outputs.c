@@ -40,9 +40,17 @@ static gboolean
 check_against_inputs(const QsOptions *options, const QsConfig *config, const Output *output,
                      GError **error)
 {
-  const char *inputs[] = {options->model,  options->reference,  config->reference,
-                          options->config, options->data,       options->calibration_data,
-                          options->labels, options->ort_profile};
+  const char *inputs[] = {options->model,
+                          options->reference,
+                          config->reference,
+                          options->config,
+                          options->data,
+                          options->calibration_data,
+                          options->labels,
+                          config->samples.text[QS_SAMPLE_TOKENIZER],
+                          config->samples.text[QS_SAMPLE_ENCODER],
+                          config->samples.text[QS_SAMPLE_PREPROCESSOR],
+                          options->ort_profile};
 
   for (gsize i = 0; i < G_N_ELEMENTS(inputs); i++) {
     if (inputs[i] && inputs[i] != output->replaceable && qs_is_same_file(inputs[i], output->path))

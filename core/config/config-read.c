@@ -134,7 +134,7 @@ read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
     if (!texts)
       return FALSE;
     g_autofree char *text = g_strjoinv(", ", texts);
-    if (!qs_sample_options_set(&config->samples, i, text, &cause))
+    if (!qs_sample_options_enter(&config->samples, i, text, config->path, &cause))
       return qs_yaml_fail(yaml, entry->line, error, "%s", cause->message);
   }
   return entries && check_keys(yaml, entries, keys, error);

@@ -20,10 +20,15 @@ add_options(QsYamlTree *map, const QsQuantOptions *options, const char *section)
 }
 
 static void
-add_sample_options(QsYamlTree *map, const QsSampleOptions *options)
+add_sample_options(QsYamlTree *map, const QsSampleOptions *options, const char *path)
 {
   for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
     const char *key = qs_sample_option_table[i].key;
+    if (qs_sample_option_is_file(i) && *options->text[i]) {
+      g_autofree char *text = qs_path_relate(path, options->text[i]);
+      qs_yaml_tree_add_text(map, key, text);
+      continue;
+    }
     g_auto(GStrv) parts = g_strsplit(options->text[i], ", ", -1);
     QsYamlTree *list = parts[0] && parts[1] ? qs_yaml_tree_add(map, key, QS_YAML_LIST) : NULL;
     if (list)
@@ -137,7 +142,7 @@ qs_config_to_tree(const QsConfig *config, const char *path, const char *calibrat
   if (calibration_file)
     qs_yaml_tree_add_text(calibration, "file", calibration_file);
   add_options(qs_yaml_tree_add(root, "quantizer", QS_YAML_MAP), &config->options, "quantizer");
-  add_sample_options(qs_yaml_tree_add(root, "samples", QS_YAML_MAP), &config->samples);
+  add_sample_options(qs_yaml_tree_add(root, "samples", QS_YAML_MAP), &config->samples, path);
 
   QsYamlTree *rules = qs_yaml_tree_add(root, "rules", QS_YAML_LIST);
   for (guint i = 0; i < config->rules->len; i++)

@@ -1,17 +1,23 @@
 #include "core/config/sample-options.h"
 
+#include "core/formats/paths.h"
 #include "core/graph/bounds.h"
 #include "core/graph/job.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
+#define MAX_COUNT 1000000
+
 const QsSampleOptionInfo qs_sample_option_table[] = {
     [QS_SAMPLE_FIRST_AXIS] = {"first_axis", "first-axis",
                               N_("Split a free first axis into samples, or keep it"),
                               "batch|whole"},
-    [QS_SAMPLE_PRESET] = {"preset", "preset", N_("How images are prepared, unless said below"),
-                          "imagenet|clip|caffe|unit|signed|raw"},
+    [QS_SAMPLE_PRESET] = {"preset", "preset",
+                          N_("How images or sounds are prepared, unless said below"),
+                          "imagenet|clip|caffe|unit|signed|raw|waveform|whisper"},
+    [QS_SAMPLE_PREPROCESSOR] = {"preprocessor", "preprocessor",
+                                N_("A preprocessor_config.json, if not beside the model"), "FILE"},
     [QS_SAMPLE_RESIZE] = {"resize", "resize", N_("An image’s shorter side, or its whole size"),
                           "N|HxW"},
     [QS_SAMPLE_CROP] = {"crop", "crop", N_("The part that is then cut from its centre"), "N|HxW"},
@@ -25,7 +31,21 @@ const QsSampleOptionInfo qs_sample_option_table[] = {
     [QS_SAMPLE_LAYOUT] = {"layout", "layout", N_("Where the input has its channels"), "nchw|nhwc"},
     [QS_SAMPLE_CHANNEL_ORDER] = {"channel_order", "channel-order",
                                  N_("The order of the input’s channels"), "rgb|bgr"},
+    [QS_SAMPLE_RATE] = {"sample_rate", "sample-rate", N_("The rate that sounds get, in Hz"), "N"},
+    [QS_SAMPLE_TOKENIZER] = {"tokenizer", "tokenizer",
+                             N_("A tokenizer.json, if not beside the model"), "FILE"},
+    [QS_SAMPLE_MAX_TOKENS] = {"max_tokens", "max-tokens", N_("Where a text is cut off"), "N"},
+    [QS_SAMPLE_ENCODER] = {"encoder", "encoder", N_("A decoder’s encoder, if not beside it"),
+                           "FILE"},
+    [QS_SAMPLE_DECODE_STEPS] = {"decode_steps", "decode-steps",
+                                N_("A decoder’s steps after each prompt"), "N"},
 };
+
+gboolean
+qs_sample_option_is_file(QsSampleOption option)
+{
+  return g_str_equal(qs_sample_option_table[option].values, "FILE");
+}
 
 static gboolean
 is_size(QsSampleOption option)
@@ -92,12 +112,34 @@ respell_numbers(QsSampleOption option, const char *text, GError **error)
 
 /* Returns: (transfer full) (nullable) */
 static char *
+respell_count(QsSampleOption option, const char *text, GError **error)
+{
+  guint least = option != QS_SAMPLE_DECODE_STEPS;
+  guint64 count;
+
+  if (g_ascii_string_to_unsigned(text, 10, least, MAX_COUNT, &count, NULL))
+    return g_strdup_printf("%u", (guint)count);
+  return QS_FAIL_NULL(error, QS_ERROR_CONFIG,
+                      _("“%s” takes a whole number from %u to %u, not “%s”."),
+                      qs_sample_option_table[option].key, least, MAX_COUNT, text);
+}
+
+/* Returns: (transfer full) (nullable) */
+static char *
 respell(QsSampleOption option, const char *text, GError **error)
 {
   const QsSampleOptionInfo *info = &qs_sample_option_table[option];
   g_autofree char *word = g_strstrip(g_ascii_strdown(text, -1));
   if (!*word)
     return g_steal_pointer(&word);
+  if (qs_sample_option_is_file(option))
+    return strlen(text) < QS_SAMPLE_OPTION_BYTES
+               ? g_strdup(text)
+               : QS_FAIL_NULL(error, QS_ERROR_CONFIG,
+                              _("“%s” takes a path of fewer than %d bytes."), info->key,
+                              QS_SAMPLE_OPTION_BYTES);
+  if (g_str_equal(info->values, "N"))
+    return respell_count(option, word, error);
   if (g_ascii_isupper(*info->values))
     return respell_numbers(option, word, error);
 
@@ -119,6 +161,17 @@ qs_sample_options_set(QsSampleOptions *options, QsSampleOption option, const cha
   return value != NULL;
 }
 
+gboolean
+qs_sample_options_enter(QsSampleOptions *options, QsSampleOption option, const char *text,
+                        const char *holder, GError **error)
+{
+  g_autofree char *path = *text && qs_sample_option_is_file(option)
+                              ? qs_path_resolve(holder ? holder : ".", text)
+                              : NULL;
+
+  return qs_sample_options_set(options, option, path ? path : text, error);
+}
+
 void
 qs_sample_options_merge(QsSampleOptions *options, const QsSampleOptions *overrides)
 {
@@ -134,6 +187,13 @@ qs_sample_options_equal(const QsSampleOptions *a, const QsSampleOptions *b)
     if (!g_str_equal(a->text[i], b->text[i]))
       return FALSE;
   return TRUE;
+}
+
+guint
+qs_sample_options_count(const QsSampleOptions *options, QsSampleOption option, guint fallback)
+{
+  return *options->text[option] ? (guint)g_ascii_strtoull(options->text[option], NULL, 10)
+                                : fallback;
 }
 
 guint

@@ -3,13 +3,16 @@
 
 #include <glib.h>
 
-#define QS_SAMPLE_OPTION_BYTES 96
+#define QS_SAMPLE_OPTION_BYTES 1024
 #define QS_MAX_CHANNELS 4
 
+/* Files know an option by its key, so a new one may go anywhere. */
 typedef enum {
   QS_SAMPLE_FIRST_AXIS,
-  /* The rest are for images. */
+  /* For images and audio. */
   QS_SAMPLE_PRESET,
+  QS_SAMPLE_PREPROCESSOR,
+  /* For images. */
   QS_SAMPLE_RESIZE,
   QS_SAMPLE_CROP,
   QS_SAMPLE_INTERPOLATION,
@@ -18,6 +21,13 @@ typedef enum {
   QS_SAMPLE_STD,
   QS_SAMPLE_LAYOUT,
   QS_SAMPLE_CHANNEL_ORDER,
+  /* For audio. */
+  QS_SAMPLE_RATE,
+  /* For text and decoders. */
+  QS_SAMPLE_TOKENIZER,
+  QS_SAMPLE_MAX_TOKENS,
+  QS_SAMPLE_ENCODER,
+  QS_SAMPLE_DECODE_STEPS,
   QS_N_SAMPLE_OPTIONS,
 } QsSampleOption;
 
@@ -34,13 +44,23 @@ typedef struct {
 
 extern const QsSampleOptionInfo qs_sample_option_table[QS_N_SAMPLE_OPTIONS];
 
+/* Such an option holds an absolute path; in a calibration, the digest of that file. */
+gboolean qs_sample_option_is_file(QsSampleOption option);
+
 /* An empty @text unsets the option. Fails with a QS_ERROR_CONFIG that says what it takes. */
 gboolean qs_sample_options_set(QsSampleOptions *options, QsSampleOption option, const char *text,
                                GError **error);
+/* The same for what a person wrote in the file @holder (nullable), beside which a relative path
+ * starts; without a file, it starts in the current folder. */
+gboolean qs_sample_options_enter(QsSampleOptions *options, QsSampleOption option, const char *text,
+                                 const char *holder, GError **error);
 /* Copies what is set in @overrides. */
 void qs_sample_options_merge(QsSampleOptions *options, const QsSampleOptions *overrides);
 gboolean qs_sample_options_equal(const QsSampleOptions *a, const QsSampleOptions *b);
 
+/* Returns: @fallback if it is not set */
+guint qs_sample_options_count(const QsSampleOptions *options, QsSampleOption option,
+                              guint fallback);
 /* The numbers of a size, mean or deviation. Returns: how many; 0 if it is not set */
 guint qs_sample_options_numbers(const QsSampleOptions *options, QsSampleOption option,
                                 double numbers[QS_MAX_CHANNELS]);

@@ -89,7 +89,7 @@ set_sample_option(guint option, const char *text, gpointer pane, GError **error)
 {
   g_autoptr(QsConfig) config = qs_config_copy(qs_pane_get_state(pane)->config);
 
-  if (!qs_sample_options_set(&config->samples, option, text, error))
+  if (!qs_sample_options_enter(&config->samples, option, text, config->path, error))
     return FALSE;
   qs_document_edit(qs_pane_get_session(pane)->document, g_steal_pointer(&config));
   return TRUE;

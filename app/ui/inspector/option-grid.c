@@ -37,7 +37,8 @@ translate(const char *word)
       {"false", N_("Off")},
       {"true", N_("On")},
       {"first_axis", N_("Free first axis")},
-      {"preset", N_("Image preset")},
+      {"preset", N_("Preset")},
+      {"preprocessor", N_("Preprocessor")},
       {"resize", N_("Resize")},
       {"crop", N_("Crop")},
       {"interpolation", N_("Interpolation")},
@@ -46,6 +47,11 @@ translate(const char *word)
       {"std", N_("Deviation")},
       {"layout", N_("Layout")},
       {"channel_order", N_("Channels")},
+      {"sample_rate", N_("Sample rate")},
+      {"tokenizer", N_("Tokenizer")},
+      {"max_tokens", N_("Most tokens")},
+      {"encoder", N_("Encoder")},
+      {"decode_steps", N_("Decode steps")},
   };
 
   for (gsize i = 0; i < G_N_ELEMENTS(words); i++)

@@ -77,6 +77,7 @@ find_layout(QsImageRecipe *recipe, const QsShape *shape, const char *layout, gin
          MAX(sides[0], sides[1]) <= QS_MAX_IMAGE_SIDE;
 }
 
+/* Returns: (nullable): NULL for one that is not for images */
 static const Preset *
 choose_preset(const QsImageRecipe *recipe, const QsSampleOptions *options)
 {
@@ -89,9 +90,9 @@ choose_preset(const QsImageRecipe *recipe, const QsSampleOptions *options)
     name = !qs_dtype_is_float(recipe->dtype)             ? "raw"
            : recipe->n_channels == 3 && !has_own_numbers ? "imagenet"
                                                          : "unit";
-  while (i + 1 < G_N_ELEMENTS(presets) && !g_str_equal(presets[i].name, name))
+  while (i < G_N_ELEMENTS(presets) && !g_str_equal(presets[i].name, name))
     i++;
-  return &presets[i];
+  return i < G_N_ELEMENTS(presets) ? &presets[i] : NULL;
 }
 
 /* Returns: FALSE if the crop is not what the input takes */
@@ -159,6 +160,9 @@ qs_image_recipe_init(QsImageRecipe *recipe, const char *name, const QsType *type
                       : _("That is not one image with 1, 3 or 4 channels, so give it arrays."));
 
   const Preset *preset = choose_preset(recipe, options);
+  if (!preset)
+    return refuse(name, type, error, _("The preset “%s” is not for images."),
+                  options->text[QS_SAMPLE_PRESET]);
   recipe->is_bgr = recipe->n_channels > 1 && (*order ? g_str_equal(order, "bgr") : preset->is_bgr);
   recipe->filter = preset->filter;
   for (guint i = 0; i < G_N_ELEMENTS(filter_names); i++)
