@@ -89,7 +89,8 @@ typedef struct {
   gboolean changes_layout;
   gboolean converts; /* it is a Q, a DQ or a Cast */
   gboolean is_integer;
-  QsSummary time; /* in ms */
+  gboolean is_half; /* it computes in FP16 */
+  QsSummary time;   /* in ms */
   double least_ms;
 } QsEngineStep;
 

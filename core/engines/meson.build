@@ -6,6 +6,8 @@ engines_lib = static_library(
     'builtin.c',
     'choice.c',
     'engine.c',
+    'layout-causes.c',
+    'placement.c',
     'runner.c',
     'timing.c',
     'turns.c',

@@ -15,12 +15,19 @@
 typedef struct {
   QsOrtNodeTimes times;
   guint last_run;
+  guint64 n_events;
 } Node;
+
+typedef struct {
+  Node *node;
+  double start_us, length_us, thread;
+} Event;
 
 typedef struct {
   GPtrArray *nodes;
   GHashTable *nodes_by_name;
-  guint run; /* the current one, from 1 */
+  GArray *events; /* of Event: those of this run that are inside no other, so far */
+  guint run;      /* the current one, from 1 */
   guint n_runs;
 
   GString *event;
@@ -48,24 +55,101 @@ get_text(JsonObject *object, const char *key)
                                                                      : "";
 }
 
-/* A node in a loop's body has several events in one run. */
-static void
-add_time(Reader *reader, const char *name, const char *op, double milliseconds)
+static double
+get_number(JsonObject *object, const char *key)
+{
+  JsonNode *member = json_object_get_member(object, key);
+
+  return member && JSON_NODE_HOLDS_VALUE(member) ? json_node_get_double(member) : NAN;
+}
+
+/* Returns: (nullable) */
+static JsonArray *
+as_array(JsonNode *node)
+{
+  return node && JSON_NODE_HOLDS_ARRAY(node) ? json_node_get_array(node) : NULL;
+}
+
+/* From a list such as [{"float": [1, 3]}, …]. */
+static QsType
+get_first_type(JsonObject *object, const char *key)
+{
+  JsonArray *list = as_array(json_object_get_member(object, key));
+  JsonNode *first = list && json_array_get_length(list) ? json_array_get_element(list, 0) : NULL;
+  QsType type = QS_TYPE_UNKNOWN;
+  JsonObjectIter iter;
+  const char *name;
+  JsonNode *member;
+
+  if (!first || !JSON_NODE_HOLDS_OBJECT(first))
+    return type;
+  json_object_iter_init(&iter, json_node_get_object(first));
+
+  JsonArray *dims = json_object_iter_next(&iter, &name, &member) ? as_array(member) : NULL;
+  if (!dims || json_array_get_length(dims) > QS_MAX_RANK)
+    return type;
+  for (QsDtype dtype = 0; dtype < QS_N_DTYPES; dtype++)
+    if (g_str_equal(g_str_equal(name, "float") ? "float32" : name, qs_dtype_name(dtype)))
+      type.dtype = dtype;
+  type.shape.rank = (int)json_array_get_length(dims);
+  for (int i = 0; i < type.shape.rank; i++) {
+    JsonNode *dim = json_array_get_element(dims, i);
+    type.shape.dims[i] = json_node_get_value_type(dim) == G_TYPE_INT64
+                             ? MAX(json_node_get_int(dim), QS_DIM_UNKNOWN)
+                             : QS_DIM_UNKNOWN;
+  }
+  return type;
+}
+
+/* Adds it if it is new. */
+static Node *
+find_node(Reader *reader, const char *name, JsonObject *args)
 {
   Node *node = g_hash_table_lookup(reader->nodes_by_name, name);
 
-  if (!node) {
-    node = g_new0(Node, 1);
-    node->times =
-        (QsOrtNodeTimes){g_strdup(name), g_strdup(op), g_array_new(FALSE, TRUE, sizeof(double))};
-    g_ptr_array_add(reader->nodes, node);
-    g_hash_table_insert(reader->nodes_by_name, node->times.name, node);
-  }
+  if (node)
+    return node;
+  node = g_new0(Node, 1);
+  node->times = (QsOrtNodeTimes){
+      g_strdup(name), g_strdup(get_text(args, "op_name")), g_array_new(FALSE, TRUE, sizeof(double)),
+      get_first_type(args, "input_type_shape"), get_first_type(args, "output_type_shape")};
+  g_ptr_array_add(reader->nodes, node);
+  g_hash_table_insert(reader->nodes_by_name, node->times.name, node);
+  return node;
+}
 
-  GArray *run_ms = node->times.run_ms;
+static double *
+time_of_last_run(const Node *node)
+{
+  return &g_array_index(node->times.run_ms, double, node->times.run_ms->len - 1);
+}
+
+/* An event is written when it ends, so those of a subgraph come before that of its owner. */
+static void
+take_back_inner_events(Reader *reader, const Event *outer)
+{
+  for (guint count = reader->events->len; count > 0; count--) {
+    const Event *inner = &g_array_index(reader->events, Event, count - 1);
+    if (inner->thread != outer->thread || !(inner->start_us > outer->start_us))
+      return;
+    *time_of_last_run(inner->node) =
+        fmax(*time_of_last_run(inner->node) - inner->length_us / 1e3, 0);
+    inner->node->n_events--;
+    g_array_set_size(reader->events, count - 1);
+  }
+}
+
+static void
+add_event(Reader *reader, const Event *event)
+{
+  Node *node = event->node;
+
+  take_back_inner_events(reader, event);
+  g_array_append_vals(reader->events, event, 1);
   if (node->last_run != reader->run)
-    g_array_set_size(run_ms, run_ms->len + 1);
-  g_array_index(run_ms, double, run_ms->len - 1) += milliseconds;
+    g_array_set_size(node->times.run_ms, node->times.run_ms->len + 1);
+  *time_of_last_run(node) += event->length_us / 1e3;
+  node->n_events++;
   reader->n_runs = node->last_run = reader->run;
 }
 
@@ -79,18 +163,18 @@ take_event(Reader *reader)
 
   JsonObject *event = json_node_get_object(root);
   const char *name = get_text(event, "name");
-  JsonNode *duration = json_object_get_member(event, "dur");
   JsonNode *args = json_object_get_member(event, "args");
-  double microseconds =
-      duration && JSON_NODE_HOLDS_VALUE(duration) ? json_node_get_double(duration) : NAN;
+  double length_us = get_number(event, "dur");
 
-  if (g_str_equal(name, "model_run") && reader->n_runs == reader->run)
+  if (g_str_equal(name, "model_run") && reader->n_runs == reader->run) {
     reader->run++;
-  if (g_str_has_suffix(name, NODE_SUFFIX) && isfinite(microseconds) && microseconds >= 0 && args &&
+    g_array_set_size(reader->events, 0);
+  }
+  if (g_str_has_suffix(name, NODE_SUFFIX) && isfinite(length_us) && length_us >= 0 && args &&
       JSON_NODE_HOLDS_OBJECT(args)) {
     g_autofree char *node_name = g_strndup(name, strlen(name) - strlen(NODE_SUFFIX));
-    add_time(reader, node_name, get_text(json_node_get_object(args), "op_name"),
-             microseconds / 1e3);
+    add_event(reader, &(Event){find_node(reader, node_name, json_node_get_object(args)),
+                               get_number(event, "ts"), length_us, get_number(event, "tid")});
   }
   return TRUE;
 }
@@ -163,10 +247,14 @@ qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **
   g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free_node);
   g_autoptr(GHashTable) nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
   g_autoptr(GString) event = g_string_new(NULL);
-  Reader reader = {nodes, nodes_by_name, .run = 1, .event = event};
+  g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
+  Reader reader = {nodes, nodes_by_name, events, .run = 1, .event = event};
 
   if (!file || !read_events(&reader, file, job, error))
     return NULL;
+  for (guint i = nodes->len; i-- > 0;)
+    if (((Node *)nodes->pdata[i])->n_events == 0)
+      g_ptr_array_remove_index(nodes, i);
   if (nodes->len == 0)
     return QS_FAIL_NULL(
         error, QS_ERROR_FILE,

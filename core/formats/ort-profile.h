@@ -2,14 +2,17 @@
 #pragma once
 
 #include "core/graph/job.h"
+#include "core/graph/shape.h"
 
 typedef struct {
   char *name; /* in ONNX Runtime's optimized graph */
   char *op;
-  GArray *run_ms; /* of double: its time in each run that it was part of */
+  GArray *run_ms;       /* of double: its time in each run that it was part of */
+  QsType input, output; /* the first of each, where the file has them */
 } QsOrtNodeTimes;
 
 /* Fails unless the file has the time of at least one node. A file that is cut short counts as far
- * as it goes. @n_runs: (out). Returns: (transfer full): of QsOrtNodeTimes, in the order of the run
+ * as it goes. The nodes inside a subgraph are left out, since its owner's time holds theirs.
+ * @n_runs: (out). Returns: (transfer full): of QsOrtNodeTimes, in the order of the run
  */
 GPtrArray *qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **error);

@@ -88,13 +88,9 @@ def test_every_layer_gets_its_time_from_the_peer(cli, model):
 
     imported = report["ort_profile"]
     assert imported["runs"] == 3
-    assert {n["op"] for n in imported["unmatched"]} <= {
-        *("Transpose", "ReorderInput", "ReorderOutput", "Reshape"),
-        *("QuantizeLinear", "DequantizeLinear", "SkipLayerNormalization"),
-    }
+    assert imported["unmatched"] == []
     placed = sum(node["ort_latency_ms"] or 0 for node in report["nodes"])
-    left = sum(node["latency_ms"] for node in imported["unmatched"])
-    assert placed + left == pytest.approx(imported["latency_ms"])
+    assert placed == pytest.approx(imported["latency_ms"])
 
 
 def event(name, op, microseconds):
@@ -113,13 +109,13 @@ def test_a_time_is_the_median_after_the_first_run(cli):
     events = []
     for microseconds in (9000, 100, 700, 200):
         events += [event('a"}_token_4', "Abs", microseconds), event("Neg_1", "Neg", 30)]
-        events += [event("Neg_1", "Neg", 20), event("Transpose_token_9", "Transpose", 5)]
+        events += [event("Neg_1", "Neg", 20), event("Neg_token_9", "Gemm", 5)]
         events.append({"name": "model_run"})
     cut_short = json.dumps(events)[:-10]
     report = cli.json(*hand_made(cli, cut_short))
     times = {node["id"]: node["ort_latency_ms"] for node in report["nodes"]}
     assert times == {"a": pytest.approx(0.2), "n": pytest.approx(0.05), "t": None}
-    assert [n["name"] for n in report["ort_profile"]["unmatched"]] == ["Transpose_token_9"]
+    assert [n["name"] for n in report["ort_profile"]["unmatched"]] == ["Neg_token_9"]
 
 
 @pytest.mark.parametrize(

@@ -3,44 +3,34 @@
 #include "core/analysis/profile/imported-profile.h"
 
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/common/status.h"
-#include "core/engines/timing.h"
+#include "core/engines/placement.h"
 #include "core/formats/ort-profile.h"
 #include "core/graph/counted.h"
-#include "core/runtime/plan.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
-static void
-add_name(GHashTable *names, char *name, QsHandle handle)
-{
-  if (handle == QS_NO_HANDLE)
-    g_free(name);
-  else
-    g_hash_table_insert(names, name, GUINT_TO_POINTER(handle));
-}
-
-/* Returns: (transfer full): from the names that ONNX Runtime starts from to source handles */
+/* Returns: (transfer full): from the names that ONNX Runtime starts from to configured handles */
 static GHashTable *
-list_names(const QsGraph *source, const QsGraph *configured, const QsGraph *fused)
+list_names(const QsConfigured *configured)
 {
+  const QsGraph *graph = configured->graph;
+  /* The source's handles follow its file, which may not be sorted as an export is. */
+  const GPtrArray *in_file = configured->differs ? graph->order : graph->nodes;
   GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  g_autofree const QsNode **carriers = qs_find_carriers(source, fused);
   guint number = 0;
 
-  /* A step that is named after its output has its time at its main node, as ours do. */
-  QS_FOR_EACH_NODE (node, configured) {
-    QsHandle origin = qs_node_main_origin(node);
-    if (origin != QS_NO_HANDLE && qs_node_output(node, 0))
-      add_name(names, g_strdup(qs_node_output(node, 0)->name),
-               carriers[origin] ? qs_node_main_origin(carriers[origin]) : origin);
-  }
-  QS_FOR_EACH_NODE (node, configured) {
-    if (qs_node_is(node, "Constant"))
+  QS_FOR_EACH_NODE (node, graph)
+    if (qs_node_output(node, 0))
+      g_hash_table_insert(names, g_strdup(qs_node_output(node, 0)->name),
+                          GUINT_TO_POINTER(node->handle));
+  for (guint i = 0; i < in_file->len; i++) {
+    const QsNode *node = in_file->pdata[i];
+    if (node->removed || qs_node_is(node, "Constant"))
       continue;
-    add_name(names, *node->name ? g_strdup(node->name) : g_strdup_printf("%s_%u", node->op, number),
-             qs_node_main_origin(node));
+    g_hash_table_insert(
+        names, *node->name ? g_strdup(node->name) : g_strdup_printf("%s_%u", node->op, number),
+        GUINT_TO_POINTER(node->handle));
     number++;
   }
   return names;
@@ -48,7 +38,7 @@ list_names(const QsGraph *source, const QsGraph *configured, const QsGraph *fuse
 
 /* The longest known name that @node's name starts with, up to a "/" or "_". */
 static QsHandle
-find_source_node(GHashTable *names, const QsOrtNodeTimes *node)
+find_named_node(GHashTable *names, const QsOrtNodeTimes *node)
 {
   g_autofree char *name =
       g_strdup(node->name + (g_str_has_prefix(node->name, "fused ") ? strlen("fused ") : 0));
@@ -66,13 +56,36 @@ find_source_node(GHashTable *names, const QsOrtNodeTimes *node)
   return QS_NO_HANDLE;
 }
 
+/* Returns: (transfer full): a step for each of @nodes; NULL if they are of another graph */
+static QsEngineStep *
+place_nodes(const QsConfigured *configured, const GPtrArray *nodes)
+{
+  g_autoptr(GHashTable) names = list_names(configured);
+  g_autofree QsEngineStep *steps = g_new(QsEngineStep, nodes->len);
+  g_autofree QsStepClues *clues = g_new(QsStepClues, nodes->len);
+  guint n_named = 0, n_fitting = 0;
+
+  for (guint i = 0; i < nodes->len; i++) {
+    const QsOrtNodeTimes *node = nodes->pdata[i];
+    QsHandle named = find_named_node(names, node);
+    steps[i] = (QsEngineStep){g_intern_string(node->op), ""};
+    clues[i] = (QsStepClues){node->name, named, named, node->input, node->output};
+    n_named += named != QS_NO_HANDLE;
+  }
+  qs_place_steps(configured->graph, clues, steps, nodes->len);
+  for (guint i = 0; i < nodes->len; i++)
+    n_fitting += steps[i].node != QS_NO_HANDLE && clues[i].output.shape.rank >= 0;
+  return n_named > 0 || n_fitting == nodes->len ? g_steal_pointer(&steps) : NULL;
+}
+
+/* @placed: (nullable): of the configured graph */
 static void
-place_node(QsImportedProfile *profile, GHashTable *names, const QsOrtNodeTimes *node)
+add_time(QsImportedProfile *profile, const QsOrtNodeTimes *node, const QsNode *placed)
 {
   guint first = node->run_ms->len > 1;
   double latency_ms =
       qs_summarize(&g_array_index(node->run_ms, double, first), node->run_ms->len - first).median;
-  QsHandle handle = find_source_node(names, node);
+  QsHandle handle = placed ? qs_node_main_origin(placed) : QS_NO_HANDLE;
 
   profile->latency_ms += latency_ms;
   if (handle != QS_NO_HANDLE) {
@@ -118,31 +131,24 @@ QsImportedProfile *
 qs_import_profile(const QsModel *model, const QsConfig *config, const char *path, const QsJob *job,
                   GError **error)
 {
-  QsTargetChoice target = config->parsed_target;
   guint n_runs = 0;
   g_autoptr(GPtrArray) nodes = qs_ort_profile_read(path, &n_runs, job, error);
+  g_autoptr(QsConfigured) configured =
+      nodes ? qs_model_apply_config(model, config, job, error) : NULL;
 
-  if (!nodes || (!target.target->writes_profiles && !qs_target_parse(NULL, &target, error)))
+  if (!configured)
     return NULL;
 
-  g_autoptr(QsConfigured) configured = qs_model_apply_config(model, config, job, error);
-  g_autoptr(QsGraph) fused = configured ? qs_target_apply(&target, configured->graph,
-                                                          qs_runtime_evaluate, NULL, job, error)
-                                        : NULL;
-  if (!fused)
-    return NULL;
+  g_autofree QsEngineStep *steps = place_nodes(configured, nodes);
+  if (!steps)
+    return QS_FAIL_NULL(error, QS_ERROR_DATA,
+                        _("No node of the profile %s can be found in %s. It is of another model"),
+                        path, model->path);
 
-  g_autoptr(GHashTable) names = list_names(model->graph, configured->graph, fused);
   g_autoptr(QsImportedProfile) profile =
       imported_profile_new(path, n_runs, model->graph->nodes->len);
   for (guint i = 0; i < nodes->len; i++)
-    place_node(profile, names, g_ptr_array_index(nodes, i));
-  if (profile->unmatched->len == nodes->len)
-    return QS_FAIL_NULL(
-        error, QS_ERROR_DATA,
-        _("No node of the profile %s can be found in %s. It is of another model, or the "
-          "model’s nodes have no names"),
-        path, model->path);
+    add_time(profile, nodes->pdata[i], qs_graph_node(configured->graph, steps[i].node));
   g_array_sort(profile->unmatched, compare_unmatched);
   return g_steal_pointer(&profile);
 }
