@@ -1,3 +1,4 @@
+subdir('engine')
 subdir('view')
 subdir('cli')
 subdir('ui')

@@ -23,5 +23,6 @@ quantscope_cli = executable(
     'tune.c',
   ),
   dependencies: [view_dep, json_dep, dependency('threads')],
+  link_depends: quantscope_engine,
   install: true,
 )

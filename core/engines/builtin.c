@@ -1,6 +1,7 @@
 /* Our own kernels, on the graph that the target would make. */
 #include "core/engines/engine-private.h"
 
+#include "app/engine/host.h"
 #include "core/engines/runner.h"
 #include "qs-build-config.h"
 
@@ -69,8 +70,10 @@ const QsEngineKind qs_engine_builtin = {"builtin", N_("Quantscope’s own kernel
 QsEngine *
 qs_builtin_engine_new(const QsTargetChoice *target, const char *advice)
 {
-  const QsEngine engine = {
-      {&qs_engine_builtin, QS_VERSION, "", "", .advice = g_intern_string(advice)}, *target};
+  const QsHost host = qs_host_describe();
+  const QsEngine engine = {{&qs_engine_builtin, QS_VERSION, g_intern_string(host.cpu),
+                            g_intern_string(host.machine), .advice = g_intern_string(advice)},
+                           *target};
 
   return g_memdup2(&engine, sizeof engine);
 }

@@ -2,7 +2,8 @@
 
 #include "core/graph/counted.h"
 
-const QsEngineKind *const qs_engine_kinds[] = {&qs_engine_builtin, NULL};
+const QsEngineKind *const qs_engine_kinds[] = {&qs_engine_builtin, &qs_engine_ort,
+                                               &qs_engine_openvino, NULL};
 const char qs_engine_names[] = "auto|builtin|ort|openvino";
 
 const QsEngineKind *

@@ -13,6 +13,8 @@ typedef struct {
 } QsEngineKind;
 
 extern const QsEngineKind qs_engine_builtin;
+extern const QsEngineKind qs_engine_ort;
+extern const QsEngineKind qs_engine_openvino;
 /* NULL-terminated; the builtin one is first. */
 extern const QsEngineKind *const qs_engine_kinds[];
 /* “auto” and the names of those, between “|”. */

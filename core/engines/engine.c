@@ -16,19 +16,6 @@ qs_engine_info_dup_title(const QsEngineInfo *info)
   return g_string_free(title, FALSE);
 }
 
-GArray *
-qs_engines_find(const QsEngineChoice *choice, const QsJob *job, GError **error)
-{
-  return g_array_new(FALSE, FALSE, sizeof(QsEngineInfo));
-}
-
-QsEngine *
-qs_engine_open(const QsEngineChoice *choice, const QsTargetChoice *target, const QsJob *job,
-               GError **error)
-{
-  return qs_builtin_engine_new(target, NULL);
-}
-
 void
 qs_engine_free(QsEngine *engine)
 {

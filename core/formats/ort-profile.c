@@ -35,11 +35,10 @@ typedef struct {
   gboolean started, in_string, escaped;
 } Reader;
 
-static void
-free_node(gpointer data)
+void
+qs_ort_node_times_free(QsOrtNodeTimes *times)
 {
-  QsOrtNodeTimes *times = data;
-
+  g_free(times->kernel);
   g_free(times->name);
   g_free(times->op);
   g_array_unref(times->run_ms);
@@ -110,9 +109,12 @@ find_node(Reader *reader, const char *name, JsonObject *args)
   if (node)
     return node;
   node = g_new0(Node, 1);
-  node->times = (QsOrtNodeTimes){
-      g_strdup(name), g_strdup(get_text(args, "op_name")), g_array_new(FALSE, TRUE, sizeof(double)),
-      get_first_type(args, "input_type_shape"), get_first_type(args, "output_type_shape")};
+  node->times = (QsOrtNodeTimes){g_strdup(name),
+                                 g_strdup(get_text(args, "op_name")),
+                                 g_array_new(FALSE, TRUE, sizeof(double)),
+                                 get_first_type(args, "input_type_shape"),
+                                 get_first_type(args, "output_type_shape"),
+                                 g_strdup(get_text(args, "provider"))};
   g_ptr_array_add(reader->nodes, node);
   g_hash_table_insert(reader->nodes_by_name, node->times.name, node);
   return node;
@@ -240,21 +242,44 @@ read_events(Reader *reader, const QsSourceFile *file, const QsJob *job, GError *
   return TRUE;
 }
 
+static Reader
+start_reading(void)
+{
+  return (Reader){g_ptr_array_new_with_free_func((GDestroyNotify)qs_ort_node_times_free),
+                  g_hash_table_new(g_str_hash, g_str_equal),
+                  g_array_new(FALSE, FALSE, sizeof(Event)), .run = 1, .event = g_string_new(NULL)};
+}
+
+static void
+clear_reader(Reader *reader)
+{
+  g_ptr_array_unref(reader->nodes);
+  g_hash_table_unref(reader->nodes_by_name);
+  g_array_unref(reader->events);
+  g_string_free(reader->event, TRUE);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, clear_reader)
+
+static GPtrArray *
+list_outer_nodes(const Reader *reader)
+{
+  for (guint i = reader->nodes->len; i-- > 0;)
+    if (((Node *)reader->nodes->pdata[i])->n_events == 0)
+      g_ptr_array_remove_index(reader->nodes, i);
+  return g_ptr_array_ref(reader->nodes);
+}
+
 GPtrArray *
 qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **error)
 {
   g_autoptr(QsSourceFile) file = qs_source_file_open(path, error);
-  g_autoptr(GPtrArray) nodes = g_ptr_array_new_with_free_func(free_node);
-  g_autoptr(GHashTable) nodes_by_name = g_hash_table_new(g_str_hash, g_str_equal);
-  g_autoptr(GString) event = g_string_new(NULL);
-  g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
-  Reader reader = {nodes, nodes_by_name, events, .run = 1, .event = event};
+  g_auto(Reader) reader = start_reading();
 
   if (!file || !read_events(&reader, file, job, error))
     return NULL;
-  for (guint i = nodes->len; i-- > 0;)
-    if (((Node *)nodes->pdata[i])->n_events == 0)
-      g_ptr_array_remove_index(nodes, i);
+
+  g_autoptr(GPtrArray) nodes = list_outer_nodes(&reader);
   if (nodes->len == 0)
     return QS_FAIL_NULL(
         error, QS_ERROR_FILE,
@@ -262,4 +287,20 @@ qs_ort_profile_read(const char *path, guint *n_runs, const QsJob *job, GError **
         path);
   *n_runs = reader.n_runs;
   return g_steal_pointer(&nodes);
+}
+
+GPtrArray *
+qs_ort_profile_parse(GBytes *profile, const char *origin, const QsJob *job, GError **error)
+{
+  g_auto(Reader) reader = start_reading();
+  gsize size = 0;
+  const char *text = g_bytes_get_data(profile, &size);
+
+  for (gsize i = 0; i < size; i++) {
+    if (i % CHUNK_BYTES == 0 && !qs_job_check(job, error))
+      return NULL;
+    if (!take_byte(&reader, text[i]))
+      return QS_FAIL_NULL(error, QS_ERROR_ENGINE, _("The profile from %s cannot be read."), origin);
+  }
+  return list_outer_nodes(&reader);
 }

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,9 @@ EXAMPLE_FLOAT = ROOT / "data/example/fashion.fp32.onnx"
 EXAMPLE_QDQ = ROOT / "data/example/fashion.qdq-s8.onnx"
 EXAMPLE_SAMPLES = ROOT / "data/example/fashion.samples.npz"
 EXAMPLE_LABELS = ROOT / "data/example/fashion.labels.npy"
+
+# The runtimes that a command finds are those that the tests import, whatever else is installed.
+CLI_VARIABLES = {"G_DEBUG": "fatal-warnings", "LANGUAGE": "en", "QS_ENGINE_LIBRARY": sys.prefix}
 
 Argument = str | int | Path
 Arrays = Mapping[str, np.ndarray]
@@ -93,7 +97,7 @@ class Cli:
         return {
             "args": [self.program, *map(str, arguments)],
             "cwd": self.folder,
-            "env": {**os.environ, "G_DEBUG": "fatal-warnings", "LANGUAGE": "en", **(env or {})},
+            "env": {**os.environ, **CLI_VARIABLES, **(env or {})},
             "encoding": "utf-8",
         }
 

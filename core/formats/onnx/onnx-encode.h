@@ -21,4 +21,16 @@ QsEncodedModel *qs_onnx_encode(const QsModel *model, const QsGraph *graph,
                                const char *weights_name);
 void qs_encoded_model_free(QsEncodedModel *encoded);
 
+/* The same as an export has it: with a weights file only if the source has one, or if it must. */
+QsEncodedModel *qs_onnx_encode_files(const QsModel *model, const QsGraph *graph,
+                                     const char *weights_name, GError **error);
+
+typedef gboolean (*QsByteSink)(gpointer sink, const void *data, gsize size, GError **error);
+
+/* Each gives @write a whole file, with one tensor in memory at a time. */
+gboolean qs_encoded_model_stream(const QsEncodedModel *encoded, QsByteSink write, gpointer sink,
+                                 GError **error);
+gboolean qs_encoded_model_stream_weights(const QsEncodedModel *encoded, QsByteSink write,
+                                         gpointer sink, GError **error);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsEncodedModel, qs_encoded_model_free)

@@ -6,14 +6,8 @@
 
 #include <glib/gi18n-lib.h>
 
-typedef struct {
-  const QsJob *job;
-  guint64 written;
-  guint64 total;
-} Progress;
-
 static gboolean
-write_tensor(QsAtomicFile *file, const QsTensor *tensor, Progress *progress, GError **error)
+stream_tensor(const QsTensor *tensor, QsByteSink write, gpointer sink, GError **error)
 {
   if (tensor->n_bytes == 0)
     return TRUE;
@@ -23,41 +17,81 @@ write_tensor(QsAtomicFile *file, const QsTensor *tensor, Progress *progress, GEr
     return QS_FAIL(error, QS_ERROR_UNSUPPORTED,
                    _("There is not enough memory to write a tensor of %zu bytes."),
                    tensor->n_bytes);
-  progress->written += tensor->n_bytes;
-  return qs_tensor_read(tensor, data, error) &&
-         qs_atomic_file_write(file, data, tensor->n_bytes, error) &&
-         qs_job_report(progress->job, (double)progress->written / (double)progress->total,
-                       _("Writing the model"), error);
+  return qs_tensor_read(tensor, data, error) && write(sink, data, tensor->n_bytes, error);
 }
 
-static gboolean
-write_model(QsAtomicFile *file, const QsEncodedModel *encoded, Progress *progress, GError **error)
+gboolean
+qs_encoded_model_stream(const QsEncodedModel *encoded, QsByteSink write, gpointer sink,
+                        GError **error)
 {
   const GByteArray *bytes = encoded->bytes;
   guint64 done = 0;
 
   for (guint i = 0; i < encoded->inserts->len; i++) {
     const QsPlacement *insert = &g_array_index(encoded->inserts, QsPlacement, i);
-    if (!qs_atomic_file_write(file, bytes->data + done, insert->offset - done, error) ||
-        !write_tensor(file, insert->tensor, progress, error))
+    if (!write(sink, bytes->data + done, insert->offset - done, error) ||
+        !stream_tensor(insert->tensor, write, sink, error))
       return FALSE;
     done = insert->offset;
   }
-  return qs_atomic_file_write(file, bytes->data + done, bytes->len - done, error);
+  return write(sink, bytes->data + done, bytes->len - done, error);
 }
 
-static gboolean
-write_weights(QsAtomicFile *file, const GArray *externals, Progress *progress, GError **error)
+gboolean
+qs_encoded_model_stream_weights(const QsEncodedModel *encoded, QsByteSink write, gpointer sink,
+                                GError **error)
 {
-  for (guint i = 0; i < externals->len; i++) {
-    const QsPlacement *place = &g_array_index(externals, QsPlacement, i);
-    gsize gap = place->offset - qs_atomic_file_size(file);
+  guint64 done = 0;
+
+  for (guint i = 0; i < encoded->externals->len; i++) {
+    const QsPlacement *place = &g_array_index(encoded->externals, QsPlacement, i);
+    gsize gap = place->offset - done;
     g_autofree void *padding = g_malloc0(gap);
-    if (!qs_atomic_file_write(file, padding, gap, error) ||
-        !write_tensor(file, place->tensor, progress, error))
+    if ((gap > 0 && !write(sink, padding, gap, error)) ||
+        !stream_tensor(place->tensor, write, sink, error))
       return FALSE;
+    done = place->offset + place->tensor->n_bytes;
   }
   return TRUE;
+}
+
+QsEncodedModel *
+qs_onnx_encode_files(const QsModel *model, const QsGraph *graph, const char *weights_name,
+                     GError **error)
+{
+  g_autoptr(QsArena) arena = qs_arena_new();
+  const Onnx__Model *notes = qs_arena_unpack_extra(arena, &onnx__model__descriptor, model->extra);
+  if (notes->lost_weights)
+    return QS_FAIL_NULL(error, QS_ERROR_FILE, "%s", notes->lost_weights);
+
+  g_autoptr(QsEncodedModel) encoded =
+      qs_onnx_encode(model, graph, notes->n_weight_files > 0 ? weights_name : NULL);
+  if (encoded->size > QS_PROTOBUF_MAX_BYTES) {
+    qs_encoded_model_free(encoded);
+    encoded = qs_onnx_encode(model, graph, weights_name);
+  }
+  if (encoded->size > QS_PROTOBUF_MAX_BYTES)
+    return QS_FAIL_NULL(error, QS_ERROR_FILE,
+                        _("Even without its weights, it is over the format’s limit of 2 GB."));
+  return g_steal_pointer(&encoded);
+}
+
+typedef struct {
+  QsAtomicFile *file;
+  const QsJob *job;
+  guint64 written;
+  guint64 total;
+} Writer;
+
+static gboolean
+write_piece(gpointer sink, const void *data, gsize size, GError **error)
+{
+  Writer *writer = sink;
+
+  writer->written += size;
+  return qs_atomic_file_write(writer->file, data, size, error) &&
+         qs_job_report(writer->job, MIN((double)writer->written / (double)writer->total, 1),
+                       _("Writing the model"), error);
 }
 
 static gboolean
@@ -97,24 +131,26 @@ write_interim_model(QsAtomicFile *file, const char *suffix, gpointer user_data, 
   g_autofree char *name = g_strconcat(content->weights_name, suffix, NULL);
   g_autoptr(QsEncodedModel) encoded = qs_onnx_encode(content->model, content->graph, name);
 
-  return write_model(file, encoded, &(Progress){.total = encoded->size}, error);
+  return qs_encoded_model_stream(encoded, write_piece, &(Writer){file, .total = encoded->size},
+                                 error);
 }
 
 static gboolean
 write_files(Content *content, const QsEncodedModel *encoded, const char *path,
             const char *weights_path, const QsJob *job, GError **error)
 {
-  Progress progress = {.job = job, .total = encoded->size};
+  Writer writer = {.job = job, .total = encoded->size};
   for (guint i = 0; i < encoded->externals->len; i++)
-    progress.total += g_array_index(encoded->externals, QsPlacement, i).tensor->n_bytes;
+    writer.total += g_array_index(encoded->externals, QsPlacement, i).tensor->n_bytes;
 
   g_autoptr(QsAtomicFile) file = qs_atomic_file_new(path, error);
   g_autoptr(QsAtomicFile) weights = NULL;
-  if (!file || !write_model(file, encoded, &progress, error))
+  writer.file = file;
+  if (!file || !qs_encoded_model_stream(encoded, write_piece, &writer, error))
     return FALSE;
   if (encoded->externals->len > 0) {
-    weights = qs_atomic_file_new(weights_path, error);
-    if (!weights || !write_weights(weights, encoded->externals, &progress, error))
+    writer.file = weights = qs_atomic_file_new(weights_path, error);
+    if (!weights || !qs_encoded_model_stream_weights(encoded, write_piece, &writer, error))
       return FALSE;
   }
   if (!qs_job_check(job, error))
@@ -137,22 +173,15 @@ qs_onnx_write(const QsModel *model, const QsGraph *graph, const char *path, cons
 
   g_autoptr(QsArena) arena = qs_arena_new();
   const Onnx__Model *notes = qs_arena_unpack_extra(arena, &onnx__model__descriptor, model->extra);
-  if (notes->lost_weights)
-    return refuse(path, notes->lost_weights, error);
   if (holds_weights_of(notes, path))
     return refuse(path, _("It holds the weights of the source model."), error);
 
   g_autofree char *weights_path = choose_weights_path(model, notes, path);
   g_autofree char *weights_name = g_path_get_basename(weights_path);
-  g_autoptr(QsEncodedModel) encoded =
-      qs_onnx_encode(model, graph, notes->n_weight_files > 0 ? weights_name : NULL);
-  if (encoded->size > QS_PROTOBUF_MAX_BYTES) {
-    qs_encoded_model_free(encoded);
-    encoded = qs_onnx_encode(model, graph, weights_name);
-  }
-  if (encoded->size > QS_PROTOBUF_MAX_BYTES)
-    return refuse(path, _("Even without its weights, it is over the format’s limit of 2 GB."),
-                  error);
+  g_autoptr(GError) cause = NULL;
+  g_autoptr(QsEncodedModel) encoded = qs_onnx_encode_files(model, graph, weights_name, &cause);
+  if (!encoded)
+    return refuse(path, cause->message, error);
   return write_files(&(Content){model, graph, weights_name}, encoded, path, weights_path, job,
                      error);
 }
