@@ -21,7 +21,11 @@ print_text(const QsSetup *setup, const QsRunReport *report)
     const QsRunOutput *output = g_ptr_array_index(report->outputs, i);
     g_autofree char *type = qs_type_to_string(&output->type);
     qs_table_add(table, "%s", type);
-    qs_table_add(table, "%s", output->name);
+    if (output->is_apart)
+      qs_table_add(table, _("%s/0 to %s/%u, since the shapes differ"), output->name, output->name,
+                   report->n_samples - 1);
+    else
+      qs_table_add(table, "%s", output->name);
   }
   qs_print_heading(_("Outputs"));
   qs_table_print(table);
@@ -44,6 +48,13 @@ print_json(const QsSetup *setup, const QsRunReport *report)
   for (guint i = 0; i < report->outputs->len; i++) {
     const QsRunOutput *output = g_ptr_array_index(report->outputs, i);
     qs_json_tensor(json, output->name, &output->type);
+  }
+  json_builder_end_array(json);
+  qs_json_begin_array(json, "outputs_apart");
+  for (guint i = 0; i < report->outputs->len; i++) {
+    const QsRunOutput *output = g_ptr_array_index(report->outputs, i);
+    if (output->is_apart)
+      qs_json_string(json, NULL, output->name);
   }
   json_builder_end_array(json);
   qs_json_print(json);

@@ -106,5 +106,9 @@ qs_run(const QsModel *model, const QsConfig *config, QsSamples *samples,
   if (!run_samples(runner, samples, writer, report, job, error) ||
       !qs_npz_writer_finish(writer, error))
     return NULL;
+  for (guint i = 0; i < report->outputs->len; i++) {
+    QsRunOutput *output = report->outputs->pdata[i];
+    output->is_apart = qs_npz_writer_keeps_apart(writer, output->name);
+  }
   return g_steal_pointer(&report);
 }

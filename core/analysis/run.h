@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
   char *name;
-  QsType type; /* of one sample: the first */
+  QsType type;       /* of one sample: the first */
+  gboolean is_apart; /* see qs_npz_writer_keeps_apart() */
 } QsRunOutput;
 
 typedef struct {

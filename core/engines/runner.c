@@ -5,6 +5,16 @@
 
 #include <glib/gi18n-lib.h>
 
+/* What the plans that are not in use may take together. They share their packed weights. */
+#define MAX_SHELVED_BYTES (128 << 20)
+#define MAX_SHELVED_PLANS 128
+
+typedef struct {
+  QsGraph *graph;
+  QsPlan *plan;
+  gsize n_bytes;
+} Shelved;
+
 static gboolean
 blame_model(const QsRunner *runner, GError **error)
 {
@@ -54,22 +64,77 @@ void
 qs_runner_free(QsRunner *runner)
 {
   drop_plan(runner);
+  for (guint i = 0; runner->shelf && i < runner->shelf->len; i++) {
+    qs_plan_free(g_array_index(runner->shelf, Shelved, i).plan);
+    qs_graph_free(g_array_index(runner->shelf, Shelved, i).graph);
+  }
+  g_clear_pointer(&runner->shelf, g_array_unref);
   g_clear_pointer(&runner->graph, qs_graph_free);
   g_free(runner);
 }
 
 static gboolean
-plan_fits(const QsRunner *runner, const GPtrArray *feeds)
+is_planned_for(const QsGraph *graph, const GPtrArray *feeds)
 {
-  if (!runner->plan)
-    return FALSE;
+  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(graph);
 
-  g_autoptr(GPtrArray) inputs = qs_graph_list_feeds(runner->planned_graph);
   for (guint i = 0; i < inputs->len; i++)
     if (!qs_shape_equal(&((QsValue *)g_ptr_array_index(inputs, i))->type.shape,
                         &((QsTensor *)g_ptr_array_index(feeds, i))->shape))
       return FALSE;
   return TRUE;
+}
+
+/* With the constants that were folded for its shapes alone. */
+static gsize
+count_plan_bytes(const QsRunner *runner)
+{
+  gsize n_bytes = qs_plan_count_bytes(runner->plan);
+
+  for (guint i = 0; i < runner->planned_graph->values->len; i++) {
+    const QsTensor *constant = qs_graph_value(runner->planned_graph, i)->initializer;
+    if (constant && (i >= runner->graph->values->len ||
+                     qs_graph_value(runner->graph, i)->initializer != constant))
+      n_bytes += constant->n_bytes;
+  }
+  return n_bytes;
+}
+
+/* A full shelf stays as it is. Samples come round in the same order, so to drop the oldest plan
+ * would be to drop the one that is needed next. */
+static void
+shelve_plan(QsRunner *runner)
+{
+  gsize n_bytes = runner->plan ? count_plan_bytes(runner) : 0;
+
+  if (!runner->shelf)
+    runner->shelf = g_array_new(FALSE, FALSE, sizeof(Shelved));
+  if (runner->plan && runner->shelf->len < MAX_SHELVED_PLANS &&
+      runner->shelved_bytes + n_bytes <= MAX_SHELVED_BYTES) {
+    Shelved shelved = {g_steal_pointer(&runner->planned_graph), g_steal_pointer(&runner->plan),
+                       n_bytes};
+    g_array_append_val(runner->shelf, shelved);
+    runner->shelved_bytes += n_bytes;
+  }
+  drop_plan(runner);
+}
+
+/* Returns: whether there was one for @feeds, which is then in use */
+static gboolean
+swap_plan(QsRunner *runner, const GPtrArray *feeds)
+{
+  Shelved found = {NULL};
+
+  for (guint i = 0; !found.plan && runner->shelf && i < runner->shelf->len; i++)
+    if (is_planned_for(g_array_index(runner->shelf, Shelved, i).graph, feeds)) {
+      found = g_array_index(runner->shelf, Shelved, i);
+      g_array_remove_index_fast(runner->shelf, i);
+    }
+  runner->shelved_bytes -= found.n_bytes;
+  shelve_plan(runner);
+  runner->planned_graph = found.graph;
+  runner->plan = found.plan;
+  return found.plan != NULL;
 }
 
 /* Memory is planned on inferred shapes alone: those that a file declares may be wrong. */
@@ -150,9 +215,8 @@ make_plan(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **e
 gboolean
 qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GError **error)
 {
-  if (plan_fits(runner, feeds))
+  if ((runner->plan && is_planned_for(runner->planned_graph, feeds)) || swap_plan(runner, feeds))
     return TRUE;
-  drop_plan(runner);
   return make_plan(runner, feeds, job, error) || blame_model(runner, error);
 }
 
@@ -170,6 +234,21 @@ qs_runner_compute(QsRunner *runner, const GPtrArray *feeds, const QsJob *job, GE
   return qs_runner_run(runner, feeds, NULL, job, error) ? qs_runner_dup_outputs(runner, error)
                                                         : NULL;
 }
+
+static gpointer
+load_model(const QsModel *model, GError **error)
+{
+  return qs_runner_new(model, model->graph, &(QsTargetChoice){&qs_target_builtin}, 1, NULL, error);
+}
+
+static GPtrArray *
+compute_loaded(gpointer runner, const GPtrArray *feeds, GError **error)
+{
+  return qs_runner_compute(runner, feeds, NULL, error);
+}
+
+const QsModelComputer qs_runner_computer = {load_model, compute_loaded,
+                                            (GDestroyNotify)qs_runner_free};
 
 GPtrArray *
 qs_runner_dup_outputs(const QsRunner *runner, GError **error)

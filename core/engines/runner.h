@@ -12,6 +12,8 @@ typedef struct QsRunner {
   QsGraph *planned_graph;
   QsPlan *plan; /* NULL before the first sample */
   guint n_threads;
+  GArray *shelf; /* (nullable): the plans for other shapes */
+  gsize shelved_bytes;
 } QsRunner;
 
 /* @graph: @model's or its configured one. @target: (nullable): NULL to run it unfused.
@@ -22,7 +24,10 @@ QsRunner *qs_runner_new(const QsModel *model, const QsGraph *graph, const QsTarg
 QsRunner *qs_runner_new_as_is(const QsModel *model, QsGraph *graph, guint n_threads);
 void qs_runner_free(QsRunner *runner);
 
-/* Makes runner->plan fit @feeds. */
+/* For samples that are made by running a model. */
+extern const QsModelComputer qs_runner_computer;
+
+/* Makes runner->plan fit @feeds, and keeps the last one for when its shapes come again. */
 gboolean qs_runner_prepare(QsRunner *runner, const GPtrArray *feeds, const QsJob *job,
                            GError **error);
 /* Prepares, and runs. @hooks: (nullable) */

@@ -21,6 +21,7 @@ formats_lib = static_library(
   files(
     'array-file.c',
     'atomic-file.c',
+    'json-reader.c',
     'json.c',
     'npy.c',
     'npz-writer.c',

@@ -12,14 +12,16 @@
 typedef struct {
   guint64 offset;
   guint64 length;
+  guint type; /* its place in its member's */
 } Extent;
 
 typedef struct {
   char *name;
-  QsType part;   /* the first */
-  gint64 n_rows; /* along the parts' own first axis */
-  guint64 n_bytes;
-  GArray *extents; /* of Extent, one for each part, in the scratch file */
+  QsType part;       /* the first */
+  gint64 n_rows;     /* along the parts' own first axis */
+  gboolean is_apart; /* the parts do not make one array */
+  GArray *types;     /* of QsType: one more whenever a part differs from the last */
+  GArray *extents;   /* of Extent, one for each part, in the scratch file */
 } Member;
 
 struct QsNpzWriter {
@@ -34,6 +36,7 @@ free_member(gpointer data)
 {
   Member *member = data;
   g_free(member->name);
+  g_array_unref(member->types);
   g_array_unref(member->extents);
   g_free(member);
 }
@@ -62,16 +65,27 @@ qs_npz_writer_free(QsNpzWriter *writer)
   g_free(writer);
 }
 
+/* Returns: (nullable) */
 static Member *
-find_or_add_member(QsNpzWriter *writer, const char *name, const QsTensor *part)
+find_member(const QsNpzWriter *writer, const char *name)
 {
   for (guint i = 0; i < writer->members->len; i++) {
     Member *member = g_ptr_array_index(writer->members, i);
     if (g_str_equal(member->name, name))
       return member;
   }
+  return NULL;
+}
 
-  Member *member = g_new0(Member, 1);
+static Member *
+find_or_add_member(QsNpzWriter *writer, const char *name, const QsTensor *part)
+{
+  Member *member = find_member(writer, name);
+
+  if (member)
+    return member;
+  member = g_new0(Member, 1);
+  member->types = g_array_new(FALSE, FALSE, sizeof(QsType));
   member->name = g_strdup(name);
   member->part = (QsType){part->dtype, part->shape};
   member->extents = g_array_new(FALSE, FALSE, sizeof(Extent));
@@ -80,21 +94,13 @@ find_or_add_member(QsNpzWriter *writer, const char *name, const QsTensor *part)
 }
 
 static gboolean
-check_part(const QsNpzWriter *writer, const Member *member, const QsTensor *part, GError **error)
+joins_first(const QsNpzWriter *writer, const Member *member, const QsTensor *part)
 {
   QsShape expected = member->part.shape;
+
   if (!writer->stacked && expected.rank > 0)
     expected.dims[0] = QS_DIM_UNKNOWN;
-  if (part->dtype == member->part.dtype && qs_shape_compatible(&expected, &part->shape))
-    return TRUE;
-
-  g_autofree char *first = qs_type_to_string(&member->part);
-  g_autofree char *now = qs_type_to_string(&(QsType){part->dtype, part->shape});
-  return QS_FAIL(
-      error, QS_ERROR_DATA,
-      _("Cannot write “%s”: “%s” is %s for the first sample and %s for sample %lld, which "
-        "do not make one array. Run those samples separately."),
-      writer->path, member->name, first, now, (long long)member->extents->len + 1);
+  return part->dtype == member->part.dtype && qs_shape_compatible(&expected, &part->shape);
 }
 
 /* NumPy lacks bfloat16, floats of 8 bits or fewer, and integers under 8 bits. Returns: (transfer
@@ -119,13 +125,17 @@ store_part(QsNpzWriter *writer, const char *name, const QsTensor *part, GError *
 {
   Member *member = find_or_add_member(writer, name, part);
   Extent extent = {qs_atomic_file_size(writer->scratch), part->n_bytes};
-  if (!check_part(writer, member, part, error) ||
-      !qs_atomic_file_write(writer->scratch, qs_tensor_data(part, NULL), part->n_bytes, error))
+  if (!qs_atomic_file_write(writer->scratch, qs_tensor_data(part, NULL), part->n_bytes, error))
     return FALSE;
 
+  const QsType *last =
+      member->types->len > 0 ? &g_array_index(member->types, QsType, member->types->len - 1) : NULL;
+  if (!last || last->dtype != part->dtype || !qs_shape_equal(&last->shape, &part->shape))
+    g_array_append_vals(member->types, &(QsType){part->dtype, part->shape}, 1);
+  extent.type = member->types->len - 1;
+  member->is_apart |= !joins_first(writer, member, part);
   g_array_append_val(member->extents, extent);
   member->n_rows += part->shape.rank > 0 ? part->shape.dims[0] : 1;
-  member->n_bytes += part->n_bytes;
   return TRUE;
 }
 
@@ -162,29 +172,54 @@ find_whole_type(const QsNpzWriter *writer, const Member *member, QsType *type, G
 }
 
 static gboolean
-write_member(QsNpzWriter *writer, const Member *member, QsZipWriter *zip, GError **error)
+write_array(QsNpzWriter *writer, const char *stem, const QsType *type, const Extent *extents,
+            guint count, QsZipWriter *zip, GError **error)
 {
-  QsType type;
-  if (!find_whole_type(writer, member, &type, error))
-    return FALSE;
-
-  g_autoptr(GBytes) header = qs_npy_format_header(&type);
-  g_autofree char *name = g_strconcat(member->name, QS_NPY_SUFFIX, NULL);
+  g_autoptr(GBytes) header = qs_npy_format_header(type);
+  g_autofree char *name = g_strconcat(stem, QS_NPY_SUFFIX, NULL);
   g_autofree void *buffer = g_malloc(COPY_BYTES);
-  if (!qs_zip_writer_begin(zip, name, g_bytes_get_size(header) + member->n_bytes, error) ||
+  guint64 n_bytes = g_bytes_get_size(header);
+
+  for (guint i = 0; i < count; i++)
+    n_bytes += extents[i].length;
+  if (!qs_zip_writer_begin(zip, name, n_bytes, error) ||
       !qs_zip_writer_write(zip, g_bytes_get_data(header, NULL), g_bytes_get_size(header), error))
     return FALSE;
 
-  for (guint i = 0; i < member->extents->len; i++) {
-    const Extent *extent = &g_array_index(member->extents, Extent, i);
+  for (const Extent *extent = extents; extent < extents + count; extent++)
     for (guint64 done = 0; done < extent->length; done += COPY_BYTES) {
       gsize length = MIN(COPY_BYTES, extent->length - done);
       if (!qs_atomic_file_read(writer->scratch, extent->offset + done, buffer, length, error) ||
           !qs_zip_writer_write(zip, buffer, length, error))
         return FALSE;
     }
+  return TRUE;
+}
+
+static gboolean
+write_member(QsNpzWriter *writer, const Member *member, QsZipWriter *zip, GError **error)
+{
+  const Extent *extents = &g_array_index(member->extents, Extent, 0);
+  QsType type;
+
+  if (!member->is_apart)
+    return find_whole_type(writer, member, &type, error) &&
+           write_array(writer, member->name, &type, extents, member->extents->len, zip, error);
+  for (guint i = 0; i < member->extents->len; i++) {
+    g_autofree char *stem = g_strdup_printf("%s/%u", member->name, i);
+    if (!write_array(writer, stem, &g_array_index(member->types, QsType, extents[i].type),
+                     &extents[i], 1, zip, error))
+      return FALSE;
   }
   return TRUE;
+}
+
+gboolean
+qs_npz_writer_keeps_apart(const QsNpzWriter *writer, const char *name)
+{
+  const Member *member = find_member(writer, name);
+
+  return member && member->is_apart;
 }
 
 QsAtomicFile *

@@ -14,6 +14,8 @@ void qs_npz_writer_free(QsNpzWriter *writer);
 
 gboolean qs_npz_writer_append(QsNpzWriter *writer, const char *name, const QsTensor *part,
                               GError **error);
+/* Whether those parts do not make one array, and so are written as NAME/0, NAME/1 and so on. */
+gboolean qs_npz_writer_keeps_apart(const QsNpzWriter *writer, const char *name);
 gboolean qs_npz_writer_finish(QsNpzWriter *writer, GError **error);
 /* In place of finishing. Returns: (transfer full): the written file, for the caller to commit */
 QsAtomicFile *qs_npz_writer_prepare(QsNpzWriter *writer, GError **error);

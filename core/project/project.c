@@ -1,6 +1,7 @@
 #include "core/project/project.h"
 
 #include "core/config/config-file.h"
+#include "core/engines/runner.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/formats/paths.h"
 
@@ -99,7 +100,7 @@ qs_project_open_samples(const QsProject *project, const char *path, const char *
                         GError **error)
 {
   g_autoptr(QsSamples) samples =
-      qs_samples_open(path, project->model->graph, &project->config->samples, error);
+      qs_samples_open_for_model(path, project->model, project->config, &qs_runner_computer, error);
 
   return samples && labels ? qs_samples_with_labels(samples, labels, error)
                            : g_steal_pointer(&samples);

@@ -22,6 +22,24 @@ qs_plan_keep(QsPlan *plan, gpointer data, GDestroyNotify destroy)
   g_array_append_vals(plan->cleanups, &(Cleanup){data, destroy}, 1);
 }
 
+/* A step's records and operands, and its node in the graph that was planned. */
+#define BYTES_PER_STEP 2048
+
+/* @size: negative for what is freed */
+static void
+account(QsPlan *plan, gssize size)
+{
+  plan->own_bytes += (gsize)size;
+  for (; plan; plan = (QsPlan *)plan->parent)
+    plan->all_bytes += (gsize)size;
+}
+
+gsize
+qs_plan_count_bytes(const QsPlan *plan)
+{
+  return plan->all_bytes;
+}
+
 void
 qs_plan_release_memory(QsPlan *plan)
 {
@@ -30,6 +48,7 @@ qs_plan_release_memory(QsPlan *plan)
     cleanup->destroy(cleanup->data);
   }
   g_clear_pointer(&plan->cleanups, g_array_unref);
+  account(plan, -(gssize)plan->own_bytes);
   g_ptr_array_unref(plan->operands);
   g_ptr_array_unref(plan->blocks);
   g_ptr_array_unref(plan->records);
@@ -44,6 +63,7 @@ new_buffer(QsPlan *plan, gsize size)
   if (!buffer)
     return NULL;
   g_ptr_array_add(plan->buffers, buffer);
+  account(plan, (gssize)size);
   return buffer->data;
 }
 
@@ -224,6 +244,7 @@ qs_plan_allocate(QsPlan *plan, GError **error)
   gsize size = qs_arena_place(plan->blocks);
   char *arena = new_buffer(plan, size);
 
+  account(plan, (gssize)plan->steps->len * BYTES_PER_STEP);
   if (!arena) {
     g_autofree char *amount = g_format_size(size);
     return QS_FAIL(error, QS_ERROR_UNSUPPORTED,

@@ -40,6 +40,7 @@ struct QsPlan {
   GArray *cleanups;    /* what qs_plan_keep() was given */
   QsSequel *sequel;    /* (nullable): the nodes that are planned during the run */
   gboolean has_results;
+  gsize own_bytes, all_bytes; /* in its buffers, and with those of its children */
 
   /* During a run. */
   const QsJob *job;

@@ -56,6 +56,9 @@ const char *qs_runtime_isa(GError **error);
 QsPlan *qs_plan_new(const QsGraph *graph, guint n_threads, const QsJob *job, GError **error);
 void qs_plan_free(QsPlan *plan);
 
+/* About what it takes by itself, without the weights that plans share. */
+gsize qs_plan_count_bytes(const QsPlan *plan);
+
 guint qs_plan_n_steps(const QsPlan *plan);
 const QsStep *qs_plan_step(const QsPlan *plan, guint index);
 

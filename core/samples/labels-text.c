@@ -293,13 +293,7 @@ qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels, 
   if (!text)
     return FALSE;
 
-  /* Windows saves text as UTF-16, with a mark that says so. */
-  gboolean is_wide =
-      g_str_has_prefix(text->str, "\xff\xfe") || g_str_has_prefix(text->str, "\xfe\xff");
-  g_autofree char *wide =
-      is_wide ? g_convert(text->str, (gssize)text->len, "UTF-8", "UTF-16", NULL, NULL, NULL) : NULL;
-  if (wide)
-    g_string_assign(text, wide);
+  qs_text_narrow(text);
   if (strlen(text->str) != text->len)
     return QS_FAIL(error, QS_ERROR_FILE, _("“%s” is not text, an .npy or an .npz."), path);
 

@@ -4,17 +4,26 @@ image_deps = [
   dependency('libwebp'),
   dependency('libwebpdemux'),
 ]
+sound_deps = [dependency('sndfile', version: '>= 1.1'), dependency('soxr')]
 samples_deps = [config_dep]
 
 samples_lib = static_library(
   'qs-samples',
   files(
+    'decoder.c',
     'label-list.c',
     'labels-text.c',
     'labels.c',
+    'model-files.c',
     'sample-set.c',
     'samples-find.c',
+    'samples-open.c',
     'samples.c',
+    'special-tokens.c',
+    'token-inputs.c',
+    'typical.c',
+    'audio/log-mel.c',
+    'audio/sound-file.c',
     'images/image-file.c',
     'images/image-memory.c',
     'images/image-orientation.c',
@@ -25,10 +34,26 @@ samples_lib = static_library(
     'images/image-webp.c',
     'sources/array-layout.c',
     'sources/arrays.c',
+    'sources/audio.c',
     'sources/images.c',
     'sources/random.c',
+    'sources/steps.c',
+    'sources/text.c',
+    'text/added-tokens.c',
+    'text/bpe.c',
+    'text/charsmap.c',
+    'text/detokenizer.c',
+    'text/normalizer.c',
+    'text/parts.c',
+    'text/pre-tokenizer.c',
+    'text/template.c',
+    'text/text-lines.c',
+    'text/tokenizer.c',
+    'text/unigram.c',
+    'text/vocabulary.c',
+    'text/word-piece.c',
   ),
-  dependencies: samples_deps + image_deps + [csv_dep],
+  dependencies: samples_deps + image_deps + sound_deps + [csv_dep],
 )
 
 samples_dep = declare_dependency(link_with: samples_lib, dependencies: samples_deps)

@@ -18,6 +18,15 @@ qs_samples_have_feed(const QsSamples *samples, const char *name)
   return FALSE;
 }
 
+char *
+qs_samples_use_file(QsSamples *samples, QsSampleOption option)
+{
+  char *path = qs_model_files_find(&samples->places, &samples->options, option);
+
+  samples->digests[option] = path ? qs_file_digest(path) : "none";
+  return path;
+}
+
 QsSampleSet *
 qs_samples_begin_set(QsSamples *samples, const char *path)
 {

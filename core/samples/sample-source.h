@@ -24,12 +24,20 @@ typedef struct {
                    GError **error);
   GDestroyNotify free_cursor;
 
+  /* (nullable): a number that grows with the sample's length, found without reading it whole */
+  gint64 (*weigh)(const QsSamples *samples, guint index);
+  /* (nullable): NULL if the name of its file says all */
+  void (*put_in_words)(const QsSamples *samples, guint index, QsSampleWords *words);
+
   /* As qs_preparation_fits(). (nullable): NULL if that is so just while its options stay */
   gboolean (*reads_alike)(const QsPreparation *preparation, const QsGraph *graph,
                           const QsSampleOptions *options);
 } QsSampleSource;
 
-extern const QsSampleSource qs_source_images, qs_source_arrays, qs_source_random;
+extern const QsSampleSource qs_source_images, qs_source_arrays, qs_source_text, qs_source_audio,
+    qs_source_random;
+/* Not in the table, since it is made of one of those; see qs_samples_open_steps(). */
+extern const QsSampleSource qs_source_steps;
 
 /* NULL-terminated. The first that takes a path gets it. */
 extern const QsSampleSource *const qs_sample_sources[];

@@ -11,10 +11,8 @@
 #define MAX_NAMED_FILES 6
 
 const QsSampleSource *const qs_sample_sources[] = {
-    &qs_source_images,
-    &qs_source_arrays,
-    &qs_source_random,
-    NULL,
+    &qs_source_images, &qs_source_arrays, &qs_source_text,
+    &qs_source_audio,  &qs_source_random, NULL,
 };
 
 /* Returns: (transfer full): the paths in @folder that are not hidden, with 2 before 10 */
@@ -133,9 +131,22 @@ choose_source(QsSamples *samples, Found *found, GError **error)
           g_ptr_array_find(found->sources, samples->source, NULL))
         return TRUE;
   }
-  return QS_FAIL(error, QS_ERROR_FILE,
-                 _("The folder “%s” has no .npz or .npy files, images or test_data_set folders."),
-                 samples->path);
+  return QS_FAIL(
+      error, QS_ERROR_FILE,
+      _("The folder “%s” has no .npz or .npy files, images, sounds or test_data_set folders."),
+      samples->path);
+}
+
+const QsSampleSource *
+qs_samples_find_source(QsSamples *samples)
+{
+  g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+  g_autoptr(GPtrArray) sources = g_ptr_array_new();
+  g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+
+  if (!(samples->source = find_source(samples, samples->path)))
+    choose_source(samples, &(Found){paths, sources, visited}, NULL);
+  return samples->source;
 }
 
 gboolean

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/formats/array-file.h"
+#include "core/samples/model-files.h"
 #include "core/samples/sample-source.h"
 
 typedef struct {
@@ -27,6 +28,12 @@ struct QsSamples {
   QsShape image_shape; /* as in QsPreparation */
   gboolean stacked;
   char *reading;
+  QsModelPlaces places;
+  const char *digests[QS_N_SAMPLE_OPTIONS]; /* (nullable) each: of the files that were used */
+  QsTokenizer *tokenizer;                   /* (nullable) */
+  guint n_reserved_tokens;                  /* that a decoder will add to each text */
+  const QsSamples *prompts; /* (nullable): if these are a decoder's steps; the state owns them */
+  guint n_per_prompt;
 
   QsSamples *whole; /* (nullable): what these were derived from; it owns all of the above */
   GArray *subset;   /* (nullable): of guint, the indices of those that are used */
@@ -48,6 +55,20 @@ qs_add_feed(GPtrArray *tensors, QsTensor *tensor)
   return tensor != NULL;
 }
 
+/* With the feeds of @graph, and no source yet. Returns: (transfer full) */
+QsSamples *qs_samples_new(const QsGraph *graph, GError **error);
+
+/* Finds the file of an option, and notes its contents for a calibration.
+ * Returns: (transfer full) (nullable) */
+char *qs_samples_use_file(QsSamples *samples, QsSampleOption option);
+
+/* As qs_model_files_read_settings(). */
+static inline QsJsonDocument *
+qs_samples_read_settings(const QsSamples *samples, const char *name)
+{
+  return qs_model_files_read_settings(&samples->places, &samples->options, name);
+}
+
 /* Whether qs_tensor_get() and qs_tensor_set() handle the type. */
 gboolean qs_dtype_is_plain_number(QsDtype dtype);
 
@@ -61,6 +82,11 @@ guint qs_samples_find_set(const QsSamples *samples, guint index);
 
 /* samples-find.c: chooses the source for samples->path, and opens it. */
 gboolean qs_samples_find_sets(QsSamples *samples, const QsGraph *graph, GError **error);
+/* Returns: (nullable): the one that it would choose */
+const QsSampleSource *qs_samples_find_source(QsSamples *samples);
+/* steps.c: the same for a decoder. @reference: (nullable) */
+gboolean qs_samples_open_steps(QsSamples *samples, QsModel *model, QsModel *reference,
+                               const QsModelComputer *computer, GError **error);
 /* Returns: with its dot, or an empty string */
 const char *qs_path_suffix(const char *path);
 

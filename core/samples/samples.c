@@ -16,8 +16,8 @@ clear_feed(gpointer data)
   g_free(((QsFeed *)data)->name);
 }
 
-static QsSamples *
-new_samples(const QsGraph *graph, GError **error)
+QsSamples *
+qs_samples_new(const QsGraph *graph, GError **error)
 {
   g_autoptr(GPtrArray) values = qs_graph_list_feeds(graph);
   g_autoptr(QsSamples) samples = g_atomic_rc_box_new0(QsSamples);
@@ -37,44 +37,6 @@ new_samples(const QsGraph *graph, GError **error)
     g_array_append_val(samples->feeds, feed);
   }
   return g_steal_pointer(&samples);
-}
-
-static gint64
-count_classes(const QsGraph *graph)
-{
-  const QsValue *output = graph->outputs->len == 1 ? g_ptr_array_index(graph->outputs, 0) : NULL;
-  const QsShape *shape = output ? &output->type.shape : &QS_SHAPE_UNKNOWN;
-  gint64 last = shape->rank == 1 || shape->rank == 2 ? shape->dims[shape->rank - 1] : 0;
-  return last > 1 ? last : 0;
-}
-
-QsSamples *
-qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
-                GError **error)
-{
-  g_return_val_if_fail(path != NULL && graph != NULL, NULL);
-
-  g_autoptr(QsSamples) samples = new_samples(graph, error);
-  if (!samples)
-    return NULL;
-  samples->path = g_strdup(path);
-  if (options)
-    samples->options = *options;
-  samples->n_classes = count_classes(graph);
-  return qs_samples_find_sets(samples, graph, error) ? g_steal_pointer(&samples) : NULL;
-}
-
-QsSamples *
-qs_samples_new_random(const QsGraph *graph, guint count, GError **error)
-{
-  g_return_val_if_fail(graph != NULL, NULL);
-
-  g_autoptr(QsSamples) samples = new_samples(graph, error);
-  if (!samples)
-    return NULL;
-  samples->count = MAX(count, 1);
-  samples->source = &qs_source_random;
-  return samples->source->open(samples, graph, NULL, error) ? g_steal_pointer(&samples) : NULL;
 }
 
 /* Returns: (transfer full): a copy that shares the lists */
@@ -143,6 +105,9 @@ clear_samples(QsSamples *samples)
   }
   if (samples->state)
     samples->source->free_state(samples->state);
+  g_clear_pointer(&samples->tokenizer, qs_tokenizer_free);
+  g_free(samples->places.model);
+  g_free(samples->places.reference);
   g_free(samples->path);
   g_free(samples->reading);
   g_array_unref(samples->feeds);
@@ -195,6 +160,12 @@ qs_describe_sample(const QsSamples *samples, guint index)
   if (qs_samples_are_random(samples))
     return g_strdup(_("a sample of random numbers"));
 
+  if (samples->prompts) {
+    g_autofree char *prompt =
+        qs_describe_sample(samples->prompts, original / samples->n_per_prompt);
+    return g_strdup_printf(_("step %u for %s"), original % samples->n_per_prompt, prompt);
+  }
+
   const QsSampleSet *set = samples->sets->pdata[qs_samples_find_set(samples, original)];
   if (set->count == 1 && *set->name)
     return g_strdup_printf(_("sample %u (counted from 0) of “%s”, “%s”"), original, samples->path,
@@ -202,35 +173,62 @@ qs_describe_sample(const QsSamples *samples, guint index)
   return g_strdup_printf(_("sample %u (counted from 0) of “%s”"), original, samples->path);
 }
 
-QsPreparation
-qs_samples_preparation(const QsSamples *samples)
+QsSampleKind
+qs_samples_kind(const QsSamples *samples, guint index)
 {
-  return (QsPreparation){samples->options,
-                         g_intern_string(samples->source->takes_path ? samples->source->name : ""),
-                         samples->image_shape};
+  return !samples->prompts ? QS_SAMPLE_WHOLE
+         : qs_samples_original_index(samples, index) % samples->n_per_prompt == 0
+             ? QS_SAMPLE_PREFILL
+             : QS_SAMPLE_DECODE;
 }
 
-static gboolean
-reads_alike(const QsSampleSource *source, const QsPreparation *preparation, const QsGraph *graph,
-            const QsSampleOptions *options)
+QsSamples *
+qs_samples_of_kind(const QsSamples *samples, QsSampleKind kind)
 {
-  if (source->reads_alike)
-    return source->reads_alike(preparation, graph, options);
-  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
-    if ((source->options >> i & 1) && !g_str_equal(preparation->options.text[i], options->text[i]))
-      return FALSE;
-  return TRUE;
+  g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(guint));
+
+  if (!samples->prompts)
+    return kind == QS_SAMPLE_WHOLE ? derive(samples) : NULL;
+  for (guint i = 0; i < qs_samples_count(samples); i++)
+    g_array_append_vals(indices, &i, qs_samples_kind(samples, i) == kind);
+  return indices->len > 0
+             ? qs_samples_subset(samples, &g_array_index(indices, guint, 0), indices->len)
+             : NULL;
 }
 
-gboolean
-qs_preparation_fits(const QsPreparation *preparation, const QsGraph *graph,
-                    const QsSampleOptions *options)
+const QsTokenizer *
+qs_samples_tokenizer(const QsSamples *samples)
 {
-  for (const QsSampleSource *const *row = qs_sample_sources; *row; row++)
-    if ((!preparation->source || g_str_equal(preparation->source, (*row)->name)) &&
-        !reads_alike(*row, preparation, graph, options))
-      return FALSE;
-  return TRUE;
+  return samples->tokenizer || !samples->prompts ? samples->tokenizer : samples->prompts->tokenizer;
+}
+
+QsSampleWords *
+qs_samples_dup_words(const QsSamples *samples, guint index)
+{
+  guint original = qs_samples_original_index(samples, index);
+
+  if (samples->prompts)
+    return qs_samples_dup_words(samples->prompts, original / samples->n_per_prompt);
+
+  QsSampleWords words = {NULL, g_ptr_array_new_with_free_func(g_free)};
+  if (samples->source->put_in_words) {
+    samples->source->put_in_words(samples, original, &words);
+  } else if (samples->source->takes_path) {
+    const QsSampleSet *set = samples->sets->pdata[qs_samples_find_set(samples, original)];
+    words.text = *set->name ? g_filename_display_name(set->name)
+                            : g_filename_display_basename(samples->path);
+  } else {
+    words.text = g_strdup("");
+  }
+  return g_memdup2(&words, sizeof words);
+}
+
+void
+qs_sample_words_free(QsSampleWords *words)
+{
+  g_free(words->text);
+  g_ptr_array_unref(words->tokens);
+  g_free(words);
 }
 
 QsSampleReader *
@@ -260,4 +258,13 @@ qs_sample_reader_next(QsSampleReader *reader, GError **error)
     return NULL;
   reader->n_read++;
   return g_steal_pointer(&tensors);
+}
+
+GPtrArray *
+qs_samples_read_one(const QsSamples *samples, guint index, GError **error)
+{
+  g_autoptr(QsSamples) one = qs_samples_subset(samples, &index, 1);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(one);
+
+  return qs_sample_reader_next(reader, error);
 }

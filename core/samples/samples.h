@@ -1,18 +1,33 @@
 /* Input data for a model, streamed: memory does not grow with the number of samples. */
 #pragma once
 
-#include "core/config/calibration.h"
-#include "core/graph/graph.h"
+#include "core/config/config.h"
+#include "core/samples/text/tokenizer.h"
 
 /* Reference-counted and unchanging; each reader has its own position. */
 typedef struct QsSamples QsSamples;
 typedef struct QsSampleReader QsSampleReader;
 
-/* Opens an .npz, an .npy, an image, a test_data_set folder or a folder of those, and checks names,
- * types and shapes against the feeds of @graph, which need not outlive the result.
+/* Opens a file of arrays or texts, an image, a sound, a test_data_set folder or a folder of those,
+ * and checks names, types and shapes against the feeds of @graph, which need not outlive the
+ * result.
  * @options: (nullable). Returns: (transfer full) */
 QsSamples *qs_samples_open(const char *path, const QsGraph *graph, const QsSampleOptions *options,
                            GError **error);
+
+/* Runs a model, which this layer cannot. It is called from one thread at a time. */
+typedef struct {
+  /* @model outlives the result. Returns: (transfer full) */
+  gpointer (*load)(const QsModel *model, GError **error);
+  /* Returns: (transfer full): the outputs, of QsTensor */
+  GPtrArray *(*compute)(gpointer loaded, const GPtrArray *feeds, GError **error);
+  GDestroyNotify unload;
+} QsModelComputer;
+
+/* The same, with the files that lie beside @model or its reference. For a decoder, the files hold
+ * prompts, and the samples are its steps. @computer: static. Returns: (transfer full) */
+QsSamples *qs_samples_open_for_model(const char *path, QsModel *model, const QsConfig *config,
+                                     const QsModelComputer *computer, GError **error);
 
 /* Seeded random samples, with 1 for each free dimension. Returns: (transfer full) */
 QsSamples *qs_samples_new_random(const QsGraph *graph, guint count, GError **error);
@@ -54,10 +69,38 @@ guint qs_samples_original_index(const QsSamples *samples, guint index);
 /* For a message: “sample 7 of …”, with its file if it has one. Returns: (transfer full) */
 char *qs_describe_sample(const QsSamples *samples, guint index);
 
+typedef enum {
+  QS_SAMPLE_WHOLE,   /* not a decoder's step */
+  QS_SAMPLE_PREFILL, /* reads a prompt, with an empty cache */
+  QS_SAMPLE_DECODE,  /* reads one more token */
+} QsSampleKind;
+
+QsSampleKind qs_samples_kind(const QsSamples *samples, guint index);
+/* Returns: (transfer full) (nullable): NULL if there is none of that kind */
+QsSamples *qs_samples_of_kind(const QsSamples *samples, QsSampleKind kind);
+
+/* What a person knows a sample by; for a decoder's step, its prompt. All is valid UTF-8. */
+typedef struct {
+  char *text; /* its line, with a pair on a second one, or the name of its file */
+  GPtrArray
+      *tokens; /* of strings, as from qs_tokenizer_dup_token_text(); empty unless it is text */
+} QsSampleWords;
+
+/* Returns: (transfer full) */
+QsSampleWords *qs_samples_dup_words(const QsSamples *samples, guint index);
+void qs_sample_words_free(QsSampleWords *words);
+/* That made the samples, or that reads what their decoder writes. Returns: (nullable) */
+const QsTokenizer *qs_samples_tokenizer(const QsSamples *samples);
+/* Those with which a decoder ends its text. Returns: (transfer full): of QsToken */
+GArray *qs_samples_list_end_tokens(const QsSamples *samples);
+
 QsPreparation qs_samples_preparation(const QsSamples *samples);
-/* Whether @options would make the same samples for @graph from the same files. */
-gboolean qs_preparation_fits(const QsPreparation *preparation, const QsGraph *graph,
-                             const QsSampleOptions *options);
+/* Whether @config would make the same samples for @model from the same files. */
+gboolean qs_preparation_fits(const QsPreparation *preparation, const QsModel *model,
+                             const QsConfig *config);
+/* Whether one option is as it was; for a file, whether its contents are. */
+gboolean qs_preparation_option_fits(const QsPreparation *preparation, QsSampleOption option,
+                                    const QsModel *model, const QsConfig *config);
 
 /* Returns: (transfer full) */
 QsSampleReader *qs_sample_reader_new(QsSamples *samples);
@@ -67,5 +110,12 @@ void qs_sample_reader_free(QsSampleReader *reader);
  * Returns: (transfer full): of QsTensor, in the order and types of qs_graph_list_feeds() */
 GPtrArray *qs_sample_reader_next(QsSampleReader *reader, GError **error);
 
+/* Each returns: (transfer full): as qs_sample_reader_next() */
+GPtrArray *qs_samples_read_one(const QsSamples *samples, guint index, GError **error);
+/* The one to time: of median size, and the first where all are alike. Of a decoder's steps it takes
+ * a prefill if there is one; see qs_samples_of_kind(). */
+GPtrArray *qs_samples_read_typical(const QsSamples *samples, GError **error);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleWords, qs_sample_words_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSamples, qs_samples_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleReader, qs_sample_reader_free)

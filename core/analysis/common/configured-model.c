@@ -18,7 +18,7 @@ gboolean
 qs_calibration_fits(const QsModel *model, const QsConfig *config, GError **error)
 {
   return config->calibration && is_of_model(config->calibration, model, error) &&
-         qs_preparation_fits(&config->calibration->preparation, model->graph, &config->samples);
+         qs_preparation_fits(&config->calibration->preparation, model, config);
 }
 
 gboolean
@@ -81,14 +81,17 @@ qs_explain_missing_ranges(const QsModel *model, const QsConfig *config)
   for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
     g_autofree char *then = describe_option(&calibration->preparation.options, i);
     g_autofree char *now = describe_option(&config->samples, i);
-    if (g_str_equal(then, now))
+    if (qs_preparation_option_fits(&calibration->preparation, i, model, config))
       continue;
     g_string_append(text, separator);
-    g_string_append_printf(text, _("%s was %s, and is now %s"), qs_sample_option_table[i].key, then,
-                           now);
+    if (qs_sample_option_is_file(i))
+      g_string_append_printf(text, _("the %s was another"), qs_sample_option_table[i].key);
+    else
+      g_string_append_printf(text, _("%s was %s, and is now %s"), qs_sample_option_table[i].key,
+                             then, now);
     separator = "; ";
   }
-  if (qs_sample_options_equal(&calibration->preparation.options, &config->samples))
+  if (*separator == ':')
     g_string_append(g_string_append(text, separator), _("the input had another size"));
   return g_string_free(g_string_append_c(text, '.'), FALSE);
 }

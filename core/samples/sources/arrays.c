@@ -1,6 +1,8 @@
 /* Samples from .npz, .npy and .pb files, in the types that the model takes. */
 #include "core/formats/npy.h"
+#include "core/samples/audio/sound-file.h"
 #include "core/samples/sources/array-layout.h"
+#include "core/samples/text/text-lines.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -89,8 +91,9 @@ takes(const QsSamples *samples, const char *path)
     return TRUE;
   if (!g_str_equal(path, samples->path))
     return qs_is_array_name(path);
-  return samples->feeds->len == 0 || !g_file_test(path, G_FILE_TEST_IS_DIR) ||
-         has_file_per_feed(samples);
+  return samples->feeds->len == 0 || (g_file_test(path, G_FILE_TEST_IS_DIR)
+                                          ? has_file_per_feed(samples)
+                                          : !qs_is_text_name(path) && !qs_is_sound_name(path));
 }
 
 static gboolean

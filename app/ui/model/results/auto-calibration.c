@@ -104,7 +104,7 @@ waits_for_ranges(const QsProject *project, const QsInspection *inspection)
   const QsPreparation preparation = qs_samples_preparation(project->samples);
 
   /* Samples that were read with other options are about to be replaced, or could not be. */
-  return qs_preparation_fits(&preparation, project->model->graph, &project->config->samples) &&
+  return qs_preparation_fits(&preparation, project->model, project->config) &&
          (inspection->needs_calibration ||
           (inspection->wants_calibration && !project->config->calibration));
 }

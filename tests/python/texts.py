@@ -1,0 +1,103 @@
+"""Texts, tokenizers and models for the tests of text and decoders."""
+
+import json
+import random
+
+import numpy as np
+from onnx import helper
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors, trainers
+
+from harness import ROOT, make_model, tensor_info
+
+AWKWARD = [
+    *["café", "naïve", "Ångström", "e\u0301le\u0300ve", "İstanbul", "STRAßE", "ǅ", "Tiếng Việt"],
+    *["ΟΔΟΣ", "Привет", "שָׁלוֹם", "مَرْحَبًا", "नमस्ते", "น้ำ", "한국어", "\u1112\u1161\u11ab"],
+    *["你好，世界。", "日本語のテキスト", "ｶﾞｷﾞ", "ＡＢＣ１２", "\U00020000\U0002b820"],  # noqa: RUF001
+    *[
+        "😀",
+        "👩\u200d👩\u200d👧",
+        "👍🏽",
+        "🇩🇪",
+        "❤\ufe0f",
+        "™®",
+        "\u2122\ufe0f",
+        "ﬁ",
+        "½",
+        "x²",
+        "Ⅷ",
+        "Ⓐ",
+    ],
+    *[
+        " ",
+        "  ",
+        "\t",
+        "\n",
+        "\r\n",
+        " \n\n ",
+        "\xa0",
+        "\u3000",
+        "\u2009",
+        "\u2028",
+        "\x85",
+        "\x0b",
+    ],
+    *["\u200b", "\ufeff", "\xad", "\u180e", "\x01", "\x1c", "\x7f", "\ufffd", "\ue000", "▁", "Ġ"],
+    *["don't", "I'LL", "we've", "“so”", "a—b", "…", "3.14159", "1,000,000", "٣٤", "$5+€6", "##ing"],
+    *["def f(x_1):", "    return x[0] ** 2;", "a->b != c", "https://example.org/?q=1&r", "\\n"],
+    *["[MASK]", "[CLS]", "[mask]", "<mask>", "<s>", "</s>", "<unk>", "<|endoftext|>", "<0x41>"],
+    *["<|im_start|>", "<extra_id_1>", "<|en|>", "<|0.50|>", "Solo", "left", "right", "x" * 120],
+]
+PROSE = (ROOT / "docs/dev/architecture.md").read_text(encoding="utf-8").split()
+
+
+def varied_lines(count, seed=0):
+    """Prose with awkward pieces in it, none of it blank."""
+    rng = random.Random(seed)
+    lines = []
+    for _ in range(count):
+        first = rng.randrange(len(PROSE))
+        pieces = PROSE[first : first + rng.randint(1, 12)] + rng.sample(AWKWARD, rng.randint(0, 6))
+        rng.shuffle(pieces)
+        lines.append("".join(piece + rng.choice(["", " ", " ", " "]) for piece in pieces))
+    return lines
+
+
+def write_jsonl(path, items):
+    path.write_text("".join(json.dumps(item) + "\n" for item in items), encoding="utf-8")
+    return path
+
+
+def small_bert():
+    tokenizer = Tokenizer(models.WordPiece(unk_token="[UNK]"))
+    tokenizer.normalizer = normalizers.BertNormalizer()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    special = ["[UNK]", "[CLS]", "[SEP]", "[PAD]", "[MASK]"]
+    trainer = trainers.WordPieceTrainer(vocab_size=400, special_tokens=special, show_progress=False)
+    tokenizer.train_from_iterator(PROSE, trainer)
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+    return tokenizer
+
+
+def echo(inputs):
+    """Gives each input, of name: (dims, type), back as “name.seen”."""
+    return make_model(
+        [helper.make_node("Identity", [name], [f"{name}.seen"]) for name in inputs],
+        [tensor_info(name, *kind) for name, kind in inputs.items()],
+        [tensor_info(f"{name}.seen", *kind) for name, kind in inputs.items()],
+    )
+
+
+def echo_tokens(*names, dims=("batch", "length")):
+    return echo(dict.fromkeys(names, (dims, np.int64)))
+
+
+def split_samples(arrays, name):
+    """An output of `run` for each sample, however it was stored."""
+    if name in arrays:
+        return [row[None] for row in arrays[name]]
+    count = sum(key.startswith(f"{name}/") for key in arrays)
+    return [arrays[f"{name}/{i}"] for i in range(count)]
+
+
+def rows(arrays, name):
+    return [sample[0].tolist() for sample in split_samples(arrays, f"{name}.seen")]
