@@ -36,6 +36,7 @@ _quantscope() {
 
   case $value in
     FILE | PATH) _quantscope_files "$word" ;;
+    COMMAND) mapfile -t COMPREPLY < <(compgen -c -- "$word" | sort -u) ;;
     MODEL) _quantscope_files "$word" .onnx ;;
     '')
       if [[ $word == -* ]]; then

@@ -30,6 +30,22 @@ load_config(QsSetup *setup, GError **error)
                         options->default_precision);
 }
 
+static gboolean
+follow_engine(QsSetup *setup, GError **error)
+{
+  QsProject *project = &setup->project;
+  const QsTarget *target = NULL;
+
+  if (!project->config->target &&
+      !qs_engine_find_target(project->engine, &target, setup->job, error))
+    return FALSE;
+  if (target) {
+    qs_config_set_target(qs_project_edit_config(project), target->name);
+    qs_print_message(_("The target is %s, to fit the engine’s machine."), target->name);
+  }
+  return TRUE;
+}
+
 static QsSamples *
 open_samples(const QsSetup *setup, const char *path, const char *labels, GError **error)
 {
@@ -153,8 +169,8 @@ qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError
       &(QsEngineChoice){qs_engine_kind_find(options->engine), options->engine_library,
                         options->engine_via, options->engine_provider, options->engine_timeout});
   return load_config(setup, error) && qs_check_outputs(options, setup->project.config, error) &&
-         load_inputs(setup, error) && find_ranges(setup, error) && qs_setup_repair(setup, error) &&
-         save_config(setup, error);
+         follow_engine(setup, error) && load_inputs(setup, error) && find_ranges(setup, error) &&
+         qs_setup_repair(setup, error) && save_config(setup, error);
 }
 
 void

@@ -138,11 +138,10 @@ try_environment(Searcher *searcher, const char *root)
 static bool
 try_named_file(Searcher *searcher, const char *path)
 {
-  static const Runtime *const runtimes[] = {&runtime_ort, &runtime_openvino};
   const char *name = strrchr(path, '/') + 1;
   const Runtime *owner = NULL;
 
-  for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+  for (size_t i = 0; runtimes[i]; i++)
     if (strncmp(name, runtimes[i]->family, strlen(runtimes[i]->family)) == 0)
       owner = runtimes[i];
   if (owner && owner != searcher->runtime)

@@ -15,10 +15,9 @@
 static const Runtime *
 take_runtime(void)
 {
-  static const Runtime *const runtimes[] = {&runtime_ort, &runtime_openvino};
   char *name = wire_take_text();
 
-  for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+  for (size_t i = 0; runtimes[i]; i++)
     if (strcmp(runtimes[i]->name, name) == 0) {
       free(name);
       return runtimes[i];
@@ -139,6 +138,9 @@ serve(const char *start_folder)
 int
 main(int argc, char **argv)
 {
+  /* Its name is added to a command that calls it by another. */
+  if (argc == 2 && strcmp(argv[1], QS_ENGINE_PROGRAM) == 0)
+    argc--;
   if (argc > 1 || isatty(STDIN_FILENO)) {
     bool is_asked =
         argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "--version") == 0);

@@ -7,6 +7,7 @@ engine_sources = files(
   'ort-api.c',
   'ort-provider.c',
   'ort.c',
+  'runtime.c',
   'sessions.c',
   'supervisor.c',
   'wire.c',

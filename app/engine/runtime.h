@@ -44,3 +44,5 @@ typedef struct {
 
 extern const Runtime runtime_ort;
 extern const Runtime runtime_openvino;
+/* NULL-terminated. */
+extern const Runtime *const runtimes[];

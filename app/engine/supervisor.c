@@ -119,6 +119,8 @@ supervise(void)
   int cause = wait_for_end(), status = 0;
   kill(worker, SIGKILL);
   kill(-worker, SIGKILL);
+  /* Twice, because a large worker may take longer to end than we are given. */
+  nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
   waitpid(worker, &status, 0);
   nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 

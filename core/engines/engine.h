@@ -38,6 +38,11 @@ char *qs_engine_info_dup_title(const QsEngineInfo *info);
  * comes first of each kind. Returns: (transfer full): of QsEngineInfo, without the builtin one */
 GArray *qs_engines_find(const QsEngineChoice *choice, const QsJob *job, GError **error);
 
+/* For a config that names no target. @target: (out): that of the machine which @choice leads to; or
+ * NULL if the default fits. */
+gboolean qs_engine_find_target(const QsEngineChoice *choice, const QsTarget **target,
+                               const QsJob *job, GError **error);
+
 typedef struct QsEngine QsEngine;
 typedef struct QsEngineSession QsEngineSession;
 

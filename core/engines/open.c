@@ -193,3 +193,21 @@ qs_engines_find(const QsEngineChoice *choice, const QsJob *job, GError **error)
   }
   return qs_job_check(job, error) ? g_steal_pointer(&found) : NULL;
 }
+
+gboolean
+qs_engine_find_target(const QsEngineChoice *choice, const QsTarget **target, const QsJob *job,
+                      GError **error)
+{
+  *target = NULL;
+  if (!choice || !choice->via || (choice->kind && choice->kind != &qs_engine_ort))
+    return TRUE;
+
+  g_autoptr(QsLink) link = qs_link_new(choice);
+  g_auto(Search) search = {0};
+  if (!search_for(link, &qs_engine_ort, choice->library, &search, job, error))
+    return FALSE;
+  if (search.result == QS_SEARCH_FOUND &&
+      is_arm(link->machine) != is_arm(qs_host_describe().machine))
+    *target = is_arm(link->machine) ? &qs_target_ort_arm64 : &qs_target_ort_x64;
+  return TRUE;
+}

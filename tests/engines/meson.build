@@ -1,9 +1,13 @@
-test(
-  'runtimes',
-  executable('test-runtimes', 'test-runtimes.c', dependencies: [engines_dep, support_dep]),
-  depends: quantscope_engine,
-  env: test_env,
-  protocol: 'tap',
-  suite: 'engines',
-  timeout: 120,
-)
+mock_runtime = shared_module('mock-runtime', 'mock-runtime.c', override_options: ['b_sanitize=none'])
+
+foreach name : ['recovery', 'runtimes']
+  test(
+    name,
+    executable('test-' + name, 'test-' + name + '.c', dependencies: [engines_dep, support_dep]),
+    depends: [quantscope_engine, mock_runtime],
+    env: test_env,
+    protocol: 'tap',
+    suite: 'engines',
+    timeout: 120,
+  )
+endforeach

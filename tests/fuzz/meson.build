@@ -1,6 +1,6 @@
-foreach name : ['config', 'labels', 'onnx', 'ort-profile', 'samples']
+foreach name : ['config', 'engine', 'labels', 'onnx', 'ort-profile', 'samples']
   sources = ['fuzz-' + name + '.c', 'memory-file.c']
-  deps = [name == 'onnx' ? analysis_dep : samples_dep, support_dep]
+  deps = [name in ['engine', 'onnx'] ? analysis_dep : samples_dep, support_dep]
 
   if get_option('fuzzers')
     executable(

@@ -59,12 +59,13 @@ need_build_packages() {
 
 need_test_packages() {
   need_packages xvfb xauth xdotool dbus-x11 desktop-file-utils appstream man-db shared-mime-info \
-    dpkg-dev libsimde-dev locales
-  # Where a CPU cannot hide its VNNI, this runs ONNX Runtime's AVX2 kernels.
-  [[ $(uname -m) != x86_64 ]] || need_packages qemu-user
+    dpkg-dev libsimde-dev locales openssh-client openssh-server
+  # These run ONNX Runtime's Arm build, and its AVX2 kernels where a CPU cannot hide its VNNI.
+  [[ $(uname -m) != x86_64 ]] ||
+    need_packages qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross
 }
 
-# need_venv DIR REQUIREMENTS: makes DIR a virtual environment with those packages.
+# need_venv DIR REQUIREMENTS [PIP OPTIONS]: makes DIR a virtual environment with those packages.
 need_venv() {
   local dir=$1 requirements=$2
   local stamp=$dir/installed-requirements.txt
@@ -75,13 +76,48 @@ need_venv() {
   need_packages python3-venv
   say "Installing ${requirements#"$QS_ROOT"/} into $dir"
   python3 -m venv "$dir" || die "could not create $dir"
-  "$dir/bin/python" -m pip install --quiet --requirement "$requirements" >&2 ||
+  "$dir/bin/python" -m pip install --quiet --requirement "$requirements" "${@:3}" >&2 ||
     die "could not install $requirements"
   cp "$requirements" "$stamp"
 }
 
 need_test_venv() {
-  need_venv "$QS_TEST_VENV" "$QS_ROOT/tools/requirements/test.txt"
+  need_venv "$QS_TEST_VENV" "$QS_ROOT/tools/requirements/test.txt" --no-deps
+}
+
+# install_runtime DIR PIP_INSTALL...: makes DIR hold the release of ONNX Runtime that the tests use.
+install_runtime() {
+  local dir=$1 release
+  release=$(sed -n 's/^onnxruntime==//p' "$QS_ROOT/tools/requirements/test.txt")
+  [[ ! -f $dir/onnxruntime/capi/libonnxruntime.so.$release ]] || return 0
+  say "Installing ONNX Runtime $release into $dir"
+  "${@:2}" --quiet --no-deps --only-binary=:all: --upgrade --target "$dir" "onnxruntime==$release" >&2
+}
+
+need_arm_runtime() {
+  [[ $(uname -m) != x86_64 ]] ||
+    install_runtime "$QS_TEST_VENV/aarch64" "$QS_TEST_VENV/bin/python" -m pip install \
+      --platform manylinux_2_28_aarch64
+}
+
+# Points Quantscope at an ONNX Runtime if the user has none, and fails if none can be had.
+provide_runtime() {
+  local dir=$QS_CACHE/runtime place
+  [[ -z ${QS_ENGINE_LIBRARY:-} ]] || return 0
+  for place in "${VIRTUAL_ENV:-}" "${CONDA_PREFIX:-}" "$(python3 -I -m site --user-base)"; do
+    [[ $place != /* ]] || ! compgen -G "$place/lib/python*/*-packages/onnxruntime" >/dev/null || return 0
+  done
+  ! python3 -I -c 'import importlib.util as u; raise SystemExit(not u.find_spec("onnxruntime"))' || return 0
+
+  if compgen -G "$QS_TEST_VENV/lib/python*/*-packages/onnxruntime" >/dev/null; then
+    export QS_ENGINE_LIBRARY=$QS_TEST_VENV
+    return
+  fi
+  if [[ ! -x $dir/venv/bin/pip ]]; then
+    (need_packages python3-venv) && python3 -I -m venv "$dir/venv" || return
+  fi
+  install_runtime "$dir/packages" "$dir/venv/bin/python" -I -m pip install --retries 1 --timeout 15 &&
+    export QS_ENGINE_LIBRARY=$dir/packages
 }
 
 need_models_venv() {
