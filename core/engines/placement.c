@@ -31,6 +31,25 @@ typedef struct {
   Slot *slots; /* by handle */
 } Placing;
 
+QsHandle
+qs_find_step_name(GHashTable *names, const char *name, const char *op)
+{
+  g_autofree char *start =
+      g_strdup(name + (g_str_has_prefix(name, "fused ") ? strlen("fused ") : 0));
+  gpointer handle;
+
+  for (gsize whole = strlen(start), length = whole; length > 0; length--) {
+    if (start[length] != 0 && start[length] != '/' && start[length] != '_')
+      continue;
+    start[length] = 0;
+    /* "Transpose_token_7" is new, even if the model has a node called "Transpose". */
+    if ((length == whole || !g_str_equal(start, op)) &&
+        g_hash_table_lookup_extended(names, start, NULL, &handle))
+      return GPOINTER_TO_UINT(handle);
+  }
+  return QS_NO_HANDLE;
+}
+
 static gboolean
 is_among(const char *op, const char *const *ops)
 {
@@ -265,7 +284,7 @@ weigh(const Placing *placing, guint index, const QsNode *node, guint *doubts)
   else if (converts(op) || qs_node_has_flag(node, QS_OP_CONVERTS))
     is_candidate = is_like && has_size && !slot->awaits_layer;
   else
-    is_candidate = is_like || (has_size && !slot->awaits_layer);
+    is_candidate = is_like || (has_size && !slot->awaits_layer && !family_of(op));
 
   const guint all[N_DOUBTS] = {
       !is_due,      slot->awaits_layer,

@@ -12,6 +12,10 @@ typedef struct {
   QsType input, output; /* the first of each; QS_TYPE_UNKNOWN if the runtime does not say */
 } QsStepClues;
 
+/* The handle in @names for the longest of them that a step's @name starts with, up to a "/" or "_";
+ * or QS_NO_HANDLE. */
+QsHandle qs_find_step_name(GHashTable *names, const char *name, const char *op);
+
 /* Fills in all but the times of the @count @steps, which have their operators and kernels, and are
  * in the order of the run. */
 void qs_place_steps(const QsGraph *graph, const QsStepClues *clues, QsEngineStep *steps,

@@ -1,7 +1,7 @@
 #include "core/engines/steps.h"
 
+#include "core/engines/placement.h"
 #include "core/formats/ort-profile.h"
-#include "core/graph/ops.h"
 #include "core/graph/text.h"
 
 QsGraph *
@@ -31,19 +31,37 @@ qs_graph_dup_tagged(const QsGraph *graph)
   return copy;
 }
 
-static QsHandle
-find_tag(const QsGraph *tagged, const char *name)
+/* Returns: (transfer full): from the names of the tensors that have no tag to their nodes */
+static GHashTable *
+list_kept_names(const QsGraph *tagged)
 {
-  for (const char *at = strchr(name, '@'); at; at = strchr(at + 1, '@')) {
+  GHashTable *names = g_hash_table_new(g_str_hash, g_str_equal);
+
+  QS_FOR_EACH_NODE (node, tagged)
+    for (guint i = 0; i < node->outputs->len; i++)
+      if (qs_node_output(node, i) && qs_value_escapes(qs_node_output(node, i)))
+        g_hash_table_insert(names, qs_node_output(node, i)->name, GUINT_TO_POINTER(node->handle));
+  return names;
+}
+
+static QsStepClues
+read_clues(const QsGraph *tagged, GHashTable *kept_names, const QsOrtNodeTimes *row)
+{
+  QsStepClues clues = {row->name, QS_NO_HANDLE, QS_NO_HANDLE, row->input, row->output};
+
+  for (const char *at = strchr(row->name, '@'); at; at = strchr(at + 1, '@')) {
     char *end = NULL;
     guint64 handle = g_ascii_isdigit(at[1]) ? g_ascii_strtoull(at + 1, &end, 10) : 0;
-    if (end && *end == '@' && handle < tagged->nodes->len)
-      return (QsHandle)handle;
+    if (!end || *end != '@' || handle >= tagged->nodes->len ||
+        qs_graph_node(tagged, (QsHandle)handle)->removed)
+      continue;
+    clues.last_named = (QsHandle)handle;
+    if (clues.named == QS_NO_HANDLE)
+      clues.named = clues.last_named;
   }
-
-  /* An output of the graph keeps its name. */
-  const QsValue *value = qs_graph_find_value(tagged, name);
-  return value && value->producer ? value->producer->handle : QS_NO_HANDLE;
+  if (clues.named == QS_NO_HANDLE)
+    clues.named = clues.last_named = qs_find_step_name(kept_names, row->name, row->op);
+  return clues;
 }
 
 static const char *
@@ -54,17 +72,8 @@ intern_printable(const char *text)
   return g_intern_string(printable);
 }
 
-static gboolean
-has_flag(const char *op, QsOpFlags flag)
-{
-  const QsOpInfo *info = qs_op_lookup(QS_DOMAIN_ONNX, op);
-
-  info = info ? info : qs_op_lookup(QS_DOMAIN_MICROSOFT, op);
-  return info && (info->flags & flag);
-}
-
 static QsEngineStep
-make_step(const QsGraph *tagged, const QsOrtNodeTimes *row, guint n_runs)
+make_step(const QsOrtNodeTimes *row, guint n_runs)
 {
   guint count = MIN(row->run_ms->len, MAX(n_runs, 1));
   g_autofree double *run_ms = g_memdup2(
@@ -72,17 +81,9 @@ make_step(const QsGraph *tagged, const QsOrtNodeTimes *row, guint n_runs)
   QsEngineStep step = {
       .op = intern_printable(row->op),
       .kernel = intern_printable(row->kernel),
-      .node = find_tag(tagged, row->name),
-      .changes_layout = g_str_has_prefix(row->op, "Reorder"),
-      .converts = has_flag(row->op, QS_OP_CONVERTS) || g_str_equal(row->op, "Convert") ||
-                  g_str_equal(row->op, "FakeQuantize"),
       .time = qs_summarize(run_ms, count),
   };
 
-  step.is_integer = !step.converts && !step.changes_layout &&
-                    (has_flag(row->op, QS_OP_INTEGER) || g_str_has_prefix(row->op, "QLinear") ||
-                     g_str_has_suffix(row->kernel, "_i8") || g_str_has_suffix(row->kernel, "_u8") ||
-                     g_str_has_suffix(row->kernel, "_I8"));
   step.least_ms = run_ms[0];
   return step;
 }
@@ -91,10 +92,14 @@ GArray *
 qs_steps_from_rows(const QsGraph *tagged, const GPtrArray *rows, guint n_runs, GBytes *optimized)
 {
   GArray *steps = g_array_new(FALSE, FALSE, sizeof(QsEngineStep));
+  g_autofree QsStepClues *clues = g_new(QsStepClues, rows->len);
+  g_autoptr(GHashTable) kept_names = list_kept_names(tagged);
 
   for (guint i = 0; i < rows->len; i++) {
-    QsEngineStep step = make_step(tagged, g_ptr_array_index(rows, i), n_runs);
+    QsEngineStep step = make_step(rows->pdata[i], n_runs);
     g_array_append_val(steps, step);
+    clues[i] = read_clues(tagged, kept_names, rows->pdata[i]);
   }
+  qs_place_steps(tagged, clues, (QsEngineStep *)steps->data, steps->len);
   return steps;
 }

@@ -36,26 +36,6 @@ list_names(const QsConfigured *configured)
   return names;
 }
 
-/* The longest known name that @node's name starts with, up to a "/" or "_". */
-static QsHandle
-find_named_node(GHashTable *names, const QsOrtNodeTimes *node)
-{
-  g_autofree char *name =
-      g_strdup(node->name + (g_str_has_prefix(node->name, "fused ") ? strlen("fused ") : 0));
-  gpointer handle;
-
-  for (gsize whole = strlen(name), length = whole; length > 0; length--) {
-    if (name[length] != 0 && name[length] != '/' && name[length] != '_')
-      continue;
-    name[length] = 0;
-    /* "Transpose_token_7" is new, even if the model has a node called "Transpose". */
-    if ((length == whole || !g_str_equal(name, node->op)) &&
-        g_hash_table_lookup_extended(names, name, NULL, &handle))
-      return GPOINTER_TO_UINT(handle);
-  }
-  return QS_NO_HANDLE;
-}
-
 /* Returns: (transfer full): a step for each of @nodes; NULL if they are of another graph */
 static QsEngineStep *
 place_nodes(const QsConfigured *configured, const GPtrArray *nodes)
@@ -67,7 +47,7 @@ place_nodes(const QsConfigured *configured, const GPtrArray *nodes)
 
   for (guint i = 0; i < nodes->len; i++) {
     const QsOrtNodeTimes *node = nodes->pdata[i];
-    QsHandle named = find_named_node(names, node);
+    QsHandle named = qs_find_step_name(names, node->name, node->op);
     steps[i] = (QsEngineStep){g_intern_string(node->op), ""};
     clues[i] = (QsStepClues){node->name, named, named, node->input, node->output};
     n_named += named != QS_NO_HANDLE;
