@@ -63,13 +63,10 @@ set_switches(void *options, const Texts *switches)
   return is_set;
 }
 
-/* Only the graph's shape is wanted, so its weights are written to nowhere. */
+/* Only the graph's shape is wanted, so its weights go to a file that is never read. */
 static bool
 ask_for_graph(void *options, const char *file)
 {
-  unlink(OPTIMIZED_WEIGHTS_FILE);
-  if (symlink("/dev/null", OPTIMIZED_WEIGHTS_FILE) != 0)
-    return fail(QS_FAILURE_SYSTEM, "%s", strerror(errno));
   return ort_check(OrtSetOptimizedModelFilePath(options, file)) &&
          ort_check(OrtAddSessionConfigEntry(
              options, "session.optimized_model_external_initializers_file_name",
@@ -91,6 +88,7 @@ create_session(const Session *session, State *state, bool saves_graph)
 
   if (options)
     OrtReleaseSessionOptions(options);
+  unlink(OPTIMIZED_WEIGHTS_FILE);
   if (!is_created && saves_graph)
     unlink(state->graph_file);
   free(prefix);

@@ -124,11 +124,11 @@ is_cancelled(const QsLink *link, int exit_code, GError **error)
   return !qs_job_check(link->job, error);
 }
 
-/* Ends the process, and explains @cause (transfer full). Returns: FALSE */
+/* Ends the process, and explains the error @given (transfer full). Returns: FALSE */
 static gboolean
-break_off(QsLink *link, GError *cause, GError **error)
+break_off(QsLink *link, GError *given, GError **error)
 {
-  g_autoptr(GError) owned = cause;
+  g_autoptr(GError) cause = given;
   g_autoptr(GString) text = say_what_failed(link);
   g_autofree char *words = NULL;
   int exit_code = qs_process_stop(link->process, &words);
