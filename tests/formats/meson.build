@@ -4,7 +4,7 @@ formats_test_lib = static_library(
   dependencies: graph_dep,
 )
 
-foreach name : ['config', 'config-edit', 'labels', 'onnx-read', 'onnx-write', 'samples']
+foreach name : ['config', 'config-edit', 'labels', 'onnx-read', 'onnx-write', 'samples', 'text']
   test(
     name,
     executable(

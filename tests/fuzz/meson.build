@@ -1,4 +1,4 @@
-foreach name : ['config', 'engine', 'labels', 'onnx', 'ort-profile', 'samples']
+foreach name : ['config', 'engine', 'labels', 'onnx', 'ort-profile', 'samples', 'tokenizer']
   sources = ['fuzz-' + name + '.c', 'memory-file.c']
   deps = [name in ['engine', 'onnx'] ? analysis_dep : samples_dep, support_dep]
 

@@ -83,8 +83,8 @@ encode(const QsSamples *samples, guint index, GError **error)
 {
   const Texts *texts = samples->state;
   const QsTextLine *line = &g_array_index(texts->lines, QsTextLine, index);
-  g_autoptr(GArray) tokens = qs_tokenizer_encode(samples->tokenizer, line->text, line->pair,
-                                                 texts->max_tokens, NULL, error);
+  g_autoptr(GArray) tokens =
+      qs_tokenizer_encode(samples->tokenizer, line->text, line->pair, texts->max_tokens, error);
 
   if (tokens && tokens->len > 0)
     return g_steal_pointer(&tokens);

@@ -163,7 +163,7 @@ cut(const QsTokenizer *tokenizer, GArray *ids, guint length)
 
 GArray *
 qs_tokenizer_encode(const QsTokenizer *tokenizer, const char *text, const char *pair,
-                    guint max_tokens, gboolean *was_cut, GError **error)
+                    guint max_tokens, GError **error)
 {
   g_autoptr(GArray) first = encode_text(tokenizer, text, error);
   g_autoptr(GArray) second = first ? encode_text(tokenizer, pair ? pair : "", error) : NULL;
@@ -177,9 +177,6 @@ qs_tokenizer_encode(const QsTokenizer *tokenizer, const char *text, const char *
                         max_tokens, n_special);
 
   guint room = max_tokens > 0 ? max_tokens - n_special : G_MAXUINT;
-  if (was_cut)
-    *was_cut = first->len + second->len > room;
-
   GArray *shorter = first->len > second->len ? second : first;
   cut(tokenizer, shorter, room / 2);
   cut(tokenizer, shorter == first ? second : first, room - shorter->len);

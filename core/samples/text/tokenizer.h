@@ -32,10 +32,9 @@ void qs_tokenizer_free(QsTokenizer *tokenizer);
 const QsTokenizerHabits *qs_tokenizer_habits(const QsTokenizer *tokenizer);
 
 /* @text, @pair (nullable): valid UTF-8. @max_tokens: 0 for any number; the longer text is cut
- * first, and the special tokens stay. @was_cut: (out) (optional).
- * Returns: (transfer full): of QsToken */
+ * first, and the special tokens stay. Returns: (transfer full): of QsToken */
 GArray *qs_tokenizer_encode(const QsTokenizer *tokenizer, const char *text, const char *pair,
-                            guint max_tokens, gboolean *was_cut, GError **error);
+                            guint max_tokens, GError **error);
 
 /* Ids that it does not know are left out. Returns: (transfer full): valid UTF-8 */
 char *qs_tokenizer_decode(const QsTokenizer *tokenizer, const gint64 *ids, gsize count,
