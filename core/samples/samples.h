@@ -115,6 +115,8 @@ GPtrArray *qs_samples_read_one(const QsSamples *samples, guint index, GError **e
 /* The one to time: of median size, and the first where all are alike. Of a decoder's steps it takes
  * a prefill if there is one; see qs_samples_of_kind(). */
 GPtrArray *qs_samples_read_typical(const QsSamples *samples, GError **error);
+/* Of the @count samples at @indices, swaps the one to time with the first. */
+void qs_samples_put_typical_first(const QsSamples *samples, guint *indices, guint count);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleWords, qs_sample_words_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSamples, qs_samples_unref)

@@ -64,12 +64,34 @@ find_median(const QsSamples *samples)
   return median->index;
 }
 
+static guint
+find_typical(const QsSamples *samples)
+{
+  if (!may_differ(samples))
+    return 0;
+
+  g_autoptr(QsSamples) prefills = qs_samples_of_kind(samples, QS_SAMPLE_PREFILL);
+  if (!prefills)
+    return find_median(samples);
+
+  guint original = qs_samples_original_index(prefills, find_median(prefills)), index = 0;
+  while (qs_samples_original_index(samples, index) != original)
+    index++;
+  return index;
+}
+
 GPtrArray *
 qs_samples_read_typical(const QsSamples *samples, GError **error)
 {
-  g_autoptr(QsSamples) prompts = qs_samples_of_kind(samples, QS_SAMPLE_PREFILL);
+  return qs_samples_read_one(samples, find_typical(samples), error);
+}
 
-  if (prompts)
-    samples = prompts;
-  return qs_samples_read_one(samples, may_differ(samples) ? find_median(samples) : 0, error);
+void
+qs_samples_put_typical_first(const QsSamples *samples, guint *indices, guint count)
+{
+  g_autoptr(QsSamples) some = qs_samples_subset(samples, indices, count);
+  guint place = find_typical(some), typical = indices[place];
+
+  indices[place] = indices[0];
+  indices[0] = typical;
 }

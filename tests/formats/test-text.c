@@ -127,6 +127,11 @@ test_steps(void)
   g_assert_cmpuint(ends->len, ==, 2);
   g_assert_cmpuint(g_array_index(ends, QsToken, 0).id, ==, 2);
   expect_typical(samples);
+
+  /* The prefills among them have 9, 2 and 4 tokens. */
+  guint indices[] = {1, 2, 6, 7, 8, 9};
+  qs_samples_put_typical_first(samples, indices, G_N_ELEMENTS(indices));
+  g_assert_cmpmem(indices, sizeof indices, ((guint[]){8, 2, 6, 7, 1, 9}), sizeof indices);
 }
 
 int

@@ -12,7 +12,8 @@ QS_NETRON_VENV=$QS_CACHE/netron-venv
 # Enough for -Dgui=disabled.
 QS_CLI_PACKAGES=(build-essential meson ninja-build pkg-config gettext libprotobuf-c-dev
   protobuf-c-compiler libyaml-dev libjson-glib-dev libcsv-dev libarchive-dev libgdk-pixbuf-2.0-dev
-  libtiff-dev libwebp-dev libpango1.0-dev libcpuinfo-dev libpthreadpool-dev)
+  libtiff-dev libwebp-dev libsndfile1-dev libsoxr-dev
+  libpango1.0-dev libcpuinfo-dev libpthreadpool-dev)
 
 # ONNX Runtime uploads usage data unless this is set before it is loaded.
 export ORT_DISABLE_TELEMETRY=1

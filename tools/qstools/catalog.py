@@ -26,6 +26,17 @@ class ZooModel:
     def samples_path(self, zoo: Path, split: str) -> Path:
         return zoo / f"{self.name}.{split}.npz"
 
+    @property
+    def reads_text(self) -> bool:
+        return self.family in (Family.TEXT_CLASSIFIER, Family.TEXT_EMBEDDER)
+
+    def texts_path(self, zoo: Path, split: str) -> Path:
+        """The lines from which the samples of that split were made."""
+        return zoo / f"{self.name}.{split}.txt"
+
+    def tokenizer_path(self, zoo: Path) -> Path:
+        return zoo / f"{self.name}.tokenizer.json"
+
     def random_weights_note(self, zoo: Path) -> Path:
         """A file that exists only beside a model with random weights."""
         return zoo / f"{self.name}.random-weights.txt"

@@ -54,8 +54,7 @@ count_bytes(const GPtrArray *tensors)
 static gsize
 weigh_sample(QsSampleSplit *split, const QsJob *job, GError **error)
 {
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(split->samples);
-  g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+  g_autoptr(GPtrArray) feeds = qs_samples_read_typical(split->samples, error);
   g_autoptr(GPtrArray) outputs =
       feeds ? qs_reference_compute(split->reference, split->model, feeds, job, error) : NULL;
 
@@ -164,6 +163,9 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
   if (n_bytes == 0 || (calibration && calibration->seen->len > 0 &&
                        !hold_out_unseen(split, calibration, job, error)))
     return NULL;
+
+  /* The first is the one that is timed. */
+  qs_samples_put_typical_first(split->samples, split->indices, split->n_searched);
 
   guint n_fitting = (guint)CLAMP(max_bytes / n_bytes, MIN_SAMPLES, count);
   split->n_kept = n_fitting - qs_count_held_out(n_fitting);

@@ -12,9 +12,11 @@ from qstools.files import DEFAULT_ZOO
 from qstools.peer import quantize
 from qstools.samples import load_samples, save_samples
 from qstools.zoo.foreign import make_foreign_models
-from qstools.zoo.networks import load_network
+from qstools.zoo.networks import dump_tokenizer, load_network
+from qstools.zoo.sentences import sentences
 
 SPLITS = {"calib": slice(0, 128), "eval": slice(128, 628)}
+SAMPLE_COUNT = max(rows.stop for rows in SPLITS.values())
 ACTIVATION_TYPES = {"qdq-s8": QuantType.QInt8, "qdq-u8": QuantType.QUInt8}
 
 
@@ -31,7 +33,7 @@ def _make_float_files(model: ZooModel, zoo: Path) -> None:
     if float_path.exists() and all(model.samples_path(zoo, split).exists() for split in SPLITS):
         return
 
-    network = load_network(model, max(rows.stop for rows in SPLITS.values()))
+    network = load_network(model, SAMPLE_COUNT)
     for split, rows in SPLITS.items():
         if _is_wanted(path := model.samples_path(zoo, split)):
             save_samples(path, {name: array[rows] for name, array in network.samples.items()})
@@ -42,6 +44,14 @@ def _make_float_files(model: ZooModel, zoo: Path) -> None:
         else:
             note.write_text(f"{model.name} has seeded random weights. Use it for speed only.\n")
         export_model(network.module, network.samples, network.output, float_path)
+
+
+def _make_text_files(model: ZooModel, zoo: Path) -> None:
+    if _is_wanted(path := model.tokenizer_path(zoo)):
+        path.write_text(dump_tokenizer(model), encoding="utf-8")
+    for split, rows in SPLITS.items():
+        if _is_wanted(path := model.texts_path(zoo, split)):
+            path.write_text("\n".join(sentences(SAMPLE_COUNT)[rows]) + "\n", encoding="utf-8")
 
 
 def _make_quantized_files(model: ZooModel, zoo: Path) -> None:
@@ -75,6 +85,8 @@ def main() -> int:
     for name in arguments.only or MODELS:
         try:
             _make_float_files(MODELS[name], arguments.dir)
+            if MODELS[name].reads_text:
+                _make_text_files(MODELS[name], arguments.dir)
             _make_quantized_files(MODELS[name], arguments.dir)
         except OSError as error:
             print(f"{parser.prog}: could not make {name}: {error}", file=sys.stderr)

@@ -28,6 +28,7 @@ def _link(repository: str, file: str, path: Path) -> None:
 def _make_minilm(folder: Path) -> None:
     sample = dict(transformers.AutoTokenizer.from_pretrained(MINILM)(SENTENCE, return_tensors="np"))
     save_samples(folder / "minilm.npz", sample)
+    _link(MINILM, "tokenizer.json", folder / "minilm.tokenizer.json")
     for file in huggingface_hub.list_repo_files(MINILM):
         if file.endswith(".onnx"):
             form = Path(file).stem.removeprefix("model").lstrip("_") or "fp32"
@@ -73,6 +74,7 @@ class _Logits(torch.nn.Module):  # type: ignore[misc]
 
 
 def _make_gpt2(folder: Path) -> None:
+    _link(GPT2, "tokenizer.json", folder / "gpt2-dynamo.tokenizer.json")
     if not (path := folder / "gpt2-dynamo.fp32.onnx").exists():
         tokens = transformers.AutoTokenizer.from_pretrained(GPT2)(SENTENCE, return_tensors="np")
         _export(_Logits(), {"input_ids": tokens["input_ids"]}, path)

@@ -84,6 +84,11 @@ def _tokenized_sentences(model: ZooModel, count: int) -> Samples:
     return {name: encoded[name].astype("int64") for name in ("input_ids", "attention_mask")}
 
 
+def dump_tokenizer(model: ZooModel) -> str:
+    """Its tokenizer.json, which not every repository has."""
+    return str(transformers.AutoTokenizer.from_pretrained(model.weights).backend_tokenizer.to_str())
+
+
 def _text_classifier(model: ZooModel, count: int) -> Network:
     module = transformers.AutoModelForSequenceClassification.from_pretrained(
         model.weights, attn_implementation="eager"
