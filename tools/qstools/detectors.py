@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import onnx
 from PIL import Image
 
 from qstools.files import SOURCE_ROOT
@@ -30,6 +31,13 @@ class Detector:
     @property
     def path(self) -> Path:
         return WILD_DIR / self.file
+
+    def copy_model(self, folder: Path) -> Path:
+        """Without its inner shapes: PP-OCR's are wrong, and stop ONNX Runtime from running it."""
+        model = onnx.load(self.path)
+        del model.graph.value_info[:]
+        onnx.save(model, folder / self.file)
+        return folder / self.file
 
     def _read(self, path: Path) -> Array:
         with Image.open(path) as file:

@@ -340,7 +340,9 @@ find_cost(const QsTrials *trials, const QsTrial *trial)
   if (trial->candidate->index == 0)
     return 1;
 
-  double cost = timed->speed_up > 0 ? 1 / timed->speed_up : trial->price.cost;
+  /* To take the lead from one that is timed well, a rival must be ahead by its own error. */
+  double doubt = trial->has_raced_out ? 1 : 1 + timed->error;
+  double cost = timed->speed_up > 0 ? doubt / timed->speed_up : trial->price.cost;
   double assured = timed->speed_up * (trial->has_raced_out ? 1 - 2 * timed->error : 1);
   return assured >= LEAST_SPEED_UP ? cost : fmax(cost, nextafter(1, 2));
 }

@@ -75,7 +75,9 @@ def _list_jobs(bench: Bench) -> Iterator[Job]:
     for detector in bench.detectors:
         if detector.path.exists() and COCO_DIR.exists():
             yield Job(
-                detector.name, detector.path, {detector.input: detector.load_photos(N_SAMPLES)}
+                detector.name,
+                detector.copy_model(bench.scratch),
+                {detector.input: detector.load_photos(N_SAMPLES)},
             )
         else:
             bench.problems.append(f"{detector.name}: set QS_WILD_DIR and QS_COCO_DIR")
