@@ -6,10 +6,10 @@
 #define MAX_TURNS 64
 /* A turn is long enough for its median to be that of a model with warm caches. */
 #define TURN_MS 20.0
-#define MIN_RUNS 3
+#define MIN_RUNS 2
 #define MAX_RUNS 200
 /* A run this long has filled the caches with its own data early on. */
-#define LONG_RUN_MS 40.0
+#define LONG_RUN_MS 25.0
 /* From half the interquartile range of normal numbers to the standard error of their median. */
 #define SPREAD_TO_ERROR 1.86
 

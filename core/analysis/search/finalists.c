@@ -4,9 +4,9 @@
 
 /* The standard error of a speed-up, as a share of it, and the time that it may take. */
 #define ERROR_TO_RANK 0.02
-#define MS_TO_RANK 400.0
+#define MS_TO_RANK 300.0
 #define ERROR_TO_PROMISE 0.01
-#define MS_TO_PROMISE 2500.0
+#define MS_TO_PROMISE 1500.0
 
 typedef struct {
   QsConfig *config;

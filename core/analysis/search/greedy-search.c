@@ -101,22 +101,35 @@ run_round(GreedySearch *search, guint round, const QsJob *job, GError **error)
 }
 
 guint8 *
-qs_find_cheapest_assignment(QsSearchSpace *space, const QsJob *job, GError **error)
+qs_find_cheapest_plain_assignment(QsSearchSpace *space, double *least_cost, const QsJob *job,
+                                  GError **error)
 {
   static const QsPrecision starts[] = {QS_PRECISION_DYNAMIC, QS_PRECISION_INT8};
   g_autofree guint8 *best = g_new0(guint8, space->n_groups + 1);
-  GreedySearch search = {space, best, INFINITY, TRUE};
 
+  *least_cost = INFINITY;
   for (guint i = 0; i < G_N_ELEMENTS(starts); i++) {
     g_autofree guint8 *assignment = qs_search_space_dup_uniform_assignment(space, starts[i]);
     double cost = qs_search_space_cost(space, assignment, job, error);
     if (isnan(cost))
       return NULL;
-    if (cost < search.cost * (1 + LEAST_GAIN_IF_FINER)) {
+    if (cost < *least_cost * (1 + LEAST_GAIN_IF_FINER)) {
       memcpy(best, assignment, space->n_groups);
-      search.cost = cost;
+      *least_cost = cost;
     }
   }
+  return g_steal_pointer(&best);
+}
+
+guint8 *
+qs_find_cheapest_assignment(QsSearchSpace *space, const QsJob *job, GError **error)
+{
+  double cost;
+  g_autofree guint8 *best = qs_find_cheapest_plain_assignment(space, &cost, job, error);
+  GreedySearch search = {space, best, cost, TRUE};
+
+  if (!best)
+    return NULL;
   if (space->objective == QS_MINIMIZE_LATENCY && memchr(best, QS_PRECISION_KEEP, space->n_groups) &&
       !try_stretches(&search, job, error))
     return NULL;

@@ -9,6 +9,8 @@
 #define N_FORMAL_SAMPLES 2
 /* Prices that differ by less do not tell which model is faster. */
 #define CLOSE_PRICES 1.12
+/* A model at this share of the start's price is faster, however wrong prices are. */
+#define SURELY_FASTER 0.7
 /* Two sessions of one model differ by up to this much, so a smaller gain may not come true. */
 #define LEAST_SPEED_UP 1.04
 
@@ -128,8 +130,9 @@ survive_refusal(QsTrials *trials, QsTrial *trial, GError *failure, GError **erro
   return TRUE;
 }
 
-static gboolean
-race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob *job, GError **error)
+gboolean
+qs_trials_race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob *job,
+               GError **error)
 {
   g_autofree char *stage = g_strdup_printf(_("Timing candidate %u"), trial->candidate->index);
   GError *failure = NULL;
@@ -149,31 +152,37 @@ race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob *job, GErr
   return TRUE;
 }
 
+static gboolean
+is_for_speed(const QsTrials *trials)
+{
+  return trials->finalists && trials->options->objective == QS_MINIMIZE_LATENCY;
+}
+
 gboolean
 qs_trials_is_close(const QsTrials *trials, double cost)
 {
-  const QsTrial *best = qs_trials_best(trials);
-
-  return trials->finalists && trials->options->objective == QS_MINIMIZE_LATENCY &&
-         (cost < best->price.cost * CLOSE_PRICES || !best->candidate->keeps_budget);
+  return is_for_speed(trials) && cost < qs_trials_best(trials)->price.cost * CLOSE_PRICES;
 }
 
-static gboolean
-race_contenders(QsTrials *trials, const QsJob *job, GError **error)
+QsTrial *
+qs_trials_find_rival(const QsTrials *trials)
 {
-  for (guint i = trials->all->len; i-- > 0;) {
+  QsTrial *rival = NULL;
+
+  for (guint i = 0; i < trials->all->len; i++) {
     QsTrial *trial = trials->all->pdata[i];
     if (trial->candidate->keeps_budget && !trial->candidate->is_measured &&
-        qs_trials_is_close(trials, trial->price.cost) && !race(trials, trial, FALSE, job, error))
-      return FALSE;
+        (!rival || trial->price.cost < rival->price.cost))
+      rival = trial;
   }
-  return TRUE;
+  return rival && qs_trials_is_close(trials, rival->price.cost) ? rival : NULL;
 }
 
 gboolean
-qs_trials_race_out(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error)
+qs_trial_may_not_pay(const QsTrials *trials, const QsTrial *trial)
 {
-  return race(trials, trial, TRUE, job, error) && race_contenders(trials, job, error);
+  return is_for_speed(trials) && !trial->candidate->is_measured &&
+         trial->price.cost > SURELY_FASTER;
 }
 
 static gboolean
@@ -235,7 +244,7 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
               index, copy, .engine = *qs_engine_info(trials->engine), .n_bytes = price.n_bytes,
               .layers = qs_count_layers(split->model->graph, variant->configured->precisions)});
   log_trial(added);
-  return race_contenders(trials, job, error) ? added : NULL;
+  return added;
 }
 
 static void
@@ -326,46 +335,74 @@ qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **err
       !survive_refusal(trials, trial, failure, error))
     return FALSE;
   log_trial(trial);
-  return race_contenders(trials, job, error);
+  return TRUE;
 }
 
-/* What is minimized. The start has 1, and a gain in time counts only once it is measured. */
-static double
-find_cost(const QsTrials *trials, const QsTrial *trial)
+/* The order of the trials that keep the budget; within each, the lower cost wins. */
+typedef enum {
+  MEASURED_FASTER,
+  PRICED_FASTER,
+  START,
+  NO_FASTER,
+} Standing;
+
+/* @is_last: nothing more will be measured */
+static Standing
+find_standing(const QsTrials *trials, const QsTrial *trial, gboolean is_last)
 {
   const QsRace *timed = &trial->race;
 
-  if (!trials->finalists || trials->options->objective != QS_MINIMIZE_LATENCY)
-    return trial->price.cost;
-  if (trial->candidate->index == 0)
-    return 1;
+  if (!is_for_speed(trials) || trial->candidate->index == 0)
+    return START;
+  if (!trial->candidate->is_measured)
+    return trial->price.cost < (is_last ? SURELY_FASTER : 1) ? PRICED_FASTER : NO_FASTER;
+  return timed->speed_up * (trial->has_raced_out ? 1 - 2 * timed->error : 1) >= LEAST_SPEED_UP
+             ? MEASURED_FASTER
+             : NO_FASTER;
+}
 
-  /* To take the lead from one that is timed well, a rival must be ahead by its own error. */
-  double doubt = trial->has_raced_out ? 1 : 1 + timed->error;
-  double cost = timed->speed_up > 0 ? doubt / timed->speed_up : trial->price.cost;
-  double assured = timed->speed_up * (trial->has_raced_out ? 1 - 2 * timed->error : 1);
-  return assured >= LEAST_SPEED_UP ? cost : fmax(cost, nextafter(1, 2));
+/* To take the lead from one that is timed well, a rival must be ahead by its own error. */
+static double
+find_cost(const QsTrials *trials, const QsTrial *trial)
+{
+  if (!is_for_speed(trials) || !trial->candidate->is_measured)
+    return trial->price.cost;
+  return (trial->has_raced_out ? 1 : 1 + trial->race.error) / trial->race.speed_up;
 }
 
 static gboolean
-is_better(const QsTrials *trials, const QsTrial *a, const QsTrial *b)
+is_better(const QsTrials *trials, const QsTrial *a, const QsTrial *b, gboolean is_last)
 {
+  Standing of_a = find_standing(trials, a, is_last), of_b = find_standing(trials, b, is_last);
+
   if (!a->candidate->refusal != !b->candidate->refusal)
     return !a->candidate->refusal;
   if (a->candidate->keeps_budget != b->candidate->keeps_budget)
     return a->candidate->keeps_budget;
-  return a->candidate->keeps_budget || a->loss == b->loss
-             ? find_cost(trials, a) < find_cost(trials, b)
-             : a->loss < b->loss;
+  if (!a->candidate->keeps_budget && a->loss != b->loss)
+    return a->loss < b->loss;
+  return of_a != of_b ? of_a < of_b : find_cost(trials, a) < find_cost(trials, b);
+}
+
+static QsTrial *
+find_best(const QsTrials *trials, gboolean is_last)
+{
+  QsTrial *best = NULL;
+
+  for (guint i = 0; i < trials->all->len; i++)
+    if (!best || is_better(trials, trials->all->pdata[i], best, is_last))
+      best = trials->all->pdata[i];
+  return best;
 }
 
 QsTrial *
 qs_trials_best(const QsTrials *trials)
 {
-  QsTrial *best = NULL;
+  return find_best(trials, FALSE);
+}
 
-  for (guint i = 0; i < trials->all->len; i++)
-    if (!best || is_better(trials, trials->all->pdata[i], best))
-      best = trials->all->pdata[i];
-  return best;
+QsTrial *
+qs_trials_winner(const QsTrials *trials)
+{
+  return find_best(trials, TRUE);
 }

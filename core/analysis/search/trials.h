@@ -32,11 +32,12 @@ QsTrials *qs_trials_new(QsSampleSplit *split, QsSearchSpace *space, QsEngine *en
                         QsFinalists *finalists);
 void qs_trials_free(QsTrials *trials);
 
-/* Runs @config on the searched samples, until the verdict is clear, and times it if it may be the
- * fastest. A config that was tried is not run again. Returns: (transfer none) */
+/* Runs @config on the searched samples, until the verdict is clear. A config that was tried is not
+ * run again. Returns: (transfer none) */
 QsTrial *qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError **error);
-/* Times it well enough to promise its speed. It may then no longer be the best. */
-gboolean qs_trials_race_out(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error);
+/* See qs_finalists_race(). */
+gboolean qs_trials_race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob *job,
+                        GError **error);
 /* Runs it on all samples, in the engine. While it is not known to miss the budget, a clear miss
  * ends that early; so it keeps the budget only by every sample. */
 gboolean qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GError **error);
@@ -44,6 +45,14 @@ gboolean qs_trials_check(QsTrials *trials, QsTrial *trial, const QsJob *job, GEr
 /* Whether a config with that price could turn out faster than the best so far. */
 gboolean qs_trials_is_close(const QsTrials *trials, double cost);
 
-/* The cheapest one that keeps the budget, else the closest. None beats the start on latency unless
- * the engine has shown that. Returns: (nullable) (transfer none) */
+/* Whether only a race can tell if it is faster than the start. */
+gboolean qs_trial_may_not_pay(const QsTrials *trials, const QsTrial *trial);
+
+/* Each returns: (nullable) (transfer none) */
+
+/* One that keeps the budget, was not timed yet, and could beat the best. */
+QsTrial *qs_trials_find_rival(const QsTrials *trials);
+/* The cheapest one that keeps the budget, else the closest. Measured times count before prices. */
 QsTrial *qs_trials_best(const QsTrials *trials);
+/* The same at the end of a search, even of one that was cancelled: not one that may not pay. */
+QsTrial *qs_trials_winner(const QsTrials *trials);

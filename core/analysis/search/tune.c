@@ -158,7 +158,7 @@ try_default(Search *search, QsPrecision precision, GError **error)
       qs_variant_new(search->model, config, search->space->feeds, &search->quiet, error);
   return variant &&
          qs_search_space_price_variant(search->space, variant, &price, &search->quiet, error) &&
-         (!may_win(search, price.cost) || try_config(search, config, error));
+         (!is_promising(search, price.cost) || try_config(search, config, error));
 }
 
 static gboolean
@@ -354,21 +354,34 @@ close_in(Search *search, QsTrial *bottom, GError **error)
   return TRUE;
 }
 
-/* The cheapest assignment has won on prices alone. */
+/* The cheapest assignment has won on prices alone, so the plain one that it began as is a rival. */
 static gboolean
-try_plain_defaults(Search *search, const QsTrial *bottom, GError **error)
+try_plain_assignment(Search *search, GError **error)
 {
-  static const QsPrecision defaults[] = {QS_PRECISION_INT8, QS_PRECISION_DYNAMIC};
+  double cost;
+  g_autofree guint8 *assignment =
+      qs_find_cheapest_plain_assignment(search->space, &cost, &search->quiet, error);
 
-  for (guint i = 0; bottom && bottom->candidate->keeps_budget && i < G_N_ELEMENTS(defaults); i++) {
-    g_autofree guint8 *assignment =
-        qs_search_space_dup_uniform_assignment(search->space, defaults[i]);
-    double cost = qs_search_space_cost(search->space, assignment, &search->quiet, error);
-    if (isnan(cost) ||
-        (qs_trials_is_close(search->trials, cost) && !try_assignment(search, assignment, error)))
-      return FALSE;
-  }
-  return TRUE;
+  return assignment &&
+         (!qs_trials_is_close(search->trials, cost) || try_assignment(search, assignment, error));
+}
+
+/* Takes the next step towards a best trial that is checked and timed, and has no rival left. */
+static gboolean
+settle(Search *search, gboolean *is_settled, GError **error)
+{
+  QsTrials *trials = search->trials;
+  QsTrial *best = qs_trials_best(trials), *rival = qs_trials_find_rival(trials);
+
+  if (qs_trial_may_not_pay(trials, best))
+    return qs_trials_race(trials, best, FALSE, begin(search, RUNS_FOR_TIMING), error);
+  if (!best->is_checked && (best->candidate->index > 0 || !rival))
+    return qs_trials_check(trials, best, begin(search, (1 + RUNS_PER_TRIED) * search->split->count),
+                           error);
+  if (!best->has_raced_out && best->is_checked)
+    return qs_trials_race(trials, best, TRUE, begin(search, RUNS_FOR_TIMING), error);
+  *is_settled = !rival;
+  return !rival || qs_trials_race(trials, rival, FALSE, begin(search, RUNS_FOR_TIMING), error);
 }
 
 static gboolean
@@ -394,23 +407,15 @@ run_search(Search *search, GError **error)
         qs_search_space_cost(search->space, search->cheapest, &search->quiet, error);
     if (isnan(cost) ||
         (may_win(search, cost) && !(bottom = try_assignment(search, search->cheapest, error))) ||
-        !try_plain_defaults(search, bottom, error))
+        (bottom && bottom->candidate->keeps_budget && !try_plain_assignment(search, error)))
       return FALSE;
   }
 
-  for (;;) {
-    if (bottom && !bottom->candidate->keeps_budget && !close_in(search, bottom, error))
+  for (gboolean is_settled = FALSE; !is_settled;)
+    if ((bottom && !bottom->candidate->keeps_budget && !close_in(search, bottom, error)) ||
+        !settle(search, &is_settled, error))
       return FALSE;
-
-    QsTrial *best = qs_trials_best(search->trials);
-    if (best->has_raced_out && best->is_checked)
-      return TRUE;
-    if (!best->has_raced_out
-            ? !qs_trials_race_out(search->trials, best, begin(search, RUNS_FOR_TIMING), error)
-            : !qs_trials_check(search->trials, best,
-                               begin(search, (1 + RUNS_PER_TRIED) * search->split->count), error))
-      return FALSE;
-  }
+  return TRUE;
 }
 
 QsTuneResult *
@@ -438,7 +443,7 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
   QsTuneResult *result = g_new(QsTuneResult, 1);
   *result = (QsTuneResult){
       .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref),
-      .best = qs_trials_best(search.trials)->candidate,
+      .best = qs_trials_winner(search.trials)->candidate,
       .cancelled = failure != NULL,
       .engine_failure =
           g_strdup(qs_is_engine_failure(failure) ? failure->message : search.engine_failure),
