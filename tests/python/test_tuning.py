@@ -283,7 +283,9 @@ def test_pins_stay(cli):
     options = ("--data", "data.npz", "--config", "out.yaml", "-o", "out.yaml", "--minimize", "size")
     report = cli.json("tune", model, *options, "--min-sqnr", 3)
     assert report["pinned"] == 2
-    assert report["best"]["layers"] == {"int8": 4, "int8-dynamic": 0, "fp16": 1, "fp32": 1}
+    layers = report["best"]["layers"]
+    # The two kinds of INT8 are as small, so the machine's times choose between them.
+    assert (layers["int8"] + layers["int8-dynamic"], layers["fp16"], layers["fp32"]) == (4, 1, 1)
     config = yaml.safe_load((cli.folder / "out.yaml").read_text())
     assert config["rules"][-1] == {"match": "/layer.5/*", "precision": "fp16"}
     assert config["nodes"]["/layer.0/y"] == "fp32"
