@@ -16,6 +16,13 @@ typedef struct {
   QsExitStatus (*run)(const QsSetup *setup, GError **error);
 } QsCommand;
 
+static inline gboolean
+qs_options_name_engine(const QsOptions *options)
+{
+  return options->engine || options->engine_library || options->engine_via ||
+         options->engine_provider || options->engine_timeout;
+}
+
 extern const QsCommand qs_command_render;
 extern const QsCommand qs_command_inspect;
 extern const QsCommand qs_command_run;

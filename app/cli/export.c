@@ -6,6 +6,7 @@
 #include "app/view/program.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 static gboolean
 check_options(const QsOptions *options, GError **error)
@@ -13,6 +14,12 @@ check_options(const QsOptions *options, GError **error)
   QsExportForm form;
 
   return !options->form || qs_export_form_parse(options->form, &form, error);
+}
+
+static gboolean
+has_samples(const QsSetup *setup)
+{
+  return setup->project.samples || setup->project.calibration_samples;
 }
 
 static void
@@ -52,6 +59,50 @@ print_score(const QsSetup *setup, const QsExportScore *score)
 }
 
 static void
+add_engine_score(JsonBuilder *json, const QsSetup *setup, const QsExportScore *score)
+{
+  qs_json_engine(json, &score->engine);
+  if (score->n_engine_samples == 0) {
+    qs_json_string(json, "engine_accuracy", NULL);
+    return;
+  }
+  qs_json_begin_object(json, "engine_accuracy");
+  qs_json_count(json, "samples", score->n_engine_samples);
+  qs_json_boolean(json, "random_samples", !has_samples(setup));
+  qs_json_boolean(json, "measured", !isnan(score->engine_sqnr_db));
+  qs_json_sqnr(json, "sqnr_db", "overflow", score->engine_sqnr_db);
+  qs_json_sqnr(json, "reference_sqnr_db", "reference_overflow", score->engine_reference_sqnr_db);
+  json_builder_end_object(json);
+}
+
+static void
+print_engine_score(const QsSetup *setup, const QsExportScore *score)
+{
+  const QsModel *reference = setup->project.config->reference_model;
+  g_autofree char *title = qs_engine_info_dup_title(&score->engine);
+  g_autofree char *count = has_samples(setup) ? qs_format_samples(score->n_engine_samples)
+                                              : g_strdup(_("one random sample"));
+  g_autofree char *sqnr = qs_format_db(score->engine_sqnr_db, 1);
+  g_autofree char *other_sqnr = qs_format_db(score->engine_reference_sqnr_db, 1);
+
+  if (qs_engine_info_is_builtin(&score->engine)) {
+    if (score->engine.advice)
+      qs_print_fact(_("Engine"), "%s", _("none is at hand, so no runtime has tried the model"));
+  } else if (score->refusal) {
+    qs_print_fact(_("Engine"), _("%s fails on it; see below"), title);
+  } else if (score->engine_obstacle) {
+    qs_print_fact(_("Engine"), _("%s loads it. It did not run on random numbers; give --data. %s"),
+                  title, score->engine_obstacle);
+  } else if (isnan(score->engine_sqnr_db)) {
+    qs_print_fact(_("Engine"), _("%s runs it, on %s"), title, count);
+  } else {
+    qs_print_fact(_("Engine"), _("%s runs it: %s against the source, on %s"), title, sqnr, count);
+    if (reference)
+      qs_print_fact("", _("%s against %s"), other_sqnr, reference->path);
+  }
+}
+
+static void
 print_json(const QsSetup *setup, const QsExportReport *report)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
@@ -61,6 +112,7 @@ print_json(const QsSetup *setup, const QsExportReport *report)
   qs_json_count(json, "bytes", qs_file_size(setup->options->output));
   qs_json_layers(json, &report->outcome->layers);
   add_score(json, report->score);
+  add_engine_score(json, setup, report->score);
   qs_findings_add_json(setup->project.model->graph, report->outcome->findings, NULL, json);
   qs_repairs_add_json(setup, report, json);
   qs_json_print(json);
@@ -77,6 +129,7 @@ print_text(const QsSetup *setup, const QsExportReport *report)
     qs_print_fact(_("Layers"), "%s", layers);
   qs_print_fact(_("Wrote"), "%s (%s)", setup->options->output, size);
   print_score(setup, report->score);
+  print_engine_score(setup, report->score);
   qs_repairs_print_left(setup, report);
   qs_findings_print(setup->project.model->graph, report->outcome->findings, setup->options->all);
 }
@@ -93,7 +146,9 @@ export_model(const QsSetup *setup, GError **error)
       !(report = qs_project_export(&setup->project, form, options->output, setup->job, error)))
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : print_text)(setup, report);
-  return QS_EXIT_OK;
+  /* A runtime that merely happens to be installed may not be the one that the model is for. */
+  return report->score->refusal && qs_options_name_engine(options) ? QS_EXIT_GATE_FAILED
+                                                                   : QS_EXIT_OK;
 }
 
 const QsCommand qs_command_export = {

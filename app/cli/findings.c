@@ -104,7 +104,7 @@ compare_costs(gconstpointer first, gconstpointer second, gpointer profile)
   if (a->severity != b->severity)
     return (int)b->severity - (int)a->severity;
 
-  double difference = qs_profile_cost(profile, b->nodes) - qs_profile_cost(profile, a->nodes);
+  double difference = qs_profile_cost(profile, b->nodes).ms - qs_profile_cost(profile, a->nodes).ms;
   return (difference > 0) - (difference < 0);
 }
 
@@ -138,8 +138,10 @@ qs_findings_add_json(const QsGraph *graph, GPtrArray *findings, const QsProfile 
       add_repair(json, NULL, g_ptr_array_index(finding->repairs, j));
     json_builder_end_array(json);
     if (profile) {
-      qs_json_number(json, "cost_ms", qs_profile_cost(profile, finding->nodes));
-      qs_json_boolean(json, "cost_is_noise", qs_profile_cost_is_noise(profile, finding->nodes));
+      QsCost cost = qs_profile_cost(profile, finding->nodes);
+      qs_json_number(json, "cost_ms", cost.ms);
+      qs_json_boolean(json, "cost_is_noise", cost.is_noise);
+      qs_json_boolean(json, "cost_in_engine", cost.in_engine);
     }
     json_builder_end_object(json);
   }

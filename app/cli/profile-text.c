@@ -5,9 +5,12 @@
 #include "app/cli/terminal.h"
 #include "app/view/format.h"
 #include "core/graph/ops.h"
+#include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
+#include <stdio.h>
+#include <unistd.h>
 
 #define MAX_SHOWN_ROWS 10
 
@@ -57,6 +60,46 @@ add_node(QsTable *table, const QsNode *node, QsPrecision precision)
   qs_table_add(table, "%s", node->id);
 }
 
+static gboolean
+has_engine(const QsProfile *profile)
+{
+  return !qs_engine_info_is_builtin(&profile->engine);
+}
+
+/* Returns: (nullable): how to get the times of the runtime */
+static const char *
+advise(const QsProfile *profile)
+{
+  if (has_engine(profile))
+    return NULL;
+  if (profile->findings->len > 0)
+    return _("The runtime failed on the model; see the error below.");
+  return profile->engine.advice
+             ? profile->engine.advice
+             : _("For the times of a runtime, give --engine ort or --engine openvino.");
+}
+
+/* Where no terminal sets a width, it is one line, for scripts and logs. */
+static void
+print_verdict(const QsProfile *profile)
+{
+  g_autofree char *verdict = qs_format_verdict(profile);
+  g_autoptr(GString) text = g_string_new(verdict);
+
+  if (!qs_profile_run(profile, &qs_run_float) && !profile->reference && profile->notes->len == 0)
+    g_string_append_printf(text, " %s", _("Give one with --reference."));
+  if (advise(profile))
+    g_string_append_printf(text, " %s", advise(profile));
+
+  g_autofree char *printable = qs_text_printable(text->str);
+  qs_clear_status();
+  if (qs_terminal_width(STDOUT_FILENO) == 0)
+    puts(printable);
+  else
+    qs_print_paragraph("", "%s", text->str);
+  putchar('\n');
+}
+
 static void
 print_conditions(const QsSetup *setup, const QsProfile *profile)
 {
@@ -64,10 +107,22 @@ print_conditions(const QsSetup *setup, const QsProfile *profile)
   g_autofree char *warning = qs_profile_dup_warning(profile);
 
   qs_print_fact(_("Target"), "%s", profile->target);
-  qs_print_fact(
-      _("Times"),
-      _("from Quantscope’s own %s kernels, not the target’s; threads: %u, timed runs: %u"),
-      profile->isa, profile->n_threads, profile->n_runs);
+  if (has_engine(profile))
+    qs_print_engine(&profile->engine, profile->n_threads);
+  if (profile->obstacle)
+    qs_print_fact(_("Times"), _("from the engine alone; timed runs: %u. %s"), profile->n_runs,
+                  profile->obstacle);
+  else if (has_engine(profile))
+    qs_print_fact(_("Times"),
+                  _("the first three runs are on Quantscope’s own %s kernels; timed runs: %u"),
+                  profile->isa, profile->n_runs);
+  else
+    qs_print_fact(
+        _("Times"),
+        _("from Quantscope’s own %s kernels, not the target’s; threads: %u, timed runs: %u"),
+        profile->isa, profile->n_threads, profile->n_runs);
+  for (guint i = 0; i < profile->notes->len; i++)
+    qs_print_fact("", "%s", (const char *)profile->notes->pdata[i]);
   if (profile->reference)
     qs_print_fact(_("Accuracy"), _("SQNR against %s"), profile->reference);
   else
@@ -99,6 +154,8 @@ print_runs(const QsProfile *profile)
 
   for (guint i = 0; i < profile->n_listed; i++) {
     const QsRunProfile *run = runs[i];
+    if (run->kind == &qs_run_float && profile->is_float)
+      continue;
     qs_table_add(table, "%s", _(runs[i]->kind->phrase));
     qs_table_add(table, "%.3f", run->latency_ms);
     qs_table_add(table, "%.3f", run->spread_ms);
@@ -110,7 +167,8 @@ print_runs(const QsProfile *profile)
                                            : _("Runs, in ms"));
   qs_table_print(table);
   for (guint i = 1; i < profile->n_listed; i++)
-    if (!qs_runs_differ(runs[i - 1], runs[i]))
+    if ((runs[i]->kind == &qs_run_target || runs[i]->kind == &qs_run_builtin) &&
+        !qs_runs_differ(runs[i - 1], runs[i]))
       qs_print_paragraph("  ", _("The difference between “%s” and “%s” is within the noise."),
                          _(runs[i - 1]->kind->phrase), _(runs[i]->kind->phrase));
 }
@@ -124,21 +182,26 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
 
   for (guint i = 0; i < groups->len; i++) {
     const QsLikeFindings *group = g_ptr_array_index(groups, i);
-    g_array_append_val(ranking, ((Ranked){group, -qs_profile_cost(profile, group->nodes)}));
+    g_array_append_val(ranking, ((Ranked){group, -qs_profile_cost(profile, group->nodes).ms}));
   }
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
     const Ranked *row = &g_array_index(ranking, Ranked, i);
     const QsLikeFindings *group = row->item;
-    if (qs_profile_cost_is_noise(profile, group->nodes))
+    QsCost cost = qs_profile_cost(profile, group->nodes);
+    if (profile->obstacle && !cost.in_engine)
+      qs_table_add(table, "-");
+    else if (cost.is_noise)
       qs_table_add(table, "%s", _("noise"));
     else
-      qs_table_add(table, "%.3f", -row->key);
+      qs_table_add(table, "%s%.3f", has_engine(profile) && !cost.in_engine ? "~" : "", cost.ms);
     qs_table_add(table, "%u", group->findings->len);
     qs_table_add(table, "%s", qs_severity_label(group->first->severity));
     qs_table_add(table, "%s", group->first->title);
   }
-  print_ranking(_("Costliest findings, against the fully fused run"), table, n_shown, ranking->len);
+  print_ranking(has_engine(profile) ? _("Costliest findings, in the engine (~: on our kernels)")
+                                    : _("Costliest findings, against the fully fused run"),
+                table, n_shown, ranking->len);
 }
 
 static void
@@ -147,28 +210,35 @@ print_saving(const QsProfile *profile)
   double saving_ms = qs_profile_repair_saving(profile);
 
   if (saving_ms > 0)
-    qs_print_paragraph("  ", _("--repair would save about %.0f%% of the target’s time."),
-                       100 * saving_ms / qs_profile_run(profile, &qs_run_target)->latency_ms);
+    qs_print_paragraph("  ",
+                       has_engine(profile)
+                           ? _("--repair would save about %.0f%% of the time in the engine.")
+                           : _("--repair would save about %.0f%% of the target’s time."),
+                       100 * saving_ms / qs_profile_deployed(profile)->latency_ms);
 }
 
-/* By their times in the target's run beside the fused one, or in @imported (nullable) beside the
- * target's. */
+/* By their times in the deployed run or in @imported (nullable), beside those on our kernels. */
 static void
 print_slowest(const QsProfile *profile, const QsImportedProfile *imported, gboolean all)
 {
-  const QsRunProfile *target = qs_profile_run(profile, &qs_run_target);
-  const QsRunProfile *beside = imported ? target : qs_profile_run(profile, &qs_run_builtin);
+  const QsRunProfile *deployed = qs_profile_deployed(profile);
+  gboolean is_theirs = imported || has_engine(profile);
+  const QsRunKind *beside = is_theirs ? &qs_run_target : &qs_run_builtin;
   g_autofree char *heading =
-      imported
-          ? g_strdup_printf(_("Slowest nodes in ONNX Runtime, of %.3f ms"), imported->latency_ms)
-          : g_strdup(_("Slowest nodes, in ms"));
+      imported ? g_strdup_printf(_("Slowest nodes in ONNX Runtime’s profile, of %.3f ms"),
+                                 imported->latency_ms)
+               : g_strdup(_("Slowest nodes, in ms"));
   g_autoptr(GArray) ranking = new_ranking();
   g_autoptr(QsTable) table =
-      qs_table_new("rrlll", imported ? _("Theirs") : _("Target"), imported ? _("Ours") : _("Fused"),
-                   _("Ran"), _("Operator"), _("Node"));
+      qs_table_new("rrlll",
+                   imported    ? _("Theirs")
+                   : is_theirs ? _("Engine")
+                               : _("Target"),
+                   is_theirs ? _("Ours") : _("Fused"), _("Ran"), _("Operator"), _("Node"));
 
   QS_FOR_EACH_NODE (node, profile->model->graph) {
-    double ms = imported ? imported->node_ms[node->handle] : target->nodes[node->handle].latency_ms;
+    double ms =
+        imported ? imported->node_ms[node->handle] : deployed->nodes[node->handle].latency_ms;
     if (imported ? !isnan(ms) : ms > 0)
       g_array_append_val(ranking, ((Ranked){node, -ms}));
   }
@@ -177,19 +247,35 @@ print_slowest(const QsProfile *profile, const QsImportedProfile *imported, gbool
     const Ranked *row = &g_array_index(ranking, Ranked, i);
     const QsNode *node = row->item;
     qs_table_add(table, "%.3f", -row->key);
-    qs_table_add(table, "%.3f", beside->nodes[node->handle].latency_ms);
+    if (profile->obstacle)
+      qs_table_add(table, "-");
+    else
+      qs_table_add(table, "%.3f", qs_profile_node_time(profile, beside, node->handle).latency_ms);
     add_node(table, node, profile->nodes[node->handle].ran);
   }
   print_ranking(heading, table, n_shown, ranking->len);
 }
 
 static void
+add_kernel(QsTable *table, const QsStepProfile *step)
+{
+  qs_table_add(table, "%.2f", (double)step->bytes / 1e6);
+  if (isnan(step->peak_share))
+    qs_table_add(table, "-");
+  else
+    qs_table_add(table, "%.0f%%", 100 * step->peak_share);
+  qs_table_add(table, "%s", step->kernel);
+}
+
+static void
 print_steps(const QsProfile *profile, gboolean all)
 {
-  const GArray *steps = qs_profile_run(profile, &qs_run_target)->steps;
+  const GArray *steps = qs_profile_deployed(profile)->steps;
   g_autoptr(GArray) ranking = new_ranking();
-  g_autoptr(QsTable) table = qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"),
-                                          _("Kernel"), _("Node"));
+  g_autoptr(QsTable) table =
+      has_engine(profile) ? qs_table_new("rrrll", _("ms"), "±", _("MMAC"), _("Operator"), _("Node"))
+                          : qs_table_new("rrrrrll", _("ms"), "±", _("MMAC"), _("MB"), _("Of peak"),
+                                         _("Kernel"), _("Node"));
 
   for (guint i = 0; i < steps->len; i++) {
     const QsStepProfile *step = &g_array_index(steps, QsStepProfile, i);
@@ -205,15 +291,15 @@ print_steps(const QsProfile *profile, gboolean all)
     qs_table_add(table, "%.3f", step->latency_ms);
     qs_table_add(table, "%.3f", step->spread_ms);
     qs_table_add(table, "%.1f", (double)step->macs / 1e6);
-    qs_table_add(table, "%.2f", (double)step->bytes / 1e6);
-    if (isnan(step->peak_share))
-      qs_table_add(table, "-");
+    if (has_engine(profile))
+      qs_table_add(table, "%s", step->op);
     else
-      qs_table_add(table, "%.0f%%", 100 * step->peak_share);
-    qs_table_add(table, "%s", step->kernel);
+      add_kernel(table, step);
     qs_table_add(table, "%s", node ? node->id : step->op);
   }
-  print_ranking(_("Slowest steps of the target’s run"), table, n_shown, ranking->len);
+  print_ranking(has_engine(profile) ? _("Slowest steps in the engine")
+                                    : _("Slowest steps of the target’s run"),
+                table, n_shown, ranking->len);
 }
 
 static void
@@ -266,9 +352,11 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
 {
   gboolean all = setup->options->all;
 
+  print_verdict(profile);
   qs_setup_print(setup, profile);
   print_conditions(setup, profile);
   print_runs(profile);
+  qs_findings_print(profile->model->graph, profile->findings, all);
   print_costs(profile, inspection, all);
   print_saving(profile);
   print_slowest(profile, NULL, all);

@@ -15,9 +15,15 @@ add_times(JsonBuilder *json, const QsRunProfile *run)
 }
 
 static void
-add_run(JsonBuilder *json, const QsProfile *profile, const QsRunProfile *run)
+add_run(JsonBuilder *json, const QsProfile *profile, const QsRunKind *kind)
 {
-  qs_json_begin_object(json, run->kind->name);
+  const QsRunProfile *run = qs_profile_run(profile, kind);
+
+  if (!run || isnan(run->latency_ms)) {
+    qs_json_string(json, kind->name, NULL);
+    return;
+  }
+  qs_json_begin_object(json, kind->name);
   add_times(json, run);
   qs_json_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
   qs_json_boolean(json, "measured", !isnan(run->sqnr_db));
@@ -50,16 +56,21 @@ add_node(JsonBuilder *json, const QsNode *node, const QsProfile *profile,
          const QsImportedProfile *imported)
 {
   const QsNodeProfile *measured = &profile->nodes[node->handle];
-  const QsNodeTime *time = &qs_profile_run(profile, &qs_run_target)->nodes[node->handle];
+  const QsNodeTime time = qs_profile_node_time(profile, &qs_run_target, node->handle);
 
   qs_json_begin_node(json, node, measured->precision, measured->ran);
-  qs_json_number(json, "latency_ms", time->latency_ms);
-  qs_json_number(json, "spread_ms", time->spread_ms);
-  qs_json_number(json, "qdq_ms", time->qdq_ms);
+  qs_json_number(json, "latency_ms", time.latency_ms);
+  qs_json_number(json, "spread_ms", time.spread_ms);
+  qs_json_number(json, "qdq_ms", time.qdq_ms);
   qs_json_number(json, "unfused_latency_ms",
-                 qs_profile_run(profile, &qs_run_unfused)->nodes[node->handle].latency_ms);
+                 qs_profile_node_time(profile, &qs_run_unfused, node->handle).latency_ms);
   qs_json_number(json, "builtin_latency_ms",
-                 qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms);
+                 qs_profile_node_time(profile, &qs_run_builtin, node->handle).latency_ms);
+  qs_json_number(json, "engine_latency_ms",
+                 qs_profile_node_time(profile, &qs_run_engine, node->handle).latency_ms);
+  qs_json_string(json, "predicted",
+                 measured->predicted == QS_PRECISION_KEEP ? NULL
+                                                          : qs_precision_name(measured->predicted));
   qs_json_sqnr(json, "sqnr_db", "overflow", measured->sqnr_db);
   qs_json_sqnr(json, "local_sqnr_db", "local_overflow", measured->local_sqnr_db);
   qs_json_node(json, "measured_at", node->graph, measured->measured_at);
@@ -110,11 +121,15 @@ static void
 print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *inspection,
            const QsImportedProfile *imported)
 {
+  static const QsRunKind *const kinds[] = {&qs_run_unfused, &qs_run_target, &qs_run_builtin,
+                                           &qs_run_engine, &qs_run_float};
   g_autoptr(JsonBuilder) json = qs_json_new();
+  const QsRunProfile *float_run = qs_profile_run(profile, &qs_run_float);
   const QsRunProfile *repaired = qs_profile_run(profile, &qs_run_repaired);
 
   qs_json_string(json, "target", profile->target);
   qs_setup_add_json(setup, json);
+  qs_json_engine(json, &profile->engine);
   qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "reference", profile->reference);
   qs_json_string(json, "isa", profile->isa);
@@ -130,9 +145,17 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   add_uncompared(json, profile);
 
   qs_json_begin_object(json, "runs");
-  for (guint i = 0; i < profile->n_listed; i++)
-    add_run(json, profile, profile->runs->pdata[i]);
+  for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
+    add_run(json, profile, kinds[i]);
   json_builder_end_object(json);
+  qs_json_number(json, "speed_up",
+                 float_run ? float_run->latency_ms / qs_profile_deployed(profile)->latency_ms
+                           : NAN);
+  qs_json_string(json, "obstacle", profile->obstacle);
+  qs_json_begin_array(json, "engine_notes");
+  for (guint i = 0; i < profile->notes->len; i++)
+    qs_json_string(json, NULL, profile->notes->pdata[i]);
+  json_builder_end_array(json);
   qs_json_begin_array(json, "nodes");
   QS_FOR_EACH_NODE (node, profile->model->graph)
     add_node(json, node, profile, imported);

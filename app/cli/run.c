@@ -14,6 +14,8 @@ print_text(const QsSetup *setup, const QsRunReport *report)
 
   qs_setup_print(setup, NULL);
   qs_print_fact(_("Target"), "%s", report->target);
+  if (qs_options_name_engine(setup->options))
+    qs_print_engine(&report->engine, MAX(setup->project.n_threads, 1));
   qs_print_fact(_("Ran"), _("%s from %s, %.3f ms each"), count,
                 setup->options->data ? setup->options->data : _("no data"), report->mean_ms);
   qs_print_fact(_("Wrote"), "%s", setup->options->output);
@@ -38,6 +40,7 @@ print_json(const QsSetup *setup, const QsRunReport *report)
 
   qs_json_string(json, "target", report->target);
   qs_setup_add_json(setup, json);
+  qs_json_engine(json, &report->engine);
   qs_json_string(json, "emulate", setup->options->emulate);
   qs_json_string(json, "output", setup->options->output);
   qs_json_count(json, "samples", report->n_samples);
@@ -60,6 +63,18 @@ print_json(const QsSetup *setup, const QsRunReport *report)
   qs_json_print(json);
 }
 
+static gboolean
+check_options(const QsOptions *options, GError **error)
+{
+  if (!qs_options_name_engine(options) ||
+      qs_engine_kind_find(options->engine) == &qs_engine_builtin ||
+      (!options->no_fuse && !options->emulate))
+    return TRUE;
+  qs_usage_error(error, _("%s works only on Quantscope’s own kernels, so it takes no engine."),
+                 options->no_fuse ? "--no-fuse" : "--emulate");
+  return FALSE;
+}
+
 static QsExitStatus
 run(const QsSetup *setup, GError **error)
 {
@@ -69,6 +84,7 @@ run(const QsSetup *setup, GError **error)
       .unfused = options->no_fuse,
       .n_threads = options->n_threads,
       .emulate_saturation = options->emulate != NULL,
+      .engine = qs_options_name_engine(options) ? setup->project.engine : NULL,
   };
   g_autoptr(QsRunReport) report =
       qs_run(setup->project.model, setup->project.config, setup->project.samples, &run_options,
@@ -84,5 +100,6 @@ const QsCommand qs_command_run = {
               N_("Run the model on samples, and save its outputs"),
               QS_TAKES_OUTPUT | QS_TAKES_NO_FUSE | QS_TAKES_EMULATE | QS_NEEDS_DATA |
                   QS_TAKES_ENGINE},
+    .check = check_options,
     .run = run,
 };

@@ -100,7 +100,7 @@ tally_nodes(const QsColorist *colorist)
       continue;
     tally->db = fmin(tally->db, shown_sqnr(colorist, node));
     if (scene->profile && !is_imported)
-      tally->ms += qs_shown_latency(qs_profile_run(scene->profile, &qs_run_target), diagram, node);
+      tally->ms += qs_shown_latency(qs_profile_deployed(scene->profile), diagram, node);
     if (side && side->differences[node] != QS_DIFFERENCE_NONE)
       tally->difference = qs_diagram_card(diagram, card)->kind == QS_CARD_SCOPE
                               ? QS_DIFFERENCE_CHANGED

@@ -124,3 +124,30 @@ qs_format_samples(guint count)
 {
   return g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
 }
+
+char *
+qs_format_verdict(const QsProfile *profile)
+{
+  const QsRunProfile *run = qs_profile_deployed(profile);
+  const QsRunProfile *float_run = qs_profile_run(profile, &qs_run_float);
+  g_autofree char *title = qs_engine_info_dup_title(&profile->engine);
+  g_autofree char *where =
+      g_strdup_printf(qs_engine_info_is_builtin(&profile->engine) ? _("on %s") : _("in %s"), title);
+  g_autofree char *time = qs_format_ms(run->latency_ms);
+  g_autofree char *float_time = qs_format_ms(float_run ? float_run->latency_ms : NAN);
+
+  if (!float_run)
+    return g_strdup_printf(_("It takes %s %s, with no float model to compare with."), time, where);
+  if (profile->is_float)
+    return g_strdup_printf(_("This is the float model: it takes %s %s."), time, where);
+
+  double speed_up = float_run->latency_ms / run->latency_ms;
+  if (!qs_runs_differ(run, float_run))
+    return g_strdup_printf(
+        _("About as fast as float %s: %.2f× its speed, which is within the noise "
+          "(%s against %s)."),
+        where, speed_up, time, float_time);
+  return g_strdup_printf(speed_up > 1 ? _("Faster than float %s: %.2f× its speed (%s against %s).")
+                                      : _("Slower than float %s: %.2f× its speed (%s against %s)."),
+                         where, speed_up, time, float_time);
+}

@@ -17,6 +17,9 @@ char *qs_format_change(double amount, gboolean is_time);
 char *qs_format_time_left(double seconds);
 /* "qgemm_6x16_avx2 · 1.2 MB · 64% of peak" */
 char *qs_format_kernel(const QsStepProfile *step);
+/* Whether the model is faster than float, by how much, and where: a sentence. With no float model,
+ * it has the model's own time. */
+char *qs_format_verdict(const QsProfile *profile);
 /* "62%": never 0% or 100% unless it is exactly that. */
 char *qs_format_share(guint64 part, guint64 whole);
 /* Its name, or else its id; printable. */

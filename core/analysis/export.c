@@ -1,8 +1,7 @@
 #include "core/analysis/export.h"
 
-#include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
-#include "core/analysis/errors/output-score.h"
+#include "core/analysis/export-trial.h"
 #include "core/formats/onnx/onnx.h"
 #include "core/runtime/plan.h"
 #include "core/targets/forms/forms.h"
@@ -37,6 +36,15 @@ qs_export_default_form(const QsConfig *config)
   return config->parsed_target.target->is_exportable ? QS_EXPORT_TARGET : QS_EXPORT_KEEP;
 }
 
+QsGraph *
+qs_export_dup_default_graph(const QsGraph *configured, const QsTargetChoice *target,
+                            const QsJob *job, GError **error)
+{
+  return target->target->is_exportable
+             ? qs_target_apply(target, configured, qs_runtime_evaluate, NULL, job, error)
+             : qs_graph_copy(configured);
+}
+
 /* @configured: its graph is replaced, or changed */
 static gboolean
 convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form,
@@ -66,37 +74,11 @@ convert(const QsModel *model, const QsTargetChoice *choice, QsExportForm form,
   return TRUE;
 }
 
-/* @target: (nullable): NULL for a graph that the target has made already */
-static gboolean
-measure(const QsModel *model, const QsConfig *config, const QsConfigured *configured,
-        const QsTargetChoice *target, const QsExportOptions *options, QsExportScore *score,
-        const QsJob *job, GError **error)
-{
-  const QsModel *reference = config->reference_model;
-  const QsCalibration *calibration =
-      qs_configured_is_fitted(model->graph, configured) ? config->calibration : NULL;
-  g_autoptr(QsRunner) runner =
-      qs_runner_new(model, configured->graph, target, options->n_threads, job, error);
-  g_autoptr(QsSamples) judges = runner
-                                    ? qs_samples_dup_unseen(options->samples, calibration, 0,
-                                                            &score->is_judged_on_seen, job, error)
-                                    : NULL;
-  double middle = reference ? 0.5 : 1;
-  QsSubJob part;
-
-  if (!judges ||
-      !qs_score_outputs(runner, model, judges, &score->sqnr_db,
-                        qs_sub_job_init(&part, job, 0, middle), error) ||
-      (reference && !qs_score_outputs(runner, reference, judges, &score->reference_sqnr_db,
-                                      qs_sub_job_init(&part, job, middle, 1), error)))
-    return FALSE;
-  score->n_samples = qs_samples_count(judges);
-  return TRUE;
-}
-
 void
 qs_export_score_free(QsExportScore *score)
 {
+  g_clear_error(&score->refusal);
+  g_free(score->engine_obstacle);
   g_free(score->obstacle);
   g_free(score);
 }
@@ -105,27 +87,20 @@ QsExportScore *
 qs_export(const QsModel *model, const QsConfig *config, const QsExportOptions *options,
           const char *path, const QsJob *job, GError **error)
 {
-  g_autoptr(QsExportScore) score = g_new(QsExportScore, 1);
-  g_autoptr(QsConfigured) configured = NULL;
-  g_autoptr(GError) failure = NULL;
   const QsTargetChoice *target = &config->parsed_target;
+  g_autoptr(QsConfigured) configured = qs_model_apply_calibrated(model, config, job, error);
 
-  *score = (QsExportScore){.sqnr_db = NAN, .reference_sqnr_db = NAN};
-  if (!(configured = qs_model_apply_calibrated(model, config, job, error)) ||
-      !convert(model, target, options->form, configured, job, error))
+  if (!configured || !convert(model, target, options->form, configured, job, error))
     return NULL;
 
+  g_autoptr(QsExportScore) score = g_new(QsExportScore, 1);
+  *score = (QsExportScore){.sqnr_db = NAN,
+                           .reference_sqnr_db = NAN,
+                           .engine_sqnr_db = NAN,
+                           .engine_reference_sqnr_db = NAN};
   /* The export may replace the file that the source's weights are read from, so it comes last. */
-  if (options->samples &&
-      !measure(model, config, configured, options->form == QS_EXPORT_TARGET ? NULL : target,
-               options, score, job, &failure)) {
-    /* A model that we cannot run can still be exported. */
-    if (!g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED) &&
-        !g_error_matches(failure, QS_ERROR, QS_ERROR_MODEL)) {
-      g_propagate_error(error, g_steal_pointer(&failure));
-      return NULL;
-    }
-    score->obstacle = g_strdup(failure->message);
-  }
-  return qs_onnx_write(model, configured->graph, path, job, error) ? g_steal_pointer(&score) : NULL;
+  return qs_try_export(model, config, configured, options, path, score, job, error) &&
+                 qs_onnx_write(model, configured->graph, path, job, error)
+             ? g_steal_pointer(&score)
+             : NULL;
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/config/config.h"
-#include "core/graph/model.h"
+#include "core/engines/engine.h"
 #include "core/samples/samples.h"
 
 typedef struct {
@@ -10,6 +10,9 @@ typedef struct {
   guint n_threads;
   /* Clamp pair sums as AVX2 does. The target is then "ort-x64" unless another is named. */
   gboolean emulate_saturation;
+  /* (nullable): if this is a runtime, it runs the export for the config's target, and of the other
+   * options only the threads count. */
+  const QsEngineChoice *engine;
 } QsRunOptions;
 
 typedef struct {
@@ -20,6 +23,7 @@ typedef struct {
 
 typedef struct {
   char *target; /* resolved, or "unfused" */
+  QsEngineInfo engine;
   guint n_samples;
   double mean_ms; /* per sample, without warm-up */
   double median_ms;

@@ -1,6 +1,7 @@
 #include "core/project/actions.h"
 
 #include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/engine-failure.h"
 #include "core/analysis/repair.h"
 #include "core/project/pins.h"
 #include "core/quantize/fit.h"
@@ -103,7 +104,8 @@ qs_project_profile_options(const QsProject *project)
                             .samples = project->samples,
                             .max_samples = project->max_samples,
                             .n_threads = project->n_threads,
-                            .emulate_saturation = project->emulates_saturation};
+                            .emulate_saturation = project->emulates_saturation,
+                            .engine = project->engine};
 }
 
 QsProfile *
@@ -118,11 +120,17 @@ qs_project_profile(const QsProject *project, guint n_runs, QsProfile *earlier,
 
   g_autoptr(QsProfile) profile = qs_profile(project->model, project->config, &options,
                                             qs_sub_job_init(&part, job, 0, PROFILING_SHARE), error);
-  *inspection =
-      profile ? qs_project_inspect(project, MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE),
-                                   qs_sub_job_init(&part, job, PROFILING_SHARE, 1), error)
-              : NULL;
-  return *inspection ? g_steal_pointer(&profile) : NULL;
+  *inspection = NULL;
+  if (!profile)
+    return NULL;
+
+  guint n_checked = profile->obstacle ? 0 : MIN(profile->n_samples, QS_SAMPLES_CHECKED_BY_PROFILE);
+  *inspection = qs_project_inspect(project, n_checked,
+                                   qs_sub_job_init(&part, job, PROFILING_SHARE, 1), error);
+  if (!*inspection)
+    return NULL;
+  qs_inspection_add_findings(*inspection, profile->findings);
+  return g_steal_pointer(&profile);
 }
 
 QsSensitivity *
@@ -173,7 +181,8 @@ qs_project_export(const QsProject *project, QsExportForm form, const char *path,
                   GError **error)
 {
   const QsExportOptions options = {
-      form, project->samples ? project->samples : project->calibration_samples, project->n_threads};
+      form, project->samples ? project->samples : project->calibration_samples, project->n_threads,
+      project->engine};
   const QsJob quiet = {job ? job->cancellable : NULL};
   g_autoptr(QsExportReport) report = g_new0(QsExportReport, 1);
   g_autoptr(QsInspection) inspection = NULL;
@@ -183,6 +192,9 @@ qs_project_export(const QsProject *project, QsExportForm form, const char *path,
       !(inspection = qs_project_inspect(project, 0, &quiet, error)) ||
       !(report->score = qs_export(project->model, project->config, &options, path, job, error)))
     return NULL;
+  if (report->score->refusal)
+    g_ptr_array_insert(report->outcome->findings, 0,
+                       qs_engine_failure_to_finding(report->score->refusal));
   report->n_errors = qs_findings_count(inspection->findings, QS_SEVERITY_ERROR);
   report->n_saturating = inspection->n_saturating;
   return g_steal_pointer(&report);

@@ -174,8 +174,9 @@ test_profile_reports_and_cancels(void)
   g_autoptr(QsProfile) profile = qs_profile(model, config, &options, &job, &error);
   g_assert_no_error(error);
   g_assert_cmpfloat(watch.last_fraction, >, 0.9);
-  g_assert_cmpuint(profile->n_listed, ==, 3);
-  for (guint i = 0; i < profile->n_listed; i++)
+  g_assert_cmpuint(profile->n_listed, ==, 4);
+  g_assert_true(profile->runs->pdata[3] == qs_profile_run(profile, &qs_run_float));
+  for (guint i = 0; i < 3; i++)
     g_assert_cmpfloat(((QsRunProfile *)profile->runs->pdata[i])->sqnr_db, >, 25);
   g_assert_cmpuint(qs_profile_run(profile, &qs_run_builtin)->steps->len, <,
                    qs_profile_run(profile, &qs_run_target)->steps->len);

@@ -260,7 +260,8 @@ def test_profile_json(cli: Cli, data: Path) -> None:
     assert (report["schema"], report["threads"]) == (1, 1)
     assert (report["samples"], report["timed_runs"], report["random_samples"]) == (2, 1, False)
     assert report["reference"] == str(EXAMPLE_FLOAT)
-    assert list(report["runs"]) == ["unfused", "target", "builtin"]
+    assert list(report["runs"]) == ["unfused", "target", "builtin", "engine", "float"]
+    assert report["runs"].pop("float")["latency_ms"] > 0
     for run in report["runs"].values():
         assert run["latency_ms"] > 0
         assert 15 < run["sqnr_db"] < 70

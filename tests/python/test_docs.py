@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, anchor_of
+from harness import CLI_VARIABLES, ROOT, anchor_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md")), ROOT / "CHANGELOG.md"]
 
@@ -19,7 +19,7 @@ def squeeze(text):
 @pytest.mark.parametrize("path", sorted((ROOT / "docs/guide").glob("*.md")), ids=lambda p: p.name)
 def test_guide(cli, path):
     shutil.copytree(ROOT / "data/example", cli.folder, dirs_exist_ok=True)
-    env = {**os.environ, "LANGUAGE": "en", "PATH": f"{cli.program.parent}:{os.environ['PATH']}"}
+    env = {**os.environ, **CLI_VARIABLES, "PATH": f"{cli.program.parent}:{os.environ['PATH']}"}
     page = path.read_text().replace("\\\n", "")
     steps = re.findall(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", page, re.MULTILINE)
     assert len(steps) >= page.count("$ quantscope-cli") > 0

@@ -32,8 +32,9 @@ def test_the_trace_has_every_step_in_a_row(cli):
     assert "repaired" in report
     events = json.loads((cli.folder / "trace.json").read_text())["traceEvents"]
     tracks = {e["args"]["name"]: e["tid"] for e in events if e["name"] == "thread_name"}
-    assert tracks.keys() == report["runs"].keys()
-    for name, run in report["runs"].items():
+    assert list(tracks) == ["unfused", "target", "builtin", "engine"]
+    for name in tracks:
+        run = report["runs"][name]
         slices = [e for e in events if e["ph"] == "X" and e["tid"] == tracks[name]]
         assert [(e["name"], e["args"]["nodes"]) for e in slices] == [
             (step["op"], step["nodes"]) for step in run["steps"]

@@ -171,8 +171,8 @@ measure_cost(QsFindingGroup *self)
         self->inspection->nodes[g_array_index(nodes, QsHandle, i)].fusion == QS_FUSION_BLOCKED;
   if (!is_blocked || !state->profile || state->profile_is_stale || is_about_saturation(self))
     return;
-  self->cost_ms = qs_profile_cost(state->profile, nodes);
-  self->cost_is_noise = qs_profile_cost_is_noise(state->profile, nodes);
+  self->cost_ms = qs_profile_cost(state->profile, nodes).ms;
+  self->cost_is_noise = qs_profile_cost(state->profile, nodes).is_noise;
 }
 
 static char *

@@ -110,8 +110,7 @@ show_repair_all(QsFindingsPane *self, const QsState *state)
     qs_label_take_text(
         self->saving_label,
         g_strdup_printf(_("Saves about %.0f%% of the target’s time"),
-                        100 * saving_ms /
-                            qs_profile_run(state->profile, &qs_run_target)->latency_ms));
+                        100 * saving_ms / qs_profile_deployed(state->profile)->latency_ms));
 }
 
 static void

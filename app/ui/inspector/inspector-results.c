@@ -128,7 +128,9 @@ add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
 
   for (guint i = 0; i < state->profile->n_listed; i++) {
     const QsRunProfile *run = state->profile->runs->pdata[i];
-    qs_add_fact(card, _(run->kind->label), qs_format_ms(sum_latency(run, state->diagram, nodes)));
+    /* A reference has other nodes. */
+    if (run->kind != &qs_run_float)
+      qs_add_fact(card, _(run->kind->label), qs_format_ms(sum_latency(run, state->diagram, nodes)));
   }
   if (nodes->len == 1)
     add_kernels(card, qs_profile_run(state->profile, &qs_run_target)->steps, state->cursor);

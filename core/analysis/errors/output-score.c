@@ -4,31 +4,53 @@
 
 #include <glib/gi18n-lib.h>
 
-gboolean
-qs_score_outputs(QsRunner *runner, const QsModel *reference, QsSamples *samples, double *sqnr_db,
-                 const QsJob *job, GError **error)
+/* @actual: (nullable) (transfer full): NULL after a failure */
+static gboolean
+add_errors(const QsModel *model, QsOutputError *errors, GPtrArray *actual,
+           const GPtrArray *expected)
 {
-  guint count = qs_samples_count(samples), n_outputs = runner->graph->outputs->len;
-  g_autofree QsOutputError *errors = g_new0(QsOutputError, n_outputs + 1);
+  if (!actual)
+    return FALSE;
+  qs_outputs_make_real(model->graph, actual);
+  for (guint i = 0; i < expected->len; i++)
+    qs_add_output_error(&errors[i], actual->pdata[i], expected->pdata[i]);
+  g_ptr_array_unref(actual);
+  return TRUE;
+}
+
+gboolean
+qs_score_outputs(const QsScored *scored, const QsModel *reference, QsSamples *samples,
+                 double *runner_db, double *session_db, const QsJob *job, GError **error)
+{
+  const QsModel *model = scored->model;
+  guint count = qs_samples_count(samples), n_outputs = model->graph->outputs->len;
+  g_autofree QsOutputError *ours = g_new0(QsOutputError, n_outputs + 1);
+  g_autofree QsOutputError *theirs = g_new0(QsOutputError, n_outputs + 1);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
   const QsJob quiet = {job ? job->cancellable : NULL};
   g_autoptr(QsRunner) judge =
-      qs_runner_new(reference, reference->graph, NULL, runner->n_threads, &quiet, error);
+      qs_runner_new(reference, reference->graph, NULL, scored->n_threads, &quiet, error);
 
   for (guint i = 0; judge && i < count; i++) {
     if (!qs_job_report(job, (double)i / count, _("Measuring accuracy"), error))
       return FALSE;
 
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
-    g_autoptr(GPtrArray) expected =
-        feeds ? qs_reference_compute(judge, runner->model, feeds, &quiet, error) : NULL;
-    g_autoptr(GPtrArray) actual = expected ? qs_runner_compute(runner, feeds, &quiet, error) : NULL;
-    if (!actual)
+    if (!feeds ||
+        (scored->session && !qs_engine_session_start(scored->session, feeds, &quiet, error)))
       return FALSE;
-    qs_outputs_make_real(runner->model->graph, actual);
-    for (guint k = 0; k < n_outputs; k++)
-      qs_add_output_error(&errors[k], actual->pdata[k], expected->pdata[k]);
+
+    g_autoptr(GPtrArray) expected = qs_reference_compute(judge, model, feeds, &quiet, error);
+    if (!expected ||
+        (scored->runner &&
+         !add_errors(model, ours, qs_runner_compute(scored->runner, feeds, &quiet, error),
+                     expected)) ||
+        (scored->session &&
+         !add_errors(model, theirs, qs_engine_session_finish(scored->session, &quiet, error),
+                     expected)))
+      return FALSE;
   }
-  *sqnr_db = qs_worst_sqnr(errors, n_outputs);
+  *runner_db = qs_worst_sqnr(ours, n_outputs);
+  *session_db = qs_worst_sqnr(theirs, n_outputs);
   return judge != NULL;
 }

@@ -1,9 +1,17 @@
 /* The error of a whole model's outputs on samples. */
 #pragma once
 
+#include "core/engines/engine.h"
 #include "core/engines/runner.h"
 
-/* Runs @runner and the unfused @reference on each of @samples.
- * @sqnr_db: (out): of the worst output; see profile.h */
-gboolean qs_score_outputs(QsRunner *runner, const QsModel *reference, QsSamples *samples,
-                          double *sqnr_db, const QsJob *job, GError **error);
+/* One model, in one or both of two places. Each SQNR is of the worst output; see profile.h. */
+typedef struct {
+  const QsModel *model;
+  guint n_threads;
+  QsRunner *runner;         /* (nullable) */
+  QsEngineSession *session; /* (nullable) */
+} QsScored;
+
+/* Runs @scored and the unfused @reference on each of @samples. */
+gboolean qs_score_outputs(const QsScored *scored, const QsModel *reference, QsSamples *samples,
+                          double *runner_db, double *session_db, const QsJob *job, GError **error);

@@ -117,23 +117,29 @@ qs_reference_compute(QsRunner *reference, const QsModel *model, const GPtrArray 
 }
 
 GPtrArray *
-qs_reference_dup_outputs(const QsRunner *reference, const QsModel *model, GError **error)
+qs_adapt_outputs(const QsModel *model, const QsModel *reference, GPtrArray *theirs, GError **error)
 {
-  g_autoptr(GPtrArray) theirs = qs_runner_dup_real_outputs(reference, error);
   g_autoptr(GPtrArray) ours = qs_tensor_list_new();
 
-  if (!theirs)
-    return NULL;
+  qs_outputs_make_real(reference->graph, theirs);
   for (guint i = 0; i < model->graph->outputs->len; i++) {
     const QsValue *output = g_ptr_array_index(model->graph->outputs, i);
     int index = qs_match_port(model->graph->outputs, i, reference->graph->outputs);
     QsTensor *tensor = index < 0 ? NULL : theirs->pdata[index];
     if (!tensor ||
-        (reference->model != model && !qs_shape_compatible(&tensor->shape, &output->type.shape))) {
-      qs_fail_on_port(model, reference->model, output, error);
+        (reference != model && !qs_shape_compatible(&tensor->shape, &output->type.shape))) {
+      qs_fail_on_port(model, reference, output, error);
       return NULL;
     }
     g_ptr_array_add(ours, qs_tensor_ref(tensor));
   }
   return g_steal_pointer(&ours);
+}
+
+GPtrArray *
+qs_reference_dup_outputs(const QsRunner *reference, const QsModel *model, GError **error)
+{
+  g_autoptr(GPtrArray) theirs = qs_runner_dup_outputs(reference, error);
+
+  return theirs ? qs_adapt_outputs(model, reference->model, theirs, error) : NULL;
 }

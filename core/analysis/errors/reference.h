@@ -13,6 +13,11 @@ gboolean qs_fail_on_port(const QsModel *model, const QsModel *reference, const Q
 GPtrArray *qs_adapt_feeds(const QsModel *model, const QsModel *reference, const GPtrArray *feeds,
                           GError **error);
 
+/* The reference's outputs @theirs, which it makes real, in the order of the model's.
+ * Returns: (transfer full): of QsTensor */
+GPtrArray *qs_adapt_outputs(const QsModel *model, const QsModel *reference, GPtrArray *theirs,
+                            GError **error);
+
 /* Replaces each of @outputs (of QsTensor) that is quantized in @graph with its real numbers. */
 void qs_outputs_make_real(const QsGraph *graph, GPtrArray *outputs);
 /* Those of the last run. Returns: (transfer full): of QsTensor */

@@ -83,6 +83,7 @@ rank_and_link_findings(QsInspection *inspection)
 
   for (guint i = 0; i < findings->len; i++) {
     QsFinding *finding = g_ptr_array_index(findings, i);
+    finding->macs = 0;
     for (guint j = 0; j < finding->nodes->len; j++)
       finding->macs += inspection->nodes[g_array_index(finding->nodes, QsHandle, j)].macs;
   }
@@ -158,10 +159,30 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
 }
 
 static void
-clear_inspection(QsInspection *inspection)
+unlink_findings(QsInspection *inspection)
 {
   for (guint i = 0; i < inspection->model->graph->nodes->len; i++)
     g_clear_pointer(&inspection->nodes[i].findings, g_ptr_array_unref);
+}
+
+void
+qs_inspection_add_findings(QsInspection *inspection, const GPtrArray *findings)
+{
+  for (guint i = 0; i < findings->len; i++) {
+    const QsFinding *finding = findings->pdata[i];
+    QsFinding *copy = qs_finding_new(finding->code, finding->severity, finding->title);
+    copy->message = g_strdup(finding->message);
+    g_array_append_vals(copy->nodes, finding->nodes->data, finding->nodes->len);
+    g_ptr_array_add(inspection->findings, copy);
+  }
+  unlink_findings(inspection);
+  rank_and_link_findings(inspection);
+}
+
+static void
+clear_inspection(QsInspection *inspection)
+{
+  unlink_findings(inspection);
   g_free(inspection->nodes);
   g_free(inspection->feed_dtypes);
   g_free(inspection->target);

@@ -71,6 +71,10 @@ typedef struct {
 QsInspection *qs_inspect_with_data(QsModel *model, const QsConfig *config,
                                    const QsInspectData *data, const QsJob *job, GError **error);
 
+/* Copies the texts and nodes of @findings (of QsFinding) into an inspection that is not yet shared.
+ */
+void qs_inspection_add_findings(QsInspection *inspection, const GPtrArray *findings);
+
 QsInspection *qs_inspection_ref(QsInspection *inspection);
 void qs_inspection_unref(QsInspection *inspection);
 

@@ -1,58 +1,83 @@
 /* The runs take turns, so that a drifting machine treats them alike. Each turn starts with a run
- * that does not count, which brings the weights back into the caches. Each run with step timers is
- * paired with one without, which shows what those cost. */
+ * that does not count, which brings the weights back into the caches. On our kernels, runs with
+ * step timers are paired with runs without, which show what those cost. A runtime's profiler costs
+ * far more, so its steps are timed afterwards, in a session of their own. */
 #include "core/analysis/profile/profile-private.h"
 
-#include "core/analysis/common/status.h"
-#include "core/engines/timing.h"
-#include "core/graph/ops.h"
-#include "core/graph/qdq.h"
+#include "core/analysis/errors/reference.h"
 #include "core/kernels/peak.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
 #define MIN_TURNS 3
+#define MAX_TURNS 20
 #define RUNS_PER_TURN 3
 /* Unless the user says how many runs, the timed runs of all kinds get about this long. */
 #define BUDGET_MS 1500.0
 #define MIN_RUNS 6
 #define MAX_RUNS 300
+/* The same for the steps of one model in a runtime. */
+#define STEPS_BUDGET_MS 100.0
+#define MIN_STEP_RUNS 3
+#define MAX_STEP_RUNS 15
 
 typedef struct {
-  QsRunner *runner;
+  const QsSubject *subject;
+  GPtrArray *feeds;
+  gboolean pairs_all; /* else only the first run of each turn */
   guint n_steps;
   GArray *rows;    /* for each timed run: its steps' times, and then its own */
   GArray *untimed; /* the times of runs without step timers */
 } Timings;
 
-static gboolean
-time_run(const Timings *timings, const GPtrArray *feeds, double *step_ms, double *total_ms,
-         const QsJob *job, GError **error)
+/* Returns: the first of @count new numbers at the end of @numbers */
+static double *
+grow(GArray *numbers, guint count)
 {
+  g_array_set_size(numbers, numbers->len + count);
+  return &g_array_index(numbers, double, numbers->len - count);
+}
+
+static gboolean
+time_run(Timings *timings, gboolean with_steps, const QsJob *job, GError **error)
+{
+  double *step_ms = with_steps ? grow(timings->rows, timings->n_steps + 1) : NULL;
+  double *total_ms = with_steps ? &step_ms[timings->n_steps] : grow(timings->untimed, 1);
   double start = qs_now_ms();
-  gboolean ran =
-      qs_plan_run(timings->runner->plan, feeds, &(QsRunHooks){.step_ms = step_ms}, job, error);
+  gboolean ran = qs_plan_run(timings->subject->runner->plan, timings->feeds,
+                             &(QsRunHooks){.step_ms = step_ms}, job, error);
 
   *total_ms = qs_now_ms() - start;
   return ran;
 }
 
 static gboolean
-time_pair(Timings *timings, const GPtrArray *feeds, const QsJob *job, GError **error)
+take_own_turn(Timings *timings, guint n_runs, const QsJob *job, GError **error)
 {
-  guint index = timings->untimed->len, row_length = timings->n_steps + 1;
-
-  g_array_set_size(timings->rows, (index + 1) * row_length);
-  g_array_set_size(timings->untimed, index + 1);
-
-  double *row = &g_array_index(timings->rows, double, (gsize)index *row_length);
-  double *untimed_ms = &g_array_index(timings->untimed, double, index);
-  /* Neither kind always comes first. */
-  for (guint i = index; i < index + 2; i++)
-    if (i % 2 == 0 ? !time_run(timings, feeds, row, &row[timings->n_steps], job, error)
-                   : !time_run(timings, feeds, NULL, untimed_ms, job, error))
+  if (!qs_runner_run(timings->subject->runner, timings->feeds, NULL, job, error))
+    return FALSE;
+  for (guint i = 0; i < n_runs; i++) {
+    gboolean is_paired = i == 0 || timings->pairs_all;
+    /* Neither kind always comes first. */
+    gboolean steps_first = !is_paired || timings->untimed->len % 2 == 0;
+    if (!time_run(timings, steps_first, job, error) ||
+        (is_paired && !time_run(timings, !steps_first, job, error)))
       return FALSE;
+  }
+  return TRUE;
+}
+
+static gboolean
+take_engine_turn(Timings *timings, guint n_runs, const QsJob *job, GError **error)
+{
+  g_autofree double *run_ms = g_new(double, n_runs + 1);
+
+  if (!qs_engine_session_time(timings->subject->session, timings->feeds, n_runs + 1, run_ms, job,
+                              error))
+    return FALSE;
+  g_array_append_vals(timings->rows, run_ms + 1, n_runs);
+  g_array_append_vals(timings->untimed, run_ms + 1, n_runs);
   return TRUE;
 }
 
@@ -67,87 +92,6 @@ summarize_column(const Timings *timings, guint column)
   return qs_summarize(times, count);
 }
 
-/* The source node that a Q or DQ step works for: a Q for its producer, a DQ for its consumer, and
- * at the model's ends each for the other. */
-static QsHandle
-find_served_node(const QsGraph *source, const QsNode *step)
-{
-  const QsNode *before = qs_value_skip_qdq(qs_node_input(step, 0))->producer;
-  const QsNode *after = step;
-
-  while (after && qs_node_is_qdq(after))
-    after =
-        qs_node_output(after, 0)->uses->len ? qs_value_use(qs_node_output(after, 0), 0).node : NULL;
-
-  const QsNode *served = (qs_node_is_q(step) && before) || !after ? before : after;
-  const QsNode *origin = served ? qs_graph_node(source, qs_node_main_origin(served)) : NULL;
-  return origin && !qs_node_is_qdq(origin) ? origin->handle : QS_NO_HANDLE;
-}
-
-static QsWorkKind
-classify(const QsStep *step)
-{
-  if (step->changes_layout || qs_node_has_flag(step->node, QS_OP_CONVERTS))
-    return QS_WORK_CONVERSION;
-  return qs_runs_on_integers(step->node) ? QS_WORK_INTEGER : QS_WORK_FLOAT;
-}
-
-static guint64
-count_bytes(const GPtrArray *values)
-{
-  guint64 bytes = 0;
-
-  for (guint i = 0; i < values->len; i++) {
-    const QsValue *value = g_ptr_array_index(values, i);
-    if (value)
-      bytes += (guint64)MAX(qs_shape_count(&value->type.shape), 0) *
-               qs_dtype_bits(value->type.dtype) / 8;
-  }
-  return bytes;
-}
-
-static void
-count_work(const QsProfile *profile, const QsStep *step, QsStepProfile *entry)
-{
-  entry->peak_share = NAN;
-  if (step->changes_layout)
-    return;
-  entry->bytes = count_bytes(step->node->inputs) + count_bytes(step->node->outputs);
-  entry->macs = qs_node_count_macs(step->node);
-  if (entry->macs > 0 && entry->work != QS_WORK_CONVERSION && entry->latency_ms > 0)
-    entry->peak_share = (double)entry->macs / (entry->latency_ms / 1e3) / profile->n_threads /
-                        profile->peak_macs[entry->work];
-}
-
-static void
-report_step(const QsProfile *profile, QsRunProfile *run, const QsStep *step, QsSummary time)
-{
-  const QsGraph *source = profile->model->graph;
-  const QsNode *main_node = qs_graph_node(source, qs_node_main_origin(step->node));
-  QsStepProfile entry = {
-      .op = step->changes_layout ? g_intern_static_string("ChangeLayout") : step->node->op,
-      .kernel = g_intern_string(step->kernel),
-      .work = classify(step),
-      .nodes = g_array_copy(step->node->origins),
-      .latency_ms = time.median,
-      .spread_ms = time.spread,
-  };
-
-  count_work(profile, step, &entry);
-  g_array_append_val(run->steps, entry);
-  run->work_ms[entry.work] += time.median;
-  if (!main_node)
-    return;
-  run->nodes[main_node->handle].latency_ms += time.median;
-  run->nodes[main_node->handle].spread_ms += time.spread;
-
-  QsHandle served = qs_node_is_qdq(main_node) && qs_node_is_qdq(step->node)
-                        ? find_served_node(source, step->node)
-                        : QS_NO_HANDLE;
-  if (served != QS_NO_HANDLE)
-    run->nodes[served].qdq_ms += time.median;
-}
-
 static void
 report_run(const QsProfile *profile, QsRunProfile *run, const Timings *timings)
 {
@@ -158,68 +102,133 @@ report_run(const QsProfile *profile, QsRunProfile *run, const Timings *timings)
   run->untimed_ms =
       qs_summarize(&g_array_index(timings->untimed, double, 0), timings->untimed->len).median;
   for (guint i = 0; i < timings->n_steps; i++)
-    report_step(profile, run, qs_plan_step(timings->runner->plan, i), summarize_column(timings, i));
+    qs_run_add_step(profile, run, timings->subject->runner, i, summarize_column(timings, i));
+  if (timings->subject->session && !timings->subject->graph)
+    run->work_ms[QS_WORK_FLOAT] = total.median;
 }
 
-static void
-clear_timings(gpointer timings)
-{
-  g_array_unref(((Timings *)timings)->rows);
-  g_array_unref(((Timings *)timings)->untimed);
-}
-
-/* Runs that share a runner share their timings. Returns: (transfer none): added if need be */
-static Timings *
-find_timings(GArray *all, const QsProfiling *profiling, const QsRunProfile *run)
-{
-  QsRunner *runner = qs_profiling_runner(profiling, run->kind);
-  guint i = 0;
-
-  while (i < all->len && g_array_index(all, Timings, i).runner != runner)
-    i++;
-  if (i == all->len)
-    g_array_append_val(all, ((Timings){runner, 0, g_array_new(FALSE, TRUE, sizeof(double)),
-                                       g_array_new(FALSE, TRUE, sizeof(double))}));
-  return &g_array_index(all, Timings, i);
-}
-
-/* Plans each run for @feeds, and settles the number of timed runs. */
+/* The totals stand even where the runtime gives no steps. */
 static gboolean
-warm_up(QsProfile *profile, GArray *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+report_engine_steps(const QsProfiling *profiling, const Timings *timings, const QsJob *job,
+                    GError **error)
 {
-  double total_ms = 0;
+  const QsSubject *subject = timings->subject;
+  QsProfile *profile = profiling->profile;
+  guint n_runs = (guint)CLAMP(STEPS_BUDGET_MS / summarize_column(timings, 0).median, MIN_STEP_RUNS,
+                              MAX_STEP_RUNS);
+  g_autoptr(GError) failure = NULL;
+  g_autoptr(QsEngineSession) session =
+      qs_engine_load(profiling->engine, subject->model, subject->graph, profile->n_threads,
+                     QS_LOAD_FOR_STEPS, job, &failure);
+  g_autoptr(GArray) steps =
+      session ? qs_engine_session_time_steps(session, timings->feeds, MIN(n_runs, profile->n_runs),
+                                             job, &failure)
+              : NULL;
 
-  for (guint i = 0; i < all->len; i++) {
-    Timings *timings = &g_array_index(all, Timings, i);
-    if (!qs_runner_prepare(timings->runner, feeds, job, error))
-      return FALSE;
-
-    double start = qs_now_ms();
-    if (!qs_runner_run(timings->runner, feeds, NULL, job, error))
-      return FALSE;
-    total_ms += qs_now_ms() - start;
-    timings->n_steps = qs_plan_n_steps(timings->runner->plan);
+  if (qs_is_engine_failure(failure)) {
+    g_ptr_array_add(profile->notes,
+                    g_strdup_printf(_("The engine gave no times of nodes. %s"), failure->message));
+    return TRUE;
   }
-  if (profile->n_runs == 0)
-    profile->n_runs = (guint)CLAMP(BUDGET_MS / total_ms, MIN_RUNS, MAX_RUNS);
+  if (!steps) {
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return FALSE;
+  }
+  for (guint i = 0; i < profile->runs->len; i++) {
+    QsRunProfile *run = profile->runs->pdata[i];
+    if (qs_profiling_subject(profiling, run->kind) == subject)
+      qs_run_add_engine_steps(profile, run, subject->graph, steps);
+  }
+  if (subject == qs_profiling_subject(profiling, &qs_run_engine))
+    qs_profile_compare_graphs(profiling, steps);
   return TRUE;
 }
 
-static gboolean
-take_turns(guint n_runs, GArray *all, const GPtrArray *feeds, const QsJob *job, GError **error)
+static void
+clear_timings(Timings *timings)
 {
-  guint n_turns = MAX(n_runs / RUNS_PER_TURN, MIN_TURNS);
+  g_ptr_array_unref(timings->feeds);
+  g_array_unref(timings->rows);
+  g_array_unref(timings->untimed);
+}
 
+/* Runs that share a subject share their timings. Returns: (nullable) (transfer none) */
+static Timings *
+find_timings(GArray *all, const QsSubject *subject)
+{
+  for (guint i = 0; i < all->len; i++)
+    if (g_array_index(all, Timings, i).subject == subject)
+      return &g_array_index(all, Timings, i);
+  return NULL;
+}
+
+static gboolean
+list_timings(const QsProfiling *profiling, GPtrArray *feeds, GArray *all, GError **error)
+{
+  const QsProfile *profile = profiling->profile;
+
+  for (guint i = 0; i < profile->runs->len; i++) {
+    const QsRunProfile *run = profile->runs->pdata[i];
+    const QsSubject *subject = qs_profiling_subject(profiling, run->kind);
+    if (!subject || find_timings(all, subject))
+      continue;
+
+    Timings timings = {subject,
+                       subject->model == profile->model
+                           ? g_ptr_array_ref(feeds)
+                           : qs_adapt_feeds(profile->model, subject->model, feeds, error),
+                       run == qs_profile_deployed(profile)};
+    if (!timings.feeds)
+      return FALSE;
+    timings.rows = g_array_new(FALSE, TRUE, sizeof(double));
+    timings.untimed = g_array_new(FALSE, TRUE, sizeof(double));
+    g_array_append_val(all, timings);
+  }
+  return TRUE;
+}
+
+/* @ms: (out): about what one run takes */
+static gboolean
+warm_up(Timings *timings, double *ms, const QsJob *job, GError **error)
+{
+  QsRunner *runner = timings->subject->runner;
+
+  if (!runner)
+    return qs_engine_session_time(timings->subject->session, timings->feeds, 1, ms, job, error);
+  if (!qs_runner_prepare(runner, timings->feeds, job, error))
+    return FALSE;
+
+  double start = qs_now_ms();
+  if (!qs_runner_run(runner, timings->feeds, NULL, job, error))
+    return FALSE;
+  *ms = qs_now_ms() - start;
+  timings->n_steps = qs_plan_n_steps(runner->plan);
+  return TRUE;
+}
+
+/* Settles the number of timed runs too. */
+static gboolean
+take_turns(QsProfile *profile, GArray *all, const QsJob *job, GError **error)
+{
+  double total_ms = 0, ms;
+
+  for (guint i = 0; i < all->len; i++) {
+    if (!warm_up(&g_array_index(all, Timings, i), &ms, job, error))
+      return FALSE;
+    total_ms += ms;
+  }
+  if (profile->n_runs == 0)
+    profile->n_runs = (guint)CLAMP(BUDGET_MS / total_ms, MIN_RUNS, MAX_RUNS);
+
+  guint n_turns = CLAMP(profile->n_runs / RUNS_PER_TURN, MIN_TURNS, MAX_TURNS);
   for (guint i = 0; i < n_turns * all->len; i++) {
     Timings *timings = &g_array_index(all, Timings, i % all->len);
-    guint n_pairs = (n_runs + i / all->len) / n_turns;
+    guint n_runs = (profile->n_runs + i / all->len) / n_turns;
 
     if (!qs_job_report(job, (double)i / (n_turns * all->len), _("Timing"), error) ||
-        (n_pairs > 0 && !qs_runner_run(timings->runner, feeds, NULL, job, error)))
+        (n_runs > 0 && !(timings->subject->runner ? take_own_turn
+                                                  : take_engine_turn)(timings, n_runs, job, error)))
       return FALSE;
-    for (guint k = 0; k < n_pairs; k++)
-      if (!time_pair(timings, feeds, job, error))
-        return FALSE;
   }
   return TRUE;
 }
@@ -232,17 +241,22 @@ qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **erro
   QsProfile *profile = profiling->profile;
   g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Timings));
 
-  g_array_set_clear_func(all, clear_timings);
-  for (guint i = 0; i < profile->runs->len; i++)
-    find_timings(all, profiling, profile->runs->pdata[i]);
-  if (!feeds || !qs_job_report(job, 0, _("Timing"), error) ||
-      !warm_up(profile, all, feeds, job, error) ||
-      !take_turns(profile->n_runs, all, feeds, job, error))
+  g_array_set_clear_func(all, (GDestroyNotify)clear_timings);
+  if (!feeds || !list_timings(profiling, feeds, all, error) ||
+      !qs_job_report(job, 0, _("Timing"), error) || !take_turns(profile, all, job, error))
     return FALSE;
   for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
     profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
-  for (guint i = 0; i < profile->runs->len; i++)
-    report_run(profile, profile->runs->pdata[i],
-               find_timings(all, profiling, profile->runs->pdata[i]));
+  for (guint i = 0; i < profile->runs->len; i++) {
+    QsRunProfile *run = profile->runs->pdata[i];
+    const Timings *timings = find_timings(all, qs_profiling_subject(profiling, run->kind));
+    if (timings)
+      report_run(profile, run, timings);
+  }
+  for (guint i = 0; i < all->len; i++) {
+    const Timings *timings = &g_array_index(all, Timings, i);
+    if (timings->subject->graph && !report_engine_steps(profiling, timings, job, error))
+      return FALSE;
+  }
   return TRUE;
 }

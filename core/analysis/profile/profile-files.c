@@ -74,7 +74,7 @@ qs_profile_save_trace(const QsProfile *profile, const char *path, GError **error
   qs_json_string(json, "displayTimeUnit", "ms");
   qs_json_begin_array(json, "traceEvents");
   name_track(json, 0, model);
-  for (guint i = 0; i < profile->runs->len; i++) {
+  for (guint i = 0; i < profile->n_listed; i++) {
     const QsRunProfile *run = profile->runs->pdata[i];
     if (!run->kind->is_judged)
       continue;
@@ -109,7 +109,7 @@ append_row(GString *out, const QsNode *node, const QsProfile *profile,
            const QsImportedProfile *imported)
 {
   const QsNodeProfile *measured = &profile->nodes[node->handle];
-  const QsNodeTime *time = &qs_profile_run(profile, &qs_run_target)->nodes[node->handle];
+  const QsNodeTime time = qs_profile_node_time(profile, &qs_run_target, node->handle);
   const QsNode *measured_at = qs_graph_node(node->graph, measured->measured_at);
   const char *texts[] = {
       node->id,
@@ -120,22 +120,25 @@ append_row(GString *out, const QsNode *node, const QsProfile *profile,
       measured_at ? measured_at->id : "",
   };
   const double numbers[] = {
-      time->latency_ms,
-      time->spread_ms,
-      time->qdq_ms,
-      qs_profile_run(profile, &qs_run_unfused)->nodes[node->handle].latency_ms,
-      qs_profile_run(profile, &qs_run_builtin)->nodes[node->handle].latency_ms,
+      time.latency_ms,
+      time.spread_ms,
+      time.qdq_ms,
+      qs_profile_node_time(profile, &qs_run_unfused, node->handle).latency_ms,
+      qs_profile_node_time(profile, &qs_run_builtin, node->handle).latency_ms,
       measured->sqnr_db,
       measured->local_sqnr_db,
       imported ? imported->node_ms[node->handle] : NAN,
+      qs_profile_node_time(profile, &qs_run_engine, node->handle).latency_ms,
   };
 
   for (guint i = 0; i < G_N_ELEMENTS(texts); i++) {
     g_string_append(out, i > 0 ? "," : "");
     append_text(out, texts[i]);
   }
-  for (guint i = 0; i < G_N_ELEMENTS(numbers) - !imported; i++) {
+  for (guint i = 0; i < G_N_ELEMENTS(numbers); i++) {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
+    if (!imported && i == G_N_ELEMENTS(numbers) - 2)
+      continue;
     g_string_append_printf(
         out, ",%s",
         isnan(numbers[i]) ? "" : g_ascii_formatd(digits, sizeof digits, "%.10g", numbers[i]));
@@ -151,7 +154,8 @@ qs_profile_save_csv(const QsProfile *profile, const QsImportedProfile *imported,
       g_string_new("id,name,op,precision,ran,measured_at,latency_ms,spread_ms,qdq_ms,"
                    "unfused_latency_ms,builtin_latency_ms,sqnr_db,local_sqnr_db");
 
-  g_string_append(out, imported ? ",ort_latency_ms\r\n" : "\r\n");
+  g_string_append(out, imported ? ",ort_latency_ms" : "");
+  g_string_append(out, ",engine_latency_ms\r\n");
   QS_FOR_EACH_NODE (node, profile->model->graph)
     append_row(out, node, profile, imported);
   return save_text(out->str, path, error);

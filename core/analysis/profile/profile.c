@@ -3,10 +3,12 @@
 #include "core/analysis/calibration/calibrate.h"
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
+#include "core/analysis/common/engine-failure.h"
 #include "core/analysis/common/status.h"
 #include "core/graph/counted.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 #define N_RANDOM_SAMPLES 4
 /* Rough lengths of the phases in runs of the model, for an even progress bar. */
@@ -32,12 +34,13 @@ profile_new(QsModel *model, const QsConfig *config, const QsProfileOptions *opti
   profile->config = qs_config_copy(config);
   profile->isa = qs_runtime_isa(NULL);
   profile->runs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_run_profile_free);
+  profile->findings = g_ptr_array_new_with_free_func((GDestroyNotify)qs_finding_free);
+  profile->notes = g_ptr_array_new_with_free_func(g_free);
   profile->nodes = g_new0(QsNodeProfile, n_nodes);
   profile->uncompared = g_new0(QsUncompared, model->graph->outputs->len + 1);
   profile->target = qs_target_choice_to_string(&config->parsed_target);
   profile->reference = options->reference ? g_strdup(options->reference->path) : NULL;
   profile->n_threads = MAX(options->n_threads, 1);
-  profile->n_runs = options->n_runs;
   profile->emulate_saturation = options->emulate_saturation;
   profile->n_samples = qs_samples_count_up_to(samples, options->max_samples);
   profile->random_samples = qs_samples_are_random(samples);
@@ -50,6 +53,9 @@ static void
 clear_profile(QsProfile *profile)
 {
   g_ptr_array_unref(profile->runs);
+  g_ptr_array_unref(profile->findings);
+  g_ptr_array_unref(profile->notes);
+  g_free(profile->obstacle);
   g_free(profile->nodes);
   g_free(profile->uncompared);
   g_free(profile->target);
@@ -80,32 +86,123 @@ choose_judges(QsProfile *profile, const QsConfig *config, const QsConfigured *co
 }
 
 static gboolean
-open_reference(QsProfiling *profiling, const QsModel *reference, const QsJob *job, GError **error)
+open_judge(QsProfiling *profiling, const QsJob *job, GError **error)
 {
-  if (!reference && !profiling->configured->differs) {
-    profiling->reference = qs_profiling_runner(profiling, &qs_run_unfused);
+  const QsModel *model = profiling->reference ? profiling->reference : profiling->profile->model;
+
+  if (!profiling->reference && !profiling->configured->differs) {
+    profiling->judge = qs_profiling_runner(profiling, &qs_run_unfused);
     return TRUE;
   }
-  if (!reference)
-    reference = profiling->profile->model;
-  profiling->reference =
-      qs_runner_new(reference, reference->graph, NULL, profiling->profile->n_threads, job, error);
-  if (profiling->reference)
-    g_ptr_array_add(profiling->owned, profiling->reference);
-  return profiling->reference != NULL;
+  profiling->judge =
+      qs_runner_new(model, model->graph, NULL, profiling->profile->n_threads, job, error);
+  if (profiling->judge)
+    g_ptr_array_add(profiling->owned, qs_subject_new(profiling->judge));
+  return profiling->judge != NULL;
 }
 
-static void
-copy_precisions(QsProfile *profile, const QsConfigured *configured, const QsTarget *target,
-                const QsGraph *fused)
+static gboolean
+predict_precisions(const QsProfiling *profiling, const QsJob *job, GError **error)
 {
-  g_autofree QsNodeStatus *statuses =
-      qs_describe_nodes(profile->model->graph, configured, target, fused);
+  QsProfile *profile = profiling->profile;
+  g_autoptr(QsGraph) own = profile->obstacle
+                               ? qs_target_apply(&profiling->target, profiling->configured->graph,
+                                                 qs_runtime_evaluate, NULL, job, error)
+                               : NULL;
 
-  for (guint i = 0; i < profile->model->graph->nodes->len; i++) {
-    profile->nodes[i].precision = statuses[i].precision;
-    profile->nodes[i].ran = statuses[i].ran;
+  if (profile->obstacle && !own)
+    return FALSE;
+
+  g_autofree QsNodeStatus *statuses =
+      qs_describe_nodes(profile->model->graph, profiling->configured, profiling->target.target,
+                        own ? own : qs_profiling_runner(profiling, &qs_run_target)->graph);
+  for (guint i = 0; i < profile->model->graph->nodes->len; i++)
+    profile->nodes[i] = (QsNodeProfile){
+        statuses[i].precision, statuses[i].ran, statuses[i].ran, NAN, NAN, QS_NO_HANDLE};
+  return TRUE;
+}
+
+static gboolean
+check_agreement(const QsProfiling *profiling, const QsAgreement *agreement, const QsJob *job,
+                GError **error)
+{
+  QsProfile *profile = profiling->profile;
+
+  /* An emulation is of another CPU than the engine's. */
+  if (!profiling->engine || profile->emulate_saturation)
+    return TRUE;
+
+  const QsDivergenceSearch search = {profiling->engine,
+                                     profile->model,
+                                     qs_profiling_subject(profiling, &qs_run_engine)->graph,
+                                     &profiling->target,
+                                     qs_profiling_runner(profiling, &qs_run_target)->graph,
+                                     profile->n_threads};
+  return qs_find_divergence(&search, agreement, profile->findings, job, error);
+}
+
+/* Measures everything anew. @profiling has no subjects yet. */
+static gboolean
+attempt(QsProfiling profiling, guint n_runs, const QsJob *job, GError **error)
+{
+  g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)qs_subject_free);
+  g_autoptr(GHashTable) subjects = g_hash_table_new(NULL, NULL);
+  QsProfile *profile = profiling.profile;
+  g_auto(QsAgreement) agreement = {0};
+  const QsJob quiet = {job ? job->cancellable : NULL};
+  double judging = RUNS_PER_JUDGED_SAMPLE * profile->n_samples;
+  double middle = judging / (judging + RUNS_FOR_TIMING);
+  QsSubJob first, second;
+
+  profiling.owned = owned;
+  profiling.subjects = subjects;
+  g_ptr_array_set_size(profile->runs, 0);
+  g_ptr_array_set_size(profile->notes, 0);
+  memset(profile->uncompared, 0, profile->model->graph->outputs->len * sizeof(QsUncompared));
+  profile->n_listed = 0;
+  profile->n_runs = n_runs;
+  qs_sub_job_init(&first, job, 0, middle);
+  qs_sub_job_init(&second, job, middle, 1);
+
+  if (!qs_profile_add_runs(&profiling, TRUE, &quiet, error) ||
+      !predict_precisions(&profiling, &quiet, error))
+    return FALSE;
+  if (profile->obstacle)
+    return qs_profile_add_runs(&profiling, FALSE, &quiet, error) &&
+           qs_profile_engine_accuracy(&profiling, &first.job, error) &&
+           qs_profile_latency(&profiling, &second.job, error);
+  return open_judge(&profiling, &quiet, error) &&
+         qs_profile_accuracy(&profiling, &agreement, &first.job, error) &&
+         qs_profile_add_runs(&profiling, FALSE, &quiet, error) &&
+         qs_profile_latency(&profiling, &second.job, error) &&
+         check_agreement(&profiling, &agreement, &quiet, error);
+}
+
+/* Where only the engine or only our kernels can run the model, that one gives the figures. */
+static gboolean
+attempt_each_way(QsProfiling profiling, guint n_runs, const QsJob *job, GError **error)
+{
+  QsProfile *profile = profiling.profile;
+  g_autoptr(GError) first = NULL, second = NULL;
+
+  if (!profiling.engine)
+    return attempt(profiling, n_runs, job, error);
+  if (attempt(profiling, n_runs, job, &first))
+    return TRUE;
+  if (qs_is_engine_failure(first)) {
+    g_ptr_array_add(profile->findings, qs_engine_failure_to_finding(first));
+    profile->engine = (QsEngineInfo){&qs_engine_builtin, "", "", ""};
+    profiling.engine = NULL;
+    return attempt(profiling, n_runs, job, error);
   }
+  if (g_error_matches(first, QS_ERROR, QS_ERROR_UNSUPPORTED)) {
+    profile->obstacle = g_strdup(first->message);
+    if (attempt(profiling, n_runs, job, &second))
+      return TRUE;
+  }
+  g_propagate_error(error, second && !qs_is_engine_failure(second) ? g_steal_pointer(&second)
+                                                                   : g_steal_pointer(&first));
+  return FALSE;
 }
 
 static gboolean
@@ -118,6 +215,11 @@ measure(QsProfile *profile, const QsProfileOptions *options, QsSamples *samples,
   double calibrating = qs_samples_count(samples);
   double total = calibrating + judging + RUNS_FOR_TIMING;
   QsSubJob part;
+
+  g_autoptr(QsEngine) engine = qs_engine_open(options->engine, target, job, error);
+  if (!engine)
+    return FALSE;
+  profile->engine = *qs_engine_info(engine);
 
   const QsCalibration *given = config->calibration;
   const QsCalibrationOptions fitting = {samples, TRUE, .n_threads = profile->n_threads};
@@ -135,22 +237,16 @@ measure(QsProfile *profile, const QsProfileOptions *options, QsSamples *samples,
   if (!judges)
     return FALSE;
 
-  g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func((GDestroyNotify)qs_runner_free);
-  g_autoptr(GHashTable) runners = g_hash_table_new(NULL, NULL);
-  QsProfiling profiling = {profile, configured, *target, options->earlier,
-                           samples, judges,     runners, .owned = owned};
-  if (!qs_profile_add_runs(&profiling, TRUE, job, error) ||
-      !open_reference(&profiling, options->reference, job, error))
-    return FALSE;
-  copy_precisions(profile, configured, target->target,
-                  qs_profiling_runner(&profiling, &qs_run_target)->graph);
-
+  const QsProfiling profiling = {profile,
+                                 configured,
+                                 *target,
+                                 qs_engine_info_is_builtin(&profile->engine) ? NULL : engine,
+                                 options->reference,
+                                 options->earlier,
+                                 samples,
+                                 judges};
   double start = config->calibration != given ? calibrating / total : 0;
-  double end = start + (1 - start) * judging / (judging + RUNS_FOR_TIMING);
-  if (!qs_profile_accuracy(&profiling, qs_sub_job_init(&part, job, start, end), error))
-    return FALSE;
-  return qs_profile_add_runs(&profiling, FALSE, &quiet, error) &&
-         qs_profile_latency(&profiling, qs_sub_job_init(&part, job, end, 1), error);
+  return attempt_each_way(profiling, options->n_runs, qs_sub_job_init(&part, job, start, 1), error);
 }
 
 QsProfile *
@@ -171,8 +267,9 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
   g_autoptr(QsProfile) profile = profile_new(model, config, options, samples);
   if (!measure(profile, options, samples, job, error))
     return NULL;
-  if (options->earlier)
-    qs_profile_run(profile, &qs_run_earlier)->sqnr_db =
-        qs_profile_run(options->earlier, &qs_run_target)->sqnr_db;
+
+  QsRunProfile *earlier = qs_profile_run(profile, &qs_run_earlier);
+  if (earlier)
+    earlier->sqnr_db = qs_profile_deployed(options->earlier)->sqnr_db;
   return g_steal_pointer(&profile);
 }

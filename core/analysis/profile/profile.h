@@ -6,13 +6,13 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/engines/engine.h"
 #include "core/graph/finding.h"
-#include "core/graph/model.h"
 #include "core/metrics/output-error.h"
 #include "core/samples/samples.h"
 
 typedef struct QsProfiling QsProfiling;
-typedef struct QsRunner QsRunner;
+typedef struct QsSubject QsSubject;
 
 /* One way to run the model. runs.c has the table. */
 typedef struct {
@@ -21,18 +21,25 @@ typedef struct {
   const char *label;
   const char *phrase; /* the same inside a sentence */
   gboolean is_judged; /* on the samples; any other is only timed */
-  /* Returns: (nullable): a new runner, or another run's; NULL with no error if there is no such run
-   */
-  QsRunner *(*open)(const QsProfiling *profiling, const QsJob *job, GError **error);
+  /* Returns: (nullable): a new one, or another run's; NULL with no error if there is no such run */
+  QsSubject *(*open)(const QsProfiling *profiling, const QsJob *job, GError **error);
 } QsRunKind;
 
-/* Every profile has these: with no Q/DQ fusion; as predicted for the target; our optimizer's best.
- */
+/* Every profile has these, on our kernels: with no Q/DQ fusion; as predicted for the target; our
+ * optimizer's best. With an obstacle they are not listed, and their latencies are NAN. */
 extern const QsRunKind qs_run_unfused, qs_run_target, qs_run_builtin;
-/* The target's run of the options' earlier profile, with its accuracy. It is timed anew, in turns
- * with the others, since a machine's speed drifts. */
+/* The export in the user's runtime, if there is one. Its total is from runs without a profiler, and
+ * its steps share that out. */
+extern const QsRunKind qs_run_engine;
+
+/* The rest are where qs_profile_deployed() is. */
+
+/* The reference, or else the source if that has no integers. In a runtime, it has no steps. */
+extern const QsRunKind qs_run_float;
+/* The model of the options' earlier profile, with its accuracy. It is timed anew, in turns with the
+ * others, since a machine's speed drifts. */
 extern const QsRunKind qs_run_earlier;
-/* The target's run after qs_repair_all(), if there is something to repair. */
+/* The model after qs_repair_all(), if there is something to repair. */
 extern const QsRunKind qs_run_repaired;
 
 typedef enum {
@@ -64,6 +71,7 @@ typedef struct {
   /* The time of the Q and DQ nodes that serve this node, for views that fold them away. It is
    * also in the latency_ms of those nodes. */
   double qdq_ms;
+  guint n_steps[QS_N_WORK_KINDS]; /* those in either of the two times */
 } QsNodeTime;
 
 typedef struct {
@@ -79,10 +87,11 @@ typedef struct {
 
 typedef struct {
   QsPrecision precision; /* as in QsNodeStatus */
-  QsPrecision ran;
-  double sqnr_db;       /* accumulated, in the target's run */
-  double local_sqnr_db; /* its own: with the reference's tensors as its inputs */
-  QsHandle measured_at; /* itself, the last node of its fused step, or QS_NO_HANDLE */
+  QsPrecision ran;       /* in the engine, where its steps show that */
+  QsPrecision predicted; /* the same in the target's graph */
+  double sqnr_db;        /* accumulated, in the target's run */
+  double local_sqnr_db;  /* its own: with the reference's tensors as its inputs */
+  QsHandle measured_at;  /* itself, the last node of its fused step, or QS_NO_HANDLE */
 } QsNodeProfile;
 
 /* An output of which the reference has nothing to compare on some samples. */
@@ -95,9 +104,15 @@ typedef struct {
 typedef struct QsProfile QsProfile;
 struct QsProfile {
   QsModel *model;
-  QsConfig *config; /* with the calibration that was used */
-  char *target;     /* resolved */
-  char *reference;  /* (nullable): its path; NULL for the source model, run unfused */
+  QsConfig *config;    /* with the calibration that was used */
+  char *target;        /* resolved */
+  char *reference;     /* (nullable): its path; NULL for the source model, run unfused */
+  QsEngineInfo engine; /* where the deployed run was timed: the builtin one after a failure */
+  /* Of QsFinding: what the runtime refused, or did otherwise than predicted. */
+  GPtrArray *findings;
+  GPtrArray *notes;  /* sentences on what could not be measured in the engine */
+  char *obstacle;    /* (nullable): why our kernels cannot run the model */
+  gboolean is_float; /* the model is its own float model */
   const char *isa;
   double peak_macs[QS_WORK_CONVERSION]; /* what one core can do in a second, by kind of work */
   guint n_threads;
@@ -121,8 +136,9 @@ typedef struct {
   guint max_samples;  /* judge on the first so many; 0 for all */
   guint n_runs;       /* timed runs of each kind; 0 for as many as suit the model's size */
   guint n_threads;
-  gboolean emulate_saturation; /* in the target's run */
-  QsProfile *earlier;          /* (nullable): of the same model, to be compared with */
+  gboolean emulate_saturation;  /* in the target's run */
+  QsProfile *earlier;           /* (nullable): of the same model, to be compared with */
+  const QsEngineChoice *engine; /* (nullable): NULL for our own kernels */
 } QsProfileOptions;
 
 /* Calibrates on a part of the samples if need be, and judges on those that the calibration has not
@@ -135,19 +151,32 @@ void qs_profile_unref(QsProfile *profile);
 /* Returns: (nullable) (transfer none) */
 QsRunProfile *qs_profile_run(const QsProfile *profile, const QsRunKind *kind);
 
+/* The run that stands for the deployed model: the engine's, or else the target's.
+ * Returns: (transfer none) */
+QsRunProfile *qs_profile_deployed(const QsProfile *profile);
+
+/* Each time is NAN if there is no such run, or it has no steps. */
+QsNodeTime qs_profile_node_time(const QsProfile *profile, const QsRunKind *kind, QsHandle node);
+
 /* Which outputs and samples the SQNRs leave out. Returns: (nullable) (transfer full): sentences */
 char *qs_profile_dup_warning(const QsProfile *profile);
 
-/* How much longer the source @nodes (of QsHandle) and their Q/DQ take in the target's run than
- * fully fused, in ms; never negative. Each node counts once, however often it is listed. */
-double qs_profile_cost(const QsProfile *profile, const GArray *nodes);
-/* Whether the spreads of those nodes' times cover that cost. */
-gboolean qs_profile_cost_is_noise(const QsProfile *profile, const GArray *nodes);
+typedef struct {
+  double ms;          /* never negative */
+  gboolean is_noise;  /* the spreads of the nodes' times cover it */
+  gboolean in_engine; /* else it is from our kernels */
+} QsCost;
+
+/* What the source @nodes (of QsHandle) and their Q/DQ cost; each counts once, however often it is
+ * listed. Where the repairs change their steps in the engine, it is the time that this saves there.
+ * Else it is how much longer they take in the target's run than fully fused, but no more than the
+ * engine spends on them. */
+QsCost qs_profile_cost(const QsProfile *profile, const GArray *nodes);
 
 /* Whether the latencies of two runs lie further apart than their spreads. */
 gboolean qs_runs_differ(const QsRunProfile *a, const QsRunProfile *b);
 
-/* The milliseconds of the target's run that qs_repair_all() saves; 0 if that is within the noise.
+/* The milliseconds of the deployed run that qs_repair_all() saves; 0 if that is within the noise.
  */
 double qs_profile_repair_saving(const QsProfile *profile);
 
