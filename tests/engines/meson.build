@@ -1,4 +1,10 @@
 mock_runtime = shared_module('mock-runtime', 'mock-runtime.c', override_options: ['b_sanitize=none'])
+shared_module(
+  'biased-runtime',
+  'biased-runtime.c',
+  dependencies: dependency('dl'),
+  override_options: ['b_sanitize=none'],
+)
 
 foreach name : ['recovery', 'runtimes']
   test(

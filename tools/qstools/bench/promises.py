@@ -10,7 +10,6 @@ from statistics import median
 import openvino
 
 from qstools.bench.harness import Bench, print_heading, print_row, run_command
-from qstools.budgets import BUDGETS, Budget, Metric
 from qstools.catalog import FLOAT_VARIANT
 from qstools.detectors import COCO_DIR
 from qstools.peer import open_session
@@ -18,7 +17,18 @@ from qstools.samples import Samples, load_samples, save_samples
 
 TOLERANCE = 0.1
 N_SAMPLES = 48
-OTHER_BUDGETS_DB = {"mobilenet": 12, "vit": 12, "yolox": 18, "ultraface": 25, "ppocr": 12}
+# In dB, which so few samples can tell. Most rule out plain INT8, so that the search has work to do.
+BUDGETS = {
+    "resnet50": 30,
+    "distilbert": 25,
+    "resnet18": 30,
+    "minilm": 20,
+    "mobilenet": 12,
+    "vit": 15,
+    "yolox": 18,
+    "ultraface": 25,
+    "ppocr": 12,
+}
 TIMING_S = 4.0
 MIN_TURNS = 7
 TURN_S = 0.05
@@ -84,9 +94,8 @@ def _list_jobs(bench: Bench) -> Iterator[Job]:
 
 
 def _tune(bench: Bench, cli: Path, job: Job, *options: str) -> tuple[str, float]:
-    budget = BUDGETS.get(job.name) or Budget(Metric.SQNR, OTHER_BUDGETS_DB[job.name])
     files = ("--data", bench.scratch / "samples.npz", "-o", bench.scratch / "tuned.yaml")
-    command = (cli, "tune", job.model, *files, budget.metric.value, str(budget.value))
+    command = (cli, "tune", job.model, *files, "--min-sqnr", BUDGETS[job.name])
     start = time.perf_counter()
     output = run_command((*command, "--threads", bench.threads, "--json", *options))
     return output, time.perf_counter() - start
