@@ -5,7 +5,7 @@ import pytest
 
 # ONNX Runtime uploads usage data unless this is set before it is loaded.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-pytest.register_assert_rewrite("harness", "saturating")
+pytest.register_assert_rewrite("engines", "harness", "saturating")
 
 from harness import BUILD_DIR, WILD_DIR, Cli  # noqa: E402
 

@@ -36,6 +36,7 @@ def test_package(package, prefix, tmp_path):
     depends = output("dpkg-deb", "--field", package, "Depends")
     assert "libyaml" in depends
     check_example(prefix, tmp_path)
+    check_engine(prefix, tmp_path)
     check_manual(prefix, "quantscope-cli", ["inspect", "run", "profile", "tune", "export"])
     if (BUILD_DIR / "app/ui/quantscope").exists():
         assert "libadwaita" in depends
@@ -54,6 +55,21 @@ def check_example(prefix, folder):
     before = cli.json("inspect", model)["blocked_groups"]
     assert cli.json("inspect", cli.export(model, "--repair"))["blocked_groups"] < before
     assert (prefix / "share/doc/quantscope/docs/reference/config.md").exists()
+
+
+def check_engine(prefix, folder):
+    cli = Cli(prefix / "bin/quantscope-cli", folder)
+    profile = ["profile", prefix / "share/quantscope/example/fashion.fp32.onnx", "--runs", 1]
+    assert cli.json(*profile)["engine"]["name"] == "ort"
+
+    # What the message tells a user to do on another machine.
+    message = cli.error(*profile, "--engine-via", "env PATH=/nonexistent")
+    sources, command = re.search("copy the folder “(.*?)”.* run “(.*?)”", message).groups()
+    assert Path(sources) == prefix / "share/quantscope/engine"
+    board = shutil.copytree(sources, folder / "board")
+    assert output("sh", "-c", command, cwd=board) == ""
+    engine = cli.json(*profile, "--engine-via", board / "quantscope-engine")["engine"]
+    assert engine["name"] == "ort"
 
 
 def check_manual(prefix, name, commands):
@@ -136,6 +152,9 @@ def test_packages_are_named_where_there_is_no_apt(tmp_path):
         ("export --json m", ["m 1.onnx"]),
         ("export --config m", ["m 1.onnx", "m.yaml"]),
         ("export --threads ''", []),
+        ("profile --engine o", ["openvino", "ort"]),
+        ("tune --engine-library m.", ["m.yaml"]),
+        ("tune --engine-via ssh-keyg", ["ssh-keygen"]),
     ],
 )
 def test_completion(cli, words, expected):
