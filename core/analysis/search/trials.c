@@ -114,18 +114,21 @@ log_trial(const QsTrial *trial)
           100 * trial->race.error);
 }
 
-/* A model that the runtime refuses is out, and the search goes on. @failure: (transfer full) */
+/* A model that the runtime fails on is out, and after a mere refusal the search goes on.
+ * @failure: (transfer full) */
 static gboolean
 survive_refusal(QsTrials *trials, QsTrial *trial, GError *failure, GError **error)
 {
   QsCandidate draft = *trial->candidate;
 
-  if (draft.index == 0 || !g_error_matches(failure, QS_ERROR, QS_ERROR_REFUSED)) {
+  if (draft.index > 0 && qs_is_engine_failure(failure)) {
+    draft.refusal = failure->message;
+    publish(trials, trial, draft);
+  }
+  if (!draft.refusal || !g_error_matches(failure, QS_ERROR, QS_ERROR_REFUSED)) {
     g_propagate_error(error, failure);
     return FALSE;
   }
-  draft.refusal = failure->message;
-  publish(trials, trial, draft);
   g_error_free(failure);
   return TRUE;
 }
@@ -346,12 +349,24 @@ typedef enum {
   NO_FASTER,
 } Standing;
 
+static gboolean
+has_refusal(const QsTrials *trials)
+{
+  for (guint i = 0; i < trials->all->len; i++)
+    if (((const QsTrial *)trials->all->pdata[i])->candidate->refusal)
+      return TRUE;
+  return FALSE;
+}
+
 /* @is_last: nothing more will be measured */
 static Standing
 find_standing(const QsTrials *trials, const QsTrial *trial, gboolean is_last)
 {
   const QsRace *timed = &trial->race;
 
+  /* It may fail as the other did. */
+  if (is_last && !trial->candidate->is_measured && !trial->is_checked && has_refusal(trials))
+    return NO_FASTER;
   if (!is_for_speed(trials) || trial->candidate->index == 0)
     return START;
   if (!trial->candidate->is_measured)
