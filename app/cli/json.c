@@ -94,6 +94,47 @@ qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, doubl
 }
 
 void
+qs_json_values(JsonBuilder *json, const char *key, const QsScore *score)
+{
+  qs_json_begin_object(json, key);
+  for (guint i = 0; score && i < score->n_readings; i++) {
+    const QsReading *reading = &score->readings[i];
+    qs_json_number(json, reading->metric->name, reading->value);
+    if (reading->metric->figure)
+      qs_json_number(json, reading->metric->figure, reading->loss.figure);
+  }
+  json_builder_end_object(json);
+}
+
+void
+qs_json_metrics(JsonBuilder *json, const QsScore *score)
+{
+  const QsReading *end = score->readings + score->n_readings;
+
+  qs_json_values(json, "metrics", score);
+  qs_json_begin_object(json, "uncertainty");
+  for (const QsReading *reading = score->readings; reading < end; reading++)
+    qs_json_number(json, reading->metric->name, reading->error);
+  json_builder_end_object(json);
+  qs_json_begin_object(json, "reference_metrics");
+  for (const QsReading *reading = score->readings; reading < end; reading++)
+    if (reading->metric->figure || reading->metric->ask)
+      qs_json_number(json, reading->metric->ask ? reading->metric->name : reading->metric->figure,
+                     reading->loss.reference_figure);
+  json_builder_end_object(json);
+}
+
+void
+qs_json_budgets(JsonBuilder *json, const QsScore *score)
+{
+  qs_json_begin_object(json, "budgets");
+  for (guint i = 0; i < score->n_readings; i++)
+    if (!isnan(score->readings[i].budget))
+      qs_json_number(json, score->readings[i].metric->name, score->readings[i].budget);
+  json_builder_end_object(json);
+}
+
+void
 qs_json_layers(JsonBuilder *json, const QsLayerCounts *layers)
 {
   qs_json_begin_object(json, "layers");

@@ -4,6 +4,7 @@
 #include "core/graph/precision.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 #define MAX_THREADS 1024
 #define MAX_RUNS 100000
@@ -51,7 +52,13 @@ static const Option table[] = {
      "avx2-saturation"},
     {"data", 0, TEXT, FIELD(data),
      N_("Samples: an .npz, an .npy, or a folder of those or of images"), N_("PATH")},
-    {"labels", QS_TAKES_LABELS, TEXT, FIELD(labels),
+    {"metric-command", QS_TAKES_METRICS, TEXT, FIELD(metric_command),
+     N_("Your own judge of two folders of outputs"), N_("COMMAND")},
+    {"judge", 0, LIST, FIELD(judged_outputs), N_("An output that counts; repeatable"),
+     N_("OUTPUT")},
+    {"boxes", 0, CHOICE, FIELD(boxes), N_("How to read a detector’s outputs"),
+     "yolox|yolov5|yolov8|detr|ssd|decoded"},
+    {"labels", QS_TAKES_METRICS, TEXT, FIELD(labels),
      N_("Their classes: an .npy, a text file, or their folder"), N_("PATH")},
     {"reference", 0, TEXT, FIELD(reference), N_("The float model, for accuracy and weights"),
      N_("MODEL")},
@@ -181,46 +188,112 @@ add_config_entries(GOptionContext *context)
   }
 }
 
+/* @flag: for a message */
 static gboolean
-ask_for_one_budget(GError **error)
+enter_budget(QsOptions *options, const char *flag, const QsMetric *metric, const char *text,
+             GError **error)
 {
-  g_autoptr(GString) flags = g_string_new(NULL);
+  double budget;
 
-  for (guint i = 0; qs_metrics[i]; i++)
-    g_string_append_printf(flags, "%s--%s",
-                           i == 0              ? ""
-                           : qs_metrics[i + 1] ? ", "
-                                               : _(" or "),
-                           qs_metrics[i]->flag);
-  return qs_usage_error(error, _("Give one budget: %s."), flags->str);
+  if (!qs_metric_parse_budget(metric, text, &budget))
+    return qs_usage_error(error, _("%s takes %s, not “%s”."), flag, _(metric->budget.takes), text);
+  qs_criteria_add(&options->criteria, metric, budget);
+  return TRUE;
+}
+
+static gboolean
+take_short_budget(const char *flag, const char *text, gpointer data, GError **error)
+{
+  const QsMetric *const *row = qs_metrics;
+
+  while (g_strcmp0((*row)->flag, flag + strlen("--")) != 0)
+    row++;
+  return enter_budget(data, flag, *row, text, error);
+}
+
+static const QsMetric *
+find_metric(const char *flag, const char *name, GError **error)
+{
+  g_autoptr(GError) cause = NULL;
+  const QsMetric *metric = qs_metric_find(name, &cause);
+
+  if (!metric)
+    qs_usage_error(error, "%s: %s", flag, cause->message);
+  return metric;
 }
 
 static gboolean
 take_budget(const char *flag, const char *text, gpointer data, GError **error)
 {
-  QsOptions *options = data;
-  const QsMetric *const *row = qs_metrics;
-  char *end;
+  g_auto(GStrv) parts = g_strsplit(text, "=", 2);
 
-  while (!g_str_equal((*row)->flag, flag + strlen("--")))
-    row++;
-  if (options->metric && options->metric != *row)
-    return ask_for_one_budget(error);
-  options->metric = *row;
-  options->budget = g_ascii_strtod(text, &end);
-  return (end != text && (!*end || g_strcmp0(end, (*row)->symbol) == 0) &&
-          qs_metric_takes_budget(*row, options->budget)) ||
-         qs_usage_error(error, _("%s takes %s, not “%s”."), flag, _((*row)->budget.takes), text);
+  if (g_strv_length(parts) < 2)
+    return qs_usage_error(error, _("%s takes NAME=VALUE, such as cosine=0.995, not “%s”."), flag,
+                          text);
+
+  const QsMetric *metric = find_metric(flag, parts[0], error);
+  g_autofree char *label = g_strjoin(" ", flag, parts[0], NULL);
+  return metric && enter_budget(data, label, metric, parts[1], error);
 }
 
 static gboolean
-check_budget(const QsOptions *options, GError **error)
+take_metric(const char *flag, const char *text, gpointer data, GError **error)
 {
-  if (!options->metric)
-    return ask_for_one_budget(error);
-  return options->labels || !options->metric->needs_labels ||
-         qs_usage_error(error, _("--%s needs the samples’ classes; give them with --labels."),
-                        options->metric->flag);
+  const QsMetric *metric = find_metric(flag, text, error);
+
+  if (metric)
+    qs_criteria_add(&((QsOptions *)data)->criteria, metric, NAN);
+  return metric != NULL;
+}
+
+static void
+add_metric_entries(GOptionContext *context, QsOptionFlags flags)
+{
+  g_autoptr(GString) names = g_string_new(NULL);
+
+  for (const QsMetric *const *row = qs_metrics; *row; row++)
+    g_string_append_printf(names, "%s%s", names->len > 0 ? ", " : "", (*row)->name);
+  if (flags & QS_TAKES_METRICS) {
+    g_autofree char *description = g_strdup_printf(_("The metrics are: %s.\n"), names->str);
+    g_option_context_set_description(context, description);
+    add_callback(context, take_metric, "metric", N_("Measure this too; repeatable"), N_("NAME"));
+  }
+  if (!(flags & QS_TAKES_BUDGETS))
+    return;
+  add_callback(context, take_budget, "budget", N_("What a metric must keep; repeatable"),
+               N_("NAME=VALUE"));
+  for (const QsMetric *const *row = qs_metrics; *row; row++)
+    if ((*row)->flag)
+      add_callback(context, take_short_budget, (*row)->flag, (*row)->help, (*row)->placeholder);
+}
+
+gboolean
+qs_ask_for_budget(GError **error)
+{
+  return qs_usage_error(error, _("Give at least one budget, such as --budget sqnr=30."));
+}
+
+static gboolean
+check_criteria(QsOptions *options, GError **error)
+{
+  QsCriteria *criteria = &options->criteria;
+
+  criteria->command = g_intern_string(options->metric_command);
+  if (criteria->command)
+    qs_criteria_add(criteria, &qs_metric_command, NAN);
+  if ((options->flags & QS_TUNES) && !options->config && !qs_criteria_have_budget(criteria))
+    return qs_ask_for_budget(error);
+  for (const QsCriterion *item = criteria->items; item < criteria->items + criteria->count;
+       item++) {
+    if (item->metric->needs_labels && !options->labels)
+      return qs_usage_error(error, _("“%s” needs the samples’ classes; give them with --labels."),
+                            item->metric->name);
+    if (item->metric->ask && !criteria->command)
+      return qs_usage_error(error, _("“%s” needs a program; give it with --metric-command."),
+                            item->metric->name);
+  }
+  return options->data || (options->flags & QS_NEEDS_DATA) || !qs_criteria_have_budget(criteria) ||
+         qs_usage_error(error, _("A budget needs samples: give them with --data."));
 }
 
 static gboolean
@@ -261,7 +334,7 @@ check_values(QsOptions *options, GError **error)
       return FALSE;
   }
   options->n_threads = MAX(options->n_threads, 1);
-  return !(options->flags & QS_TUNES) || check_budget(options, error);
+  return check_criteria(options, error);
 }
 
 gboolean
@@ -275,8 +348,7 @@ qs_options_parse(QsOptions *options, const QsUsage *usage, char **arguments, GEr
   g_set_prgname(name);
   g_option_context_set_summary(context, _(usage->summary));
   g_option_context_set_main_group(context, g_option_group_new(NULL, NULL, NULL, options, NULL));
-  for (const QsMetric *const *row = qs_metrics; *row && (usage->flags & QS_TUNES); row++)
-    add_callback(context, take_budget, (*row)->flag, (*row)->help, (*row)->placeholder);
+  add_metric_entries(context, usage->flags);
   add_entries(context, options);
   add_entry(context,
             (GOptionEntry){G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, &models});

@@ -3,7 +3,7 @@
 
 #include "core/config/quant-options.h"
 #include "core/config/sample-options.h"
-#include "core/metrics/metric.h"
+#include "core/metrics/judge.h"
 
 #define QS_PROGRAM "quantscope-cli"
 
@@ -19,11 +19,12 @@ typedef enum {
   QS_TAKES_EMULATE = 1 << 7,
   QS_DRAWS = 1 << 8,
   QS_TAKES_PROFILE_FILES = 1 << 9,
-  QS_TAKES_LABELS = 1 << 10,
+  QS_TAKES_METRICS = 1 << 10,     /* --metric, --metric-command and --labels */
   QS_TAKES_SEARCHING = 1 << 11,   /* --samples and --memory */
   QS_TAKES_NODE_FILTER = 1 << 12, /* --op and --only */
-  QS_TUNES = 1 << 13,             /* takes a budget, and calibrates by itself */
+  QS_TUNES = 1 << 13,             /* needs a budget, and calibrates by itself */
   QS_TAKES_ENGINE = 1 << 14,
+  QS_TAKES_BUDGETS = 1 << 15,
 } QsOptionFlags;
 
 /* Strings are as the user typed them, and NULL when absent. */
@@ -71,8 +72,10 @@ typedef struct {
   gboolean all;
   gboolean no_fuse;
 
-  const QsMetric *metric; /* of the budget */
-  double budget;
+  QsCriteria criteria;
+  char *metric_command;
+  char *boxes;
+  GStrv judged_outputs;
   char *minimize;
   GStrv ops;
   char *only;
@@ -93,5 +96,7 @@ void qs_options_clear(QsOptions *options);
 
 /* Sets a G_OPTION_ERROR. Returns: FALSE */
 gboolean qs_usage_error(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same for a search without a budget. */
+gboolean qs_ask_for_budget(GError **error);
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsOptions, qs_options_clear)

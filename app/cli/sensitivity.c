@@ -3,6 +3,7 @@
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 #include "app/view/format.h"
+#include "app/view/readings.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -10,14 +11,29 @@
 #define MAX_SHOWN_ROWS 15
 
 static int
+compare(double a, double b)
+{
+  return (a > b) - (a < b);
+}
+
+/* What a program of the user's feels is not known, so its own numbers come first. */
+static int
+compare_asked(const QsScore *a, const QsScore *b)
+{
+  return a->readings[0].metric->ask ? compare(a->readings[0].value, b->readings[0].value) : 0;
+}
+
+static int
 compare_harm(gconstpointer first, gconstpointer second)
 {
   const QsNodeSensitivity *a = *(QsNodeSensitivity *const *)first;
   const QsNodeSensitivity *b = *(QsNodeSensitivity *const *)second;
+  int order = a->alone ? compare_asked(a->alone, b->alone) : compare_asked(b->spared, a->spared);
 
-  if (isnan(a->alone_sqnr_db))
-    return (a->gain_db < b->gain_db) - (a->gain_db > b->gain_db);
-  return (a->alone_sqnr_db > b->alone_sqnr_db) - (a->alone_sqnr_db < b->alone_sqnr_db);
+  if (order != 0)
+    return order;
+  return a->alone ? compare(a->alone_felt_db, b->alone_felt_db)
+                  : compare(b->felt_gain_db, a->felt_gain_db);
 }
 
 /* Returns: (transfer container): of QsNodeSensitivity, the most sensitive first */
@@ -52,6 +68,10 @@ add_node(JsonBuilder *json, const QsSensitivity *result, const QsNodeSensitivity
   qs_json_sqnr(json, "spared_sqnr_db", "spared_overflow", entry->spared_sqnr_db);
   qs_json_number(json, "gain_db", entry->gain_db);
   qs_json_number(json, "sparing_ms", entry->sparing_ms);
+  qs_json_number(json, "share", entry->share);
+  qs_json_number(json, "felt_gain_db", entry->felt_gain_db);
+  qs_json_values(json, "alone_metrics", entry->alone);
+  qs_json_values(json, "spared_metrics", entry->spared);
   json_builder_end_object(json);
 }
 
@@ -68,7 +88,8 @@ print_json(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   qs_json_count(json, "calibrated_on", result->calibration ? result->calibration->n_samples : 0);
   qs_json_boolean(json, "calibrated_on_samples", result->is_judged_on_seen);
   qs_json_boolean(json, "assumed_int8", result->assumed_int8);
-  qs_json_sqnr(json, "sqnr_db", "overflow", result->sqnr_db);
+  qs_json_sqnr(json, "sqnr_db", "overflow", result->score.sqnr_db);
+  qs_json_metrics(json, &result->score);
   qs_json_number(json, "latency_ms", result->latency_ms);
   qs_json_begin_array(json, "nodes");
   for (guint i = 0; i < ranking->len; i++)
@@ -87,12 +108,62 @@ add_change(QsTable *table, double change, int n_decimals)
     qs_table_add(table, "%s", isnan(change) ? "-" : change > 0 ? "+∞" : "-∞");
 }
 
+static gboolean
+has_own_metrics(const QsSensitivity *result)
+{
+  return result->criteria.count > 1 || result->criteria.items[0].metric != &qs_metric_sqnr;
+}
+
+/* @score: (nullable) */
+static void
+add_leading_value(QsTable *table, const QsScore *score)
+{
+  g_autofree char *value = score ? qs_format_reading(&score->readings[0]) : NULL;
+
+  qs_table_add(table, "%s", value ? value : "-");
+}
+
+static void
+add_measures(QsTable *table, const QsSensitivity *result, const QsNodeSensitivity *entry)
+{
+  if (!has_own_metrics(result)) {
+    qs_table_add_sqnr(table, entry->alone_sqnr_db);
+    qs_table_add_sqnr(table, entry->spared_sqnr_db);
+    add_change(table, entry->gain_db, 2);
+    return;
+  }
+  if (isnan(entry->share))
+    qs_table_add(table, "-");
+  else
+    qs_table_add(table, "%.1f%%", 100 * entry->share);
+  add_leading_value(table, entry->alone);
+  add_leading_value(table, entry->spared);
+}
+
+static void
+print_legend(const QsSensitivity *result)
+{
+  if (has_own_metrics(result))
+    qs_print_paragraph("  ",
+                       _("%s. Alone: all other nodes are FP32. Spared: only this node is, at that "
+                         "cost. Share: its part of the noise that the metrics feel."),
+                       _(result->criteria.items[0].metric->title));
+  else
+    qs_print_paragraph(
+        "  ", "%s",
+        _("SQNR of the model’s outputs. Alone: all other nodes are FP32. Spared: only "
+          "this node is, with that gain and at that cost."));
+}
+
 static void
 print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *ranking)
 {
   g_autofree char *count = qs_format_samples(result->n_samples);
-  g_autoptr(QsTable) table = qs_table_new("rrrrlll", _("Alone dB"), _("Spared dB"), _("Gain dB"),
-                                          _("Cost ms"), _("Precision"), _("Operator"), _("Node"));
+  gboolean is_own = has_own_metrics(result);
+  g_autoptr(QsTable) table = qs_table_new(
+      "rrrrlll", is_own ? _("Share") : _("Alone dB"), is_own ? _("Alone") : _("Spared dB"),
+      is_own ? _("Spared") : _("Gain dB"), _("Cost ms"), _("Precision"), _("Operator"), _("Node"));
+  g_autofree char *score = qs_format_score(&result->score);
   guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
 
   qs_setup_print(setup, NULL);
@@ -108,7 +179,7 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
                   _("The model was both calibrated and judged on these, which flatters it."));
   if (result->assumed_int8)
     qs_print_fact(_("Precisions"), "%s", _("no node is below FP32, so “default: int8” stands in"));
-  qs_print_fact(_("Whole model"), _("%.1f dB against %s, %.3g ms"), result->sqnr_db,
+  qs_print_fact(_("Whole model"), _("%s against %s, %.3g ms"), score,
                 setup->project.config->reference ? setup->project.config->reference
                                                  : _("all nodes in FP32"),
                 result->latency_ms);
@@ -116,9 +187,7 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   for (guint i = 0; i < n_shown; i++) {
     const QsNodeSensitivity *entry = ranking->pdata[i];
     const QsNode *node = qs_graph_node(result->model->graph, entry->measured_with);
-    qs_table_add_sqnr(table, entry->alone_sqnr_db);
-    qs_table_add_sqnr(table, entry->spared_sqnr_db);
-    add_change(table, entry->gain_db, 2);
+    add_measures(table, result, entry);
     add_change(table, entry->sparing_ms, 3);
     qs_table_add(table, "%s", qs_precision_name(entry->precision));
     qs_table_add(table, "%s", node->op);
@@ -128,9 +197,7 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   qs_table_print(table);
   if (n_shown < ranking->len)
     qs_print_paragraph("  ", _("… and %u more; --all lists them."), ranking->len - n_shown);
-  qs_print_paragraph("  ", "%s",
-                     _("SQNR of the model’s outputs. Alone: all other nodes are FP32. Spared: only "
-                       "this node is, with that gain and at that cost."));
+  print_legend(result);
 }
 
 static QsExitStatus
@@ -159,6 +226,6 @@ const QsCommand qs_command_sensitivity = {
     .usage = {"sensitivity", N_("MODEL --data SAMPLES"),
               N_("Measure what each node’s precision does to the outputs"),
               QS_NEEDS_DATA | QS_TAKES_ALL | QS_TAKES_SEARCHING | QS_TAKES_NODE_FILTER |
-                  QS_TAKES_ENGINE},
+                  QS_TAKES_ENGINE | QS_TAKES_METRICS},
     .run = measure,
 };

@@ -22,6 +22,8 @@ load_config(QsSetup *setup, GError **error)
   qs_project_take_config(&setup->project, config);
   qs_quant_options_merge(&config->options, &options->quantizer);
   qs_sample_options_merge(&config->samples, &options->samples);
+  qs_judge_options_merge(&config->judging, &(QsJudgeOptions){g_intern_string(options->boxes),
+                                                             options->judged_outputs});
 
   g_autofree char *names = qs_precision_list_names();
   return !options->default_precision ||
@@ -98,6 +100,28 @@ qs_print_left_out(const QsCalibration *calibration, const QsSamples *samples)
     qs_print_message("%s", text);
 }
 
+/* Before any long work. */
+static gboolean
+check_metrics(const QsSetup *setup, GError **error)
+{
+  const QsProject *project = &setup->project;
+  const QsCriteria criteria = qs_project_get_criteria(project);
+
+  if (!(setup->options->flags & QS_TAKES_METRICS))
+    return TRUE;
+  if ((setup->options->flags & QS_TUNES) && !qs_criteria_have_budget(&criteria))
+    return qs_ask_for_budget(error);
+  if (!project->samples) {
+    if (project->config->judging.budgets)
+      qs_print_message("%s", _("The config’s budget is not checked without --data."));
+    return TRUE;
+  }
+
+  g_autoptr(QsJudge) judge =
+      qs_judge_new(project->model, project->config, project->samples, &criteria, error);
+  return judge != NULL;
+}
+
 static gboolean
 find_ranges(QsSetup *setup, GError **error)
 {
@@ -162,15 +186,16 @@ qs_setup_load(QsSetup *setup, const QsOptions *options, const QsJob *job, GError
 {
   *setup = (QsSetup){options,
                      job,
-                     {.max_samples = options->n_samples,
+                     {.criteria = options->criteria,
+                      .max_samples = options->n_samples,
                       .n_threads = options->n_threads,
                       .emulates_saturation = options->emulate != NULL}};
   setup->project.engine = qs_engine_choice_new(
       &(QsEngineChoice){qs_engine_kind_find(options->engine), options->engine_library,
                         options->engine_via, options->engine_provider, options->engine_timeout});
   return load_config(setup, error) && qs_check_outputs(options, setup->project.config, error) &&
-         follow_engine(setup, error) && load_inputs(setup, error) && find_ranges(setup, error) &&
-         qs_setup_repair(setup, error) && save_config(setup, error);
+         follow_engine(setup, error) && load_inputs(setup, error) && check_metrics(setup, error) &&
+         find_ranges(setup, error) && qs_setup_repair(setup, error) && save_config(setup, error);
 }
 
 void

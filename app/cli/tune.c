@@ -26,7 +26,8 @@ add_score(JsonBuilder *json, const char *key, const QsScore *score)
   }
   qs_json_begin_object(json, key);
   qs_json_count(json, "samples", score->n_samples);
-  qs_json_number(json, "value", score->value);
+  qs_json_number(json, "value", score->readings[0].value);
+  qs_json_metrics(json, score);
   qs_json_sqnr(json, "sqnr_db", "overflow", score->sqnr_db);
   json_builder_end_object(json);
 }
@@ -44,7 +45,11 @@ add_candidate(JsonBuilder *json, const char *key, const QsCandidate *candidate)
   qs_json_count(json, "bytes", candidate->n_bytes);
   add_score(json, "searched", &candidate->searched);
   add_score(json, "held_out", &candidate->held_out);
-  qs_json_number(json, "assured", candidate->assured);
+  qs_json_number(json, "assured", candidate->assured[0]);
+  qs_json_begin_object(json, "assured_metrics");
+  for (guint i = 0; i < candidate->searched.n_readings; i++)
+    qs_json_number(json, candidate->searched.readings[i].metric->name, candidate->assured[i]);
+  json_builder_end_object(json);
   qs_json_boolean(json, "keeps_budget", candidate->keeps_budget);
   qs_json_layers(json, &candidate->layers);
   qs_json_string(json, "config", yaml);
@@ -55,14 +60,16 @@ static void
 print_json(const QsSetup *setup, const QsTuneOptions *options, const QsTuneResult *result)
 {
   g_autoptr(JsonBuilder) json = qs_json_new();
-  g_autofree char *warning = qs_tune_dup_warning(options, result);
+  g_autofree char *warning = qs_tune_dup_warning(result);
+  const QsScore *score = &result->best->searched;
 
   qs_json_string(json, "target", result->best->config->target);
   qs_json_engine(json, &result->best->engine);
   qs_setup_add_json(setup, json);
   qs_json_string(json, "reference", setup->project.config->reference);
-  qs_json_string(json, "metric", options->metric->name);
-  qs_json_number(json, "budget", options->budget);
+  qs_json_string(json, "metric", score->readings[0].metric->name);
+  qs_json_number(json, "budget", score->readings[0].budget);
+  qs_json_budgets(json, score);
   qs_json_string(json, "minimize", objective_names[options->objective]);
   qs_json_count(json, "threads", options->n_threads);
   qs_json_count(json, "samples", result->n_samples);
@@ -85,8 +92,6 @@ tune(const QsSetup *setup, GError **error)
 {
   const QsOptions *options = setup->options;
   QsTuneOptions wanted = {
-      .metric = options->metric,
-      .budget = options->budget,
       .objective = g_strcmp0(options->minimize, objective_names[QS_MINIMIZE_SIZE]) == 0
                        ? QS_MINIMIZE_SIZE
                        : QS_MINIMIZE_LATENCY,
@@ -120,8 +125,8 @@ tune(const QsSetup *setup, GError **error)
 const QsCommand qs_command_tune = {
     .usage = {"tune", N_("MODEL --data SAMPLES -o OUT.yaml BUDGET"),
               N_("Find the fastest precisions that keep a budget of accuracy"),
-              QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_LABELS | QS_TAKES_SEARCHING | QS_TUNES |
-                  QS_TAKES_ENGINE},
+              QS_NEEDS_DATA | QS_TAKES_OUTPUT | QS_TAKES_METRICS | QS_TAKES_BUDGETS |
+                  QS_TAKES_SEARCHING | QS_TUNES | QS_TAKES_ENGINE},
     .check = check_options,
     .run = tune,
 };

@@ -7,6 +7,7 @@ view_lib = static_library(
     'coloring-nets.c',
     'coloring.c',
     'format.c',
+    'readings.c',
     'palette.c',
     'program.c',
     'scene.c',

@@ -26,6 +26,7 @@ analysis_lib = static_library(
     'errors/output-score.c',
     'errors/probes.c',
     'errors/reference.c',
+    'errors/stand-in.c',
     'inspect/cause-texts.c',
     'inspect/causes.c',
     'inspect/data-checks.c',

@@ -21,6 +21,9 @@ warn_of_settings(const QsConfig *config, gboolean has_options, GPtrArray *warnin
       {"calibration", config->calibration != NULL},
       {"quantizer", has_options},
       {"samples", !qs_sample_options_equal(&config->samples, &no_samples)},
+      {"boxes", config->judging.boxes != NULL},
+      {"judge", config->judging.outputs != NULL},
+      {"budget", config->judging.budgets != NULL},
       {"repairs", config->repairs->len > 0},
   };
   g_autoptr(GString) keys = g_string_new(NULL);

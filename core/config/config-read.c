@@ -140,6 +140,49 @@ read_samples(QsYaml *yaml, const yaml_node_t *node, QsConfig *config, GError **e
   return entries && check_keys(yaml, entries, keys, error);
 }
 
+/* Takes “cosine: 0.995” under the key, or “cosine=0.995” as on the command line. */
+static gboolean
+read_budgets(QsYaml *yaml, const QsYamlEntry *key, QsJudgeOptions *options, GError **error)
+{
+  if (key->value->type == YAML_MAPPING_NODE) {
+    g_autoptr(GArray) entries = qs_yaml_entries(yaml, key->value, key->key, error);
+    for (guint i = 0; entries && i < entries->len; i++) {
+      const QsYamlEntry *entry = &g_array_index(entries, QsYamlEntry, i);
+      const char *text = qs_yaml_text(yaml, entry->value, entry->key, error);
+      if (!text)
+        return FALSE;
+      qs_judge_options_add_budget(options, entry->key, text, entry->line);
+    }
+    return entries != NULL;
+  }
+
+  g_auto(GStrv) texts = read_texts(yaml, key, error);
+  for (char **text = texts; text && *text; text++) {
+    g_auto(GStrv) parts = g_strsplit(*text, "=", 2);
+    if (g_strv_length(parts) < 2)
+      return qs_yaml_fail(yaml, key->line, error,
+                          _("A budget names its metric, as in “budget: {cosine: 0.995}”."));
+    qs_judge_options_add_budget(options, g_strstrip(parts[0]), g_strstrip(parts[1]), key->line);
+  }
+  return texts != NULL;
+}
+
+static gboolean
+read_judging(QsYaml *yaml, const GArray *entries, QsJudgeOptions *options, GError **error)
+{
+  const QsYamlEntry *outputs = qs_yaml_find_entry(entries, "judge");
+  const QsYamlEntry *budgets = qs_yaml_find_entry(entries, "budget");
+  const char *boxes = NULL;
+
+  if (!qs_yaml_find_text(yaml, entries, "boxes", &boxes, error) ||
+      (outputs && !(options->outputs = read_texts(yaml, outputs, error))))
+    return FALSE;
+  options->boxes = g_intern_string(boxes);
+  if (outputs && !*options->outputs)
+    g_clear_pointer(&options->outputs, g_strfreev);
+  return !budgets || read_budgets(yaml, budgets, options, error);
+}
+
 /* Takes "Conv", "Conv, Gemm" or a list. Returns: (transfer full) */
 static GStrv
 read_ops(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
@@ -302,8 +345,9 @@ static gboolean
 read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 {
   static const char *const keys[] = {
-      "version", "target", "reference", "default", "calibration",    "quantizer",      "samples",
-      "rules",   "nodes",  "repairs",   "tuned",   QS_FP16_LIST_KEY, QS_FP32_LIST_KEY, NULL};
+      "version", "target", "reference",      "default",        "calibration", "quantizer",
+      "samples", "boxes",  "judge",          "budget",         "rules",       "nodes",
+      "repairs", "tuned",  QS_FP16_LIST_KEY, QS_FP32_LIST_KEY, NULL};
   const yaml_node_t *root = qs_yaml_root(yaml);
   if (!root || root->type != YAML_MAPPING_NODE)
     return qs_yaml_fail(yaml, root ? qs_yaml_line(root) : 1, error,
@@ -341,6 +385,7 @@ read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
                          error)) &&
          read_section(yaml, entries, "quantizer", config, error) &&
          read_samples(yaml, qs_yaml_find_value(entries, "samples"), config, error) &&
+         read_judging(yaml, entries, &config->judging, error) &&
          read_rules(yaml, qs_yaml_find_value(entries, "rules"), config, error) &&
          read_nodes(yaml, qs_yaml_find_value(entries, "nodes"), config, form, error) &&
          read_list(yaml, entries, QS_FP16_LIST_KEY, QS_PRECISION_FP16, config, error) &&

@@ -39,6 +39,25 @@ add_sample_options(QsYamlTree *map, const QsSampleOptions *options, const char *
 }
 
 static void
+add_judging(QsYamlTree *root, const QsJudgeOptions *options)
+{
+  const QsBudgetEntry *entry;
+
+  if (options->boxes)
+    qs_yaml_tree_add_text(root, "boxes", options->boxes);
+
+  QsYamlTree *outputs = qs_yaml_tree_add(root, "judge", QS_YAML_LIST);
+  outputs->is_flow = TRUE;
+  for (char **name = options->outputs; name && *name; name++)
+    qs_yaml_tree_add_text(outputs, NULL, *name);
+
+  QsYamlTree *budgets = qs_yaml_tree_add(root, "budget", QS_YAML_MAP);
+  for (guint i = 0; (entry = qs_judge_options_budget(options, i)); i++)
+    qs_yaml_tree_add_text(budgets, entry->metric, entry->value)->is_literal =
+        *entry->value && !entry->value[strspn(entry->value, "0123456789.")];
+}
+
+static void
 add_rule(QsYamlTree *list, const QsRule *rule)
 {
   QsYamlTree *map = qs_yaml_tree_add(list, NULL, QS_YAML_MAP);
@@ -143,6 +162,7 @@ qs_config_to_tree(const QsConfig *config, const char *path, const char *calibrat
     qs_yaml_tree_add_text(calibration, "file", calibration_file);
   add_options(qs_yaml_tree_add(root, "quantizer", QS_YAML_MAP), &config->options, "quantizer");
   add_sample_options(qs_yaml_tree_add(root, "samples", QS_YAML_MAP), &config->samples, path);
+  add_judging(root, &config->judging);
 
   QsYamlTree *rules = qs_yaml_tree_add(root, "rules", QS_YAML_LIST);
   for (guint i = 0; i < config->rules->len; i++)

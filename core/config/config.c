@@ -72,6 +72,7 @@ qs_config_copy(const QsConfig *config)
   copy->default_precision = config->default_precision;
   copy->options = config->options;
   copy->samples = config->samples;
+  qs_judge_options_merge(&copy->judging, &config->judging);
   qs_config_set_reference(copy, config->reference, config->reference_model);
   copy->calibration_file = g_strdup(config->calibration_file);
   qs_config_set_calibration(copy, config->calibration);
@@ -108,6 +109,7 @@ clear_config(gpointer data)
   QsConfig *config = data;
 
   g_free(config->tuned);
+  qs_judge_options_clear(&config->judging);
   g_free(config->path);
   g_free(config->target);
   qs_config_set_reference(config, NULL, NULL);
@@ -146,7 +148,8 @@ qs_config_equal(const QsConfig *a, const QsConfig *b)
   if (g_strcmp0(a->target, b->target) != 0 || a->default_precision != b->default_precision ||
       g_strcmp0(a->reference, b->reference) != 0 ||
       !qs_quant_options_equal(&a->options, &b->options) ||
-      !qs_sample_options_equal(&a->samples, &b->samples) || a->rules->len != b->rules->len ||
+      !qs_sample_options_equal(&a->samples, &b->samples) ||
+      !qs_judge_options_equal(&a->judging, &b->judging) || a->rules->len != b->rules->len ||
       a->nodes->len != b->nodes->len || a->repairs->len != b->repairs->len ||
       !qs_calibration_equal(a->calibration, b->calibration))
     return FALSE;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/config/calibration.h"
+#include "core/config/judge-options.h"
 #include "core/config/quant-options.h"
 #include "core/config/sample-options.h"
 #include "core/graph/model.h"
@@ -47,6 +48,7 @@ typedef struct {
   QsPrecision default_precision;
   QsQuantOptions options; /* for the whole model */
   QsSampleOptions samples;
+  QsJudgeOptions judging;
   GPtrArray *rules;           /* of QsRule; a later one wins */
   GPtrArray *nodes;           /* of QsNodeChoice, in the user's order; they win over rules */
   QsCalibration *calibration; /* (nullable), owned */

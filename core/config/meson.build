@@ -12,6 +12,7 @@ config_lib = static_library(
     'config-tree.c',
     'config-write.c',
     'config.c',
+    'judge-options.c',
     'quant-options.c',
     'rule-index.c',
     'sample-options.c',

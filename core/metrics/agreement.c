@@ -1,26 +1,13 @@
-/* The percentage of top-1 classes that are the reference's. */
+/* The percentage of top-1 classes, tokens or pixels that are the reference's. */
 #include "core/metrics/decisions.h"
 
 #include <float.h>
 #include <glib/gi18n-lib.h>
-#include <math.h>
 
 static gpointer
 record(const QsJudgedSample *sample, GError **error)
 {
-  return qs_check_decisions(sample->expected, error) ? qs_judge_decisions(sample, NULL) : NULL;
-}
-
-static double
-to_value(double loss)
-{
-  return fmax(100 - 100 * loss, 0);
-}
-
-static double
-to_loss(double percent)
-{
-  return (100 - percent) / 100;
+  return qs_judge_decisions(sample, sample->state, NULL);
 }
 
 const QsMetric qs_metric_agreement = {
@@ -44,9 +31,11 @@ const QsMetric qs_metric_agreement = {
                .takes = N_("a percentage above 1, such as 99")},
     .counts_events = TRUE,
     .only_adds_up = TRUE,
+    .fit = qs_fit_classes,
     .record = record,
     .summarize = qs_summarize_mean,
-    .to_value = to_value,
-    .to_loss = to_loss,
+    .to_value = qs_percent_kept,
+    .to_loss = qs_share_lost,
+    .feel = qs_feel_decisions,
     .margin = qs_top_margin,
 };

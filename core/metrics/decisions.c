@@ -1,196 +1,201 @@
 #include "core/metrics/decisions.h"
 
-#include <glib/gi18n-lib.h>
 #include <math.h>
 
-/* The scores of one decision. */
-typedef struct {
-  const QsTensor *tensor;
-  gsize first, stride, n_classes;
-} Row;
-
-static gsize
-count_classes(const QsTensor *tensor)
-{
-  const QsShape *shape = &tensor->shape;
-
-  return shape->rank == 0 ? 1 : (gsize)shape->dims[shape->rank >= 4 ? 1 : shape->rank - 1];
-}
-
-static Row
-get_row(const QsTensor *tensor, gsize index)
-{
-  const QsShape *shape = &tensor->shape;
-  gsize stride = shape->rank >= 4 ? (gsize)qs_shape_count_range(shape, 2, shape->rank) : 1;
-  gsize n_classes = count_classes(tensor);
-
-  return (Row){tensor, index / stride * stride * n_classes + index % stride, stride, n_classes};
-}
-
-static double
-get_score(const Row *row, gsize index)
-{
-  return qs_tensor_get(row->tensor, row->first + index * row->stride);
-}
-
-/* Not so where all is masked, as at a padded position. */
-static gboolean
-has_top(const Row *row)
-{
-  for (gsize i = 0; i < row->n_classes; i++)
-    if (get_score(row, i) > -INFINITY)
-      return TRUE;
-  return FALSE;
-}
+/* With fewer rows than this, the errors of the two top classes are too few to show the noise. */
+#define MANY_ROWS 64
 
 /* Returns: the class with the highest score, other than @except */
 static gsize
-find_top(const Row *row, gsize except)
+find_top(const double *scores, gsize count, gsize except)
 {
   gsize top = except == 0 ? 1 : 0;
 
-  for (gsize i = top + 1; i < row->n_classes; i++)
-    if (i != except && (get_score(row, i) > get_score(row, top) || isnan(get_score(row, top))))
+  for (gsize i = top + 1; i < count; i++)
+    if (i != except && (scores[i] > scores[top] || isnan(scores[top])))
       top = i;
   return top;
 }
 
 static gboolean
-chooses(const Row *row, gsize index)
+chooses(const QsClassRows *rows, gsize index)
 {
-  return has_top(row) && find_top(row, G_MAXSIZE) == index;
+  return find_top(rows->ours, rows->n_classes, G_MAXSIZE) == index && rows->ours[index] > -INFINITY;
 }
 
 /* The chance that an error of this size, in any direction, swaps @a and @b. A count has a half for
  * each error that exceeds its margin; this has the same sum over evenly spread margins, and a
  * quarter of the variance. */
 static double
-chance_of_swap(const Row *actual, const Row *expected, gsize a, gsize b)
+chance_of_swap(const QsClassRows *rows, gsize a, gsize b)
 {
-  double margin = get_score(expected, a) - get_score(expected, b);
-  double error = get_score(actual, a) - get_score(actual, b) - margin;
+  const double negligible = 30;
+  double margin = rows->theirs[a] - rows->theirs[b];
+  double error = rows->ours[a] - rows->ours[b] - margin;
 
   if (!isfinite(margin))
     return 0;
   if (isnan(error))
     return 1;
-  return error == 0 ? 0 : exp(-fabs(margin / error)) / 2;
+  return fabs(error) * negligible <= fabs(margin) ? 0 : exp(-fabs(margin / error)) / 2;
 }
 
 static QsSampleLoss
-judge_agreement(const Row *actual, const Row *expected)
+judge_agreement(const QsClassRows *rows)
 {
-  gsize top = find_top(expected, G_MAXSIZE);
-  QsSampleLoss loss = {!chooses(actual, top)};
+  gsize top = find_top(rows->theirs, rows->n_classes, G_MAXSIZE);
+  QsSampleLoss loss = {!chooses(rows, top)};
 
-  for (gsize i = 0; i < expected->n_classes; i++)
+  for (gsize i = 0; i < rows->n_classes; i++)
     if (i != top)
-      loss.expected = fmax(loss.expected, chance_of_swap(actual, expected, top, i));
+      loss.expected = fmax(loss.expected, chance_of_swap(rows, top, i));
   return loss;
 }
 
 /* Errors also turn wrong answers right. */
 static QsSampleLoss
-judge_label(const Row *actual, const Row *expected, gsize label)
+judge_label(const QsClassRows *rows, gsize label)
 {
-  gsize top = find_top(expected, G_MAXSIZE);
-  double counted = (top == label) - chooses(actual, label);
+  gsize top = find_top(rows->theirs, rows->n_classes, G_MAXSIZE);
+  double counted = (top == label) - chooses(rows, label);
 
-  return (QsSampleLoss){counted, top == label ? judge_agreement(actual, expected).expected
-                                              : -chance_of_swap(actual, expected, top, label)};
-}
-
-/* The model has chosen its classes itself. */
-static gboolean
-holds_classes(const QsTensor *output)
-{
-  return output->dtype == QS_DTYPE_S64 || output->dtype == QS_DTYPE_S32 ||
-         output->dtype == QS_DTYPE_BOOL;
-}
-
-static gsize
-count_decisions(const QsTensor *output)
-{
-  return holds_classes(output) ? output->count : output->count / MAX(count_classes(output), 1);
-}
-
-gboolean
-qs_check_decisions(const GPtrArray *outputs, GError **error)
-{
-  const QsTensor *output = outputs->len > 0 ? outputs->pdata[0] : NULL;
-
-  if (output && output->count > 0 && (holds_classes(output) || count_classes(output) > 1))
-    return TRUE;
-
-  g_autofree char *shape = qs_shape_to_string(output ? &output->shape : &QS_SHAPE_UNKNOWN);
-  return QS_FAIL(error, QS_ERROR_MODEL,
-                 _("The first output (%s) has no classes to choose from; set a budget in dB"),
-                 shape);
+  return (QsSampleLoss){counted, top == label ? judge_agreement(rows).expected
+                                              : -chance_of_swap(rows, top, label)};
 }
 
 static QsSampleLoss
-judge_decision(const QsTensor *actual, const QsTensor *expected, gsize index, const gint64 *label)
+judge_row(const QsClassRows *rows, const gint64 *label)
 {
-  if (holds_classes(expected)) {
-    gint64 got = qs_tensor_get_int(actual, index), wanted = qs_tensor_get_int(expected, index);
-    double lost = label ? (wanted == *label) - (got == *label) : got != wanted;
-    return (QsSampleLoss){lost, lost};
-  }
+  if (rows->output->kind != QS_SCORES_CHOSEN)
+    return label ? judge_label(rows, (gsize)*label) : judge_agreement(rows);
 
-  Row ours = get_row(actual, index), theirs = get_row(expected, index);
-  return label ? judge_label(&ours, &theirs, (gsize)*label) : judge_agreement(&ours, &theirs);
+  double got = rows->ours[0], wanted = rows->theirs[0];
+  double lost = label ? (wanted == (double)*label) - (got == (double)*label) : got != wanted;
+  return (QsSampleLoss){lost, lost};
 }
 
 QsSampleLoss *
-qs_judge_decisions(const QsJudgedSample *sample, const gint64 *label)
+qs_judge_decisions(const QsJudgedSample *sample, const QsClassOutput *output, const gint64 *label)
 {
-  const QsTensor *actual = sample->actual->pdata[0], *expected = sample->expected->pdata[0];
+  gboolean matches = qs_class_rows_match(sample, output);
+  g_auto(QsClassRows) rows = qs_class_rows_open(
+      output, sample->feeds, matches ? sample->actual : sample->expected, sample->expected);
   QsSampleLoss sum = {0};
-  double count = 0;
 
-  if (!qs_shape_equal(&actual->shape, &expected->shape))
-    return g_memdup2(&(QsSampleLoss){1, 1}, sizeof sum);
-  for (gsize i = 0; i < count_decisions(expected); i++) {
-    Row row = get_row(expected, i);
-    if (!holds_classes(expected) && !has_top(&row))
-      continue;
-
-    QsSampleLoss one = judge_decision(actual, expected, i, label);
+  while (qs_class_rows_next(&rows)) {
+    QsSampleLoss one = matches ? judge_row(&rows, label) : (QsSampleLoss){1, 1};
     sum.counted += one.counted;
     sum.expected += one.expected;
-    count++;
+    sum.reference_figure +=
+        label && *label == (output->kind == QS_SCORES_CHOSEN
+                                ? (gint64)rows.theirs[0]
+                                : (gint64)find_top(rows.theirs, rows.n_classes, G_MAXSIZE));
+    sum.weight++;
   }
-  return g_memdup2(&(QsSampleLoss){sum.counted / count, sum.expected / count}, sizeof sum);
+  return qs_sample_loss_new_mean(sum);
 }
 
 gboolean
-qs_top_class(const GPtrArray *outputs, gint64 *top, gsize *n_classes)
+qs_top_class(const QsClassOutput *output, const GPtrArray *outputs, gint64 *top, gsize *n_classes)
 {
-  const QsTensor *output = outputs->len > 0 ? outputs->pdata[0] : NULL;
+  g_auto(QsClassRows) rows = qs_class_rows_open(output, NULL, outputs, outputs);
+  gboolean is_chosen = output->kind == QS_SCORES_CHOSEN;
 
-  if (!output || count_decisions(output) != 1)
+  if (rows.n_rows != 1 || !qs_class_rows_next(&rows))
     return FALSE;
-  if (holds_classes(output)) {
-    *top = qs_tensor_get_int(output, 0);
-    *n_classes = 0;
-    return TRUE;
-  }
+  *top =
+      is_chosen ? (gint64)rows.theirs[0] : (gint64)find_top(rows.theirs, rows.n_classes, G_MAXSIZE);
+  *n_classes = is_chosen ? 0 : rows.n_classes;
+  return TRUE;
+}
 
-  Row row = get_row(output, 0);
-  *top = (gint64)find_top(&row, G_MAXSIZE);
-  *n_classes = row.n_classes;
-  return row.n_classes > 1;
+/* @second: (out). Returns: the top class */
+static gsize
+find_rivals(const QsClassRows *rows, gsize *second)
+{
+  gsize top = find_top(rows->theirs, rows->n_classes, G_MAXSIZE);
+
+  *second = rows->n_classes > 1 ? find_top(rows->theirs, rows->n_classes, top) : top;
+  return top;
 }
 
 double
-qs_top_margin(const GPtrArray *outputs)
+qs_top_margin(gconstpointer state, const GPtrArray *expected)
 {
-  const QsTensor *output = outputs->len > 0 ? outputs->pdata[0] : NULL;
+  g_auto(QsClassRows) rows = qs_class_rows_open(state, NULL, expected, expected);
+  gsize second;
 
-  if (!output || holds_classes(output) || count_classes(output) < 2 || count_decisions(output) != 1)
+  if (rows.n_rows != 1 || !qs_class_rows_next(&rows))
     return 0;
 
-  Row row = get_row(output, 0);
-  gsize top = find_top(&row, G_MAXSIZE);
-  return get_score(&row, top) - get_score(&row, find_top(&row, top));
+  gsize top = find_rivals(&rows, &second);
+  return rows.theirs[top] - rows.theirs[second];
+}
+
+/* The mean square of the error in the lead of one class over another. A shift of all scores
+ * changes no decision, and so does not count. */
+static double
+feel_any_lead(const QsClassRows *rows)
+{
+  double sum = 0, squares = 0, count = 0;
+
+  for (gsize i = 0; i < rows->n_classes; i++) {
+    if (!qs_is_comparable(rows->theirs[i]))
+      continue;
+
+    double error = rows->ours[i] - rows->theirs[i];
+    sum += error;
+    squares += error * error;
+    count++;
+  }
+  return count > 1 ? 2 * fabs(squares - sum * sum / count) / (count - 1) : 0;
+}
+
+/* Of many rows, only the close calls can change. @leads, @errors: of double, for each row */
+static double
+feel_close_calls(const GArray *leads, const GArray *errors)
+{
+  /* Leads up to about this share of the mean one count as close. */
+  const double closeness = 0.25;
+  double mean = 0, sum = 0, weights = 0;
+
+  for (guint i = 0; i < leads->len; i++)
+    mean += g_array_index(leads, double, i) / leads->len;
+  for (guint i = 0; i < leads->len; i++) {
+    double weight = mean > 0 ? exp(-g_array_index(leads, double, i) / (closeness * mean)) : 1;
+    sum += weight * pow(g_array_index(errors, double, i), 2);
+    weights += weight;
+  }
+  return weights > 0 ? sum / weights : 0;
+}
+
+double
+qs_feel_decisions(const QsJudgedSample *sample)
+{
+  const QsClassOutput *output = sample->state;
+
+  if (!qs_class_rows_match(sample, output))
+    return INFINITY;
+
+  g_auto(QsClassRows) rows =
+      qs_class_rows_open(output, sample->feeds, sample->actual, sample->expected);
+  g_autoptr(GArray) leads = g_array_new(FALSE, FALSE, sizeof(double));
+  g_autoptr(GArray) errors = g_array_new(FALSE, FALSE, sizeof(double));
+  double sum = 0, count = 0;
+  for (; qs_class_rows_next(&rows); count++) {
+    if (output->kind == QS_SCORES_CHOSEN || rows.n_rows < MANY_ROWS) {
+      sum +=
+          output->kind == QS_SCORES_CHOSEN ? rows.ours[0] != rows.theirs[0] : feel_any_lead(&rows);
+      continue;
+    }
+
+    gsize second, top = find_rivals(&rows, &second);
+    double lead = rows.theirs[top] - rows.theirs[second];
+    double error = rows.ours[top] - rows.ours[second] - lead;
+    if (qs_is_comparable(lead)) {
+      g_array_append_val(leads, lead);
+      g_array_append_val(errors, error);
+    }
+  }
+  return leads->len > 0 ? feel_close_calls(leads, errors) : sum / MAX(count, 1);
 }

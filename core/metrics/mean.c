@@ -1,19 +1,41 @@
-/* The summary of a metric whose loss is a mean over the samples. */
+/* The summary of a metric whose loss is a weighted mean over the samples. */
 #include "core/metrics/metric.h"
 
 #include <math.h>
 
+QsSampleLoss *
+qs_sample_loss_new_mean(QsSampleLoss sum)
+{
+  double weight = sum.weight > 0 ? sum.weight : 1;
+  const QsSampleLoss mean = {isnan(sum.counted) ? INFINITY : sum.counted / weight,
+                             isnan(sum.expected) ? INFINITY : sum.expected / weight, sum.weight,
+                             sum.reference_figure / weight};
+
+  return g_memdup2(&mean, sizeof mean);
+}
+
+/* The tokens of one sample go together, so the error comes from how the samples differ. */
 QsLoss
 qs_summarize_mean(const gpointer *records, guint count)
 {
-  double counted = 0, sum = 0, squares = 0;
+  QsLoss loss = {count};
+  double squares = 0, n_counting = 0;
 
   for (guint i = 0; i < count; i++) {
-    const QsSampleLoss *loss = records[i];
-    counted += loss->counted;
-    sum += loss->expected;
-    squares += loss->expected * loss->expected;
+    const QsSampleLoss *one = records[i];
+    loss.counted += one->weight * one->counted;
+    loss.expected += one->weight * one->expected;
+    loss.reference_figure += one->weight * one->reference_figure;
+    loss.n_events += one->weight;
+    n_counting += one->weight > 0;
   }
-  return (QsLoss){count, counted / count, sum / count,
-                  sqrt(fmax(squares - sum * sum / count, 0) / MAX(count - 1, 1) / count)};
+  loss.counted /= loss.n_events;
+  loss.expected /= loss.n_events;
+  loss.reference_figure /= loss.n_events;
+  for (guint i = 0; isfinite(loss.expected) && i < count; i++) {
+    const QsSampleLoss *one = records[i];
+    squares += pow(one->weight * (one->expected - loss.expected), 2);
+  }
+  loss.error = n_counting > 1 ? sqrt(squares * n_counting / (n_counting - 1)) / loss.n_events : 0;
+  return loss;
 }

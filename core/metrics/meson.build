@@ -1,16 +1,26 @@
+metrics_deps = [samples_dep, runtime_dep]
+
 metrics_lib = static_library(
   'qs-metrics',
   files(
     'agreement.c',
+    'class-rows.c',
+    'command.c',
+    'cosine.c',
     'decisions.c',
     'drop.c',
     'evaluation.c',
+    'generation.c',
+    'judge.c',
+    'kl.c',
     'mean.c',
     'metric.c',
     'output-error.c',
+    'output-roles.c',
+    'perplexity-rise.c',
     'sqnr.c',
   ),
-  dependencies: runtime_dep,
+  dependencies: metrics_deps,
 )
 
-metrics_dep = declare_dependency(link_with: metrics_lib, dependencies: runtime_dep)
+metrics_dep = declare_dependency(link_with: metrics_lib, dependencies: metrics_deps)

@@ -28,14 +28,6 @@ qs_can_compare(QsDtype dtype, const void *elements, gsize count)
   return count == 0;
 }
 
-/* A search compares thousands of outputs, nearly all of them float32. */
-static inline double
-get_number(const QsTensor *tensor, const void *data, gsize index)
-{
-  return tensor->dtype == QS_DTYPE_F32 ? ((const float *)data)[index]
-                                       : qs_element_get(tensor->dtype, data, index);
-}
-
 gboolean
 qs_add_output_error(QsOutputError *total, const QsTensor *actual, const QsTensor *expected)
 {
@@ -46,8 +38,8 @@ qs_add_output_error(QsOutputError *total, const QsTensor *actual, const QsTensor
   QsErrorSums sums = total->sums;
 
   for (gsize i = 0; i < (expected->count > 0 ? expected->count : actual->count); i++) {
-    double wanted = expected->count > 0 ? get_number(expected, wanted_data, i) : 0;
-    double got = has_result ? get_number(actual, got_data, i) : 0;
+    double wanted = expected->count > 0 ? qs_get_number(expected, wanted_data, i) : 0;
+    double got = has_result ? qs_get_number(actual, got_data, i) : 0;
     if (!qs_is_comparable(wanted))
       continue;
     compared = TRUE;

@@ -15,6 +15,15 @@ gboolean qs_is_comparable(double number);
 /* Whether a reference's @elements are none, or have such a one. */
 gboolean qs_can_compare(QsDtype dtype, const void *elements, gsize count);
 
+/* An element of @tensor, whose @data that is. A search compares thousands of outputs, nearly all of
+ * them float32. */
+static inline double
+qs_get_number(const QsTensor *tensor, const void *data, gsize index)
+{
+  return tensor->dtype == QS_DTYPE_F32 ? ((const float *)data)[index]
+                                       : qs_element_get(tensor->dtype, data, index);
+}
+
 typedef struct {
   QsErrorSums sums;
   gboolean compared; /* on any sample */

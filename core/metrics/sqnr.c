@@ -12,9 +12,9 @@ typedef struct {
 static gpointer
 record(const QsJudgedSample *sample, GError **error)
 {
-  Record *made = g_malloc(sizeof *made + sample->expected->len * sizeof *made->sums);
+  Record *made = g_malloc(sizeof *made + sample->judged->n_outputs * sizeof *made->sums);
 
-  made->n_outputs = sample->expected->len;
+  made->n_outputs = sample->judged->n_outputs;
   for (guint i = 0; i < made->n_outputs; i++)
     made->sums[i] = sample->errors[i].sums;
   return made;

@@ -141,6 +141,7 @@ qs_project_measure_sensitivity(const QsProject *project, QsSensitivityOptions op
   options.max_samples = project->max_samples;
   options.n_threads = project->n_threads;
   options.engine = project->engine;
+  options.criteria = qs_project_get_criteria(project);
   return qs_measure_sensitivity(project->model, project->config, &options, job, error);
 }
 
@@ -154,6 +155,7 @@ qs_project_tune(const QsProject *project, QsTuneOptions options, gboolean keeps_
   options.max_samples = project->max_samples;
   options.n_threads = project->n_threads;
   options.engine = project->engine;
+  options.criteria = qs_project_get_criteria(project);
   return qs_tune(project->model, pins, &options, job, error);
 }
 

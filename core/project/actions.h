@@ -51,7 +51,8 @@ QsProfile *qs_project_profile(const QsProject *project, guint n_runs, QsProfile 
                               QsInspection **inspection, const QsJob *job, GError **error);
 QsProfileOptions qs_project_profile_options(const QsProject *project);
 
-/* The samples, their number and the threads in @options are filled in from @project. */
+/* The samples, their number, the criteria and the threads in @options are filled in from @project.
+ */
 QsSensitivity *qs_project_measure_sensitivity(const QsProject *project,
                                               QsSensitivityOptions options, const QsJob *job,
                                               GError **error);

@@ -50,6 +50,17 @@ qs_project_edit_config(QsProject *project)
   return copy;
 }
 
+QsCriteria
+qs_project_get_criteria(const QsProject *project)
+{
+  QsCriteria criteria = project->criteria;
+
+  /* Random numbers cannot keep or miss a budget. */
+  if (project->samples)
+    qs_criteria_take_config(&criteria, project->config, NULL);
+  return criteria;
+}
+
 QsModel *
 qs_project_read_model(const char *path, const char *const *shapes, const QsJob *job, GError **error)
 {
@@ -66,7 +77,7 @@ qs_project_read_config(const char *path, const char *target, GError **error)
 {
   g_autoptr(QsConfig) config = path ? qs_config_read(path, error) : qs_config_new();
 
-  if (!config)
+  if (!config || !qs_criteria_take_config(&(QsCriteria){0}, config, error))
     return NULL;
   if (target)
     qs_config_set_target(config, target);

@@ -7,7 +7,7 @@
 
 #include "core/config/config.h"
 #include "core/engines/choice.h"
-#include "core/samples/samples.h"
+#include "core/metrics/judge.h"
 
 typedef struct {
   QsModel *model;
@@ -15,6 +15,7 @@ typedef struct {
   QsSamples *samples;             /* (nullable): with their labels, if there are any */
   QsSamples *calibration_samples; /* (nullable): NULL to calibrate on @samples */
   QsEngineChoice *engine;         /* (nullable): NULL for our own kernels */
+  QsCriteria criteria;            /* a budget here replaces all of the config's */
   guint max_samples;              /* that a measurement takes; 0 for its own default */
   guint n_threads;
   gboolean emulates_saturation;
@@ -30,10 +31,14 @@ void qs_project_take_config(QsProject *project, QsConfig *config);
  * copied */
 QsConfig *qs_project_edit_config(QsProject *project);
 
+/* Its own, with the budgets of its config. */
+QsCriteria qs_project_get_criteria(const QsProject *project);
+
 /* @shapes: (nullable): inputs to fix, as "NAME=1x3x8x8". Returns: (transfer full) */
 QsModel *qs_project_read_model(const char *path, const char *const *shapes, const QsJob *job,
                                GError **error);
-/* Fails also on a target that there is not, unless @target (nullable) replaces it.
+/* Fails also on a wrong budget, and on a target that there is not, unless @target (nullable)
+ * replaces it.
  * @path: (nullable): NULL for an empty config. Returns: (transfer full) */
 QsConfig *qs_project_read_config(const char *path, const char *target, GError **error);
 

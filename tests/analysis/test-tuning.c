@@ -183,9 +183,8 @@ test_cancel_keeps_the_best(Example *example, gconstpointer unused)
   g_autoptr(GError) error = NULL;
   Watch watch = {cancellable, G_MAXUINT};
   QsJob job = {cancellable, watch_progress, &watch};
-  QsTuneOptions options = {example->samples,   &qs_metric_sqnr, 50,
-                           QS_MINIMIZE_SIZE,   .n_threads = 1,  .found = watch_candidates,
-                           .user_data = &watch};
+  QsTuneOptions options = {example->samples, QS_BUDGET(&qs_metric_sqnr, 50), QS_MINIMIZE_SIZE,
+                           .n_threads = 1,   .found = watch_candidates,      .user_data = &watch};
 
   g_autoptr(QsTuneResult) whole = qs_tune(example->model, example->config, &options, &job, &error);
   g_assert_no_error(error);
@@ -242,9 +241,9 @@ test_latency_lowers_what_pays(Example *example, gconstpointer unused)
 
   for (const char *const *op = paying_ops; *op; op++) {
     FixedTable table = {{look_up}, *op};
-    const QsTuneOptions options = {
-        example->samples,    &qs_metric_sqnr, 10,
-        QS_MINIMIZE_LATENCY, .n_threads = 1,  .cost_model = &table.cost_model};
+    const QsTuneOptions options = {example->samples, QS_BUDGET(&qs_metric_sqnr, 10),
+                                   QS_MINIMIZE_LATENCY, .n_threads = 1,
+                                   .cost_model = &table.cost_model};
     g_autoptr(QsTuneResult) result = qs_tune(example->model, example->config, &options, NULL, NULL);
     g_autoptr(QsConfigured) tuned =
         qs_model_apply_config(example->model, result->best->config, NULL, NULL);

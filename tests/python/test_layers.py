@@ -19,7 +19,7 @@ BELOW = {
     "core/runtime": ["core/targets", "core/kernels"],
     "app/engine": [],
     "core/engines": ["core/runtime", "core/samples", "app/engine"],
-    "core/metrics": ["core/runtime"],
+    "core/metrics": ["core/samples", "core/runtime"],
     "core/analysis": ["core/metrics", "core/quantize", "core/engines"],
     "core/project": ["core/analysis"],
     "app/view": ["core/project", "core/diagram"],

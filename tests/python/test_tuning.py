@@ -314,7 +314,10 @@ def test_a_quantized_file_is_raised_towards_its_reference(cli, float_logits):
     ("options", "words"),
     [
         ((), "one budget"),
-        (("--min-sqnr", 20, "--min-agreement", 99), "one budget"),
+        (("--budget", "cosine"), "NAME=VALUE"),
+        (("--budget", "cosinus=1"), "is not a metric"),
+        (("--budget", "cosine=99"), "from 0 to 1"),
+        (("--budget", "command=1"), "--metric-command"),
         (("--min-sqnr", "high"), "takes decibels"),
         (("--min-agreement", "0.99"), "percentage"),
         (("--max-drop", 1), "--labels"),

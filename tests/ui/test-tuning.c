@@ -97,7 +97,7 @@ test_tune(Driver *driver, gconstpointer data)
   ask_to_tune(driver, &qs_metric_sqnr, 25);
   settle(driver);
   first = g_ptr_array_index(tuning->candidates, 0);
-  g_assert_cmpfloat(tuning->best->held_out.value, >=, 25);
+  g_assert_cmpfloat(tuning->best->held_out.readings[0].value, >=, 25);
   g_assert_cmpuint(tuning->best->n_bytes, <, first->n_bytes);
   g_assert_true(qs_config_equal(driver->state->config, tuning->best->config));
   g_assert_cmpstr(look_of(driver, FLOAT_STEM)->badge, ==, "FP32");
@@ -213,7 +213,7 @@ test_tune_by_labels(Driver *driver, gconstpointer data)
   ask_to_tune(driver, &qs_metric_drop, 2);
   settle(driver);
   g_assert_cmpuint(driver->state->tuning.best->layers.counts[QS_PRECISION_INT8], >, 0);
-  g_assert_cmpfloat(driver->state->tuning.best->held_out.value, <=, 2);
+  g_assert_cmpfloat(driver->state->tuning.best->held_out.readings[0].value, <=, 2);
   assert_shows(driver, "profile_pane", "points lost on ");
 
   /* Every sample is said to be of the first class. */

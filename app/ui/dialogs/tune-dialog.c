@@ -56,7 +56,7 @@ check_goal(QsTuneForm *self)
 static void
 on_metric_changed(QsTuneForm *self)
 {
-  const QsGoal *last = &self->session->state.tuning.goal;
+  const QsCriterion *last = self->session->state.tuning.goal.criteria.items;
   const QsMetric *metric = get_metric(self);
 
   gtk_label_set_text(self->budget_label,
@@ -90,11 +90,12 @@ start_tuning(QsTuneForm *self)
 
   gtk_spin_button_update(self->budget_field);
   if (state->options.samples && state->activity == QS_ACTIVITY_NONE)
-    qs_tuning_run_start(self->session->tuning,
-                        &(QsGoal){get_metric(self), gtk_spin_button_get_value(self->budget_field),
-                                  gtk_drop_down_get_selected(self->objective_menu),
-                                  gtk_check_button_get_active(self->pins_check)},
-                        self->session->state.labelled);
+    qs_tuning_run_start(
+        self->session->tuning,
+        &(QsGoal){QS_BUDGET(get_metric(self), gtk_spin_button_get_value(self->budget_field)),
+                  gtk_drop_down_get_selected(self->objective_menu),
+                  gtk_check_button_get_active(self->pins_check)},
+        self->session->state.labelled);
 }
 
 static void
@@ -153,7 +154,7 @@ qs_show_tune_dialog(GtkWindow *parent, QsSession *session)
 
   self->session = g_object_ref(session);
   show_pins(self);
-  list_metrics(self, state->tuning.goal.metric);
+  list_metrics(self, state->tuning.goal.criteria.items[0].metric);
   gtk_drop_down_set_selected(self->objective_menu, state->tuning.goal.objective);
   qs_ask_to_apply(parent, _("Tune the Model"), body, GTK_WIDGET(self), _("_Tune"),
                   g_cclosure_new_object_swap(G_CALLBACK(start_tuning), G_OBJECT(self)));

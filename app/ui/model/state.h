@@ -25,8 +25,7 @@ struct QsSide {
 };
 
 typedef struct {
-  const QsMetric *metric;
-  double budget;
+  QsCriteria criteria; /* the first has a budget */
   QsObjective objective;
   gboolean keeps_pins;
 } QsGoal;

@@ -19,7 +19,7 @@ static char *
 describe(const QsSensitivity *sensitivity)
 {
   guint count = sensitivity->n_samples;
-  g_autofree char *db = qs_format_db(sensitivity->sqnr_db, 1);
+  g_autofree char *db = qs_format_db(sensitivity->score.sqnr_db, 1);
   g_autofree char *text = g_strdup_printf(
       ngettext(
           "The output has %s on %u sample. Alone: with only that node quantized. Spared: with "

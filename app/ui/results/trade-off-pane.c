@@ -4,6 +4,7 @@
 #include "app/ui/results/chart.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
+#include "app/view/readings.h"
 
 static const QsCandidate *
 candidate_at(const QsTuningState *tuning, guint position)
@@ -15,17 +16,14 @@ candidate_at(const QsTuningState *tuning, guint position)
 static char *
 summarize(const QsTuningState *tuning, const QsCandidate *candidate)
 {
-  const QsMetric *metric = tuning->goal.metric;
   guint count = candidate->held_out.n_samples;
   g_autofree char *time = qs_format_ms(candidate->latency_ms);
   g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
   g_autofree char *change = g_strdup_printf(_("%s, from %s"), time, start);
   g_autofree char *size = g_format_size(candidate->n_bytes);
   g_autofree char *weights = g_strdup_printf(_("%s of weights"), size);
-  g_autofree char *searched =
-      qs_metric_word(metric, metric->as_score, candidate->searched.value, NULL);
-  g_autofree char *held_out =
-      qs_metric_word(metric, metric->as_score, candidate->held_out.value, NULL);
+  g_autofree char *searched = qs_format_score(&candidate->searched);
+  g_autofree char *held_out = qs_format_score(&candidate->held_out);
   g_autofree char *check = g_strdup_printf(
       ngettext("%s on %u held-out sample", "%s on %u held-out samples", count), held_out, count);
 
@@ -61,8 +59,9 @@ on_activated(QsChart *self, guint position)
 static QsPoint
 place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
 {
-  double score = candidate->searched.value, budget = tuning->goal.budget;
-  double headroom = tuning->goal.metric->headroom;
+  double score = candidate->searched.readings[0].value,
+         budget = tuning->goal.criteria.items[0].budget;
+  double headroom = tuning->goal.criteria.items[0].metric->headroom;
 
   return (QsPoint){tuning->goal.objective == QS_MINIMIZE_SIZE ? (double)candidate->n_bytes / 1e6
                                                               : candidate->latency_ms,
@@ -72,8 +71,9 @@ place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
 static void
 start_plot(QsPlot *plot, const QsTuningState *tuning)
 {
-  const QsMetric *metric = tuning->goal.metric;
-  QsPoint low = {INFINITY, tuning->goal.budget}, high = {-INFINITY, tuning->goal.budget};
+  const QsMetric *metric = tuning->goal.criteria.items[0].metric;
+  QsPoint low = {INFINITY, tuning->goal.criteria.items[0].budget},
+          high = {-INFINITY, tuning->goal.criteria.items[0].budget};
   QsAxis y;
 
   for (guint i = 0; i < tuning->candidates->len; i++) {
@@ -89,7 +89,7 @@ start_plot(QsPlot *plot, const QsTuningState *tuning)
   qs_plot_start(
       plot,
       qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
-  if (metric->headroom > 0 && high.y >= tuning->goal.budget + metric->headroom)
+  if (metric->headroom > 0 && high.y >= tuning->goal.criteria.items[0].budget + metric->headroom)
     qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
                      _("this or better"));
 }
@@ -101,7 +101,7 @@ draw(QsChart *self, const QsTuningState *tuning)
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
 
   start_plot(self->plot, tuning);
-  qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.budget,
+  qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.criteria.items[0].budget,
                    palette->severities[QS_SEVERITY_WARNING], _("budget"));
   for (guint i = 0; i < tuning->candidates->len; i++) {
     const QsCandidate *candidate = candidate_at(tuning, i);

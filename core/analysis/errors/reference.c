@@ -64,16 +64,15 @@ qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint ind
 }
 
 gboolean
-qs_check_expected(const QsModel *model, const GPtrArray *expected, const QsSamples *samples,
+qs_check_expected(const QsCase *judged, const GPtrArray *expected, const QsSamples *samples,
                   guint index, GError **error)
 {
-  for (guint i = 0; i < expected->len; i++) {
-    QsTensor *tensor = expected->pdata[i];
+  for (guint i = 0; i < judged->n_outputs; i++) {
+    QsTensor *tensor = expected->pdata[judged->outputs[i]];
     if (qs_can_compare(tensor->dtype, qs_tensor_data(tensor, NULL), tensor->count))
       continue;
 
-    g_autofree char *message =
-        qs_explain_uncompared(model->graph->outputs->pdata[i], samples, index);
+    g_autofree char *message = qs_explain_uncompared(qs_case_output(judged, i), samples, index);
     return QS_FAIL(error, QS_ERROR_DATA, "%s", message);
   }
   return TRUE;

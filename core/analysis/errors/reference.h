@@ -3,7 +3,7 @@
 #pragma once
 
 #include "core/engines/runner.h"
-#include "core/metrics/output-error.h"
+#include "core/metrics/metric.h"
 
 /* Says that the two do not share the input or output @port. Returns: FALSE */
 gboolean qs_fail_on_port(const QsModel *model, const QsModel *reference, const QsValue *port,
@@ -26,8 +26,8 @@ GPtrArray *qs_runner_dup_real_outputs(const QsRunner *runner, GError **error);
 /* Says that qs_can_compare() is false for @output on a sample. Returns: (transfer full): a sentence
  */
 char *qs_explain_uncompared(const QsValue *output, const QsSamples *samples, guint index);
-/* Fails with that unless each output in @expected (of QsTensor) can be compared. */
-gboolean qs_check_expected(const QsModel *model, const GPtrArray *expected,
+/* Fails with that unless each output in @expected (of QsTensor) that counts can be compared. */
+gboolean qs_check_expected(const QsCase *judged, const GPtrArray *expected,
                            const QsSamples *samples, guint index, GError **error);
 
 /* What @model should give for its @feeds. Returns: (transfer full): of QsTensor, real numbers */

@@ -9,19 +9,33 @@
 #define SAMPLES_FOR_RANGES 48
 #define NOTICEABLY_SLOWER 1.05
 
+/* A sample may hold many events, such as tokens, or at times none. */
 static double
-count_needed_samples(const QsTuneOptions *options)
+count_needed_for(const QsReading *reading)
 {
-  double share = options->metric->to_loss(options->budget);
+  const QsLoss *loss = &reading->loss;
+  double share = qs_reading_max_loss(reading);
+  double per_sample = loss->n_events > 0 ? loss->n_events / loss->n_samples : 1;
 
-  if (!options->metric->counts_events)
+  if (!reading->metric->counts_events)
     return SAMPLES_FOR_RANGES;
-  return share > 0 ? ceil(RULE_OF_THREE / share - 1e-6) : 0;
+  return fmax(share > 0 ? ceil(RULE_OF_THREE / share / per_sample - 1e-6) : 0,
+              per_sample > 1 ? SAMPLES_FOR_RANGES : 0);
+}
+
+static double
+count_needed_samples(const QsScore *score)
+{
+  double count = 0;
+
+  for (guint i = 0; i < score->n_readings; i++)
+    count = fmax(count, count_needed_for(&score->readings[i]));
+  return count;
 }
 
 /* Returns: (nullable) (transfer full) */
 static char *
-explain_result(const QsTuneOptions *options, const QsTuneResult *result)
+explain_result(const QsTuneResult *result)
 {
   const QsCandidate *best = result->best;
 
@@ -47,10 +61,10 @@ explain_result(const QsTuneOptions *options, const QsTuneResult *result)
   if (best->index == 0)
     return g_strdup(
         _("No lower precision both pays and keeps the budget, so the model stays as it is."));
-  if (result->n_samples < count_needed_samples(options))
+  if (result->n_samples < count_needed_samples(&best->searched))
     return g_strdup_printf(
         _("%u samples are few for this budget; give %.0f or more to rely on it."),
-        result->n_samples, count_needed_samples(options));
+        result->n_samples, count_needed_samples(&best->searched));
   return NULL;
 }
 
@@ -83,12 +97,12 @@ explain_engine(const QsTuneResult *result)
 }
 
 char *
-qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result)
+qs_tune_dup_warning(const QsTuneResult *result)
 {
   const QsCandidate *best = result->best, *start = result->candidates->pdata[0];
   GString *text = g_string_new(NULL);
 
-  say(text, explain_result(options, result));
+  say(text, explain_result(result));
   if (best->is_measured && best->latency_ms > start->latency_ms * NOTICEABLY_SLOWER)
     say(text, g_strdup_printf(start->keeps_budget
                                   ? _("It is smaller, but takes %.2f times as long.")

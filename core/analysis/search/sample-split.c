@@ -115,6 +115,15 @@ free_tensors(gpointer tensors)
     g_ptr_array_unref(tensors);
 }
 
+static gboolean
+needs_labels(const QsCriteria *criteria)
+{
+  for (guint i = 0; i < criteria->count; i++)
+    if (criteria->items[i].metric->needs_labels)
+      return TRUE;
+  return FALSE;
+}
+
 /* On the wrong labels the reference has nothing to lose, and any model would keep a drop. */
 static gboolean
 check_labels(QsSampleSplit *split, const QsJob *job, GError **error)
@@ -132,10 +141,10 @@ check_labels(QsSampleSplit *split, const QsJob *job, GError **error)
 }
 
 QsSampleSplit *
-qs_sample_split_new(const QsModel *model, const QsModel *reference,
-                    const QsCalibration *calibration, const QsTuneOptions *options, gsize max_bytes,
-                    const QsJob *job, GError **error)
+qs_sample_split_new(const QsModel *model, const QsConfig *config, const QsCalibration *calibration,
+                    const QsTuneOptions *options, gsize max_bytes, const QsJob *job, GError **error)
 {
+  const QsModel *reference = config->reference_model ? config->reference_model : model;
   guint count = qs_samples_count_up_to(options->samples, options->max_samples);
   g_autofree guint *given = qs_shuffle(qs_samples_count(options->samples));
   g_autoptr(QsSampleSplit) split = g_new(QsSampleSplit, 1);
@@ -148,6 +157,8 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
                            .indices = qs_shuffle(count),
                            .feeds = g_ptr_array_new_with_free_func(free_tensors),
                            .expected = g_ptr_array_new_with_free_func(free_tensors)};
+  if (!(split->judge = qs_judge_new(model, config, options->samples, &options->criteria, error)))
+    return NULL;
   if (count < MIN_SAMPLES)
     return QS_FAIL_NULL(
         error, QS_ERROR_DATA,
@@ -155,7 +166,7 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
           "it did not search on"));
   /* Fusion changes floats by too little to change a class, and is faster. */
   static const QsTargetChoice builtin = {&qs_target_builtin};
-  gboolean fuses = options->metric->counts_events && !qs_graph_has_integers(reference->graph);
+  gboolean fuses = qs_judge_counts_events(split->judge) && !qs_graph_has_integers(reference->graph);
   split->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL,
                                    options->n_threads, job, error);
 
@@ -173,7 +184,7 @@ qs_sample_split_new(const QsModel *model, const QsModel *reference,
   g_ptr_array_set_size(split->expected, (int)count);
   if (!keep_feeds(split, 0, split->n_searched, split->n_kept, job, error) ||
       !keep_feeds(split, split->n_searched, count, n_fitting - split->n_kept, job, error) ||
-      (options->metric->needs_labels && !check_labels(split, job, error)))
+      (needs_labels(&options->criteria) && !check_labels(split, job, error)))
     return NULL;
   return g_steal_pointer(&split);
 }
@@ -182,19 +193,12 @@ void
 qs_sample_split_free(QsSampleSplit *split)
 {
   g_clear_pointer(&split->reference, qs_runner_free);
+  g_clear_pointer(&split->judge, qs_judge_unref);
   g_ptr_array_unref(split->expected);
   g_ptr_array_unref(split->feeds);
   g_free(split->indices);
   qs_samples_unref(split->samples);
   g_free(split);
-}
-
-static gint64
-get_label(const QsSampleSplit *split, guint place)
-{
-  return qs_samples_have_labels(split->samples)
-             ? qs_samples_label(split->samples, split->indices[place])
-             : 0;
 }
 
 /* Returns: (transfer full) */
@@ -238,14 +242,11 @@ qs_split_cursor_expect(QsSplitCursor *cursor, const QsJob *job, GError **error)
       split->expected->pdata[place]
           ? g_ptr_array_ref(split->expected->pdata[place])
           : qs_reference_compute(split->reference, split->model, cursor->feeds, job, error);
-  if (!cursor->expected || !qs_check_expected(split->model, cursor->expected, split->samples,
-                                              split->indices[place], error))
+  if (!cursor->expected || !qs_check_expected(&split->judge->judged, cursor->expected,
+                                              split->samples, split->indices[place], error))
     return FALSE;
   if (split->feeds->pdata[place] && !split->expected->pdata[place])
     split->expected->pdata[place] = g_ptr_array_ref(cursor->expected);
-  cursor->label = get_label(split, place);
-  if (split->distrusts_labels)
-    qs_top_class(cursor->expected, &cursor->label, &(gsize){0});
   return TRUE;
 }
 
@@ -261,14 +262,19 @@ QsAccuracy
 qs_sample_split_measure_accuracy(const QsSampleSplit *split)
 {
   QsAccuracy accuracy = {0};
+  QsClassOutput output;
   guint n_right = 0;
 
-  for (guint i = 0; qs_samples_have_labels(split->samples) && i < split->count; i++) {
+  if (!qs_samples_have_labels(split->samples) ||
+      !qs_find_class_output(&split->judge->judged, &output, NULL))
+    return accuracy;
+  for (guint i = 0; i < split->count; i++) {
     gint64 top;
     gsize n_classes;
-    if (!split->expected->pdata[i] || !qs_top_class(split->expected->pdata[i], &top, &n_classes))
+    if (!split->expected->pdata[i] ||
+        !qs_top_class(&output, split->expected->pdata[i], &top, &n_classes))
       continue;
-    n_right += top == get_label(split, i);
+    n_right += top == qs_samples_label(split->samples, split->indices[i]);
     accuracy.n_samples++;
     accuracy.by_chance = n_classes > 0 ? 100.0 / (double)n_classes : 0;
   }
@@ -276,18 +282,24 @@ qs_sample_split_measure_accuracy(const QsSampleSplit *split)
   return accuracy;
 }
 
+/* @expected: (nullable) */
+static double
+find_margin(const QsJudge *judge, const GPtrArray *expected)
+{
+  for (guint i = 0; expected && i < judge->criteria.count; i++)
+    if (judge->criteria.items[i].metric->margin)
+      return judge->criteria.items[i].metric->margin(judge->states[i], expected);
+  return G_MAXDOUBLE;
+}
+
 QsSamples *
 qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count)
 {
-  const QsMetric *metric = split->options->metric;
   g_autofree Keyed *places = g_new(Keyed, split->n_kept);
   g_autofree guint *indices = g_new(guint, split->n_kept);
 
   for (guint i = 0; i < split->n_kept; i++)
-    places[i] = (Keyed){metric->margin && split->expected->pdata[i]
-                            ? metric->margin(split->expected->pdata[i])
-                            : G_MAXDOUBLE,
-                        i};
+    places[i] = (Keyed){find_margin(split->judge, split->expected->pdata[i]), i};
   qsort(places, split->n_kept, sizeof *places, compare_keys);
   for (guint i = 0; i < split->n_kept; i++)
     indices[i] = split->indices[places[i].index];

@@ -11,6 +11,7 @@
 typedef struct {
   const QsModel *model;
   const QsTuneOptions *options;
+  QsJudge *judge;
   QsRunner *reference;
   QsSamples *samples;
   guint count;
@@ -23,8 +24,9 @@ typedef struct {
   GPtrArray *expected;        /* likewise; NULL until needed */
 } QsSampleSplit;
 
-/* Keeps as many as @max_bytes hold. @calibration: (nullable). Returns: (transfer full) */
-QsSampleSplit *qs_sample_split_new(const QsModel *model, const QsModel *reference,
+/* Keeps as many as @max_bytes hold. @config: with the reference, and how to judge.
+ * @calibration: (nullable). Returns: (transfer full) */
+QsSampleSplit *qs_sample_split_new(const QsModel *model, const QsConfig *config,
                                    const QsCalibration *calibration, const QsTuneOptions *options,
                                    gsize max_bytes, const QsJob *job, GError **error);
 void qs_sample_split_free(QsSampleSplit *split);
@@ -36,7 +38,6 @@ typedef struct {
   QsSampleReader *reader;
   GPtrArray *feeds;    /* of the current sample, of QsTensor */
   GPtrArray *expected; /* likewise */
-  gint64 label;        /* 0 without labels */
 } QsSplitCursor;
 
 /* Moves to the next sample of the same part. Fails where there is nothing to compare with. */
@@ -49,7 +50,7 @@ void qs_split_cursor_clear(QsSplitCursor *cursor);
 /* Of the kept samples whose expected outputs were needed so far. */
 QsAccuracy qs_sample_split_measure_accuracy(const QsSampleSplit *split);
 
-/* The @count, of those searched on so far, with the least margin by the metric; else the first.
+/* The @count, of those searched on so far, with the least margin by a metric; else the first.
  * Returns: (transfer full) */
 QsSamples *qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count);
 

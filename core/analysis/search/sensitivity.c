@@ -23,11 +23,13 @@ typedef struct {
   GPtrArray *heads; /* of QsNode: those that are measured */
   QsSamples *judges;
   QsEngine *engine;
+  QsJudge *judge;
 } Measuring;
 
 static void
 clear_sensitivity(QsSensitivity *sensitivity)
 {
+  g_ptr_array_unref(sensitivity->scores);
   g_free(sensitivity->nodes);
   g_free(sensitivity->target);
   g_clear_pointer(&sensitivity->calibration, qs_calibration_unref);
@@ -46,12 +48,13 @@ sensitivity_new(QsModel *model, const QsTargetChoice *target, const QsSensitivit
       .model = qs_model_ref(model),
       .target = qs_target_choice_to_string(target),
       .n_samples = MIN(wanted, qs_samples_count(options->samples)),
-      .sqnr_db = NAN,
+      .scores = g_ptr_array_new_with_free_func(g_free),
       .latency_ms = NAN,
       .nodes = g_new0(QsNodeSensitivity, model->graph->nodes->len + 1),
   };
   for (QsHandle i = 0; i < model->graph->nodes->len; i++)
-    result->nodes[i] = (QsNodeSensitivity){QS_NO_HANDLE, QS_PRECISION_KEEP, NAN, NAN, NAN, NAN};
+    result->nodes[i] =
+        (QsNodeSensitivity){QS_NO_HANDLE, QS_PRECISION_KEEP, NAN, NAN, NAN, NAN, NAN, NAN, NAN};
   return result;
 }
 
@@ -168,6 +171,28 @@ get_entry(const Measuring *measuring, guint index)
   return &measuring->result->nodes[((const QsNode *)measuring->heads->pdata[index])->handle];
 }
 
+/* Returns: (transfer none) */
+static const QsScore *
+keep_score(const Measuring *measuring, const QsSweepResult *result)
+{
+  QsScore *score = g_memdup2(&result->score, sizeof *score);
+
+  g_ptr_array_add(measuring->result->scores, score);
+  return score;
+}
+
+static double
+find_felt_db(const QsSweepResult *result, const QsFeeling *feeling)
+{
+  return qs_metric_sqnr.to_value(qs_sweep_result_noise(result, feeling));
+}
+
+static double
+find_gain(double after_db, double before_db)
+{
+  return after_db == before_db ? 0 : after_db - before_db;
+}
+
 static gboolean
 measure_alone(const Measuring *measuring, QsSweep sweep, const QsJob *job, GError **error)
 {
@@ -176,9 +201,24 @@ measure_alone(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErro
   sweep.stage = _("Lowering each node alone");
 
   g_autofree QsSweepResult *results = qs_sweep(&sweep, configs, job, error);
-  for (guint i = 0; results && i < measuring->heads->len; i++)
-    get_entry(measuring, i)->alone_sqnr_db = results[i + 1].sqnr_db;
-  return results != NULL;
+  if (!results)
+    return FALSE;
+
+  QsFeeling feeling = qs_sweep_find_feeling(&sweep, results, configs->len);
+  double all_noise = 0;
+  for (guint i = 1; i < configs->len; i++) {
+    double noise = qs_sweep_result_noise(&results[i], &feeling);
+    all_noise += isfinite(noise) ? noise : 0;
+  }
+  for (guint i = 1; i < configs->len; i++) {
+    QsNodeSensitivity *entry = get_entry(measuring, i - 1);
+    double noise = qs_sweep_result_noise(&results[i], &feeling);
+    entry->alone = keep_score(measuring, &results[i]);
+    entry->alone_sqnr_db = results[i].score.sqnr_db;
+    entry->alone_felt_db = find_felt_db(&results[i], &feeling);
+    entry->share = noise == 0 ? 0 : fmin(noise / all_noise, 1);
+  }
+  return TRUE;
 }
 
 static QsRunner *
@@ -212,16 +252,20 @@ measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErr
   g_autofree QsSweepResult *results = reference ? qs_sweep(&sweep, configs, job, error) : NULL;
   if (!results)
     return FALSE;
-  measuring->result->sqnr_db = results[0].sqnr_db;
+  measuring->result->score = results[0].score;
   /* A model that the engine refuses has no time. */
   for (guint i = 0; i < configs->len; i++)
     results[i].latency_ms = isinf(results[i].latency_ms) ? NAN : results[i].latency_ms;
   measuring->result->latency_ms = results[0].latency_ms;
+
+  QsFeeling feeling = qs_sweep_find_feeling(&sweep, results, configs->len);
   for (guint i = 1; i < configs->len; i++) {
     QsNodeSensitivity *entry = get_entry(measuring, i - 1);
-    entry->spared_sqnr_db = results[i].sqnr_db;
-    entry->gain_db =
-        results[i].sqnr_db == results[0].sqnr_db ? 0 : results[i].sqnr_db - results[0].sqnr_db;
+    entry->spared = keep_score(measuring, &results[i]);
+    entry->spared_sqnr_db = results[i].score.sqnr_db;
+    entry->gain_db = find_gain(results[i].score.sqnr_db, results[0].score.sqnr_db);
+    entry->felt_gain_db =
+        find_gain(find_felt_db(&results[i], &feeling), find_felt_db(&results[0], &feeling));
     entry->sparing_ms = results[i].latency_ms - results[0].latency_ms;
   }
   return TRUE;
@@ -232,9 +276,13 @@ measure(const Measuring *measuring, double start, const QsJob *job, GError **err
 {
   const QsSensitivityOptions *options = measuring->options;
   QsSensitivity *result = measuring->result;
-  QsSweep sweep = {result->model, measuring->judges, result->n_samples,
+  QsSweep sweep = {result->model,
+                   measuring->judge,
+                   measuring->judges,
+                   result->n_samples,
                    .max_bytes = options->max_bytes ? options->max_bytes : QS_SENSITIVITY_MEMORY,
-                   .n_threads = options->n_threads};
+                   .n_threads = options->n_threads,
+                   .wants_readings = TRUE};
   double share = options->skip_alone ? 1 : options->skip_spared ? 0.05 : 0.4;
   double middle = start + (1 - start) * share;
   QsSubJob part;
@@ -258,16 +306,20 @@ qs_measure_sensitivity(QsModel *model, const QsConfig *config, const QsSensitivi
   if (!qs_job_report(job, 0, _("Preparing"), error))
     return NULL;
 
-  g_autoptr(QsEngine) engine = qs_engine_open(options->engine, &config->parsed_target, job, error);
+  g_autoptr(QsJudge) judge =
+      qs_judge_new(model, config, options->samples, &options->criteria, error);
+  g_autoptr(QsEngine) engine =
+      judge ? qs_engine_open(options->engine, &config->parsed_target, job, error) : NULL;
   if (!engine)
     return NULL;
 
   g_autoptr(QsSensitivity) result = sensitivity_new(model, &config->parsed_target, options);
   result->engine = *qs_engine_info(engine);
+  result->criteria = judge->criteria;
 
   g_autoptr(QsConfig) lowered = qs_config_copy(config);
   g_autoptr(GPtrArray) heads = g_ptr_array_new();
-  Measuring measuring = {result, options, lowered, NULL, heads, .engine = engine};
+  Measuring measuring = {result, options, lowered, NULL, heads, .engine = engine, .judge = judge};
   const double calibrating = 0.2;
   if (!prepare_config(&measuring, qs_sub_job_init(&part, job, 0, calibrating), error))
     return NULL;

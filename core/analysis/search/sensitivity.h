@@ -3,7 +3,7 @@
 
 #include "core/config/config.h"
 #include "core/engines/engine.h"
-#include "core/samples/samples.h"
+#include "core/metrics/evaluation.h"
 
 #define QS_SENSITIVITY_SAMPLES 8
 #define QS_SENSITIVITY_MEMORY ((gsize)512 << 20)
@@ -17,6 +17,10 @@ typedef struct {
   double spared_sqnr_db; /* of the outputs, when it alone is FP32 */
   double gain_db;        /* spared_sqnr_db less the model's; higher is more sensitive */
   double sparing_ms;     /* what sparing it adds to the latency; negative if FP32 is faster */
+  /* The same as the metrics feel them, by which nodes are ranked; see qs_sweep_find_feeling(). */
+  double alone_felt_db, felt_gain_db;
+  double share;                  /* its part of what the metrics feel of all nodes alone */
+  const QsScore *alone, *spared; /* (nullable): owned by the result */
 } QsNodeSensitivity;
 
 /* Reference-counted and unchanging. */
@@ -28,9 +32,11 @@ typedef struct {
   QsCalibration *calibration; /* (nullable): the one that it made for itself */
   gboolean is_judged_on_seen; /* the calibration has seen every sample */
   gboolean assumed_int8;      /* the config lowers no node, so “default: int8” stood in */
-  double sqnr_db;             /* with no node spared */
+  QsCriteria criteria;        /* never empty */
+  QsScore score;              /* with no node spared */
   double latency_ms;
   QsNodeSensitivity *nodes; /* by source handle */
+  GPtrArray *scores;        /* of QsScore: the nodes' */
 } QsSensitivity;
 
 typedef struct {
@@ -42,6 +48,7 @@ typedef struct {
   gboolean skip_alone;
   gboolean skip_spared;
   const QsEngineChoice *engine; /* (nullable): NULL for our own kernels */
+  QsCriteria criteria;
 } QsSensitivityOptions;
 
 /* Measures the nodes that are below FP32 with @config, in the graph of its target. Calibrates on

@@ -46,6 +46,7 @@ struct QsSurrogate {
   Entry *entries; /* by group */
   GArray *pairs;  /* of Pair */
   double float_cost;
+  QsFeeling feeling;
 };
 
 /* A follower's choice is made for it. */
@@ -198,10 +199,12 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
 
   double float_cost = surrogate->float_cost =
       qs_search_space_weigh(space, results[0].latency_ms, results[0].n_bytes);
+  if (!later)
+    surrogate->feeling = qs_sweep_find_feeling(sweep, results, configs->len);
   for (guint i = 0; i < effects->len; i++) {
     const QsSweepResult *result = &results[i + 1];
     *(Effect *)effects->pdata[i] =
-        (Effect){fmin(pow(10, -result->sqnr_db / 10), MAX_NOISE),
+        (Effect){fmin(qs_sweep_result_noise(result, &surrogate->feeling), MAX_NOISE),
                  qs_search_space_weigh(space, result->latency_ms, result->n_bytes) - float_cost};
   }
   return TRUE;

@@ -22,7 +22,7 @@ guint qs_surrogate_count_trials(const QsSurrogate *surrogate);
 gboolean qs_surrogate_measure(QsSurrogate *surrogate, double cheapest_cost, const QsSweep *sweep,
                               const QsJob *job, GError **error);
 
-/* Over the signal. */
+/* As the metrics feel it; see qs_sweep_find_feeling(). */
 double qs_surrogate_noise(const QsSurrogate *surrogate, const guint8 *assignment);
 
 /* The cheapest assignment that it finds with at most that noise. Returns: (transfer full) */

@@ -2,7 +2,8 @@
 
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/search/parallel-replay.h"
-#include "core/metrics/evaluation.h"
+
+#include <math.h>
 
 typedef struct {
   const QsSweep *sweep;
@@ -10,8 +11,9 @@ typedef struct {
   GPtrArray *evaluations; /* for each config */
   QsSweepResult *results;
   QsSampleReader *reader;
-  GPtrArray *next; /* (nullable): the first sample that is in no batch yet */
-  guint n_done;    /* samples in earlier batches */
+  GPtrArray *next;             /* (nullable): the first sample that is in no batch yet */
+  GPtrArray *feeds, *expected; /* for each sample of the batch, of QsTensor */
+  guint n_done;                /* samples in earlier batches */
 } Sweeping;
 
 static gboolean
@@ -30,11 +32,22 @@ report(const Sweeping *sweeping, double n_samples, const QsJob *job, GError **er
                        sweeping->sweep->stage, error);
 }
 
+/* @outputs: the real numbers that the config @index gave for the batch's sample @place */
 static gboolean
-add_sample(Sweeping *sweeping, QsParallelReplay *lanes, GPtrArray *expected, const QsJob *job,
-           GError **error)
+judge(const Sweeping *sweeping, guint index, guint place, GPtrArray *outputs, GError **error)
+{
+  const QsJudgedSample sample = {sweeping->sweep->samples, sweeping->n_done + place,
+                                 sweeping->feeds->pdata[place], outputs,
+                                 sweeping->expected->pdata[place]};
+
+  return qs_evaluation_add(sweeping->evaluations->pdata[index], &sample, error);
+}
+
+static gboolean
+add_sample(Sweeping *sweeping, QsParallelReplay *lanes, const QsJob *job, GError **error)
 {
   const QsSweep *sweep = sweeping->sweep;
+  GPtrArray *expected = sweeping->expected;
   g_autoptr(GPtrArray) feeds = g_steal_pointer(&sweeping->next);
   g_autoptr(GPtrArray) outputs = qs_parallel_replay_add_sample(lanes, feeds, job, error);
 
@@ -48,9 +61,10 @@ add_sample(Sweeping *sweeping, QsParallelReplay *lanes, GPtrArray *expected, con
   if (!wanted)
     return FALSE;
   g_ptr_array_add(expected, wanted);
-  return qs_check_expected(sweep->model, wanted, sweep->samples,
+  g_ptr_array_add(sweeping->feeds, g_ptr_array_ref(feeds));
+  return qs_check_expected(&sweep->judge->judged, wanted, sweep->samples,
                            sweeping->n_done + expected->len - 1, error) &&
-         qs_evaluation_add(sweeping->evaluations->pdata[0], outputs, wanted, 0, error) &&
+         judge(sweeping, 0, expected->len - 1, outputs, error) &&
          (sweeping->n_done + expected->len == sweep->n_samples ||
           (sweeping->next = qs_sample_reader_next(sweeping->reader, error)));
 }
@@ -79,7 +93,7 @@ make_variant(Sweeping *sweeping, guint index, const GPtrArray *feeds, const QsJo
 
 static gboolean
 run_variant(Sweeping *sweeping, guint index, QsParallelReplay *lanes, const GPtrArray *feeds,
-            const GPtrArray *expected, const QsJob *job, GError **error)
+            const QsJob *job, GError **error)
 {
   const QsModel *model = sweeping->sweep->model;
   g_autoptr(QsVariant) variant = make_variant(sweeping, index, feeds, job, error);
@@ -88,8 +102,7 @@ run_variant(Sweeping *sweeping, guint index, QsParallelReplay *lanes, const GPtr
 
   for (guint i = 0; results && i < results->len; i++) {
     qs_outputs_make_real(model->graph, results->pdata[i]);
-    if (!qs_evaluation_add(sweeping->evaluations->pdata[index], results->pdata[i],
-                           expected->pdata[i], 0, error))
+    if (!judge(sweeping, index, i, results->pdata[i], error))
       return FALSE;
   }
   return results != NULL;
@@ -102,7 +115,7 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
   const QsSweep *sweep = sweeping->sweep;
   guint n_configs = sweeping->configs->len;
   g_autoptr(GPtrArray) first = g_ptr_array_ref(sweeping->next);
-  g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  GPtrArray *expected = sweeping->expected;
   g_autoptr(QsVariant) base = make_variant(sweeping, 0, first, job, error);
 
   if (!base)
@@ -114,17 +127,19 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
   while (sweeping->next && expected->len < qs_parallel_replay_capacity(lanes) &&
          have_same_shapes(first, sweeping->next))
     if (!report(sweeping, (double)expected->len / n_configs, job, error) ||
-        !add_sample(sweeping, lanes, expected, job, error))
+        !add_sample(sweeping, lanes, job, error))
       return FALSE;
 
   for (guint i = 1; i < n_configs; i++) {
     /* Configs come in the graph's order, so each has less to rerun than the one before. */
     double left = 1 - (double)i / n_configs;
     if (!report(sweeping, expected->len * (1 - left * (0.3 + 0.7 * left)), job, error) ||
-        !run_variant(sweeping, i, lanes, first, expected, job, error))
+        !run_variant(sweeping, i, lanes, first, job, error))
       return FALSE;
   }
   sweeping->n_done += expected->len;
+  g_ptr_array_set_size(expected, 0);
+  g_ptr_array_set_size(sweeping->feeds, 0);
   return TRUE;
 }
 
@@ -135,18 +150,57 @@ qs_sweep(const QsSweep *sweep, const GPtrArray *configs, const QsJob *job, GErro
       g_ptr_array_new_with_free_func((GDestroyNotify)qs_evaluation_free);
   g_autofree QsSweepResult *results = g_new0(QsSweepResult, configs->len);
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(sweep->samples);
+  g_autoptr(GPtrArray) feeds = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  g_autoptr(GPtrArray) expected = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
   Sweeping sweeping = {sweep,   configs, evaluations,
-                       results, reader,  qs_sample_reader_next(reader, error)};
+                       results, reader,  qs_sample_reader_next(reader, error),
+                       feeds,   expected};
+  QsKeeping keeping = QS_KEEP_FELT | (sweep->wants_readings ? QS_KEEP_READINGS : 0);
   gboolean going = sweeping.next != NULL;
 
   for (guint i = 0; i < configs->len; i++)
-    g_ptr_array_add(evaluations, qs_evaluation_new(&qs_metric_sqnr));
+    g_ptr_array_add(evaluations, qs_evaluation_new(sweep->judge, keeping));
   while (going && sweeping.next)
     going = run_batch(&sweeping, job, error);
   g_clear_pointer(&sweeping.next, g_ptr_array_unref);
-  if (!going)
-    return NULL;
-  for (guint i = 0; i < configs->len; i++)
-    results[i].sqnr_db = qs_evaluation_sqnr(evaluations->pdata[i]);
-  return g_steal_pointer(&results);
+  for (guint i = 0; going && i < configs->len; i++) {
+    going = qs_evaluation_sum_up(evaluations->pdata[i], &results[i].score, job, error);
+    for (guint k = 0; k < sweep->judge->criteria.count; k++)
+      results[i].felt[k] = qs_evaluation_felt(evaluations->pdata[i], k);
+  }
+  return going ? g_steal_pointer(&results) : NULL;
+}
+
+QsFeeling
+qs_sweep_find_feeling(const QsSweep *sweep, const QsSweepResult *results, guint count)
+{
+  guint n_metrics = sweep->judge->criteria.count;
+  QsFeeling feeling = {0};
+  double all_says = 0;
+
+  for (guint k = 0; k < n_metrics; k++)
+    all_says += sweep->says[k];
+  for (guint k = 0; k < n_metrics; k++) {
+    double noises = 0, felt = 0;
+    for (guint i = 0; i < count; i++) {
+      double noise = qs_metric_sqnr.to_loss(results[i].score.sqnr_db);
+      if (isfinite(noise) && isfinite(results[i].felt[k])) {
+        noises += noise;
+        felt += results[i].felt[k];
+      }
+    }
+    feeling.factors[k] = (all_says > 0 ? sweep->says[k] / all_says : 1.0 / n_metrics) *
+                         (felt > 0 && noises > 0 ? noises / felt : 1);
+  }
+  return feeling;
+}
+
+double
+qs_sweep_result_noise(const QsSweepResult *result, const QsFeeling *feeling)
+{
+  double noise = 0;
+
+  for (guint k = 0; k < result->score.n_readings; k++)
+    noise += feeling->factors[k] > 0 ? feeling->factors[k] * result->felt[k] : 0;
+  return noise;
 }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "core/analysis/search/cost-model.h"
+#include "core/metrics/evaluation.h"
 
 typedef struct {
   const QsModel *model;
+  QsJudge *judge;
   QsSamples *samples;
   guint n_samples;
   QsRunner *reference;     /* (nullable): NULL to compare with the base's own outputs */
@@ -13,10 +15,13 @@ typedef struct {
   guint n_threads;
   const char *stage;        /* for the progress */
   gboolean allows_winograd; /* see qs_graph_allow_winograd() */
+  gboolean wants_readings;
+  double says[QS_MAX_METRICS]; /* how much each metric counts in the noise; all 0 for alike */
 } QsSweep;
 
 typedef struct {
-  double sqnr_db;
+  QsScore score;
+  double felt[QS_MAX_METRICS];
   double latency_ms;
   guint64 n_bytes;
 } QsSweepResult;
@@ -24,3 +29,13 @@ typedef struct {
 /* @configs: of QsConfig, calibrated; the first is the base. Returns: (transfer full): for each */
 QsSweepResult *qs_sweep(const QsSweep *sweep, const GPtrArray *configs, const QsJob *job,
                         GError **error);
+
+/* What turns each metric's feeling into a part of one noise. */
+typedef struct {
+  double factors[QS_MAX_METRICS];
+} QsFeeling;
+
+/* Gives each metric its say, on such a scale that the noises of the @count @results have the same
+ * sum as their noises over the signal. */
+QsFeeling qs_sweep_find_feeling(const QsSweep *sweep, const QsSweepResult *results, guint count);
+double qs_sweep_result_noise(const QsSweepResult *result, const QsFeeling *feeling);

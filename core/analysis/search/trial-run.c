@@ -1,6 +1,7 @@
 #include "core/analysis/search/trial-run.h"
 
 #include "core/analysis/errors/reference.h"
+#include "core/analysis/errors/stand-in.h"
 
 #include <math.h>
 
@@ -11,43 +12,73 @@
 #define MIN_ALLOWED_CHANGES 1.5
 /* The smooth estimate is never quite 0, so a budget of no change at all stands for this. */
 #define LEAST_SHARE 1e-4
-/* Budgets such as 99% are not exact in binary. */
-#define ROUNDING 1e-9
+/* Stands for a budget that allows no loss. */
+#define LEAST_LOSS 1e-12
 
-QsLoss
-qs_evaluation_sum_up(const QsEvaluation *evaluation)
+static double
+find_max_loss(const QsReading *reading)
 {
-  return qs_evaluation_loss(evaluation, 0, qs_evaluation_count(evaluation));
+  double max_loss = qs_reading_max_loss(reading);
+
+  return reading->metric->counts_events ? fmax(max_loss, LEAST_SHARE) : max_loss;
 }
 
 double
-qs_tune_max_loss(const QsTuneOptions *options)
+qs_tune_excess(const QsReading *reading, double loss)
 {
-  double max_loss = options->metric->to_loss(options->budget);
+  double max_loss = find_max_loss(reading);
 
-  return options->metric->counts_events ? fmax(max_loss, LEAST_SHARE) : max_loss;
-}
-
-gboolean
-qs_tune_allows(const QsTuneOptions *options, double counted_loss)
-{
-  return counted_loss <= options->metric->to_loss(options->budget) * (1 + ROUNDING);
+  if (isnan(reading->budget))
+    return 0;
+  if (isnan(loss))
+    return INFINITY;
+  return max_loss > LEAST_LOSS ? loss / max_loss
+                               : 1 + (loss - max_loss) / fmax(-max_loss, LEAST_LOSS);
 }
 
 /* @n_planned: the samples that the run has at most */
 static gboolean
-may_end(const QsTrialRun *run, const QsLoss *loss, guint n_planned)
+is_clear_miss(const QsReading *reading, guint n_planned)
 {
-  const QsTuneOptions *options = run->split->options;
-  double spread = CLEARLY * loss->error, max_loss = qs_tune_max_loss(options);
+  const QsLoss *loss = &reading->loss;
 
-  if (!qs_tune_allows(options, loss->counted))
-    return run->ending != QS_END_NEVER &&
-           (loss->expected - spread > max_loss ||
-            (options->metric->only_adds_up &&
-             !qs_tune_allows(options, loss->counted * loss->n_samples / n_planned)));
-  return run->ending == QS_END_ON_VERDICT && loss->expected + spread < max_loss &&
-         (!options->metric->counts_events || loss->n_samples * max_loss >= MIN_ALLOWED_CHANGES);
+  return !isnan(loss->counted) && !qs_reading_keeps_budget(reading) &&
+         (loss->expected - CLEARLY * loss->error > find_max_loss(reading) ||
+          (reading->metric->only_adds_up &&
+           !qs_reading_allows(reading, loss->counted * loss->n_samples / n_planned)));
+}
+
+static gboolean
+is_clearly_kept(const QsReading *reading)
+{
+  const QsLoss *loss = &reading->loss;
+  double max_loss = find_max_loss(reading);
+  double n_events = loss->n_events > 0 ? loss->n_events : loss->n_samples;
+
+  return qs_reading_keeps_budget(reading) && loss->expected + CLEARLY * loss->error < max_loss &&
+         (!reading->metric->counts_events || n_events * max_loss >= MIN_ALLOWED_CHANGES);
+}
+
+static gboolean
+may_end(const QsTrialRun *run, const QsScore *score, guint n_planned)
+{
+  gboolean keeps_all = run->ending == QS_END_ON_VERDICT;
+
+  for (guint i = 0; i < score->n_readings; i++) {
+    if (is_clear_miss(&score->readings[i], n_planned))
+      return TRUE;
+    keeps_all &= is_clearly_kept(&score->readings[i]);
+  }
+  return keeps_all;
+}
+
+static gboolean
+asks_a_program(const QsCriteria *criteria)
+{
+  for (guint i = 0; i < criteria->count; i++)
+    if (criteria->items[i].metric->ask)
+      return TRUE;
+  return FALSE;
 }
 
 /* The reference runs while the engine does. Returns: (transfer full) */
@@ -63,19 +94,22 @@ compute_next(const QsTrialRun *run, QsSplitCursor *cursor, const QsJob *job, GEr
 }
 
 static double
-find_sqnr(const GPtrArray *outputs, const GPtrArray *expected)
+find_sqnr(const QsCase *judged, const GPtrArray *outputs, const GPtrArray *expected)
 {
-  g_autoptr(QsEvaluation) evaluation = qs_evaluation_new(&qs_metric_sqnr);
+  g_autofree QsOutputError *errors = g_new0(QsOutputError, judged->n_outputs + 1);
 
-  return qs_evaluation_add(evaluation, outputs, expected, 0, NULL) ? qs_evaluation_sqnr(evaluation)
-                                                                   : -INFINITY;
+  for (guint i = 0; i < judged->n_outputs; i++)
+    qs_add_output_error(&errors[i], outputs->pdata[judged->outputs[i]],
+                        expected->pdata[judged->outputs[i]]);
+  return qs_worst_sqnr(errors, judged->n_outputs);
 }
 
 static gboolean
 judge_next(const QsTrialRun *run, QsSplitCursor *cursor, QsEvaluation *evaluation, const QsJob *job,
            GError **error)
 {
-  const QsGraph *graph = run->split->model->graph;
+  const QsSampleSplit *split = run->split;
+  const QsGraph *graph = split->model->graph;
   g_autoptr(GPtrArray) outputs = compute_next(run, cursor, job, error);
   g_autoptr(GPtrArray) other = NULL;
 
@@ -88,29 +122,41 @@ judge_next(const QsTrialRun *run, QsSplitCursor *cursor, QsEvaluation *evaluatio
     qs_outputs_make_real(graph, other);
   }
 
-  gboolean is_nearer = other && find_sqnr(outputs, other) > find_sqnr(outputs, cursor->expected);
-  return qs_evaluation_add(evaluation, outputs, is_nearer ? other : cursor->expected, cursor->label,
-                           error);
+  const QsCase *judged = &split->judge->judged;
+  gboolean is_nearer =
+      other && find_sqnr(judged, outputs, other) > find_sqnr(judged, outputs, cursor->expected);
+  const QsStandIn model = {split->model, split->model, run->runner, run->session};
+  const QsStandIn reference = {split->model, split->reference->model, split->reference};
+  const QsJudgedSample sample = {split->samples,
+                                 split->indices[cursor->next - 1],
+                                 cursor->feeds,
+                                 outputs,
+                                 is_nearer ? other : cursor->expected,
+                                 split->distrusts_labels,
+                                 qs_stand_in_as_runnable(&model),
+                                 qs_stand_in_as_runnable(&reference),
+                                 &(QsJob){job ? job->cancellable : NULL}};
+  return qs_evaluation_add(evaluation, &sample, error);
 }
 
 gboolean
-qs_trial_run_samples(const QsTrialRun *run, QsEvaluation *evaluation, guint first, guint end,
+qs_trial_run_samples(const QsTrialRun *run, QsTrialPart *part, guint first, guint end,
                      const QsJob *job, GError **error)
 {
-  g_auto(QsSplitCursor) cursor = {run->split, first + qs_evaluation_count(evaluation)};
+  g_auto(QsSplitCursor) cursor = {run->split, first + qs_evaluation_count(part->evaluation)};
+  gboolean looks = run->ending != QS_END_NEVER && !asks_a_program(&run->split->judge->criteria);
 
   while (cursor.next < end) {
     if (!qs_job_report(job, (double)(cursor.next - first) / (end - first), run->stage, error) ||
-        !judge_next(run, &cursor, evaluation, job, error))
+        !judge_next(run, &cursor, part->evaluation, job, error))
       return FALSE;
 
     /* Looking less often as the run goes on keeps this linear. */
-    guint count = qs_evaluation_count(evaluation);
-    if (count >= MIN_SAMPLES && count % (1 + count / 64) == 0) {
-      QsLoss loss = qs_evaluation_sum_up(evaluation);
-      if (may_end(run, &loss, end - first))
-        break;
-    }
+    guint count = qs_evaluation_count(part->evaluation);
+    if (looks && count >= MIN_SAMPLES && count % (1 + count / 64) == 0 &&
+        qs_evaluation_sum_up(part->evaluation, &part->score, NULL, NULL) &&
+        may_end(run, &part->score, end - first))
+      break;
   }
-  return TRUE;
+  return qs_evaluation_sum_up(part->evaluation, &part->score, job, error);
 }

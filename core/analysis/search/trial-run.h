@@ -22,12 +22,16 @@ typedef struct {
   const char *stage;
 } QsTrialRun;
 
-/* Brings @evaluation, which is of the split's samples from @first on, up to @end. */
-gboolean qs_trial_run_samples(const QsTrialRun *run, QsEvaluation *evaluation, guint first,
-                              guint end, const QsJob *job, GError **error);
+/* How a candidate did on the searched or the held-out samples. */
+typedef struct {
+  QsEvaluation *evaluation;
+  QsScore score; /* as of the end of the last run */
+} QsTrialPart;
 
-/* Of all its samples. */
-QsLoss qs_evaluation_sum_up(const QsEvaluation *evaluation);
-/* The most that the expected loss may be. */
-double qs_tune_max_loss(const QsTuneOptions *options);
-gboolean qs_tune_allows(const QsTuneOptions *options, double counted_loss);
+/* Brings @part, which is of the split's samples from @first on, up to @end. */
+gboolean qs_trial_run_samples(const QsTrialRun *run, QsTrialPart *part, guint first, guint end,
+                              const QsJob *job, GError **error);
+
+/* A @loss as a multiple of the most that the reading's budget lets other samples lose, so that
+ * those of several metrics compare. */
+double qs_tune_excess(const QsReading *reading, double loss);

@@ -7,6 +7,8 @@
 
 /* Samples that are enough for the reference itself. */
 #define N_FORMAL_SAMPLES 2
+/* Of the standard error, between what is expected and what is assured. */
+#define MARGIN 1.0
 /* Prices that differ by less do not tell which model is faster. */
 #define CLOSE_PRICES 1.12
 /* A model at this share of the start's price is faster, however wrong prices are. */
@@ -27,8 +29,8 @@ static void
 trial_free(QsTrial *trial)
 {
   g_clear_pointer(&trial->candidate, qs_candidate_unref);
-  qs_evaluation_free(trial->searched);
-  qs_evaluation_free(trial->held_out);
+  qs_evaluation_free(trial->searched.evaluation);
+  qs_evaluation_free(trial->held_out.evaluation);
   g_free(trial);
 }
 
@@ -66,38 +68,76 @@ find_latency(const QsTrials *trials, const QsTrial *trial)
   return base_ms > 0 ? start_ms * trial->price.latency_ms / base_ms : start_ms;
 }
 
+/* What other samples should not exceed by metric @index. Until the trial is checked, its margin is
+ * the one that the held-out samples will leave. @reading: (out): that it goes by */
+static double
+find_assured_loss(const QsTrials *trials, const QsTrial *trial, guint index,
+                  const QsReading **reading)
+{
+  const QsSampleSplit *split = trials->split;
+  const QsScore *searched = &trial->searched.score, *held_out = &trial->held_out.score;
+  double scale = held_out->n_samples > 0
+                     ? 1
+                     : sqrt((double)searched->n_samples / (split->count - split->n_searched));
+
+  *reading = &(held_out->n_samples > 0 ? held_out : searched)->readings[index];
+  return (*reading)->loss.expected + MARGIN * scale * (*reading)->loss.error;
+}
+
+static gboolean
+is_assured(const QsTrials *trials, const QsTrial *trial)
+{
+  for (guint i = 0; i < trials->split->judge->criteria.count; i++) {
+    const QsReading *reading;
+    double loss = find_assured_loss(trials, trial, i, &reading);
+    if (qs_tune_excess(reading, loss) > 1)
+      return FALSE;
+  }
+  return TRUE;
+}
+
+static double
+find_expected_excess(const QsScore *score, guint index)
+{
+  const QsReading *reading = &score->readings[index];
+
+  return score->n_samples > 0 ? qs_tune_excess(reading, reading->loss.expected) : 0;
+}
+
+static void
+judge_trial(const QsTrials *trials, QsTrial *trial, QsCandidate *draft)
+{
+  draft->searched = trial->searched.score;
+  draft->held_out = trial->held_out.score;
+  draft->keeps_budget = qs_score_keeps_budgets(&draft->searched) &&
+                        qs_score_keeps_budgets(&draft->held_out) && !draft->refusal &&
+                        is_assured(trials, trial);
+  trial->loss = -INFINITY;
+  for (guint i = 0; i < trials->split->judge->criteria.count; i++) {
+    const QsReading *reading;
+    double loss = find_assured_loss(trials, trial, i, &reading);
+    draft->assured[i] = draft->held_out.n_samples > 0 ? qs_reading_value_of(reading, loss) : NAN;
+    trial->excesses[i] = qs_tune_excess(reading, loss);
+    /* The search aims by this, so it must show whichever part missed. */
+    if (!draft->keeps_budget)
+      trial->excesses[i] =
+          fmax(trial->excesses[i], fmax(find_expected_excess(&draft->searched, i),
+                                        find_expected_excess(&draft->held_out, i)));
+    trial->loss = fmax(trial->loss, trial->excesses[i]);
+  }
+}
+
 /* Gives the trial a new candidate, with the scores and times so far. */
 static void
 publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft)
 {
   const QsTuneOptions *options = trials->options;
-  QsLoss searched = qs_evaluation_sum_up(trial->searched);
-  QsLoss held_out = qs_evaluation_sum_up(trial->held_out);
-  gboolean is_checked = held_out.n_samples > 0;
-  QsLoss judge = is_checked ? held_out : searched;
 
-  /* Until it is checked, its margin is the one that the held-out samples will leave. */
-  if (!is_checked)
-    judge.error *=
-        sqrt((double)searched.n_samples / (trials->split->count - trials->split->n_searched));
-  trial->loss = qs_loss_assured(&judge);
   draft.config = qs_config_ref(draft.config);
   draft.refusal = g_strdup(draft.refusal);
   draft.latency_ms = find_latency(trials, trial);
   draft.is_measured = trial->race.speed_up > 0;
-  draft.searched = (QsScore){searched.n_samples, options->metric->to_value(searched.counted),
-                             qs_evaluation_sqnr(trial->searched)};
-  draft.held_out = is_checked
-                       ? (QsScore){held_out.n_samples, options->metric->to_value(held_out.counted),
-                                   qs_evaluation_sqnr(trial->held_out)}
-                       : (QsScore){0};
-  draft.assured = is_checked ? options->metric->to_value(trial->loss) : NAN;
-  draft.keeps_budget = qs_tune_allows(options, searched.counted) &&
-                       qs_tune_allows(options, held_out.counted) &&
-                       trial->loss <= qs_tune_max_loss(options) && !draft.refusal;
-  /* The search aims by this, so it must show whichever part missed. */
-  if (!draft.keeps_budget)
-    trial->loss = fmax(trial->loss, fmax(searched.expected, held_out.expected));
+  judge_trial(trials, trial, &draft);
 
   g_autoptr(QsCandidate) old = trial->candidate;
   trial->candidate = g_atomic_rc_box_dup(sizeof draft, &draft);
@@ -198,10 +238,16 @@ is_own_reference(const QsTrials *trials)
 static QsRunner *
 open_runner(const QsTrials *trials, QsVariant *variant)
 {
-  if (trials->options->metric->counts_events)
+  if (qs_judge_counts_events(trials->split->judge))
     qs_graph_allow_winograd(variant->fused);
   return qs_runner_new_as_is(trials->split->model, g_steal_pointer(&variant->fused),
                              trials->options->n_threads);
+}
+
+static QsTrialPart
+start_part(const QsTrials *trials)
+{
+  return (QsTrialPart){qs_evaluation_new(trials->split->judge, QS_KEEP_READINGS)};
 }
 
 QsTrial *
@@ -225,8 +271,8 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
                      .race.speed_up = index == 0 && trials->finalists,
                      .has_raced_out = !trials->finalists,
                      .predicted_noise = NAN,
-                     .searched = qs_evaluation_new(trials->options->metric),
-                     .held_out = qs_evaluation_new(trials->options->metric)};
+                     .searched = start_part(trials),
+                     .held_out = start_part(trials)};
   gboolean is_reference = !variant->configured->differs && is_own_reference(trials) &&
                           !qs_graph_has_integers(split->model->graph);
   guint count = is_reference ? MIN(N_FORMAL_SAMPLES, split->n_kept) : split->n_kept;
@@ -235,7 +281,7 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
   const QsTrialRun run = {split, runner,
                           .ending = trials->was_misled ? QS_END_ON_MISS : QS_END_ON_VERDICT,
                           .stage = stage};
-  if (!qs_trial_run_samples(&run, trial->searched, 0, count, job, error))
+  if (!qs_trial_run_samples(&run, &trial->searched, 0, count, job, error))
     return NULL;
 
   g_autoptr(QsConfig) copy = qs_config_copy(config);
@@ -251,10 +297,10 @@ qs_trials_try(QsTrials *trials, const QsConfig *config, const QsJob *job, GError
 }
 
 static void
-start_over(const QsTrials *trials, QsEvaluation **evaluation)
+start_over(const QsTrials *trials, QsTrialPart *part)
 {
-  qs_evaluation_free(*evaluation);
-  *evaluation = qs_evaluation_new(trials->options->metric);
+  qs_evaluation_free(part->evaluation);
+  *part = start_part(trials);
 }
 
 /* The held-out samples come first, since the others cannot make up for a miss there. */
@@ -269,23 +315,19 @@ run_all(QsTrials *trials, QsTrial *trial, QsTrialRun run, const QsJob *job, GErr
   run.ending = was_kept ? QS_END_ON_MISS : QS_END_NEVER;
   if (run.session)
     start_over(trials, &trial->held_out);
-  if (!qs_trial_run_samples(&run, trial->held_out, split->n_searched, split->count,
+  if (!qs_trial_run_samples(&run, &trial->held_out, split->n_searched, split->count,
                             qs_sub_job_init(&part, job, 0, share), error))
     return FALSE;
-
-  QsLoss held_out = qs_evaluation_sum_up(trial->held_out);
-  if (!was_kept || (qs_tune_allows(trials->options, held_out.counted) &&
-                    qs_loss_assured(&held_out) <= qs_tune_max_loss(trials->options))) {
+  if (!was_kept || (qs_score_keeps_budgets(&trial->held_out.score) && is_assured(trials, trial))) {
     if (run.session)
       start_over(trials, &trial->searched);
-    if (!qs_trial_run_samples(&run, trial->searched, 0, split->n_searched,
+    if (!qs_trial_run_samples(&run, &trial->searched, 0, split->n_searched,
                               qs_sub_job_init(&part, job, share, 1), error))
       return FALSE;
   }
-  trials->was_misled |=
-      was_kept && !qs_tune_allows(trials->options, qs_evaluation_sum_up(trial->searched).counted);
+  trials->was_misled |= was_kept && !qs_score_keeps_budgets(&trial->searched.score);
   trial->is_checked =
-      qs_evaluation_count(trial->searched) + qs_evaluation_count(trial->held_out) == split->count;
+      trial->searched.score.n_samples + trial->held_out.score.n_samples == split->count;
   publish(trials, trial, *trial->candidate);
   return TRUE;
 }

@@ -11,10 +11,13 @@ typedef struct {
   QsRace race;            /* against the start; zero until it is timed */
   gboolean has_raced_out; /* that is good enough to promise */
   gboolean is_checked;    /* on every sample */
-  double loss;            /* that it can be counted on to stay within, by the samples so far */
+  /* The loss that it can be counted on to stay within, by the samples so far, as a multiple of what
+   * the budget allows: for each metric, and the largest. */
+  double excesses[QS_MAX_METRICS];
+  double loss;
   double predicted_noise; /* for the search to fill in; else NAN */
-  QsEvaluation *searched;
-  QsEvaluation *held_out;
+  QsTrialPart searched;
+  QsTrialPart held_out;
 } QsTrial;
 
 typedef struct {

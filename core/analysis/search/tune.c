@@ -21,6 +21,8 @@
 #define LEAST_GAIN 0.025
 /* The search aims a little inside the budget, and further with each miss in a row. */
 #define AIM 0.95
+/* Of a loss over its budget; it stands for an overflow. */
+#define MAX_EXCESS 1e6
 /* An output of few numbers needs more samples to show a group's noise. */
 #define FEW_NUMBERS 64
 #define RANKING_SAMPLES 4
@@ -71,11 +73,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 static guint
 count_ranking_samples(const Search *search)
 {
-  const GPtrArray *outputs = search->model->graph->outputs;
+  const QsCase *judged = &search->split->judge->judged;
   gint64 count = 0;
 
-  for (guint i = 0; i < outputs->len; i++) {
-    const QsShape *shape = &((const QsValue *)outputs->pdata[i])->type.shape;
+  for (guint i = 0; i < judged->n_outputs; i++) {
+    const QsShape *shape = &qs_case_output(judged, i)->type.shape;
     gint64 known = 1;
     for (int axis = 0; axis < shape->rank; axis++)
       known = MIN(known * CLAMP(shape->dims[axis], 1, FEW_NUMBERS), FEW_NUMBERS);
@@ -215,7 +217,6 @@ static gboolean
 prepare(Search *search, const QsConfig *config, GError **error)
 {
   const QsTuneOptions *options = search->options;
-  const QsModel *reference = config->reference_model ? config->reference_model : search->model;
 
   search->engine = qs_engine_open(options->engine, &config->parsed_target, search->job, error);
   if (!search->engine)
@@ -223,9 +224,8 @@ prepare(Search *search, const QsConfig *config, GError **error)
 
   const QsCalibration *given =
       qs_calibration_fits(search->model, config, NULL) ? config->calibration : NULL;
-  search->split =
-      qs_sample_split_new(search->model, reference, given, options, search->max_bytes / 2,
-                          qs_sub_job_init(&search->part, search->job, 0, 0.01), error);
+  search->split = qs_sample_split_new(search->model, config, given, options, search->max_bytes / 2,
+                                      qs_sub_job_init(&search->part, search->job, 0, 0.01), error);
   if (!search->split)
     return FALSE;
 
@@ -255,12 +255,29 @@ prepare(Search *search, const QsConfig *config, GError **error)
   return TRUE;
 }
 
+/* The power of the noise with which a metric's loss grows. Events such as changed classes go with
+ * the size of the error, which is the root of the noise. */
+static double
+find_power(const Search *search, guint metric)
+{
+  return search->split->judge->criteria.items[metric].metric->counts_events ? 0.5 : 1;
+}
+
+/* The noise of @trial as a multiple of what a metric's budget allows. */
+static double
+find_noise_excess(const Search *search, const QsTrial *trial, guint metric)
+{
+  return pow(CLAMP(trial->excesses[metric], 0, MAX_EXCESS), 1 / find_power(search, metric));
+}
+
+/* Each metric has a say by how far @bottom, the cheapest assignment, is from its budget. */
 static gboolean
-measure_groups(Search *search, GError **error)
+measure_groups(Search *search, const QsTrial *bottom, GError **error)
 {
   guint count = count_ranking_samples(search);
   g_autoptr(QsSamples) samples = qs_sample_split_dup_closest_calls(search->split, count);
   QsSweep sweep = {search->model,
+                   search->split->judge,
                    samples,
                    count,
                    .cost_model = search->space->cost_model,
@@ -269,6 +286,8 @@ measure_groups(Search *search, GError **error)
                    .stage = _("Ranking the nodes"),
                    .allows_winograd = TRUE};
 
+  for (guint i = 0; i < sweep.judge->criteria.count; i++)
+    sweep.says[i] = find_noise_excess(search, bottom, i);
   search->has_ranked = TRUE;
   return qs_surrogate_measure(search->surrogate, search->cheapest_cost, &sweep,
                               begin(search, estimate_ranking(search)), error);
@@ -281,7 +300,6 @@ aim(const Search *search)
 {
   const QsTrial *missed = NULL, *kept = NULL;
   const GPtrArray *all = search->trials->all;
-  double wanted = qs_tune_max_loss(search->options);
   guint n_misses = 0;
 
   for (guint i = 0; i < all->len; i++) {
@@ -302,13 +320,13 @@ aim(const Search *search)
   if (!missed)
     return 0;
 
-  /* Events such as changed classes go with the size of the error, which is the root of the noise.
-   */
-  double power = search->options->metric->counts_events ? 0.5 : 1;
-  double excess = CLAMP(missed->loss / wanted, 1, 1e6);
+  guint worst = 0;
+  for (guint i = 1; i < search->split->judge->criteria.count; i++)
+    worst = missed->excesses[i] > missed->excesses[worst] ? i : worst;
+
+  double power = find_power(search, worst), excess = CLAMP(missed->loss, 1, MAX_EXCESS);
   if (kept && kept->loss > 0 && kept->predicted_noise > 0 && missed->loss > kept->loss)
-    power =
-        log(excess * wanted / kept->loss) / log(missed->predicted_noise / kept->predicted_noise);
+    power = log(excess / kept->loss) / log(missed->predicted_noise / kept->predicted_noise);
   return missed->predicted_noise * pow(excess, -1 / power) *
          pow(AIM, MAX(n_misses * n_misses / 2, 1));
 }
@@ -344,7 +362,7 @@ close_in(Search *search, QsTrial *bottom, GError **error)
     QsPrecision safe =
         search->options->objective == QS_MINIMIZE_SIZE ? QS_PRECISION_FP16 : QS_PRECISION_DYNAMIC;
     if ((qs_search_space_offers(search->space, safe) && !try_default(search, safe, error)) ||
-        !measure_groups(search, error))
+        !measure_groups(search, bottom, error))
       return FALSE;
     bottom->predicted_noise = qs_surrogate_noise(search->surrogate, search->cheapest);
   }
@@ -427,9 +445,6 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
                            .quiet = {job ? job->cancellable : NULL}};
   g_autoptr(GError) failure = NULL;
 
-  if (options->metric->needs_labels && !qs_samples_have_labels(options->samples))
-    return QS_FAIL_NULL(error, QS_ERROR_DATA,
-                        _("A budget of labelled accuracy needs samples with labels"));
   if (!qs_job_report(job, 0, _("Preparing"), error) || !prepare(&search, config, error))
     return NULL;
   if (!run_search(&search, &failure) &&

@@ -5,7 +5,7 @@
 #include "core/analysis/search/cost-model.h"
 #include "core/config/config.h"
 #include "core/engines/engine.h"
-#include "core/metrics/metric.h"
+#include "core/metrics/evaluation.h"
 #include "core/samples/samples.h"
 
 #define QS_TUNE_MEMORY ((gsize)1 << 30)
@@ -14,12 +14,6 @@ typedef enum {
   QS_MINIMIZE_LATENCY,
   QS_MINIMIZE_SIZE,
 } QsObjective;
-
-typedef struct {
-  guint n_samples; /* 0 if it was not measured */
-  double value;    /* in the metric's unit, as counted on the samples */
-  double sqnr_db;  /* whatever the metric; as in profile.h */
-} QsScore;
 
 /* A config that was tried. Reference-counted and unchanging. */
 typedef struct {
@@ -35,10 +29,10 @@ typedef struct {
   QsLayerCounts layers;
   QsScore searched;
   QsScore held_out; /* only for those that came into question */
-  /* What other samples should reach: a smooth estimate from the held-out ones, with a margin. NAN
-   * without them. */
-  double assured;
-  gboolean keeps_budget; /* by all three, as far as they are known */
+  /* For each metric, what other samples should reach: a smooth estimate from the held-out ones,
+   * with a margin. NAN without them. */
+  double assured[QS_MAX_METRICS];
+  gboolean keeps_budget; /* each budget, by all three, as far as they are known */
 } QsCandidate;
 
 QsCandidate *qs_candidate_ref(QsCandidate *candidate);
@@ -49,9 +43,8 @@ void qs_candidate_unref(QsCandidate *candidate);
 typedef void (*QsCandidateFunc)(QsCandidate *candidate, gpointer user_data);
 
 typedef struct {
-  QsSamples *samples; /* a third of them is held out; with labels if the metric needs them */
-  const QsMetric *metric;
-  double budget;
+  QsSamples *samples;  /* a third of them is held out; with labels if a metric needs them */
+  QsCriteria criteria; /* with at least one budget */
   QsObjective objective;
   guint max_samples; /* 0 for all */
   gsize max_bytes;   /* for the samples and tensors that are kept; 0 for QS_TUNE_MEMORY */
@@ -93,9 +86,9 @@ QsTuneResult *qs_tune(QsModel *model, const QsConfig *config, const QsTuneOption
                       const QsJob *job, GError **error);
 void qs_tune_result_free(QsTuneResult *result);
 
-/* Why @result is no plain success, or cannot be relied on. Of @options, only the metric and the
- * budget count. Returns: (nullable) (transfer full): whole sentences */
-char *qs_tune_dup_warning(const QsTuneOptions *options, const QsTuneResult *result);
+/* Why @result is no plain success, or cannot be relied on.
+ * Returns: (nullable) (transfer full): whole sentences */
+char *qs_tune_dup_warning(const QsTuneResult *result);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsCandidate, qs_candidate_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsTuneResult, qs_tune_result_free)

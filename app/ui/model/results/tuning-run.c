@@ -25,7 +25,7 @@ qs_tuning_run_new(const QsContext *context)
 {
   QsTuningRun *self = g_new(QsTuningRun, 1);
 
-  *self = (QsTuningRun){*context, {qs_metrics[0], qs_metrics[0]->budget.usual}};
+  *self = (QsTuningRun){*context, {QS_BUDGET(qs_metrics[0], qs_metrics[0]->budget.usual)}};
   start_over(self);
   return self;
 }
@@ -86,14 +86,12 @@ static gpointer
 tune(const QsTask *task, const QsJob *job, GError **error)
 {
   const Request *request = task->request;
-  const QsTuneOptions options = {.metric = request->goal.metric,
-                                 .budget = request->goal.budget,
-                                 .objective = request->goal.objective,
-                                 .found = post_candidate,
-                                 .user_data = (gpointer)job};
+  const QsTuneOptions options = {
+      .objective = request->goal.objective, .found = post_candidate, .user_data = (gpointer)job};
   QsProject project = task->project;
 
   project.samples = request->samples;
+  project.criteria = request->goal.criteria;
   project.max_samples = 0; /* the window's limit is for profiles */
   return qs_project_tune(&project, options, request->goal.keeps_pins, job, error);
 }
@@ -117,8 +115,7 @@ accept_tuning(gpointer owner, const QsTask *task, gpointer data)
 {
   QsTuningRun *self = owner;
   const QsTuneResult *result = data;
-  g_autofree char *warning = qs_tune_dup_warning(
-      &(QsTuneOptions){.metric = self->goal.metric, .budget = self->goal.budget}, result);
+  g_autofree char *warning = qs_tune_dup_warning(result);
 
   g_ptr_array_set_size(self->candidates.value, 0);
   for (guint i = 0; i < result->candidates->len; i++)

@@ -1,0 +1,46 @@
+#include "app/view/readings.h"
+
+#include <glib/gi18n-lib.h>
+
+char *
+qs_format_reading(const QsReading *reading)
+{
+  return qs_metric_word_with_error(reading->metric, reading->metric->as_value, reading->value,
+                                   reading->error);
+}
+
+char *
+qs_format_score(const QsScore *score)
+{
+  GString *text = g_string_new(NULL);
+
+  for (const QsReading *reading = score->readings; reading < score->readings + score->n_readings;
+       reading++) {
+    g_autofree char *words = qs_metric_word_with_error(reading->metric, reading->metric->as_score,
+                                                       reading->value, reading->error);
+    g_string_append_printf(text, "%s%s", text->len > 0 ? ", " : "", words);
+  }
+  return g_string_free(text, FALSE);
+}
+
+char *
+qs_format_figures(const QsReading *reading)
+{
+  const QsMetric *metric = reading->metric;
+
+  if (!metric->figure)
+    return NULL;
+
+  g_autofree char *figure = qs_metric_word(metric, metric->as_figure, reading->loss.figure, NULL);
+  g_autofree char *before =
+      qs_metric_word(metric, "{number}", reading->loss.reference_figure, NULL);
+  return g_strdup_printf(_("%s, from %s"), figure, before);
+}
+
+char *
+qs_format_budget(const QsMetric *metric, double budget)
+{
+  g_autofree char *value = qs_metric_word(metric, metric->as_value, budget, NULL);
+
+  return g_strdup_printf(metric->higher_is_better ? _("at least %s") : _("at most %s"), value);
+}
