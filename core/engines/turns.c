@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define MIN_TURNS 4
-#define MAX_TURNS 64
+#define MAX_TURNS 128
 /* A turn is long enough for its median to be that of a model with warm caches. */
 #define TURN_MS 20.0
 #define MIN_RUNS 2
@@ -32,7 +32,7 @@ take_turn(QsEngineSession *session, GPtrArray *feeds, double *latency_ms, const 
 
 gboolean
 qs_race_sessions(QsEngineSession *first, QsEngineSession *second, GPtrArray *feeds,
-                 double wanted_error, double max_ms, QsRace *race, const QsJob *job, GError **error)
+                 QsRaceEnd *is_over, QsRace *race, const QsJob *job, GError **error)
 {
   QsEngineSession *const sessions[] = {first, second};
   double last_ms[2] = {0}, first_ms[MAX_TURNS], ratios[MAX_TURNS], start = qs_now_ms();
@@ -51,7 +51,7 @@ qs_race_sessions(QsEngineSession *first, QsEngineSession *second, GPtrArray *fee
     QsSummary ratio = qs_summarize(ratios, turn);
     *race = (QsRace){qs_summarize(first_ms, turn).median, ratio.median,
                      SPREAD_TO_ERROR * ratio.spread / ratio.median / sqrt(turn)};
-    if (turn >= MIN_TURNS && (race->error < wanted_error || qs_now_ms() - start > max_ms))
+    if (turn >= MIN_TURNS && is_over(race, turn, qs_now_ms() - start))
       break;
   }
   return TRUE;

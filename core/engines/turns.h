@@ -10,8 +10,9 @@ typedef struct {
   double error;    /* the standard error of that, as a share of it */
 } QsRace;
 
-/* Goes on until the error is under @wanted_error, or for about @max_ms if that comes first. Both
- * sessions may be the same. */
+/* Says whether @race, after @n_turns and @elapsed_ms, tells enough. */
+typedef gboolean QsRaceEnd(const QsRace *race, guint n_turns, double elapsed_ms);
+
+/* Both sessions may be the same. */
 gboolean qs_race_sessions(QsEngineSession *first, QsEngineSession *second, GPtrArray *feeds,
-                          double wanted_error, double max_ms, QsRace *race, const QsJob *job,
-                          GError **error);
+                          QsRaceEnd *is_over, QsRace *race, const QsJob *job, GError **error);

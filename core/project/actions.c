@@ -38,8 +38,7 @@ qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note, co
 {
   QsSamples *own = project->calibration_samples;
   const QsCalibrationOptions options = {own ? own : project->samples,
-                                        !own && (flags & QS_CALIBRATE_TO_JUDGE),
-                                        .n_threads = project->n_threads};
+                                        !own && (flags & QS_CALIBRATE_TO_JUDGE)};
   g_autoptr(QsConfig) config = qs_config_copy(project->config);
 
   *note = NULL;

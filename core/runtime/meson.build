@@ -5,6 +5,7 @@ runtime_lib = static_library(
     'bind.c',
     'buffer.c',
     'convert.c',
+    'cores.c',
     'execute.c',
     'loop.c',
     'memory.c',

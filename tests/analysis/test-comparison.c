@@ -140,7 +140,7 @@ test_equals_its_own_file(gconstpointer name)
   g_autoptr(QsModel) model = qs_onnx_read(path, NULL, NULL);
   g_autoptr(QsSamples) samples = qs_samples_new_random(model->graph, 2, NULL);
   g_autoptr(QsCalibration) calibration =
-      qs_calibrate(model, &(QsCalibrationOptions){samples, .n_threads = 1}, NULL, NULL);
+      qs_calibrate(model, &(QsCalibrationOptions){samples}, NULL, NULL);
   g_autoptr(QsConfig) config = qs_config_new();
   g_autofree char *written = NULL;
 

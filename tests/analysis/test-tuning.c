@@ -98,11 +98,13 @@ test_batches_and_threads_change_nothing(Example *example, gconstpointer unused)
 {
   QsSensitivityOptions options = {example->samples, .max_samples = 3, .n_threads = 1,
                                   .ops = (const char *[]){"Gemm", NULL}};
+
+  g_setenv("QS_JOBS", "1", TRUE);
   g_autoptr(QsSensitivity) at_once =
       qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
 
   options.max_bytes = 1;
-  options.n_threads = 2;
+  g_setenv("QS_JOBS", "2", TRUE);
   g_autoptr(QsSensitivity) one_by_one =
       qs_measure_sensitivity(example->model, example->config, &options, NULL, NULL);
   guint n_measured = 0;

@@ -26,7 +26,13 @@ EXAMPLE_SAMPLES = ROOT / "data/example/fashion.samples.npz"
 EXAMPLE_LABELS = ROOT / "data/example/fashion.labels.npy"
 
 # The runtimes that a command finds are those that the tests import, whatever else is installed.
-CLI_VARIABLES = {"G_DEBUG": "fatal-warnings", "LANGUAGE": "en", "QS_ENGINE_LIBRARY": sys.prefix}
+# The tests keep every core busy by themselves.
+CLI_VARIABLES = {
+    "G_DEBUG": "fatal-warnings",
+    "LANGUAGE": "en",
+    "QS_ENGINE_LIBRARY": sys.prefix,
+    "QS_JOBS": "1",
+}
 
 Argument = str | int | Path
 Arrays = Mapping[str, np.ndarray]

@@ -1,7 +1,7 @@
 runtime_test_deps = [runtime_dep, support_dep]
 runtime_fixture = static_library('qs-runtime-fixture', 'fixture.c', dependencies: runtime_test_deps)
 
-foreach name : ['integer', 'malformed', 'mutants', 'operator-list', 'packing', 'phases', 'plan', 'view']
+foreach name : ['cores', 'integer', 'malformed', 'mutants', 'operator-list', 'packing', 'phases', 'plan', 'view']
   exe = executable(
     'test-' + name,
     'test-' + name + '.c',

@@ -230,7 +230,7 @@ qs_calibrate(const QsModel *model, const QsCalibrationOptions *options, const Qs
   draw_samples(&c);
   double middle = c.n_drawn / (c.n_drawn + RUNS_PER_TRIAL_SAMPLE * count_tried(&c));
   if (!qs_job_report(job, 0, _("Calibrating"), error) ||
-      !(c.observer = qs_tensor_observer_new(model, c.n_drawn, options->n_threads, job, error)) ||
+      !(c.observer = qs_tensor_observer_new(model, c.n_drawn, job, error)) ||
       !(c.hash = qs_model_dup_hash(model, error)) ||
       !fit_without_outliers(&c, qs_sub_job_init(&part, job, 0, middle), error))
     return NULL;
@@ -239,9 +239,8 @@ qs_calibrate(const QsModel *model, const QsCalibrationOptions *options, const Qs
   g_autoptr(GArray) indices = list_samples(&c, ROLE_TRIED);
   g_autoptr(QsSamples) tried = dup_samples(&c, indices);
   g_clear_pointer(&c.observer, qs_tensor_observer_free);
-  if (!calibration ||
-      !qs_prove_auto_options(model, c.untried, tried, c.expected, options->n_threads,
-                             qs_sub_job_init(&part, job, middle, 1), error))
+  if (!calibration || !qs_prove_auto_options(model, c.untried, tried, c.expected,
+                                             qs_sub_job_init(&part, job, middle, 1), error))
     return NULL;
 
   memcpy(calibration->rejects, c.untried->rejects, sizeof calibration->rejects);

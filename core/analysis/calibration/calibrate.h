@@ -12,7 +12,6 @@ typedef struct {
   QsSamples *samples;
   gboolean holds_out; /* the samples are also to judge the model, so a third stays unseen */
   guint max_samples;  /* to fit on, with no others run; 0 for all */
-  guint n_threads;
 } QsCalibrationOptions;
 
 /* Runs the source model, and takes the statistics of every float tensor; so the result serves any

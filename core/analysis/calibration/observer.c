@@ -5,6 +5,7 @@
 #include "core/graph/body.h"
 #include "core/passes/common/constants.h"
 #include "core/quantize/numerics/filters.h"
+#include "core/runtime/cores.h"
 #include "core/runtime/view.h"
 
 #include <float.h>
@@ -44,10 +45,9 @@ free_tensor(gpointer data)
 }
 
 QsTensorObserver *
-qs_tensor_observer_new(const QsModel *model, guint n_samples, guint n_threads, const QsJob *job,
-                       GError **error)
+qs_tensor_observer_new(const QsModel *model, guint n_samples, const QsJob *job, GError **error)
 {
-  QsRunner *runner = qs_runner_new(model, model->graph, NULL, n_threads, job, error);
+  QsRunner *runner = qs_runner_new(model, model->graph, NULL, qs_count_cores(), job, error);
 
   if (!runner)
     return NULL;

@@ -6,8 +6,8 @@
 typedef struct QsTensorObserver QsTensorObserver;
 
 /* For @n_samples, each known by its place among them. Returns: (transfer full) */
-QsTensorObserver *qs_tensor_observer_new(const QsModel *model, guint n_samples, guint n_threads,
-                                         const QsJob *job, GError **error);
+QsTensorObserver *qs_tensor_observer_new(const QsModel *model, guint n_samples, const QsJob *job,
+                                         GError **error);
 void qs_tensor_observer_free(QsTensorObserver *observer);
 
 /* Runs the sample at @place. Unless @is_counted, only its extremes are noted.

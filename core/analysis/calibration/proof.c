@@ -2,6 +2,7 @@
 
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
+#include "core/runtime/cores.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -27,7 +28,6 @@ typedef struct {
   QsConfig *config;
   QsSamples *samples;
   const GPtrArray *expected;
-  guint n_threads;
   QsJob job;
 } Proof;
 
@@ -49,7 +49,7 @@ contender_new(const Proof *proof)
   Contender *contender = g_new0(Contender, 1);
 
   if (configured && configured->differs)
-    contender->runner = qs_runner_new(proof->model, configured->graph, &builtin, proof->n_threads,
+    contender->runner = qs_runner_new(proof->model, configured->graph, &builtin, qs_count_cores(),
                                       &proof->job, NULL);
   contender->reader = qs_sample_reader_new(proof->samples);
   contender->errors = g_new0(QsOutputError, proof->model->graph->outputs->len);
@@ -109,12 +109,11 @@ proves_itself(const Proof *proof, QsAutoOption option, Contender *with, Contende
 /* The trials have a config of their own, so that one calibration serves all of the user's. */
 gboolean
 qs_prove_auto_options(const QsModel *model, QsCalibration *calibration, QsSamples *samples,
-                      const GPtrArray *expected, guint n_threads, const QsJob *job, GError **error)
+                      const GPtrArray *expected, const QsJob *job, GError **error)
 {
   g_autoptr(QsConfig) config = qs_config_new();
   g_autoptr(Contender) best = NULL;
-  const Proof proof = {model,    config,    samples,
-                       expected, n_threads, {job ? job->cancellable : NULL}};
+  const Proof proof = {model, config, samples, expected, {job ? job->cancellable : NULL}};
 
   config->samples = calibration->preparation.options;
   qs_config_set_calibration(config, calibration);

@@ -8,5 +8,4 @@
  * @expected: for each sample, the model's outputs as real numbers; with none, nothing is proven.
  * Fails only when it is cancelled. */
 gboolean qs_prove_auto_options(const QsModel *model, QsCalibration *calibration, QsSamples *samples,
-                               const GPtrArray *expected, guint n_threads, const QsJob *job,
-                               GError **error);
+                               const GPtrArray *expected, const QsJob *job, GError **error);

@@ -222,7 +222,7 @@ measure(QsProfile *profile, const QsProfileOptions *options, QsSamples *samples,
   profile->engine = *qs_engine_info(engine);
 
   const QsCalibration *given = config->calibration;
-  const QsCalibrationOptions fitting = {samples, TRUE, .n_threads = profile->n_threads};
+  const QsCalibrationOptions fitting = {samples, TRUE};
   /* Random numbers must stand in where nothing runs without ranges, and are of no other use. */
   if ((!profile->random_samples || qs_needs_calibration(profile->model, config)) &&
       !qs_calibrate_if_needed(profile->model, config, &fitting,

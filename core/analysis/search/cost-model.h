@@ -11,6 +11,8 @@ struct QsCostModel {
   gboolean (*time)(QsCostModel *self, QsVariant *const *variants, guint count, double *latency_ms,
                    const QsJob *job, GError **error);
   void (*free)(QsCostModel *self);
+  /* (nullable): what @variant takes at least, by what is known without measuring. */
+  double (*find_least_time)(QsCostModel *self, const QsVariant *variant);
 };
 
 static inline void

@@ -12,7 +12,7 @@
 #define MAX_RUNS 6
 #define MACS_TO_RUN 1e9
 /* Rivals are profiled twice, in turns, unless the first time took longer than this. */
-#define SECOND_TURN_MS 1000.0
+#define SECOND_TURN_MS 400.0
 
 typedef struct {
   QsCostModel cost_model;
@@ -139,6 +139,7 @@ measure(Prices *prices, Pricing *pricing, const QsJob *job, GError **error)
   return TRUE;
 }
 
+/* Those without a price count as nothing. */
 static double
 sum_steps(const Prices *prices, const Pricing *pricing)
 {
@@ -148,7 +149,17 @@ sum_steps(const Prices *prices, const Pricing *pricing)
     return INFINITY;
   QS_FOR_EACH_NODE (step, pricing->variant->fixed)
     for (QsCharge charge = 0; charge < QS_N_CHARGES; charge++)
-      sum += qs_price_list_get(prices->list, &pricing->items[step->handle][charge]);
+      sum += fmax(qs_price_list_get(prices->list, &pricing->items[step->handle][charge]), 0);
+  return sum;
+}
+
+static double
+find_least_time(QsCostModel *self, const QsVariant *variant)
+{
+  Pricing pricing = begin_pricing((Prices *)self, variant);
+  double sum = sum_steps((Prices *)self, &pricing);
+
+  clear_pricing(&pricing);
   return sum;
 }
 
@@ -192,6 +203,7 @@ qs_engine_prices_new(QsEngine *engine, const QsModel *model, guint n_threads)
   if (qs_engine_info_is_builtin(qs_engine_info(engine)))
     return qs_step_times_new(model, n_threads);
 
-  const Prices prices = {{time_variants, free_prices}, engine, n_threads, qs_price_list_new()};
+  const Prices prices = {
+      {time_variants, free_prices, find_least_time}, engine, n_threads, qs_price_list_new()};
   return g_memdup2(&prices, sizeof prices);
 }

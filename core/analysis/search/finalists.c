@@ -2,11 +2,16 @@
 
 #include "core/analysis/common/configured-model.h"
 
-/* The standard error of a speed-up, as a share of it, and the time that it may take. */
-#define ERROR_TO_RANK 0.02
+/* Two sessions of one model differ by up to this much, so a smaller gain may not come true. */
+#define LEAST_SPEED_UP 1.04
+/* The standard error of a speed-up, as a share of it, that is good enough. */
+#define WANTED_ERROR 0.02
+/* The error that fewer turns show is itself too uncertain. */
+#define TURNS_TO_PROMISE 6
 #define MS_TO_RANK 300.0
-#define ERROR_TO_PROMISE 0.01
 #define MS_TO_PROMISE 1500.0
+/* On a busy machine, it can take this long to see whether a model is faster at all. */
+#define MS_TO_DECIDE 5000.0
 
 typedef struct {
   QsConfig *config;
@@ -79,15 +84,30 @@ qs_finalists_start_ms(const QsFinalists *self)
 }
 
 static gboolean
+is_ranked(const QsRace *race, guint n_turns, double elapsed_ms)
+{
+  return race->error < WANTED_ERROR || elapsed_ms > MS_TO_RANK;
+}
+
+static gboolean
+is_promised(const QsRace *race, guint n_turns, double elapsed_ms)
+{
+  gboolean is_decided = race->speed_up < LEAST_SPEED_UP || qs_race_shows_gain(race, TRUE);
+
+  if (!is_decided && race->error > WANTED_ERROR / 4)
+    return elapsed_ms > MS_TO_DECIDE;
+  return elapsed_ms > MS_TO_PROMISE || (n_turns >= TURNS_TO_PROMISE && race->error < WANTED_ERROR);
+}
+
+static gboolean
 run_race(QsFinalists *self, const QsConfig *config, gboolean is_final, QsRace *race,
          const QsJob *job, GError **error)
 {
   QsEngineSession *start = qs_finalists_load(self, self->start.config, job, error);
   QsEngineSession *rival = start ? qs_finalists_load(self, config, job, error) : NULL;
 
-  if (!rival ||
-      !qs_race_sessions(start, rival, self->feeds, is_final ? ERROR_TO_PROMISE : ERROR_TO_RANK,
-                        is_final ? MS_TO_PROMISE : MS_TO_RANK, race, job, error))
+  if (!rival || !qs_race_sessions(start, rival, self->feeds, is_final ? is_promised : is_ranked,
+                                  race, job, error))
     return FALSE;
   self->start_ms = race->first_ms;
   return TRUE;
@@ -112,7 +132,7 @@ qs_finalists_race(QsFinalists *self, const QsConfig *config, gboolean is_final, 
 }
 
 gboolean
-qs_race_is_final(const QsRace *race)
+qs_race_shows_gain(const QsRace *race, gboolean surely)
 {
-  return race->error < ERROR_TO_PROMISE;
+  return race->speed_up * (surely ? 1 - 2 * race->error : 1) >= LEAST_SPEED_UP;
 }

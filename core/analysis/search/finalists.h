@@ -18,8 +18,8 @@ double qs_finalists_start_ms(const QsFinalists *finalists);
 /* Times the start and @config in turns, well enough to rank it or, if @is_final, to promise it. */
 gboolean qs_finalists_race(QsFinalists *finalists, const QsConfig *config, gboolean is_final,
                            QsRace *race, const QsJob *job, GError **error);
-/* Whether no longer race is needed. */
-gboolean qs_race_is_final(const QsRace *race);
+/* Whether the rival is faster by enough to count; if @surely, also beyond the race's error. */
+gboolean qs_race_shows_gain(const QsRace *race, gboolean surely);
 
 /* Returns: (transfer none): good until the next call with another config */
 QsEngineSession *qs_finalists_load(QsFinalists *finalists, const QsConfig *config, const QsJob *job,

@@ -30,9 +30,10 @@ static gboolean
 try_change(GreedySearch *search, const guint8 *assignment, double least_gain, const QsJob *job,
            GError **error)
 {
-  double cost = qs_search_space_cost(search->space, assignment, job, error);
+  double ceiling = search->cost * (1 - least_gain);
+  double cost = qs_search_space_cost_under(search->space, assignment, ceiling, job, error);
 
-  if (cost < search->cost * (1 - least_gain)) {
+  if (cost < ceiling) {
     memcpy(search->assignment, assignment, search->space->n_groups);
     search->cost = cost;
     search->changed = TRUE;

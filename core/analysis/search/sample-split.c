@@ -4,6 +4,7 @@
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/search/variant.h"
 #include "core/metrics/decisions.h"
+#include "core/runtime/cores.h"
 
 #include <glib/gi18n-lib.h>
 #include <stdlib.h>
@@ -168,7 +169,7 @@ qs_sample_split_new(const QsModel *model, const QsConfig *config, const QsCalibr
   static const QsTargetChoice builtin = {&qs_target_builtin};
   gboolean fuses = qs_judge_counts_events(split->judge) && !qs_graph_has_integers(reference->graph);
   split->reference = qs_runner_new(reference, reference->graph, fuses ? &builtin : NULL,
-                                   options->n_threads, job, error);
+                                   qs_count_cores(), job, error);
 
   gsize n_bytes = split->reference ? weigh_sample(split, job, error) : 0;
   if (n_bytes == 0 || (calibration && calibration->seen->len > 0 &&

@@ -308,9 +308,10 @@ qs_search_space_price_variant(QsSearchSpace *space, QsVariant *variant, QsPrice 
 }
 
 double
-qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
-                     GError **error)
+qs_search_space_cost_under(QsSearchSpace *space, const guint8 *assignment, double ceiling,
+                           const QsJob *job, GError **error)
 {
+  QsCostModel *prices = space->cost_model;
   g_autoptr(GBytes) key = g_bytes_new(assignment, space->n_groups);
   const QsPrice *known = g_hash_table_lookup(space->prices, key);
   QsPrice price;
@@ -320,8 +321,19 @@ qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob
 
   g_autoptr(QsConfig) config = qs_search_space_dup_config(space, assignment);
   g_autoptr(QsVariant) variant = qs_variant_new(space->model, config, space->feeds, job, error);
+  if (variant && isfinite(ceiling) && prices->find_least_time &&
+      qs_search_space_weigh(space, prices->find_least_time(prices, variant),
+                            qs_variant_count_bytes(variant)) >= ceiling)
+    return INFINITY;
   if (!variant || !qs_search_space_price_variant(space, variant, &price, job, error))
     return NAN;
   g_hash_table_insert(space->prices, g_steal_pointer(&key), g_memdup2(&price, sizeof price));
   return price.cost;
+}
+
+double
+qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
+                     GError **error)
+{
+  return qs_search_space_cost_under(space, assignment, INFINITY, job, error);
 }

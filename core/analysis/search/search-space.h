@@ -70,5 +70,8 @@ gboolean qs_search_space_price_variant(QsSearchSpace *space, QsVariant *variant,
 /* The same, remembered. Returns: the cost; NAN on an error */
 double qs_search_space_cost(QsSearchSpace *space, const guint8 *assignment, const QsJob *job,
                             GError **error);
+/* The same, or INFINITY where it cannot be under @ceiling, which spares a measurement. */
+double qs_search_space_cost_under(QsSearchSpace *space, const guint8 *assignment, double ceiling,
+                                  const QsJob *job, GError **error);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSearchSpace, qs_search_space_free)

@@ -8,6 +8,7 @@
 #include "core/graph/counted.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
+#include "core/runtime/cores.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -91,8 +92,7 @@ prepare_config(Measuring *measuring, const QsJob *job, GError **error)
 
   QsConfig *lowered = measuring->lowered;
   const QsCalibration *given = lowered->calibration;
-  const QsCalibrationOptions fitting = {options->samples, TRUE, MAX_CALIBRATION_SAMPLES,
-                                        options->n_threads};
+  const QsCalibrationOptions fitting = {options->samples, TRUE, MAX_CALIBRATION_SAMPLES};
   if (!qs_calibrate_if_needed(model, lowered, &fitting, job, error))
     return FALSE;
   if (lowered->calibration != given)
@@ -225,7 +225,7 @@ static QsRunner *
 open_reference(const Measuring *measuring, const QsJob *job, GError **error)
 {
   const QsModel *model = measuring->result->model, *reference = measuring->lowered->reference_model;
-  guint n_threads = measuring->options->n_threads;
+  guint n_threads = qs_count_cores();
 
   if (reference)
     return qs_runner_new(reference, reference->graph, NULL, n_threads, job, error);
@@ -240,7 +240,7 @@ measure_spared(const Measuring *measuring, QsSweep sweep, const QsJob *job, GErr
 {
   g_autoptr(GPtrArray) configs = list_configs(measuring, TRUE);
   g_autoptr(QsCostModel) cost_model =
-      qs_engine_prices_new(measuring->engine, sweep.model, sweep.n_threads);
+      qs_engine_prices_new(measuring->engine, sweep.model, measuring->options->n_threads);
   g_autoptr(QsRunner) reference = open_reference(measuring, job, error);
 
   if (measuring->options->skip_spared)
@@ -281,7 +281,6 @@ measure(const Measuring *measuring, double start, const QsJob *job, GError **err
                    measuring->judges,
                    result->n_samples,
                    .max_bytes = options->max_bytes ? options->max_bytes : QS_SENSITIVITY_MEMORY,
-                   .n_threads = options->n_threads,
                    .wants_readings = TRUE};
   double share = options->skip_alone ? 1 : options->skip_spared ? 0.05 : 0.4;
   double middle = start + (1 - start) * share;

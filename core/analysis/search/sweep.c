@@ -2,6 +2,7 @@
 
 #include "core/analysis/errors/reference.h"
 #include "core/analysis/search/parallel-replay.h"
+#include "core/runtime/cores.h"
 
 #include <math.h>
 
@@ -123,7 +124,7 @@ run_batch(Sweeping *sweeping, const QsJob *job, GError **error)
 
   g_autoptr(QsParallelReplay) lanes =
       qs_parallel_replay_new(sweep->model, base->fixed, sweep->n_samples - sweeping->n_done,
-                             sweep->max_bytes, sweep->n_threads);
+                             sweep->max_bytes, qs_count_cores());
   while (sweeping->next && expected->len < qs_parallel_replay_capacity(lanes) &&
          have_same_shapes(first, sweeping->next))
     if (!report(sweeping, (double)expected->len / n_configs, job, error) ||

@@ -12,7 +12,6 @@ typedef struct {
   QsRunner *reference;     /* (nullable): NULL to compare with the base's own outputs */
   QsCostModel *cost_model; /* (nullable): NULL to leave out the latencies and sizes */
   gsize max_bytes;
-  guint n_threads;
   const char *stage;        /* for the progress */
   gboolean allows_winograd; /* see qs_graph_allow_winograd() */
   gboolean wants_readings;

@@ -1,6 +1,7 @@
 #include "core/analysis/search/trials.h"
 
 #include "core/graph/counted.h"
+#include "core/runtime/cores.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -13,8 +14,6 @@
 #define CLOSE_PRICES 1.12
 /* A model at this share of the start's price is faster, however wrong prices are. */
 #define SURELY_FASTER 0.7
-/* Two sessions of one model differ by up to this much, so a smaller gain may not come true. */
-#define LEAST_SPEED_UP 1.04
 
 static void
 clear_candidate(QsCandidate *candidate)
@@ -187,7 +186,7 @@ qs_trials_race(QsTrials *trials, QsTrial *trial, gboolean is_final, const QsJob 
                          &(QsJob){job ? job->cancellable : NULL}, &failure))
     return survive_refusal(trials, trial, failure, error);
   trial->race = result;
-  trial->has_raced_out = is_final || qs_race_is_final(&result);
+  trial->has_raced_out = is_final;
   /* The start has a new time, and all others follow it. */
   for (guint i = 0; i < trials->all->len; i++)
     publish(trials, trials->all->pdata[i], *((QsTrial *)trials->all->pdata[i])->candidate);
@@ -241,7 +240,7 @@ open_runner(const QsTrials *trials, QsVariant *variant)
   if (qs_judge_counts_events(trials->split->judge))
     qs_graph_allow_winograd(variant->fused);
   return qs_runner_new_as_is(trials->split->model, g_steal_pointer(&variant->fused),
-                             trials->options->n_threads);
+                             qs_count_cores());
 }
 
 static QsTrialPart
@@ -404,8 +403,6 @@ has_refusal(const QsTrials *trials)
 static Standing
 find_standing(const QsTrials *trials, const QsTrial *trial, gboolean is_last)
 {
-  const QsRace *timed = &trial->race;
-
   /* It may fail as the other did. */
   if (is_last && !trial->candidate->is_measured && !trial->is_checked && has_refusal(trials))
     return NO_FASTER;
@@ -413,9 +410,7 @@ find_standing(const QsTrials *trials, const QsTrial *trial, gboolean is_last)
     return START;
   if (!trial->candidate->is_measured)
     return trial->price.cost < (is_last ? SURELY_FASTER : 1) ? PRICED_FASTER : NO_FASTER;
-  return timed->speed_up * (trial->has_raced_out ? 1 - 2 * timed->error : 1) >= LEAST_SPEED_UP
-             ? MEASURED_FASTER
-             : NO_FASTER;
+  return qs_race_shows_gain(&trial->race, trial->has_raced_out) ? MEASURED_FASTER : NO_FASTER;
 }
 
 /* To take the lead from one that is timed well, a rival must be ahead by its own error. */

@@ -167,8 +167,7 @@ static gboolean
 calibrate(Search *search, QsConfig *config, double n_runs, GError **error)
 {
   /* These are the first in the split's order. */
-  const QsCalibrationOptions options = {search->split->samples, TRUE, MAX_CALIBRATION_SAMPLES,
-                                        search->options->n_threads};
+  const QsCalibrationOptions options = {search->split->samples, TRUE, MAX_CALIBRATION_SAMPLES};
 
   return qs_calibrate_if_needed(search->model, config, &options, begin(search, n_runs), error);
 }
@@ -282,7 +281,6 @@ measure_groups(Search *search, const QsTrial *bottom, GError **error)
                    count,
                    .cost_model = search->space->cost_model,
                    .max_bytes = search->max_bytes / 2,
-                   .n_threads = search->options->n_threads,
                    .stage = _("Ranking the nodes"),
                    .allows_winograd = TRUE};
 
