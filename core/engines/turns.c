@@ -3,7 +3,7 @@
 #include <math.h>
 
 #define MIN_TURNS 4
-#define MAX_TURNS 128
+#define MAX_TURNS 256
 /* A turn is long enough for its median to be that of a model with warm caches. */
 #define TURN_MS 20.0
 #define MIN_RUNS 2

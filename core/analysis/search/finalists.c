@@ -8,8 +8,10 @@
 #define WANTED_ERROR 0.02
 /* The error that fewer turns show is itself too uncertain. */
 #define TURNS_TO_PROMISE 6
+/* A machine changes its pace within seconds, and not alike for all models. */
+#define LEAST_MS_TO_PROMISE 1000.0
 #define MS_TO_RANK 300.0
-#define MS_TO_PROMISE 1500.0
+#define MS_TO_PROMISE 2500.0
 /* On a busy machine, it can take this long to see whether a model is faster at all. */
 #define MS_TO_DECIDE 5000.0
 
@@ -96,7 +98,9 @@ is_promised(const QsRace *race, guint n_turns, double elapsed_ms)
 
   if (!is_decided && race->error > WANTED_ERROR / 4)
     return elapsed_ms > MS_TO_DECIDE;
-  return elapsed_ms > MS_TO_PROMISE || (n_turns >= TURNS_TO_PROMISE && race->error < WANTED_ERROR);
+  return elapsed_ms > MS_TO_PROMISE ||
+         (n_turns >= TURNS_TO_PROMISE && elapsed_ms > LEAST_MS_TO_PROMISE &&
+          race->error < WANTED_ERROR);
 }
 
 static gboolean
