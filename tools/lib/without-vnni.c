@@ -1,6 +1,8 @@
 /* Preloaded into a process, this makes an x86 CPU look like one from before AVX-512 and VNNI, so
  * that ONNX Runtime picks its AVX2 kernels. Linux turns each CPUID instruction into a SIGSEGV, and
- * the handler answers in its place. For tests and benchmarks only. */
+ * the handler answers in its place. For tests and benchmarks only.
+ *
+ * Built with KEEPS_AVX_VNNI, it leaves that one feature, as on a laptop's CPU without AVX-512. */
 #include <asm/prctl.h>
 #include <cpuid.h>
 #include <signal.h>
@@ -14,6 +16,11 @@
 #define EXTENDED_FEATURES_LEAF 7
 /* What Haswell and Broadwell have in that leaf. All else there is later, and is withheld. */
 #define OLD_FEATURES (bit_FSGSBASE | bit_BMI | bit_AVX2 | bit_BMI2 | bit_RDSEED | bit_ADX)
+#ifdef KEEPS_AVX_VNNI
+#define LATER_FEATURES (1U << 4)
+#else
+#define LATER_FEATURES 0U
+#endif
 
 static const unsigned char cpuid_opcode[] = {0x0f, 0xa2};
 
@@ -38,7 +45,8 @@ ask_older_cpu(unsigned leaf, unsigned subleaf)
   trap_cpuid(true);
   if (leaf != EXTENDED_FEATURES_LEAF)
     return real;
-  return (Answer){.ebx = subleaf == 0 ? real.ebx & OLD_FEATURES : 0};
+  return subleaf == 0 ? (Answer){LATER_FEATURES ? 1 : 0, real.ebx & OLD_FEATURES}
+                      : (Answer){subleaf == 1 ? real.eax & LATER_FEATURES : 0};
 }
 
 static void
