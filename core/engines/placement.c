@@ -266,7 +266,8 @@ weigh(const Placing *placing, guint index, const QsNode *node, guint *doubts)
   const char *op = placing->steps[index].op;
   gboolean is_due = slot->after <= index && slot->before > index + 1;
 
-  if (!output || qs_value_data(output) || (!is_due && !qs_node_is_layer(node)))
+  if (!output || qs_value_data(output) || qs_node_is(node, "Constant") ||
+      (!is_due && !qs_node_is_layer(node)))
     return FALSE;
 
   gboolean is_like = resembles(op, node), has_size = fits(output, &clues->output.shape);

@@ -88,6 +88,33 @@ make_step(const QsOrtNodeTimes *row, guint n_runs)
   return step;
 }
 
+/* The steps are of this very graph, so one that fits no node is a part of a node that the runtime
+ * took apart. The last part gets the name, except in a DQ, which ends with its zero point. */
+static void
+place_parts(QsEngineStep *steps, guint count)
+{
+  QsHandle next = QS_NO_HANDLE;
+
+  for (guint i = 1; i < count; i++) {
+    if (steps[i].node == QS_NO_HANDLE && steps[i - 1].converts &&
+        g_str_equal(steps[i].op, "Subtract")) {
+      steps[i].node = steps[i - 1].node;
+      steps[i].converts = TRUE;
+    }
+  }
+  for (guint i = 0; i < count; i++)
+    next = steps[i].node != QS_NO_HANDLE ? steps[i].node : next;
+  for (guint i = count; i-- > 0;) {
+    if (steps[i].node != QS_NO_HANDLE) {
+      next = steps[i].node;
+      continue;
+    }
+    steps[i].node = next;
+    /* Its type says nothing about the precision of that node. */
+    steps[i].is_integer = FALSE;
+  }
+}
+
 GArray *
 qs_steps_from_rows(const QsGraph *tagged, const GPtrArray *rows, guint n_runs, GBytes *optimized)
 {
@@ -101,5 +128,6 @@ qs_steps_from_rows(const QsGraph *tagged, const GPtrArray *rows, guint n_runs, G
     clues[i] = read_clues(tagged, kept_names, rows->pdata[i]);
   }
   qs_place_steps(tagged, clues, (QsEngineStep *)steps->data, steps->len);
+  place_parts((QsEngineStep *)steps->data, steps->len);
   return steps;
 }

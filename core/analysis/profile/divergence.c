@@ -24,6 +24,7 @@
 #define STEPS_ALLOWED 2
 #define SHARE_ALLOWED 0.01
 #define SHARE_ALLOWED_IN_HALVES 0.05
+#define SHARE_ALLOWED_IN_UNEVEN_STEPS 0.25 /* one step of FP8 with two bits of mantissa */
 #define SHARE_ALLOWED_IN_LOOPS 0.5
 /* All their inputs and outputs are in memory at once. */
 #define PIECES_AT_ONCE 96
@@ -143,7 +144,7 @@ static double
 find_allowance(const QsValue *end, const QsTensor *expected)
 {
   const QsNode *node = qs_piece_end_node(end);
-  double largest = 0, share = SHARE_ALLOWED;
+  double largest = 0, share = SHARE_ALLOWED, step = qs_piece_end_step(end);
 
   for (gsize i = 0; i < expected->count; i++)
     if (qs_is_comparable(qs_tensor_get(expected, i)))
@@ -151,11 +152,13 @@ find_allowance(const QsValue *end, const QsTensor *expected)
   for (guint i = 0; i < node->inputs->len; i++)
     if (qs_node_input(node, i) && qs_node_input(node, i)->type.dtype == QS_DTYPE_F16)
       share = SHARE_ALLOWED_IN_HALVES;
+  if (isnan(step))
+    share = SHARE_ALLOWED_IN_UNEVEN_STEPS;
   /* Rounding spreads inside these. */
   if (qs_node_n_bodies(node) > 0 || qs_node_is(node, "DynamicQuantizeLSTM") ||
       qs_node_is(node, "QAttention"))
     share = SHARE_ALLOWED_IN_LOOPS;
-  return STEPS_ALLOWED * qs_piece_end_step(end) + share * largest;
+  return STEPS_ALLOWED * fmax(step, 0) + share * largest;
 }
 
 static void
@@ -180,7 +183,7 @@ compare_piece(Hunt *hunt, const QsValue *end, const QsTensor *actual, const QsTe
     blame(hunt, end);
   if (n_wrong > 0 && !hunt->evidence)
     hunt->evidence = g_strdup_printf(
-        _("On equal inputs, it first differs at a %s, in %.2g%% of the values: it gives %.4g where "
+        _("On equal inputs, it first differs at a %s, in %.3g%% of the values: it gives %.4g where "
           "%.4g is right."),
         qs_piece_end_node(end)->op, 100.0 * (double)n_wrong / (double)expected->count, worst_actual,
         worst_expected);

@@ -6,6 +6,8 @@
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
+#include <math.h>
+
 /* Returns: (nullable): the Q of the pair that makes @value */
 static const QsNode *
 find_q(const QsValue *value)
@@ -67,25 +69,40 @@ qs_list_piece_ends(const QsGraph *graph, const QsGraph *predicted)
   return ends;
 }
 
+/* No cut lies behind an integer operator's DQ, so a piece may end some moves of data later.
+ * Returns: (nullable): that DQ */
+static const QsNode *
+find_lone_dq(const QsValue *end)
+{
+  while (end && qs_node_has_flag(end->producer, QS_OP_MOVES_DATA))
+    end = qs_node_input(end->producer, 0);
+  return qs_value_dq(end) && !find_q(end) && !qs_value_is_weight((QsValue *)end) ? end->producer
+                                                                                 : NULL;
+}
+
 double
 qs_piece_end_step(const QsValue *end)
 {
+  const QsNode *dq = qs_value_dq(end) ? end->producer : find_lone_dq(end);
   QsEncoding encoding;
 
   if (qs_dtype_is_integer(end->type.dtype))
     return 1;
-  return qs_value_dq(end) && qs_node_get_encoding(end->producer, &encoding) ? encoding.scale : 0;
+  if (!dq)
+    return 0;
+  return qs_node_get_encoding(dq, &encoding) ? encoding.scale : NAN;
 }
 
 const QsNode *
 qs_piece_end_node(const QsValue *end)
 {
-  const QsNode *q = find_q(end), *node = q ? qs_node_input(q, 0)->producer : end->producer;
+  const QsNode *rounder = find_q(end) ? find_q(end) : find_lone_dq(end);
+  const QsNode *node = rounder ? qs_node_input(rounder, 0)->producer : end->producer;
   const QsNode *before = qs_node_is_clamp(node) ? qs_node_input(node, 0)->producer : NULL;
 
   if (qs_node_is_layer(before))
     return before;
-  return !node || (q && qs_node_is_qdq(node)) ? q : node;
+  return !node || (rounder && qs_node_is_qdq(node)) ? rounder : node;
 }
 
 static void

@@ -8,7 +8,8 @@
  * @predicted: what the target makes of it. Returns: (transfer full): of QsHandle */
 GArray *qs_list_piece_ends(const QsGraph *graph, const QsGraph *predicted);
 
-/* The distance between the numbers that the end of a piece can hold; 0 if it is not rounded. */
+/* The distance between the numbers that the end of a piece can hold; 0 if it is not rounded, and
+ * NAN if there is no one distance, as in FP8. */
 double qs_piece_end_step(const QsValue *end);
 /* The node that does the last work of that piece. */
 const QsNode *qs_piece_end_node(const QsValue *end);
