@@ -5,6 +5,14 @@
       <default>[]</default>
       <summary>The URIs of the recent models, the newest first</summary>
     </key>
+    <key name="engine" type="s">
+      <default>'auto'</default>
+      <summary>Where models are measured: auto, builtin, ort, openvino, or own</summary>
+    </key>
+    <key name="own-engine" type="(ssss)">
+      <default>('', '', '', '')</default>
+      <summary>The engine that the user has described: its runtime, library, command and provider</summary>
+    </key>
     <key name="width" type="i">
       <range min="-1" max="10000"/>
       <default>-1</default>

@@ -219,6 +219,17 @@ color_by_changes(const QsColorist *colorist)
     qs_look_add_legend(colorist->look, colors[difference], qs_difference_label(difference));
 }
 
+/* The end of the legend says whose times they are. */
+static char *
+describe_no_time(const QsColorist *colorist)
+{
+  if (colorist->coloring != QS_COLOR_BY_LATENCY)
+    return g_strdup(_("0 ms"));
+
+  g_autofree char *place = qs_format_place(&colorist->scene->profile->engine);
+  return g_strjoin(" · ", _("0 ms"), place, NULL);
+}
+
 static void
 color_by_heat(const QsColorist *colorist)
 {
@@ -243,7 +254,7 @@ color_by_heat(const QsColorist *colorist)
     g_autofree char *text = !is_time
                                 ? qs_format_db(HARMLESS_DB + heat * (RUINOUS_DB - HARMLESS_DB), 0)
                             : step > 0 ? qs_format_ms(heat * slowest)
-                                       : g_strdup(_("0 ms"));
+                                       : describe_no_time(colorist);
 
     qs_look_add_legend(colorist->look, qs_palette_heat(colorist->palette, heat), text);
   }

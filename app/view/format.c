@@ -55,6 +55,9 @@ qs_format_kernel(const QsStepProfile *step)
   g_autofree char *work = g_strdup_printf(_("%.3g million multiply-adds, at %.0f%% of peak"),
                                           (double)step->macs / 1e6, 100 * step->peak_share);
 
+  /* A runtime tells no sizes, and its kernel may be a mere provider. */
+  if (step->bytes == 0 && isnan(step->peak_share))
+    return g_strjoin(" · ", step->op, *step->kernel ? step->kernel : NULL, NULL);
   return g_strjoin(" · ", step->kernel, size, isnan(step->peak_share) ? NULL : work, NULL);
 }
 
@@ -125,14 +128,34 @@ qs_format_samples(guint count)
   return g_strdup_printf(ngettext("%u sample", "%u samples", count), count);
 }
 
+gboolean
+qs_run_is_comparable(const QsProfile *profile, const QsRunProfile *run)
+{
+  return qs_engine_info_is_builtin(&profile->engine) || run->kind == &qs_run_engine ||
+         !run->kind->is_judged;
+}
+
+char *
+qs_format_place(const QsEngineInfo *engine)
+{
+  g_autofree char *title = qs_engine_info_dup_title(engine);
+
+  return g_strdup_printf(qs_engine_info_is_builtin(engine) ? _("on %s") : _("in %s"), title);
+}
+
+char *
+qs_format_run(const QsProfile *profile, const QsRunProfile *run)
+{
+  return run->kind == &qs_run_engine ? g_strdup_printf(_("In %s"), _(profile->engine.kind->title))
+                                     : g_strdup(_(run->kind->label));
+}
+
 char *
 qs_format_verdict(const QsProfile *profile)
 {
   const QsRunProfile *run = qs_profile_deployed(profile);
   const QsRunProfile *float_run = qs_profile_run(profile, &qs_run_float);
-  g_autofree char *title = qs_engine_info_dup_title(&profile->engine);
-  g_autofree char *where =
-      g_strdup_printf(qs_engine_info_is_builtin(&profile->engine) ? _("on %s") : _("in %s"), title);
+  g_autofree char *where = qs_format_place(&profile->engine);
   g_autofree char *time = qs_format_ms(run->latency_ms);
   g_autofree char *float_time = qs_format_ms(float_run ? float_run->latency_ms : NAN);
 

@@ -17,6 +17,10 @@ char *qs_format_change(double amount, gboolean is_time);
 char *qs_format_time_left(double seconds);
 /* "qgemm_6x16_avx2 · 1.2 MB · 64% of peak" */
 char *qs_format_kernel(const QsStepProfile *step);
+/* "in ONNX Runtime 1.32.0", "on Quantscope’s own kernels" */
+char *qs_format_place(const QsEngineInfo *engine);
+/* The label of a listed @run: the engine's has its name. */
+char *qs_format_run(const QsProfile *profile, const QsRunProfile *run);
 /* Whether the model is faster than float, by how much, and where: a sentence. With no float model,
  * it has the model's own time. */
 char *qs_format_verdict(const QsProfile *profile);
@@ -35,6 +39,9 @@ char *qs_format_layers(const QsLayerCounts *layers, const char *(*name)(QsPrecis
 
 /* "Added" */
 const char *qs_difference_label(QsDifference difference);
+
+/* Whether @run was timed where the deployed one was. */
+gboolean qs_run_is_comparable(const QsProfile *profile, const QsRunProfile *run);
 
 /* Whether the target gives a node another precision than it was @asked to. */
 gboolean qs_runs_otherwise(QsPrecision asked, QsPrecision ran);

@@ -163,10 +163,11 @@ check(Trial *trial, const char *path, const QsJob *job, GError **error)
   if (!try_out(trial, judges, job, error))
     return FALSE;
   if (score->refusal && works_in_engine(trial, path, session ? judges : NULL, job))
-    return QS_FAIL(error, QS_ERROR_REFUSED,
-                   _("“%s” was not replaced, since it works in the engine and the new model does "
-                     "not. To write that anyway, give another name, or --engine builtin. %s"),
-                   path, score->refusal->message);
+    return QS_FAIL(
+        error, QS_ERROR_REFUSED,
+        _("“%s” was not replaced, since it works in the engine and the new model does "
+          "not. To write that anyway, give another name, or take the builtin engine. %s"),
+        path, score->refusal->message);
   return qs_job_check(job, error);
 }
 

@@ -2,6 +2,7 @@
 #include "app/engine/host.h"
 #include "core/engines/child.h"
 #include "core/engines/engine-private.h"
+#include "core/engines/machine.h"
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
@@ -107,12 +108,6 @@ open_runtime(const QsEngineChoice *choice, const QsEngineKind *kind, gboolean ma
   return NULL;
 }
 
-static gboolean
-is_arm(const char *machine)
-{
-  return g_str_has_prefix(machine, "aarch64") || g_str_has_prefix(machine, "arm");
-}
-
 static QsEngine *
 stand_in(const QsTargetChoice *target, const char *cause)
 {
@@ -132,7 +127,7 @@ open_unasked(const QsEngineChoice *choice, const QsTargetChoice *target, const Q
 
   if (!kind || kind == &qs_engine_builtin)
     return qs_builtin_engine_new(target, NULL);
-  if (kind == &qs_engine_ort && !target->target->is_arm != !is_arm(qs_host_describe().machine))
+  if (!qs_machine_fits(qs_host_describe().machine, target->target))
     return stand_in(target,
                     _("The target is another kind of processor than this one. To measure on "
                       "such a machine, use --engine-via \"ssh HOST\"."));
@@ -207,7 +202,7 @@ qs_engine_find_target(const QsEngineChoice *choice, const QsTarget **target, con
   if (!search_for(link, &qs_engine_ort, choice->library, &search, job, error))
     return FALSE;
   if (search.result == QS_SEARCH_FOUND &&
-      is_arm(link->machine) != is_arm(qs_host_describe().machine))
-    *target = is_arm(link->machine) ? &qs_target_ort_arm64 : &qs_target_ort_x64;
+      qs_machine_is_arm(link->machine) != qs_machine_is_arm(qs_host_describe().machine))
+    *target = qs_machine_is_arm(link->machine) ? &qs_target_ort_arm64 : &qs_target_ort_x64;
   return TRUE;
 }

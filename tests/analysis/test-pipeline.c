@@ -115,7 +115,7 @@ test_earlier_profile_is_timed_anew(void)
   QsQuickEstimate estimate;
   g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, NULL));
   g_assert_true(isnan(estimate.earlier_ms));
-  g_assert_true(qs_estimator_set_earlier(estimator, first, NULL, NULL));
+  qs_estimator_set_earlier(estimator, first);
   g_assert_true(qs_estimator_measure(estimator, config, &estimate, NULL, NULL));
   g_assert_cmpfloat(estimate.earlier_ms, >, 0);
 }

@@ -160,6 +160,8 @@ reset_settings(void)
   keys = g_settings_schema_list_keys(schema);
   for (char **key = keys; *key; key++)
     g_settings_reset(settings, *key);
+  /* Or the results would depend on what is installed. */
+  g_settings_set_string(settings, "engine", "builtin");
 }
 
 void

@@ -14,6 +14,7 @@ test_window = executable(
   'test-window',
   files(
     'test-desktop.c',
+    'test-engines.c',
     'test-interruptions.c',
     'test-look.c',
     'test-project.c',
@@ -68,6 +69,7 @@ foreach group : groups
   endforeach
 endforeach
 runs += [
+  ['engines', 'engines', '1440x900', {'GSK_RENDERER': 'cairo'}],
   [
     'hidpi-high-contrast',
     'screen',
@@ -86,7 +88,7 @@ foreach run : runs
     'window-' + run[0],
     xvfb_run,
     args: ['-n', first_display.to_string(), '-a', '-s', screen, test_window, '-p', '/' + run[1]],
-    depends: [example_files, compiled_schema],
+    depends: [example_files, compiled_schema, quantscope_engine, mock_runtime],
     env: window_env + run[3] + (is_sanitized and run[1] == 'interruptions' ? leak_env : {}) + {
       'XDG_CONFIG_HOME': home / 'config',
       'XDG_DATA_HOME': home / 'data',

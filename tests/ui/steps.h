@@ -34,10 +34,13 @@ QsPlot *shown_plot(Driver *driver);
 char *read_text(const char *path);
 /* Writes @graph (transfer full) into the driver's folder, and starts the application on it. */
 void start_on_graph(Driver *driver, QsGraph *graph);
+/* Starts it on the float example, with the first few samples. */
+void start_on_few(Driver *driver);
 
 void add_test(const char *name, void (*test)(Driver *, gconstpointer));
 
 void add_desktop_tests(void);
+void add_engine_tests(void);
 void add_interruption_tests(void);
 void add_look_tests(void);
 void add_project_tests(void);

@@ -148,7 +148,7 @@ test_saturation(Driver *driver, gconstpointer data)
   g_assert_false(shows_text(driver->window, "emulated"));
   g_assert_cmpfloat(profile_sqnr(driver), <, exact_db);
   assert_shows(driver, "profile_pane", "AVX2 saturation is emulated");
-  assert_shows(driver, "profile_pane", "The target before");
+  assert_shows(driver, "profile_pane", "The model before");
 
   click_widget(find_widget(group_of(driver, QS_SATURATION_CODE), "group_button"));
   click_button(driver, group_of(driver, QS_SATURATION_CODE), "Rescale the weights");
@@ -165,7 +165,7 @@ test_saturation(Driver *driver, gconstpointer data)
   settle(driver);
   assert_shows(driver, "groups", "Can saturate on AVX2");
   profile_sqnr(driver);
-  g_assert_false(shows_text(driver->window, "The target before"));
+  g_assert_false(shows_text(driver->window, "The model before"));
 }
 
 static void

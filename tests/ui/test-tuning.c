@@ -27,8 +27,7 @@ write_few_samples(const char *model_path, const char *path)
   g_assert_true(qs_npz_writer_finish(writer, NULL));
 }
 
-/* The float model, with the first few samples. */
-static void
+void
 start_on_few(Driver *driver)
 {
   g_autofree char *model = qs_test_example_path("fashion.fp32.onnx");
@@ -264,7 +263,7 @@ test_sensitivity_and_charts(Driver *driver, gconstpointer data)
   WAIT_UNTIL(shows_text(driver->window, " dB on one sample"));
   press(driver, "F5");
   settle(driver);
-  assert_shows(driver, "inspector", "The target before");
+  assert_shows(driver, "inspector", "The model before");
   show_result_page(driver, "Timeline");
   inspected =
       gtk_scrolled_window_get_vadjustment(find_widget(driver->window, "inspector_scroller"));
@@ -451,8 +450,8 @@ test_no_old_time_beside_a_new_one(Driver *driver, gconstpointer data)
   g_assert_cmpfloat(driver->state->estimate.earlier_ms, !=, busy_ms);
   press(driver, "F5");
   settle(driver);
-  assert_shows(driver, "profile_pane", "The target before");
-  assert_shows(driver, "inspector", "The target before");
+  assert_shows(driver, "profile_pane", "The model before");
+  assert_shows(driver, "inspector", "The model before");
   g_assert_cmpfloat(qs_profile_run(driver->state->profile, &qs_run_earlier)->latency_ms, >, 0);
   g_assert_false(shows_text(driver->window, busy));
 }

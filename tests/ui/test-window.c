@@ -443,6 +443,7 @@ main(int argc, char **argv)
   add_test("/jobs/nothing-to-compare", test_nothing_to_compare);
   add_test("/files/bad-files", test_bad_files);
   add_desktop_tests();
+  add_engine_tests();
   add_interruption_tests();
   add_look_tests();
   add_project_tests();

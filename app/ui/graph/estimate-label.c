@@ -11,7 +11,9 @@
 static char *
 describe_time(const QsQuickEstimate *estimate)
 {
-  g_autofree char *now = qs_format_ms(estimate->latency_ms);
+  g_autofree char *time = qs_format_ms(estimate->latency_ms);
+  g_autofree char *place = qs_format_place(&estimate->engine);
+  g_autofree char *now = g_strjoin(" ", time, place, NULL);
   g_autofree char *earlier = qs_format_ms(estimate->earlier_ms);
 
   if (isnan(estimate->earlier_ms))
@@ -23,11 +25,13 @@ describe_time(const QsQuickEstimate *estimate)
 void
 qs_label_show_estimate(GtkLabel *label, const QsState *state)
 {
+  gtk_widget_set_visible(GTK_WIDGET(label), state->has_estimate);
+  if (!state->has_estimate)
+    return;
+
   g_autofree char *time = describe_time(&state->estimate);
   g_autofree char *error = qs_format_db(state->estimate.sqnr_db, 1);
-
-  gtk_widget_set_visible(GTK_WIDGET(label), state->has_estimate);
-  if (state->has_estimate && state->estimate.uncompared >= 0) {
+  if (state->estimate.uncompared >= 0) {
     const QsValue *output = state->model->graph->outputs->pdata[state->estimate.uncompared];
     g_autofree char *name = qs_text_printable(output->name);
 

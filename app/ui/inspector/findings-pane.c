@@ -109,7 +109,9 @@ show_repair_all(QsFindingsPane *self, const QsState *state)
   if (state->profile && saving_ms > 0)
     qs_label_take_text(
         self->saving_label,
-        g_strdup_printf(_("Saves about %.0f%% of the target’s time"),
+        g_strdup_printf(qs_engine_info_is_builtin(&state->profile->engine)
+                            ? _("Saves about %.0f%% of the target’s time")
+                            : _("Saves about %.0f%% of the engine’s time"),
                         100 * saving_ms / qs_profile_deployed(state->profile)->latency_ms));
 }
 

@@ -120,27 +120,40 @@ add_kernels(GtkBox *card, const GArray *steps, QsHandle node)
   }
 }
 
+/* The float model may have other nodes. */
+static void
+add_times(GtkBox *card, const QsState *state, const GArray *nodes)
+{
+  const QsProfile *profile = state->profile;
+
+  for (guint i = 0; i < profile->n_listed; i++) {
+    const QsRunProfile *run = profile->runs->pdata[i];
+    g_autofree char *label = qs_format_run(profile, run);
+
+    if (run->kind != &qs_run_float && qs_run_is_comparable(profile, run))
+      qs_add_fact(card, label, qs_format_ms(sum_latency(run, state->diagram, nodes)));
+  }
+}
+
 static void
 add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
 {
+  const QsRunProfile *deployed = qs_profile_deployed(state->profile);
   GtkBox *card = add_measured_section(self, state->profile_is_stale, _("Latency"));
   double qdq_ms = 0;
 
-  for (guint i = 0; i < state->profile->n_listed; i++) {
-    const QsRunProfile *run = state->profile->runs->pdata[i];
-    /* A reference has other nodes. */
-    if (run->kind != &qs_run_float)
-      qs_add_fact(card, _(run->kind->label), qs_format_ms(sum_latency(run, state->diagram, nodes)));
-  }
+  add_times(card, state, nodes);
   if (nodes->len == 1)
-    add_kernels(card, qs_profile_run(state->profile, &qs_run_target)->steps, state->cursor);
+    add_kernels(card, deployed->steps, state->cursor);
   for (guint i = 0; i < nodes->len; i++)
-    qdq_ms += qs_profile_run(state->profile, &qs_run_target)
-                  ->nodes[g_array_index(nodes, QsHandle, i)]
-                  .qdq_ms;
+    qdq_ms += deployed->nodes[g_array_index(nodes, QsHandle, i)].qdq_ms;
   if (qdq_ms > 0 && state->diagram->folded) {
     g_autofree char *time = qs_format_ms(qdq_ms);
-    qs_add_paragraph(card, g_strdup_printf(_("Of the target's time, %s is Q/DQ."), time),
+    qs_add_paragraph(card,
+                     g_strdup_printf(deployed->kind == &qs_run_engine
+                                         ? _("Of the engine’s time, %s is Q/DQ.")
+                                         : _("Of the target's time, %s is Q/DQ."),
+                                     time),
                      "dim tiny");
   }
 }

@@ -67,6 +67,14 @@ qs_document_set_max_samples(QsDocument *self, guint max_samples)
 }
 
 void
+qs_document_set_engine(QsDocument *self, QsEngineChoice *engine)
+{
+  g_clear_pointer(&self->project.engine, qs_engine_choice_unref);
+  self->project.engine = qs_engine_choice_ref(engine);
+  qs_notify(self->notifier, QS_CHANGE_OPTIONS);
+}
+
+void
 qs_document_set_threads(QsDocument *self, guint n_threads)
 {
   self->project.n_threads = n_threads;

@@ -18,6 +18,7 @@ void qs_document_set_model(QsDocument *self, QsModel *model);
 /* @samples: (nullable) */
 void qs_document_set_samples(QsDocument *self, QsSamples *samples);
 void qs_document_set_max_samples(QsDocument *self, guint max_samples);
+void qs_document_set_engine(QsDocument *self, QsEngineChoice *engine);
 void qs_document_set_threads(QsDocument *self, guint n_threads);
 void qs_document_set_emulation(QsDocument *self, gboolean emulates_saturation);
 

@@ -24,7 +24,11 @@ accept_model(gpointer notifier, const QsTask *task, gpointer result)
 {
   const QsExportReport *report = result;
   g_autofree char *name = g_filename_display_basename(task->path);
-  g_autofree char *sqnr = qs_format_db(report->score->sqnr_db, 1);
+  gboolean is_in_engine = report->score->n_samples > 0 && report->score->n_engine_samples > 0;
+  g_autofree char *figure =
+      qs_format_db(is_in_engine ? report->score->engine_sqnr_db : report->score->sqnr_db, 1);
+  g_autofree char *place = is_in_engine ? qs_format_place(&report->score->engine) : NULL;
+  g_autofree char *sqnr = g_strjoin(" ", figure, place, NULL);
   g_autofree char *errors = g_strdup_printf(
       ngettext("The exported model still has %u error, which the findings explain.",
                "The exported model still has %u errors, which the findings explain.",
@@ -36,7 +40,10 @@ accept_model(gpointer notifier, const QsTask *task, gpointer result)
                           : _("Exported %s: %s against the source"),
                       name, sqnr);
 
-  if (report->n_errors > 0)
+  if (report->score->refusal)
+    qs_notify_failure(notifier, _("Exported, but It Fails in the Engine"),
+                      report->score->refusal->message);
+  else if (report->n_errors > 0)
     qs_notify_note(notifier, errors);
   else if (report->n_saturating > 0)
     qs_notify_note(notifier, _("The exported model can saturate on AVX2. “Repair the "

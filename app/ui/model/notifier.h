@@ -31,6 +31,7 @@ typedef enum {
   QS_CHANGE_FRESH = 1 << 17,     /* the result that changed is one that the user asked for */
   QS_CHANGE_IMPORT = 1 << 18,    /* ONNX Runtime's profile has just been read */
   QS_CHANGE_PALETTE = 1 << 19,   /* the desktop's style; only panes are told */
+  QS_CHANGE_ENGINES = 1 << 20,   /* those that were found */
 } QsChange;
 
 /* What waits for the user's answer without being in the way. */

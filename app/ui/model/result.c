@@ -10,6 +10,13 @@ have_same_target(const QsConfig *a, const QsConfig *b)
          first.options == second.options;
 }
 
+static gboolean
+are_same_engine(const QsEngineChoice *a, const QsEngineChoice *b)
+{
+  return a == b || (a && b && a->kind == b->kind && g_strcmp0(a->library, b->library) == 0 &&
+                    g_strcmp0(a->via, b->via) == 0 && g_strcmp0(a->provider, b->provider) == 0);
+}
+
 gboolean
 qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs)
 {
@@ -17,6 +24,7 @@ qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs)
          (inputs & QS_INPUT_MAX_SAMPLES && a->max_samples != b->max_samples) ||
          (inputs & QS_INPUT_MACHINE &&
           (a->n_threads != b->n_threads || a->emulates_saturation != b->emulates_saturation)) ||
+         (inputs & QS_INPUT_ENGINE && !are_same_engine(a->engine, b->engine)) ||
          (inputs & QS_INPUT_REFERENCE &&
           a->config->reference_model != b->config->reference_model) ||
          (inputs & QS_INPUT_CONFIG && !qs_config_equal(a->config, b->config)) ||

@@ -11,7 +11,8 @@ typedef enum {
   QS_INPUT_SAMPLES = 1 << 3,
   QS_INPUT_MAX_SAMPLES = 1 << 4,
   QS_INPUT_MACHINE = 1 << 5, /* the threads, and the emulation */
-  QS_INPUT_ALL = (1 << 6) - 1,
+  QS_INPUT_ENGINE = 1 << 6,
+  QS_INPUT_ALL = (1 << 7) - 1,
 } QsInputs;
 
 gboolean qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs);

@@ -27,6 +27,7 @@ take_snapshot(QsSession *self)
       .stage = progress->stage,
   };
   state->alert = qs_notifier_get_alert(QS_NOTIFIER(self), &state->alert_text);
+  qs_engines_describe(self->engines, state);
   qs_config_store_describe(self->store, state);
   qs_graph_view_describe(self->view, state);
   qs_side_view_describe(self->side, state);
@@ -44,6 +45,7 @@ qs_session_follow(QsNotifier *notifier, guint changes)
 
   if (self->context.project->model) {
     qs_jobs_follow(self->jobs, changes);
+    qs_engines_follow(self->engines, changes);
     qs_side_view_follow(self->side, changes);
     qs_open_tensor_follow(self->tensor, changes);
     qs_reference_follow(&self->context, changes);
@@ -78,6 +80,7 @@ qs_session_finalize(GObject *object)
   qs_open_tensor_free(self->tensor);
   qs_side_view_free(self->side);
   qs_graph_view_free(self->view);
+  qs_engines_free(self->engines);
   qs_jobs_free(self->jobs);
   qs_document_free(self->document);
   G_OBJECT_CLASS(qs_session_parent_class)->finalize(object);
@@ -99,6 +102,8 @@ qs_session_init(QsSession *self)
   context->document = self->document = qs_document_new(context->notifier);
   context->project = qs_document_get_project(self->document);
   context->jobs = self->jobs = qs_jobs_new(context->notifier, context->project);
+  qs_notifier_hold(context->notifier);
+  self->engines = qs_engines_new(context);
   self->view = qs_graph_view_new(context);
   self->side = qs_side_view_new(context, self->view);
   self->tensor = qs_open_tensor_new(context, self->view);
@@ -111,5 +116,5 @@ qs_session_init(QsSession *self)
   self->calibration = qs_auto_calibration_new(context, self->results);
   self->estimate = qs_live_estimate_new(context, self->results);
   self->tuning = qs_tuning_run_new(context);
-  take_snapshot(self);
+  qs_notifier_release(context->notifier);
 }

@@ -2,6 +2,7 @@
  * state, follow its signals (notifier.h), and call the part that is concerned. */
 #pragma once
 
+#include "app/ui/model/engines.h"
 #include "app/ui/model/files/model-file.h"
 #include "app/ui/model/results/auto-calibration.h"
 #include "app/ui/model/results/live-estimate.h"
@@ -18,6 +19,8 @@ struct _QsSession {
   QsDocument *document;
   QsJobs *jobs;
   QsContext context;
+
+  QsEngines *engines;
 
   QsGraphView *view;
   QsSideView *side;

@@ -38,12 +38,20 @@ typedef struct {
   gboolean is_stale;
 } QsTuningState;
 
+typedef struct {
+  const char *chosen;           /* as qs_engines_choose() takes it */
+  const QsEngineKind *expected; /* (nullable): what that leads to, once it is known */
+  const QsEngineChoice *own;    /* (nullable): the one that the user described last */
+  const GArray *found;          /* (nullable): of QsEngineInfo, once they were looked for */
+} QsEngineState;
+
 /* Pointers may be NULL; but model and diagram come together. */
 typedef struct {
   QsModel *model;
   const QsConfig *config;
   QsProfileOptions options; /* with the samples, and the config's reference */
   QsSamples *labelled;      /* the same samples with their labels */
+  QsEngineState engines;
   const char *config_path;
   gboolean is_edited;
   gboolean file_is_ahead; /* it has edits from elsewhere, which saving would replace */

@@ -2,6 +2,7 @@
 
 #include <glib/gi18n.h>
 
+#include "app/ui/results/engine-advice.h"
 #include "app/ui/results/profile-table.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
@@ -11,6 +12,8 @@
 
 struct _QsProfilePane {
   QsPane parent_instance;
+  GtkLabel *verdict;
+  GtkLabel *engine_note;
   GtkBox *work_legend;
   GtkGrid *runs;
   GtkLabel *timing_note;
@@ -79,7 +82,9 @@ create_figure(char *text, const char *classes)
 static void
 add_run(QsProfilePane *self, int row, const QsRunProfile *run, double slowest)
 {
-  gtk_grid_attach(self->runs, qs_line_new(_(run->kind->label), NULL), 0, row, 1, 1);
+  g_autofree char *label = qs_format_run(qs_pane_get_state(self)->profile, run);
+
+  gtk_grid_attach(self->runs, qs_line_new(label, NULL), 0, row, 1, 1);
   gtk_grid_attach(self->runs, create_bar(run, slowest), 1, row, 1, 1);
   gtk_grid_attach(self->runs, create_figure(qs_format_ms(run->latency_ms), "strong numeric"), 2,
                   row, 1, 1);
@@ -94,40 +99,72 @@ add_run(QsProfilePane *self, int row, const QsRunProfile *run, double slowest)
     gtk_widget_add_css_class(gtk_grid_get_child_at(self->runs, column, row), "earlier");
 }
 
-static void
-show_runs(QsProfilePane *self, const QsState *state)
+/* Bars invite comparison, so all are from one place. */
+static gboolean
+has_bar(const QsProfile *profile, const QsRunProfile *run)
 {
-  const GPtrArray *runs = state->profile->runs;
+  return qs_run_is_comparable(profile, run) && !(run->kind == &qs_run_float && profile->is_float);
+}
+
+static void
+show_runs(QsProfilePane *self, const QsProfile *profile)
+{
+  const GPtrArray *runs = profile->runs;
   double slowest = 0;
+  int row = 0;
 
   while (gtk_widget_get_first_child(GTK_WIDGET(self->runs)))
     gtk_grid_remove_row(self->runs, 0);
-  for (guint i = 0; i < state->profile->n_listed; i++)
-    slowest = MAX(slowest, ((QsRunProfile *)runs->pdata[i])->latency_ms);
-  for (guint i = 0; i < state->profile->n_listed; i++)
-    add_run(self, (int)i, runs->pdata[i], slowest);
+  for (guint i = 0; i < profile->n_listed; i++)
+    if (has_bar(profile, runs->pdata[i]))
+      slowest = MAX(slowest, ((QsRunProfile *)runs->pdata[i])->latency_ms);
+  for (guint i = 0; i < profile->n_listed; i++)
+    if (has_bar(profile, runs->pdata[i]))
+      add_run(self, row++, runs->pdata[i], slowest);
   qs_fill_work_legend(self->work_legend);
 }
 
 static char *
-describe_timing(const QsState *state)
+describe_timing(const QsProfile *profile)
 {
-  const QsProfile *profile = state->profile;
-  const QsRunProfile *target = qs_profile_run(profile, &qs_run_target);
+  const QsRunProfile *deployed = qs_profile_deployed(profile);
   const QsRunProfile *earlier = qs_profile_run(profile, &qs_run_earlier);
+  gboolean is_ours = qs_engine_info_is_builtin(&profile->engine);
   const char *noise = NULL;
+  g_autofree char *title = qs_engine_info_dup_title(&profile->engine);
+  g_autofree char *source = g_strdup_printf(_("Times are from %s"), title);
   g_autofree char *isa = g_ascii_strup(profile->isa, -1);
   g_autofree char *runs = g_strdup_printf(
       ngettext("median of %u run", "median of %u runs", profile->n_runs), profile->n_runs);
   g_autofree char *threads =
       g_strdup_printf(ngettext("%u thread", "%u threads", profile->n_threads), profile->n_threads);
 
-  if (earlier && !qs_runs_differ(target, earlier))
+  if (earlier && !qs_runs_differ(deployed, earlier))
     noise = _("the change is within the noise");
-  else if (!qs_runs_differ(target, qs_profile_run(profile, &qs_run_builtin)))
+  else if (is_ours && !qs_runs_differ(deployed, qs_profile_run(profile, &qs_run_builtin)))
     noise = _("what more fusion gains is within the noise");
-  return g_strjoin(" · ", _("Times are from Quantscope's own kernels"), runs, threads, isa, noise,
-                   NULL);
+  return g_strjoin(" · ", source, runs, threads, is_ours ? isa : profile->engine.cpu, noise, NULL);
+}
+
+static void
+show_engine_note(QsProfilePane *self, const QsProfile *profile)
+{
+  g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+  g_autofree char *advice =
+      qs_advise_on_engine(&profile->engine, profile->config->parsed_target.target);
+
+  if (advice)
+    g_strv_builder_add(builder, advice);
+  else if (qs_engine_info_is_builtin(&profile->engine) && profile->findings->len > 0)
+    g_strv_builder_add(builder, _("The runtime failed on the model; the findings say how."));
+  if (profile->obstacle)
+    g_strv_builder_add(builder, _("Only the engine can run this model, so no node has an SQNR."));
+  for (guint i = 0; i < profile->notes->len; i++)
+    g_strv_builder_add(builder, profile->notes->pdata[i]);
+
+  g_auto(GStrv) sentences = g_strv_builder_end(builder);
+  qs_label_take_text(self->engine_note, g_strjoinv(" ", sentences));
+  gtk_widget_set_visible(GTK_WIDGET(self->engine_note), *sentences != NULL);
 }
 
 static char *
@@ -164,9 +201,11 @@ qs_profile_pane_update(QsPane *pane, const QsState *state, guint changes)
   QsProfilePane *self = QS_PROFILE_PANE(pane);
 
   if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE)) {
-    show_runs(self, state);
-    qs_profile_table_show_imported(self->table, state->imported != NULL);
-    qs_label_take_text(self->timing_note, describe_timing(state));
+    qs_label_take_text(self->verdict, qs_format_verdict(state->profile));
+    show_engine_note(self, state->profile);
+    show_runs(self, state->profile);
+    qs_profile_table_choose_columns(self->table, state);
+    qs_label_take_text(self->timing_note, describe_timing(state->profile));
     qs_label_take_text(self->accuracy_note, describe_accuracy(state));
     qs_widget_set_class(GTK_WIDGET(self->accuracy_note), "warning", state->profile->random_samples);
   }
@@ -180,6 +219,8 @@ qs_profile_pane_class_init(QsProfilePaneClass *klass)
 
   QS_PANE_CLASS(klass)->update = qs_profile_pane_update;
   gtk_widget_class_set_template_from_resource(widget_class, QS_RESOURCE("profile-pane.ui"));
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, verdict);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, engine_note);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, work_legend);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, runs);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, timing_note);

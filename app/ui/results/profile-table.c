@@ -44,7 +44,10 @@ figure_of(const Column *column, const QsState *state, QsHandle node)
     return state->imported ? state->imported->node_ms[node] : NAN;
   profile = &state->profile->nodes[node];
   if (column->content == SHOWS_LATENCY)
-    return qs_shown_latency(qs_profile_run(state->profile, column->run), state->diagram, node);
+    return isnan(qs_profile_node_time(state->profile, column->run, node).latency_ms)
+               ? NAN
+               : qs_shown_latency(qs_profile_run(state->profile, column->run), state->diagram,
+                                  node);
   if (column->content == SHOWS_PRECISION)
     return profile->precision * QS_N_PRECISIONS + profile->ran;
   return column->content == SHOWS_SQNR ? profile->sqnr_db : profile->local_sqnr_db;
@@ -116,6 +119,7 @@ static const Column profile_columns[] = {
     {CELL, N_("Node"), 100, SHOWS_NAME},
     {CELL, N_("Op"), 66, SHOWS_OP},
     {CELL, N_("Asked / ran"), 88, SHOWS_PRECISION},
+    {CELL, N_("Engine"), 78, SHOWS_LATENCY, &qs_run_engine},
     {CELL, N_("Unfused"), 78, SHOWS_LATENCY, &qs_run_unfused},
     {CELL, N_("Target"), 78, SHOWS_LATENCY, &qs_run_target},
     {CELL, N_("Fused"), 78, SHOWS_LATENCY, &qs_run_builtin},
@@ -159,6 +163,14 @@ compare_rows(gconstpointer a, gconstpointer b, gpointer data)
   return (x > y) - (x < y);
 }
 
+static void
+set_shown(GtkColumnViewColumn *view_column, const Column *column, gboolean shows)
+{
+  gtk_column_view_column_set_visible(view_column, shows);
+  /* GTK 4.8 keeps the room of a hidden column. */
+  gtk_column_view_column_set_fixed_width(view_column, shows ? column->width : 0);
+}
+
 static QsNodeList *
 set_up(QsPane *pane, GtkColumnView *view, const Column *columns, QsNodeTest admits)
 {
@@ -171,12 +183,10 @@ set_up(QsPane *pane, GtkColumnView *view, const Column *columns, QsNodeTest admi
         compare_rows, g_memdup2(&(SortKey){column, pane}, sizeof(SortKey)), g_free));
 
     gtk_column_view_column_set_sorter(view_column, sorter);
-    gtk_column_view_column_set_fixed_width(view_column, column->width);
+    set_shown(view_column, column, column->content != SHOWS_LATENCY);
     gtk_column_view_column_set_expand(view_column, column->content == SHOWS_NAME);
     gtk_column_view_column_set_resizable(view_column, TRUE);
     gtk_column_view_append_column(view, view_column);
-    if (column->run == &qs_run_target)
-      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
     if (column->content == SHOWS_ALONE)
       gtk_column_view_sort_by_column(view, view_column, GTK_SORT_ASCENDING);
   }
@@ -189,18 +199,29 @@ qs_profile_table_set_up(QsPane *pane, GtkColumnView *view)
   return set_up(pane, view, profile_columns, NULL);
 }
 
-void
-qs_profile_table_show_imported(GtkColumnView *view, gboolean is_shown)
+/* A table has the times of one place only, as the bars do. */
+static gboolean
+is_shown(const Column *column, const QsState *state)
 {
-  for (guint i = 0; profile_columns[i].title; i++) {
-    g_autoptr(GtkColumnViewColumn) column =
-        g_list_model_get_item(gtk_column_view_get_columns(view), i);
+  if (column->content == SHOWS_IMPORTED)
+    return state->imported != NULL;
+  return column->content != SHOWS_LATENCY ||
+         (column->run != &qs_run_engine) == qs_engine_info_is_builtin(&state->profile->engine);
+}
 
-    if (profile_columns[i].content != SHOWS_IMPORTED)
+void
+qs_profile_table_choose_columns(GtkColumnView *view, const QsState *state)
+{
+  for (const Column *column = profile_columns; column->title; column++) {
+    g_autoptr(GtkColumnViewColumn) view_column =
+        g_list_model_get_item(gtk_column_view_get_columns(view), column - profile_columns);
+    gboolean shows = is_shown(column, state);
+
+    if (gtk_column_view_column_get_visible(view_column) == shows)
       continue;
-    gtk_column_view_column_set_visible(column, is_shown);
-    /* GTK 4.8 keeps the room of a hidden column. */
-    gtk_column_view_column_set_fixed_width(column, is_shown ? profile_columns[i].width : 0);
+    set_shown(view_column, column, shows);
+    if (shows && column->run == qs_profile_deployed(state->profile)->kind)
+      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
   }
 }
 

@@ -8,5 +8,5 @@
 QsNodeList *qs_profile_table_set_up(QsPane *pane, GtkColumnView *view);
 QsNodeList *qs_sensitivity_table_set_up(QsPane *pane, GtkColumnView *view);
 
-/* The profile table's column with ONNX Runtime's own times. */
-void qs_profile_table_show_imported(GtkColumnView *view, gboolean is_shown);
+/* Shows the profile table's columns that @state has times for. */
+void qs_profile_table_choose_columns(GtkColumnView *view, const QsState *state);

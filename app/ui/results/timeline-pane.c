@@ -6,19 +6,26 @@
 
 #define HALF_HEIGHT 0.33
 
-/* Each listed run has a row, and a mark's id is step * rows + row. */
-static const QsRunProfile *
-run_of(const QsState *state, guint row)
+/* A runtime gives no steps for the float model. */
+static gboolean
+has_row(const QsProfile *profile, const QsRunProfile *run)
 {
-  return state->profile->runs->pdata[row];
+  return run->kind != &qs_run_float || (!profile->is_float && run->steps->len > 0);
+}
+
+/* A mark's id is step * listed runs + run. */
+static const QsRunProfile *
+run_of(const QsState *state, guint index)
+{
+  return state->profile->runs->pdata[index];
 }
 
 static const QsStepProfile *
 step_of(const QsState *state, guint id)
 {
-  guint n_rows = state->profile->n_listed;
+  guint n_runs = state->profile->n_listed;
 
-  return &g_array_index(run_of(state, id % n_rows)->steps, QsStepProfile, id / n_rows);
+  return &g_array_index(run_of(state, id % n_runs)->steps, QsStepProfile, id / n_runs);
 }
 
 static QsHandle
@@ -50,9 +57,9 @@ on_activated(QsChart *self, guint id)
 
 /* Returns: their total time. @plot: (nullable) */
 static double
-add_steps(QsPlot *plot, const QsState *state, guint row)
+add_steps(QsPlot *plot, const QsState *state, guint run, guint row)
 {
-  const GArray *steps = run_of(state, row)->steps;
+  const GArray *steps = run_of(state, run)->steps;
   double start = 0;
 
   for (guint i = 0; i < steps->len; i++) {
@@ -62,42 +69,56 @@ add_steps(QsPlot *plot, const QsState *state, guint row)
       qs_plot_add(plot, (QsMark){QS_MARK_BOX,
                                  {start, row - HALF_HEIGHT},
                                  qs_work_color(step->work),
-                                 i * state->profile->n_listed + row,
+                                 i * state->profile->n_listed + run,
                                  {start + step->latency_ms, row + HALF_HEIGHT}});
     start += step->latency_ms;
   }
   return start;
 }
 
+static char *
+describe_rows(const QsProfile *profile)
+{
+  g_autofree char *title = qs_engine_info_dup_title(&profile->engine);
+
+  return g_strdup_printf(
+      qs_engine_info_is_builtin(&profile->engine) || profile->obstacle
+          ? _("Each block is a step of %s. A click goes to its node.")
+          : _("Each block is a step: in the first three rows of Quantscope’s own "
+              "kernels, and below them of %s. A click goes to its node."),
+      title);
+}
+
 static void
 draw(QsChart *self, const QsState *state)
 {
-  guint n_rows = state->profile->n_listed;
-  g_autofree const char **names = g_new0(const char *, n_rows + 1);
+  const QsProfile *profile = state->profile;
+  g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(profile->n_listed, g_free, TRUE);
   double longest = 0;
 
-  for (guint row = 0; row < n_rows; row++) {
-    names[row] = _(run_of(state, row)->kind->label);
-    longest = MAX(longest, add_steps(NULL, state, row));
+  for (guint run = 0; run < profile->n_listed; run++) {
+    if (!has_row(profile, run_of(state, run)))
+      continue;
+    g_ptr_array_add(names, qs_format_run(profile, run_of(state, run)));
+    longest = MAX(longest, add_steps(NULL, state, run, 0));
   }
   qs_plot_start(self->plot, (QsAxis){0, longest, " ms"},
-                (QsAxis){n_rows - 0.5, -0.5, .rows = names});
-  for (guint row = 0; row < n_rows; row++)
-    add_steps(self->plot, state, row);
-  gtk_label_set_text(
-      self->caption,
-      _("Each block is a step of Quantscope's own kernels. A click goes to its node."));
+                (QsAxis){names->len - 0.5, -0.5, .rows = (const char **)names->pdata});
+  for (guint run = 0, row = 0; run < profile->n_listed; run++)
+    if (has_row(profile, run_of(state, run)))
+      add_steps(self->plot, state, run, row++);
+  qs_label_take_text(self->caption, describe_rows(profile));
   qs_fill_work_legend(self->legend);
 }
 
 static void
 update(QsChart *self, const QsState *state, guint changes)
 {
-  const QsRunProfile *target = qs_profile_run(state->profile, &qs_run_target);
-  const GArray *steps = target->steps;
-  guint current = QS_NO_MARK, row = 0;
+  const QsRunProfile *deployed = qs_profile_deployed(state->profile);
+  const GArray *steps = deployed->steps;
+  guint current = QS_NO_MARK, run = 0;
 
-  g_ptr_array_find(state->profile->runs, target, &row);
+  g_ptr_array_find(state->profile->runs, deployed, &run);
   if (changes & (QS_CHANGE_PROFILE | QS_CHANGE_PALETTE))
     draw(self, state);
   if (!(changes & (QS_CHANGE_PROFILE | QS_CHANGE_SELECTION)))
@@ -107,7 +128,7 @@ update(QsChart *self, const QsState *state, guint changes)
 
     if (node_of(step) == state->cursor &&
         (current == QS_NO_MARK || step->work != QS_WORK_CONVERSION))
-      current = i * state->profile->n_listed + row;
+      current = i * state->profile->n_listed + run;
   }
   qs_plot_set_current(self->plot, current);
 }

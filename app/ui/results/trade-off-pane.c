@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "app/ui/results/chart.h"
+#include "app/ui/results/engine-advice.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 #include "app/view/readings.h"
@@ -12,14 +13,27 @@ candidate_at(const QsTuningState *tuning, guint position)
   return g_ptr_array_index(tuning->candidates, position);
 }
 
-/* "4.1 ms, from 6.0 ms · 25 MB of weights · 30.2 dB on 133 held-out samples" */
+/* "4.1 ms in ONNX Runtime 1.32.0, from 6.0 ms" */
+static char *
+describe_time(const QsTuningState *tuning, const QsCandidate *candidate)
+{
+  g_autofree char *figure = qs_format_ms(candidate->latency_ms);
+  g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
+  g_autofree char *place = qs_format_place(&candidate->engine);
+  /* Translators: a time, and where: “in ONNX Runtime 1.32.0”. */
+  g_autofree char *time =
+      g_strdup_printf(candidate->is_measured ? _("%s %s") : _("an estimated %s %s"), figure, place);
+
+  return candidate->index > 0 ? g_strdup_printf(_("%s, from %s"), time, start)
+                              : g_steal_pointer(&time);
+}
+
+/* "4.1 ms … · 25 MB of weights · 30.2 dB on 133 held-out samples" */
 static char *
 summarize(const QsTuningState *tuning, const QsCandidate *candidate)
 {
   guint count = candidate->held_out.n_samples;
-  g_autofree char *time = qs_format_ms(candidate->latency_ms);
-  g_autofree char *start = qs_format_ms(candidate_at(tuning, 0)->latency_ms);
-  g_autofree char *change = g_strdup_printf(_("%s, from %s"), time, start);
+  g_autofree char *time = describe_time(tuning, candidate);
   g_autofree char *size = g_format_size(candidate->n_bytes);
   g_autofree char *weights = g_strdup_printf(_("%s of weights"), size);
   g_autofree char *searched = qs_format_score(&candidate->searched);
@@ -27,8 +41,7 @@ summarize(const QsTuningState *tuning, const QsCandidate *candidate)
   g_autofree char *check = g_strdup_printf(
       ngettext("%s on %u held-out sample", "%s on %u held-out samples", count), held_out, count);
 
-  return g_strjoin(" · ", candidate->index > 0 ? change : time, weights,
-                   count > 0 ? check : searched, NULL);
+  return g_strjoin(" · ", time, weights, count > 0 ? check : searched, NULL);
 }
 
 static char *
@@ -46,7 +59,8 @@ on_describe(QsChart *self, guint position)
   g_autofree char *summary = summarize(tuning, candidate_at(tuning, position));
   g_autofree char *counts = count_precisions(candidate_at(tuning, position));
 
-  return g_strjoin("\n", summary, counts, _("Click to apply"), NULL);
+  return g_strjoin("\n", summary, counts, _("Click to apply"),
+                   candidate_at(tuning, position)->refusal, NULL);
 }
 
 static void
@@ -99,6 +113,8 @@ draw(QsChart *self, const QsTuningState *tuning)
 {
   const QsPalette *palette = qs_palette_get();
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
+  QsColor refused = palette->severities[QS_SEVERITY_ERROR];
+  gboolean has_refusal = FALSE;
 
   start_plot(self->plot, tuning);
   qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.criteria.items[0].budget,
@@ -108,15 +124,18 @@ draw(QsChart *self, const QsTuningState *tuning)
     QsMarkShape shape = !candidate->keeps_budget    ? QS_MARK_RING
                         : candidate == tuning->best ? QS_MARK_DIAMOND
                                                     : QS_MARK_DOT;
+    QsColor color = candidate->refusal ? refused : candidate->keeps_budget ? keeps : misses;
 
-    qs_plot_add(self->plot, (QsMark){shape, place_candidate(tuning, candidate),
-                                     candidate->keeps_budget ? keeps : misses, i});
+    qs_plot_add(self->plot, (QsMark){shape, place_candidate(tuning, candidate), color, i});
+    has_refusal |= candidate->refusal != NULL;
   }
   qs_box_clear(self->legend);
   gtk_box_append(self->legend, qs_line_new(_("A click applies a candidate."), "dim tiny"));
   gtk_box_append(self->legend, qs_symbol_entry_new("◆", keeps, _("Best")));
   gtk_box_append(self->legend, qs_symbol_entry_new("●", keeps, _("Keeps the budget")));
   gtk_box_append(self->legend, qs_symbol_entry_new("○", misses, _("Misses it")));
+  if (has_refusal)
+    gtk_box_append(self->legend, qs_symbol_entry_new("○", refused, _("The engine refuses it")));
 }
 
 /* @applied: (nullable) */
@@ -132,16 +151,24 @@ describe(const QsState *state, const QsCandidate *applied)
 
   if (!shown || state->activity == QS_ACTIVITY_TUNING)
     return g_strdup_printf(ngettext("%u candidate so far.", "%u candidates so far.", count), count);
-  if (!shown->keeps_budget)
+  if (shown->refusal)
+    role = _("Applied, but the engine refuses it");
+  else if (!shown->keeps_budget)
     role =
         applied ? _("Applied, but it misses the budget") : _("The budget is out of reach. Closest");
   else if (shown != tuning->best)
     role = _("Applied");
   else if (tuning->was_cancelled)
     role = applied ? _("Applied the best before Cancel") : _("The best before Cancel");
+  else if (shown->index == 0)
+    role = _("Nothing pays within the budget. As it is");
   else
     role = applied ? _("Applied the best") : _("Best");
-  return g_strdup_printf("%s: %s · %s", role, summary, counts);
+
+  g_autofree char *text = g_strdup_printf("%s: %s · %s", role, summary, counts);
+  g_autofree char *advice =
+      qs_advise_on_engine(&shown->engine, shown->config->parsed_target.target);
+  return g_strjoin("\n", text, advice, NULL);
 }
 
 static void

@@ -12,5 +12,9 @@ typedef struct {
 
 /* Returns: (transfer full) */
 GMenu *qs_menu_new(const QsMenuRow *rows, gsize n_rows);
+/* An item that gives @action the string @target. @label: plain text, without a mnemonic */
+void qs_menu_append_choice(GMenu *menu, const char *label, const char *action, const char *target);
+/* Gives @menu the items of @source, unless it has their labels already: it may be open. */
+void qs_menu_replace_items(GMenu *menu, GMenu *source);
 /* @button: a menu button or a split button */
 void qs_menu_attach(gpointer button, const QsMenuRow *rows, gsize n_rows);

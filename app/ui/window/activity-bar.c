@@ -49,6 +49,7 @@ qs_activity_bar_update(QsPane *pane, const QsState *state, guint changes)
 {
   static const char *const titles[] = {
       [QS_ACTIVITY_CALIBRATING] = N_("Calibrating"),
+      [QS_ACTIVITY_CONNECTING] = N_("Starting the engine"),
       [QS_ACTIVITY_PROFILING] = N_("Profiling"),
       [QS_ACTIVITY_EXPORTING] = N_("Exporting"),
       [QS_ACTIVITY_PREVIEWING] = N_("Trying the repairs"),

@@ -15,6 +15,7 @@ struct _QsWindow {
   GtkWidget *setup_buttons;
   GtkWidget *run_buttons;
   GtkMenuButton *target_button;
+  GtkMenuButton *engine_button;
   GtkMenuButton *data_button;
   GtkMenuButton *reference_button;
   AdwSplitButton *export_button;
@@ -22,6 +23,7 @@ struct _QsWindow {
   GMenu *targets_section;
   GMenu *versions_section;
   GMenu *options_section;
+  GMenu *engines_section;
   AdwToastOverlay *toasts;
   GtkStack *pages;
   GMenu *recent_section;
@@ -60,6 +62,10 @@ void qs_window_resume(QsWindow *self, guint changes);
 
 /* window-drop.c */
 void qs_window_accept_drops(QsWindow *self);
+
+/* window-engine.c */
+void qs_window_add_engine_actions(QsWindow *self);
+void qs_window_update_engine(QsWindow *self);
 
 /* window-keys.c */
 void qs_window_add_keys(QsWindow *self);

@@ -3,16 +3,8 @@
 
 #include <glib/gi18n.h>
 
+#include "app/ui/widgets/menu.h"
 #include "core/targets/target.h"
-
-static void
-append_target_item(GMenu *menu, const char *label, const char *action, const char *target)
-{
-  g_autoptr(GMenuItem) item = g_menu_item_new(label, NULL);
-
-  g_menu_item_set_action_and_target(item, action, "s", target);
-  g_menu_append_item(menu, item);
-}
 
 static void
 set_target(QsWindow *self, const char *name)
@@ -89,7 +81,7 @@ fill_menu(QsWindow *self, const QsTarget *target)
         qs_target_choice_to_string(&(QsTargetChoice){target, *version, *version});
     g_autofree char *label = g_strdup_printf(_("Version %u.%u"), *version / 100, *version % 100);
 
-    append_target_item(self->versions_section, label, "win.target-version", name);
+    qs_menu_append_choice(self->versions_section, label, "win.target-version", name);
   }
   for (guint i = 0; target->options && target->options[i]; i++)
     add_option(self, target->options[i], i);
@@ -123,5 +115,6 @@ qs_window_add_target_actions(QsWindow *self)
 
   qs_window_add_commands(self, commands);
   for (const QsTarget *const *target = qs_target_list(); *target; target++)
-    append_target_item(self->targets_section, _((*target)->title), "win.target", (*target)->name);
+    qs_menu_append_choice(self->targets_section, _((*target)->title), "win.target",
+                          (*target)->name);
 }

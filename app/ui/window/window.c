@@ -80,6 +80,8 @@ on_changed(QsWindow *self, guint changes)
     update_title(self);
     qs_window_update_target(self);
   }
+  if (changes & (QS_CHANGE_EDIT | QS_CHANGE_OPTIONS | QS_CHANGE_ENGINES))
+    qs_window_update_engine(self);
   if (changes & QS_CHANGE_OPTIONS)
     update_data(self);
   if (changes & QS_CHANGE_MODEL) {
@@ -171,6 +173,7 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, setup_buttons);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, run_buttons);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, target_button);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, engine_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, data_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, reference_button);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, export_button);
@@ -178,6 +181,7 @@ qs_window_class_init(QsWindowClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsWindow, targets_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, versions_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, options_section);
+  gtk_widget_class_bind_template_child(widget_class, QsWindow, engines_section);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, toasts);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, pages);
   gtk_widget_class_bind_template_child(widget_class, QsWindow, recent_section);
@@ -240,6 +244,7 @@ qs_window_init(QsWindow *self)
   qs_window_add_keys(self);
   qs_window_add_commands(self, commands);
   qs_window_add_target_actions(self);
+  qs_window_add_engine_actions(self);
   qs_window_add_commands(self, qs_edit_commands);
   qs_window_add_file_actions(self);
   qs_window_add_commands(self, qs_export_commands);

@@ -1,6 +1,7 @@
 /* The graph that the runtime made, as its steps show it, beside the one that we predict. */
 #include "core/analysis/profile/profile-private.h"
 
+#include "core/engines/machine.h"
 #include "core/graph/ops.h"
 #include "core/graph/qdq.h"
 
@@ -21,7 +22,7 @@ static char *
 find_fitting_target(const QsProfiling *profiling)
 {
   const QsEngineInfo *engine = &profiling->profile->engine;
-  gboolean is_arm = g_str_has_prefix(engine->machine, "a");
+  gboolean is_arm = qs_machine_is_arm(engine->machine);
   QsTargetChoice choice;
 
   for (const QsTarget *const *target = qs_target_list(); *target; target++) {

@@ -3,13 +3,15 @@
 #include "core/analysis/calibration/split.h"
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
+#include "core/analysis/export.h"
 #include "core/analysis/profile/profile-private.h"
-#include "core/engines/timing.h"
+#include "core/engines/turns.h"
 
 #include <math.h>
 
 #define MAX_TIMED_RUNS 25
 #define TIMING_BUDGET_MS 150
+#define WANTED_ERROR 0.02
 
 struct QsEstimator {
   QsModel *model;
@@ -18,7 +20,8 @@ struct QsEstimator {
   GPtrArray *expected;      /* of QsTensor */
   QsRunner *last_runner;    /* the last edit's; its packed weights serve the next */
   QsProfile *earlier;       /* (nullable) */
-  QsRunner *earlier_runner; /* (nullable) */
+  QsRunner *earlier_runner; /* (nullable): made when it is first timed */
+  QsEngineChoice *engine;   /* (nullable) */
 };
 
 /* It serves every edit, so it is one that no calibration on these samples will see.
@@ -54,26 +57,26 @@ qs_estimator_new(QsModel *model, const QsProfileOptions *options, const QsJob *j
   QsEstimator *estimator = g_new(QsEstimator, 1);
   *estimator =
       (QsEstimator){qs_model_ref(model), options->n_threads, g_steal_pointer(&feeds), expected};
+  if (options->engine && !options->engine->via)
+    estimator->engine = qs_engine_choice_new(options->engine);
   return estimator;
 }
 
-gboolean
-qs_estimator_set_earlier(QsEstimator *estimator, QsProfile *profile, const QsJob *job,
-                         GError **error)
+void
+qs_estimator_set_earlier(QsEstimator *estimator, QsProfile *profile)
 {
   if (profile == estimator->earlier)
-    return TRUE;
+    return;
   g_clear_pointer(&estimator->earlier_runner, qs_runner_free);
   g_clear_pointer(&estimator->earlier, qs_profile_unref);
-  if (profile && (estimator->earlier_runner = qs_profile_rebuild_target(profile, job, error)))
-    estimator->earlier = qs_profile_ref(profile);
-  return profile == estimator->earlier;
+  estimator->earlier = profile ? qs_profile_ref(profile) : NULL;
 }
 
 void
 qs_estimator_free(QsEstimator *estimator)
 {
-  qs_estimator_set_earlier(estimator, NULL, NULL, NULL);
+  qs_estimator_set_earlier(estimator, NULL);
+  g_clear_pointer(&estimator->engine, qs_engine_choice_unref);
   g_clear_pointer(&estimator->last_runner, qs_runner_free);
   g_ptr_array_unref(estimator->expected);
   g_ptr_array_unref(estimator->feeds);
@@ -101,9 +104,13 @@ measure_error(const QsEstimator *estimator, QsRunner *runner, QsQuickEstimate *e
 }
 
 static gboolean
-measure_latency(const QsEstimator *estimator, QsRunner *runner, QsQuickEstimate *estimate,
-                const QsJob *job, GError **error)
+time_on_own_kernels(QsEstimator *estimator, QsRunner *runner, QsQuickEstimate *estimate,
+                    const QsJob *job, GError **error)
 {
+  if (estimator->earlier && !estimator->earlier_runner &&
+      !(estimator->earlier_runner = qs_profile_rebuild_target(estimator->earlier, job, error)))
+    return FALSE;
+
   QsRunner *runners[] = {runner, estimator->earlier_runner};
   guint n_runners = estimator->earlier_runner ? 2 : 1, count = 0;
   double times[G_N_ELEMENTS(runners)][MAX_TIMED_RUNS], total_ms = 0;
@@ -124,6 +131,45 @@ measure_latency(const QsEstimator *estimator, QsRunner *runner, QsQuickEstimate 
   return TRUE;
 }
 
+/* @configured: (nullable): NULL after a failure. Returns: (transfer full) */
+static QsEngineSession *
+load_export(const QsEstimator *estimator, QsEngine *engine, const QsConfigured *configured,
+            const QsConfig *config, const QsJob *job, GError **error)
+{
+  g_autoptr(QsGraph) graph =
+      configured
+          ? qs_export_dup_default_graph(configured->graph, &config->parsed_target, job, error)
+          : NULL;
+
+  return graph
+             ? qs_engine_load(engine, estimator->model, graph, estimator->n_threads, 0, job, error)
+             : NULL;
+}
+
+static gboolean
+time_in_engine(const QsEstimator *estimator, QsEngine *engine, const QsConfigured *configured,
+               const QsConfig *config, QsQuickEstimate *estimate, const QsJob *job, GError **error)
+{
+  g_autoptr(QsEngineSession) now = load_export(estimator, engine, configured, config, job, error);
+  g_autoptr(QsEngineSession) earlier = NULL;
+  QsRace race;
+
+  if (!now)
+    return FALSE;
+  if (estimator->earlier) {
+    const QsConfig *old = estimator->earlier->config;
+    g_autoptr(QsConfigured) before = qs_model_apply_calibrated(estimator->model, old, job, error);
+    if (!(earlier = load_export(estimator, engine, before, old, job, error)))
+      return FALSE;
+  }
+  if (!qs_race_sessions(now, earlier ? earlier : now, estimator->feeds, WANTED_ERROR,
+                        TIMING_BUDGET_MS, &race, job, error))
+    return FALSE;
+  estimate->latency_ms = race.first_ms;
+  estimate->earlier_ms = earlier ? race.first_ms / race.speed_up : NAN;
+  return TRUE;
+}
+
 gboolean
 qs_estimator_measure(QsEstimator *estimator, const QsConfig *config, QsQuickEstimate *estimate,
                      const QsJob *job, GError **error)
@@ -135,8 +181,14 @@ qs_estimator_measure(QsEstimator *estimator, const QsConfig *config, QsQuickEsti
   g_autoptr(QsRunner) runner = configured ? qs_runner_new(estimator->model, configured->graph,
                                                           target, estimator->n_threads, job, error)
                                           : NULL;
-  if (!runner || !measure_error(estimator, runner, estimate, job, error) ||
-      !measure_latency(estimator, runner, estimate, job, error))
+  g_autoptr(QsEngine) engine =
+      runner ? qs_engine_open(estimator->engine, target, job, error) : NULL;
+  if (!engine || !measure_error(estimator, runner, estimate, job, error))
+    return FALSE;
+  estimate->engine = *qs_engine_info(engine);
+  if (!(qs_engine_info_is_builtin(&estimate->engine)
+            ? time_on_own_kernels(estimator, runner, estimate, job, error)
+            : time_in_engine(estimator, engine, configured, config, estimate, job, error)))
     return FALSE;
   g_clear_pointer(&estimator->last_runner, qs_runner_free);
   estimator->last_runner = g_steal_pointer(&runner);

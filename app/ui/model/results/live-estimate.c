@@ -69,9 +69,10 @@ estimate(const QsTask *task, const QsJob *job, GError **error)
 
   if (!shared->estimator)
     shared->estimator = qs_estimator_new(task->project.model, &options, job, NULL);
-  if (!shared->estimator ||
-      !qs_estimator_set_earlier(shared->estimator, request->earlier, job, NULL) ||
-      !qs_estimator_measure(shared->estimator, task->project.config, &figures, job, NULL))
+  if (!shared->estimator)
+    return NULL;
+  qs_estimator_set_earlier(shared->estimator, request->earlier);
+  if (!qs_estimator_measure(shared->estimator, task->project.config, &figures, job, NULL))
     return NULL;
   return g_memdup2(&figures, sizeof figures);
 }

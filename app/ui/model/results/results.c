@@ -5,12 +5,13 @@
 #include "app/view/format.h"
 
 #define NAMED_STRAYS 3
-#define CONFIG_AND_SAMPLES (QS_INPUT_CONFIG | QS_INPUT_SAMPLES)
+/* What a sensitivity depends on, and the findings of a profile. */
+#define MEASURED_INPUTS (QS_INPUT_CONFIG | QS_INPUT_SAMPLES | QS_INPUT_ENGINE)
 
 struct QsResults {
   QsContext context;
   QsResult inspection;
-  QsResult checked;    /* an inspection on the profile's samples */
+  QsResult checked;    /* an inspection on the profile's samples, and in its engine */
   QsInspection *shown; /* (nullable): either, or an earlier one until the next arrives */
   QsResult profile;
   QsResult imported;
@@ -75,7 +76,7 @@ qs_results_follow(QsResults *self, guint changes)
     qs_jobs_start(self->context.jobs, &inspect_job, self, NULL, NULL);
   if (qs_jobs_find(self->context.jobs, &inspect_job))
     return;
-  checked = qs_result_get_current(&self->checked, self->context.project, CONFIG_AND_SAMPLES);
+  checked = qs_result_get_current(&self->checked, self->context.project, MEASURED_INPUTS);
 
   QsInspection *best = checked ? checked : self->inspection.value;
   if (best && best != self->shown) {
@@ -121,9 +122,7 @@ accept_profile(gpointer owner, const QsTask *task, gpointer result)
 
   qs_result_set(&self->profile, g_steal_pointer(&measurement->profile),
                 (GDestroyNotify)qs_profile_unref, &task->project);
-  /* Random samples show nothing real. */
-  qs_result_set(&self->checked,
-                task->project.samples ? g_steal_pointer(&measurement->checked) : NULL,
+  qs_result_set(&self->checked, g_steal_pointer(&measurement->checked),
                 (GDestroyNotify)qs_inspection_unref, &task->project);
   qs_notify(self->context.notifier, QS_CHANGE_PROFILE | QS_CHANGE_FRESH);
 }
@@ -249,10 +248,10 @@ qs_results_describe(const QsResults *self, QsState *state)
 {
   state->inspection = self->shown;
   state->is_inspecting = qs_jobs_find(self->context.jobs, &inspect_job) != NULL;
-  state->check_is_stale = self->checked.value && self->checked.value != self->shown;
+  state->check_is_stale = self->checked.made_from.samples && self->checked.value != self->shown;
   state->profile = qs_results_get_profile(self, &state->profile_is_stale);
   state->imported = self->imported.value;
   state->sensitivity = self->sensitivity.value;
   state->sensitivity_is_stale =
-      qs_result_is_stale(&self->sensitivity, self->context.project, CONFIG_AND_SAMPLES);
+      qs_result_is_stale(&self->sensitivity, self->context.project, MEASURED_INPUTS);
 }

@@ -53,7 +53,7 @@ qs_tuning_run_describe(const QsTuningRun *self, QsState *state)
   state->tuning.is_stale =
       candidates->len > 0 &&
       qs_result_is_stale(&self->candidates, self->context.project,
-                         QS_INPUT_SAMPLES | QS_INPUT_REFERENCE | QS_INPUT_TARGET);
+                         QS_INPUT_SAMPLES | QS_INPUT_REFERENCE | QS_INPUT_TARGET | QS_INPUT_ENGINE);
 }
 
 void
@@ -125,11 +125,12 @@ accept_tuning(gpointer owner, const QsTask *task, gpointer data)
   if (result->best->keeps_budget &&
       !qs_inputs_differ(&task->project, self->context.project, QS_INPUT_CONFIG)) {
     qs_tuning_run_apply(self, result->best);
-    qs_notify_success(self->context.notifier, result->cancelled
-                                                  ? _("Applied the best candidate so far")
-                                                  : _("Applied the best candidate"));
+    if (result->best->index > 0)
+      qs_notify_success(self->context.notifier, result->cancelled
+                                                    ? _("Applied the best candidate so far")
+                                                    : _("Applied the best candidate"));
   }
-  if (warning && (!result->cancelled || !result->best->keeps_budget))
+  if (warning && (!result->cancelled || result->engine_failure || !result->best->keeps_budget))
     qs_notify_note(self->context.notifier, warning);
 }
 
