@@ -11,7 +11,7 @@ typedef struct {
 static void
 warn_of_settings(const QsConfig *config, gboolean has_options, GPtrArray *warnings)
 {
-  static const QsSampleOptions no_samples;
+  const QsSampleOptions no_samples = {.ignores_model = config->samples.ignores_model};
   const struct {
     const char *key;
     gboolean is_set;

@@ -52,7 +52,7 @@ read_precision(QsYaml *yaml, const QsYamlEntry *entry, QsPrecision *precision, G
 }
 
 static gboolean
-read_version(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
+read_version(QsYaml *yaml, const QsYamlEntry *entry, QsConfig *config, GError **error)
 {
   const char *text = qs_yaml_text(yaml, entry->value, entry->key, error);
   if (!text)
@@ -64,7 +64,8 @@ read_version(QsYaml *yaml, const QsYamlEntry *entry, GError **error)
     return qs_yaml_fail(yaml, entry->line, error,
                         _("Version %s is for a newer Quantscope; this one reads version %d."), text,
                         QS_CONFIG_VERSION);
-  return (*end == '\0' && version == QS_CONFIG_VERSION) ||
+  config->samples.ignores_model = version == 1;
+  return (*end == '\0' && (version == 1 || version == QS_CONFIG_VERSION)) ||
          qs_yaml_fail(yaml, entry->line, error, _("“%s” is not a version. Write “version: %d”."),
                       text, QS_CONFIG_VERSION);
 }
@@ -360,7 +361,8 @@ read_config(QsYaml *yaml, QsConfig *config, QsConfigForm *form, GError **error)
 
   /* The version comes first, since it explains the keys that a newer release has added. */
   const QsYamlEntry *version = qs_yaml_find_entry(entries, "version");
-  if ((version && !read_version(yaml, version, error)) || !check_keys(yaml, entries, keys, error))
+  if ((version && !read_version(yaml, version, config, error)) ||
+      !check_keys(yaml, entries, keys, error))
     return FALSE;
   form->has_version = version != NULL;
   form->has_fp16_list = qs_yaml_find_entry(entries, QS_FP16_LIST_KEY) != NULL;

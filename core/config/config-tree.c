@@ -146,7 +146,8 @@ qs_config_to_tree(const QsConfig *config, const char *path, const char *calibrat
 {
   QsYamlTree *root = qs_yaml_tree_add(NULL, NULL, QS_YAML_MAP);
 
-  add_literal(root, "version", G_STRINGIFY(QS_CONFIG_VERSION));
+  add_literal(root, "version",
+              config->samples.ignores_model ? "1" : G_STRINGIFY(QS_CONFIG_VERSION));
   if (config->target)
     qs_yaml_tree_add_text(root, "target", config->target);
   if (config->reference) {

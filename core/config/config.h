@@ -9,7 +9,7 @@
 #include "core/graph/model.h"
 #include "core/targets/target.h"
 
-#define QS_CONFIG_VERSION 1
+#define QS_CONFIG_VERSION 2
 
 /* Covers the nodes that meet all of its conditions. Change or remove one only just after a rule
  * was added or the config was copied: asking about a node indexes the rules as they are then. */

@@ -15,11 +15,15 @@ const QsSampleOptionInfo qs_sample_option_table[] = {
                               "batch|whole"},
     [QS_SAMPLE_PRESET] = {"preset", "preset",
                           N_("How images or sounds are prepared, unless said below"),
-                          "imagenet|clip|caffe|unit|signed|raw|waveform|whisper"},
+                          "imagenet|clip|caffe|unit|signed|raw|yolo|yolox|waveform|whisper"},
     [QS_SAMPLE_PREPROCESSOR] = {"preprocessor", "preprocessor",
                                 N_("A preprocessor_config.json, if not beside the model"), "FILE"},
+    [QS_SAMPLE_FIT] = {"fit", "fit", N_("How an image gets the input’s shape"),
+                       "crop|stretch|letterbox"},
     [QS_SAMPLE_RESIZE] = {"resize", "resize", N_("An image’s shorter side, or its whole size"),
                           "N|HxW"},
+    [QS_SAMPLE_MAX_SIDE] = {"max_side", "max-side", N_("The most that its longer side may become"),
+                            "N"},
     [QS_SAMPLE_CROP] = {"crop", "crop", N_("The part that is then cut from its centre"), "N|HxW"},
     [QS_SAMPLE_INTERPOLATION] = {"interpolation", "interpolation", N_("How images are resized"),
                                  "bilinear|bicubic|nearest"},
@@ -173,6 +177,18 @@ qs_sample_options_enter(QsSampleOptions *options, QsSampleOption option, const c
 }
 
 void
+qs_sample_options_set_numbers(QsSampleOptions *options, QsSampleOption option,
+                              const double *numbers, guint count)
+{
+  g_autoptr(GString) text = g_string_new(NULL);
+  char digits[G_ASCII_DTOSTR_BUF_SIZE];
+
+  for (guint i = 0; i < count; i++)
+    g_string_append_printf(text, "%s ", g_ascii_dtostr(digits, sizeof digits, numbers[i]));
+  qs_sample_options_set(options, option, text->str, NULL);
+}
+
+void
 qs_sample_options_merge(QsSampleOptions *options, const QsSampleOptions *overrides)
 {
   for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
@@ -186,7 +202,7 @@ qs_sample_options_equal(const QsSampleOptions *a, const QsSampleOptions *b)
   for (int i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
     if (!g_str_equal(a->text[i], b->text[i]))
       return FALSE;
-  return TRUE;
+  return a->ignores_model == b->ignores_model;
 }
 
 guint

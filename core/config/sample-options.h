@@ -13,7 +13,9 @@ typedef enum {
   QS_SAMPLE_PRESET,
   QS_SAMPLE_PREPROCESSOR,
   /* For images. */
+  QS_SAMPLE_FIT,
   QS_SAMPLE_RESIZE,
+  QS_SAMPLE_MAX_SIDE,
   QS_SAMPLE_CROP,
   QS_SAMPLE_INTERPOLATION,
   QS_SAMPLE_PIXEL_RANGE,
@@ -33,6 +35,8 @@ typedef enum {
 
 typedef struct {
   char text[QS_N_SAMPLE_OPTIONS][QS_SAMPLE_OPTION_BYTES]; /* in one spelling; empty if not set */
+  /* As in a config of version 1: only the options and the input's type say how images are read. */
+  gboolean ignores_model;
 } QsSampleOptions;
 
 typedef struct {
@@ -54,6 +58,9 @@ gboolean qs_sample_options_set(QsSampleOptions *options, QsSampleOption option, 
  * starts; without a file, it starts in the current folder. */
 gboolean qs_sample_options_enter(QsSampleOptions *options, QsSampleOption option, const char *text,
                                  const char *holder, GError **error);
+/* The same from numbers. It leaves the option alone unless it takes them. */
+void qs_sample_options_set_numbers(QsSampleOptions *options, QsSampleOption option,
+                                   const double *numbers, guint count);
 /* Copies what is set in @overrides. */
 void qs_sample_options_merge(QsSampleOptions *options, const QsSampleOptions *overrides);
 gboolean qs_sample_options_equal(const QsSampleOptions *a, const QsSampleOptions *b);

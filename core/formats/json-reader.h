@@ -57,9 +57,11 @@ gboolean qs_json_get_boolean(const QsJsonValue *object, const char *key, gboolea
 gint64 qs_json_to_count(const QsJsonValue *value, gint64 max);
 
 /* @parent: (nullable) */
+/* NOLINTBEGIN(bugprone-macro-parentheses): @item is a name to declare. */
 #define QS_FOR_EACH_JSON(item, parent)                                                             \
   for (const QsJsonValue *item##_parent = (parent),                                                \
                          *item = item##_parent ? item##_parent + 1 : NULL;                         \
        item && item < item##_parent + item##_parent->span; item += item->span)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsJsonDocument, qs_json_document_free)

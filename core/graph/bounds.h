@@ -35,6 +35,9 @@
 #define QS_MAX_IMAGE_PIXELS (1 << 28)
 /* Bytes of an image's file. */
 #define QS_MAX_IMAGE_BYTES (1 << 30)
+/* Labelled boxes in one photo, and in all. */
+#define QS_MAX_PHOTO_BOXES 100000
+#define QS_MAX_BOXES 10000000
 /* Levels of subfolders that are searched for samples. */
 #define QS_MAX_FOLDER_DEPTH 8
 /* Bytes of the text that describes a NumPy array. */

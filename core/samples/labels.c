@@ -1,6 +1,8 @@
-/* The class of each sample, from an array or from the names of subfolders. */
+/* Tells the forms of labels apart, and reads classes from an array or from the names of subfolders.
+ */
 #include "core/formats/atomic-file.h"
-#include "core/samples/samples-private.h"
+#include "core/formats/text-file.h"
+#include "core/samples/boxes/box-labels-private.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -131,4 +133,36 @@ qs_labels_read(const QsSamples *samples, const char *path, GError **error)
     qs_set_error(error, QS_ERROR_DATA,
                  _("The folder “%s” can give labels only to the samples in it."), path);
   return ok ? g_steal_pointer(&labels) : NULL;
+}
+
+gboolean
+qs_labels_are_boxes(const QsSamples *samples, const char *path)
+{
+  if (g_file_test(path, G_FILE_TEST_IS_DIR))
+    return qs_samples_are_photos(samples) && samples->n_classes == 0 &&
+           (!qs_is_same_file(path, samples->path) || qs_folder_has_yolo_labels(samples, path));
+  if (g_ascii_strcasecmp(qs_path_suffix(path), ".json") != 0)
+    return FALSE;
+
+  /* A list of classes is JSON too. */
+  g_autoptr(GString) text = qs_text_file_read_utf8(path, "", NULL);
+  const char *start = text ? qs_text_skip_mark(text->str) : "{";
+  return start[strspn(start, " \t\r\n")] == '{' || (*start == '[' && strchr(start, '{'));
+}
+
+QsBoxLabels *
+qs_labels_read_boxes(const QsSamples *samples, const char *path, GError **error)
+{
+  if (!qs_samples_are_photos(samples))
+    return QS_FAIL_NULL(error, QS_ERROR_DATA,
+                        _("The boxes in “%s” are for photos, and “%s” has none."), path,
+                        samples->path);
+
+  g_autoptr(QsBoxLabels) labels = qs_box_labels_new(samples, path);
+  if (g_file_test(path, G_FILE_TEST_IS_DIR) ? !qs_box_labels_read_yolo(labels, samples, error)
+                                            : !qs_box_labels_read_coco(labels, samples, error))
+    return NULL;
+  if (labels->n_boxes == 0)
+    return QS_FAIL_NULL(error, QS_ERROR_DATA, _("“%s” has no box for any of the photos."), path);
+  return g_steal_pointer(&labels);
 }

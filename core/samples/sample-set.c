@@ -40,6 +40,13 @@ qs_samples_begin_set(QsSamples *samples, const char *path)
   return set;
 }
 
+char *
+qs_samples_dup_set_path(const QsSamples *samples, guint place)
+{
+  return g_build_filename(samples->path, ((const QsSampleSet *)samples->sets->pdata[place])->name,
+                          NULL);
+}
+
 void
 qs_sample_set_free(QsSampleSet *set)
 {

@@ -28,10 +28,14 @@ typedef struct {
   gint64 (*weigh)(const QsSamples *samples, guint index);
   /* (nullable): NULL if the name of its file says all */
   void (*put_in_words)(const QsSamples *samples, guint index, QsSampleWords *words);
+  /* (nullable): only for photos */
+  gboolean (*get_frame)(const QsSamples *samples, guint index, QsFrame *frame, GError **error);
+  /* (nullable): sets each option that is not a file to the value in force, if it has one */
+  void (*list_options)(const QsSamples *samples, QsSampleOptions *options);
 
   /* As qs_preparation_fits(). (nullable): NULL if that is so just while its options stay */
-  gboolean (*reads_alike)(const QsPreparation *preparation, const QsGraph *graph,
-                          const QsSampleOptions *options);
+  gboolean (*reads_alike)(const QsPreparation *preparation, const QsModel *model,
+                          const QsConfig *config);
 } QsSampleSource;
 
 extern const QsSampleSource qs_source_images, qs_source_arrays, qs_source_text, qs_source_audio,

@@ -58,6 +58,8 @@ qs_samples_open_for_model(const char *path, QsModel *model, const QsConfig *conf
   if (!samples)
     return NULL;
   samples->places = (QsModelPlaces){g_strdup(model->path), g_strdup(config->reference)};
+  qs_model_notes_free(samples->notes);
+  samples->notes = qs_model_notes_new(model);
 
   gboolean ok =
       holds_prompts(samples, model->graph)
@@ -121,11 +123,12 @@ reads_alike(const QsSampleSource *source, const QsPreparation *preparation, cons
   if (preparation->source ? !g_str_equal(preparation->source, source->name)
                           : source != &qs_source_images && source != &qs_source_arrays)
     return TRUE;
+  if (source->reads_alike)
+    return source->reads_alike(preparation, model, config);
   for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
-    if ((source->options >> i & 1) && (!source->reads_alike || qs_sample_option_is_file(i)) &&
-        !qs_preparation_option_fits(preparation, i, model, config))
+    if ((source->options >> i & 1) && !qs_preparation_option_fits(preparation, i, model, config))
       return FALSE;
-  return !source->reads_alike || source->reads_alike(preparation, model->graph, &config->samples);
+  return TRUE;
 }
 
 gboolean

@@ -2,6 +2,7 @@
 
 #include "core/formats/array-file.h"
 #include "core/samples/model-files.h"
+#include "core/samples/model-notes.h"
 #include "core/samples/sample-source.h"
 
 typedef struct {
@@ -29,15 +30,17 @@ struct QsSamples {
   gboolean stacked;
   char *reading;
   QsModelPlaces places;
+  QsModelNotes *notes;
   const char *digests[QS_N_SAMPLE_OPTIONS]; /* (nullable) each: of the files that were used */
   QsTokenizer *tokenizer;                   /* (nullable) */
   guint n_reserved_tokens;                  /* that a decoder will add to each text */
   const QsSamples *prompts; /* (nullable): if these are a decoder's steps; the state owns them */
   guint n_per_prompt;
 
-  QsSamples *whole; /* (nullable): what these were derived from; it owns all of the above */
-  GArray *subset;   /* (nullable): of guint, the indices of those that are used */
-  GArray *labels;   /* (nullable): of guint, for all sets */
+  QsSamples *whole;   /* (nullable): what these were derived from; it owns all of the above */
+  GArray *subset;     /* (nullable): of guint, the indices of those that are used */
+  GArray *labels;     /* (nullable): of guint, for all sets */
+  QsBoxLabels *boxes; /* (nullable): likewise */
 };
 
 static inline QsFeed *
@@ -76,6 +79,8 @@ gboolean qs_samples_have_feed(const QsSamples *samples, const char *name);
 
 /* Adds a set of one sample, which the caller then counts. Returns: (transfer none) */
 QsSampleSet *qs_samples_begin_set(QsSamples *samples, const char *path);
+/* Returns: (transfer full): the file or folder of a set */
+char *qs_samples_dup_set_path(const QsSamples *samples, guint place);
 void qs_sample_set_free(QsSampleSet *set);
 /* Returns: the place in the sets of the one that holds sample @index */
 guint qs_samples_find_set(const QsSamples *samples, guint index);
@@ -101,6 +106,11 @@ gboolean qs_labels_by_class(const QsSamples *samples, GHashTable *numbers, GArra
                             GError **error);
 /* Returns: (transfer full) (nullable): the subfolder that it is in */
 char *qs_sample_set_dup_class(const QsSampleSet *set);
+
+/* Whether @path holds boxes rather than classes. */
+gboolean qs_labels_are_boxes(const QsSamples *samples, const char *path);
+/* Returns: (transfer full) */
+QsBoxLabels *qs_labels_read_boxes(const QsSamples *samples, const char *path, GError **error);
 
 /* labels-text.c */
 gboolean qs_labels_read_text(const QsSamples *samples, const char *path, GArray *labels,

@@ -24,6 +24,7 @@ qs_samples_new(const QsGraph *graph, GError **error)
   samples->feeds = g_array_new(FALSE, FALSE, sizeof(QsFeed));
   samples->sets = g_ptr_array_new_with_free_func((GDestroyNotify)qs_sample_set_free);
   samples->image_shape = QS_SHAPE_UNKNOWN;
+  samples->notes = qs_model_notes_new(NULL);
   g_array_set_clear_func(samples->feeds, clear_feed);
 
   for (guint i = 0; i < values->len; i++) {
@@ -49,6 +50,8 @@ derive(const QsSamples *samples)
     g_array_ref(copy->subset);
   if (copy->labels)
     g_array_ref(copy->labels);
+  if (copy->boxes)
+    qs_box_labels_ref(copy->boxes);
   return copy;
 }
 
@@ -72,13 +75,14 @@ qs_samples_with_labels(const QsSamples *samples, const char *path, GError **erro
 {
   g_return_val_if_fail(samples->source->takes_path && path != NULL, NULL);
 
-  GArray *labels = qs_labels_read(samples, path, error);
-  if (!labels)
-    return NULL;
-  QsSamples *labelled = derive(samples);
+  g_autoptr(QsSamples) labelled = derive(samples);
   g_clear_pointer(&labelled->labels, g_array_unref);
-  labelled->labels = labels;
-  return labelled;
+  g_clear_pointer(&labelled->boxes, qs_box_labels_unref);
+  if (qs_labels_are_boxes(samples, path))
+    labelled->boxes = qs_labels_read_boxes(samples, path, error);
+  else
+    labelled->labels = qs_labels_read(samples, path, error);
+  return labelled->boxes || labelled->labels ? g_steal_pointer(&labelled) : NULL;
 }
 
 gboolean
@@ -94,11 +98,32 @@ qs_samples_label(const QsSamples *samples, guint index)
   return g_array_index(samples->labels, guint, qs_samples_original_index(samples, index));
 }
 
+const QsBoxLabels *
+qs_samples_boxes(const QsSamples *samples)
+{
+  return samples->boxes;
+}
+
+gboolean
+qs_samples_are_photos(const QsSamples *samples)
+{
+  return samples->source->get_frame != NULL;
+}
+
+gboolean
+qs_samples_get_frame(const QsSamples *samples, guint index, QsFrame *frame, GError **error)
+{
+  g_return_val_if_fail(qs_samples_are_photos(samples), FALSE);
+  return samples->source->get_frame(samples, qs_samples_original_index(samples, index), frame,
+                                    error);
+}
+
 static void
 clear_samples(QsSamples *samples)
 {
   g_clear_pointer(&samples->subset, g_array_unref);
   g_clear_pointer(&samples->labels, g_array_unref);
+  g_clear_pointer(&samples->boxes, qs_box_labels_unref);
   if (samples->whole) {
     qs_samples_unref(samples->whole);
     return;
@@ -106,6 +131,7 @@ clear_samples(QsSamples *samples)
   if (samples->state)
     samples->source->free_state(samples->state);
   g_clear_pointer(&samples->tokenizer, qs_tokenizer_free);
+  qs_model_notes_free(samples->notes);
   g_free(samples->places.model);
   g_free(samples->places.reference);
   g_free(samples->path);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/config/config.h"
+#include "core/samples/boxes/box-labels.h"
 #include "core/samples/text/tokenizer.h"
 
 /* Reference-counted and unchanging; each reader has its own position. */
@@ -37,10 +38,19 @@ QsSamples *qs_samples_new_random(const QsGraph *graph, guint count, GError **err
 QsSamples *qs_samples_subset(const QsSamples *samples, const guint *indices, guint count);
 
 /* The same samples, each with the class that @path gives it: an .npy, an .npz, a text file, or the
- * samples' own folder, for the names of its subfolders. Returns: (transfer full) */
+ * samples' own folder, for the names of its subfolders. For photos, it may instead give boxes: a
+ * folder of YOLO's text files, or COCO's JSON. Returns: (transfer full) */
 QsSamples *qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error);
+/* Whether they have classes. */
 gboolean qs_samples_have_labels(const QsSamples *samples);
 guint qs_samples_label(const QsSamples *samples, guint index);
+/* Returns: (nullable) (transfer none) */
+const QsBoxLabels *qs_samples_boxes(const QsSamples *samples);
+
+gboolean qs_samples_are_photos(const QsSamples *samples);
+/* Where a photo lies in the input. It reads the file only if no reader has yet. */
+gboolean qs_samples_get_frame(const QsSamples *samples, guint index, QsFrame *frame,
+                              GError **error);
 
 QsSamples *qs_samples_ref(QsSamples *samples);
 void qs_samples_unref(QsSamples *samples);
@@ -98,6 +108,8 @@ QsPreparation qs_samples_preparation(const QsSamples *samples);
 /* Whether @config would make the same samples for @model from the same files. */
 gboolean qs_preparation_fits(const QsPreparation *preparation, const QsModel *model,
                              const QsConfig *config);
+/* Sets the options that @model would choose for images, as a preparation holds them. */
+void qs_add_image_defaults(const QsModel *model, QsConfig *config);
 /* Whether one option is as it was; for a file, whether its contents are. */
 gboolean qs_preparation_option_fits(const QsPreparation *preparation, QsSampleOption option,
                                     const QsModel *model, const QsConfig *config);

@@ -202,12 +202,12 @@ static void
 test_glow(void)
 {
   g_autoptr(QsConfig) config = parse("g.yaml", "FP16NodeInstanceNames: [109, 110, 109]\n");
-  g_autoptr(QsConfig) expected = parse("p.yaml", "version: 1\nnodes: {109: fp16, 110: fp16}\n");
+  g_autoptr(QsConfig) expected = parse("p.yaml", "version: 2\nnodes: {109: fp16, 110: fp16}\n");
   g_assert_true(qs_config_equal(config, expected));
 
   expect_edit("FP16NodeInstanceNames: [109, 110] # x\n", "FP16NodeInstanceNames: [110, a] # x\n");
   expect_edit("FP16NodeInstanceNames: [109, 110]\n",
-              "version: 1\ndefault: int8\nFP16NodeInstanceNames: [109]\nnodes:\n  \"110\": fp32\n");
+              "version: 2\ndefault: int8\nFP16NodeInstanceNames: [109]\nnodes:\n  \"110\": fp32\n");
 }
 
 static void

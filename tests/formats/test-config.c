@@ -45,6 +45,7 @@ make_config(void)
   g_autoptr(QsCalibration) calibration =
       qs_calibration_new("0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef", 128);
 
+  config->samples.ignores_model = TRUE;
   qs_calibration_add(calibration, "input", -1.5f, 2.25f);
   qs_calibration_add(calibration, "/größe\xff", 0, 6);
   qs_config_set_calibration(config, calibration);
@@ -113,6 +114,7 @@ test_spellings(void)
   g_autoptr(QsConfig) expected = qs_config_new();
   qs_config_add_rule(expected, (const char *[]){"Add", "Mul", NULL}, NULL, QS_PRECISION_FP16);
   qs_config_set_node(expected, "012", QS_PRECISION_FP16);
+  expected->samples.ignores_model = TRUE;
 
   for (gsize i = 0; i < G_N_ELEMENTS(texts); i++)
     expect_config(scratch_write("p.yaml", texts[i], -1), expected);
@@ -157,9 +159,9 @@ test_options(void)
 static void
 test_mistakes(void)
 {
-  expect_rejected("", "1: *version: 1");
-  expect_rejected("default: int8\n", "1: “version: 1” is missing");
-  expect_rejected("repairs: []\nversion: 2\n", "2: Version 2 is for a newer");
+  expect_rejected("", "1: *version: 2");
+  expect_rejected("default: int8\n", "1: “version: 2” is missing");
+  expect_rejected("repairs: []\nversion: 3\n", "2: Version 3 is for a newer");
   expect_rejected("version: one\n", "1: “one” is not a version");
   expect_rejected("version: 1\ndefualt: int8\n", "2: *“defualt”*“default”");
   expect_rejected("version: 1\ndefault: int4\n", "2: “int4” is not a precision");

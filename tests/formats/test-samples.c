@@ -314,7 +314,6 @@ test_writer(void)
   g_autoptr(QsTensor) part = qs_test_tensor(QS_DTYPE_BF16, QS_SHAPE(1, 2), (double[]){1, 2});
   g_autoptr(QsTensor) misfit = qs_test_tensor(QS_DTYPE_F32, QS_SHAPE(1, 1), (double[]){1});
   const char *path = scratch_path("out.npz");
-  GError *error = NULL;
 
   for (int stacked = 0; stacked <= 1; stacked++) {
     g_autoptr(QsNpzWriter) writer = qs_npz_writer_new(path, stacked, NULL);
@@ -326,8 +325,9 @@ test_writer(void)
 
   QsNpzWriter *abandoned = qs_npz_writer_new(path, FALSE, NULL);
   g_assert_true(qs_npz_writer_append(abandoned, "x", part, NULL));
-  g_assert_false(qs_npz_writer_append(abandoned, "x", misfit, &error));
-  expect_error(&error, QS_ERROR_DATA, "*“x” is f32 1×2*f32 1×1 for sample 2*");
+  g_assert_false(qs_npz_writer_keeps_apart(abandoned, "x"));
+  g_assert_true(qs_npz_writer_append(abandoned, "x", misfit, NULL));
+  g_assert_true(qs_npz_writer_keeps_apart(abandoned, "x"));
   qs_npz_writer_free(abandoned);
   expect_samples(path, graph, "f32 2×1×2 [1, 2, 1, 2]; ");
   g_assert_cmpuint(scratch_count(), ==, 1);

@@ -11,21 +11,7 @@ from onnx import helper
 from PIL import Image
 
 from harness import identity, make_model, tensor_info
-
-IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
-IMAGENET_STD = np.array([0.229, 0.224, 0.225])
-
-
-def noise(height, width, mode="RGB"):
-    pixels = np.random.default_rng(height).integers(0, 256, (height, width, 4), np.uint8)
-    return Image.fromarray(pixels).convert(mode)
-
-
-def save(cli, name, image, **options):
-    path = cli.folder / "bilder ü" / name
-    path.parent.mkdir(parents=True, exist_ok=True)
-    image.save(path, **options)
-    return path
+from photos import IMAGENET_MEAN, IMAGENET_STD, assert_same_pixels, noise, resize, save
 
 
 def read(cli, dims, *options, dtype=np.float32):
@@ -36,23 +22,10 @@ def refusal(cli, dims, data, *options):
     return cli.error("run", cli.save(identity(dims)), "--data", data, "-o", "o.npz", *options)
 
 
-def resize(image, height, width, method=Image.BILINEAR):
-    """Across first: Pillow rounds between its passes, and swaps them for very tall images."""
-    return np.array(image.resize((width, image.height), method).resize((width, height), method))
-
-
 def resize_and_crop(image, shorter, side):
     width, height = (n * shorter // min(image.size) for n in image.size)
     top, left = round((height - side) / 2), round((width - side) / 2)
     return resize(image, height, width)[top : top + side, left : left + side]
-
-
-def assert_same_pixels(ours, theirs):
-    """Pillow's weights are in fixed point, so a sum next to a half may round the other way."""
-    assert ours.shape == theirs.shape
-    difference = np.abs(ours - theirs.astype(float))
-    assert difference.max() < 1.01
-    assert np.mean(difference > 0.01) < 0.01
 
 
 def test_imagenet_is_the_default(cli):

@@ -78,10 +78,13 @@ qs_explain_missing_ranges(const QsModel *model, const QsConfig *config)
 
   GString *text = g_string_new(_("The calibration was made from samples that were read otherwise"));
   const char *separator = ": ";
+  g_autoptr(QsConfig) settled = qs_config_copy(config);
+  if (g_strcmp0(calibration->preparation.source, "images") == 0)
+    qs_add_image_defaults(model, settled);
   for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++) {
     g_autofree char *then = describe_option(&calibration->preparation.options, i);
-    g_autofree char *now = describe_option(&config->samples, i);
-    if (qs_preparation_option_fits(&calibration->preparation, i, model, config))
+    g_autofree char *now = describe_option(&settled->samples, i);
+    if (qs_preparation_option_fits(&calibration->preparation, i, model, settled))
       continue;
     g_string_append(text, separator);
     if (qs_sample_option_is_file(i))

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #define USUAL_SIDE 224
+#define USUAL_LETTERBOX_SIDE 640
+#define PADDING 114
 
 typedef struct {
   const char *name;
@@ -13,6 +15,8 @@ typedef struct {
   double white;
   double mean[3]; /* of red, green and blue, as is @std */
   double std[3];
+  QsFit fit;
+  gboolean is_top_left;
 } Preset;
 
 static const Preset presets[] = {
@@ -28,9 +32,12 @@ static const Preset presets[] = {
     {"unit", 0, QS_FILTER_BILINEAR, FALSE, 1, {0, 0, 0}, {1, 1, 1}},
     {"signed", 0, QS_FILTER_BILINEAR, FALSE, 1, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}},
     {"raw", 0, QS_FILTER_BILINEAR, FALSE, 255, {0, 0, 0}, {1, 1, 1}},
+    {"yolo", 0, QS_FILTER_BILINEAR, FALSE, 1, {0, 0, 0}, {1, 1, 1}, QS_FIT_LETTERBOX},
+    {"yolox", 0, QS_FILTER_BILINEAR, TRUE, 255, {0, 0, 0}, {1, 1, 1}, QS_FIT_LETTERBOX, TRUE},
 };
 
 static const char *const filter_names[] = {"bilinear", "bicubic", "nearest"};
+static const char *const fit_names[] = {"crop", "stretch", "letterbox"};
 
 G_GNUC_PRINTF(4, 5)
 static gboolean
@@ -77,22 +84,90 @@ find_layout(QsImageRecipe *recipe, const QsShape *shape, const char *layout, gin
          MAX(sides[0], sides[1]) <= QS_MAX_IMAGE_SIDE;
 }
 
+void
+qs_image_input_get_size(const QsType *type, const QsSampleOptions *options, gint64 size[2])
+{
+  QsImageRecipe recipe;
+  gint64 sides[2];
+
+  if (!find_layout(&recipe, &type->shape, options->text[QS_SAMPLE_LAYOUT], sides))
+    return;
+  size[0] = sides[1];
+  size[1] = sides[0];
+}
+
 /* Returns: (nullable): NULL for one that is not for images */
+static const Preset *
+find_preset(const char *name)
+{
+  for (gsize i = 0; i < G_N_ELEMENTS(presets); i++)
+    if (g_str_equal(presets[i].name, name))
+      return &presets[i];
+  return NULL;
+}
+
+gboolean
+qs_image_preset_has_fit(const char *name)
+{
+  const Preset *preset = find_preset(name);
+  return preset && (preset->crop_share > 0 || preset->fit != QS_FIT_CROP);
+}
+
+/* Returns: (nullable) */
 static const Preset *
 choose_preset(const QsImageRecipe *recipe, const QsSampleOptions *options)
 {
   const char *name = options->text[QS_SAMPLE_PRESET];
   gboolean has_own_numbers = *options->text[QS_SAMPLE_MEAN] || *options->text[QS_SAMPLE_STD] ||
                              *options->text[QS_SAMPLE_PIXEL_RANGE];
-  gsize i = 0;
 
   if (!*name)
     name = !qs_dtype_is_float(recipe->dtype)             ? "raw"
            : recipe->n_channels == 3 && !has_own_numbers ? "imagenet"
                                                          : "unit";
-  while (i < G_N_ELEMENTS(presets) && !g_str_equal(presets[i].name, name))
-    i++;
-  return i < G_N_ELEMENTS(presets) ? &presets[i] : NULL;
+  return find_preset(name);
+}
+
+/* @word: empty for @fallback */
+static guint
+find_word(const char *const words[3], const char *word, guint fallback)
+{
+  for (guint i = 0; i < 3; i++)
+    if (g_str_equal(words[i], word))
+      return i;
+  return fallback;
+}
+
+static int
+usual_side(const Preset *preset)
+{
+  return preset->crop_share > 0            ? USUAL_SIDE
+         : preset->fit == QS_FIT_LETTERBOX ? USUAL_LETTERBOX_SIDE
+                                           : 0;
+}
+
+/* All of an image is kept, so either size says what a free input gets.
+ * Returns: FALSE if that is not what the input takes */
+static gboolean
+plan_whole(QsImageRecipe *recipe, const Preset *preset, const QsSampleOptions *options,
+           const gint64 sides[2])
+{
+  static const QsSampleOption sizes[] = {QS_SAMPLE_CROP, QS_SAMPLE_RESIZE};
+  double given[QS_MAX_CHANNELS];
+
+  for (guint i = 0; i < 2; i++) {
+    recipe->crop[i] = (int)MAX(sides[i], 0);
+    for (gsize k = 0; k < G_N_ELEMENTS(sizes); k++) {
+      guint count = qs_sample_options_numbers(options, sizes[k], given);
+      if (count > 0 && recipe->crop[i] > 0 && recipe->crop[i] != given[i % count])
+        return FALSE;
+      recipe->crop[i] = count > 0 ? (int)given[i % count] : recipe->crop[i];
+    }
+    if (recipe->crop[i] == 0 && sides[!i] < 0)
+      recipe->crop[i] = usual_side(preset);
+  }
+  recipe->is_top_left = recipe->fit == QS_FIT_LETTERBOX && preset->is_top_left;
+  return TRUE;
 }
 
 /* Returns: FALSE if the crop is not what the input takes */
@@ -103,12 +178,12 @@ plan_sizes(QsImageRecipe *recipe, const Preset *preset, const QsSampleOptions *o
   double resize[QS_MAX_CHANNELS], crop[QS_MAX_CHANNELS];
   guint n_resize = qs_sample_options_numbers(options, QS_SAMPLE_RESIZE, resize);
   guint n_crop = qs_sample_options_numbers(options, QS_SAMPLE_CROP, crop);
-  gboolean is_usual = preset->crop_share > 0 && n_resize == 0 && sides[0] < 0 && sides[1] < 0;
+  gboolean is_usual = n_resize == 0 && sides[0] < 0 && sides[1] < 0;
 
   for (guint i = 0; i < 2; i++) {
     recipe->resized[i] = n_resize == 2 ? (int)resize[i] : 0;
     recipe->crop[i] = n_crop > 0 ? (int)crop[i % n_crop]
-                      : is_usual ? USUAL_SIDE
+                      : is_usual ? usual_side(preset)
                                  : (int)MAX(sides[i], 0);
     if (sides[i] > 0 && recipe->crop[i] != sides[i])
       return FALSE;
@@ -117,6 +192,8 @@ plan_sizes(QsImageRecipe *recipe, const Preset *preset, const QsSampleOptions *o
     recipe->shorter_side = (int)resize[0];
   else if (n_resize == 0 && preset->crop_share > 0 && recipe->crop[0] == recipe->crop[1])
     recipe->shorter_side = (int)(recipe->crop[0] / preset->crop_share);
+  if (recipe->shorter_side > 0)
+    recipe->longer_side = (int)qs_sample_options_count(options, QS_SAMPLE_MAX_SIDE, 0);
   return TRUE;
 }
 
@@ -164,11 +241,14 @@ qs_image_recipe_init(QsImageRecipe *recipe, const char *name, const QsType *type
     return refuse(name, type, error, _("The preset “%s” is not for images."),
                   options->text[QS_SAMPLE_PRESET]);
   recipe->is_bgr = recipe->n_channels > 1 && (*order ? g_str_equal(order, "bgr") : preset->is_bgr);
-  recipe->filter = preset->filter;
-  for (guint i = 0; i < G_N_ELEMENTS(filter_names); i++)
-    if (g_str_equal(filter_names[i], options->text[QS_SAMPLE_INTERPOLATION]))
-      recipe->filter = i;
-  if (!plan_sizes(recipe, preset, options, sides))
+  recipe->preset = preset->name;
+  recipe->filter = find_word(filter_names, options->text[QS_SAMPLE_INTERPOLATION], preset->filter);
+  recipe->fit = find_word(fit_names, options->text[QS_SAMPLE_FIT], preset->fit);
+  if (recipe->fit != QS_FIT_CROP && !plan_whole(recipe, preset, options, sides))
+    return refuse(name, type, error,
+                  _("With the fit “%s”, the input, “resize” and “crop” must have one size."),
+                  fit_names[recipe->fit]);
+  if (recipe->fit == QS_FIT_CROP && !plan_sizes(recipe, preset, options, sides))
     return refuse(name, type, error, _("A crop of %s does not fit it."),
                   options->text[QS_SAMPLE_CROP]);
   if (!plan_numbers(recipe, options, QS_SAMPLE_MEAN, preset->mean, recipe->mean, &largest) ||
@@ -189,7 +269,9 @@ qs_image_recipes_equal(const QsImageRecipe *a, const QsImageRecipe *b)
     if (a->mean[i] != b->mean[i] || a->std[i] != b->std[i])
       return FALSE;
   return a->n_channels == b->n_channels && a->channels_last == b->channels_last &&
-         a->is_bgr == b->is_bgr && a->filter == b->filter && a->shorter_side == b->shorter_side &&
+         a->is_bgr == b->is_bgr && a->filter == b->filter && a->fit == b->fit &&
+         a->is_top_left == b->is_top_left && a->shorter_side == b->shorter_side &&
+         a->longer_side == b->longer_side &&
          memcmp(a->resized, b->resized, sizeof a->resized) == 0 &&
          memcmp(a->crop, b->crop, sizeof a->crop) == 0 && a->white == b->white;
 }
@@ -204,17 +286,28 @@ append_numbers(GString *text, const char *label, const double *numbers, int coun
   }
 }
 
-char *
-qs_image_recipe_describe(const QsImageRecipe *recipe)
+static void
+describe_whole(const QsImageRecipe *recipe, GString *text)
 {
-  GString *text = g_string_new(NULL);
   const char *filter = filter_names[recipe->filter];
 
-  g_string_printf(text, _("Images were read as %s%s"),
-                  recipe->n_channels == 1 ? _("grey")
-                  : recipe->is_bgr        ? "BGR"
-                                          : "RGB",
-                  recipe->n_channels == QS_MAX_CHANNELS ? "A" : "");
+  if (recipe->crop[0] == 0 || recipe->crop[1] == 0)
+    g_string_append_printf(text, _("; resized only where the input is fixed (%s)"), filter);
+  else
+    g_string_append_printf(text,
+                           recipe->fit == QS_FIT_STRETCH ? _("; stretched to %d×%d (%s)")
+                           : recipe->is_top_left ? _("; fitted into %d×%d at the top left (%s)")
+                                                 : _("; fitted into the centre of %d×%d (%s)"),
+                           recipe->crop[0], recipe->crop[1], filter);
+  if (recipe->fit == QS_FIT_LETTERBOX)
+    g_string_append_printf(text, _("; padded with %d"), PADDING);
+}
+
+static void
+describe_crop(const QsImageRecipe *recipe, GString *text)
+{
+  const char *filter = filter_names[recipe->filter];
+
   if (recipe->shorter_side > 0)
     g_string_append_printf(text, _("; shorter side resized to %d (%s)"), recipe->shorter_side,
                            filter);
@@ -223,32 +316,137 @@ qs_image_recipe_describe(const QsImageRecipe *recipe)
                            recipe->resized[1], filter);
   else if (recipe->crop[0] > 0 || recipe->crop[1] > 0)
     g_string_append_printf(text, _("; resized to cover the input (%s)"), filter);
+  if (recipe->longer_side > 0)
+    g_string_append_printf(text, _("; longer side at most %d"), recipe->longer_side);
   if (recipe->crop[0] > 0 && recipe->crop[1] > 0)
     g_string_append_printf(text, _("; centre of %d×%d"), recipe->crop[0], recipe->crop[1]);
+}
+
+char *
+qs_image_recipe_describe(const QsImageRecipe *recipe)
+{
+  GString *text = g_string_new(NULL);
+
+  g_string_printf(text, _("Images were read as %s%s"),
+                  recipe->n_channels == 1 ? _("grey")
+                  : recipe->is_bgr        ? "BGR"
+                                          : "RGB",
+                  recipe->n_channels == QS_MAX_CHANNELS ? "A" : "");
+  (recipe->fit == QS_FIT_CROP ? describe_crop : describe_whole)(recipe, text);
   append_numbers(text, _("white"), &recipe->white, 1);
   append_numbers(text, _("mean"), recipe->mean, recipe->n_channels);
   append_numbers(text, _("deviation"), recipe->std, recipe->n_channels);
   return g_string_free(g_string_append_c(text, '.'), FALSE);
 }
 
-/* The sizes round as torchvision's Resize and CenterCrop do. */
-static QsImageSpan
-find_span(const QsImageRecipe *recipe, const QsImage *image, int axis)
+void
+qs_image_recipe_list_options(const QsImageRecipe *recipe, QsSampleOptions *options)
 {
-  const gint64 sides[] = {image->height, image->width};
+  const double resized[] = {recipe->shorter_side ? recipe->shorter_side : recipe->resized[0],
+                            recipe->resized[1]};
+  const double crop[] = {recipe->crop[0], recipe->crop[1]};
+
+  qs_sample_options_set(options, QS_SAMPLE_PRESET, recipe->preset, NULL);
+  qs_sample_options_set(options, QS_SAMPLE_FIT, fit_names[recipe->fit], NULL);
+  qs_sample_options_set(options, QS_SAMPLE_INTERPOLATION, filter_names[recipe->filter], NULL);
+  qs_sample_options_set(options, QS_SAMPLE_LAYOUT, recipe->channels_last ? "nhwc" : "nchw", NULL);
+  qs_sample_options_set(options, QS_SAMPLE_CHANNEL_ORDER, recipe->is_bgr ? "bgr" : "rgb", NULL);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_RESIZE, resized, recipe->shorter_side ? 1 : 2);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_MAX_SIDE, &(double){recipe->longer_side}, 1);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_CROP, crop, 2);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_PIXEL_RANGE, &recipe->white, 1);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_MEAN, recipe->mean, recipe->n_channels);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_STD, recipe->std, recipe->n_channels);
+}
+
+/* By how much a photo with those @sides shrinks into a letterbox. */
+static double
+find_ratio(const QsImageRecipe *recipe, const gint64 sides[2])
+{
+  double ratio = INFINITY;
+
+  for (int i = 0; i < 2; i++)
+    if (recipe->crop[i] > 0)
+      ratio = MIN(ratio, recipe->crop[i] / (double)sides[i]);
+  return isinf(ratio) ? 1 : ratio;
+}
+
+/* The sizes round as YOLOX and Ultralytics do. A span that starts before 0 is padded. */
+static QsImageSpan
+find_letterbox_span(const QsImageRecipe *recipe, const gint64 sides[2], int axis)
+{
+  double exact = (double)sides[axis] * find_ratio(recipe, sides);
+  gint64 resized = MAX(1, (gint64)(recipe->is_top_left ? exact : nearbyint(exact)));
+  int count = recipe->crop[axis] > 0 ? recipe->crop[axis] : (int)MIN(resized, G_MAXINT);
+
+  return (QsImageSpan){resized, recipe->is_top_left ? 0 : -((count - resized) / 2), count};
+}
+
+static gint64
+follow_shorter_side(const QsImageRecipe *recipe, const gint64 sides[2], int axis)
+{
+  gint64 shorter = MIN(sides[0], sides[1]), longer = MAX(sides[0], sides[1]);
+
+  if (recipe->longer_side == 0 || longer * recipe->shorter_side <= recipe->longer_side * shorter)
+    return sides[axis] * recipe->shorter_side / shorter;
+  return MAX(1, (gint64)nearbyint((double)(sides[axis] * recipe->longer_side) / (double)longer));
+}
+
+/* A crop's sizes round as torchvision's Resize and CenterCrop do. */
+static QsImageSpan
+find_span(const QsImageRecipe *recipe, const gint64 sides[2], int axis)
+{
   const int *crop = recipe->crop;
   int tight = crop[0] * sides[1] > crop[1] * sides[0] ? 0 : 1;
   QsImageSpan span = {.resized = sides[axis]};
 
-  if (recipe->resized[axis] > 0)
+  if (recipe->fit == QS_FIT_LETTERBOX)
+    return find_letterbox_span(recipe, sides, axis);
+  if (recipe->fit == QS_FIT_STRETCH)
+    span.resized = crop[axis] > 0 ? crop[axis] : sides[axis];
+  else if (recipe->resized[axis] > 0)
     span.resized = recipe->resized[axis];
   else if (recipe->shorter_side > 0)
-    span.resized = sides[axis] * recipe->shorter_side / MIN(sides[0], sides[1]);
+    span.resized = follow_shorter_side(recipe, sides, axis);
   else if (crop[tight] > 0)
     span.resized = MAX(1, sides[axis] * crop[tight] / sides[tight]);
   span.count = crop[axis] > 0 ? crop[axis] : (int)MIN(span.resized, G_MAXINT);
   span.first = (gint64)nearbyint((double)(span.resized - span.count) / 2);
   return span;
+}
+
+QsFrame
+qs_image_recipe_frame(const QsImageRecipe *recipe, int width, int height)
+{
+  const gint64 sides[] = {height, width};
+  QsFrame frame = {.photo = {width, height}};
+
+  for (int axis = 0; axis < 2; axis++) {
+    QsImageSpan span = find_span(recipe, sides, !axis);
+    frame.input[axis] = span.count;
+    frame.offset[axis] = -(double)span.first;
+    /* The detectors' own programs undo a letterbox by one ratio, before it was rounded. */
+    frame.scale[axis] = recipe->fit == QS_FIT_LETTERBOX ? find_ratio(recipe, sides)
+                                                        : (double)span.resized / frame.photo[axis];
+  }
+  return frame;
+}
+
+/* Returns: (transfer full) */
+static QsImage *
+put_in_letterbox(const QsImage *image, QsImageSpan rows, QsImageSpan columns, QsFilter filter)
+{
+  g_autoptr(QsImage) fitted =
+      qs_image_resize(image, (QsImageSpan){rows.resized, 0, (int)rows.resized},
+                      (QsImageSpan){columns.resized, 0, (int)columns.resized}, filter);
+  QsImage *padded = qs_image_new(rows.count, columns.count, image->n_channels);
+  gsize pixel = image->n_channels, row = pixel * fitted->width;
+
+  memset(padded->pixels, PADDING, pixel * rows.count * columns.count);
+  for (gint64 y = 0; y < fitted->height; y++)
+    memcpy(padded->pixels + pixel * ((y - rows.first) * columns.count - columns.first),
+           fitted->pixels + row * y, row);
+  return padded;
 }
 
 static QsTensor *
@@ -277,15 +475,15 @@ to_tensor(const QsImageRecipe *recipe, const QsImage *image, GError **error)
 }
 
 QsTensor *
-qs_image_recipe_apply(const QsImageRecipe *recipe, const char *path, GError **error)
+qs_image_recipe_apply(const QsImageRecipe *recipe, const QsImage *image, const char *path,
+                      GError **error)
 {
-  g_autoptr(QsImage) image = qs_image_read(path, recipe->n_channels, error);
-  if (!image)
-    return NULL;
+  const gint64 sides[] = {image->height, image->width};
+  QsImageSpan rows = find_span(recipe, sides, 0);
+  QsImageSpan columns = find_span(recipe, sides, 1);
+  gboolean pads = recipe->fit == QS_FIT_LETTERBOX;
 
-  QsImageSpan rows = find_span(recipe, image, 0);
-  QsImageSpan columns = find_span(recipe, image, 1);
-  if (rows.count > rows.resized || columns.count > columns.resized)
+  if (!pads && (rows.count > rows.resized || columns.count > columns.resized))
     return QS_FAIL_NULL(
         error, QS_ERROR_DATA, _("“%s” is %lld×%lld once resized, too small for a crop of %d×%d."),
         path, (long long)rows.resized, (long long)columns.resized, rows.count, columns.count);
@@ -295,6 +493,7 @@ qs_image_recipe_apply(const QsImageRecipe *recipe, const char *path, GError **er
         _("“%s” is %lld×%lld once resized, and %d×%d of it is too large; the limit is %d pixels."),
         path, (long long)rows.resized, (long long)columns.resized, rows.count, columns.count,
         QS_MAX_IMAGE_PIXELS);
-  g_autoptr(QsImage) resized = qs_image_resize(image, rows, columns, recipe->filter);
+  g_autoptr(QsImage) resized =
+      (pads ? put_in_letterbox : qs_image_resize)(image, rows, columns, recipe->filter);
   return to_tensor(recipe, resized, error);
 }

@@ -305,8 +305,10 @@ free_cursor(gpointer cursor)
 
 /* Only a free first axis can be read in two ways. */
 static gboolean
-reads_alike(const QsPreparation *preparation, const QsGraph *graph, const QsSampleOptions *options)
+reads_alike(const QsPreparation *preparation, const QsModel *model, const QsConfig *config)
 {
+  const QsGraph *graph = model->graph;
+  const QsSampleOptions *options = &config->samples;
   g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(graph);
   gboolean splits_alike =
       qs_splits_first_axis(graph, &preparation->options) == qs_splits_first_axis(graph, options);

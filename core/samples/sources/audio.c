@@ -258,19 +258,12 @@ make_feed(const Recipe *recipe, const QsFeed *feed, gboolean is_sound, const GAr
   return tensor;
 }
 
-static char *
-dup_path(const QsSamples *samples, guint index)
-{
-  return g_build_filename(samples->path, ((const QsSampleSet *)samples->sets->pdata[index])->name,
-                          NULL);
-}
-
 static gboolean
 read_sound(const QsSamples *samples, guint index, gpointer *cursor, GPtrArray *tensors,
            GError **error)
 {
   const Recipe *recipe = samples->state;
-  g_autofree char *path = dup_path(samples, index);
+  g_autofree char *path = qs_samples_dup_set_path(samples, index);
   g_autoptr(GArray) sound = qs_sound_file_read(path, recipe->sizes.rate, recipe->n_values, error);
 
   if (sound && recipe->is_normalized)
@@ -286,7 +279,7 @@ static gint64
 weigh(const QsSamples *samples, guint index)
 {
   const Recipe *recipe = samples->state;
-  g_autofree char *path = dup_path(samples, index);
+  g_autofree char *path = qs_samples_dup_set_path(samples, index);
 
   return recipe->n_values
              ? recipe->n_values
