@@ -2,6 +2,7 @@
 
 #include "core/engines/choice.h"
 #include "core/graph/precision.h"
+#include "core/samples/boxes/box-layout.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -56,10 +57,9 @@ static const Option table[] = {
      N_("Your own judge of two folders of outputs"), N_("COMMAND")},
     {"judge", 0, LIST, FIELD(judged_outputs), N_("An output that counts; repeatable"),
      N_("OUTPUT")},
-    {"boxes", 0, CHOICE, FIELD(boxes), N_("How to read a detector’s outputs"),
-     "yolox|yolov5|yolov8|detr|ssd|decoded"},
+    {"boxes", 0, CHOICE, FIELD(boxes), N_("How to read a detector’s outputs"), QS_BOX_LAYOUT_NAMES},
     {"labels", QS_TAKES_METRICS, TEXT, FIELD(labels),
-     N_("Their classes: an .npy, a text file, or their folder"), N_("PATH")},
+     N_("Their classes or boxes: a file, or a folder"), N_("PATH")},
     {"reference", 0, TEXT, FIELD(reference), N_("The float model, for accuracy and weights"),
      N_("MODEL")},
     {"samples", QS_TAKES_MEASURING, COUNT, FIELD(n_samples),

@@ -4,9 +4,11 @@
 #include <math.h>
 
 const QsMetric *const qs_metrics[] = {
-    &qs_metric_sqnr,       &qs_metric_agreement, &qs_metric_drop,
-    &qs_metric_cosine,     &qs_metric_kl,        &qs_metric_perplexity_rise,
-    &qs_metric_generation, &qs_metric_command,   NULL,
+    &qs_metric_sqnr,       &qs_metric_agreement,
+    &qs_metric_drop,       &qs_metric_cosine,
+    &qs_metric_kl,         &qs_metric_perplexity_rise,
+    &qs_metric_generation, &qs_metric_map_drop,
+    &qs_metric_command,    NULL,
 };
 
 G_STATIC_ASSERT(G_N_ELEMENTS(qs_metrics) - 1 <= QS_MAX_METRICS);

@@ -52,7 +52,8 @@ typedef struct {
   double error;    /* the standard error of that */
   /* For a metric with a figure: the model's, and the reference's. */
   double figure, reference_figure;
-  double n_events; /* such as tokens, that could have changed; 0 for one in each sample */
+  double n_events;   /* such as tokens, that could have changed; 0 for one in each sample */
+  const char *doubt; /* (nullable), not yet translated: why the user should not rely on it */
 } QsLoss;
 
 /* Texts are not yet translated. */
@@ -116,7 +117,8 @@ typedef struct {
 } QsMetric;
 
 extern const QsMetric qs_metric_sqnr, qs_metric_agreement, qs_metric_drop, qs_metric_cosine,
-    qs_metric_kl, qs_metric_perplexity_rise, qs_metric_generation, qs_metric_command;
+    qs_metric_kl, qs_metric_perplexity_rise, qs_metric_generation, qs_metric_map_drop,
+    qs_metric_command;
 
 /* NULL-terminated, in the order in which users see them. */
 extern const QsMetric *const qs_metrics[];

@@ -2,6 +2,7 @@
 
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
+#include "core/samples/boxes/box-layout.h"
 #include "core/samples/decoder.h"
 #include "core/samples/token-inputs.h"
 
@@ -43,9 +44,19 @@ qs_case_find_logits(const QsCase *judged)
 }
 
 gboolean
+qs_case_has_boxes(const QsCase *judged)
+{
+  g_autoptr(QsModelNotes) notes = qs_model_notes_new(judged->model);
+
+  return judged->boxes || qs_samples_boxes(judged->samples) ||
+         qs_detector_list_layouts(&(QsDetector){judged->model->graph, notes}) != 0;
+}
+
+gboolean
 qs_case_check_no_boxes(const QsCase *judged, GError **error)
 {
-  return !judged->boxes || QS_FAIL(error, QS_ERROR_MODEL, _("The outputs are a detector’s boxes."));
+  return !qs_case_has_boxes(judged) ||
+         QS_FAIL(error, QS_ERROR_MODEL, _("The outputs are a detector’s boxes."));
 }
 
 char *

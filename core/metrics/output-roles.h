@@ -10,6 +10,8 @@ gboolean qs_output_ends_in(const QsValue *output, const char *op);
 
 /* Returns: the place of a decoder's logits among the graph's outputs; -1 unless they count */
 int qs_case_find_logits(const QsCase *judged);
+/* Also where the layout of its boxes is open. */
+gboolean qs_case_has_boxes(const QsCase *judged);
 /* Fails for a detector, whose outputs mix places with scores. */
 gboolean qs_case_check_no_boxes(const QsCase *judged, GError **error);
 /* For a message: the names and shapes of the first few that count. Returns: (transfer full) */

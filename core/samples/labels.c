@@ -7,6 +7,8 @@
 #include <glib/gi18n-lib.h>
 #include <math.h>
 
+#define MAX_NAMED_CLASS 1000000
+
 static const QsArray *
 choose_array(const QsSamples *samples, const GPtrArray *arrays)
 {
@@ -133,6 +135,29 @@ qs_labels_read(const QsSamples *samples, const char *path, GError **error)
     qs_set_error(error, QS_ERROR_DATA,
                  _("The folder “%s” can give labels only to the samples in it."), path);
   return ok ? g_steal_pointer(&labels) : NULL;
+}
+
+GPtrArray *
+qs_samples_list_class_names(const QsSamples *samples)
+{
+  if (samples->notes->class_names->len > 0)
+    return g_ptr_array_ref(samples->notes->class_names);
+
+  g_autoptr(QsJsonDocument) settings = qs_samples_read_settings(samples, "config.json");
+  const QsJsonValue *listed = qs_settings_member(settings, "id2label");
+  GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+  QS_FOR_EACH_JSON(name, listed)
+  {
+    guint64 number;
+    if (!name->key || !qs_json_is(name, QS_JSON_STRING) ||
+        !g_ascii_string_to_unsigned(name->key, 10, 0, MAX_NAMED_CLASS, &number, NULL))
+      continue;
+    while (names->len <= number)
+      g_ptr_array_add(names, g_strdup(""));
+    g_free(names->pdata[number]);
+    names->pdata[number] = g_strdup(name->text);
+  }
+  return names;
 }
 
 gboolean

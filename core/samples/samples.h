@@ -46,6 +46,9 @@ gboolean qs_samples_have_labels(const QsSamples *samples);
 guint qs_samples_label(const QsSamples *samples, guint index);
 /* Returns: (nullable) (transfer none) */
 const QsBoxLabels *qs_samples_boxes(const QsSamples *samples);
+/* As the model's metadata or its config.json gives them; a name may be empty.
+ * Returns: (transfer full): of strings, perhaps none */
+GPtrArray *qs_samples_list_class_names(const QsSamples *samples);
 
 gboolean qs_samples_are_photos(const QsSamples *samples);
 /* Where a photo lies in the input. It reads the file only if no reader has yet. */

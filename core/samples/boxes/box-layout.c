@@ -108,6 +108,14 @@ qs_detector_get_input_size(const QsDetector *detector, gint64 size[2])
   return FALSE;
 }
 
+gboolean
+qs_detector_has_free_size(const QsDetector *detector)
+{
+  gint64 size[2];
+
+  return qs_detector_get_input_size(detector, size) && MIN(size[0], size[1]) < 0;
+}
+
 /* Whether a node of @op works on the results of the last layers with weights. */
 static gboolean
 tail_has(const QsDetector *detector, int output, const char *op)
@@ -395,12 +403,6 @@ guint
 qs_detector_list_layouts(const QsDetector *detector)
 {
   return list_layouts(detector, FALSE);
-}
-
-gboolean
-qs_detector_is_readable(const QsDetector *detector)
-{
-  return list_layouts(detector, TRUE) != 0;
 }
 
 /* Returns: (transfer full) */

@@ -52,11 +52,10 @@ typedef struct {
 /* @size: (out): across and down; negative where it is free. Returns: FALSE if no input is an image
  */
 gboolean qs_detector_get_input_size(const QsDetector *detector, gint64 size[2]);
+gboolean qs_detector_has_free_size(const QsDetector *detector);
 
 /* Returns: a bit for each kind that the shapes and the metadata point to; 0 for another model */
 guint qs_detector_list_layouts(const QsDetector *detector);
-/* Whether the outputs can be read in any layout, if the user says so. */
-gboolean qs_detector_is_readable(const QsDetector *detector);
 
 /* Fails unless the layout @name (nullable) can read the outputs, or else exactly one fits. */
 gboolean qs_detector_find_layout(const QsDetector *detector, const char *name, QsBoxLayout *layout,
