@@ -11,7 +11,6 @@
 
 #define MAX_TIMED_RUNS 25
 #define TIMING_BUDGET_MS 150
-#define WANTED_ERROR 0.02
 
 struct QsEstimator {
   QsModel *model;
@@ -147,6 +146,12 @@ load_export(const QsEstimator *estimator, QsEngine *engine, const QsConfigured *
 }
 
 static gboolean
+is_out_of_time(const QsRace *race, guint n_turns, double elapsed_ms)
+{
+  return elapsed_ms > TIMING_BUDGET_MS;
+}
+
+static gboolean
 time_in_engine(const QsEstimator *estimator, QsEngine *engine, const QsConfigured *configured,
                const QsConfig *config, QsQuickEstimate *estimate, const QsJob *job, GError **error)
 {
@@ -162,8 +167,8 @@ time_in_engine(const QsEstimator *estimator, QsEngine *engine, const QsConfigure
     if (!(earlier = load_export(estimator, engine, before, old, job, error)))
       return FALSE;
   }
-  if (!qs_race_sessions(now, earlier ? earlier : now, estimator->feeds, WANTED_ERROR,
-                        TIMING_BUDGET_MS, &race, job, error))
+  if (!qs_race_sessions(now, earlier ? earlier : now, estimator->feeds, is_out_of_time, &race, job,
+                        error))
     return FALSE;
   estimate->latency_ms = race.first_ms;
   estimate->earlier_ms = earlier ? race.first_ms / race.speed_up : NAN;
