@@ -1,6 +1,7 @@
 #include "app/cli/json.h"
 
 #include "app/cli/terminal.h"
+#include "app/view/readings.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -122,6 +123,9 @@ qs_json_metrics(JsonBuilder *json, const QsScore *score)
       qs_json_number(json, reading->metric->ask ? reading->metric->name : reading->metric->figure,
                      reading->loss.reference_figure);
   json_builder_end_object(json);
+
+  g_autofree char *doubts = qs_format_doubts(score);
+  qs_json_string(json, "doubt", doubts);
 }
 
 void

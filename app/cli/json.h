@@ -17,7 +17,7 @@ void qs_json_sqnr(JsonBuilder *json, const char *key, const char *overflow_key, 
 /* An object under @key with each metric's value, and its figure if it has one. @score: (nullable)
  */
 void qs_json_values(JsonBuilder *json, const char *key, const QsScore *score);
-/* That as "metrics", with "uncertainty" and "reference_metrics" beside it. */
+/* That as "metrics", with "uncertainty", "reference_metrics" and "doubt" beside it. */
 void qs_json_metrics(JsonBuilder *json, const QsScore *score);
 /* "budgets": an object with those that are set. */
 void qs_json_budgets(JsonBuilder *json, const QsScore *score);

@@ -8,6 +8,7 @@ quantscope_cli = executable(
     'main.c',
     'options.c',
     'outputs.c',
+    'profile-outputs.c',
     'profile-text.c',
     'profile.c',
     'progress.c',

@@ -1,6 +1,7 @@
 #include "app/cli/profile-text.h"
 
 #include "app/cli/findings.h"
+#include "app/cli/profile-outputs.h"
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 #include "app/view/format.h"
@@ -356,6 +357,9 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
   qs_setup_print(setup, profile);
   print_conditions(setup, profile);
   print_runs(profile);
+  qs_profile_print_decoding(profile);
+  qs_profile_print_metrics(profile);
+  qs_profile_print_outputs(profile, all);
   qs_findings_print(profile->model->graph, profile->findings, all);
   print_costs(profile, inspection, all);
   print_saving(profile);

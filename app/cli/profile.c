@@ -1,6 +1,8 @@
 #include "app/cli/command.h"
 #include "app/cli/findings.h"
 #include "app/cli/profile-text.h"
+#include "app/cli/terminal.h"
+#include "app/view/readings.h"
 #include "core/analysis/profile/profile-files.h"
 
 #include <glib/gi18n-lib.h>
@@ -12,6 +14,24 @@ add_times(JsonBuilder *json, const QsRunProfile *run)
   qs_json_number(json, "latency_ms", run->latency_ms);
   qs_json_number(json, "spread_ms", run->spread_ms);
   qs_json_number(json, "untimed_ms", run->untimed_ms);
+  qs_json_number(json, "prefill_ms", isnan(run->decode_ms) ? NAN : run->latency_ms);
+  qs_json_number(json, "decode_ms", run->decode_ms);
+  qs_json_number(json, "decode_spread_ms", run->decode_spread_ms);
+}
+
+static void
+add_outputs(JsonBuilder *json, const QsProfile *profile, const QsRunProfile *run)
+{
+  const QsCase *judged = &profile->judge->judged;
+
+  qs_json_begin_array(json, "outputs");
+  for (guint i = 0; run->output_sqnr_db && i < judged->n_outputs; i++) {
+    qs_json_begin_object(json, NULL);
+    qs_json_string(json, "name", qs_case_output(judged, i)->name);
+    qs_json_sqnr(json, "sqnr_db", "overflow", run->output_sqnr_db[i]);
+    json_builder_end_object(json);
+  }
+  json_builder_end_array(json);
 }
 
 static void
@@ -27,6 +47,8 @@ add_run(JsonBuilder *json, const QsProfile *profile, const QsRunKind *kind)
   add_times(json, run);
   qs_json_sqnr(json, "sqnr_db", "overflow", run->sqnr_db);
   qs_json_boolean(json, "measured", !isnan(run->sqnr_db));
+  qs_json_metrics(json, &run->score);
+  add_outputs(json, profile, run);
   qs_json_begin_object(json, "work_ms");
   for (int work = 0; work < QS_N_WORK_KINDS; work++)
     qs_json_number(json, qs_work_kind_name(work), run->work_ms[work]);
@@ -143,6 +165,10 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   qs_json_boolean(json, "random_samples", profile->random_samples);
   qs_json_boolean(json, "calibrated_on_samples", profile->is_judged_on_seen);
   add_uncompared(json, profile);
+  qs_json_number(json, "prompt_tokens",
+                 profile->n_prompt_tokens > 0 ? profile->n_prompt_tokens : NAN);
+  qs_json_budgets(json, qs_profile_score(profile));
+  qs_json_boolean(json, "keeps_budget", qs_profile_keeps_budgets(profile));
 
   qs_json_begin_object(json, "runs");
   for (guint i = 0; i < G_N_ELEMENTS(kinds); i++)
@@ -172,6 +198,26 @@ print_json(const QsSetup *setup, const QsProfile *profile, const QsInspection *i
   qs_json_print(json);
 }
 
+/* A log of a failed job then ends with the cause. */
+static QsExitStatus
+fail_gate(const QsProfile *profile)
+{
+  const QsScore *score = qs_profile_score(profile);
+
+  if (score->n_samples == 0)
+    qs_print_message("%s",
+                     _("The budget cannot be checked without a float model; give --reference."));
+  for (const QsReading *reading = score->readings; reading < score->readings + score->n_readings;
+       reading++) {
+    g_autofree char *value = qs_format_reading(reading);
+    g_autofree char *budget = qs_format_budget(reading->metric, reading->budget);
+    if (!qs_reading_keeps_budget(reading))
+      qs_print_message(_("The budget is missed: %s is %s, and must be %s."), reading->metric->name,
+                       value, budget);
+  }
+  return QS_EXIT_GATE_FAILED;
+}
+
 static QsExitStatus
 measure(const QsSetup *setup, GError **error)
 {
@@ -189,12 +235,12 @@ measure(const QsSetup *setup, GError **error)
       (options->csv && !qs_profile_save_csv(profile, imported, options->csv, error)))
     return QS_EXIT_BAD_INPUT;
   (options->json ? print_json : qs_profile_print)(setup, profile, inspection, imported);
-  return QS_EXIT_OK;
+  return qs_profile_keeps_budgets(profile) ? QS_EXIT_OK : fail_gate(profile);
 }
 
 const QsCommand qs_command_profile = {
     .usage = {"profile", N_("MODEL"), N_("Measure latency and accuracy, overall and for each node"),
               QS_TAKES_MEASURING | QS_TAKES_EMULATE | QS_TAKES_ALL | QS_TAKES_PROFILE_FILES |
-                  QS_TAKES_ENGINE},
+                  QS_TAKES_ENGINE | QS_TAKES_METRICS | QS_TAKES_BUDGETS},
     .run = measure,
 };

@@ -163,7 +163,8 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
   g_autoptr(QsTable) table = qs_table_new(
       "rrrrlll", is_own ? _("Share") : _("Alone dB"), is_own ? _("Alone") : _("Spared dB"),
       is_own ? _("Spared") : _("Gain dB"), _("Cost ms"), _("Precision"), _("Operator"), _("Node"));
-  g_autofree char *score = qs_format_score(&result->score);
+  g_autofree char *score = qs_format_score(&result->score),
+                  *doubts = qs_format_doubts(&result->score);
   guint n_shown = setup->options->all ? ranking->len : MIN(ranking->len, MAX_SHOWN_ROWS);
 
   qs_setup_print(setup, NULL);
@@ -183,6 +184,8 @@ print_text(const QsSetup *setup, const QsSensitivity *result, const GPtrArray *r
                 setup->project.config->reference ? setup->project.config->reference
                                                  : _("all nodes in FP32"),
                 result->latency_ms);
+  if (doubts)
+    qs_print_fact("", "%s", doubts);
 
   for (guint i = 0; i < n_shown; i++) {
     const QsNodeSensitivity *entry = ranking->pdata[i];

@@ -38,6 +38,18 @@ qs_format_figures(const QsReading *reading)
 }
 
 char *
+qs_format_doubts(const QsScore *score)
+{
+  GString *text = g_string_new(NULL);
+
+  for (guint i = 0; i < score->n_readings; i++)
+    if (score->readings[i].loss.doubt)
+      g_string_append_printf(text, "%s%s", text->len > 0 ? " " : "",
+                             _(score->readings[i].loss.doubt));
+  return g_string_free(text, text->len == 0);
+}
+
+char *
 qs_format_budget(const QsMetric *metric, double budget)
 {
   g_autofree char *value = qs_metric_word(metric, metric->as_value, budget, NULL);

@@ -9,5 +9,7 @@ char *qs_format_reading(const QsReading *reading);
 char *qs_format_score(const QsScore *score);
 /* "perplexity 70.10, from 66.20". Returns: (nullable): NULL for a metric without a figure */
 char *qs_format_figures(const QsReading *reading);
+/* Why the readings cannot be relied on. Returns: (nullable): whole sentences */
+char *qs_format_doubts(const QsScore *score);
 /* "at least 0.9950" */
 char *qs_format_budget(const QsMetric *metric, double budget);

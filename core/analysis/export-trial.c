@@ -32,7 +32,7 @@ measure(const Trial *trial, QsSamples *samples, const QsJob *job, GError **error
                                    ? qs_runner_new(trial->model, trial->configured->graph, target,
                                                    options->n_threads, job, error)
                                    : NULL;
-  const QsScored scored = {trial->model, options->n_threads, runner, trial->session};
+  const QsScored scored = {trial->model, trial->config, options->n_threads, runner, trial->session};
   double middle = reference ? 0.5 : 1;
   QsSubJob part;
 

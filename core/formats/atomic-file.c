@@ -151,6 +151,15 @@ qs_atomic_file_commit(QsAtomicFile *file, GError **error)
   return sync_to_disk(file, error) && move_into_place(file, error);
 }
 
+gboolean
+qs_atomic_file_commit_scratch(QsAtomicFile *file, GError **error)
+{
+  if (fflush(file->stream) != 0 || rename(file->temporary, file->target) != 0)
+    return fail_with_errno(file, error);
+  g_clear_pointer(&file->temporary, g_free);
+  return TRUE;
+}
+
 /* A hard link would be cheaper, but ONNX's own loader refuses weights that have two. */
 static gboolean
 duplicate(QsAtomicFile *file, const char *path, GError **error)

@@ -17,6 +17,8 @@ gboolean qs_atomic_file_read(QsAtomicFile *file, guint64 offset, void *data, gsi
 guint64 qs_atomic_file_size(const QsAtomicFile *file);
 
 gboolean qs_atomic_file_commit(QsAtomicFile *file, GError **error);
+/* The same without waiting for the disk, for a file that need not outlive the program. */
+gboolean qs_atomic_file_commit_scratch(QsAtomicFile *file, GError **error);
 
 /* Writes a file that refers to its companion, with @suffix added to the companion's name. */
 typedef gboolean (*QsReferrerFunc)(QsAtomicFile *file, const char *suffix, gpointer user_data,

@@ -82,7 +82,9 @@ write_outputs(const QsJudgedSample *sample, const GPtrArray *outputs, char **pat
     if (!qs_npz_writer_append(writer, qs_case_output(judged, i)->name,
                               outputs->pdata[judged->outputs[i]], error))
       return FALSE;
-  return writer && qs_npz_writer_finish(writer, error);
+
+  g_autoptr(QsAtomicFile) file = writer ? qs_npz_writer_prepare(writer, error) : NULL;
+  return file && qs_atomic_file_commit_scratch(file, error);
 }
 
 static void

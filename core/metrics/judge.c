@@ -100,17 +100,32 @@ check_names(const QsModel *model, const char *const *names, GError **error)
   return TRUE;
 }
 
-/* @names: (nullable) */
+/* Returns: (nullable) */
+static const char *const *
+get_named_outputs(const QsConfig *config)
+{
+  return config ? (const char *const *)config->judging.outputs : NULL;
+}
+
+gboolean
+qs_output_counts(const QsGraph *graph, const QsConfig *config, guint index)
+{
+  const char *const *names = get_named_outputs(config);
+
+  return names ? g_strv_contains(names, ((const QsValue *)graph->outputs->pdata[index])->name)
+               : !qs_graph_output_is_cache(graph, index);
+}
+
 static gboolean
-choose_outputs(QsCase *judged, const char *const *names, GError **error)
+choose_outputs(QsCase *judged, const QsConfig *config, GError **error)
 {
   const QsGraph *graph = judged->model->graph;
+  const char *const *names = get_named_outputs(config);
 
   judged->are_named = names != NULL;
   judged->outputs = g_new(guint, graph->outputs->len + 1);
   for (guint i = 0; i < graph->outputs->len; i++)
-    if (names ? g_strv_contains(names, ((const QsValue *)graph->outputs->pdata[i])->name)
-              : !qs_graph_output_is_cache(graph, i))
+    if (qs_output_counts(graph, config, i))
       judged->outputs[judged->n_outputs++] = i;
   return !names || check_names(judged->model, names, error);
 }
@@ -157,8 +172,7 @@ qs_judge_new(const QsModel *model, const QsConfig *config, QsSamples *samples,
   judge->judged =
       (QsCase){qs_model_ref((QsModel *)model), qs_samples_ref(samples),
                .boxes = config ? config->judging.boxes : NULL, .command = judge->criteria.command};
-  if (!choose_outputs(&judge->judged, config ? (const char *const *)config->judging.outputs : NULL,
-                      error))
+  if (!choose_outputs(&judge->judged, config, error))
     return NULL;
   for (guint i = 0; i < judge->criteria.count; i++) {
     const QsMetric *metric = judge->criteria.items[i].metric;

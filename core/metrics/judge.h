@@ -26,6 +26,10 @@ gboolean qs_criteria_equal(const QsCriteria *a, const QsCriteria *b);
  * is of no metric or out of its range. */
 gboolean qs_criteria_take_config(QsCriteria *criteria, const QsConfig *config, GError **error);
 
+/* Whether that output of @graph counts: those that @config (nullable) names, or else all but a
+ * decoder's cache. */
+gboolean qs_output_counts(const QsGraph *graph, const QsConfig *config, guint index);
+
 /* Reference-counted and unchanging. */
 typedef struct {
   QsCase judged;

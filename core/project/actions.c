@@ -100,6 +100,7 @@ QsProfileOptions
 qs_project_profile_options(const QsProject *project)
 {
   return (QsProfileOptions){.reference = project->config->reference_model,
+                            .criteria = qs_project_get_criteria(project),
                             .samples = project->samples,
                             .max_samples = project->max_samples,
                             .n_threads = project->n_threads,

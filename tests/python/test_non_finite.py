@@ -64,7 +64,7 @@ def test_profile_with_nothing_to_compare(cli, outputs):
 
     text = unwrapped(cli(*arguments).stdout)
     assert "“y” is not compared on 12 of 12 samples" in text
-    assert "exact" not in text
+    assert "exact" not in text.replace("exact copy", "")
 
 
 def test_profile_measures_the_other_samples(cli):

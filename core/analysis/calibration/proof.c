@@ -3,6 +3,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/errors/reference.h"
 #include "core/runtime/cores.h"
+#include "core/samples/decoder.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -82,6 +83,8 @@ run_up_to(const Proof *proof, Contender *contender, guint count)
     }
     qs_outputs_make_real(proof->model->graph, actual);
     for (guint k = 0; k < actual->len; k++) {
+      if (qs_graph_output_is_cache(proof->model->graph, k))
+        continue;
       qs_add_output_error(&contender->errors[k], actual->pdata[k], expected->pdata[k]);
       if (contender->n_run == 0)
         contender->first_noise += contender->errors[k].sums.noise;

@@ -1,21 +1,22 @@
 #include "core/analysis/errors/output-score.h"
 
 #include "core/analysis/errors/reference.h"
+#include "core/metrics/evaluation.h"
 
 #include <glib/gi18n-lib.h>
 
 /* @actual: (nullable) (transfer full): NULL after a failure */
 static gboolean
-add_errors(const QsModel *model, QsOutputError *errors, GPtrArray *actual,
-           const GPtrArray *expected)
+evaluate(QsEvaluation *evaluation, const QsModel *model, QsJudgedSample sample, GPtrArray *actual,
+         GError **error)
 {
-  if (!actual)
+  g_autoptr(GPtrArray) outputs = actual;
+
+  if (!outputs)
     return FALSE;
-  qs_outputs_make_real(model->graph, actual);
-  for (guint i = 0; i < expected->len; i++)
-    qs_add_output_error(&errors[i], actual->pdata[i], expected->pdata[i]);
-  g_ptr_array_unref(actual);
-  return TRUE;
+  qs_outputs_make_real(model->graph, outputs);
+  sample.actual = outputs;
+  return qs_evaluation_add(evaluation, &sample, error);
 }
 
 gboolean
@@ -23,15 +24,19 @@ qs_score_outputs(const QsScored *scored, const QsModel *reference, QsSamples *sa
                  double *runner_db, double *session_db, const QsJob *job, GError **error)
 {
   const QsModel *model = scored->model;
-  guint count = qs_samples_count(samples), n_outputs = model->graph->outputs->len;
-  g_autofree QsOutputError *ours = g_new0(QsOutputError, n_outputs + 1);
-  g_autofree QsOutputError *theirs = g_new0(QsOutputError, n_outputs + 1);
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  guint count = qs_samples_count(samples);
   const QsJob quiet = {job ? job->cancellable : NULL};
-  g_autoptr(QsRunner) judge =
-      qs_runner_new(reference, reference->graph, NULL, scored->n_threads, &quiet, error);
+  g_autoptr(QsJudge) judge = qs_judge_new(model, scored->config, samples, NULL, error);
+  g_autoptr(QsRunner) runner =
+      judge ? qs_runner_new(reference, reference->graph, NULL, scored->n_threads, &quiet, error)
+            : NULL;
 
-  for (guint i = 0; judge && i < count; i++) {
+  if (!runner)
+    return FALSE;
+
+  g_autoptr(QsEvaluation) ours = qs_evaluation_new(judge, 0), theirs = qs_evaluation_new(judge, 0);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+  for (guint i = 0; i < count; i++) {
     if (!qs_job_report(job, (double)i / count, _("Measuring accuracy"), error))
       return FALSE;
 
@@ -40,17 +45,18 @@ qs_score_outputs(const QsScored *scored, const QsModel *reference, QsSamples *sa
         (scored->session && !qs_engine_session_start(scored->session, feeds, &quiet, error)))
       return FALSE;
 
-    g_autoptr(GPtrArray) expected = qs_reference_compute(judge, model, feeds, &quiet, error);
+    g_autoptr(GPtrArray) expected = qs_reference_compute(runner, model, feeds, &quiet, error);
+    const QsJudgedSample sample = {samples, i, feeds, .expected = expected};
     if (!expected ||
         (scored->runner &&
-         !add_errors(model, ours, qs_runner_compute(scored->runner, feeds, &quiet, error),
-                     expected)) ||
+         !evaluate(ours, model, sample, qs_runner_compute(scored->runner, feeds, &quiet, error),
+                   error)) ||
         (scored->session &&
-         !add_errors(model, theirs, qs_engine_session_finish(scored->session, &quiet, error),
-                     expected)))
+         !evaluate(theirs, model, sample, qs_engine_session_finish(scored->session, &quiet, error),
+                   error)))
       return FALSE;
   }
-  *runner_db = qs_worst_sqnr(ours, n_outputs);
-  *session_db = qs_worst_sqnr(theirs, n_outputs);
-  return judge != NULL;
+  *runner_db = qs_evaluation_sqnr(ours);
+  *session_db = qs_evaluation_sqnr(theirs);
+  return TRUE;
 }

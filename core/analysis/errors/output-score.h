@@ -7,6 +7,7 @@
 /* One model, in one or both of two places. Each SQNR is of the worst output; see profile.h. */
 typedef struct {
   const QsModel *model;
+  const QsConfig *config; /* (nullable): names the outputs that count */
   guint n_threads;
   QsRunner *runner;         /* (nullable) */
   QsEngineSession *session; /* (nullable) */

@@ -2,6 +2,7 @@
 
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/errors/reference.h"
+#include "core/analysis/errors/stand-in.h"
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
@@ -9,32 +10,58 @@
 typedef struct {
   const QsProfiling *profiling;
   QsNodeErrors *node_errors;
-  guint n_outputs;
-  QsOutputError *output_errors; /* for each run, for each output */
-  guint sample;
+  GHashTable *evaluations; /* from each QsSubject that is judged to its QsEvaluation */
+  guint sample;            /* among those that judge */
   QsAgreement *agreement;
 } Judging;
 
-/* @actual: real numbers */
-static gboolean
-judge_outputs(const Judging *judging, guint run, const GPtrArray *actual, const GPtrArray *expected,
-              GError **error)
+static const QsSubject *
+get_subject(const QsProfiling *profiling, guint run)
 {
-  const QsRunKind *kind = ((QsRunProfile *)judging->profiling->profile->runs->pdata[run])->kind;
-  const QsRunner *runner = qs_profiling_runner(judging->profiling, kind);
+  return qs_profiling_subject(profiling,
+                              ((QsRunProfile *)profiling->profile->runs->pdata[run])->kind);
+}
 
-  for (guint i = 0; i < judging->n_outputs; i++) {
-    const QsValue *output = runner ? runner->planned_graph->outputs->pdata[i] : NULL;
-    const QsTensor *ours = actual->pdata[i], *theirs = expected->pdata[i];
-    QsUncompared *uncompared = &judging->profiling->profile->uncompared[i];
+static QsStandIn
+stand_in_for(const QsProfile *profile, const QsSubject *subject)
+{
+  return (QsStandIn){profile->model, subject->model, subject->runner, subject->session};
+}
 
-    if (output && ours->count != theirs->count && qs_shape_is_static(&output->type.shape))
-      return qs_fail_on_port(runner->model, judging->profiling->judge->model, output, error);
-    if (!qs_add_output_error(&judging->output_errors[run * judging->n_outputs + i], ours, theirs) &&
-        kind == &qs_run_target && uncompared->n_samples++ == 0)
-      uncompared->first_sample = judging->sample;
+/* Notes the outputs that cannot be compared, and fails on those that are of another model. */
+static gboolean
+check_expected(const Judging *judging, const GPtrArray *actual, const GPtrArray *expected,
+               GError **error)
+{
+  const QsProfiling *profiling = judging->profiling;
+  const QsCase *judged = &profiling->profile->judge->judged;
+  const QsRunner *runner = qs_profiling_runner(profiling, &qs_run_target);
+
+  for (const guint *place = judged->outputs; place < judged->outputs + judged->n_outputs; place++) {
+    const QsValue *output = runner->planned_graph->outputs->pdata[*place];
+    const QsTensor *ours = actual->pdata[*place], *theirs = expected->pdata[*place];
+    QsUncompared *uncompared = &profiling->profile->uncompared[*place];
+
+    if (ours->count != theirs->count && qs_shape_is_static(&output->type.shape))
+      return qs_fail_on_port(runner->model, profiling->judge->model, output, error);
+    if (!qs_can_compare(theirs->dtype, qs_tensor_data(theirs, NULL), theirs->count) &&
+        uncompared->n_samples++ == 0)
+      uncompared->first_sample = qs_samples_original_index(profiling->samples, judging->sample);
   }
   return TRUE;
+}
+
+static gboolean
+report_accuracy(const QsProfile *profile, QsRunProfile *run, QsEvaluation *evaluation,
+                const QsJob *job, GError **error)
+{
+  guint n_outputs = profile->judge->judged.n_outputs;
+
+  run->sqnr_db = qs_evaluation_sqnr(evaluation);
+  run->output_sqnr_db = g_new(double, n_outputs + 1);
+  for (guint i = 0; i < n_outputs; i++)
+    run->output_sqnr_db[i] = qs_evaluation_output_sqnr(evaluation, i);
+  return qs_evaluation_sum_up(evaluation, &run->score, job, error);
 }
 
 /* The runs of which only the outputs are judged. They need nothing from the others, and nothing is
@@ -93,35 +120,71 @@ do_own_runs(const Judging *judging, const GPtrArray *feeds, const QsJob *job, GE
   return succeeded;
 }
 
-/* @from_engine: (nullable) (transfer none) */
+/* All are read before any is judged, since a metric may run the models again.
+ * @from_engine: (nullable). Returns: (transfer full): from each QsSubject to its real outputs */
+static GHashTable *
+collect_outputs(const QsProfiling *profiling, GPtrArray *from_engine, GError **error)
+{
+  g_autoptr(GHashTable) outputs =
+      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+
+  for (guint i = 0; i < profiling->profile->runs->len; i++) {
+    const QsSubject *subject = get_subject(profiling, i);
+    GPtrArray *actual = subject->runner ? qs_runner_dup_real_outputs(subject->runner, error)
+                                        : g_ptr_array_ref(from_engine);
+    if (!actual)
+      return NULL;
+    g_hash_table_insert(outputs, (gpointer)subject, actual);
+  }
+  return g_steal_pointer(&outputs);
+}
+
 static gboolean
-judge_runs(const Judging *judging, GPtrArray *feeds, GPtrArray *from_engine, GError **error)
+evaluate(const Judging *judging, GHashTable *outputs, QsJudgedSample sample, GError **error)
 {
   const QsProfiling *profiling = judging->profiling;
-  const GPtrArray *runs = profiling->profile->runs;
+  const QsStandIn reference = {profiling->profile->model, profiling->judge->model,
+                               profiling->judge};
+  GHashTableIter iter;
+  gpointer subject, evaluation;
+
+  sample.reference = qs_stand_in_as_runnable(&reference);
+  g_hash_table_iter_init(&iter, judging->evaluations);
+  while (g_hash_table_iter_next(&iter, &subject, &evaluation)) {
+    const QsStandIn model = stand_in_for(profiling->profile, subject);
+    sample.model = qs_stand_in_as_runnable(&model);
+    sample.actual = g_hash_table_lookup(outputs, subject);
+    if (!qs_evaluation_add(evaluation, &sample, error))
+      return FALSE;
+  }
+  return TRUE;
+}
+
+/* @from_engine: (nullable) (transfer none) */
+static gboolean
+judge_runs(const Judging *judging, GPtrArray *feeds, GPtrArray *from_engine, const QsJob *job,
+           GError **error)
+{
+  const QsProfiling *profiling = judging->profiling;
   g_autoptr(GPtrArray) expected =
       qs_reference_dup_outputs(profiling->judge, profiling->profile->model, error);
-  g_autoptr(GPtrArray) results = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-  QsAgreementSample sample = {feeds, from_engine};
+  g_autoptr(GHashTable) outputs = expected ? collect_outputs(profiling, from_engine, error) : NULL;
 
-  for (guint i = 0; expected && i < runs->len; i++) {
-    const QsRunKind *kind = ((QsRunProfile *)runs->pdata[i])->kind;
-    const QsRunner *runner = qs_profiling_runner(profiling, kind);
-    GPtrArray *actual =
-        runner ? qs_runner_dup_real_outputs(runner, error) : g_ptr_array_ref(from_engine);
-    if (!actual)
-      return FALSE;
-    g_ptr_array_add(results, actual);
-    if (!judge_outputs(judging, i, actual, expected, error))
-      return FALSE;
-    if (kind == &qs_run_target)
-      sample.predicted = actual;
-    else if (runner)
-      sample.others[kind == &qs_run_builtin] = actual;
-  }
-  if (expected && from_engine)
+  if (!outputs)
+    return FALSE;
+
+  QsAgreementSample sample = {feeds, from_engine};
+  sample.predicted = g_hash_table_lookup(outputs, qs_profiling_subject(profiling, &qs_run_target));
+  sample.others[0] = g_hash_table_lookup(outputs, qs_profiling_subject(profiling, &qs_run_unfused));
+  sample.others[1] = g_hash_table_lookup(outputs, qs_profiling_subject(profiling, &qs_run_builtin));
+  if (!check_expected(judging, sample.predicted, expected, error))
+    return FALSE;
+  if (from_engine)
     qs_agreement_add(judging->agreement, &sample);
-  return expected != NULL;
+  return evaluate(judging, outputs,
+                  (QsJudgedSample){profiling->samples, judging->sample, feeds, .expected = expected,
+                                   .job = &(QsJob){job ? job->cancellable : NULL}},
+                  error);
 }
 
 /* The engine computes while we do. */
@@ -131,7 +194,7 @@ judge_sample(const Judging *judging, GPtrArray *feeds, const QsJob *job, GError 
   const QsSubject *engine = qs_profiling_subject(judging->profiling, &qs_run_engine);
 
   if (!engine)
-    return do_own_runs(judging, feeds, job, error) && judge_runs(judging, feeds, NULL, error);
+    return do_own_runs(judging, feeds, job, error) && judge_runs(judging, feeds, NULL, job, error);
   if (!qs_engine_session_start(engine->session, feeds, job, error))
     return FALSE;
 
@@ -140,7 +203,7 @@ judge_sample(const Judging *judging, GPtrArray *feeds, const QsJob *job, GError 
   if (!ran || !outputs)
     return FALSE;
   qs_outputs_make_real(engine->model->graph, outputs);
-  return judge_runs(judging, feeds, outputs, error);
+  return judge_runs(judging, feeds, outputs, job, error);
 }
 
 static gboolean
@@ -157,33 +220,31 @@ qs_profile_accuracy(const QsProfiling *profiling, QsAgreement *agreement, const 
                     GError **error)
 {
   QsProfile *profile = profiling->profile;
-  guint n_outputs = profile->model->graph->outputs->len;
   g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
   g_autoptr(QsNodeErrors) node_errors =
       qs_node_errors_new(qs_profiling_runner(profiling, &qs_run_target),
                          profiling->configured->precisions, profiling->judge);
-  g_autofree QsOutputError *output_errors =
-      g_new0(QsOutputError, (gsize)profile->runs->len * n_outputs + 1);
+  g_autoptr(GHashTable) evaluations =
+      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)qs_evaluation_free);
 
+  for (guint i = 0; i < profile->runs->len; i++)
+    g_hash_table_insert(evaluations, (gpointer)get_subject(profiling, i),
+                        qs_evaluation_new(profile->judge, QS_KEEP_READINGS));
   for (guint i = 0; i < profile->n_samples; i++) {
     if (!report_sample(profile, i, job, error))
       return FALSE;
 
-    Judging judging = {profiling,
-                       node_errors,
-                       n_outputs,
-                       output_errors,
-                       qs_samples_original_index(profiling->samples, i),
-                       agreement};
+    Judging judging = {profiling, node_errors, evaluations, i, agreement};
     g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
     if (!feeds || !judge_sample(&judging, feeds, job, error))
       return FALSE;
   }
 
   qs_node_errors_report(node_errors, profile->nodes);
-  for (gsize run = 0; run < profile->runs->len; run++)
-    ((QsRunProfile *)profile->runs->pdata[run])->sqnr_db =
-        qs_worst_sqnr(&output_errors[run * n_outputs], n_outputs);
+  for (guint i = 0; i < profile->runs->len; i++)
+    if (!report_accuracy(profile, profile->runs->pdata[i],
+                         g_hash_table_lookup(evaluations, get_subject(profiling, i)), job, error))
+      return FALSE;
   if (profiling->engine && profiling->judge != qs_profiling_runner(profiling, &qs_run_unfused))
     agreement->shortfall_db = qs_profile_run(profile, &qs_run_target)->sqnr_db -
                               qs_profile_run(profile, &qs_run_engine)->sqnr_db;
@@ -195,30 +256,35 @@ qs_profile_engine_accuracy(const QsProfiling *profiling, const QsJob *job, GErro
 {
   QsProfile *profile = profiling->profile;
   const QsSubject *judge = qs_profiling_subject(profiling, &qs_run_float);
-  QsEngineSession *session = qs_profiling_subject(profiling, &qs_run_engine)->session;
-  guint n_outputs = profile->model->graph->outputs->len;
-  g_autofree QsOutputError *errors = g_new0(QsOutputError, n_outputs + 1);
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
+  const QsJob quiet = {job ? job->cancellable : NULL};
 
-  for (guint i = 0; judge && !profile->is_float && i < profile->n_samples; i++) {
+  /* The float model is compared with itself only for a metric's own figure, or for a budget. */
+  if (!judge || (profile->is_float && profile->judge->criteria.count == 1 &&
+                 !qs_criteria_have_budget(&profile->judge->criteria)))
+    return TRUE;
+
+  const QsStandIn model = stand_in_for(profile, qs_profiling_subject(profiling, &qs_run_engine));
+  const QsStandIn reference = stand_in_for(profile, judge);
+  g_autoptr(QsEvaluation) evaluation = qs_evaluation_new(profile->judge, QS_KEEP_READINGS);
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
+  for (guint i = 0; i < profile->n_samples; i++) {
     g_autoptr(GPtrArray) feeds =
         report_sample(profile, i, job, error) ? qs_sample_reader_next(reader, error) : NULL;
-    g_autoptr(GPtrArray) adapted =
-        feeds ? qs_adapt_feeds(profile->model, judge->model, feeds, error) : NULL;
-    g_autoptr(GPtrArray) theirs =
-        adapted ? qs_engine_session_run(judge->session, adapted, job, error) : NULL;
     g_autoptr(GPtrArray) expected =
-        theirs ? qs_adapt_outputs(profile->model, judge->model, theirs, error) : NULL;
-    g_autoptr(GPtrArray) actual =
-        expected ? qs_engine_session_run(session, feeds, job, error) : NULL;
-    if (!actual)
+        feeds ? qs_stand_in_compute(&reference, feeds, job, error) : NULL;
+    g_autoptr(GPtrArray) actual = expected ? qs_stand_in_compute(&model, feeds, job, error) : NULL;
+    const QsJudgedSample sample = {profiling->samples,
+                                   i,
+                                   feeds,
+                                   actual,
+                                   expected,
+                                   .model = qs_stand_in_as_runnable(&model),
+                                   .reference = qs_stand_in_as_runnable(&reference),
+                                   .job = &quiet};
+    if (!actual || !qs_evaluation_add(evaluation, &sample, error))
       return FALSE;
-    qs_outputs_make_real(profile->model->graph, actual);
-    for (guint k = 0; k < n_outputs; k++)
-      qs_add_output_error(&errors[k], actual->pdata[k], expected->pdata[k]);
   }
-  qs_profile_run(profile, &qs_run_engine)->sqnr_db = qs_worst_sqnr(errors, n_outputs);
-  return TRUE;
+  return report_accuracy(profile, qs_profile_run(profile, &qs_run_engine), evaluation, job, error);
 }
 
 char *

@@ -6,6 +6,7 @@
 
 #include "core/analysis/errors/reference.h"
 #include "core/kernels/peak.h"
+#include "core/samples/token-inputs.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -21,6 +22,8 @@
 #define STEPS_BUDGET_MS 100.0
 #define MIN_STEP_RUNS 3
 #define MAX_STEP_RUNS 15
+/* Of a decoder's progress bar. */
+#define PROMPT_SHARE 0.7
 
 typedef struct {
   const QsSubject *subject;
@@ -233,17 +236,41 @@ take_turns(QsProfile *profile, GArray *all, const QsJob *job, GError **error)
   return TRUE;
 }
 
-gboolean
-qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **error)
+/* Of the whole runs alone, as often as the prompt was timed. */
+static gboolean
+time_decode_step(const QsProfiling *profiling, const GPtrArray *prompt, const QsSamples *steps,
+                 const QsJob *job, GError **error)
 {
-  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(profiling->samples);
-  g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
   QsProfile *profile = profiling->profile;
+  g_autoptr(GPtrArray) feeds = qs_samples_read_typical(steps, error);
+  g_autoptr(GArray) inputs = qs_token_inputs_new(profile->model->graph);
   g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Timings));
 
   g_array_set_clear_func(all, (GDestroyNotify)clear_timings);
   if (!feeds || !list_timings(profiling, feeds, all, error) ||
-      !qs_job_report(job, 0, _("Timing"), error) || !take_turns(profile, all, job, error))
+      !take_turns(profile, all, job, error))
+    return FALSE;
+  profile->n_prompt_tokens =
+      (guint)((const QsTensor *)prompt->pdata[qs_token_inputs_find(inputs, QS_INPUT_IDS)])->count;
+  for (guint i = 0; i < profile->runs->len; i++) {
+    QsRunProfile *run = profile->runs->pdata[i];
+    const Timings *timings = find_timings(all, qs_profiling_subject(profiling, run->kind));
+    QsSummary time = timings ? summarize_column(timings, timings->n_steps) : (QsSummary){NAN, NAN};
+    run->decode_ms = time.median;
+    run->decode_spread_ms = time.spread;
+  }
+  return TRUE;
+}
+
+static gboolean
+time_sample(const QsProfiling *profiling, GPtrArray *feeds, const QsJob *job, GError **error)
+{
+  QsProfile *profile = profiling->profile;
+  g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Timings));
+
+  g_array_set_clear_func(all, (GDestroyNotify)clear_timings);
+  if (!list_timings(profiling, feeds, all, error) || !qs_job_report(job, 0, _("Timing"), error) ||
+      !take_turns(profile, all, job, error))
     return FALSE;
   for (QsWorkKind work = 0; work < G_N_ELEMENTS(profile->peak_macs); work++)
     profile->peak_macs[work] = qs_measure_peak(qs_kernels_get(), work == QS_WORK_INTEGER);
@@ -259,4 +286,18 @@ qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **erro
       return FALSE;
   }
   return TRUE;
+}
+
+gboolean
+qs_profile_latency(const QsProfiling *profiling, const QsJob *job, GError **error)
+{
+  g_autoptr(QsSamples) steps = qs_samples_of_kind(profiling->given, QS_SAMPLE_DECODE);
+  g_autoptr(GPtrArray) feeds =
+      qs_samples_read_typical(steps ? profiling->given : profiling->samples, error);
+  double middle = steps ? PROMPT_SHARE : 1;
+  QsSubJob part;
+
+  return feeds && time_sample(profiling, feeds, qs_sub_job_init(&part, job, 0, middle), error) &&
+         (!steps ||
+          time_decode_step(profiling, feeds, steps, qs_sub_job_init(&part, job, middle, 1), error));
 }

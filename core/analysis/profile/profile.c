@@ -61,6 +61,7 @@ clear_profile(QsProfile *profile)
   g_free(profile->target);
   g_free(profile->reference);
   g_free(profile->earlier_nodes);
+  g_clear_pointer(&profile->judge, qs_judge_unref);
   qs_config_unref(profile->config);
   qs_model_unref(profile->model);
 }
@@ -265,11 +266,16 @@ qs_profile(QsModel *model, const QsConfig *config, const QsProfileOptions *optio
   }
 
   g_autoptr(QsProfile) profile = profile_new(model, config, options, samples);
-  if (!measure(profile, options, samples, job, error))
+  QsCriteria criteria = options->criteria;
+  qs_criteria_add(&criteria, &qs_metric_sqnr, NAN);
+  profile->judge = qs_judge_new(model, config, samples, &criteria, error);
+  if (!profile->judge || !measure(profile, options, samples, job, error))
     return NULL;
 
   QsRunProfile *earlier = qs_profile_run(profile, &qs_run_earlier);
-  if (earlier)
+  if (earlier) {
     earlier->sqnr_db = qs_profile_deployed(options->earlier)->sqnr_db;
+    earlier->score = qs_profile_deployed(options->earlier)->score;
+  }
   return g_steal_pointer(&profile);
 }

@@ -8,8 +8,7 @@
 #include "core/config/config.h"
 #include "core/engines/engine.h"
 #include "core/graph/finding.h"
-#include "core/metrics/output-error.h"
-#include "core/samples/samples.h"
+#include "core/metrics/evaluation.h"
 
 typedef struct QsProfiling QsProfiling;
 typedef struct QsSubject QsSubject;
@@ -80,9 +79,13 @@ typedef struct {
   double spread_ms;
   double untimed_ms; /* of runs whose steps are not timed */
   double work_ms[QS_N_WORK_KINDS];
-  double sqnr_db;    /* of the model's outputs: the worst one */
-  GArray *steps;     /* of QsStepProfile */
-  QsNodeTime *nodes; /* by source handle */
+  /* A decoder's other times are of reading a prompt. These are of one more token; else NAN. */
+  double decode_ms, decode_spread_ms;
+  double sqnr_db; /* of the worst output that counts */
+  QsScore score;  /* by the judge's metrics, of which the SQNR is one; empty if it is not judged */
+  double *output_sqnr_db; /* (nullable): for each output that counts */
+  GArray *steps;          /* of QsStepProfile */
+  QsNodeTime *nodes;      /* by source handle */
 } QsRunProfile;
 
 typedef struct {
@@ -104,7 +107,8 @@ typedef struct {
 typedef struct QsProfile QsProfile;
 struct QsProfile {
   QsModel *model;
-  QsConfig *config;    /* with the calibration that was used */
+  QsConfig *config; /* with the calibration that was used */
+  QsJudge *judge;
   char *target;        /* resolved */
   char *reference;     /* (nullable): its path; NULL for the source model, run unfused */
   QsEngineInfo engine; /* where the deployed run was timed: the builtin one after a failure */
@@ -118,6 +122,7 @@ struct QsProfile {
   guint n_threads;
   guint n_runs;
   guint n_samples;
+  guint n_prompt_tokens; /* of the timed sample, where decode steps are timed too */
   gboolean random_samples;
   gboolean emulate_saturation;
   /* With a calibration: it has seen none of the judged samples, or there were no others. */
@@ -139,6 +144,7 @@ typedef struct {
   gboolean emulate_saturation;  /* in the target's run */
   QsProfile *earlier;           /* (nullable): of the same model, to be compared with */
   const QsEngineChoice *engine; /* (nullable): NULL for our own kernels */
+  QsCriteria criteria;
 } QsProfileOptions;
 
 /* Calibrates on a part of the samples if need be, and judges on those that the calibration has not
@@ -154,6 +160,12 @@ QsRunProfile *qs_profile_run(const QsProfile *profile, const QsRunKind *kind);
 /* The run that stands for the deployed model: the engine's, or else the target's.
  * Returns: (transfer none) */
 QsRunProfile *qs_profile_deployed(const QsProfile *profile);
+
+/* What the budgets go by: that of the deployed run, or of the target's where it emulates a fault.
+ * Returns: (transfer none) */
+const QsScore *qs_profile_score(const QsProfile *profile);
+/* Whether it has measured each budget, and found it kept. */
+gboolean qs_profile_keeps_budgets(const QsProfile *profile);
 
 /* Each time is NAN if there is no such run, or it has no steps. */
 QsNodeTime qs_profile_node_time(const QsProfile *profile, const QsRunKind *kind, QsHandle node);

@@ -84,21 +84,23 @@ qs_estimator_free(QsEstimator *estimator)
 }
 
 static gboolean
-measure_error(const QsEstimator *estimator, QsRunner *runner, QsQuickEstimate *estimate,
-              const QsJob *job, GError **error)
+measure_error(const QsEstimator *estimator, const QsConfig *config, QsRunner *runner,
+              QsQuickEstimate *estimate, const QsJob *job, GError **error)
 {
   g_autoptr(GPtrArray) actual = qs_runner_compute(runner, estimator->feeds, job, error);
   g_autofree QsOutputError *errors = g_new0(QsOutputError, estimator->expected->len + 1);
+  guint count = 0;
 
   if (!actual)
     return FALSE;
   qs_outputs_make_real(estimator->model->graph, actual);
   estimate->uncompared = -1;
   for (guint i = 0; i < actual->len; i++)
-    if (!qs_add_output_error(&errors[i], actual->pdata[i], estimator->expected->pdata[i]) &&
+    if (qs_output_counts(estimator->model->graph, config, i) &&
+        !qs_add_output_error(&errors[count++], actual->pdata[i], estimator->expected->pdata[i]) &&
         estimate->uncompared < 0)
       estimate->uncompared = (int)i;
-  estimate->sqnr_db = qs_worst_sqnr(errors, estimator->expected->len);
+  estimate->sqnr_db = qs_worst_sqnr(errors, count);
   return TRUE;
 }
 
@@ -188,7 +190,7 @@ qs_estimator_measure(QsEstimator *estimator, const QsConfig *config, QsQuickEsti
                                           : NULL;
   g_autoptr(QsEngine) engine =
       runner ? qs_engine_open(estimator->engine, target, job, error) : NULL;
-  if (!engine || !measure_error(estimator, runner, estimate, job, error))
+  if (!engine || !measure_error(estimator, config, runner, estimate, job, error))
     return FALSE;
   estimate->engine = *qs_engine_info(engine);
   if (!(qs_engine_info_is_builtin(&estimate->engine)

@@ -217,6 +217,8 @@ add_run(QsProfile *profile, const QsRunKind *kind, gboolean is_listed)
                         NAN,
                         NAN,
                         NAN,
+                        .decode_ms = NAN,
+                        .decode_spread_ms = NAN,
                         .sqnr_db = NAN,
                         .steps = g_array_new(FALSE, FALSE, sizeof(QsStepProfile)),
                         .nodes = g_new0(QsNodeTime, profile->model->graph->nodes->len + 1)};
@@ -228,6 +230,7 @@ void
 qs_run_profile_free(QsRunProfile *run)
 {
   g_array_unref(run->steps);
+  g_free(run->output_sqnr_db);
   g_free(run->nodes);
   g_free(run);
 }
@@ -277,6 +280,23 @@ qs_profile_deployed(const QsProfile *profile)
   QsRunProfile *engine = qs_profile_run(profile, &qs_run_engine);
 
   return engine ? engine : qs_profile_run(profile, &qs_run_target);
+}
+
+const QsScore *
+qs_profile_score(const QsProfile *profile)
+{
+  return profile->emulate_saturation && !profile->obstacle
+             ? &qs_profile_run(profile, &qs_run_target)->score
+             : &qs_profile_deployed(profile)->score;
+}
+
+gboolean
+qs_profile_keeps_budgets(const QsProfile *profile)
+{
+  const QsScore *score = qs_profile_score(profile);
+
+  return score->n_samples > 0 ? qs_score_keeps_budgets(score)
+                              : !qs_criteria_have_budget(&profile->judge->criteria);
 }
 
 QsNodeTime
