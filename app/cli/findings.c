@@ -101,8 +101,8 @@ compare_costs(gconstpointer first, gconstpointer second, gpointer profile)
   const QsFinding *a = *(QsFinding *const *)first;
   const QsFinding *b = *(QsFinding *const *)second;
 
-  if (a->severity != b->severity)
-    return (int)b->severity - (int)a->severity;
+  if (qs_finding_compare_harm(a, b) != 0)
+    return qs_finding_compare_harm(a, b);
 
   double difference = qs_profile_cost(profile, b->nodes).ms - qs_profile_cost(profile, a->nodes).ms;
   return (difference > 0) - (difference < 0);
@@ -130,6 +130,8 @@ qs_findings_add_json(const QsGraph *graph, GPtrArray *findings, const QsProfile 
     qs_json_nodes(json, "nodes", graph, finding->nodes);
     qs_json_string(json, "tensor", tensor ? tensor->name : NULL);
     qs_json_count(json, "macs", finding->macs);
+    qs_json_sqnr(json, "harm_sqnr_db", "harm_overflow", finding->harm_db);
+    qs_json_boolean(json, "harm_measured", !isnan(finding->harm_db));
     add_saturation(json, &finding->saturation);
     add_repair(json, "repair",
                finding->repairs->len > 0 ? g_ptr_array_index(finding->repairs, 0) : NULL);

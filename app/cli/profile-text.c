@@ -5,6 +5,7 @@
 #include "app/cli/table.h"
 #include "app/cli/terminal.h"
 #include "app/view/format.h"
+#include "core/analysis/inspect/saturating-nodes.h"
 #include "core/graph/ops.h"
 #include "core/graph/text.h"
 
@@ -174,6 +175,25 @@ print_runs(const QsProfile *profile)
                          _(runs[i - 1]->kind->phrase), _(runs[i]->kind->phrase));
 }
 
+/* Its weight is not in time, so the table of costs would hide it. */
+static gboolean
+is_grave(const QsFinding *finding)
+{
+  return finding->severity == QS_SEVERITY_ERROR || !isnan(finding->harm_db) ||
+         g_str_has_prefix(finding->code, "engine-");
+}
+
+static void
+print_grave_findings(const QsInspection *inspection, gboolean all)
+{
+  g_autoptr(GPtrArray) grave = g_ptr_array_new();
+
+  for (guint i = 0; i < inspection->findings->len; i++)
+    if (is_grave(inspection->findings->pdata[i]))
+      g_ptr_array_add(grave, inspection->findings->pdata[i]);
+  qs_findings_print(inspection->model->graph, grave, all);
+}
+
 static void
 print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean all)
 {
@@ -183,14 +203,18 @@ print_costs(const QsProfile *profile, const QsInspection *inspection, gboolean a
 
   for (guint i = 0; i < groups->len; i++) {
     const QsLikeFindings *group = g_ptr_array_index(groups, i);
-    g_array_append_val(ranking, ((Ranked){group, -qs_profile_cost(profile, group->nodes).ms}));
+    /* A node that can saturate may well be slow, but for another reason. */
+    gboolean costs = !g_str_equal(group->first->code, QS_SATURATION_CODE);
+    if (!is_grave(group->first))
+      g_array_append_val(ranking,
+                         ((Ranked){group, costs ? -qs_profile_cost(profile, group->nodes).ms : 1}));
   }
   guint n_shown = sort_ranking(ranking, all);
   for (guint i = 0; i < n_shown; i++) {
     const Ranked *row = &g_array_index(ranking, Ranked, i);
     const QsLikeFindings *group = row->item;
     QsCost cost = qs_profile_cost(profile, group->nodes);
-    if (profile->obstacle && !cost.in_engine)
+    if (row->key > 0 || (profile->obstacle && !cost.in_engine))
       qs_table_add(table, "-");
     else if (cost.is_noise)
       qs_table_add(table, "%s", _("noise"));
@@ -360,7 +384,7 @@ qs_profile_print(const QsSetup *setup, const QsProfile *profile, const QsInspect
   qs_profile_print_decoding(profile);
   qs_profile_print_metrics(profile);
   qs_profile_print_outputs(profile, all);
-  qs_findings_print(profile->model->graph, profile->findings, all);
+  print_grave_findings(inspection, all);
   print_costs(profile, inspection, all);
   print_saving(profile);
   print_slowest(profile, NULL, all);

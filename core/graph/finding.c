@@ -39,6 +39,7 @@ qs_finding_new(const char *code, QsSeverity severity, const char *title)
   finding->nodes = g_array_new(FALSE, FALSE, sizeof(QsHandle));
   finding->repairs = g_ptr_array_new_with_free_func((GDestroyNotify)qs_repair_free);
   finding->tensor = QS_NO_HANDLE;
+  finding->harm_db = NAN;
   return finding;
 }
 
@@ -71,15 +72,35 @@ qs_finding_harmless_repair(const QsFinding *finding)
   return NULL;
 }
 
+static double
+rank_harm(const QsFinding *finding)
+{
+  if (!isnan(finding->harm_db))
+    return finding->harm_db;
+  return finding->severity == QS_SEVERITY_ERROR ? QS_LOST_SIGNAL_DB : INFINITY;
+}
+
+int
+qs_finding_compare_harm(const QsFinding *a, const QsFinding *b)
+{
+  const QsSaturationFigures *first = &a->saturation, *second = &b->saturation;
+
+  if (a->severity != b->severity)
+    return (int)b->severity - (int)a->severity;
+  if (rank_harm(a) != rank_harm(b))
+    return rank_harm(a) < rank_harm(b) ? -1 : 1;
+  /* All nodes that saturate have one harm. */
+  return (first->wrong_share < second->wrong_share) - (first->wrong_share > second->wrong_share);
+}
+
 static int
 compare_findings(gconstpointer first, gconstpointer second)
 {
   const QsFinding *a = *(QsFinding *const *)first;
   const QsFinding *b = *(QsFinding *const *)second;
+  int by_harm = qs_finding_compare_harm(a, b);
 
-  if (a->severity != b->severity)
-    return (int)b->severity - (int)a->severity;
-  return (a->macs < b->macs) - (a->macs > b->macs);
+  return by_harm != 0 ? by_harm : (a->macs < b->macs) - (a->macs > b->macs);
 }
 
 void

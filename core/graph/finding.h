@@ -36,6 +36,9 @@ typedef struct {
   double output_sqnr_db; /* of the model with all its saturation, against the exact result */
 } QsSaturationFigures;
 
+/* Less than one bit is left. */
+#define QS_LOST_SIGNAL_DB 6.0
+
 /* Handles are of the source graph. Strings are plain text that may quote names from the model. */
 typedef struct {
   const char *code; /* static and stable: "shared-int8-tensor" */
@@ -50,6 +53,9 @@ typedef struct {
   guint64 macs;       /* multiply-adds of @nodes */
   GPtrArray *repairs; /* of QsRepair: alternatives, the usual one first; may be empty */
   QsSaturationFigures saturation;
+  /* The SQNR that it leaves of an output on samples, or of the part of one that it erases. NAN if
+   * that was not measured. */
+  double harm_db;
 } QsFinding;
 
 /* Returns: (transfer full) */
@@ -58,7 +64,10 @@ void qs_finding_free(QsFinding *finding);
 /* Adds @node unless it is there already. */
 void qs_finding_add_node(QsFinding *finding, QsHandle node);
 
-/* By severity, then by multiply-adds. */
+/* Negative if @a is the worse: by severity, then by harm. An error whose harm is not known comes
+ * behind those that lose the signal, and ahead of the rest. */
+int qs_finding_compare_harm(const QsFinding *a, const QsFinding *b);
+/* By that, then by multiply-adds. */
 void qs_findings_sort(GPtrArray *findings);
 
 guint qs_findings_count(const GPtrArray *findings, QsSeverity severity);

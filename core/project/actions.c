@@ -90,7 +90,7 @@ qs_project_repair(QsProject *project, const QsRepairRequest *request, QsCureRepo
 QsInspection *
 qs_project_inspect(const QsProject *project, guint n_samples, const QsJob *job, GError **error)
 {
-  const QsInspectData data = {project->samples, n_samples, project->n_threads};
+  const QsInspectData data = {project->samples, n_samples, project->n_threads, TRUE};
 
   return qs_inspect_with_data(project->model, project->config,
                               project->samples && n_samples > 0 ? &data : NULL, job, error);

@@ -318,7 +318,7 @@ def test_a_concat_of_boxes_and_scores(cli):
     model, feeds = b.model(output), {"x": np.float32([[0.9, 0.1]])}
     np.savez(cli.folder / "d.npz", **feeds)
     (finding,) = findings(cli, model, "--data", "d.npz")
-    assert finding["code"] == "concat-ranges"
+    assert (finding["code"], finding["severity"]) == ("concat-ranges", "error")
     np.testing.assert_allclose(
         peer.run(accept(cli, model, finding), feeds)[output], [[320, 640, 0.9, 0.1]], rtol=1e-5
     )

@@ -149,8 +149,8 @@ int
 qs_finding_group_compare(gconstpointer first, gconstpointer second)
 {
   QsFindingGroup *a = *(QsFindingGroup *const *)first, *b = *(QsFindingGroup *const *)second;
-  int by_severity = (int)finding_at(b, 0)->severity - (int)finding_at(a, 0)->severity;
-  return by_severity != 0 ? by_severity : (a->cost_ms < b->cost_ms) - (a->cost_ms > b->cost_ms);
+  int by_harm = qs_finding_compare_harm(finding_at(a, 0), finding_at(b, 0));
+  return by_harm != 0 ? by_harm : (a->cost_ms < b->cost_ms) - (a->cost_ms > b->cost_ms);
 }
 
 static gboolean
@@ -186,6 +186,11 @@ describe_impact(QsFindingGroup *self)
     return g_strdup_printf(self->findings->len > 1 ? _("Up to %.*f%% of outputs wrong")
                                                    : _("%.*f%% of outputs wrong"),
                            percent >= 10 ? 0 : MAX(1, (int)-floor(log10(percent))), percent);
+  if (isfinite(finding_at(self, 0)->harm_db)) {
+    g_autofree char *left = qs_format_db(finding_at(self, 0)->harm_db, 1);
+    /* Translators: %s is an SQNR. */
+    return g_strdup_printf(_("Leaves %s"), left);
+  }
   if (self->cost_ms > 0) {
     g_autofree char *time = qs_format_ms(self->cost_ms);
     /* Translators: %s is a time. */

@@ -228,6 +228,11 @@ static const struct {
          N_("“{tensor}” joins inputs of very different size under one scale, and the smallest "
             "keeps almost none of its precision, though the error of the whole looks tiny. Leave "
             "this tensor in float.")},
+    [QS_CAUSE_CONCAT_AT_OUTPUT] =
+        {"concat-ranges", QS_SEVERITY_ERROR, N_("Concat erases a part of the output"),
+         N_("“{tensor}” joins inputs of very different size under one scale, such as boxes and "
+            "scores. The smallest gets two steps at most, so that part of the model’s output is "
+            "lost, though the error of the whole looks small. Leave this tensor in float.")},
     [QS_CAUSE_HALF_OVERFLOW] =
         {"fp16-overflow", QS_SEVERITY_ERROR, N_("FP16 overflows"),
          N_("The {op} that makes “{tensor}” is the first node whose result passes 65504 on these "

@@ -2,6 +2,8 @@
 
 #include "core/analysis/errors/node-errors.h"
 #include "core/analysis/inspect/cause-texts.h"
+#include "core/analysis/inspect/output-parts.h"
+#include "core/graph/ops.h"
 #include "core/passes/common/casts.h"
 #include "core/passes/common/constants.h"
 
@@ -11,6 +13,8 @@
 /* An input is erased when it keeps less than this, while another keeps so much more. */
 #define ERASED_DB 10
 #define CONTRAST_DB 20
+/* It is lost when even its largest number has no more steps than this. */
+#define LOST_STEPS 2
 
 typedef struct {
   float min, max; /* both start at 0 */
@@ -56,19 +60,17 @@ static void
 observe(const QsValue *value, const QsView *view, gpointer user_data)
 {
   Observed *observed = &((Observed *)user_data)[value->handle];
+  const QsNode *q = NULL;
   float min, max;
 
-  if (view->dtype == QS_DTYPE_F16 || (view->dtype == QS_DTYPE_F32 && is_narrowed(value))) {
+  for (guint i = 0; !q && i < value->uses->len; i++)
+    q = q_of_concat(qs_value_use(value, i).node);
+  if (q)
+    measure_input(q, view, &observed->as_concat_input);
+  if (view->dtype == QS_DTYPE_F16 || (view->dtype == QS_DTYPE_F32 && (q || is_narrowed(value)))) {
     qs_view_range(view, &min, &max);
     observed->min = MIN(observed->min, min);
     observed->max = MAX(observed->max, max);
-  }
-  for (guint i = 0; i < value->uses->len; i++) {
-    const QsNode *q = q_of_concat(qs_value_use(value, i).node);
-    if (q) {
-      measure_input(q, view, &observed->as_concat_input);
-      break;
-    }
   }
 }
 
@@ -85,6 +87,58 @@ erases_an_input(const QsNode *concat, const Observed *observed)
     }
   }
   return worst < ERASED_DB && best > worst + CONTRAST_DB;
+}
+
+/* Returns: the SQNR of the worst input of which nothing is left, or NAN if there is none */
+static double
+find_lost_input(const QsNode *concat, const Observed *observed)
+{
+  double worst_db = NAN;
+  QsEncoding encoding;
+
+  qs_node_get_encoding(q_of_concat(concat), &encoding);
+  for (guint i = 0; i < concat->inputs->len; i++) {
+    const Observed *input = &observed[qs_node_input(concat, i)->handle];
+    double step = fabsf(encoding.scale), largest = fmaxf(input->max, -input->min);
+    if (input->as_concat_input.signal > 0 && largest <= LOST_STEPS * step &&
+        !(qs_is_faint(input->min) && qs_is_faint(largest) && qs_is_faint(step)))
+      worst_db = fmin(worst_db, qs_sqnr(&input->as_concat_input));
+  }
+  return worst_db < ERASED_DB ? worst_db : NAN;
+}
+
+/* Returns: (transfer full): by value handle, whether it reaches an output through no layer, which
+ * would mix its parts */
+static guint8 *
+find_unmixed(const QsGraph *graph)
+{
+  guint8 *is_unmixed = g_new0(guint8, graph->values->len + 1);
+
+  for (guint i = 0; i < graph->outputs->len; i++)
+    is_unmixed[((const QsValue *)graph->outputs->pdata[i])->handle] = TRUE;
+  for (guint i = graph->order->len; i-- > 0;) {
+    const QsNode *node = graph->order->pdata[i];
+    gboolean passes = FALSE;
+    if (node->removed || qs_node_is_layer(node) || qs_node_is(node, "Shape"))
+      continue;
+    for (guint k = 0; k < node->outputs->len; k++)
+      passes |= qs_node_output(node, k) && is_unmixed[qs_node_output(node, k)->handle];
+    for (guint k = 0; passes && k < node->inputs->len; k++)
+      if (qs_node_input(node, k))
+        is_unmixed[qs_node_input(node, k)->handle] = TRUE;
+  }
+  return is_unmixed;
+}
+
+static void
+report_concat(const QsGraph *source, const QsNode *concat, const Observed *observed,
+              gboolean is_unmixed, GPtrArray *findings)
+{
+  double lost_db = is_unmixed ? find_lost_input(concat, observed) : NAN;
+
+  qs_cause_report(isnan(lost_db) ? QS_CAUSE_CONCAT_RANGES : QS_CAUSE_CONCAT_AT_OUTPUT, source,
+                  concat, qs_node_output(concat, 0), findings);
+  ((QsFinding *)findings->pdata[findings->len - 1])->harm_db = lost_db;
 }
 
 /* Minus infinity does no harm where it comes from a mask, and is no overflow after a Log. */
@@ -126,12 +180,13 @@ static void
 report(const QsRunner *runner, const Observed *observed, GPtrArray *findings)
 {
   const QsGraph *source = runner->model->graph;
+  g_autofree guint8 *is_unmixed = find_unmixed(runner->graph);
   gboolean has_overflowed = names_overflow(findings);
 
   QS_FOR_EACH_NODE (node, runner->graph) {
     const QsValue *output = qs_node_output(node, 0);
     if (q_of_concat(node) && erases_an_input(node, observed))
-      qs_cause_report(QS_CAUSE_CONCAT_RANGES, source, node, output, findings);
+      report_concat(source, node, observed, is_unmixed[output->handle], findings);
     if (!has_overflowed && overflows(node, observed)) {
       qs_cause_report(QS_CAUSE_HALF_OVERFLOW, source, node, output, findings);
       has_overflowed = TRUE;

@@ -6,6 +6,7 @@
 #include "core/analysis/inspect/data-checks.h"
 #include "core/analysis/inspect/faults.h"
 #include "core/analysis/inspect/half-checks.h"
+#include "core/analysis/inspect/harm.h"
 #include "core/analysis/inspect/offers.h"
 #include "core/analysis/inspect/pitfalls.h"
 #include "core/analysis/inspect/saturating-nodes.h"
@@ -154,6 +155,9 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
                           inspection->findings, job, error))
     return NULL;
   qs_offer_repairs(model->graph, configured->graph, inspection->findings);
+  if (data && data->measures_harm && !configured->needs_calibration &&
+      !qs_measure_harm(model, config, configured, fused, data, inspection->findings, job, error))
+    return NULL;
   rank_and_link_findings(inspection);
   return g_steal_pointer(&inspection);
 }
@@ -172,6 +176,7 @@ qs_inspection_add_findings(QsInspection *inspection, const GPtrArray *findings)
     const QsFinding *finding = findings->pdata[i];
     QsFinding *copy = qs_finding_new(finding->code, finding->severity, finding->title);
     copy->message = g_strdup(finding->message);
+    copy->harm_db = finding->harm_db;
     g_array_append_vals(copy->nodes, finding->nodes->data, finding->nodes->len);
     g_ptr_array_add(inspection->findings, copy);
   }

@@ -37,7 +37,7 @@ typedef struct {
   QsModel *model;
   char *target;        /* resolved: "ort-x64@1.30" */
   char *target_note;   /* (nullable): says so when another version stands in for the one asked */
-  GPtrArray *findings; /* of QsFinding: by severity, then by multiply-adds */
+  GPtrArray *findings; /* of QsFinding: in the order of qs_findings_sort() */
   QsNodeStatus *nodes; /* by source handle */
   /* By source value handle, for the inputs: the type that the configured graph converts one to
    * first. */
@@ -63,6 +63,7 @@ typedef struct {
   QsSamples *samples;
   guint max_samples; /* 0 for all */
   guint n_threads;
+  gboolean measures_harm; /* which costs runs of the float model, and offers no repair */
 } QsInspectData;
 
 /* The same, and runs the model on samples for what only data shows: saturation that happens,

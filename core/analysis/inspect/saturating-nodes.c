@@ -114,6 +114,7 @@ report_actual(const QsGraph *source, const QsSaturationCount *count,
   g_autofree char *outcome = describe_effect(effect);
 
   finding->saturation = (QsSaturationFigures){share, largest, effect->sqnr_db};
+  finding->harm_db = effect->sqnr_db;
   finding->message = g_strdup_printf(
       _("On CPUs with AVX2 but no VNNI, %.3g%% of this %s’s outputs are wrong, by up to %s, "
         "because sums of two uint8 × int8 products overflow 16 bits. %s"),

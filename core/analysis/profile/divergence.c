@@ -329,6 +329,7 @@ qs_find_divergence(const QsDivergenceSearch *search, const QsAgreement *agreemen
         _("The outputs of %s are at %.1f dB from the predicted ones, which rounding does not "
           "explain. %s"),
         engine, fmax(agreement_db, QS_LOWEST_SQNR), evidence);
+    finding->harm_db = agreement_db;
     g_ptr_array_add(findings, g_steal_pointer(&finding));
   }
   return qs_job_check(job, error);
