@@ -102,7 +102,11 @@ def test_boxes_do_not_hide_lost_scores(cli, shape, axis):
     exact = np.concatenate([100 * x, 1 / (1 + np.exp(-x))], axis)
     assert peer.sqnr(peer.run(model, {"x": x})["joined"], exact) > 40
     first = inspect(cli, model, x)[0]
-    assert (first["code"], first["severity"], first["nodes"]) == ("signal-lost", "error", ["scores"])
+    assert (first["code"], first["severity"], first["nodes"]) == (
+        "signal-lost",
+        "error",
+        ["scores"],
+    )
 
 
 def test_a_concat_ahead_of_a_layer_is_a_warning_with_its_harm(cli):

@@ -114,6 +114,21 @@ def test_another_result_is_traced_to_its_node(cli):
     assert found["harm_sqnr_db"] == pytest.approx(peer.sqnr(wrong, right), abs=1)
 
 
+def test_a_fault_of_several_nodes_together_is_bisected(cli):
+    """The peer copies the Q through the Transpose, onto the float output."""
+    b = Builder()
+    side = b.op("Tanh", b.op("Sin", b.op("Neg", "x")), name="side")
+    moved = b.op("Transpose", side, perm=[0, 2, 3, 1], name="moved")
+    model = b.model(side, b.op("Abs", b.op("Neg", b.pair(moved, U8, zero_point=0))))
+    feeds = b.feeds()
+    right, wrong = (peer.run(model, feeds, fused)["side"] for fused in (False, True))
+    assert peer.sqnr(wrong, right) < 10
+
+    first = profile(cli, model, "--target", "builtin", "--engine", "ort")["findings"][0]
+    assert (first["code"], first["nodes"]) == ("engine-result-differs", ["moved"])
+    assert "Each node alone is right" in first["message"]
+
+
 def test_a_step_of_fp8_is_rounding(cli, wild):
     report = profile(cli, wild / "qdq_float8_transformer_engine.onnx", "--engine", "openvino")
     assert from_engine(report) == []
