@@ -42,7 +42,7 @@ def test_the_first_line_compares_with_float(cli):
     arguments = ("profile", EXAMPLE_QDQ, "--reference", EXAMPLE_FLOAT, "--runs", 3)
     first = cli(*arguments).stdout.splitlines()[0]
     assert f"float in ONNX Runtime {ort.__version__}: " in first
-    factor, own, of_float = map(float, re.findall(r"([\d.]+)(?:× | ms)", first))  # noqa: RUF001
+    factor, own, of_float = map(float, re.findall(r"([\d.]+)(?:× | ms)", first))
     assert factor == pytest.approx(of_float / own, rel=0.1)
     assert not first.startswith("Slower" if factor > 1 else "Faster")
 

@@ -74,10 +74,14 @@ qs_list_piece_ends(const QsGraph *graph, const QsGraph *predicted)
 static const QsNode *
 find_lone_dq(const QsValue *end)
 {
-  while (end && qs_node_has_flag(end->producer, QS_OP_MOVES_DATA))
-    end = qs_node_input(end->producer, 0);
-  return qs_value_dq(end) && !find_q(end) && !qs_value_is_weight((QsValue *)end) ? end->producer
-                                                                                 : NULL;
+  const QsNode *node = end->producer;
+
+  while (node && qs_node_has_flag(node, QS_OP_MOVES_DATA))
+    node = qs_node_input(node, 0) ? qs_node_input(node, 0)->producer : NULL;
+  if (!node || !qs_node_is_dq(node))
+    return NULL;
+  return find_q(qs_node_output(node, 0)) || qs_value_is_weight(qs_node_output(node, 0)) ? NULL
+                                                                                        : node;
 }
 
 double
