@@ -151,7 +151,7 @@ add_latency(QsInspector *self, const QsState *state, const GArray *nodes)
     g_autofree char *time = qs_format_ms(qdq_ms);
     qs_add_paragraph(card,
                      g_strdup_printf(deployed->kind == &qs_run_engine
-                                         ? _("Of the engine’s time, %s is Q/DQ.")
+                                         ? _("Of that, %s is Q/DQ.")
                                          : _("Of the target's time, %s is Q/DQ."),
                                      time),
                      "dim tiny");
