@@ -24,8 +24,9 @@ complete_request(QsOpenRequest *request, char **models, gboolean wants_example)
 
   if (n_models > 1)
     return _("Give one model, or --example.");
-  if (n_models == 0 && (request->config || request->data || request->reference))
-    return _("--config, --data and --reference need a model.");
+  if (n_models == 0 &&
+      (request->config || request->data || request->calibration_data || request->reference))
+    return _("--config, --data, --calibration-data and --reference need a model.");
   if (request->labels && !request->data && !wants_example)
     return _("--labels needs --data.");
   if (wants_example)
@@ -47,8 +48,10 @@ qs_application_local_command_line(GApplication *application, char ***arguments, 
        N_("FILE")},
       {"data", 0, 0, G_OPTION_ARG_FILENAME, &request->data, N_("Samples: a file or a folder"),
        N_("PATH")},
-      {"labels", 0, 0, G_OPTION_ARG_FILENAME, &request->labels, N_("The class of each sample"),
-       N_("PATH")},
+      {"calibration-data", 0, 0, G_OPTION_ARG_FILENAME, &request->calibration_data,
+       N_("Other samples, only to calibrate on"), N_("PATH")},
+      {"labels", 0, 0, G_OPTION_ARG_FILENAME, &request->labels,
+       N_("The class or the boxes of each sample"), N_("PATH")},
       {"reference", 0, 0, G_OPTION_ARG_FILENAME, &request->reference,
        N_("The float model that accuracy is measured against"), N_("MODEL")},
       {"example", 0, 0, G_OPTION_ARG_NONE, &wants_example, N_("Open the example")},

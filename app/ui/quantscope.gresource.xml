@@ -11,6 +11,7 @@
     <file alias="nodes-pane.ui">inspector/nodes-pane.ui</file>
     <file alias="profile-pane.ui">results/profile-pane.ui</file>
     <file alias="search-box.ui">graph/search-box.ui</file>
+    <file alias="samples-pane.ui">results/samples-pane.ui</file>
     <file alias="sensitivity-pane.ui">results/sensitivity-pane.ui</file>
     <file alias="results-pane.ui">results/results-pane.ui</file>
     <file alias="side-pane.ui">graph/side-pane.ui</file>

@@ -1,7 +1,7 @@
 /* The percentage of prompts whose greedy continuation stays the reference's. */
+#include "core/metrics/continuation.h"
 #include "core/metrics/decisions.h"
 #include "core/metrics/output-roles.h"
-#include "core/samples/decoder.h"
 #include "core/samples/token-inputs.h"
 
 #include <float.h>
@@ -53,39 +53,14 @@ fit(const QsCase *judged, gpointer *state, GError **error)
   return qs_find_class_output(judged, &self->logits, error);
 }
 
-static gboolean
-ends_text(const Generation *self, gint64 token)
-{
-  for (guint i = 0; i < self->end_tokens->len; i++)
-    if (g_array_index(self->end_tokens, QsToken, i).id == token)
-      return TRUE;
-  return token < 0;
-}
-
-/* @first: the model's outputs for the prompt. @wanted: (nullable): it stops where it leaves those.
- * Returns: (transfer full): of gint64 */
 static GArray *
 generate(const QsJudgedSample *sample, QsRunnable model, const GPtrArray *first,
          const GArray *wanted, GError **error)
 {
   const Generation *self = sample->state;
-  g_autoptr(GArray) tokens = g_array_new(FALSE, FALSE, sizeof(gint64));
-  g_autoptr(GPtrArray) feeds = g_ptr_array_ref((GPtrArray *)sample->feeds);
-  g_autoptr(GPtrArray) outputs = g_ptr_array_ref((GPtrArray *)first);
 
-  for (;;) {
-    gint64 token = qs_decoder_pick_token(self->decoder, outputs);
-    g_array_append_val(tokens, token);
-    if (tokens->len == MAX_TOKENS || ends_text(self, token) ||
-        (wanted && token != g_array_index(wanted, gint64, tokens->len - 1)))
-      return g_steal_pointer(&tokens);
-
-    g_autoptr(GPtrArray) last_feeds = g_steal_pointer(&feeds);
-    g_autoptr(GPtrArray) last_outputs = g_steal_pointer(&outputs);
-    if (!(feeds = qs_decoder_next_feeds(self->decoder, last_feeds, last_outputs, token, error)) ||
-        !(outputs = model.compute(model.data, feeds, sample->job, error)))
-      return NULL;
-  }
+  return qs_continue_prompt(&(QsWriter){self->decoder, self->end_tokens, MAX_TOKENS}, model,
+                            sample->feeds, first, wanted, sample->job, error);
 }
 
 /* Returns: (transfer none): of gint64 */

@@ -6,6 +6,7 @@ metrics_lib = static_library(
     'agreement.c',
     'class-rows.c',
     'command.c',
+    'continuation.c',
     'cosine.c',
     'decisions.c',
     'drop.c',

@@ -1,6 +1,7 @@
 #include "core/project/actions.h"
 
 #include "core/analysis/calibration/calibrate.h"
+#include "core/analysis/common/configured-model.h"
 #include "core/analysis/common/engine-failure.h"
 #include "core/analysis/repair.h"
 #include "core/project/pins.h"
@@ -36,9 +37,9 @@ gboolean
 qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note, const QsJob *job,
                      GError **error)
 {
-  QsSamples *own = project->calibration_samples;
-  const QsCalibrationOptions options = {own ? own : project->samples,
-                                        !own && (flags & QS_CALIBRATE_TO_JUDGE)};
+  const QsCalibrationOptions options = {qs_project_get_calibrating(project),
+                                        !project->calibration_samples &&
+                                            (flags & QS_CALIBRATE_TO_JUDGE)};
   g_autoptr(QsConfig) config = qs_config_copy(project->config);
 
   *note = NULL;
@@ -133,6 +134,18 @@ qs_project_profile(const QsProject *project, guint n_runs, QsProfile *earlier,
   return g_steal_pointer(&profile);
 }
 
+/* A search calibrates by itself, but only on the samples that it judges by. */
+static gboolean
+use_calibration_samples(QsProject *project, const QsJob *job, GError **error)
+{
+  const QsJob quiet = {job ? job->cancellable : NULL};
+  g_autofree char *note = NULL;
+
+  return !project->calibration_samples ||
+         qs_calibration_fits(project->model, project->config, NULL) ||
+         qs_project_calibrate(project, QS_CALIBRATE_AFRESH, &note, &quiet, error);
+}
+
 QsSensitivity *
 qs_project_measure_sensitivity(const QsProject *project, QsSensitivityOptions options,
                                const QsJob *job, GError **error)
@@ -142,15 +155,23 @@ qs_project_measure_sensitivity(const QsProject *project, QsSensitivityOptions op
   options.n_threads = project->n_threads;
   options.engine = project->engine;
   options.criteria = qs_project_get_criteria(project);
-  return qs_measure_sensitivity(project->model, project->config, &options, job, error);
+
+  g_auto(QsProject) own = qs_project_copy(project);
+  return use_calibration_samples(&own, job, error)
+             ? qs_measure_sensitivity(own.model, own.config, &options, job, error)
+             : NULL;
 }
 
 QsTuneResult *
 qs_project_tune(const QsProject *project, QsTuneOptions options, gboolean keeps_pins,
                 const QsJob *job, GError **error)
 {
-  g_autoptr(QsConfig) pins = qs_config_dup_pins(project->config, keeps_pins);
+  g_auto(QsProject) own = qs_project_copy(project);
 
+  if (!use_calibration_samples(&own, job, error))
+    return NULL;
+
+  g_autoptr(QsConfig) pins = qs_config_dup_pins(own.config, keeps_pins);
   options.samples = project->samples;
   options.max_samples = project->max_samples;
   options.n_threads = project->n_threads;
@@ -168,6 +189,17 @@ qs_project_dup_tuned_config(const QsProject *project, gboolean keeps_pins,
 
   qs_config_mark_tuned(config, pins);
   return config;
+}
+
+QsReview *
+qs_project_review(const QsProject *project, guint max_shown, const QsJob *job, GError **error)
+{
+  const QsReviewOptions options = {project->samples,   project->max_samples,
+                                   max_shown,          qs_project_get_criteria(project),
+                                   project->n_threads, project->emulates_saturation,
+                                   project->engine};
+
+  return qs_review(project->model, project->config, &options, job, error);
 }
 
 void

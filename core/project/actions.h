@@ -7,6 +7,7 @@
 #include "core/analysis/inspect/outcome.h"
 #include "core/analysis/profile/imported-profile.h"
 #include "core/analysis/profile/quick-estimate.h"
+#include "core/analysis/review/review.h"
 #include "core/analysis/run.h"
 #include "core/analysis/saturation.h"
 #include "core/analysis/search/sensitivity.h"
@@ -62,6 +63,10 @@ QsTuneResult *qs_project_tune(const QsProject *project, QsTuneOptions options, g
 /* The config to save or to go on with, for a @candidate from a search on @project. */
 QsConfig *qs_project_dup_tuned_config(const QsProject *project, gboolean keeps_pins,
                                       const QsCandidate *candidate);
+
+/* Needs samples. @max_shown: how many of the worst it keeps */
+QsReview *qs_project_review(const QsProject *project, guint max_shown, const QsJob *job,
+                            GError **error);
 
 typedef struct {
   QsConfigOutcome *outcome;

@@ -21,6 +21,13 @@ typedef struct {
   gboolean emulates_saturation;
 } QsProject;
 
+/* Returns: (nullable) (transfer none): the samples that a calibration takes */
+static inline QsSamples *
+qs_project_get_calibrating(const QsProject *project)
+{
+  return project->calibration_samples ? project->calibration_samples : project->samples;
+}
+
 /* Returns: a copy, to be cleared */
 QsProject qs_project_copy(const QsProject *project);
 void qs_project_clear(QsProject *project);

@@ -28,6 +28,8 @@ typedef struct {
   gint64 (*weigh)(const QsSamples *samples, guint index);
   /* (nullable): NULL if the name of its file says all */
   void (*put_in_words)(const QsSamples *samples, guint index, QsSampleWords *words);
+  /* (nullable): as qs_samples_draw(), from what it has read */
+  QsImage *(*draw)(const QsSamples *samples, const GPtrArray *feeds);
   /* (nullable): only for photos */
   gboolean (*get_frame)(const QsSamples *samples, guint index, QsFrame *frame, GError **error);
   /* (nullable): sets each option that is not a file to the value in force, if it has one */

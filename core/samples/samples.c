@@ -73,11 +73,13 @@ qs_samples_subset(const QsSamples *samples, const guint *indices, guint count)
 QsSamples *
 qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error)
 {
-  g_return_val_if_fail(samples->source->takes_path && path != NULL, NULL);
+  g_return_val_if_fail(samples->source->takes_path, NULL);
 
   g_autoptr(QsSamples) labelled = derive(samples);
   g_clear_pointer(&labelled->labels, g_array_unref);
   g_clear_pointer(&labelled->boxes, qs_box_labels_unref);
+  if (!path)
+    return g_steal_pointer(&labelled);
   if (qs_labels_are_boxes(samples, path))
     labelled->boxes = qs_labels_read_boxes(samples, path, error);
   else
@@ -158,6 +160,13 @@ const char *
 qs_samples_path(const QsSamples *samples)
 {
   return samples->path;
+}
+
+gboolean
+qs_samples_share_files(const QsSamples *samples)
+{
+  return samples->prompts ? qs_samples_share_files(samples->prompts)
+                          : samples->sets->len < samples->count;
 }
 
 gboolean

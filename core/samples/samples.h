@@ -3,6 +3,7 @@
 
 #include "core/config/config.h"
 #include "core/samples/boxes/box-labels.h"
+#include "core/samples/images/image-file.h"
 #include "core/samples/text/tokenizer.h"
 
 /* Reference-counted and unchanging; each reader has its own position. */
@@ -39,7 +40,8 @@ QsSamples *qs_samples_subset(const QsSamples *samples, const guint *indices, gui
 
 /* The same samples, each with the class that @path gives it: an .npy, an .npz, a text file, or the
  * samples' own folder, for the names of its subfolders. For photos, it may instead give boxes: a
- * folder of YOLO's text files, or COCO's JSON. Returns: (transfer full) */
+ * folder of YOLO's text files, or COCO's JSON. @path: (nullable): NULL for none. Returns: (transfer
+ * full) */
 QsSamples *qs_samples_with_labels(const QsSamples *samples, const char *path, GError **error);
 /* Whether they have classes. */
 gboolean qs_samples_have_labels(const QsSamples *samples);
@@ -71,6 +73,8 @@ qs_samples_count_up_to(const QsSamples *samples, guint limit)
 gboolean qs_samples_are_random(const QsSamples *samples);
 /* Returns: (nullable): NULL for those */
 const char *qs_samples_path(const QsSamples *samples);
+/* Whether a file holds more than one, so that its name does not tell them apart. */
+gboolean qs_samples_share_files(const QsSamples *samples);
 /* Whether the samples were stacked on an extra first axis; else they were joined along it. */
 gboolean qs_samples_are_stacked(const QsSamples *samples);
 /* How images, or an ambiguous first axis, were read. Returns: (nullable): a sentence for the user
@@ -102,6 +106,12 @@ typedef struct {
 /* Returns: (transfer full) */
 QsSampleWords *qs_samples_dup_words(const QsSamples *samples, guint index);
 void qs_sample_words_free(QsSampleWords *words);
+/* What the model, or its encoder, sees of a sample: in RGB, and as large as suits a screen.
+ * @picture: (out) (transfer full): NULL for a text, and for what has no picture */
+gboolean qs_samples_draw(const QsSamples *samples, guint index, QsImage **picture, GError **error);
+/* @options: (out): the values in force, whoever chose them; empty where an option is unused.
+ * Returns: a bit for each option that concerns these samples */
+guint qs_samples_list_options(const QsSamples *samples, QsSampleOptions *options);
 /* That made the samples, or that reads what their decoder writes. Returns: (nullable) */
 const QsTokenizer *qs_samples_tokenizer(const QsSamples *samples);
 /* Those with which a decoder ends its text. Returns: (transfer full): of QsToken */

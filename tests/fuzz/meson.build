@@ -1,5 +1,7 @@
-foreach name : ['config', 'engine', 'labels', 'onnx', 'ort-profile', 'samples', 'tokenizer']
+names = ['coco', 'config', 'engine', 'labels', 'onnx', 'ort-profile', 'samples', 'tokenizer', 'yolo']
+foreach name : names
   sources = ['fuzz-' + name + '.c', 'memory-file.c']
+  sources += name in ['coco', 'yolo'] ? ['box-labels.c'] : []
   deps = [name in ['engine', 'onnx'] ? analysis_dep : samples_dep, support_dep]
 
   if get_option('fuzzers')

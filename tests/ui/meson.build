@@ -20,6 +20,7 @@ test_window = executable(
     'test-project.c',
     'test-reading.c',
     'test-repairs.c',
+    'test-samples.c',
     'test-tuning.c',
     'test-window.c',
   ),
@@ -69,6 +70,7 @@ foreach group : groups
   endforeach
 endforeach
 runs += [
+  ['samples', 'samples', '1440x900', {'GSK_RENDERER': 'cairo'}],
   ['engines', 'engines', '1440x900', {'GSK_RENDERER': 'cairo'}],
   [
     'hidpi-high-contrast',

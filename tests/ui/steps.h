@@ -45,5 +45,6 @@ void add_interruption_tests(void);
 void add_look_tests(void);
 void add_project_tests(void);
 void add_reading_tests(void);
+void add_sample_tests(void);
 void add_tuning_tests(void);
 void add_repair_tests(void);

@@ -25,6 +25,12 @@ start_sensitivity(QsSession *session)
 }
 
 static void
+start_review(QsSession *session)
+{
+  qs_results_review(session->results);
+}
+
+static void
 start_tuning(QsSession *session)
 {
   qs_tuning_run_start(session->tuning, &(QsGoal){QS_BUDGET(&qs_metric_sqnr, 60)},
@@ -44,7 +50,8 @@ start_export(QsSession *session)
 }
 
 static void (*const jobs[])(QsSession *session) = {
-    start_calibration, start_profile, start_sensitivity, start_tuning, start_preview, start_export,
+    start_calibration, start_profile, start_sensitivity, start_review,
+    start_tuning,      start_preview, start_export,
 };
 
 /* It returns once the thread has got somewhere, or has had the time to end. */
@@ -83,6 +90,7 @@ test_cancel(Driver *driver, gconstpointer data)
   }
   g_assert_null(driver->state->profile);
   g_assert_null(driver->state->sensitivity);
+  g_assert_null(driver->state->review);
   g_assert_false(shows_text(driver->window, "Exported"));
 }
 

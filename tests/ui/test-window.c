@@ -448,6 +448,7 @@ main(int argc, char **argv)
   add_look_tests();
   add_project_tests();
   add_reading_tests();
+  add_sample_tests();
   add_tuning_tests();
   add_repair_tests();
   return g_test_run();

@@ -21,6 +21,7 @@ struct _QsConfigPane {
   GtkLabel *calibration_label;
   QsOptionGrid *model_options;
   QsOptionGrid *sample_options;
+  GtkLabel *reading_label;
   GtkExpander *samples_section;
   GtkTextView *yaml_view;
 };
@@ -169,6 +170,18 @@ compose_yaml(const QsState *state)
 }
 
 static void
+show_samples(QsConfigPane *self, const QsState *state)
+{
+  const QsSamples *samples =
+      state->options.samples ? state->options.samples : state->calibration_samples;
+  const char *reading = samples ? qs_samples_reading(samples) : NULL;
+
+  qs_option_grid_show_samples(self->sample_options, &state->config->samples, samples);
+  qs_label_set_raw_text(self->reading_label, reading ? reading : "");
+  gtk_widget_set_visible(GTK_WIDGET(self->reading_label), reading != NULL);
+}
+
+static void
 qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
 {
   QsConfigPane *self = QS_CONFIG_PANE(pane);
@@ -184,9 +197,10 @@ qs_config_pane_update(QsPane *pane, const QsState *state, guint changes)
     gtk_text_buffer_insert_with_tags_by_name(buffer, &start, text, -1, "verbatim", NULL);
     show_choices(self, state);
     qs_option_grid_show_quantizer(self->model_options, &state->config->options);
-    qs_option_grid_show_samples(self->sample_options, &state->config->samples);
     qs_show_accepted_repairs(self->repairs, state->config);
   }
+  if (changes & (QS_CHANGE_CONFIG | QS_CHANGE_SAMPLES))
+    show_samples(self, state);
 }
 
 static void
@@ -206,6 +220,7 @@ qs_config_pane_class_init(QsConfigPaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, yaml_view);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, model_options);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, sample_options);
+  gtk_widget_class_bind_template_child(widget_class, QsConfigPane, reading_label);
   gtk_widget_class_bind_template_child(widget_class, QsConfigPane, samples_section);
 }
 

@@ -5,6 +5,7 @@
 #include "app/ui/widgets/widgets.h"
 
 typedef struct {
+  GtkWidget *label;
   GtkWidget *control;
   GStrv choices; /* (nullable): NULL for a field */
   char *shown;
@@ -14,6 +15,7 @@ struct _QsOptionGrid {
   GtkGrid parent_instance;
   GArray *rows;
   GtkLabel *problem;
+  gboolean is_renaming; /* a menu then changes its choice by itself */
   QsOptionFunc changed;
   gpointer user_data;
 };
@@ -39,8 +41,12 @@ translate(const char *word)
       {"first_axis", N_("Free first axis")},
       {"preset", N_("Preset")},
       {"preprocessor", N_("Preprocessor")},
+      {"fit", N_("Fit")},
+      {"max_side", N_("Longest side")},
       {"resize", N_("Resize")},
       {"crop", N_("Crop")},
+      {"stretch", N_("Stretch")},
+      {"letterbox", N_("Letterbox")},
       {"interpolation", N_("Interpolation")},
       {"pixel_range", N_("White")},
       {"mean", N_("Mean")},
@@ -90,7 +96,7 @@ commit(GtkWidget *control)
   guint position = 0, choice;
   const Row *row;
 
-  if (!self || !gtk_widget_get_mapped(control))
+  if (!self || self->is_renaming || !gtk_widget_get_mapped(control))
     return;
   while ((row = &g_array_index(self->rows, Row, position))->control != control)
     position++;
@@ -135,9 +141,9 @@ static void
 add_row(QsOptionGrid *self, const char *key, const char *help, const char *values,
         const char *const *choices, const char *unset)
 {
-  Row row = {choices ? create_menu(choices, unset) : create_field(unset), g_strdupv((GStrv)choices),
-             g_strdup("")};
   GtkWidget *label = qs_line_new(translate(key), NULL);
+  Row row = {label, choices ? create_menu(choices, unset) : create_field(unset),
+             g_strdupv((GStrv)choices), g_strdup("")};
   g_autofree char *tip = choices ? g_strdup(_(help)) : g_strdup_printf("%s: %s", _(help), values);
 
   gtk_widget_set_name(row.control, key);
@@ -172,8 +178,7 @@ qs_option_grid_add_samples(QsOptionGrid *self, QsOptionFunc changed, gpointer us
     g_auto(GStrv) choices =
         g_ascii_isupper(*info->values) ? NULL : g_strsplit(info->values, "|", -1);
 
-    add_row(self, info->key, info->help, info->values, (const char *const *)choices,
-            _("Automatic"));
+    add_row(self, info->key, info->help, info->values, (const char *const *)choices, _("Default"));
   }
 }
 
@@ -186,11 +191,56 @@ qs_option_grid_show_quantizer(QsOptionGrid *self, const QsQuantOptions *options)
   }
 }
 
-void
-qs_option_grid_show_samples(QsOptionGrid *self, const QsSampleOptions *options)
+/* What a row shows while its option is not set. */
+static void
+rename_unset(QsOptionGrid *self, const Row *row, const char *text)
 {
-  for (guint i = 0; i < self->rows->len; i++)
+  if (!row->choices) {
+    gtk_entry_set_placeholder_text(GTK_ENTRY(row->control), text);
+    return;
+  }
+
+  GtkDropDown *menu = GTK_DROP_DOWN(row->control);
+  GtkStringList *list = GTK_STRING_LIST(gtk_drop_down_get_model(menu));
+  guint choice = gtk_drop_down_get_selected(menu);
+  if (g_str_equal(gtk_string_list_get_string(list, 0), text))
+    return;
+  self->is_renaming = TRUE;
+  gtk_string_list_splice(list, 0, 1, (const char *const[]){text, NULL});
+  gtk_drop_down_set_selected(menu, choice);
+  self->is_renaming = FALSE;
+}
+
+/* Returns: (transfer full) */
+static char *
+describe_in_force(const Row *row, QsSampleOption option, const char *value)
+{
+  if (!*value)
+    return g_strdup(_("None"));
+  if (qs_sample_option_is_file(option))
+    return g_filename_display_basename(value);
+  /* Translators: a choice that the user did not make. */
+  return row->choices ? g_strdup_printf(_("(%s)"), translate(value)) : g_strdup(value);
+}
+
+void
+qs_option_grid_show_samples(QsOptionGrid *self, const QsSampleOptions *options,
+                            const QsSamples *samples)
+{
+  g_autofree QsSampleOptions *in_force = g_new0(QsSampleOptions, 1);
+  guint concerned = samples ? qs_samples_list_options(samples, in_force) : G_MAXUINT;
+
+  for (guint i = 0; i < self->rows->len; i++) {
+    const Row *row = &g_array_index(self->rows, Row, i);
+    gboolean is_set = *options->text[i] != '\0';
+    g_autofree char *unset =
+        samples && !is_set ? describe_in_force(row, i, in_force->text[i]) : g_strdup(_("Default"));
+
     show_row(self, i, options->text[i]);
+    rename_unset(self, row, unset);
+    gtk_widget_set_visible(row->label, is_set || (concerned >> i & 1));
+    gtk_widget_set_visible(row->control, gtk_widget_get_visible(row->label));
+  }
 }
 
 gboolean

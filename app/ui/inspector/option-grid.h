@@ -3,7 +3,7 @@
 
 #include <gtk/gtk.h>
 
-#include "core/config/config.h"
+#include "core/samples/samples.h"
 
 /* Returns FALSE, with @error set, if the option does not take @text. It is empty for “not set”. */
 typedef gboolean (*QsOptionFunc)(guint option, const char *text, gpointer user_data,
@@ -20,7 +20,9 @@ void qs_option_grid_add_samples(QsOptionGrid *self, QsOptionFunc changed, gpoint
 
 /* Neither calls the QsOptionFunc. */
 void qs_option_grid_show_quantizer(QsOptionGrid *self, const QsQuantOptions *options);
-void qs_option_grid_show_samples(QsOptionGrid *self, const QsSampleOptions *options);
+/* With @samples (nullable), it shows the options that concern them, with the values in force. */
+void qs_option_grid_show_samples(QsOptionGrid *self, const QsSampleOptions *options,
+                                 const QsSamples *samples);
 
 /* Sets or unsets one of @options, from what a QsOptionFunc is given. */
 gboolean qs_quant_options_set_text(QsQuantOptions *options, guint option, const char *text,

@@ -46,6 +46,7 @@ void
 qs_document_set_model(QsDocument *self, QsModel *model)
 {
   g_clear_pointer(&self->project.samples, qs_samples_unref);
+  g_clear_pointer(&self->project.calibration_samples, qs_samples_unref);
   qs_release_later(self->project.model);
   self->project.model = qs_model_ref(model);
   qs_notify(self->notifier, QS_CHANGE_ALL);
@@ -56,6 +57,14 @@ qs_document_set_samples(QsDocument *self, QsSamples *samples)
 {
   g_clear_pointer(&self->project.samples, qs_samples_unref);
   self->project.samples = samples ? qs_samples_ref(samples) : NULL;
+  qs_notify(self->notifier, QS_CHANGE_SAMPLES | QS_CHANGE_OPTIONS);
+}
+
+void
+qs_document_set_calibration_samples(QsDocument *self, QsSamples *samples)
+{
+  g_clear_pointer(&self->project.calibration_samples, qs_samples_unref);
+  self->project.calibration_samples = samples ? qs_samples_ref(samples) : NULL;
   qs_notify(self->notifier, QS_CHANGE_SAMPLES | QS_CHANGE_OPTIONS);
 }
 

@@ -17,6 +17,7 @@ const QsProject *qs_document_get_project(const QsDocument *self);
 void qs_document_set_model(QsDocument *self, QsModel *model);
 /* @samples: (nullable) */
 void qs_document_set_samples(QsDocument *self, QsSamples *samples);
+void qs_document_set_calibration_samples(QsDocument *self, QsSamples *samples);
 void qs_document_set_max_samples(QsDocument *self, guint max_samples);
 void qs_document_set_engine(QsDocument *self, QsEngineChoice *engine);
 void qs_document_set_threads(QsDocument *self, guint n_threads);

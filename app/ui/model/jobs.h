@@ -13,7 +13,8 @@ typedef enum {
   QS_ACTIVITY_PROFILING,
   QS_ACTIVITY_EXPORTING,
   QS_ACTIVITY_PREVIEWING,
-  QS_ACTIVITY_PROBING, /* the sensitivity */
+  QS_ACTIVITY_PROBING,   /* the sensitivity */
+  QS_ACTIVITY_REVIEWING, /* the samples */
   QS_ACTIVITY_TUNING,
 } QsActivity;
 

@@ -21,6 +21,8 @@ gboolean
 qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs)
 {
   return a->model != b->model || (inputs & QS_INPUT_SAMPLES && a->samples != b->samples) ||
+         (inputs & QS_INPUT_CALIBRATING &&
+          qs_project_get_calibrating(a) != qs_project_get_calibrating(b)) ||
          (inputs & QS_INPUT_MAX_SAMPLES && a->max_samples != b->max_samples) ||
          (inputs & QS_INPUT_MACHINE &&
           (a->n_threads != b->n_threads || a->emulates_saturation != b->emulates_saturation)) ||

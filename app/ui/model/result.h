@@ -13,6 +13,8 @@ typedef enum {
   QS_INPUT_MACHINE = 1 << 5, /* the threads, and the emulation */
   QS_INPUT_ENGINE = 1 << 6,
   QS_INPUT_ALL = (1 << 7) - 1,
+  /* The samples that calibrate. All else depends on them only through the config. */
+  QS_INPUT_CALIBRATING = 1 << 7,
 } QsInputs;
 
 gboolean qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs);

@@ -15,7 +15,11 @@ take_snapshot(QsSession *self)
       .model = project->model,
       .config = project->config,
       .options = qs_project_profile_options(project),
-      .labelled = qs_sample_files_get_labelled(self->samples),
+      .labelled = project->samples && (qs_samples_have_labels(project->samples) ||
+                                       qs_samples_boxes(project->samples))
+                      ? project->samples
+                      : NULL,
+      .calibration_samples = project->calibration_samples,
       .is_edited = qs_document_is_edited(self->document),
       .can_undo = qs_document_can_step(self->document, -1),
       .can_redo = qs_document_can_step(self->document, 1),
@@ -113,7 +117,7 @@ qs_session_init(QsSession *self)
   self->model_file =
       qs_model_file_new(context, self->store, self->samples, self->autosave, self->view);
   self->results = qs_results_new(context);
-  self->calibration = qs_auto_calibration_new(context, self->results);
+  self->calibration = qs_auto_calibration_new(context, self->samples, self->results);
   self->estimate = qs_live_estimate_new(context, self->results);
   self->tuning = qs_tuning_run_new(context);
   qs_notifier_release(context->notifier);

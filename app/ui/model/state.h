@@ -49,8 +49,9 @@ typedef struct {
 typedef struct {
   QsModel *model;
   const QsConfig *config;
-  QsProfileOptions options; /* with the samples, and the config's reference */
-  QsSamples *labelled;      /* the same samples with their labels */
+  QsProfileOptions options;       /* with the samples, and the config's reference */
+  QsSamples *labelled;            /* the same samples, if they have labels */
+  QsSamples *calibration_samples; /* NULL if those calibrate too */
   QsEngineState engines;
   const char *config_path;
   gboolean is_edited;
@@ -67,6 +68,8 @@ typedef struct {
   QsQuickEstimate estimate;
   QsSensitivity *sensitivity;
   gboolean sensitivity_is_stale;
+  QsReview *review;
+  gboolean review_is_stale;
   QsTuningState tuning;
 
   QsDiagram *diagram;

@@ -4,6 +4,7 @@
 
 #include "app/ui/results/chart.h"
 #include "app/ui/results/profile-pane.h"
+#include "app/ui/results/samples-pane.h"
 #include "app/ui/results/sensitivity-pane.h"
 #include "app/ui/widgets/widgets.h"
 
@@ -27,6 +28,9 @@ static const Page pages[] = {
      N_("See where each run spends its time, step by step."), N_("Profile"), "win.profile"},
     {"accuracy", N_("Accuracy"), NULL, &qs_accuracy_chart, QS_CHANGE_PROFILE,
      N_("See how the error grows from the input to the output."), N_("Profile"), "win.profile"},
+    {"samples", N_("Samples"), qs_samples_pane_get_type, NULL, QS_CHANGE_REVIEW,
+     N_("See what the model sees and what it answers, on the samples that suffer most."),
+     N_("Look at the Samples"), "win.review", .fades_itself = TRUE},
     {"sensitivity", N_("Sensitivity"), qs_sensitivity_pane_get_type, NULL, QS_CHANGE_SENSITIVITY,
      N_("Find the nodes that cost the most accuracy, by quantizing and sparing each in turn."),
      N_("Measure Sensitivity"), "win.sensitivity", .fades_itself = TRUE},
@@ -49,6 +53,8 @@ has_result(const QsState *state, QsChange kind)
 {
   if (kind == QS_CHANGE_TUNING)
     return state->tuning.candidates->len > 0 || state->activity == QS_ACTIVITY_TUNING;
+  if (kind == QS_CHANGE_REVIEW)
+    return state->review != NULL;
   return kind == QS_CHANGE_PROFILE ? state->profile != NULL : state->sensitivity != NULL;
 }
 
@@ -58,6 +64,8 @@ describe_staleness(const QsState *state, QsChange kind)
 {
   if (kind == QS_CHANGE_TUNING)
     return state->tuning.is_stale ? _("Outdated: tune again") : NULL;
+  if (kind == QS_CHANGE_REVIEW)
+    return state->review_is_stale ? _("Outdated: look again") : NULL;
   if (kind == QS_CHANGE_SENSITIVITY)
     return state->sensitivity_is_stale ? _("Outdated: measure again") : NULL;
   return state->profile_is_stale ? _("Outdated: profile again") : NULL;
@@ -94,6 +102,7 @@ qs_results_pane_turn_to(QsResultsPane *self, guint changes)
 {
   QsChange kind = changes & QS_CHANGE_TUNING    ? QS_CHANGE_TUNING
                   : changes & QS_CHANGE_PROFILE ? QS_CHANGE_PROFILE
+                  : changes & QS_CHANGE_REVIEW  ? QS_CHANGE_REVIEW
                                                 : QS_CHANGE_SENSITIVITY;
   GtkWidget *shown = gtk_stack_get_visible_child(self->result_pages), *first = NULL;
 

@@ -54,11 +54,12 @@ qs_activity_bar_update(QsPane *pane, const QsState *state, guint changes)
       [QS_ACTIVITY_EXPORTING] = N_("Exporting"),
       [QS_ACTIVITY_PREVIEWING] = N_("Trying the repairs"),
       [QS_ACTIVITY_PROBING] = N_("Measuring the sensitivity"),
+      [QS_ACTIVITY_REVIEWING] = N_("Looking at the samples"),
       [QS_ACTIVITY_TUNING] = N_("Tuning"),
   };
   QsActivityBar *self = QS_ACTIVITY_BAR(pane);
   gboolean is_busy = state->activity != QS_ACTIVITY_NONE;
-  gboolean has_samples = state->options.samples != NULL;
+  gboolean has_samples = state->options.samples || state->calibration_samples;
 
   show_alert(self, state);
   gtk_widget_set_visible(self->job_row, is_busy);

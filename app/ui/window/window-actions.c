@@ -143,11 +143,10 @@ require_samples(QsWindow *self, QsCommandFunc command)
   if (self->state->options.samples)
     return TRUE;
   self->after_samples = command;
-  qs_ask_to_apply(
-      GTK_WINDOW(self), _("Choose Samples First"),
-      _("Accuracy can only be judged on real inputs. For a folder of images, use the Data menu."),
-      NULL, _("Choose _Samples…"),
-      g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
+  qs_ask_to_apply(GTK_WINDOW(self), _("Choose Samples First"),
+                  _("Accuracy can only be judged on real inputs. For a folder, use the Data menu."),
+                  NULL, _("Choose _Samples…"),
+                  g_cclosure_new_object_swap(G_CALLBACK(choose_samples), G_OBJECT(self)));
   return FALSE;
 }
 
@@ -197,6 +196,13 @@ measure_sensitivity(QsWindow *self, GVariant *parameter)
 {
   if (require_samples(self, measure_sensitivity))
     qs_results_measure_sensitivity(self->session->results);
+}
+
+static void
+review(QsWindow *self, GVariant *parameter)
+{
+  if (require_samples(self, review))
+    qs_results_review(self->session->results);
 }
 
 static void
@@ -256,6 +262,12 @@ uses_ranges(const QsState *state)
 }
 
 static gboolean
+can_calibrate(const QsState *state)
+{
+  return (state->options.samples || state->calibration_samples) && uses_ranges(state);
+}
+
+static gboolean
 selection_takes_precision(const QsState *state)
 {
   GtkBitsetIter iter;
@@ -287,9 +299,10 @@ const QsWindowCommand qs_edit_commands[] = {
     {"max-samples", QS_NEEDS_MODEL, limit_samples, "i", "0"},
     {"all-cores", 0, toggle_all_cores, NULL, "false", .is_possible = has_cores},
     {"emulate-saturation", 0, toggle_emulation, NULL, "false"},
-    {"calibrate", QS_NEEDS_READY | QS_NEEDS_SAMPLES, calibrate, .is_possible = uses_ranges},
+    {"calibrate", QS_NEEDS_READY, calibrate, .is_possible = can_calibrate},
     {"profile", QS_NEEDS_READY, profile},
     {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
+    {"review", QS_NEEDS_READY, review},
     {"tune", QS_NEEDS_READY, tune},
     {"cancel", QS_NEEDS_JOB, cancel},
     {"about", 0, show_about},

@@ -25,7 +25,7 @@ typedef enum {
 
 typedef struct {
   const char *name; /* not yet translated */
-  const char *suffixes[32];
+  const char *suffixes[48];
 } QsFileKind;
 
 extern const QsFileKind qs_model_files, qs_config_files, qs_sample_files, qs_label_files,

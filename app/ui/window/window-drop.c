@@ -16,6 +16,7 @@ is_of_kind(const char *name, const QsFileKind *kind)
 typedef struct {
   QsOpenRequest request;
   char *profile;
+  char *text; /* lines of samples, or labels */
 } Drop;
 
 /* Returns: the place for @path */
@@ -24,17 +25,32 @@ classify(Drop *drop, const char *path)
 {
   g_autofree char *base = g_path_get_basename(path);
   g_autofree char *name = g_ascii_strdown(base, -1);
-  gboolean may_be_samples = is_of_kind(name, &qs_sample_files);
+  gboolean may_be_samples =
+      is_of_kind(name, &qs_sample_files) || g_file_test(path, G_FILE_TEST_IS_DIR);
+  gboolean is_named_labels = g_regex_match_simple("(?<!un)label|annotation|instances", name, 0, 0);
 
   if (is_of_kind(name, &qs_config_files))
     return &drop->request.config;
-  if (is_of_kind(name, &qs_json_files))
+  if (is_of_kind(name, &qs_json_files) && !is_named_labels)
     return &drop->profile;
-  if (is_of_kind(name, &qs_label_files) && (!may_be_samples || strstr(name, "label")))
+  if (is_of_kind(name, &qs_label_files) ? !may_be_samples || is_named_labels
+                                        : g_str_equal(name, "labels"))
     return &drop->request.labels;
-  if (may_be_samples || g_file_test(path, G_FILE_TEST_IS_DIR))
+  if (g_str_has_suffix(name, ".txt"))
+    return &drop->text;
+  if (may_be_samples)
     return &drop->request.data;
   return drop->request.model ? &drop->request.reference : &drop->request.model;
+}
+
+/* Beside samples of another kind, a text holds their labels. */
+static char **
+place_text(const QsState *state, QsOpenRequest *request)
+{
+  const QsSamples *samples = request->model ? NULL : state->options.samples;
+
+  return request->data || (samples && !qs_samples_tokenizer(samples)) ? &request->labels
+                                                                      : &request->data;
 }
 
 /* Returns: (nullable): what is wrong with them */
@@ -53,6 +69,10 @@ sort_files(const QsState *state, const GSList *files, Drop *drop)
       return _("Drop one file of each kind. For many samples, drop their folder.");
     *place = (char *)path;
   }
+  if (drop->text && *place_text(state, request))
+    return _("Drop one file of each kind. For many samples, drop their folder.");
+  if (drop->text)
+    *place_text(state, request) = drop->text;
   if (!request->model && !state->model)
     return _("Open a model first, or drop it together with these files.");
   if (request->labels && !request->data && (request->model || !state->options.samples))

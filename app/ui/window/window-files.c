@@ -146,6 +146,24 @@ open_samples(QsWindow *self, const char *path)
 }
 
 static void
+open_to_calibrate(QsWindow *self, const char *path)
+{
+  qs_sample_files_open_to_calibrate(self->session->samples, path);
+}
+
+static void
+forget_calibration_data(QsWindow *self, GVariant *parameter)
+{
+  open_to_calibrate(self, NULL);
+}
+
+static gboolean
+has_calibration_data(const QsState *state)
+{
+  return state->calibration_samples != NULL;
+}
+
+static void
 open_labels(QsWindow *self, const char *path)
 {
   qs_sample_files_open_labels(self->session->samples, path);
@@ -191,6 +209,15 @@ qs_window_add_file_actions(QsWindow *self)
        .prompt = {N_("Choose a Folder of Samples"), .to_window = open_samples}},
       {"open-labels", QS_NEEDS_SAMPLES,
        .prompt = {N_("Choose Labels"), &qs_label_files, .to_window = open_labels}},
+      {"open-labels-folder", QS_NEEDS_SAMPLES,
+       .prompt = {N_("Choose a Folder of Labels"), .to_window = open_labels}},
+      {"open-calibration-data", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose Samples to Calibrate On"), &qs_sample_files,
+                  .to_window = open_to_calibrate}},
+      {"open-calibration-folder", QS_NEEDS_MODEL,
+       .prompt = {N_("Choose a Folder to Calibrate On"), .to_window = open_to_calibrate}},
+      {"forget-calibration-data", QS_NEEDS_MODEL, forget_calibration_data,
+       .is_possible = has_calibration_data},
       {"open-reference", QS_NEEDS_MODEL,
        .prompt = {N_("Choose the Float Model"), &qs_model_files, .to_window = open_reference}},
       {"import-profile", QS_NEEDS_MODEL,

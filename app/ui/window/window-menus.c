@@ -5,14 +5,21 @@
 #include "app/ui/window/window-private.h"
 
 static const QsMenuRow data_rows[] = {
+    {N_("Samples")},
     {N_("Choose a _File…"), "win.open-data"},
     {N_("Choose a F_older…"), "win.open-data-folder"},
-    {N_("_Image Options"), "win.sample-options"},
+    {N_("Look at the Sa_mples"), "win.review"},
+    {N_("Sample O_ptions"), "win.sample-options"},
     {N_("Use _Random Samples"), "win.forget-data"},
     {NULL},
     {N_("Choose _Labels…"), "win.open-labels"},
+    {N_("Choose a Folder of _YOLO Labels…"), "win.open-labels-folder"},
     {N_("Label by _Subfolder"), "win.label-by-folder"},
     {N_("Use _No Labels"), "win.forget-labels"},
+    {N_("Calibrate On")},
+    {N_("_Another File…"), "win.open-calibration-data"},
+    {N_("Another Fol_der…"), "win.open-calibration-folder"},
+    {N_("A Part of _These Samples"), "win.forget-calibration-data"},
     {N_("Judge Accuracy On")},
     {N_("The First 8"), "win.max-samples(8)"},
     {N_("The First 32"), "win.max-samples(32)"},

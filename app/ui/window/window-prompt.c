@@ -5,12 +5,16 @@
 #include <glib/gstdio.h>
 
 #include "app/ui/example.h"
+#include "core/samples/audio/sound-file.h"
 #include "core/samples/images/image-file.h"
 
 const QsFileKind qs_model_files = {N_("ONNX Models"), {"onnx"}};
 const QsFileKind qs_config_files = {N_("Precision Configs"), {"yaml", "yml"}};
-const QsFileKind qs_sample_files = {N_("Arrays and Images"), {"npz", "npy", QS_IMAGE_SUFFIXES}};
-const QsFileKind qs_label_files = {N_("Arrays and Text"), {"npy", "npz", "txt", "csv"}};
+const QsFileKind qs_sample_files = {
+    N_("Arrays, Images, Texts and Sounds"),
+    {"npz", "npy", "txt", "jsonl", "ndjson", QS_IMAGE_SUFFIXES, QS_SOUND_SUFFIXES}};
+const QsFileKind qs_label_files = {N_("Arrays, Text and JSON"),
+                                   {"npy", "npz", "txt", "csv", "json"}};
 const QsFileKind qs_json_files = {"JSON", {"json"}};
 
 /* Not every desktop's chooser keeps the user out of the window meanwhile. */

@@ -49,13 +49,31 @@ update_data(QsWindow *self)
                                        : ngettext("Data: %u sample", "Data: %u samples", count),
                                    count);
 
-  gtk_menu_button_set_label(self->data_button, data);
+  const QsSamples *own = self->state->calibration_samples;
+  g_autofree char *label =
+      own ? g_strdup_printf(_("%s + %u"), data, qs_samples_count(own)) : g_strdup(data);
+  g_autofree char *name = own ? g_filename_display_name(qs_samples_path(own)) : NULL;
+  g_autofree char *purpose =
+      own ? g_strdup_printf(_("The samples that calibrate the model\n%s\nThose that judge it"),
+                            name)
+          : g_strdup(_("The samples that calibrate and judge the model"));
+
+  gtk_menu_button_set_label(self->data_button, label);
   gtk_menu_button_set_label(self->reference_button,
                             options->reference ? _("Reference") : _("No Reference"));
-  set_file_tooltip(self->data_button, _("The samples that calibrate and judge the model"),
+  set_file_tooltip(self->data_button, purpose,
                    options->samples ? qs_samples_path(options->samples) : NULL);
   set_file_tooltip(self->reference_button, _("The float model that accuracy is measured against"),
                    options->reference ? options->reference->path : NULL);
+}
+
+static void
+make_room_for_photos(QsWindow *self)
+{
+  int half = gtk_widget_get_height(GTK_WIDGET(self->results_split)) / 2;
+
+  if (gtk_widget_get_height(GTK_WIDGET(self->profile_pane)) < half)
+    gtk_paned_set_position(self->results_split, half);
 }
 
 static void
@@ -92,6 +110,8 @@ on_changed(QsWindow *self, guint changes)
   if (changes & QS_CHANGE_FRESH) {
     qs_results_pane_turn_to(self->profile_pane, changes);
     gtk_widget_set_visible(GTK_WIDGET(self->profile_pane), TRUE);
+    if (changes & QS_CHANGE_REVIEW)
+      make_room_for_photos(self);
   }
   gtk_widget_set_visible(self->setup_buttons, state->model != NULL);
   gtk_widget_set_visible(self->run_buttons, state->model != NULL);

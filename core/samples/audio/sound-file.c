@@ -15,10 +15,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SNDFILE, sf_close)
 gboolean
 qs_is_sound_name(const char *path)
 {
-  static const char *const suffixes[] = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", NULL};
+  static const char *const suffixes[] = {QS_SOUND_SUFFIXES, NULL};
   g_autofree char *suffix = g_ascii_strdown(qs_path_suffix(path), -1);
 
-  return g_strv_contains(suffixes, suffix);
+  return *suffix && g_strv_contains(suffixes, suffix + 1);
 }
 
 static SNDFILE *

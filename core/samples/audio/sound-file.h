@@ -6,6 +6,9 @@
 /* Values of one sound, in its file and once resampled: 70 minutes at 16 kHz. */
 #define QS_MAX_SOUND_VALUES (1 << 26)
 
+/* For an array of strings. */
+#define QS_SOUND_SUFFIXES "wav", "flac", "ogg", "oga", "opus", "mp3"
+
 gboolean qs_is_sound_name(const char *path);
 /* Returns: its length in seconds; 0 if it cannot be read */
 double qs_sound_file_seconds(const char *path);

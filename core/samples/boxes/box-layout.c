@@ -61,6 +61,14 @@ get_table(const QsDetector *detector, int output, Table *table)
   return TRUE;
 }
 
+/* One row, or a batch of them, is a classifier's. */
+static gboolean
+get_long_table(const QsDetector *detector, int output, Table *table)
+{
+  return get_table(detector, output, table) &&
+         (table->n_rows > 1 || get_shape(detector, output).rank == 3);
+}
+
 static gboolean
 has_rows(gint64 n_rows, gint64 wanted)
 {
@@ -182,7 +190,7 @@ fit_rows_with_objectness(const QsDetector *detector, gboolean is_asked, int per_
   Table table;
 
   for (int i = 0; i < (int)detector->graph->outputs->len; i++) {
-    if (!get_table(detector, i, &table) ||
+    if (!get_long_table(detector, i, &table) ||
         !(layout->n_classes = count_classes(detector, table.n_columns - N_COORDINATES - 1)) ||
         !(is_asked || may_be_grids(detector, i, table.n_rows, per_cell)))
       continue;
@@ -220,7 +228,7 @@ fit_yolov8(const QsDetector *detector, gboolean is_asked, QsBoxLayout *layout)
   Table table;
 
   for (int i = 0; i < (int)detector->graph->outputs->len; i++) {
-    if (!get_table(detector, i, &table))
+    if (!get_long_table(detector, i, &table))
       continue;
     gboolean in_columns = table.n_rows > N_COORDINATES &&
                           (may_be_grids(detector, i, table.n_columns, 1) ||

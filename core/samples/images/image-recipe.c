@@ -353,7 +353,8 @@ qs_image_recipe_list_options(const QsImageRecipe *recipe, QsSampleOptions *optio
   qs_sample_options_set(options, QS_SAMPLE_CHANNEL_ORDER, recipe->is_bgr ? "bgr" : "rgb", NULL);
   qs_sample_options_set_numbers(options, QS_SAMPLE_RESIZE, resized, recipe->shorter_side ? 1 : 2);
   qs_sample_options_set_numbers(options, QS_SAMPLE_MAX_SIDE, &(double){recipe->longer_side}, 1);
-  qs_sample_options_set_numbers(options, QS_SAMPLE_CROP, crop, 2);
+  qs_sample_options_set_numbers(
+      options, recipe->fit == QS_FIT_CROP ? QS_SAMPLE_CROP : QS_SAMPLE_RESIZE, crop, 2);
   qs_sample_options_set_numbers(options, QS_SAMPLE_PIXEL_RANGE, &recipe->white, 1);
   qs_sample_options_set_numbers(options, QS_SAMPLE_MEAN, recipe->mean, recipe->n_channels);
   qs_sample_options_set_numbers(options, QS_SAMPLE_STD, recipe->std, recipe->n_channels);
@@ -472,6 +473,28 @@ to_tensor(const QsImageRecipe *recipe, const QsImage *image, GError **error)
                     values[from[i * n_channels]]);
   }
   return tensor;
+}
+
+QsImage *
+qs_image_recipe_undo(const QsImageRecipe *recipe, const QsTensor *tensor, int max_side)
+{
+  const gint64 *sides = tensor->shape.dims + tensor->shape.rank - 2 - recipe->channels_last;
+  g_autoptr(QsImage) image = qs_image_new((int)sides[0], (int)sides[1], 3);
+  gsize n_pixels = (gsize)(sides[0] * sides[1]);
+  double zoom = MIN(1, max_side / (double)MAX(sides[0], sides[1]));
+  int height = (int)ceil(image->height * zoom), width = (int)ceil(image->width * zoom);
+
+  for (int colour = 0; colour < 3; colour++) {
+    gsize channel = recipe->n_channels == 1 ? 0 : recipe->is_bgr ? 2 - colour : colour;
+    for (gsize i = 0; i < n_pixels; i++) {
+      double value = qs_tensor_get(tensor, recipe->channels_last ? i * recipe->n_channels + channel
+                                                                 : channel * n_pixels + i);
+      value = (value * recipe->std[channel] + recipe->mean[channel]) * G_MAXUINT8 / recipe->white;
+      image->pixels[3 * i + colour] = (guint8)fmin(fmax(value + 0.5, 0), G_MAXUINT8);
+    }
+  }
+  return qs_image_resize(image, (QsImageSpan){height, 0, height}, (QsImageSpan){width, 0, width},
+                         QS_FILTER_BILINEAR);
 }
 
 QsTensor *

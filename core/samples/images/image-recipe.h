@@ -48,6 +48,9 @@ char *qs_image_recipe_describe(const QsImageRecipe *recipe);
 void qs_image_recipe_list_options(const QsImageRecipe *recipe, QsSampleOptions *options);
 /* Where it puts a photo of that size. */
 QsFrame qs_image_recipe_frame(const QsImageRecipe *recipe, int width, int height);
+/* The colours that @tensor stands for, shrunk to at most @max_side. Returns: (transfer full): RGB
+ */
+QsImage *qs_image_recipe_undo(const QsImageRecipe *recipe, const QsTensor *tensor, int max_side);
 /* @path: for messages. Returns: (transfer full) */
 QsTensor *qs_image_recipe_apply(const QsImageRecipe *recipe, const QsImage *image, const char *path,
                                 GError **error);

@@ -1,6 +1,7 @@
 /* Samples from .npz, .npy and .pb files, in the types that the model takes. */
 #include "core/formats/npy.h"
 #include "core/samples/audio/sound-file.h"
+#include "core/samples/images/tensor-picture.h"
 #include "core/samples/sources/array-layout.h"
 #include "core/samples/text/text-lines.h"
 
@@ -321,6 +322,25 @@ reads_alike(const QsPreparation *preparation, const QsModel *model, const QsConf
   return TRUE;
 }
 
+/* Ids and masks make no picture, and bytes may. */
+static QsImage *
+draw(const QsSamples *samples, const GPtrArray *feeds)
+{
+  const QsTensor *first = feeds->len > 0 ? feeds->pdata[0] : NULL;
+
+  return first && (qs_dtype_is_float(first->dtype) || qs_dtype_bits(first->dtype) == 8)
+             ? qs_picture_of_tensor(first, first)
+             : NULL;
+}
+
+static void
+list_options(const QsSamples *samples, QsSampleOptions *options)
+{
+  gboolean splits = ((const QsArrayLayout *)samples->state)->has_batch_axis;
+
+  qs_sample_options_set(options, QS_SAMPLE_FIRST_AXIS, splits ? "batch" : "whole", NULL);
+}
+
 const QsSampleSource qs_source_arrays = {
     .name = "arrays",
     .takes_path = TRUE,
@@ -332,4 +352,6 @@ const QsSampleSource qs_source_arrays = {
     .read = read_arrays,
     .free_cursor = free_cursor,
     .reads_alike = reads_alike,
+    .draw = draw,
+    .list_options = list_options,
 };

@@ -2,6 +2,7 @@
 #include "core/graph/text.h"
 #include "core/samples/audio/log-mel.h"
 #include "core/samples/audio/sound-file.h"
+#include "core/samples/images/tensor-picture.h"
 #include "core/samples/samples-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -286,6 +287,24 @@ weigh(const QsSamples *samples, guint index)
              : (gint64)fmin(qs_sound_file_seconds(path) * recipe->sizes.rate, QS_MAX_SOUND_VALUES);
 }
 
+static QsImage *
+draw(const QsSamples *samples, const GPtrArray *feeds)
+{
+  const Recipe *recipe = samples->state;
+
+  return (recipe->is_mel ? qs_picture_of_spectrogram
+                         : qs_picture_of_waveform)(feeds->pdata[recipe->feed]);
+}
+
+static void
+list_options(const QsSamples *samples, QsSampleOptions *options)
+{
+  const Recipe *recipe = samples->state;
+
+  qs_sample_options_set(options, QS_SAMPLE_PRESET, recipe->is_mel ? "whisper" : "waveform", NULL);
+  qs_sample_options_set_numbers(options, QS_SAMPLE_RATE, &(double){recipe->sizes.rate}, 1);
+}
+
 const QsSampleSource qs_source_audio = {
     .name = "audio",
     .takes_path = TRUE,
@@ -295,4 +314,6 @@ const QsSampleSource qs_source_audio = {
     .free_state = g_free,
     .read = read_sound,
     .weigh = weigh,
+    .draw = draw,
+    .list_options = list_options,
 };

@@ -1,6 +1,7 @@
 /* Samples from image files, one from each. */
 #include "core/samples/images/image-defaults.h"
 #include "core/samples/images/image-recipe.h"
+#include "core/samples/images/tensor-picture.h"
 #include "core/samples/samples-private.h"
 
 #include <glib/gi18n-lib.h>
@@ -242,6 +243,14 @@ reads_alike(const QsPreparation *preparation, const QsModel *model, const QsConf
          qs_image_recipes_equal(&old, &new);
 }
 
+static QsImage *
+draw(const QsSamples *samples, const GPtrArray *feeds)
+{
+  const Images *images = samples->state;
+
+  return qs_image_recipe_undo(&images->recipe, feeds->pdata[images->feed], QS_MAX_PICTURE_SIDE);
+}
+
 const QsSampleSource qs_source_images = {
     .name = "images",
     .takes_path = TRUE,
@@ -256,4 +265,5 @@ const QsSampleSource qs_source_images = {
     .get_frame = get_frame,
     .list_options = list_options,
     .reads_alike = reads_alike,
+    .draw = draw,
 };

@@ -241,6 +241,13 @@ weigh(const QsSamples *samples, guint index)
   return size + index % samples->n_per_prompt;
 }
 
+static void
+list_options(const QsSamples *samples, QsSampleOptions *options)
+{
+  qs_sample_options_set_numbers(options, QS_SAMPLE_DECODE_STEPS,
+                                &(double){samples->n_per_prompt - 1}, 1);
+}
+
 const QsSampleSource qs_source_steps = {
     .name = "steps",
     .takes_path = TRUE,
@@ -249,4 +256,5 @@ const QsSampleSource qs_source_steps = {
     .read = read_step,
     .free_cursor = free_cursor,
     .weigh = weigh,
+    .list_options = list_options,
 };

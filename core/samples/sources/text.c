@@ -177,6 +177,13 @@ put_in_words(const QsSamples *samples, guint index, QsSampleWords *words)
                                        samples->tokenizer, g_array_index(tokens, QsToken, i).id));
 }
 
+static void
+list_options(const QsSamples *samples, QsSampleOptions *options)
+{
+  qs_sample_options_set_numbers(options, QS_SAMPLE_MAX_TOKENS,
+                                &(double){((const Texts *)samples->state)->max_tokens}, 1);
+}
+
 const QsSampleSource qs_source_text = {
     .name = "text",
     .takes_path = TRUE,
@@ -187,4 +194,5 @@ const QsSampleSource qs_source_text = {
     .read = read_text,
     .weigh = weigh,
     .put_in_words = put_in_words,
+    .list_options = list_options,
 };

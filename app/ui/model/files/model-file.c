@@ -24,14 +24,16 @@ qs_open_request_clear(QsOpenRequest *request)
   g_clear_pointer(&request->data, g_free);
   g_clear_pointer(&request->reference, g_free);
   g_clear_pointer(&request->labels, g_free);
+  g_clear_pointer(&request->calibration_data, g_free);
 }
 
 void
 qs_open_request_set(QsOpenRequest *request, const QsOpenRequest *other)
 {
   qs_open_request_clear(request);
-  *request = (QsOpenRequest){g_strdup(other->model), g_strdup(other->config), g_strdup(other->data),
-                             g_strdup(other->reference), g_strdup(other->labels)};
+  *request = (QsOpenRequest){g_strdup(other->model),  g_strdup(other->config),
+                             g_strdup(other->data),   g_strdup(other->reference),
+                             g_strdup(other->labels), g_strdup(other->calibration_data)};
 }
 
 QsModelFile *
@@ -216,6 +218,7 @@ accept_model(gpointer owner, const QsTask *task, gpointer result)
     qs_config_store_open(self->store, files->config, files->reference);
   qs_sample_files_open(self->samples, files->data);
   qs_sample_files_open_labels(self->samples, files->labels);
+  qs_sample_files_open_to_calibrate(self->samples, files->calibration_data);
   qs_autosave_start(self->autosave);
   g_clear_pointer(&self->watch, qs_file_watch_free);
   self->watch = qs_file_watch_new(diagram->model->path, on_file_changed, self);

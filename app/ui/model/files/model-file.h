@@ -13,6 +13,7 @@ typedef struct {
   char *data;
   char *reference;
   char *labels;
+  char *calibration_data;
 } QsOpenRequest;
 
 /* Frees its paths. */

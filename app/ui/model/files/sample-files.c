@@ -2,15 +2,25 @@
 
 #include <glib/gi18n.h>
 
+/* The samples that judge, or those that calibrate. */
+typedef struct {
+  char *path; /* (nullable): the one to read next */
+  gboolean is_due;
+} Slot;
+
 struct QsSampleFiles {
   QsContext context;
-  char *path;        /* (nullable): the one to read next */
-  char *next_labels; /* (nullable): to be read after it */
-  gboolean is_due;
-  QsSampleOptions options; /* that they were last read with */
-  QsResult labelled;
-  char *labels_path;
+  Slot judging, calibrating;
+  char *next_labels;       /* (nullable): to be read with the first */
+  char *labels;            /* (nullable): those in use */
+  QsSampleOptions options; /* that all were last read with */
 };
+
+/* A job's request. Samples are of use without their labels, so those fail apart. */
+typedef struct {
+  char *labels;
+  GError *failure;
+} Labelling;
 
 QsSampleFiles *
 qs_sample_files_new(const QsContext *context)
@@ -21,11 +31,21 @@ qs_sample_files_new(const QsContext *context)
 void
 qs_sample_files_free(QsSampleFiles *self)
 {
-  qs_result_clear(&self->labelled);
-  g_free(self->path);
+  g_free(self->judging.path);
+  g_free(self->calibrating.path);
   g_free(self->next_labels);
-  g_free(self->labels_path);
+  g_free(self->labels);
   g_free(self);
+}
+
+static void
+free_labelling(gpointer data)
+{
+  Labelling *labelling = data;
+
+  g_free(labelling->labels);
+  g_clear_error(&labelling->failure);
+  g_free(labelling);
 }
 
 static void
@@ -40,9 +60,7 @@ replace_text(char **text, const char *replacement)
 static gpointer
 read_labels(const QsTask *task, const QsJob *job, GError **error)
 {
-  return task->path && task->project.samples
-             ? qs_samples_with_labels(task->project.samples, task->path, error)
-             : NULL;
+  return qs_samples_with_labels(task->project.samples, task->path, error);
 }
 
 static void
@@ -50,10 +68,8 @@ accept_labels(gpointer owner, const QsTask *task, gpointer labelled)
 {
   QsSampleFiles *self = owner;
 
-  qs_result_set(&self->labelled, labelled ? qs_samples_ref(labelled) : NULL,
-                (GDestroyNotify)qs_samples_unref, &task->project);
-  replace_text(&self->labels_path, task->path);
-  qs_notify(self->context.notifier, QS_CHANGE_OPTIONS);
+  replace_text(&self->labels, task->path);
+  qs_document_set_samples(self->context.document, labelled);
 }
 
 static const QsJobType labels_job = {
@@ -67,18 +83,27 @@ static const QsJobType labels_job = {
 static gpointer
 read_samples(const QsTask *task, const QsJob *job, GError **error)
 {
-  return task->path ? qs_project_open_samples(&task->project, task->path, NULL, error) : NULL;
+  Labelling *labelling = task->request;
+  g_autoptr(QsSamples) samples =
+      task->path ? qs_project_open_samples(&task->project, task->path, NULL, error) : NULL;
+  QsSamples *labelled =
+      samples && labelling && labelling->labels
+          ? qs_samples_with_labels(samples, labelling->labels, &labelling->failure)
+          : NULL;
+
+  return labelled ? labelled : g_steal_pointer(&samples);
 }
 
 static void
 accept_samples(gpointer owner, const QsTask *task, gpointer samples)
 {
   QsSampleFiles *self = owner;
-  g_autofree char *labels = g_steal_pointer(&self->next_labels);
+  const Labelling *labelling = task->request;
 
+  replace_text(&self->labels, labelling->failure ? NULL : labelling->labels);
   qs_document_set_samples(self->context.document, samples);
-  if (labels)
-    qs_jobs_start(self->context.jobs, &labels_job, self, labels, NULL);
+  if (labelling->failure)
+    qs_notify_failure(self->context.notifier, _(labels_job.failure), labelling->failure->message);
   if (samples && qs_samples_reading(samples))
     qs_notify_success(self->context.notifier, qs_samples_reading(samples));
 }
@@ -87,38 +112,85 @@ static const QsJobType samples_job = {
     .run = read_samples,
     .accept = accept_samples,
     .free_result = (GDestroyNotify)qs_samples_unref,
+    .free_request = free_labelling,
     .failure = N_("Cannot Use the Samples"),
 };
+
+static void
+accept_calibrating(gpointer owner, const QsTask *task, gpointer samples)
+{
+  qs_document_set_calibration_samples(((QsSampleFiles *)owner)->context.document, samples);
+}
+
+static const QsJobType calibrating_job = {
+    .run = read_samples,
+    .accept = accept_calibrating,
+    .free_result = (GDestroyNotify)qs_samples_unref,
+    .failure = N_("Cannot Use the Samples to Calibrate"),
+};
+
+static void
+ask_for(QsSampleFiles *self, Slot *slot, const char *path)
+{
+  replace_text(&slot->path, path);
+  slot->is_due = TRUE;
+  qs_notify(self->context.notifier, QS_CHANGE_ACTIVITY);
+}
 
 void
 qs_sample_files_open(QsSampleFiles *self, const char *path)
 {
-  replace_text(&self->path, path);
   g_clear_pointer(&self->next_labels, g_free);
-  self->is_due = TRUE;
-  qs_notify(self->context.notifier, QS_CHANGE_ACTIVITY);
+  ask_for(self, &self->judging, path);
+}
+
+void
+qs_sample_files_open_to_calibrate(QsSampleFiles *self, const char *path)
+{
+  ask_for(self, &self->calibrating, path);
+}
+
+static gboolean
+is_coming(const QsSampleFiles *self, const Slot *slot)
+{
+  return slot->is_due ||
+         qs_jobs_find(self->context.jobs, slot == &self->judging ? &samples_job : &calibrating_job);
 }
 
 void
 qs_sample_files_open_labels(QsSampleFiles *self, const char *path)
 {
-  if (self->is_due || qs_jobs_find(self->context.jobs, &samples_job))
+  if (is_coming(self, &self->judging)) {
     replace_text(&self->next_labels, path);
-  else
+    ask_for(self, &self->judging, self->judging.path);
+  } else if (self->context.project->samples) {
     qs_jobs_start(self->context.jobs, &labels_job, self, path, NULL);
+  }
 }
 
 /* Samples that failed are tried again, unless there are good ones. */
 void
 qs_sample_files_renew(QsSampleFiles *self)
 {
-  const QsSamples *samples = self->context.project->samples;
+  const QsProject *project = self->context.project;
 
-  if (samples && !self->is_due && !qs_jobs_find(self->context.jobs, &samples_job)) {
-    replace_text(&self->path, qs_samples_path(samples));
-    replace_text(&self->next_labels, qs_sample_files_get_labelled(self) ? self->labels_path : NULL);
+  if (project->samples && !is_coming(self, &self->judging)) {
+    replace_text(&self->judging.path, qs_samples_path(project->samples));
+    replace_text(&self->next_labels, self->labels);
   }
-  self->is_due = TRUE;
+  if (project->calibration_samples && !is_coming(self, &self->calibrating))
+    replace_text(&self->calibrating.path, qs_samples_path(project->calibration_samples));
+  self->judging.is_due = self->calibrating.is_due = TRUE;
+}
+
+/* @present: (nullable). Returns: whether there is something to read, or to take away */
+static gboolean
+take_due(Slot *slot, const QsSamples *present)
+{
+  gboolean was_due = slot->is_due;
+
+  slot->is_due = FALSE;
+  return was_due && (slot->path || present);
 }
 
 void
@@ -126,20 +198,18 @@ qs_sample_files_follow(QsSampleFiles *self)
 {
   const QsProject *project = self->context.project;
 
-  if (!qs_sample_files_get_labelled(self))
-    qs_result_clear(&self->labelled);
   if (!qs_sample_options_equal(&self->options, &project->config->samples))
     qs_sample_files_renew(self);
-  if (!self->is_due)
-    return;
-  self->is_due = FALSE;
   self->options = project->config->samples;
-  if (self->path || project->samples)
-    qs_jobs_start(self->context.jobs, &samples_job, self, self->path, NULL);
+  if (take_due(&self->judging, project->samples))
+    qs_jobs_start(self->context.jobs, &samples_job, self, self->judging.path,
+                  g_memdup2(&(Labelling){g_strdup(self->next_labels)}, sizeof(Labelling)));
+  if (take_due(&self->calibrating, project->calibration_samples))
+    qs_jobs_start(self->context.jobs, &calibrating_job, self, self->calibrating.path, NULL);
 }
 
-QsSamples *
-qs_sample_files_get_labelled(const QsSampleFiles *self)
+gboolean
+qs_sample_files_are_coming(const QsSampleFiles *self)
 {
-  return qs_result_get_current(&self->labelled, self->context.project, QS_INPUT_SAMPLES);
+  return is_coming(self, &self->judging) || is_coming(self, &self->calibrating);
 }

@@ -13,9 +13,9 @@ void qs_sample_files_follow(QsSampleFiles *self);
 
 /* What is there stays if reading fails. @path: (nullable): NULL for none */
 void qs_sample_files_open(QsSampleFiles *self, const char *path);
+void qs_sample_files_open_to_calibrate(QsSampleFiles *self, const char *path);
 void qs_sample_files_open_labels(QsSampleFiles *self, const char *path);
 /* Has the same files read again, for a model that is about to replace the document's. */
 void qs_sample_files_renew(QsSampleFiles *self);
-
-/* Returns: (nullable) (transfer none): the document's samples with their labels */
-QsSamples *qs_sample_files_get_labelled(const QsSampleFiles *self);
+/* Whether a set has been asked for, and is not read yet. */
+gboolean qs_sample_files_are_coming(const QsSampleFiles *self);

@@ -6,21 +6,25 @@
 
 struct QsAutoCalibration {
   QsContext context;
+  const QsSampleFiles *files;
   const QsResults *results;
   QsResult calibration; /* it serves any config, so it outlives an undo */
   gboolean is_due;      /* one that fails or is cancelled is not tried again before the next edit */
+  char *own_path;       /* (nullable): of the samples that are only to calibrate, as last seen */
 };
 
 QsAutoCalibration *
-qs_auto_calibration_new(const QsContext *context, const QsResults *results)
+qs_auto_calibration_new(const QsContext *context, const QsSampleFiles *files,
+                        const QsResults *results)
 {
-  return g_memdup2(&(QsAutoCalibration){*context, results}, sizeof(QsAutoCalibration));
+  return g_memdup2(&(QsAutoCalibration){*context, files, results}, sizeof(QsAutoCalibration));
 }
 
 void
 qs_auto_calibration_free(QsAutoCalibration *self)
 {
   qs_result_clear(&self->calibration);
+  g_free(self->own_path);
   g_free(self);
 }
 
@@ -87,7 +91,7 @@ static const QsJobType calibrate_job = {
     .free_result = (GDestroyNotify)qs_calibration_unref,
     .free_request = free_request,
     .failure = N_("Cannot Calibrate"),
-    .inputs = QS_INPUT_SAMPLES,
+    .inputs = QS_INPUT_CALIBRATING,
     .activity = QS_ACTIVITY_CALIBRATING,
 };
 
@@ -101,12 +105,23 @@ qs_auto_calibration_start(QsAutoCalibration *self, QsCalibrateFlags flags)
 static gboolean
 waits_for_ranges(const QsProject *project, const QsInspection *inspection)
 {
-  const QsPreparation preparation = qs_samples_preparation(project->samples);
+  const QsPreparation preparation = qs_samples_preparation(qs_project_get_calibrating(project));
 
   /* Samples that were read with other options are about to be replaced, or could not be. */
   return qs_preparation_fits(&preparation, project->model, project->config) &&
          (inspection->needs_calibration ||
           (inspection->wants_calibration && !project->config->calibration));
+}
+
+/* To choose samples for it is to ask for another calibration. */
+static gboolean
+notice_new_samples(QsAutoCalibration *self)
+{
+  const QsSamples *own = self->context.project->calibration_samples;
+  g_autofree char *before = self->own_path;
+
+  self->own_path = own ? g_strdup(qs_samples_path(own)) : NULL;
+  return own && g_strcmp0(before, self->own_path) != 0;
 }
 
 void
@@ -116,12 +131,19 @@ qs_auto_calibration_follow(QsAutoCalibration *self, guint changes)
   const QsInspection *inspection = qs_results_get_inspection(self->results);
   QsActivity activity = qs_jobs_get_progress(self->context.jobs)->activity;
 
-  if (qs_result_is_stale(&self->calibration, project, QS_INPUT_SAMPLES))
+  if (qs_result_is_stale(&self->calibration, project, QS_INPUT_CALIBRATING))
     qs_result_clear(&self->calibration);
   self->is_due = activity != QS_ACTIVITY_CALIBRATING &&
                  (self->is_due || changes & (QS_CHANGE_EDIT | QS_CHANGE_SAMPLES));
-  if (!self->is_due || !project->samples || activity != QS_ACTIVITY_NONE || !inspection ||
-      !waits_for_ranges(project, inspection))
+  if (!self->is_due || !qs_project_get_calibrating(project) || activity != QS_ACTIVITY_NONE ||
+      !inspection || qs_sample_files_are_coming(self->files))
+    return;
+  if (notice_new_samples(self) && project->config->calibration) {
+    self->is_due = FALSE;
+    qs_auto_calibration_start(self, QS_CALIBRATE_AFRESH);
+    return;
+  }
+  if (!waits_for_ranges(project, inspection))
     return;
   self->is_due = FALSE;
   if (self->calibration.value)

@@ -5,6 +5,7 @@
 #include "app/view/format.h"
 
 #define NAMED_STRAYS 3
+#define N_REVIEWED 32
 /* What a sensitivity depends on, and the findings of a profile. */
 #define MEASURED_INPUTS (QS_INPUT_CONFIG | QS_INPUT_SAMPLES | QS_INPUT_ENGINE)
 
@@ -16,6 +17,7 @@ struct QsResults {
   QsResult profile;
   QsResult imported;
   QsResult sensitivity;
+  QsResult review;
 };
 
 QsResults *
@@ -32,6 +34,7 @@ forget(QsResults *self)
   qs_result_clear(&self->profile);
   qs_result_clear(&self->imported);
   qs_result_clear(&self->sensitivity);
+  qs_result_clear(&self->review);
   g_clear_pointer(&self->shown, qs_inspection_unref);
 }
 
@@ -182,6 +185,36 @@ qs_results_measure_sensitivity(QsResults *self)
 }
 
 static gpointer
+review(const QsTask *task, const QsJob *job, GError **error)
+{
+  return qs_project_review(&task->project, N_REVIEWED, job, error);
+}
+
+static void
+accept_review(gpointer owner, const QsTask *task, gpointer result)
+{
+  QsResults *self = owner;
+
+  qs_result_set(&self->review, qs_review_ref(result), (GDestroyNotify)qs_review_unref,
+                &task->project);
+  qs_notify(self->context.notifier, QS_CHANGE_REVIEW | QS_CHANGE_FRESH);
+}
+
+static const QsJobType review_job = {
+    .run = review,
+    .accept = accept_review,
+    .free_result = (GDestroyNotify)qs_review_unref,
+    .failure = N_("Cannot Show the Samples"),
+    .activity = QS_ACTIVITY_REVIEWING,
+};
+
+void
+qs_results_review(QsResults *self)
+{
+  qs_jobs_start(self->context.jobs, &review_job, self, NULL, NULL);
+}
+
+static gpointer
 import_profile(const QsTask *task, const QsJob *job, GError **error)
 {
   return qs_import_profile(task->project.model, task->project.config, task->path, job, error);
@@ -250,6 +283,8 @@ qs_results_describe(const QsResults *self, QsState *state)
   state->is_inspecting = qs_jobs_find(self->context.jobs, &inspect_job) != NULL;
   state->check_is_stale = self->checked.made_from.samples && self->checked.value != self->shown;
   state->profile = qs_results_get_profile(self, &state->profile_is_stale);
+  state->review = self->review.value;
+  state->review_is_stale = qs_result_is_stale(&self->review, self->context.project, QS_INPUT_ALL);
   state->imported = self->imported.value;
   state->sensitivity = self->sensitivity.value;
   state->sensitivity_is_stale =

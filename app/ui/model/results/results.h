@@ -12,9 +12,10 @@ void qs_results_free(QsResults *self);
 void qs_results_follow(QsResults *self, guint changes);
 void qs_results_describe(const QsResults *self, QsState *state);
 
-/* Each is an activity. The second needs samples. */
+/* Each is an activity. All but the first need samples. */
 void qs_results_profile(QsResults *self);
 void qs_results_measure_sensitivity(QsResults *self);
+void qs_results_review(QsResults *self);
 /* ONNX Runtime's own. */
 void qs_results_import_profile(QsResults *self, const char *path);
 
