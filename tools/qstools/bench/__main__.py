@@ -12,8 +12,10 @@ import onnxruntime as ort
 
 from qstools.bench import (
     accuracy,
+    detection,
     efficiency,
     foreign,
+    fresh_data,
     fusion,
     halves,
     latency,
@@ -50,6 +52,8 @@ SECTIONS = {
     "quantizer": quantizer.report,
     "promises": promises.report,
     "tuning": tuning.report,
+    "detection": detection.report,
+    "fresh-data": fresh_data.report,
     "sensitivity": tuning.report_sensitivity,
 }
 
