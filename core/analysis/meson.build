@@ -14,6 +14,7 @@ analysis_lib = static_library(
     'saturation.c',
     'tensor-view.c',
     'calibration/calibrate.c',
+    'calibration/block-fitting.c',
     'calibration/observer.c',
     'calibration/outliers.c',
     'calibration/proof.c',

@@ -1,5 +1,6 @@
 #include "core/config/calibration-file.h"
 
+#include "core/config/calibration-blocks.h"
 #include "core/formats/array-file.h"
 #include "core/formats/npz-writer.h"
 
@@ -227,7 +228,8 @@ qs_calibration_read(const char *path, const QsSampleOptions *assumed, GError **e
   calibration->preparation = (QsPreparation){*assumed, NULL, QS_SHAPE_UNKNOWN};
   if (!add_ranges(calibration, path, tensors[ARRAY_NAMES], tensors[ARRAY_RANGES], error) ||
       !add_statistics(calibration, path, tensors, error) ||
-      (tensors[ARRAY_ORIGIN] && !add_origin(calibration, path, tensors, error)))
+      (tensors[ARRAY_ORIGIN] && !add_origin(calibration, path, tensors, error)) ||
+      !qs_calibration_read_blocks(calibration, path, arrays, error))
     return NULL;
   return g_steal_pointer(&calibration);
 }
@@ -317,6 +319,7 @@ qs_calibration_prepare(const QsCalibration *calibration, const char *path, GErro
       append_statistics(writer, calibration, error) &&
       append(writer, ARRAY_OUTER_RANGES, QS_SHAPE(count, 2), outer, error) &&
       append(writer, ARRAY_SEEN, QS_SHAPE(seen->len), seen->data, error) &&
-      append(writer, ARRAY_ORIGIN, QS_SHAPE(strlen(origin)), origin, error);
+      append(writer, ARRAY_ORIGIN, QS_SHAPE(strlen(origin)), origin, error) &&
+      qs_calibration_write_blocks(calibration, writer, error);
   return ok ? qs_npz_writer_prepare(writer, error) : NULL;
 }

@@ -23,6 +23,12 @@ free_range(gpointer data)
   g_free(range);
 }
 
+static GHashTable *
+new_blocks(void)
+{
+  return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+}
+
 QsCalibration *
 qs_calibration_new(const char *model_hash, guint n_samples)
 {
@@ -35,6 +41,7 @@ qs_calibration_new(const char *model_hash, guint n_samples)
   calibration->left_out = g_array_new(FALSE, FALSE, sizeof(guint));
   calibration->ranges = g_ptr_array_new_with_free_func(free_range);
   calibration->ranges_by_name = g_hash_table_new(g_str_hash, g_str_equal);
+  calibration->blocks = new_blocks();
   calibration->memo = qs_memo_new();
   return calibration;
 }
@@ -46,6 +53,7 @@ clear_calibration(QsCalibration *calibration)
   g_array_unref(calibration->seen);
   g_array_unref(calibration->left_out);
   qs_memo_free(calibration->memo);
+  g_hash_table_unref(calibration->blocks);
   g_hash_table_unref(calibration->ranges_by_name);
   g_ptr_array_unref(calibration->ranges);
 }
@@ -74,6 +82,33 @@ const QsRange *
 qs_calibration_find(const QsCalibration *calibration, const char *tensor)
 {
   return g_hash_table_lookup(calibration->ranges_by_name, tensor);
+}
+
+QsCalibration *
+qs_calibration_dup_without_blocks(const QsCalibration *calibration)
+{
+  QsCalibration *copy = g_atomic_rc_box_dup(sizeof *copy, (QsCalibration *)calibration);
+
+  copy->model_hash = g_strdup(calibration->model_hash);
+  g_array_ref(copy->seen);
+  g_array_ref(copy->left_out);
+  g_ptr_array_ref(copy->ranges);
+  g_hash_table_ref(copy->ranges_by_name);
+  copy->blocks = new_blocks();
+  copy->memo = qs_memo_new();
+  return copy;
+}
+
+void
+qs_calibration_add_blocks(QsCalibration *calibration, const char *layer, GPtrArray *parts)
+{
+  g_hash_table_insert(calibration->blocks, g_strdup(layer), parts);
+}
+
+GPtrArray *
+qs_calibration_find_blocks(const QsCalibration *calibration, const char *layer)
+{
+  return g_hash_table_lookup(calibration->blocks, layer);
 }
 
 guint64
@@ -134,6 +169,17 @@ preparations_equal(const QsPreparation *a, const QsPreparation *b)
          qs_shape_equal(&a->image_shape, &b->image_shape);
 }
 
+static gboolean
+has_other_blocks(gpointer layer, gpointer data, gpointer other)
+{
+  const GPtrArray *a = data, *b = qs_calibration_find_blocks(other, layer);
+
+  for (guint i = 0; b && i < a->len; i++)
+    if (!qs_tensor_equal(a->pdata[i], b->pdata[i]))
+      return TRUE;
+  return !b;
+}
+
 gboolean
 qs_calibration_equal(const QsCalibration *a, const QsCalibration *b)
 {
@@ -153,5 +199,6 @@ qs_calibration_equal(const QsCalibration *a, const QsCalibration *b)
     if (!other || !ranges_equal(range, other))
       return FALSE;
   }
-  return TRUE;
+  return g_hash_table_size(a->blocks) == g_hash_table_size(b->blocks) &&
+         !g_hash_table_find(a->blocks, has_other_blocks, (gpointer)b);
 }

@@ -88,7 +88,8 @@ typedef struct {
   GArray *left_out;  /* of guint: the samples that lay far beyond the others; not stored */
   GPtrArray *ranges; /* of QsRange, in the order added */
   GHashTable *ranges_by_name;
-  QsMemo *memo; /* what the quantizer has worked out with it */
+  GHashTable *blocks; /* from a layer's id to its weights in 4 bits; see qs_fit_blocks() */
+  QsMemo *memo;       /* what the quantizer has worked out with it */
 } QsCalibration;
 
 /* Returns: (transfer full) */
@@ -101,6 +102,13 @@ void qs_calibration_unref(QsCalibration *calibration);
 QsRange *qs_calibration_add(QsCalibration *calibration, const char *tensor, float min, float max);
 /* Returns: (nullable) (transfer none) */
 const QsRange *qs_calibration_find(const QsCalibration *calibration, const char *tensor);
+/* Shares the ranges of @calibration. Returns: (transfer full) */
+QsCalibration *qs_calibration_dup_without_blocks(const QsCalibration *calibration);
+/* @parts: (transfer full): of QsTensor: the integers, scales and zero points */
+void qs_calibration_add_blocks(QsCalibration *calibration, const char *layer, GPtrArray *parts);
+/* Returns: (nullable) (transfer none) */
+GPtrArray *qs_calibration_find_blocks(const QsCalibration *calibration, const char *layer);
+
 /* Whether the sample with @feeds (of QsTensor) is one that it was made from. */
 gboolean qs_calibration_has_seen(const QsCalibration *calibration, const GPtrArray *feeds);
 void qs_calibration_add_seen(QsCalibration *calibration, const guint64 *fingerprints, guint count);

@@ -130,4 +130,11 @@ gboolean qs_config_check(const QsConfig *config, const QsGraph *graph, GError **
  * @n_gone: (out): the entries for nodes that @graph lacks. Returns: how many in all */
 guint qs_config_drop_misfits(QsConfig *config, const QsGraph *graph, guint *n_gone);
 
+/* Such a config keeps its meaning where a default now reaches further. */
+static inline gboolean
+qs_config_is_of_version_1(const QsConfig *config)
+{
+  return config->samples.ignores_model;
+}
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsConfig, qs_config_unref)

@@ -4,6 +4,7 @@ config_lib = static_library(
   'qs-config',
   files(
     'calibration-file.c',
+    'calibration-blocks.c',
     'calibration.c',
     'config-check.c',
     'config-glow.c',

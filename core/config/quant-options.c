@@ -8,6 +8,7 @@ G_STATIC_ASSERT(sizeof(QsSwitch) == sizeof(int));
 
 static const char *const switches[] = {"false", "true", NULL};
 static const char *const methods[] = {"minmax", "percentile", "entropy", "mse", NULL};
+static const char *const block_sizes[] = {"16", "32", "64", "128", "256", NULL};
 
 #define FIELD(name) G_STRUCT_OFFSET(QsQuantOptions, name)
 
@@ -24,6 +25,9 @@ const QsQuantOption qs_quant_option_table[] = {
      "on|off", FIELD(equalization), switches},
     {"smoothing", "quantizer", "smoothing", N_("Move outliers into the weights (SmoothQuant)"),
      "ALPHA|on|off", FIELD(smoothing), NULL, 0, 1, 0.5},
+    {"block_size", "quantizer", "block-size",
+     N_("The weights that share a scale in int4 and int8-weights"), "16|32|64|128|256",
+     FIELD(block_size), block_sizes},
     {NULL},
 };
 

@@ -20,6 +20,7 @@ typedef enum {
 } QsCalibrationMethod;
 
 #define QS_SMOOTHING_OFF (-1.0)
+#define QS_BLOCK_SIZE_OF(choice) ((gsize)8 << (choice))
 
 typedef struct {
   QsCalibrationMethod method;
@@ -28,6 +29,7 @@ typedef struct {
   QsSwitch bias_correction;
   QsSwitch equalization;
   double smoothing; /* SmoothQuant's alpha, above 0 and up to 1, or QS_SMOOTHING_OFF */
+  int block_size;   /* see QS_BLOCK_SIZE_OF() */
 } QsQuantOptions;
 
 typedef struct {

@@ -96,6 +96,7 @@ void qs_infer_concat(QsInference *inference);
 void qs_infer_split(QsInference *inference);
 void qs_infer_slice(QsInference *inference);
 void qs_infer_gather(QsInference *inference);
+void qs_infer_gather_blocks(QsInference *inference);
 void qs_infer_gather_elements(QsInference *inference);
 void qs_infer_gather_tuples(QsInference *inference);
 void qs_infer_one_hot(QsInference *inference);

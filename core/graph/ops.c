@@ -47,7 +47,8 @@ qs_node_is_layer(const QsNode *node)
 gboolean
 qs_node_is_integer_form(const QsNode *node)
 {
-  return qs_node_has_flag(node, QS_OP_INTEGER) || qs_node_is(node, "MatMulNBits");
+  return qs_node_has_flag(node, QS_OP_INTEGER) || qs_node_is(node, "MatMulNBits") ||
+         qs_node_is(node, "GatherBlockQuantized");
 }
 
 gboolean

@@ -20,3 +20,15 @@ QS_PRECISION(DYNAMIC, qs_int8_dynamic_method, "int8-dynamic",
              .label = N_("Dynamic"), .title = N_("Dynamic INT8"),
              .hint = N_("INT8 whose ranges are found in each run, without calibration"),
              .colors = {0x0b7285, 0x13808f}, .weights = QS_DTYPE_S8, .activations = QS_DTYPE_F32)
+
+QS_PRECISION(WEIGHTS8, qs_int8_weights_method, "int8-weights", .aliases = {"int8_weights", "w8"},
+             .label = "W8", .title = N_("INT8 Weights"),
+             .hint = N_("8-bit weights in blocks, with float activations"),
+             .colors = {0x7a6200, 0x857016}, .weights = QS_DTYPE_U8, .activations = QS_DTYPE_F32,
+             .is_weights_only = TRUE)
+
+QS_PRECISION(INT4, qs_int4_method, "int4", .aliases = {"i4", "q4", "w4"}, .label = "INT4",
+             .title = N_("INT4 Weights"),
+             .hint = N_("4-bit weights in blocks, with float activations"),
+             .colors = {0xa2366b, 0xb04579}, .weights = QS_DTYPE_U4, .activations = QS_DTYPE_F32,
+             .is_weights_only = TRUE)

@@ -67,6 +67,12 @@ qs_precision_is_float(QsPrecision precision)
 }
 
 gboolean
+qs_precision_is_weights_only(QsPrecision precision)
+{
+  return table[precision].is_weights_only;
+}
+
+gboolean
 qs_precision_is_lossy(QsPrecision precision)
 {
   return precision != QS_PRECISION_KEEP && precision != QS_PRECISION_FP32;
@@ -81,9 +87,11 @@ qs_precision_needs_ranges(QsPrecision precision)
 static gboolean
 is_narrower(const QsPrecisionInfo *a, const QsPrecisionInfo *b)
 {
-  return qs_dtype_bits(a->weights) != qs_dtype_bits(b->weights)
-             ? qs_dtype_bits(a->weights) < qs_dtype_bits(b->weights)
-             : qs_dtype_bits(a->activations) < qs_dtype_bits(b->activations);
+  if (qs_dtype_bits(a->weights) != qs_dtype_bits(b->weights))
+    return qs_dtype_bits(a->weights) < qs_dtype_bits(b->weights);
+  if (a->is_weights_only != b->is_weights_only)
+    return b->is_weights_only;
+  return qs_dtype_bits(a->activations) < qs_dtype_bits(b->activations);
 }
 
 guint

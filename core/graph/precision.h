@@ -25,6 +25,7 @@ typedef struct {
   guint32 colors[2];      /* for the light and the dark style; dark enough for white text */
   QsDtype weights;
   QsDtype activations; /* between nodes. A target may prefer the other signedness. */
+  gboolean is_weights_only;
 } QsPrecisionInfo;
 
 /* Returns: (transfer none) */
@@ -41,6 +42,8 @@ char *qs_precision_list_names(void);
 /* Whether its weights are integers, or floats. Neither holds for KEEP. */
 gboolean qs_precision_is_quantized(QsPrecision precision);
 gboolean qs_precision_is_float(QsPrecision precision);
+/* Whether its weights are integers, while no activation is rounded as a whole. */
+gboolean qs_precision_is_weights_only(QsPrecision precision);
 /* Whether it rounds anything that FP32 holds. */
 gboolean qs_precision_is_lossy(QsPrecision precision);
 /* Whether its activations are integers, with scales from a calibration. */

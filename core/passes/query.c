@@ -163,6 +163,15 @@ qs_has_weights(const QsNode *node)
   return qs_node_is_float_layer(node) && qs_value_is_weight(qs_node_input(node, 1));
 }
 
+gboolean
+qs_transpose_swaps_matrix(const QsNode *transpose)
+{
+  gsize count = 0;
+  const gint64 *order = qs_node_get_ints(transpose, "perm", &count);
+
+  return count == 0 || order[0] != 0;
+}
+
 QsNode *
 qs_following_clamp(const QsNode *node)
 {

@@ -46,6 +46,8 @@ gboolean qs_q_implies_clamp(const QsNode *q, const QsNode *clamp);
 gboolean qs_node_is_float_layer(const QsNode *node);
 /* Whether it is, and has constant weights as its second input. */
 gboolean qs_has_weights(const QsNode *node);
+/* Whether the Transpose of a matrix changes anything. */
+gboolean qs_transpose_swaps_matrix(const QsNode *transpose);
 /* The Relu or Clip that is the only consumer of the node's output. Returns: (nullable) */
 QsNode *qs_following_clamp(const QsNode *node);
 /* The Add of one constant for each column that alone reads a MatMul. Returns: (nullable) */

@@ -50,9 +50,9 @@ qs_project_calibrate(QsProject *project, QsCalibrateFlags flags, char **note, co
     if (!calibration)
       return FALSE;
     qs_config_set_calibration(config, calibration);
-  } else if (!qs_calibrate_if_needed(project->model, config, &options, job, error)) {
-    return FALSE;
   }
+  if (!qs_calibrate_if_needed(project->model, config, &options, job, error))
+    return FALSE;
   if (config->calibration != project->config->calibration) {
     *note = qs_describe_left_out(config->calibration, options.samples);
     qs_project_take_config(project, g_steal_pointer(&config));

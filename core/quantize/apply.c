@@ -68,6 +68,7 @@ clear_quantizer(QsQuantizer *quantizer)
   qs_tensor_unref(quantizer->matches);
   g_free(quantizer->decisions);
   g_hash_table_unref(quantizer->intervals);
+  g_hash_table_unref(quantizer->blocks);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QsQuantizer, clear_quantizer)
@@ -93,6 +94,7 @@ qs_apply_to_graph(const QsGraph *source, const QsConfig *config, const QsApplyOp
       .configured = configured,
       .decisions = g_new0(QsDecision, source->nodes->len + 1),
       .intervals = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+      .blocks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
       .job = job,
   };
   if (qs_graph_hide_invalid_nodes(configured->graph) &&

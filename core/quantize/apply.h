@@ -16,6 +16,7 @@ typedef struct {
   gboolean needs_calibration;
   /* There were no ranges, and the config can do without, but is safer with them. */
   gboolean wants_calibration;
+  gboolean wants_fitting; /* samples would round the weights of an INT4 layer better */
 } QsConfigured;
 
 typedef struct {

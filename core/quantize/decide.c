@@ -5,6 +5,7 @@
 #include "core/config/rule-index.h"
 #include "core/passes/common/common.h"
 #include "core/passes/opset.h"
+#include "core/quantize/tables.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -140,6 +141,22 @@ find_obstacle(const QsQuantizer *quantizer, const QsNode *node, QsPrecision prec
   return obstacle;
 }
 
+/* A table is only looked up, so it has no use for quantized activations. One whose numbers a layer
+ * has too goes with that layer, so that the file needs them only once. */
+static QsPrecision
+choose_for_vocabulary(const QsQuantizer *quantizer, const QsNode *node, QsPrecision asked)
+{
+  const QsNode *layer = qs_quantizer_find_tied_layer(quantizer, node);
+
+  if (!qs_precision_is_weights_only(asked) && qs_config_is_of_version_1(quantizer->config))
+    return asked;
+  if (layer && qs_quantizer_decision(quantizer, layer).wanted != QS_PRECISION_KEEP)
+    asked = qs_quantizer_decision(quantizer, layer).wanted;
+  return qs_precision_is_quantized(asked) && !qs_precision_is_weights_only(asked)
+             ? QS_PRECISION_WEIGHTS8
+             : asked;
+}
+
 /* @feeders: (nullable): not yet known while the layers are decided */
 static gboolean
 decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const guint8 *feeders,
@@ -148,8 +165,12 @@ decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const 
   QsDecision *decision = &quantizer->decisions[node->handle];
   QsChosenBy by;
   QsPrecision asked = qs_quantizer_asked(quantizer, node, &by);
-  const QsPrecisionMethod *method = qs_precision_method(asked);
 
+  if (by == QS_CHOSEN_BY_DEFAULT && qs_precision_is_quantized(asked) &&
+      qs_node_reads_vocabulary(node))
+    asked = choose_for_vocabulary(quantizer, node, asked);
+
+  const QsPrecisionMethod *method = qs_precision_method(asked);
   if (!depends[qs_node_output(node, 0)->handle] && by != QS_CHOSEN_BY_NAME)
     return by == QS_CHOSEN_BY_DEFAULT || asked == QS_PRECISION_KEEP || asked == decision->in_file ||
            qs_quantizer_refuse(quantizer, node,

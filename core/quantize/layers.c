@@ -39,6 +39,22 @@ qs_find_layer_bias(const QsQuantizer *quantizer, const QsNode *layer)
              : NULL;
 }
 
+void
+qs_split_off_bias(QsNode *gemm, QsValue *bias, float beta)
+{
+  QsValue *output = qs_node_output(gemm, 0);
+  QsValue *product = qs_detach_from_producer(output, "_product");
+
+  product->origin = QS_NO_HANDLE;
+  if (beta != 1) {
+    QsValue *factors[] = {
+        bias, qs_graph_add_scalar(gemm->graph, bias->name, "_beta", QS_DTYPE_F32, beta), NULL};
+    bias = qs_graph_add_unique_value(gemm->graph, bias->name, "_scaled");
+    qs_add_op(gemm, "Mul", factors, bias);
+  }
+  qs_add_op(gemm, "Add", (QsValue *[]){product, bias, NULL}, output);
+}
+
 static gboolean
 is_depthwise(const QsFilters *filters)
 {

@@ -16,6 +16,7 @@ adopt_results(const QsQuantizer *quantizer, const QsNode *owner, const QsConfigu
   configured->uses_ranges |= inner->uses_ranges;
   configured->needs_calibration |= inner->needs_calibration;
   configured->wants_calibration |= inner->wants_calibration;
+  configured->wants_fitting |= inner->wants_fitting;
   for (guint i = 0; i < inner->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(inner->findings, i);
     qs_quantizer_report(quantizer, owner, finding->code, finding->severity, finding->title,

@@ -2,6 +2,7 @@
 
 #include "core/graph/body.h"
 #include "core/passes/common/common.h"
+#include "core/quantize/tables.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -28,7 +29,9 @@ qs_quantizer_precision(const QsQuantizer *quantizer, const QsNode *node)
 gboolean
 qs_quantizer_quantizes(const QsQuantizer *quantizer, const QsNode *node)
 {
-  return qs_precision_is_quantized(qs_quantizer_decision(quantizer, node).wanted);
+  QsPrecision wanted = qs_quantizer_decision(quantizer, node).wanted;
+
+  return qs_precision_is_quantized(wanted) && !qs_precision_is_weights_only(wanted);
 }
 
 static const QsNode *
@@ -77,16 +80,26 @@ qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *value)
 QsTensor *
 qs_quantizer_name_weights(const QsQuantizer *quantizer, const QsNode *layer, GString *recipe)
 {
-  const QsValue *value = qs_node_input(source_node(quantizer, layer), 1);
+  guint slot = !qs_node_is(layer, "Gather");
+  const QsValue *value = qs_node_input(source_node(quantizer, layer), slot);
   const char *reference = quantizer->config->reference_model ? quantizer->config->reference : NULL;
 
   /* The name tells whether they were folded, widened or restored. */
-  g_string_append_printf(recipe, "%u\n%s\n%s\n", layer->handle, qs_node_input(layer, 1)->name,
+  g_string_append_printf(recipe, "%u\n%s\n%s\n", layer->handle, qs_node_input(layer, slot)->name,
                          reference ? reference : "");
   for (guint i = 0; i < MAX_STEPS_TO_CONSTANT && value && value->producer && !qs_value_data(value);
        i++)
     value = qs_node_input(value->producer, 0);
   return qs_value_data(value);
+}
+
+const QsNode *
+qs_quantizer_find_tied_layer(const QsQuantizer *quantizer, const QsNode *table)
+{
+  const QsNode *original = source_node(quantizer, table);
+  const QsNode *layer = qs_node_reads_table(original) ? qs_find_tied_layer(original) : NULL;
+
+  return layer ? qs_graph_node(table->graph, layer->handle) : NULL;
 }
 
 static void

@@ -40,6 +40,7 @@ typedef struct {
   QsConfigured *configured;
   QsDecision *decisions; /* by source handle */
   GHashTable *intervals; /* a value whose channels are rescaled, to its QsInterval */
+  GHashTable *blocks;    /* weights in blocks that the graph has already, as arrays of QsValue */
   GPtrArray *reference;  /* (nullable): its weights, listed when they are first needed */
   QsTensor *matches;     /* (nullable): likewise; by source handle, those of the reference */
   const QsJob *job;
@@ -51,7 +52,7 @@ typedef struct {
 QsDecision qs_quantizer_decision(const QsQuantizer *quantizer, const QsNode *node);
 /* The precision that @node (nullable) ends up with. */
 QsPrecision qs_quantizer_precision(const QsQuantizer *quantizer, const QsNode *node);
-/* Whether this config gives @node (nullable) a quantized precision. */
+/* Whether this config makes @node (nullable) compute on quantized activations. */
 gboolean qs_quantizer_quantizes(const QsQuantizer *quantizer, const QsNode *node);
 /* What the config says of the source node that @node stands for. */
 QsPrecision qs_quantizer_asked(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy *by);
@@ -62,6 +63,8 @@ const QsRange *qs_quantizer_range(const QsQuantizer *quantizer, const QsValue *v
  * Returns: (nullable) (transfer none): the constant of the source that they are made of */
 QsTensor *qs_quantizer_name_weights(const QsQuantizer *quantizer, const QsNode *layer,
                                     GString *recipe);
+/* See qs_find_tied_layer(); both nodes are of the configured graph. */
+const QsNode *qs_quantizer_find_tied_layer(const QsQuantizer *quantizer, const QsNode *table);
 /* Turns the nodes between constants and @value (nullable) into the constant that they compute. */
 void qs_quantizer_fold_constant(const QsQuantizer *quantizer, const QsValue *value);
 /* The numbers for the constant @stored of @node, which leaves INT8: the reference's if it has some
@@ -146,6 +149,8 @@ enum {
 
 /* The bias that is one constant for each output channel, or one for all. Returns: (nullable) */
 QsValue *qs_find_layer_bias(const QsQuantizer *quantizer, const QsNode *layer);
+/* Gives the bias of @gemm, times @beta, to an Add of its own. */
+void qs_split_off_bias(QsNode *gemm, QsValue *bias, float beta);
 /* A dynamic layer's weights come as a plain matrix. Returns: (transfer full): of QsTensor */
 GPtrArray *qs_quantizer_round_layer(const QsQuantizer *quantizer, const QsNode *layer,
                                     GError **error);

@@ -25,6 +25,7 @@ runtime_lib = static_library(
     'ops/binary.c',
     'ops/cast.c',
     'ops/functions.c',
+    'ops/gather-blocks.c',
     'ops/gather.c',
     'ops/indices.c',
     'ops/layers/attention.c',

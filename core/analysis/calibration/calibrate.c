@@ -1,5 +1,6 @@
 #include "core/analysis/calibration/calibrate.h"
 
+#include "core/analysis/calibration/block-fitting.h"
 #include "core/analysis/calibration/observer.h"
 #include "core/analysis/calibration/proof.h"
 #include "core/analysis/calibration/split.h"
@@ -252,23 +253,84 @@ qs_calibrate(const QsModel *model, const QsCalibrationOptions *options, const Qs
   return g_steal_pointer(&calibration);
 }
 
+static gboolean
+is_left_out(const QsCalibration *calibration, guint original_index)
+{
+  for (guint i = 0; i < calibration->left_out->len; i++)
+    if (g_array_index(calibration->left_out, guint, i) == original_index)
+      return TRUE;
+  return FALSE;
+}
+
+/* Returns: (transfer full): of guint */
+static GArray *
+list_seen_samples(const QsCalibration *calibration, QsSamples *samples, const QsJob *job,
+                  GError **error)
+{
+  g_autoptr(GArray) indices = g_array_new(FALSE, FALSE, sizeof(guint));
+  g_autoptr(QsSampleReader) reader = qs_sample_reader_new(samples);
+
+  for (guint i = 0; i < qs_samples_count(samples); i++) {
+    g_autoptr(GPtrArray) feeds = qs_sample_reader_next(reader, error);
+    if (!feeds || !qs_job_check(job, error))
+      return NULL;
+    if (qs_calibration_has_seen(calibration, feeds) &&
+        !is_left_out(calibration, qs_samples_original_index(samples, i)))
+      g_array_append_val(indices, i);
+  }
+  return g_steal_pointer(&indices);
+}
+
+static gboolean
+replace_calibration(const QsModel *model, QsConfig *config, const QsCalibrationOptions *options,
+                    const QsJob *job, GError **error)
+{
+  g_autoptr(QsCalibration) calibration = qs_calibrate(model, options, job, error);
+
+  if (calibration)
+    qs_config_set_calibration(config, calibration);
+  return calibration != NULL;
+}
+
+/* The weights may see only the samples that the ranges have seen, so the others can still judge. */
+static gboolean
+add_blocks(const QsModel *model, QsConfig *config, const QsCalibrationOptions *options,
+           const QsJob *job, GError **error)
+{
+  g_autoptr(GArray) seen = list_seen_samples(config->calibration, options->samples, job, error);
+
+  if (!seen || seen->len == 0)
+    return seen != NULL;
+
+  g_autoptr(QsSamples) samples =
+      qs_samples_subset(options->samples, &g_array_index(seen, guint, 0), seen->len);
+  g_autoptr(QsCalibration) calibration = qs_fit_blocks(model, config, samples, job, error);
+  if (calibration)
+    qs_config_set_calibration(config, calibration);
+  return calibration != NULL;
+}
+
 gboolean
 qs_calibrate_if_needed(const QsModel *model, QsConfig *config, const QsCalibrationOptions *options,
                        const QsJob *job, GError **error)
 {
   g_autoptr(QsConfigured) configured = qs_model_sketch_config(model, config, NULL);
   g_autoptr(GError) failure = NULL;
+  QsSubJob part;
 
-  if (!configured ||
-      !(configured->needs_calibration || (configured->wants_calibration && !config->calibration)))
+  if (!configured)
     return TRUE;
 
-  g_autoptr(QsCalibration) calibration = qs_calibrate(model, options, job, &failure);
-  if (calibration)
-    qs_config_set_calibration(config, calibration);
-  /* A model that we cannot run can still be made FP16. */
-  if (calibration ||
-      (!configured->needs_calibration && g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED)))
+  gboolean lacks_ranges =
+      configured->needs_calibration || (configured->wants_calibration && !config->calibration);
+  double middle = !configured->wants_fitting ? 1 : lacks_ranges ? 0.5 : 0;
+  if ((!lacks_ranges || replace_calibration(model, config, options,
+                                            qs_sub_job_init(&part, job, 0, middle), &failure)) &&
+      (!configured->wants_fitting ||
+       add_blocks(model, config, options, qs_sub_job_init(&part, job, middle, 1), &failure)))
+    return TRUE;
+  /* A model that we cannot run can still be made FP16 or INT4. */
+  if (!configured->needs_calibration && g_error_matches(failure, QS_ERROR, QS_ERROR_UNSUPPORTED))
     return TRUE;
   g_propagate_error(error, g_steal_pointer(&failure));
   return FALSE;

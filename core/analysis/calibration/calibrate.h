@@ -20,7 +20,8 @@ typedef struct {
 QsCalibration *qs_calibrate(const QsModel *model, const QsCalibrationOptions *options,
                             const QsJob *job, GError **error);
 
-/* Gives @config a new calibration if it needs one, or would use one and has none. */
+/* Gives @config a new calibration if it needs one, or would use one and has none. Adds the rounded
+ * weights that its INT4 layers lack, if the calibration was made from these samples. */
 gboolean qs_calibrate_if_needed(const QsModel *model, QsConfig *config,
                                 const QsCalibrationOptions *options, const QsJob *job,
                                 GError **error);

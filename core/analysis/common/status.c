@@ -56,6 +56,8 @@ precision_of_run(const QsTarget *target, const QsNode *carrier, QsPrecision prec
   /* A table holds exactly what the nodes would have computed. */
   if (precision == QS_PRECISION_KEEP || qs_node_is(carrier, "Lookup"))
     return precision;
+  if (qs_precision_is_weights_only(qs_node_apparent_precision(carrier)))
+    return qs_node_apparent_precision(carrier);
   if (qs_runs_on_integers(carrier) || (target->compiles_qdq && has_its_conversions(carrier)))
     return qs_precision_is_quantized(precision) ? precision : QS_PRECISION_INT8;
   return output && output->type.dtype == QS_DTYPE_F16 ? QS_PRECISION_FP16 : QS_PRECISION_FP32;

@@ -107,7 +107,7 @@ find_choices(const QsSearchSpace *space)
   guint *choices = g_new0(guint, space->model->graph->nodes->len + 1);
 
   QS_FOR_EACH_PRECISION (precision) {
-    if (!qs_precision_is_lossy(precision))
+    if (!qs_precision_is_lossy(precision) || qs_precision_is_weights_only(precision))
       continue;
     g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
     qs_config_add_rule(config, NULL, "*", precision);

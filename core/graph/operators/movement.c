@@ -109,13 +109,11 @@ qs_infer_slice(QsInference *inference)
       output->dims[qs_shape_axis(output, axes[i])] = QS_DIM_UNKNOWN;
 }
 
-void
-qs_infer_gather(QsInference *inference)
+static void
+infer_gathered(QsInference *inference, const QsShape *data, int axis)
 {
-  const QsShape *data = &qs_infer_input(inference, 0)->shape;
   const QsShape *indices = &qs_infer_input(inference, 1)->shape;
   QsShape *output = &qs_infer_output(inference, 0)->shape;
-  int axis = qs_infer_axis(inference, data, 0);
 
   if (axis < 0 || indices->rank < 0)
     return;
@@ -125,6 +123,29 @@ qs_infer_gather(QsInference *inference)
     qs_infer_append(inference, output, indices->dims[i]);
   for (int i = axis + 1; i < data->rank; i++)
     qs_infer_append(inference, output, data->dims[i]);
+}
+
+void
+qs_infer_gather(QsInference *inference)
+{
+  const QsShape *data = &qs_infer_input(inference, 0)->shape;
+
+  infer_gathered(inference, data, qs_infer_axis(inference, data, 0));
+}
+
+void
+qs_infer_gather_blocks(QsInference *inference)
+{
+  const QsType *data = qs_infer_input(inference, 0);
+  QsShape numbers = data->shape;
+  gint64 bits = qs_node_get_int(inference->node, "bits", 4);
+  gint64 *last = &numbers.dims[MAX(numbers.rank - 1, 0)];
+
+  qs_infer_output(inference, 0)->dtype = qs_infer_input(inference, 2)->dtype;
+  if (data->dtype == QS_DTYPE_U8 && (bits == 2 || bits == 4) && numbers.rank > 0)
+    *last = *last >= 0 && *last < G_MAXINT64 / 4 ? *last * (8 / bits) : QS_DIM_UNKNOWN;
+  infer_gathered(inference, &numbers,
+                 qs_shape_axis(&numbers, qs_node_get_int(inference->node, "gather_axis", 0)));
 }
 
 void

@@ -39,23 +39,6 @@ add_part(const QsNode *layer, const QsValue *named_after, const char *suffix,
                                qs_tensor_ref(g_ptr_array_index(rounded, index)));
 }
 
-/* A Gemm's bias goes to an Add of its own. */
-static void
-split_off_bias(QsNode *gemm, QsValue *bias, float beta)
-{
-  QsValue *output = qs_node_output(gemm, 0);
-  QsValue *product = qs_detach_from_producer(output, "_product");
-
-  product->origin = QS_NO_HANDLE;
-  if (beta != 1) {
-    QsValue *factors[] = {
-        bias, qs_graph_add_scalar(gemm->graph, bias->name, "_beta", QS_DTYPE_F32, beta), NULL};
-    bias = qs_graph_add_unique_value(gemm->graph, bias->name, "_scaled");
-    qs_add_op(gemm, "Mul", factors, bias);
-  }
-  qs_add_op(gemm, "Add", (QsValue *[]){product, bias, NULL}, output);
-}
-
 static void
 place_bias(const QsQuantizer *quantizer, QsNode *layer, const GPtrArray *rounded)
 {
@@ -66,9 +49,9 @@ place_bias(const QsQuantizer *quantizer, QsNode *layer, const GPtrArray *rounded
   if (corrected && add)
     qs_replace_input(add, qs_node_input(add, 1) == old, corrected);
   else if (corrected)
-    split_off_bias(layer, corrected, 1);
+    qs_split_off_bias(layer, corrected, 1);
   else if (qs_node_input(layer, 2))
-    split_off_bias(layer, qs_node_input(layer, 2), qs_node_get_float(layer, "beta", 1));
+    qs_split_off_bias(layer, qs_node_input(layer, 2), qs_node_get_float(layer, "beta", 1));
 }
 
 static void

@@ -1,0 +1,160 @@
+#include "core/config/calibration-blocks.h"
+
+#include "core/formats/array-file.h"
+
+#include <glib/gi18n-lib.h>
+#include <math.h>
+
+enum {
+  INTEGERS,
+  SCALES,
+  ZERO_POINTS,
+  N_PARTS,
+  LAYERS = N_PARTS,
+  SHAPES,
+  N_ARRAYS,
+};
+
+/* A layer's rows, its blocks, the bytes of a block, and those of a row's zero points. */
+#define N_SIZES 4
+
+static const struct {
+  const char *name;
+  QsDtype dtype;
+} layout[N_ARRAYS] = {
+    [INTEGERS] = {"block_integers", QS_DTYPE_U8},       [SCALES] = {"block_scales", QS_DTYPE_F32},
+    [ZERO_POINTS] = {"block_zero_points", QS_DTYPE_U8}, [LAYERS] = {"block_layers", QS_DTYPE_U8},
+    [SHAPES] = {"block_shapes", QS_DTYPE_S64},
+};
+
+typedef struct {
+  const char *path;
+  QsArrayStream *streams[N_ARRAYS];
+  gint64 n_left[N_ARRAYS];
+} Reading;
+
+static void
+reading_clear(Reading *reading)
+{
+  for (int i = 0; i < N_ARRAYS; i++)
+    g_clear_pointer(&reading->streams[i], qs_array_stream_free);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reading, reading_clear)
+
+static gboolean
+reject(const Reading *reading, int index, GError **error)
+{
+  return QS_FAIL(error, QS_ERROR_FILE,
+                 _("“%s” is not a calibration that Quantscope wrote: its array “%s” is missing or "
+                   "wrong."),
+                 reading->path, layout[index].name);
+}
+
+static gboolean
+open_array(Reading *reading, const GPtrArray *arrays, int index, GError **error)
+{
+  const QsArray *array = qs_array_find(arrays, layout[index].name);
+
+  if (!array || array->problem || array->type.dtype != layout[index].dtype)
+    return reject(reading, index, error);
+  reading->n_left[index] = qs_shape_count(&array->type.shape);
+  return (reading->streams[index] = qs_array_stream_new(array, error)) != NULL;
+}
+
+/* Returns: (transfer full) */
+static QsTensor *
+take(Reading *reading, int index, QsShape shape, GError **error)
+{
+  gint64 count = qs_shape_count(&shape);
+
+  if (count <= 0 || count > reading->n_left[index]) {
+    reject(reading, index, error);
+    return NULL;
+  }
+  reading->n_left[index] -= count;
+  return qs_array_stream_read(reading->streams[index], &shape, error);
+}
+
+/* Returns: (transfer full): of QsTensor */
+static GPtrArray *
+read_layer(Reading *reading, GError **error)
+{
+  g_autoptr(QsTensor) stored = take(reading, SHAPES, QS_SHAPE(N_SIZES), error);
+  g_autoptr(GPtrArray) parts = qs_tensor_list_new();
+
+  if (!stored)
+    return NULL;
+
+  const gint64 *n = qs_tensor_data(stored, NULL);
+  const QsShape shapes[] = {QS_SHAPE(n[0], n[1], n[2]), QS_SHAPE(n[0], n[1]), QS_SHAPE(n[0], n[3])};
+  for (int i = 0; i < N_PARTS; i++) {
+    g_ptr_array_add(parts, take(reading, i, shapes[i], error));
+    if (!parts->pdata[i])
+      return NULL;
+  }
+
+  const QsTensor *scales = parts->pdata[SCALES];
+  const float *numbers = qs_tensor_data(scales, NULL);
+  for (gsize i = 0; i < scales->count; i++)
+    if (!isfinite(numbers[i]) && !reject(reading, SCALES, error))
+      return NULL;
+  return g_steal_pointer(&parts);
+}
+
+gboolean
+qs_calibration_read_blocks(QsCalibration *calibration, const char *path, const GPtrArray *arrays,
+                           GError **error)
+{
+  g_auto(Reading) reading = {path};
+
+  if (!qs_array_find(arrays, layout[LAYERS].name))
+    return TRUE;
+  for (int i = 0; i < N_ARRAYS; i++)
+    if (!open_array(&reading, arrays, i, error))
+      return FALSE;
+
+  g_autoptr(QsTensor) names = take(&reading, LAYERS, QS_SHAPE(reading.n_left[LAYERS]), error);
+  const char *text = names ? qs_tensor_data(names, NULL) : NULL;
+  if (!text || (text[names->count - 1] != '\0' && !reject(&reading, LAYERS, error)))
+    return FALSE;
+  for (const char *name = text; name < text + names->count; name += strlen(name) + 1) {
+    GPtrArray *parts = read_layer(&reading, error);
+    if (!parts)
+      return FALSE;
+    qs_calibration_add_blocks(calibration, name, parts);
+  }
+  return TRUE;
+}
+
+static gboolean
+append(QsNpzWriter *writer, int index, const void *data, gsize count, GError **error)
+{
+  g_autoptr(QsTensor) part =
+      qs_tensor_new_from_data(layout[index].dtype, &QS_SHAPE((gint64)count), data);
+
+  return qs_npz_writer_append(writer, layout[index].name, part, error);
+}
+
+gboolean
+qs_calibration_write_blocks(const QsCalibration *calibration, QsNpzWriter *writer, GError **error)
+{
+  g_autoptr(GList) names =
+      g_list_sort(g_hash_table_get_keys(calibration->blocks), (GCompareFunc)strcmp);
+  g_autoptr(GString) text = g_string_new(NULL);
+
+  for (const GList *link = names; link; link = link->next) {
+    QsTensor *const *parts =
+        (QsTensor **)qs_calibration_find_blocks(calibration, link->data)->pdata;
+    const gint64 *dims = parts[INTEGERS]->shape.dims;
+    const gint64 sizes[N_SIZES] = {dims[0], dims[1], dims[2], parts[ZERO_POINTS]->shape.dims[1]};
+
+    g_string_append_c(g_string_append(text, link->data), '\0');
+    if (!append(writer, SHAPES, sizes, N_SIZES, error))
+      return FALSE;
+    for (int i = 0; i < N_PARTS; i++)
+      if (!append(writer, i, qs_tensor_data(parts[i], NULL), parts[i]->count, error))
+        return FALSE;
+  }
+  return !names || append(writer, LAYERS, text->str, text->len, error);
+}
