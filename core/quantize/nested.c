@@ -16,7 +16,6 @@ adopt_results(const QsQuantizer *quantizer, const QsNode *owner, const QsConfigu
   configured->uses_ranges |= inner->uses_ranges;
   configured->needs_calibration |= inner->needs_calibration;
   configured->wants_calibration |= inner->wants_calibration;
-  configured->wants_fitting |= inner->wants_fitting;
   for (guint i = 0; i < inner->findings->len; i++) {
     const QsFinding *finding = g_ptr_array_index(inner->findings, i);
     qs_quantizer_report(quantizer, owner, finding->code, finding->severity, finding->title,
@@ -38,6 +37,10 @@ qs_quantizer_enter_subgraphs(QsQuantizer *quantizer, gint64 *opset, GError **err
       if (!inner->differs)
         continue;
       *opset = MAX(*opset, qs_graph_opset(inner->graph, QS_DOMAIN_ONNX));
+      /* A file lists the domains of all its graphs once, for the outermost. */
+      if (qs_graph_opset(inner->graph, QS_DOMAIN_MICROSOFT) >
+          qs_graph_opset(node->graph, QS_DOMAIN_MICROSOFT))
+        qs_graph_set_opset(node->graph, QS_DOMAIN_MICROSOFT, 1);
       qs_node_set_body(node, i, qs_graph_copy(inner->graph));
     }
   }

@@ -207,12 +207,21 @@ def nbits(n_rows: int, bits: int, zero_points: str = "", groups: Const | None = 
     return case("com.microsoft.MatMulNBits", *inputs, K=75, N=21, bits=bits, block_size=32)
 
 
+def gather_blocks(bits: int, has_zero_points: bool) -> Case:
+    """Rows of three blocks of 16, so that their packed zero points end in padding."""
+    table, steps = Const(integers(np.uint8, 7, 6 * bits)), Const(positive(7, 3))
+    offsets = [Const(integers(np.uint8, 7, (3 * bits + 7) // 8))] * has_zero_points
+    inputs = [table, integers(np.int64, 2, 5, low=-7, high=6), steps, *offsets]
+    return case("com.microsoft.GatherBlockQuantized", *inputs, bits=bits, block_size=16)
+
+
 def nbits_cases() -> list[Case]:
     return [
         *(nbits(n_rows, 4) for n_rows in (1, 2, 4, 5, 12, 13, 27)),
         *(nbits(n_rows, bits, "packed") for n_rows in (1, 3, 7) for bits in (2, 4, 8)),
         nbits(3, 4, "float"),
         nbits(3, 4, "float", Const(integers(np.int32, 75, low=0, high=2))),
+        *(gather_blocks(bits, has_zeros) for bits in (2, 4, 8) for has_zeros in (False, True)),
     ]
 
 

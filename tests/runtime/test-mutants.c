@@ -57,6 +57,7 @@ static const struct {
     {"LRN", "f2,4,3", "size=3"},
     {"DequantizeLinear", "u4,5 f4,3 u4,3", "axis=1 block_size=2"},
     {"com.microsoft.DynamicQuantizeMatMul", "f2,3,4 u4,5 f5 u5 f5", ""},
+    {"com.microsoft.GatherBlockQuantized", "u5,24 i2,3 f5,3 u5,2", "bits=4 block_size=16"},
     {"com.microsoft.MatMulNBits", "f2,3,20 u5,2,8 f10 u5 - f5", "K=20 N=5 bits=4 block_size=16"},
     {"com.microsoft.MatMulNBits", "f3,20 u5,2,4 f10 f10 i20", "K=20 N=5 bits=2 block_size=16"},
     {"com.microsoft.NhwcMaxPool", "u1,4,5,3", "kernel_shape=2,2"},

@@ -139,6 +139,7 @@ qs_inspect_with_data(QsModel *model, const QsConfig *config, const QsInspectData
   inspection->predicted = count_ops(fused);
   inspection->needs_calibration = configured->needs_calibration;
   inspection->wants_calibration = configured->wants_calibration;
+  inspection->wants_fitting = configured->wants_fitting;
   inspection->n_saturating = qs_target_saturates(target) ? qs_count_saturating(fused) : 0;
   name_target(inspection, target);
   sum_up(inspection);

@@ -51,6 +51,7 @@ typedef struct {
   /* INT8 is asked for and the config has no ranges, so made-up ones stood in. */
   gboolean needs_calibration;
   gboolean wants_calibration; /* as in QsConfigured */
+  gboolean wants_fitting;     /* likewise */
 } QsInspection;
 
 /* Fails only on a config that does not fit, or on cancellation. Returns: (transfer full) */

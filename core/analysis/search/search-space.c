@@ -4,6 +4,7 @@
 #include "core/analysis/search/graph-diff.h"
 #include "core/graph/body.h"
 #include "core/passes/query.h"
+#include "core/quantize/tables.h"
 
 #include <math.h>
 
@@ -62,6 +63,20 @@ find_partner(const Listing *listing, const QsNode *node)
   return by == QS_CHOSEN_BY_DEFAULT ? next : NULL;
 }
 
+/* One that shares its numbers with a layer goes with that layer. */
+static void
+add_vocabulary(Listing *listing, const QsNode *node)
+{
+  QsSearchGroup group = {node, .choices = BIT(QS_PRECISION_FP32) | BIT(QS_PRECISION_WEIGHTS8),
+                         .implied = QS_PRECISION_WEIGHTS8, .kind = describe_kind(node)};
+
+  if (listing->space->objective == QS_MINIMIZE_SIZE)
+    group.choices |=
+        listing->choices[node->handle] & (BIT(QS_PRECISION_FP16) | BIT(QS_PRECISION_INT4));
+  if (!qs_find_tied_layer(node))
+    g_array_append_val(listing->groups, group);
+}
+
 static void
 add_node(Listing *listing, const QsNode *node)
 {
@@ -107,7 +122,8 @@ find_choices(const QsSearchSpace *space)
   guint *choices = g_new0(guint, space->model->graph->nodes->len + 1);
 
   QS_FOR_EACH_PRECISION (precision) {
-    if (!qs_precision_is_lossy(precision) || qs_precision_is_weights_only(precision))
+    if (!qs_precision_is_lossy(precision) ||
+        (qs_precision_is_weights_only(precision) && space->objective != QS_MINIMIZE_SIZE))
       continue;
     g_autoptr(QsConfig) config = qs_config_dup_all_float(space->pins);
     qs_config_add_rule(config, NULL, "*", precision);
@@ -135,6 +151,9 @@ list_groups(QsSearchSpace *space, const QsConfigured *by_default)
     qs_config_resolve(space->pins, node, &by);
     if (by != QS_CHOSEN_BY_DEFAULT)
       g_ptr_array_add(space->pinned, node);
+    else if (by_default->precisions[node->handle] == QS_PRECISION_WEIGHTS8 &&
+             qs_node_reads_table(node))
+      add_vocabulary(&listing, node);
     else if (qs_node_find_head(node) == node)
       add_node(&listing, node);
   }
@@ -258,6 +277,8 @@ choose_uniformly(const QsSearchGroup *group, QsPrecision precision)
 
   if (is_integer && group->follows)
     return QS_PRECISION_KEEP;
+  if (is_integer && qs_precision_is_weights_only(group->implied))
+    return group->implied;
   if (qs_search_group_offers(group, precision) &&
       (!is_integer || (precision != QS_PRECISION_INT8 && group->implied == QS_PRECISION_INT8)))
     return precision;

@@ -14,6 +14,9 @@
 #define COST_OF_A_LINE 2e-4
 #define SHARE_TRIED_LATER 0.33
 #define MOST_FITTED 2.0
+/* For each weight in a block; and the share of noise that only INT4 is spared, as a factor. */
+#define BITS_OF_SCALES 1.2
+#define GAIN_OF_FEEDBACK 2.0
 
 /* Raising one group of a chain gains little until its neighbours follow, which traps a greedy
  * search; so this one anneals. Temperatures are shares of an average group's cost. */
@@ -92,6 +95,14 @@ add_pair(QsSurrogate *surrogate, guint producer, guint consumer)
   g_array_append_vals(surrogate->pairs, &(Pair){producer, consumer}, 1);
 }
 
+/* A layer that may be INT4 is tuned for size, and dynamic INT8 is as small as static, and finer. */
+static gboolean
+is_outdone(const Entry *entry, const QsSearchGroup *group, QsPrecision precision)
+{
+  return entry->cheapest == QS_PRECISION_INT4 && precision == QS_PRECISION_INT8 &&
+         qs_search_group_offers(group, QS_PRECISION_DYNAMIC);
+}
+
 QsSurrogate *
 qs_surrogate_new(const QsSearchSpace *space, const guint8 *cheapest)
 {
@@ -110,7 +121,7 @@ qs_surrogate_new(const QsSearchSpace *space, const guint8 *cheapest)
     entry->pairs = g_array_new(FALSE, FALSE, sizeof(guint));
     QS_FOR_EACH_PRECISION (precision)
       if (precision == entry->cheapest ||
-          (qs_search_group_offers(group, precision) &&
+          (qs_search_group_offers(group, precision) && !is_outdone(entry, group, precision) &&
            qs_precision_rank(precision) > qs_precision_rank(entry->cheapest)))
         entry->choices[entry->n_choices++] = precision;
     for (guint slot = 0; slot < group->node->inputs->len; slot++) {
@@ -163,6 +174,30 @@ is_tried_later(const Entry *entry, QsPrecision precision)
   return precision == QS_PRECISION_DYNAMIC && entry->cheapest == QS_PRECISION_INT8;
 }
 
+/* These too round only the weights, so their effect follows from that of INT4. */
+static gboolean
+is_inferred(const Entry *entry, QsPrecision precision)
+{
+  return entry->cheapest == QS_PRECISION_INT4 &&
+         (precision == QS_PRECISION_WEIGHTS8 || precision == QS_PRECISION_FP16);
+}
+
+/* Each further bit halves the error, and takes its share of the bytes that INT4 saved. */
+static void
+infer_effects(Entry *entry)
+{
+  Effect known = entry->alone[QS_PRECISION_INT4];
+
+  QS_FOR_EACH_PRECISION (precision) {
+    double bits = qs_dtype_bits(qs_precision_info(precision)->weights);
+    double overhead = qs_precision_is_quantized(precision) ? BITS_OF_SCALES : 0;
+    if (is_inferred(entry, precision))
+      entry->alone[precision] =
+          (Effect){known.noise * GAIN_OF_FEEDBACK * pow(4, 4 - bits),
+                   known.cost * (32 - bits - overhead) / (32 - 4 - BITS_OF_SCALES)};
+  }
+}
+
 static gboolean
 measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, const QsJob *job,
                 GError **error)
@@ -175,7 +210,8 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
   for (guint i = 0, next_pair = 0; i < space->n_groups; i++) {
     Entry *entry = &surrogate->entries[i];
     for (guint k = 1; k < entry->n_choices; k++) {
-      if (is_tried_later(entry, entry->choices[k]) != later)
+      if (is_tried_later(entry, entry->choices[k]) != later ||
+          is_inferred(entry, entry->choices[k]))
         continue;
       add_trial(surrogate, configs, i, entry->choices[k]);
       g_ptr_array_add(effects, &entry->alone[entry->choices[k]]);
@@ -210,7 +246,7 @@ measure_effects(QsSurrogate *surrogate, gboolean later, const QsSweep *sweep, co
   return TRUE;
 }
 
-/* Leaves the later choice, which is a group's last, to the noisiest groups. */
+/* Leaves the later choice to the noisiest groups. */
 static void
 drop_later_choices(QsSurrogate *surrogate)
 {
@@ -222,9 +258,9 @@ drop_later_choices(QsSurrogate *surrogate)
     for (guint k = 0; k < n_groups; k++)
       n_noisier += surrogate->entries[k].alone[QS_PRECISION_INT8].noise >
                    entry->alone[QS_PRECISION_INT8].noise;
-    if (is_tried_later(entry, entry->choices[entry->n_choices - 1]) &&
-        n_noisier > SHARE_TRIED_LATER * n_groups)
-      entry->n_choices--;
+    for (guint k = 0; n_noisier > SHARE_TRIED_LATER * n_groups && k < entry->n_choices; k++)
+      if (is_tried_later(entry, entry->choices[k]))
+        entry->choices[k] = entry->choices[--entry->n_choices];
   }
 }
 
@@ -237,7 +273,7 @@ qs_surrogate_count_trials(const QsSurrogate *surrogate)
     for (guint k = 1; k < surrogate->entries[i].n_choices; k++)
       count += is_tried_later(&surrogate->entries[i], surrogate->entries[i].choices[k])
                    ? SHARE_TRIED_LATER
-                   : 1;
+                   : !is_inferred(&surrogate->entries[i], surrogate->entries[i].choices[k]);
   return (guint)count;
 }
 
@@ -267,6 +303,8 @@ qs_surrogate_measure(QsSurrogate *surrogate, double cheapest_cost, const QsSweep
 
   if (!measure_effects(surrogate, FALSE, sweep, qs_sub_job_init(&part, job, 0, first_share), error))
     return FALSE;
+  for (guint i = 0; i < surrogate->space->n_groups; i++)
+    infer_effects(&surrogate->entries[i]);
   drop_later_choices(surrogate);
   if (!measure_effects(surrogate, TRUE, sweep, qs_sub_job_init(&part, job, first_share, 1), error))
     return FALSE;

@@ -172,17 +172,17 @@ calibrate(Search *search, QsConfig *config, double n_runs, GError **error)
   return qs_calibrate_if_needed(search->model, config, &options, begin(search, n_runs), error);
 }
 
-/* The default may need no ranges where another choice does, as for a table of embeddings. */
+/* Gives the pins the calibration that the groups need if they have @precision. */
 static gboolean
-calibrate_for_groups(Search *search, GError **error)
+calibrate_for(Search *search, QsPrecision precision, double n_runs, GError **error)
 {
   QsSearchSpace *space = search->space;
   g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
 
   for (guint i = 0; i < space->n_groups; i++)
-    if (qs_search_group_offers(&space->groups[i], QS_PRECISION_INT8))
-      qs_search_group_choose(&space->groups[i], lowest, QS_PRECISION_INT8);
-  if (!calibrate(search, lowest, 0, error))
+    if (qs_search_group_offers(&space->groups[i], precision))
+      qs_search_group_choose(&space->groups[i], lowest, precision);
+  if (!calibrate(search, lowest, n_runs, error))
     return FALSE;
   qs_config_set_calibration(space->pins, lowest->calibration);
   return TRUE;
@@ -248,7 +248,10 @@ prepare(Search *search, const QsConfig *config, GError **error)
   search->space = qs_search_space_new(
       search->model, calibrated, search->split->feeds->pdata[0], options->objective,
       options->cost_model ? options->cost_model : search->prices, &search->quiet, error);
-  if (!search->space || !calibrate_for_groups(search, error))
+  /* The default may need no calibration where another choice does. */
+  if (!search->space || !calibrate_for(search, QS_PRECISION_INT8, 0, error) ||
+      (qs_search_space_offers(search->space, QS_PRECISION_INT4) &&
+       !calibrate_for(search, QS_PRECISION_INT4, RUNS_PER_CALIBRATED * count, error)))
     return FALSE;
   search->trials = qs_trials_new(search->split, search->space, search->engine, search->finalists);
   return TRUE;

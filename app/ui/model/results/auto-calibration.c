@@ -81,7 +81,8 @@ accept_calibration(gpointer owner, const QsTask *task, gpointer calibration)
                 (GDestroyNotify)qs_calibration_unref, &task->project);
   /* The edit that asked for it may have been undone meanwhile. */
   self->is_due = TRUE;
-  if (qs_calibration_fits(project->model, project->config, NULL))
+  if ((request->flags & QS_CALIBRATE_AFRESH) &&
+      qs_calibration_fits(project->model, project->config, NULL))
     apply(self, TRUE);
 }
 
@@ -109,7 +110,7 @@ waits_for_ranges(const QsProject *project, const QsInspection *inspection)
 
   /* Samples that were read with other options are about to be replaced, or could not be. */
   return qs_preparation_fits(&preparation, project->model, project->config) &&
-         (inspection->needs_calibration ||
+         (inspection->needs_calibration || inspection->wants_fitting ||
           (inspection->wants_calibration && !project->config->calibration));
 }
 
@@ -122,6 +123,14 @@ notice_new_samples(QsAutoCalibration *self)
 
   self->own_path = own ? g_strdup(qs_samples_path(own)) : NULL;
   return own && g_strcmp0(before, self->own_path) != 0;
+}
+
+/* @kept: (nullable) */
+static gboolean
+can_serve(const QsCalibration *kept, const QsProject *project, const QsInspection *inspection)
+{
+  return kept && (!inspection->wants_fitting ||
+                  (g_hash_table_size(kept->blocks) > 0 && kept != project->config->calibration));
 }
 
 void
@@ -146,7 +155,7 @@ qs_auto_calibration_follow(QsAutoCalibration *self, guint changes)
   if (!waits_for_ranges(project, inspection))
     return;
   self->is_due = FALSE;
-  if (self->calibration.value)
+  if (can_serve(self->calibration.value, project, inspection))
     apply(self, FALSE);
   else
     qs_auto_calibration_start(self, 0);
