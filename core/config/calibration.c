@@ -165,8 +165,10 @@ ranges_equal(const QsRange *a, const QsRange *b)
 static gboolean
 preparations_equal(const QsPreparation *a, const QsPreparation *b)
 {
-  return qs_sample_options_equal(&a->options, &b->options) && a->source == b->source &&
-         qs_shape_equal(&a->image_shape, &b->image_shape);
+  for (QsSampleOption i = 0; i < QS_N_SAMPLE_OPTIONS; i++)
+    if (!g_str_equal(a->options.text[i], b->options.text[i]))
+      return FALSE;
+  return a->source == b->source && qs_shape_equal(&a->image_shape, &b->image_shape);
 }
 
 static gboolean

@@ -164,7 +164,7 @@ test_mistakes(void)
   expect_rejected("repairs: []\nversion: 3\n", "2: Version 3 is for a newer");
   expect_rejected("version: one\n", "1: “one” is not a version");
   expect_rejected("version: 1\ndefualt: int8\n", "2: *“defualt”*“default”");
-  expect_rejected("version: 1\ndefault: int4\n", "2: “int4” is not a precision");
+  expect_rejected("version: 1\ndefault: int3\n", "2: “int3” is not a precision");
   expect_rejected("version: 1\ndefault: [int8]\n", "2: *single value");
   expect_rejected("version: 1\ncalibration:\n  method: median\n",
                   "3: *one of minmax, *not “median”");

@@ -75,7 +75,7 @@ def test_help_and_version(cli: Cli) -> None:
         (("inspect", EXAMPLE_QDQ, "extra.onnx"), "extra.onnx"),
         (("inspect", EXAMPLE_QDQ, "--runs", 1), "--runs"),
         (("inspect", EXAMPLE_QDQ, "--fail-on", "all"), "--fail-on"),
-        (("inspect", EXAMPLE_QDQ, "--default", "int4"), "int4"),
+        (("inspect", EXAMPLE_QDQ, "--default", "int3"), "int3"),
         (("inspect", EXAMPLE_QDQ, "--target", "tpu"), "tpu"),
         (("inspect", EXAMPLE_QDQ, "--shape", "nothing=1x2"), "nothing"),
         (("inspect", EXAMPLE_QDQ, "--config", "gone.yaml"), "“gone.yaml” does not exist"),
