@@ -75,19 +75,11 @@ qs_profile_print_metrics(const QsProfile *profile)
     qs_print_paragraph("  ", "%s", doubts);
 }
 
-static int
-compare_outputs(gconstpointer first, gconstpointer second)
-{
-  double a = **(const double *const *)first, b = **(const double *const *)second;
-
-  return isnan(a) || isnan(b) ? isnan(a) - isnan(b) : (a > b) - (a < b);
-}
-
 void
 qs_profile_print_outputs(const QsProfile *profile, gboolean all)
 {
   const QsCase *judged = &profile->judge->judged;
-  double *sqnr_db = qs_profile_deployed(profile)->output_sqnr_db;
+  const double *sqnr_db = qs_profile_deployed(profile)->output_sqnr_db;
   guint n_outputs = profile->model->graph->outputs->len;
   guint n_shown = all ? judged->n_outputs : MIN(judged->n_outputs, MAX_SHOWN_OUTPUTS);
 
@@ -95,12 +87,9 @@ qs_profile_print_outputs(const QsProfile *profile, gboolean all)
     return;
 
   g_autoptr(QsTable) table = qs_table_new("rl", _("SQNR dB"), _("Output"));
-  g_autoptr(GPtrArray) ranking = g_ptr_array_new();
-  for (guint i = 0; i < judged->n_outputs; i++)
-    g_ptr_array_add(ranking, &sqnr_db[i]);
-  g_ptr_array_sort(ranking, compare_outputs);
+  g_autoptr(GArray) order = qs_profile_rank_outputs(profile, qs_profile_deployed(profile));
   for (guint i = 0; i < n_shown; i++) {
-    guint index = (guint)((double *)ranking->pdata[i] - sqnr_db);
+    guint index = g_array_index(order, guint, i);
     qs_table_add_sqnr(table, sqnr_db[index]);
     qs_table_add(table, "%s", qs_case_output(judged, index)->name);
   }

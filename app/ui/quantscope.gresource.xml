@@ -3,6 +3,7 @@
   <gresource prefix="/io/github/quantscope/Quantscope">
     <file alias="activity-bar.ui">window/activity-bar.ui</file>
     <file alias="config-pane.ui">inspector/config-pane.ui</file>
+    <file alias="criteria-form.ui">dialogs/criteria-form.ui</file>
     <file alias="engine-dialog.ui">dialogs/engine-dialog.ui</file>
     <file alias="finding-group.ui">inspector/finding-group.ui</file>
     <file alias="findings-pane.ui">inspector/findings-pane.ui</file>

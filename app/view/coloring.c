@@ -49,7 +49,7 @@ shown_sqnr(const QsColorist *colorist, QsHandle node)
 
   if (colorist->coloring == QS_COLOR_BY_SENSITIVITY)
     return scene->sensitivity && scene->sensitivity->nodes[node].measured_with != QS_NO_HANDLE
-               ? scene->sensitivity->nodes[node].alone_sqnr_db
+               ? scene->sensitivity->nodes[node].alone_felt_db
                : NAN;
   if (!scene->profile || colorist->coloring == QS_COLOR_BY_IMPORTED_LATENCY)
     return NAN;

@@ -59,7 +59,7 @@ to_loss(double points)
 
 const QsMetric qs_metric_drop = {
     .name = "drop",
-    .title = N_("Labelled accuracy"),
+    .title = N_("Loss of labelled accuracy"),
     .flag = "max-drop",
     .placeholder = N_("POINTS"),
     .help = N_("Budget: loss of labelled accuracy"),

@@ -227,8 +227,13 @@ def segmenter(noise=0.0, n_classes=5, end=None, channels_last=False):
 
 @pytest.mark.parametrize(
     "kind",
-    [{}, {"end": "Softmax"}, {"end": "ArgMax"}, {"channels_last": True}]
-    + [{"end": "Sigmoid", "n_classes": 1}],
+    [
+        {},
+        {"end": "Softmax"},
+        {"end": "ArgMax"},
+        {"channels_last": True},
+        {"end": "Sigmoid", "n_classes": 1},
+    ],
     ids=str,
 )
 def test_pixels(cli, kind):

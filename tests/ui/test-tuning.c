@@ -47,31 +47,50 @@ click_mark(Driver *driver, guint id)
   settle(driver);
 }
 
-static void
-choose_metric(gpointer dialog, const QsMetric *metric)
+static GtkCheckButton *
+find_metric(gpointer dialog, const QsMetric *metric, GtkEditable **field)
 {
-  for (guint i = 0; qs_metrics[i]; i++)
-    if (qs_metrics[i] == metric)
-      gtk_drop_down_set_selected(find_widget(dialog, "metric_menu"), i);
+  GtkGrid *grid = find_widget(dialog, "metrics");
+  int row = 0;
+
+  while (qs_metrics[row] != metric)
+    row++;
+  *field = GTK_EDITABLE(gtk_grid_get_child_at(grid, 2, row));
+  return GTK_CHECK_BUTTON(gtk_grid_get_child_at(grid, 0, row));
+}
+
+/* @budget: (nullable): NULL to untick it. Returns: whether the dialog can then be applied */
+static gboolean
+choose_metric(gpointer dialog, const QsMetric *metric, const char *budget)
+{
+  GtkEditable *field;
+
+  gtk_check_button_set_active(find_metric(dialog, metric, &field), budget != NULL);
+  gtk_editable_set_text(field, budget ? budget : "");
+  return adw_message_dialog_get_response_enabled(dialog, "apply");
+}
+
+static gboolean
+is_offered(gpointer dialog, const QsMetric *metric)
+{
+  return gtk_widget_get_visible(GTK_WIDGET(find_metric(dialog, metric, &(GtkEditable *){NULL})));
 }
 
 static void
 give_goal(Driver *driver, const QsMetric *metric, double budget)
 {
   gpointer dialog = wait_for_dialog();
+  g_autofree char *text = g_strdup_printf("%g", budget);
 
-  choose_metric(dialog, &qs_metric_agreement);
   g_assert_true(adw_message_dialog_get_response_enabled(dialog, "apply"));
-  gtk_editable_set_text(find_widget(dialog, "budget_field"), "0.99");
-  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
-  gtk_spin_button_update(find_widget(dialog, "budget_field"));
-  g_assert_false(adw_message_dialog_get_response_enabled(dialog, "apply"));
-  choose_metric(dialog, &qs_metric_drop);
-  g_assert_cmpint(adw_message_dialog_get_response_enabled(dialog, "apply"), ==,
-                  driver->state->labelled != NULL);
-  choose_metric(dialog, metric);
+  g_assert_cmpint(is_offered(dialog, &qs_metric_drop), ==, driver->state->labelled != NULL);
+  g_assert_false(is_offered(dialog, &qs_metric_perplexity_rise));
+  g_assert_false(choose_metric(dialog, &qs_metric_agreement, "0.99"));
+  for (const QsMetric *const *row = qs_metrics; *row; row++)
+    choose_metric(dialog, *row, NULL);
+  g_assert_false(choose_metric(dialog, metric, ""));
+  g_assert_true(choose_metric(dialog, metric, text));
   gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
-  gtk_spin_button_set_value(find_widget(dialog, "budget_field"), budget);
   answer("Tune the Model", "apply");
 }
 
@@ -112,6 +131,50 @@ test_tune(Driver *driver, gconstpointer data)
   g_assert_true(qs_config_equal(driver->state->config, first->config));
   press(driver, "ctrl+z");
   g_assert_true(qs_config_equal(driver->state->config, tuning->best->config));
+}
+
+static void
+test_metrics(Driver *driver, gconstpointer data)
+{
+  gpointer dialog;
+
+  start_on_few(driver);
+  show_side_page(driver, "Config");
+  click_widget(find_widget(driver->window, "default_int8"));
+  settle(driver);
+  choose_item(driver, "data_button", "Metrics");
+  dialog = wait_for_dialog();
+  g_assert_false(choose_metric(dialog, &qs_metric_command, ""));
+  gtk_editable_set_text(find_widget(dialog, "command_field"), "sh -c 'echo 0.25'");
+  g_assert_true(choose_metric(dialog, &qs_metric_kl, "1e-9"));
+  g_assert_true(choose_metric(dialog, &qs_metric_agreement, "50,5"));
+  answer("Metrics", "apply");
+  press(driver, "F5");
+  settle(driver);
+  assert_shows(driver, "profile_pane", "keeps the budget of at least 50.50%");
+  assert_shows(driver, "profile_pane", "misses the budget of at most");
+  assert_shows(driver, "profile_pane", "0.2500");
+
+  /* The search starts from the same budgets, and keeps both. */
+  press(driver, "ctrl+t");
+  dialog = wait_for_dialog();
+  choose_metric(dialog, &qs_metric_command, NULL);
+  choose_metric(dialog, &qs_metric_kl, "0.01");
+  gtk_drop_down_set_selected(find_widget(dialog, "objective_menu"), QS_MINIMIZE_SIZE);
+  answer("Tune the Model", "apply");
+  settle(driver);
+  g_assert_true(driver->state->tuning.best->keeps_budget);
+  g_assert_cmpuint(driver->state->tuning.best->held_out.n_readings, ==, 2);
+  assert_shows(driver, "profile_pane", "% agreement, KL 0.00");
+  g_assert_cmpstr(qs_judge_options_budget(&driver->state->config->judging, 1)->value, ==, "0.01");
+
+  activate(driver, "win.sensitivity", NULL);
+  settle(driver);
+  activate(driver, "win.metrics", NULL);
+  choose_metric(wait_for_dialog(), &qs_metric_cosine, "");
+  answer("Metrics", "apply");
+  settle(driver);
+  g_assert_true(driver->state->sensitivity_is_stale);
 }
 
 static void
@@ -461,6 +524,7 @@ add_tuning_tests(void)
 {
   add_test("/tuning/no-old-time-beside-a-new-one", test_no_old_time_beside_a_new_one);
   add_test("/tuning/tune", test_tune);
+  add_test("/tuning/metrics", test_metrics);
   add_test("/tuning/by-labels", test_tune_by_labels);
   add_test("/tuning/cancel-keeps-the-best", test_cancel_keeps_the_best);
   add_test("/tuning/samples-first", test_samples_first);

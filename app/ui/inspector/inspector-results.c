@@ -7,6 +7,7 @@
 #include "app/ui/inspector/repair-buttons.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
+#include "app/view/readings.h"
 #include "core/graph/qdq.h"
 
 /* Returns: (transfer none) */
@@ -168,8 +169,10 @@ add_sensitivity(QsInspector *self, const QsState *state, const QsNode *node)
   if (!leader)
     return;
   card = add_measured_section(self, state->sensitivity_is_stale, _("Sensitivity"));
-  qs_add_fact(card, _("Output, if it alone is quantized"), qs_format_db(figures->alone_sqnr_db, 1));
-  qs_add_fact(card, _("Gain, if it is spared"), qs_format_change(figures->gain_db, FALSE));
+  qs_add_fact(card, _("Output, if it alone is quantized"),
+              qs_format_reading(&figures->alone->readings[0]));
+  qs_add_fact(card, _("Its share of the noise"), g_strdup_printf("%.1f%%", 100 * figures->share));
+  qs_add_fact(card, _("Gain, if it is spared"), qs_format_change(figures->felt_gain_db, FALSE));
   qs_add_fact(card, _("Time to spare it"), qs_format_change(figures->sparing_ms, TRUE));
   if (leader != node)
     qs_add_paragraph(card, g_strdup_printf(_("Measured together with %s."), leader->id),

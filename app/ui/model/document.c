@@ -49,6 +49,7 @@ qs_document_set_model(QsDocument *self, QsModel *model)
   g_clear_pointer(&self->project.calibration_samples, qs_samples_unref);
   qs_release_later(self->project.model);
   self->project.model = qs_model_ref(model);
+  self->project.criteria = (QsCriteria){0};
   qs_notify(self->notifier, QS_CHANGE_ALL);
 }
 
@@ -80,6 +81,13 @@ qs_document_set_engine(QsDocument *self, QsEngineChoice *engine)
 {
   g_clear_pointer(&self->project.engine, qs_engine_choice_unref);
   self->project.engine = qs_engine_choice_ref(engine);
+  qs_notify(self->notifier, QS_CHANGE_OPTIONS);
+}
+
+void
+qs_document_set_criteria(QsDocument *self, const QsCriteria *criteria)
+{
+  self->project.criteria = *criteria;
   qs_notify(self->notifier, QS_CHANGE_OPTIONS);
 }
 

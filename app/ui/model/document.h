@@ -20,6 +20,8 @@ void qs_document_set_samples(QsDocument *self, QsSamples *samples);
 void qs_document_set_calibration_samples(QsDocument *self, QsSamples *samples);
 void qs_document_set_max_samples(QsDocument *self, guint max_samples);
 void qs_document_set_engine(QsDocument *self, QsEngineChoice *engine);
+/* The metrics that are only measured, and the command. Budgets are in the config. */
+void qs_document_set_criteria(QsDocument *self, const QsCriteria *criteria);
 void qs_document_set_threads(QsDocument *self, guint n_threads);
 void qs_document_set_emulation(QsDocument *self, gboolean emulates_saturation);
 

@@ -30,6 +30,7 @@ qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs)
          (inputs & QS_INPUT_REFERENCE &&
           a->config->reference_model != b->config->reference_model) ||
          (inputs & QS_INPUT_CONFIG && !qs_config_equal(a->config, b->config)) ||
+         (inputs & QS_INPUT_CRITERIA && !qs_criteria_equal(&a->criteria, &b->criteria)) ||
          (inputs & QS_INPUT_TARGET && !have_same_target(a->config, b->config));
 }
 

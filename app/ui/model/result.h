@@ -12,9 +12,10 @@ typedef enum {
   QS_INPUT_MAX_SAMPLES = 1 << 4,
   QS_INPUT_MACHINE = 1 << 5, /* the threads, and the emulation */
   QS_INPUT_ENGINE = 1 << 6,
-  QS_INPUT_ALL = (1 << 7) - 1,
+  QS_INPUT_CRITERIA = 1 << 7,
+  QS_INPUT_ALL = (1 << 8) - 1,
   /* The samples that calibrate. All else depends on them only through the config. */
-  QS_INPUT_CALIBRATING = 1 << 7,
+  QS_INPUT_CALIBRATING = 1 << 8,
 } QsInputs;
 
 gboolean qs_inputs_differ(const QsProject *a, const QsProject *b, QsInputs inputs);

@@ -4,6 +4,7 @@
 
 #include "app/ui/results/engine-advice.h"
 #include "app/ui/results/profile-table.h"
+#include "app/ui/results/score-rows.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
 #include "core/diagram/paint.h"
@@ -16,6 +17,7 @@ struct _QsProfilePane {
   GtkLabel *engine_note;
   GtkBox *work_legend;
   GtkGrid *runs;
+  GtkGrid *scores;
   GtkLabel *timing_note;
   GtkLabel *accuracy_note;
   GtkColumnView *table;
@@ -204,6 +206,7 @@ qs_profile_pane_update(QsPane *pane, const QsState *state, guint changes)
     qs_label_take_text(self->verdict, qs_format_verdict(state->profile));
     show_engine_note(self, state->profile);
     show_runs(self, state->profile);
+    qs_fill_score_rows(self->scores, state->profile);
     qs_profile_table_choose_columns(self->table, state);
     qs_label_take_text(self->timing_note, describe_timing(state->profile));
     qs_label_take_text(self->accuracy_note, describe_accuracy(state));
@@ -223,6 +226,7 @@ qs_profile_pane_class_init(QsProfilePaneClass *klass)
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, engine_note);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, work_legend);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, runs);
+  gtk_widget_class_bind_template_child(widget_class, QsProfilePane, scores);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, timing_note);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, accuracy_note);
   gtk_widget_class_bind_template_child(widget_class, QsProfilePane, table);

@@ -5,6 +5,7 @@
 
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
+#include "app/view/readings.h"
 #include "core/graph/text.h"
 
 typedef enum {
@@ -16,6 +17,7 @@ typedef enum {
   SHOWS_SQNR,
   SHOWS_OWN_SQNR,
   /* Of the sensitivity. */
+  SHOWS_SHARE,
   SHOWS_ALONE,
   SHOWS_SPARED,
   SHOWS_GAIN,
@@ -35,10 +37,11 @@ figure_of(const Column *column, const QsState *state, QsHandle node)
 {
   const QsNodeProfile *profile;
 
-  if (column->content >= SHOWS_ALONE) {
+  if (column->content >= SHOWS_SHARE) {
     const QsNodeSensitivity *of = &state->sensitivity->nodes[node];
-    return (const double[]){of->alone_sqnr_db, of->spared_sqnr_db, of->gain_db,
-                            of->sparing_ms}[column->content - SHOWS_ALONE];
+    return (const double[]){of->share, of->alone ? of->alone->readings[0].value : NAN,
+                            of->spared ? of->spared->readings[0].value : NAN, of->felt_gain_db,
+                            of->sparing_ms}[column->content - SHOWS_SHARE];
   }
   if (column->content == SHOWS_IMPORTED)
     return state->imported ? state->imported->node_ms[node] : NAN;
@@ -91,6 +94,17 @@ fill_precision(GtkWidget *cell, const QsNodeProfile *profile)
 }
 
 static void
+fill_sensitivity(GtkWidget *cell, const Column *column, const QsNodeSensitivity *of)
+{
+  const QsScore *score = column->content == SHOWS_SPARED ? of->spared : of->alone;
+
+  qs_label_take_text(GTK_LABEL(cell), !score ? g_strdup("")
+                                      : column->content == SHOWS_SHARE
+                                          ? g_strdup_printf("%.1f%%", 100 * of->share)
+                                          : qs_format_reading(&score->readings[0]));
+}
+
+static void
 fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandle node)
 {
   const Column *column = (const Column *)type;
@@ -106,6 +120,8 @@ fill_cell(const QsCellType *type, GtkWidget *cell, const QsState *state, QsHandl
   else if (column->content >= SHOWS_GAIN)
     qs_label_take_text(GTK_LABEL(cell), qs_format_change(figure_of(column, state, node),
                                                          column->content == SHOWS_SPARING_COST));
+  else if (column->content >= SHOWS_SHARE)
+    fill_sensitivity(cell, column, &state->sensitivity->nodes[node]);
   else
     qs_label_take_text(GTK_LABEL(cell), qs_format_db(figure_of(column, state, node), 1));
 }
@@ -131,9 +147,10 @@ static const Column profile_columns[] = {
 
 static const Column sensitivity_columns[] = {
     {CELL, N_("Node"), 100, SHOWS_NAME},
-    {CELL, N_("Op"), 110, SHOWS_OP},
-    {CELL, N_("Alone"), 76, SHOWS_ALONE},
-    {CELL, N_("Spared"), 76, SHOWS_SPARED},
+    {CELL, N_("Op"), 76, SHOWS_OP},
+    {CELL, N_("Share"), 62, SHOWS_SHARE},
+    {CELL, N_("Alone"), 130, SHOWS_ALONE},
+    {CELL, N_("Spared"), 130, SHOWS_SPARED},
     {CELL, N_("Gain"), 76, SHOWS_GAIN},
     {CELL, N_("Time to spare it"), 112, SHOWS_SPARING_COST},
     {CELL},
@@ -187,8 +204,8 @@ set_up(QsPane *pane, GtkColumnView *view, const Column *columns, QsNodeTest admi
     gtk_column_view_column_set_expand(view_column, column->content == SHOWS_NAME);
     gtk_column_view_column_set_resizable(view_column, TRUE);
     gtk_column_view_append_column(view, view_column);
-    if (column->content == SHOWS_ALONE)
-      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_ASCENDING);
+    if (column->content == SHOWS_SHARE)
+      gtk_column_view_sort_by_column(view, view_column, GTK_SORT_DESCENDING);
   }
   return rows;
 }

@@ -4,7 +4,7 @@
 
 #include "app/ui/results/profile-table.h"
 #include "app/ui/widgets/widgets.h"
-#include "app/view/format.h"
+#include "app/view/readings.h"
 
 struct _QsSensitivityPane {
   QsPane parent_instance;
@@ -19,19 +19,22 @@ static char *
 describe(const QsSensitivity *sensitivity)
 {
   guint count = sensitivity->n_samples;
-  g_autofree char *db = qs_format_db(sensitivity->score.sqnr_db, 1);
-  g_autofree char *text = g_strdup_printf(
-      ngettext(
-          "The output has %s on %u sample. Alone: with only that node quantized. Spared: with "
-          "only that node in FP32.",
-          "The output has %s on %u samples. Alone: with only that node quantized. Spared: with "
-          "only that node in FP32.",
-          count),
-      db, count);
+  g_autofree char *score = qs_format_score(&sensitivity->score);
+  g_autofree char *doubts = qs_format_doubts(&sensitivity->score);
+  GString *text = g_string_new(NULL);
 
-  return g_strjoin(
-      " ", text,
-      sensitivity->assumed_int8 ? _("Nothing is quantized yet, so INT8 was tried.") : NULL, NULL);
+  g_string_printf(
+      text,
+      ngettext("The whole model on %u sample: %s.", "The whole model on %u samples: %s.", count),
+      count, score);
+  g_string_append_printf(text, " %s",
+                         _("Share: of the noise that the metrics feel. Alone: with only that node "
+                           "quantized. Spared: with only that node in FP32."));
+  if (sensitivity->assumed_int8)
+    g_string_append_printf(text, " %s", _("Nothing is quantized yet, so INT8 was tried."));
+  if (doubts)
+    g_string_append_printf(text, " %s", doubts);
+  return g_string_free(text, FALSE);
 }
 
 static void

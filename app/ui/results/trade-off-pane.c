@@ -7,6 +7,9 @@
 #include "app/view/format.h"
 #include "app/view/readings.h"
 
+/* Of a loss over its budget. One that is worse still would squeeze all others into a line. */
+#define MOST_EXCESS 8
+
 static const QsCandidate *
 candidate_at(const QsTuningState *tuning, guint position)
 {
@@ -70,42 +73,66 @@ on_activated(QsChart *self, guint position)
                       candidate_at(&qs_pane_get_state(self)->tuning, position));
 }
 
-static QsPoint
-place_candidate(const QsTuningState *tuning, const QsCandidate *candidate)
+/* The chart is of the first budget. */
+static const QsCriterion *
+get_charted(const QsTuningState *tuning)
 {
-  double score = candidate->searched.readings[0].value,
-         budget = tuning->goal.criteria.items[0].budget;
-  double headroom = tuning->goal.criteria.items[0].metric->headroom;
+  return &tuning->goal.criteria.items[0];
+}
 
+/* @is_cut: (out) (optional): it is too bad to be shown in its place */
+static double
+find_height(const QsReading *reading, gboolean *is_cut)
+{
+  const QsMetric *metric = reading->metric;
+  double max_loss = qs_reading_max_loss(reading);
+  double worst = max_loss > 0 ? MOST_EXCESS * max_loss : 1;
+
+  if (metric->headroom > 0)
+    return CLAMP(reading->value, MIN(reading->budget, 0) - 10, reading->budget + metric->headroom);
+  if (reading->loss.counted <= worst)
+    return qs_reading_value_of(reading, fmax(reading->loss.counted, -worst));
+  if (is_cut)
+    *is_cut = TRUE;
+  return qs_reading_value_of(reading, worst);
+}
+
+static QsPoint
+place_candidate(const QsTuningState *tuning, const QsCandidate *candidate, gboolean *is_cut)
+{
   return (QsPoint){tuning->goal.objective == QS_MINIMIZE_SIZE ? (double)candidate->n_bytes / 1e6
                                                               : candidate->latency_ms,
-                   headroom > 0 ? CLAMP(score, MIN(budget, 0) - 10, budget + headroom) : score};
+                   find_height(&candidate->searched.readings[0], is_cut)};
 }
 
 static void
 start_plot(QsPlot *plot, const QsTuningState *tuning)
 {
-  const QsMetric *metric = tuning->goal.criteria.items[0].metric;
-  QsPoint low = {INFINITY, tuning->goal.criteria.items[0].budget},
-          high = {-INFINITY, tuning->goal.criteria.items[0].budget};
+  const QsMetric *metric = get_charted(tuning)->metric;
+  double budget = get_charted(tuning)->budget;
+  QsPoint low = {INFINITY, budget}, high = {-INFINITY, budget};
+  gboolean is_cut = FALSE;
   QsAxis y;
 
   for (guint i = 0; i < tuning->candidates->len; i++) {
-    QsPoint point = place_candidate(tuning, candidate_at(tuning, i));
+    QsPoint point = place_candidate(tuning, candidate_at(tuning, i), &is_cut);
 
     low = (QsPoint){fmin(low.x, point.x), fmin(low.y, point.y)};
     high = (QsPoint){fmax(high.x, point.x), fmax(high.y, point.y)};
   }
-  y = qs_axis_around(low.y, high.y, _(metric->axis_unit));
+  y = qs_axis_around(low.y, high.y, *metric->axis_unit ? _(metric->axis_unit) : "");
   /* Better is always up. */
   if (!metric->higher_is_better)
     y = (QsAxis){y.high, y.low, y.unit};
   qs_plot_start(
       plot,
       qs_axis_around(low.x, high.x, tuning->goal.objective == QS_MINIMIZE_SIZE ? " MB" : " ms"), y);
-  if (metric->headroom > 0 && high.y >= tuning->goal.criteria.items[0].budget + metric->headroom)
+  if (metric->headroom > 0 && high.y >= budget + metric->headroom)
     qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, high.y, qs_palette_get()->theme.edge,
                      _("this or better"));
+  if (is_cut)
+    qs_plot_add_rule(plot, GTK_ORIENTATION_HORIZONTAL, metric->higher_is_better ? low.y : high.y,
+                     qs_palette_get()->theme.edge, _("this or worse"));
 }
 
 static void
@@ -115,10 +142,11 @@ draw(QsChart *self, const QsTuningState *tuning)
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
   QsColor refused = palette->severities[QS_SEVERITY_ERROR];
   gboolean has_refusal = FALSE;
+  g_autofree char *budget = g_strdup_printf(_("Budget: %s"), _(get_charted(tuning)->metric->title));
 
   start_plot(self->plot, tuning);
-  qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, tuning->goal.criteria.items[0].budget,
-                   palette->severities[QS_SEVERITY_WARNING], _("budget"));
+  qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, get_charted(tuning)->budget,
+                   palette->severities[QS_SEVERITY_WARNING], budget);
   for (guint i = 0; i < tuning->candidates->len; i++) {
     const QsCandidate *candidate = candidate_at(tuning, i);
     QsMarkShape shape = !candidate->keeps_budget    ? QS_MARK_RING
@@ -126,7 +154,7 @@ draw(QsChart *self, const QsTuningState *tuning)
                                                     : QS_MARK_DOT;
     QsColor color = candidate->refusal ? refused : candidate->keeps_budget ? keeps : misses;
 
-    qs_plot_add(self->plot, (QsMark){shape, place_candidate(tuning, candidate), color, i});
+    qs_plot_add(self->plot, (QsMark){shape, place_candidate(tuning, candidate, NULL), color, i});
     has_refusal |= candidate->refusal != NULL;
   }
   qs_box_clear(self->legend);

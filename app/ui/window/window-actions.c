@@ -3,6 +3,7 @@
 
 #include <glib/gi18n.h>
 
+#include "app/ui/dialogs/criteria-form.h"
 #include "app/ui/dialogs/tune-dialog.h"
 #include "app/ui/inspector/repair-buttons.h"
 #include "app/ui/model/choose.h"
@@ -185,6 +186,13 @@ profile(QsWindow *self, GVariant *parameter)
 }
 
 static void
+choose_metrics(QsWindow *self, GVariant *parameter)
+{
+  if (require_samples(self, choose_metrics))
+    qs_show_metrics_dialog(GTK_WINDOW(self), self->session);
+}
+
+static void
 tune(QsWindow *self, GVariant *parameter)
 {
   if (require_samples(self, tune))
@@ -303,6 +311,7 @@ const QsWindowCommand qs_edit_commands[] = {
     {"profile", QS_NEEDS_READY, profile},
     {"sensitivity", QS_NEEDS_READY, measure_sensitivity},
     {"review", QS_NEEDS_READY, review},
+    {"metrics", QS_NEEDS_READY, choose_metrics},
     {"tune", QS_NEEDS_READY, tune},
     {"cancel", QS_NEEDS_JOB, cancel},
     {"about", 0, show_about},

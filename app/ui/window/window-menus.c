@@ -16,6 +16,7 @@ static const QsMenuRow data_rows[] = {
     {N_("Choose a Folder of _YOLO Labels…"), "win.open-labels-folder"},
     {N_("Label by _Subfolder"), "win.label-by-folder"},
     {N_("Use _No Labels"), "win.forget-labels"},
+    {N_("Choose M_etrics…"), "win.metrics"},
     {N_("Calibrate On")},
     {N_("_Another File…"), "win.open-calibration-data"},
     {N_("Another Fol_der…"), "win.open-calibration-folder"},

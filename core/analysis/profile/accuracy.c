@@ -6,6 +6,7 @@
 #include "core/graph/text.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 
 typedef struct {
   const QsProfiling *profiling;
@@ -285,6 +286,26 @@ qs_profile_engine_accuracy(const QsProfiling *profiling, const QsJob *job, GErro
       return FALSE;
   }
   return report_accuracy(profile, qs_profile_run(profile, &qs_run_engine), evaluation, job, error);
+}
+
+static int
+compare_outputs(gconstpointer first, gconstpointer second, gpointer sqnr_db)
+{
+  double a = ((const double *)sqnr_db)[*(const guint *)first];
+  double b = ((const double *)sqnr_db)[*(const guint *)second];
+
+  return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a > b) - (a < b);
+}
+
+GArray *
+qs_profile_rank_outputs(const QsProfile *profile, const QsRunProfile *run)
+{
+  GArray *order = g_array_new(FALSE, FALSE, sizeof(guint));
+
+  for (guint i = 0; run->output_sqnr_db && i < profile->judge->judged.n_outputs; i++)
+    g_array_append_val(order, i);
+  g_array_sort_with_data(order, compare_outputs, run->output_sqnr_db);
+  return order;
 }
 
 char *

@@ -167,6 +167,9 @@ const QsScore *qs_profile_score(const QsProfile *profile);
 /* Whether it has measured each budget, and found it kept. */
 gboolean qs_profile_keeps_budgets(const QsProfile *profile);
 
+/* The places in the output_sqnr_db of @run, the worst first. Returns: (transfer full): of guint */
+GArray *qs_profile_rank_outputs(const QsProfile *profile, const QsRunProfile *run);
+
 /* Each time is NAN if there is no such run, or it has no steps. */
 QsNodeTime qs_profile_node_time(const QsProfile *profile, const QsRunKind *kind, QsHandle node);
 

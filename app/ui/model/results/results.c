@@ -287,6 +287,6 @@ qs_results_describe(const QsResults *self, QsState *state)
   state->review_is_stale = qs_result_is_stale(&self->review, self->context.project, QS_INPUT_ALL);
   state->imported = self->imported.value;
   state->sensitivity = self->sensitivity.value;
-  state->sensitivity_is_stale =
-      qs_result_is_stale(&self->sensitivity, self->context.project, MEASURED_INPUTS);
+  state->sensitivity_is_stale = qs_result_is_stale(&self->sensitivity, self->context.project,
+                                                   MEASURED_INPUTS | QS_INPUT_CRITERIA);
 }
