@@ -39,3 +39,15 @@ qs_summarize_mean(const gpointer *records, guint count)
   loss.error = n_counting > 1 ? sqrt(squares * n_counting / (n_counting - 1)) / loss.n_events : 0;
   return loss;
 }
+
+double
+qs_percent_kept(double share_lost)
+{
+  return share_lost > 1 ? 0 : 100 - 100 * share_lost;
+}
+
+double
+qs_share_lost(double percent_kept)
+{
+  return (100 - percent_kept) / 100;
+}

@@ -47,18 +47,6 @@ qs_metric_parse_budget(const QsMetric *metric, const char *text, double *budget)
   return (!*end || g_strcmp0(end, metric->symbol) == 0) && qs_metric_takes_budget(metric, *budget);
 }
 
-double
-qs_percent_kept(double share_lost)
-{
-  return share_lost > 1 ? 0 : 100 - 100 * share_lost;
-}
-
-double
-qs_share_lost(double percent_kept)
-{
-  return (100 - percent_kept) / 100;
-}
-
 /* A budget is shown as it was given. */
 static int
 count_decimals(const QsMetric *metric, const char *wording, double value)

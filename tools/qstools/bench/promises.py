@@ -70,7 +70,7 @@ def _take_turn(run: Run, threads: int) -> float:
     return 1e3 * median(seconds)
 
 
-def _time_in_turns(runs: Sequence[Run], threads: int) -> list[float]:
+def time_in_turns(runs: Sequence[Run], threads: int) -> list[float]:
     turns: list[list[float]] = []
     start = time.perf_counter()
     while len(turns) < MIN_TURNS or time.perf_counter() - start < TIMING_S:
@@ -112,9 +112,7 @@ def _report_job(bench: Bench, job: Job, engine: str, earlier_s: float | None) ->
     sample = {name: array[:1] for name, array in job.samples.items()}
     # A model that stays as it is needs no second session to show that.
     paths = [job.model] if report["best"]["index"] == 0 else [job.model, tuned]
-    times = _time_in_turns(
-        [ENGINES[engine](p, sample, bench.threads) for p in paths], bench.threads
-    )
+    times = time_in_turns([ENGINES[engine](p, sample, bench.threads) for p in paths], bench.threads)
     measured = times[0] / times[-1]
     print_row(
         job.name,
