@@ -106,7 +106,7 @@ test_nothing_pays(Driver *driver, gconstpointer data)
   if (!offer_real_runtimes())
     return;
   start_on_few(driver);
-  qs_tuning_run_start(driver->session->tuning, &(QsGoal){QS_BUDGET(&qs_metric_sqnr, 100)}, NULL);
+  qs_tuning_run_start(driver->session->tuning, &(QsGoal){QS_BUDGET(&qs_metric_sqnr, 100)});
   settle(driver);
   g_assert_true(driver->state->tuning.best->is_measured);
   assert_shows(driver, "profile_pane", "Nothing pays");

@@ -33,8 +33,7 @@ start_review(QsSession *session)
 static void
 start_tuning(QsSession *session)
 {
-  qs_tuning_run_start(session->tuning, &(QsGoal){QS_BUDGET(&qs_metric_sqnr, 60)},
-                      session->state.labelled);
+  qs_tuning_run_start(session->tuning, &(QsGoal){QS_BUDGET(&qs_metric_sqnr, 60)});
 }
 
 static void

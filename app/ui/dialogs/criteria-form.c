@@ -82,7 +82,9 @@ read_criteria(QsCriteriaForm *self, char **problem)
   QsCriteria budgets = {0}, others = {0};
 
   *problem = NULL;
-  for (const QsMetricRow *row = self->rows; row < self->rows + self->n_rows; row++) {
+  /* The first leads in charts, so the SQNR, which says least, goes last. */
+  for (guint i = 1; i <= self->n_rows; i++) {
+    const QsMetricRow *row = &self->rows[i % self->n_rows];
     double budget = NAN;
     if (!qs_metric_row_is_chosen(row))
       continue;

@@ -31,7 +31,7 @@ start_tuning(QsTuneForm *self)
   const QsGoal goal = {qs_criteria_form_apply(self->criteria_form),
                        gtk_drop_down_get_selected(self->objective_menu),
                        gtk_check_button_get_active(self->pins_check)};
-  qs_tuning_run_start(self->session->tuning, &goal, state->labelled);
+  qs_tuning_run_start(self->session->tuning, &goal);
 }
 
 static void

@@ -7,6 +7,7 @@
 #include "app/ui/results/score-rows.h"
 #include "app/ui/widgets/widgets.h"
 #include "app/view/format.h"
+#include "app/view/readings.h"
 #include "core/diagram/paint.h"
 
 #define BAR_HEIGHT 15
@@ -154,6 +155,7 @@ show_engine_note(QsProfilePane *self, const QsProfile *profile)
   g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
   g_autofree char *advice =
       qs_advise_on_engine(&profile->engine, profile->config->parsed_target.target);
+  g_autofree char *doubts = qs_format_doubts(qs_profile_score(profile));
 
   if (advice)
     g_strv_builder_add(builder, advice);
@@ -161,6 +163,8 @@ show_engine_note(QsProfilePane *self, const QsProfile *profile)
     g_strv_builder_add(builder, _("The runtime failed on the model; the findings say how."));
   if (profile->obstacle)
     g_strv_builder_add(builder, _("Only the engine can run this model, so no node has an SQNR."));
+  if (doubts)
+    g_strv_builder_add(builder, doubts);
   for (guint i = 0; i < profile->notes->len; i++)
     g_strv_builder_add(builder, profile->notes->pdata[i]);
 

@@ -15,20 +15,20 @@ static GtkWidget *
 add_row(GtkGrid *grid, const char *title, char *value, char *details)
 {
   GtkWidget *figure = qs_line_new(value, "strong numeric");
-  GtkWidget *rest = qs_paragraph_new(details, "dim");
+  GtkWidget *rest = qs_line_new(details, "dim");
   int row = 0;
 
   while (gtk_grid_get_child_at(grid, 0, row))
     row++;
   gtk_widget_set_hexpand(rest, TRUE);
+  gtk_widget_set_tooltip_text(rest, details);
+  gtk_label_set_ellipsize(GTK_LABEL(rest), PANGO_ELLIPSIZE_END);
   gtk_grid_attach(grid, qs_line_new(title, NULL), 0, row, 1, 1);
   gtk_grid_attach(grid, figure, 1, row, 1, 1);
   gtk_grid_attach(grid, rest, 2, row, 1, 1);
-  for (int column = 0; column < 2; column++) {
-    gtk_widget_set_valign(gtk_grid_get_child_at(grid, column, row), GTK_ALIGN_START);
+  for (int column = 0; column < 2; column++)
     gtk_label_set_ellipsize(GTK_LABEL(gtk_grid_get_child_at(grid, column, row)),
                             PANGO_ELLIPSIZE_NONE);
-  }
   g_free(value);
   g_free(details);
   return figure;
@@ -70,7 +70,6 @@ add_reading(GtkGrid *grid, const QsProfile *profile, const QsReading *reading)
                                budget));
   add_detail(details, qs_format_figures(reading));
   add_detail(details, describe_earlier(profile, reading->metric));
-  add_detail(details, reading->loss.doubt ? g_strdup(_(reading->loss.doubt)) : NULL);
 
   GtkWidget *value = add_row(grid, _(reading->metric->title), qs_format_reading(reading),
                              g_string_free(details, FALSE));

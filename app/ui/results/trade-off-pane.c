@@ -142,11 +142,12 @@ draw(QsChart *self, const QsTuningState *tuning)
   QsColor keeps = palette->precisions[QS_PRECISION_INT8], misses = palette->theme.dim_text;
   QsColor refused = palette->severities[QS_SEVERITY_ERROR];
   gboolean has_refusal = FALSE;
-  g_autofree char *budget = g_strdup_printf(_("Budget: %s"), _(get_charted(tuning)->metric->title));
+  g_autofree char *hint = g_strdup_printf(_("Height: %s. A click applies a candidate."),
+                                          _(get_charted(tuning)->metric->title));
 
   start_plot(self->plot, tuning);
   qs_plot_add_rule(self->plot, GTK_ORIENTATION_HORIZONTAL, get_charted(tuning)->budget,
-                   palette->severities[QS_SEVERITY_WARNING], budget);
+                   palette->severities[QS_SEVERITY_WARNING], _("budget"));
   for (guint i = 0; i < tuning->candidates->len; i++) {
     const QsCandidate *candidate = candidate_at(tuning, i);
     QsMarkShape shape = !candidate->keeps_budget    ? QS_MARK_RING
@@ -158,7 +159,7 @@ draw(QsChart *self, const QsTuningState *tuning)
     has_refusal |= candidate->refusal != NULL;
   }
   qs_box_clear(self->legend);
-  gtk_box_append(self->legend, qs_line_new(_("A click applies a candidate."), "dim tiny"));
+  gtk_box_append(self->legend, qs_line_new(hint, "dim tiny"));
   gtk_box_append(self->legend, qs_symbol_entry_new("◆", keeps, _("Best")));
   gtk_box_append(self->legend, qs_symbol_entry_new("●", keeps, _("Keeps the budget")));
   gtk_box_append(self->legend, qs_symbol_entry_new("○", misses, _("Misses it")));

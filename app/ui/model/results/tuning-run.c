@@ -64,18 +64,6 @@ qs_tuning_run_apply(QsTuningRun *self, const QsCandidate *candidate)
       qs_project_dup_tuned_config(&self->candidates.made_from, self->goal.keeps_pins, candidate));
 }
 
-typedef struct {
-  QsGoal goal;
-  QsSamples *samples;
-} Request;
-
-static void
-free_request(gpointer request)
-{
-  qs_samples_unref(((Request *)request)->samples);
-  g_free(request);
-}
-
 static void
 post_candidate(QsCandidate *candidate, gpointer job)
 {
@@ -85,15 +73,14 @@ post_candidate(QsCandidate *candidate, gpointer job)
 static gpointer
 tune(const QsTask *task, const QsJob *job, GError **error)
 {
-  const Request *request = task->request;
+  const QsGoal *goal = task->request;
   const QsTuneOptions options = {
-      .objective = request->goal.objective, .found = post_candidate, .user_data = (gpointer)job};
+      .objective = goal->objective, .found = post_candidate, .user_data = (gpointer)job};
   QsProject project = task->project;
 
-  project.samples = request->samples;
-  project.criteria = request->goal.criteria;
+  project.criteria = goal->criteria;
   project.max_samples = 0; /* the window's limit is for profiles */
-  return qs_project_tune(&project, options, request->goal.keeps_pins, job, error);
+  return qs_project_tune(&project, options, goal->keeps_pins, job, error);
 }
 
 static void
@@ -138,21 +125,19 @@ static const QsJobType tune_job = {
     .run = tune,
     .accept = accept_tuning,
     .free_result = (GDestroyNotify)qs_tune_result_free,
-    .free_request = free_request,
+    .free_request = g_free,
     .failure = N_("Cannot Tune the Model"),
     .activity = QS_ACTIVITY_TUNING,
     .accept_posted = accept_candidate,
 };
 
 void
-qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal, QsSamples *labelled)
+qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal)
 {
-  Request request = {*goal, qs_samples_ref(labelled ? labelled : self->context.project->samples)};
-
   self->goal = *goal;
   start_over(self);
   qs_notifier_hold(self->context.notifier);
-  qs_jobs_start(self->context.jobs, &tune_job, self, NULL, g_memdup2(&request, sizeof request));
+  qs_jobs_start(self->context.jobs, &tune_job, self, NULL, g_memdup2(goal, sizeof *goal));
   qs_notify(self->context.notifier, QS_CHANGE_TUNING | QS_CHANGE_FRESH);
   qs_notifier_release(self->context.notifier);
 }

@@ -11,7 +11,6 @@ void qs_tuning_run_free(QsTuningRun *self);
 void qs_tuning_run_follow(QsTuningRun *self, guint changes);
 void qs_tuning_run_describe(const QsTuningRun *self, QsState *state);
 
-/* An activity, which needs samples. If cancelled, it keeps the best that it has.
- * @labelled: (nullable): the document's samples with their labels */
-void qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal, QsSamples *labelled);
+/* An activity, which needs samples. If cancelled, it keeps the best that it has. */
+void qs_tuning_run_start(QsTuningRun *self, const QsGoal *goal);
 void qs_tuning_run_apply(QsTuningRun *self, const QsCandidate *candidate);
