@@ -136,7 +136,7 @@ test_boxes(Driver *driver, gconstpointer data)
   g_assert_true(mention(worst->expected, 1)->is_changed);
   g_assert_cmpstr(mention(worst->expected, 1)->name, ==, "<b>dog");
   assert_shows(driver, "sample_list", "Boxes: 1 lost, 0 new");
-  assert_shows(driver, "review_note", "changes on 1 of 2 samples");
+  assert_shows(driver, "profile_pane", "changes on 1 of 2 samples");
 
   /* In a letterbox, the labels move with the photo. */
   click_text(find_widget(driver->window, "profile_pane"), "Options");
@@ -144,7 +144,7 @@ test_boxes(Driver *driver, gconstpointer data)
   g_assert_false(gtk_widget_get_visible(find_widget(driver->window, "tokenizer")));
   gtk_drop_down_set_selected(find_widget(driver->window, "fit"), 3);
   settle(driver);
-  assert_shows(driver, "reading_label", "padded with 114");
+  assert_shows(driver, "samples_section", "padded with 114");
   worst = look(driver);
   g_assert_cmpmem(worst->picture->pixels, 3, "\x72\x72\x72", 3);
   g_assert_cmpfloat(mention(worst->label, 0)->box.top, ==, 0.25);

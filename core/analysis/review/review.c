@@ -314,6 +314,21 @@ describe_changes(const Reviewer *self)
                          count);
 }
 
+/* Returns: (transfer full) */
+static char *
+describe_pictures(const Reviewer *self)
+{
+  const QsCase *judged = &self->judge->judged;
+  g_autofree char *name =
+      judged->n_outputs > 0 ? qs_text_printable(qs_case_output(judged, 0)->name) : NULL;
+
+  if (self->review->kind == QS_ANSWER_BOXES && self->review->n_changed > 0)
+    return g_strdup(_("Red boxes are on one side only."));
+  return self->review->kind == QS_ANSWER_NUMBERS && name
+             ? g_strdup_printf(_("The answer is “%s”."), name)
+             : g_strdup("");
+}
+
 QsReview *
 qs_review(const QsModel *model, const QsConfig *config, const QsReviewOptions *options,
           const QsJob *job, GError **error)
@@ -334,7 +349,9 @@ qs_review(const QsModel *model, const QsConfig *config, const QsReviewOptions *o
     return NULL;
 
   g_autofree char *changes = describe_changes(&self);
+  g_autofree char *pictured = describe_pictures(&self);
+  g_autofree char *start = g_strchomp(g_strjoin(" ", changes, pictured, NULL));
   self.review->summary =
-      g_strjoin(" ", changes, self.are_seen ? _("The calibration has seen them all.") : NULL, NULL);
+      g_strjoin(" ", start, self.are_seen ? _("The calibration has seen them all.") : NULL, NULL);
   return g_steal_pointer(&self.review);
 }

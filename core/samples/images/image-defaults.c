@@ -141,6 +141,8 @@ qs_image_defaults_new(const QsImageModel *model, const QsSampleOptions *given, G
   qs_image_input_get_size(model->input, given, size);
   defaults->options = *given;
   defaults->is_detector = layouts != 0;
+  if (layouts != 0 && (layouts & (layouts - 1)) == 0)
+    defaults->layout = qs_box_layout_name(g_bit_nth_lsf(layouts, -1));
   if ((has(given, QS_SAMPLE_PREPROCESSOR) ||
        (!given->ignores_model && !has(given, QS_SAMPLE_PRESET))) &&
       !read_settings(defaults, model, size, error))

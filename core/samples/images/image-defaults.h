@@ -16,6 +16,7 @@ typedef struct {
   char *file;              /* (nullable): the preprocessor_config.json that had a say */
   char *reason;            /* (nullable): a sentence for the user */
   gboolean is_detector;
+  const char *layout; /* (nullable): of its boxes, if only one fits */
 } QsImageDefaults;
 
 /* Fails for settings that cannot be followed. Returns: (transfer full) */

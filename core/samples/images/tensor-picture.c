@@ -117,26 +117,10 @@ draw(const QsTensor *tensor, Range range, gboolean is_image, gboolean goes_up)
   return image;
 }
 
-QsImage *
-qs_picture_of_tensor(const QsTensor *tensor, const QsTensor *like)
+/* Each column reaches from 0 to the extremes of the numbers in it. */
+static QsImage *
+draw_bars(const QsTensor *tensor, Range all)
 {
-  gboolean is_image = tensor->shape.rank >= 4;
-
-  if (tensor->count == 0 || tensor->n_bytes == 0)
-    return NULL;
-  return draw(tensor, find_range(like, is_image ? INFINITY : SHOWN_DEVIATIONS), is_image, FALSE);
-}
-
-QsImage *
-qs_picture_of_spectrogram(const QsTensor *tensor)
-{
-  return draw(tensor, find_range(tensor, INFINITY), FALSE, TRUE);
-}
-
-QsImage *
-qs_picture_of_waveform(const QsTensor *tensor)
-{
-  Range all = find_range(tensor, INFINITY);
   double peak = fmax(fmax(-all.low, all.high), 1e-9);
   QsImage *image = qs_image_new(MAP_HEIGHT, MAP_WIDTH, N_COLOURS);
 
@@ -152,4 +136,29 @@ qs_picture_of_waveform(const QsTensor *tensor)
     }
   }
   return image;
+}
+
+QsImage *
+qs_picture_of_tensor(const QsTensor *tensor, const QsTensor *like)
+{
+  gboolean is_image = tensor->shape.rank >= 4;
+
+  if (tensor->count == 0 || tensor->n_bytes == 0)
+    return NULL;
+  if (!is_image && (tensor->shape.rank == 0 ||
+                    (gsize)tensor->shape.dims[tensor->shape.rank - 1] == tensor->count))
+    return draw_bars(tensor, find_range(like, INFINITY));
+  return draw(tensor, find_range(like, is_image ? INFINITY : SHOWN_DEVIATIONS), is_image, FALSE);
+}
+
+QsImage *
+qs_picture_of_spectrogram(const QsTensor *tensor)
+{
+  return draw(tensor, find_range(tensor, INFINITY), FALSE, TRUE);
+}
+
+QsImage *
+qs_picture_of_waveform(const QsTensor *tensor)
+{
+  return draw_bars(tensor, find_range(tensor, INFINITY));
 }

@@ -6,7 +6,8 @@
 
 #define QS_MAX_PICTURE_SIDE 640
 
-/* An image as it is, many channels by the strongest one, and else a map of the last two axes.
+/* An image as it is, many channels by the strongest one, a row as bars, and else a map of the last
+ * two axes.
  * @like: of the same shape, or the tensor itself; its numbers set the range of the colours.
  * Returns: (nullable): NULL without numbers */
 QsImage *qs_picture_of_tensor(const QsTensor *tensor, const QsTensor *like);

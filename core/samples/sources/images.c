@@ -70,7 +70,11 @@ plan(QsSamples *samples, const QsGraph *graph, Images *images, GError **error)
     return FALSE;
 
   g_autofree char *steps = qs_image_recipe_describe(&images->recipe);
-  samples->reading = g_strjoin(" ", steps, defaults->reason, NULL);
+  g_autofree char *whole = g_strjoin(" ", steps, defaults->reason, NULL);
+  g_autofree char *layout =
+      defaults->layout ? g_strdup_printf(_("The outputs fit the layout “%s”."), defaults->layout)
+                       : NULL;
+  samples->reading = g_strjoin(" ", whole, layout, NULL);
   samples->n_classes = defaults->is_detector ? 0 : samples->n_classes;
   /* So a calibration records all that had a say. */
   samples->options = defaults->options;
