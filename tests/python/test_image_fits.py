@@ -168,6 +168,8 @@ CUBIC_CROP = resize(PHOTO, 36, 56, Image.BICUBIC)[2:34, 12:44]
         ),
         (FREE, {"size": 36, "crop_size": 32, "do_center_crop": True}, IMAGENET_32),
         (FREE, {"size": {"shortest_edge": 40, "longest_edge": 48}}, resize(PHOTO, 31, 48)),
+        # Of 3 spare rows, `transformers` drops 1 at the top, and torchvision 2.
+        (FREE, {"size": 35, "crop_size": 32}, resize(PHOTO, 35, 54)[1:33, 11:43]),
         (FREE, {"size": 32, "do_resize": False}, np.array(PHOTO)),
     ],
 )

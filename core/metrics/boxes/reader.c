@@ -83,8 +83,8 @@ static void
 leave_cell(const QsBoxReader *reader, gint64 index, double numbers[4])
 {
   for (const int *stride = reader->layout.strides; *stride; stride++) {
-    gint64 across = (reader->input[0] + *stride - 1) / *stride;
-    gint64 n_cells = across * ((reader->input[1] + *stride - 1) / *stride);
+    gint64 across = reader->input[0] / *stride;
+    gint64 n_cells = across * (reader->input[1] / *stride);
     if (index >= n_cells) {
       index -= n_cells;
       continue;

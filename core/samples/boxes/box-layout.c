@@ -157,9 +157,12 @@ find_grids(const QsDetector *detector, gint64 n_boxes, int per_cell)
     return NULL;
   for (gsize i = 0; i < G_N_ELEMENTS(grids); i++) {
     gint64 n_cells = 0;
-    for (const int *stride = grids[i]; *stride; stride++)
-      n_cells += ((size[0] + *stride - 1) / *stride) * ((size[1] + *stride - 1) / *stride);
-    if (n_cells * per_cell == n_boxes)
+    gboolean tiles = TRUE;
+    for (const int *stride = grids[i]; *stride; stride++) {
+      tiles &= size[0] % *stride == 0 && size[1] % *stride == 0;
+      n_cells += (size[0] / *stride) * (size[1] / *stride);
+    }
+    if (tiles && n_cells * per_cell == n_boxes)
       return grids[i];
   }
   return NULL;

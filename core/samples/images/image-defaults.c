@@ -63,6 +63,7 @@ read_settings(QsImageDefaults *defaults, const QsImageModel *model, const gint64
     return FALSE;
   }
   defaults->reason = g_strdup_printf(_("That follows “%s”."), path);
+  suggest(&defaults->options, QS_SAMPLE_PREPROCESSOR, path);
   defaults->file = g_steal_pointer(&path);
   return TRUE;
 }

@@ -188,6 +188,7 @@ plan_sizes(QsImageRecipe *recipe, const Preset *preset, const QsSampleOptions *o
     if (sides[i] > 0 && recipe->crop[i] != sides[i])
       return FALSE;
   }
+  recipe->crop_rounds_down = *options->text[QS_SAMPLE_PREPROCESSOR] != '\0';
   if (n_resize == 1)
     recipe->shorter_side = (int)resize[0];
   else if (n_resize == 0 && preset->crop_share > 0 && recipe->crop[0] == recipe->crop[1])
@@ -273,7 +274,8 @@ qs_image_recipes_equal(const QsImageRecipe *a, const QsImageRecipe *b)
          a->is_top_left == b->is_top_left && a->shorter_side == b->shorter_side &&
          a->longer_side == b->longer_side &&
          memcmp(a->resized, b->resized, sizeof a->resized) == 0 &&
-         memcmp(a->crop, b->crop, sizeof a->crop) == 0 && a->white == b->white;
+         memcmp(a->crop, b->crop, sizeof a->crop) == 0 && a->white == b->white &&
+         a->crop_rounds_down == b->crop_rounds_down;
 }
 
 static void
@@ -393,7 +395,7 @@ follow_shorter_side(const QsImageRecipe *recipe, const gint64 sides[2], int axis
   return MAX(1, (gint64)nearbyint((double)(sides[axis] * recipe->longer_side) / (double)longer));
 }
 
-/* A crop's sizes round as torchvision's Resize and CenterCrop do. */
+/* Before a crop, the sizes round as in torchvision's Resize. */
 static QsImageSpan
 find_span(const QsImageRecipe *recipe, const gint64 sides[2], int axis)
 {
@@ -412,7 +414,8 @@ find_span(const QsImageRecipe *recipe, const gint64 sides[2], int axis)
   else if (crop[tight] > 0)
     span.resized = MAX(1, sides[axis] * crop[tight] / sides[tight]);
   span.count = crop[axis] > 0 ? crop[axis] : (int)MIN(span.resized, G_MAXINT);
-  span.first = (gint64)nearbyint((double)(span.resized - span.count) / 2);
+  span.first = (gint64)(recipe->crop_rounds_down ? floor : nearbyint)(
+      (double)(span.resized - span.count) / 2);
   return span;
 }
 

@@ -24,10 +24,11 @@ typedef struct {
   QsFit fit;
   gboolean is_top_left; /* in a letterbox; else it is centred */
   /* Sizes are height and width. With neither of the first two, an image just covers the crop. */
-  int shorter_side; /* or 0 */
-  int longer_side;  /* the most that @shorter_side may make of it, or 0 */
-  int resized[2];   /* or 0 */
-  int crop[2];      /* the result; 0 keeps all of that side */
+  int shorter_side;          /* or 0 */
+  int longer_side;           /* the most that @shorter_side may make of it, or 0 */
+  int resized[2];            /* or 0 */
+  int crop[2];               /* the result; 0 keeps all of that side */
+  gboolean crop_rounds_down; /* as Hugging Face's does; torchvision's rounds half to even */
   double white;
   double mean[QS_MAX_CHANNELS]; /* in the order of the input's channels, as is @std */
   double std[QS_MAX_CHANNELS];
