@@ -1,6 +1,5 @@
 kernel_deps = [
   dependency('libcpuinfo'),
-  cc.find_library('pthreadpool', has_headers: 'pthreadpool.h'),
   dependency('threads'),
   m_dep,
 ]
@@ -60,6 +59,7 @@ kernels_lib = static_library(
     'gemm.c',
     'pack.c',
     'parallel.c',
+    'pool.c',
     'peak.c',
     'plain.c',
     'winograd.c',

@@ -2,7 +2,6 @@
 
 #include "core/kernels/kernels.h"
 
-#include <pthreadpool.h>
 #include <stdatomic.h>
 
 /* Each worker starts on a share of its own, which keeps its data in its caches from one step to the
@@ -25,24 +24,6 @@ typedef struct {
   size_t n_shares;
   Share shares[MAX_SHARES];
 } Queue;
-
-QsThreads *
-qs_threads_new(size_t count)
-{
-  return count > 1 ? pthreadpool_create(count) : NULL;
-}
-
-void
-qs_threads_free(QsThreads *threads)
-{
-  pthreadpool_destroy(threads);
-}
-
-size_t
-qs_threads_count(QsThreads *threads)
-{
-  return pthreadpool_get_threads_count(threads);
-}
 
 static void
 drain(void *data, size_t worker)
@@ -77,5 +58,5 @@ qs_threads_run(QsThreads *threads, size_t count, size_t grain, QsWorkFunc *work,
     atomic_init(&queue.shares[i].next, n_grains * i / n_shares * grain);
     queue.shares[i].end = qs_size_min(n_grains * (i + 1) / n_shares * grain, count);
   }
-  pthreadpool_parallelize_1d(threads, drain, &queue, n_workers, 0);
+  qs_threads_share(threads, drain, &queue);
 }

@@ -1,14 +1,7 @@
 /* Splits a range of work between threads. Every function takes NULL as a pool of one thread. */
 #pragma once
 
-#include <stddef.h>
-
-typedef struct pthreadpool QsThreads;
-
-/* Returns NULL for one thread, and when no more can be started. */
-QsThreads *qs_threads_new(size_t count);
-void qs_threads_free(QsThreads *threads);
-size_t qs_threads_count(QsThreads *threads);
+#include "core/kernels/pool.h"
 
 /* No two calls at one time have the same @worker, which is below qs_threads_count(). */
 typedef void QsWorkFunc(void *context, size_t begin, size_t end, size_t worker);

@@ -30,7 +30,7 @@ kernel_fixture = static_library(
   dependencies: [kernels_dep, graph_dep],
 )
 
-foreach name : ['exact', 'floats', 'gemm', 'nbits']
+foreach name : ['exact', 'floats', 'gemm', 'nbits', 'pool']
   exe = executable(
     'test-' + name,
     'test-' + name + '.c',

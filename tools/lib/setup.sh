@@ -13,7 +13,7 @@ QS_NETRON_VENV=$QS_CACHE/netron-venv
 QS_CLI_PACKAGES=(build-essential meson ninja-build pkg-config gettext libprotobuf-c-dev
   protobuf-c-compiler libyaml-dev libjson-glib-dev libcsv-dev libarchive-dev libgdk-pixbuf-2.0-dev
   libtiff-dev libwebp-dev libsndfile1-dev libsoxr-dev
-  libpango1.0-dev libcpuinfo-dev libpthreadpool-dev)
+  libpango1.0-dev libcpuinfo-dev)
 
 # ONNX Runtime uploads usage data unless this is set before it is loaded.
 export ORT_DISABLE_TELEMETRY=1
