@@ -5,6 +5,10 @@
 #include "core/graph/precision.h"
 #include "core/quantize/numerics/blocks.h"
 
+/* Of a MatMulNBits: ONNX Runtime then rounds the input to 8 bits in blocks, and multiplies
+ * integers. */
+#define QS_FASTEST_ACCURACY_LEVEL 4
+
 /* Whether @node is a product with a plain matrix, as its second operand. */
 gboolean qs_node_multiplies_by_matrix(const QsNode *node);
 

@@ -5,6 +5,7 @@
 #include "core/config/rule-index.h"
 #include "core/passes/common/common.h"
 #include "core/passes/opset.h"
+#include "core/quantize/fused-layer.h"
 #include "core/quantize/tables.h"
 
 #include <glib/gi18n-lib.h>
@@ -148,13 +149,22 @@ choose_for_vocabulary(const QsQuantizer *quantizer, const QsNode *node, QsPrecis
 {
   const QsNode *layer = qs_quantizer_find_tied_layer(quantizer, node);
 
-  if (!qs_precision_is_weights_only(asked) && qs_config_is_of_version_1(quantizer->config))
-    return asked;
   if (layer && qs_quantizer_decision(quantizer, layer).wanted != QS_PRECISION_KEEP)
     asked = qs_quantizer_decision(quantizer, layer).wanted;
   return qs_precision_is_quantized(asked) && !qs_precision_is_weights_only(asked)
              ? QS_PRECISION_WEIGHTS8
              : asked;
+}
+
+/* Some nodes can be quantized in only one way. */
+static QsPrecision
+adapt_default(const QsQuantizer *quantizer, const QsNode *node, QsPrecision asked)
+{
+  if (!qs_precision_is_weights_only(asked) && qs_config_is_of_version_1(quantizer->config))
+    return asked;
+  if (qs_node_reads_vocabulary(node))
+    return choose_for_vocabulary(quantizer, node, asked);
+  return qs_node_is_fused_layer(node) ? QS_PRECISION_DYNAMIC : asked;
 }
 
 /* @feeders: (nullable): not yet known while the layers are decided */
@@ -166,9 +176,8 @@ decide(QsQuantizer *quantizer, const QsNode *node, const guint8 *depends, const 
   QsChosenBy by;
   QsPrecision asked = qs_quantizer_asked(quantizer, node, &by);
 
-  if (by == QS_CHOSEN_BY_DEFAULT && qs_precision_is_quantized(asked) &&
-      qs_node_reads_vocabulary(node))
-    asked = choose_for_vocabulary(quantizer, node, asked);
+  if (by == QS_CHOSEN_BY_DEFAULT && qs_precision_is_quantized(asked))
+    asked = adapt_default(quantizer, node, asked);
 
   const QsPrecisionMethod *method = qs_precision_method(asked);
   if (!depends[qs_node_output(node, 0)->handle] && by != QS_CHOSEN_BY_NAME)
@@ -273,11 +282,14 @@ static void
 uncover_weights(const QsQuantizer *quantizer, const guint8 *depends)
 {
   QS_FOR_EACH_NODE (node, quantizer->configured->graph) {
-    QsPrecision asked = qs_node_is_float_layer(node) && is_to_decide(quantizer, node)
+    gboolean is_layer =
+        qs_node_is_float_layer(node) ||
+        (qs_node_is_fused_layer(node) && !qs_config_is_of_version_1(quantizer->config));
+    QsPrecision asked = is_layer && is_to_decide(quantizer, node)
                             ? qs_quantizer_asked(quantizer, node, NULL)
                             : QS_PRECISION_KEEP;
     if (!qs_precision_is_quantized(asked) || asked == quantizer->decisions[node->handle].in_file ||
-        !depends[qs_node_output(node, 0)->handle])
+        !qs_node_output(node, 0) || !depends[qs_node_output(node, 0)->handle])
       continue;
 
     const QsNode *add = qs_only_consumer_if(qs_node_output(node, 0), "Add");

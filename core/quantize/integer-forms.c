@@ -15,8 +15,9 @@ typedef struct {
   QsValue *second;   /* the second operand: an activation, or else the weights' integers */
   QsTensor *weights; /* (nullable), owned; only with @second */
   float step;
-  QsValue *bias; /* (nullable) */
-  QsNode *last;  /* (nullable): the node behind it whose result is the float product */
+  QsValue *bias;      /* (nullable) */
+  QsValue *conv_bias; /* (nullable) */
+  QsNode *last;       /* (nullable): the node behind it whose result is the float product */
 } Product;
 
 /* The DynamicQuantizeLinear that makes @value (nullable). Returns: (nullable) */
@@ -41,12 +42,33 @@ read_second_operand(Product *product, const QsNode *node, const QsValue *scale,
     product->second = integers;
 }
 
+/* Old quantizers divide a bias by the scales in each run, and add it to the integer sums.
+ * Returns: (nullable): the bias that @add adds to the sums of @conv */
+static QsValue *
+find_divided_bias(const QsNode *conv, const QsNode *add)
+{
+  static const char *const steps[] = {"Reshape", "Cast", "Floor", "Div"};
+  QsValue *value = add ? qs_other_input(add, qs_node_output(conv, 0)) : NULL;
+
+  for (guint i = 0; value && i < G_N_ELEMENTS(steps); i++)
+    value = qs_node_is(value->producer, steps[i]) ? qs_node_input(value->producer, 0) : NULL;
+
+  const QsTensor *bias = qs_value_data(value), *weights = qs_value_data(qs_node_input(conv, 1));
+  return bias && weights && qs_shape_equal(&bias->shape, &QS_SHAPE(weights->shape.dims[0])) ? value
+                                                                                            : NULL;
+}
+
 /* The integer sums go through a Cast, and a Mul by the product of the two scales. */
 static void
 read_scaled_sums(const QsQuantizer *quantizer, Product *product, const QsNode *node,
                  const QsNode *q)
 {
-  const QsNode *cast = qs_only_consumer_if(qs_node_output(node, 0), "Cast");
+  const QsNode *add = qs_only_consumer_if(qs_node_output(node, 0), "Add");
+
+  product->conv_bias = qs_node_is(node, "ConvInteger") ? find_divided_bias(node, add) : NULL;
+
+  const QsNode *cast =
+      qs_only_consumer_if(qs_node_output(product->conv_bias ? add : node, 0), "Cast");
   QsNode *mul = cast ? qs_only_consumer_if(qs_node_output(cast, 0), "Mul") : NULL;
   const QsNode *scales = mul ? qs_other_input(mul, qs_node_output(cast, 0))->producer : NULL;
 
@@ -91,10 +113,12 @@ make_float_product(QsNode *node, const Product *product, QsValue *second)
   while (!convolves && node->attrs->len > 0)
     qs_node_remove_attr(node, ((QsAttr *)node->attrs->pdata[0])->name);
   qs_node_set_op(node, QS_DOMAIN_ONNX, convolves ? "Conv" : "MatMul");
-  qs_node_set_inputs(node, (QsValue *[]){product->input, second}, 2);
+  qs_node_set_inputs(node, (QsValue *[]){product->input, second, product->conv_bias},
+                     product->conv_bias ? 3 : 2);
   if (product->last) {
-    QsNode *cast = qs_value_only_consumer(qs_node_output(node, 0));
-    qs_absorb(node, cast);
+    if (product->conv_bias)
+      qs_absorb(node, qs_value_only_consumer(qs_node_output(node, 0)));
+    qs_absorb(node, qs_value_only_consumer(qs_node_output(node, 0)));
     qs_absorb(node, product->last);
   }
   if (product->bias) {

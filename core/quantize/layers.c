@@ -39,6 +39,35 @@ qs_find_layer_bias(const QsQuantizer *quantizer, const QsNode *layer)
              : NULL;
 }
 
+const QsNode *
+qs_quantize_at_run_time(const QsNode *layer, QsValue *value)
+{
+  QsNode *q = NULL;
+
+  for (guint i = 0; !q && i < value->uses->len; i++) {
+    QsNode *reader = qs_value_use(value, i).node;
+    if (qs_node_is(reader, "DynamicQuantizeLinear") && qs_node_output(reader, 1) &&
+        qs_node_output(reader, 2))
+      q = reader;
+  }
+  if (!q) {
+    q = qs_add_op(layer, "DynamicQuantizeLinear", (QsValue *[]){value, NULL},
+                  qs_graph_add_unique_value(layer->graph, value->name, "_quantized"));
+    qs_node_set_output(q, 1, qs_graph_add_unique_value(layer->graph, value->name, "_scale"));
+    qs_node_set_output(q, 2, qs_graph_add_unique_value(layer->graph, value->name, "_zero_point"));
+    qs_node_infer(q, NULL);
+  }
+  return q;
+}
+
+void
+qs_node_set_microsoft_op(QsNode *node, const char *op)
+{
+  if (qs_graph_opset(node->graph, QS_DOMAIN_MICROSOFT) <= 0)
+    qs_graph_set_opset(node->graph, QS_DOMAIN_MICROSOFT, 1);
+  qs_node_set_op(node, QS_DOMAIN_MICROSOFT, op);
+}
+
 void
 qs_split_off_bias(QsNode *gemm, QsValue *bias, float beta)
 {

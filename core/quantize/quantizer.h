@@ -149,6 +149,9 @@ enum {
 
 /* The bias that is one constant for each output channel, or one for all. Returns: (nullable) */
 QsValue *qs_find_layer_bias(const QsQuantizer *quantizer, const QsNode *layer);
+/* Returns: (transfer none): the DynamicQuantizeLinear of @value, which is added if need be */
+const QsNode *qs_quantize_at_run_time(const QsNode *layer, QsValue *value);
+void qs_node_set_microsoft_op(QsNode *node, const char *op);
 /* Gives the bias of @gemm, times @beta, to an Add of its own. */
 void qs_split_off_bias(QsNode *gemm, QsValue *bias, float beta);
 /* A dynamic layer's weights come as a plain matrix. Returns: (transfer full): of QsTensor */

@@ -66,6 +66,14 @@ def test_weights_are_rounded_at_least_as_well_as_by_the_peer(cli, size):
     assert exported.stat().st_size < 256 * 64 * (0.5 + 4.5 / size) + 600
 
 
+@pytest.mark.parametrize("precision", ["int4", "int8-weights"])
+@pytest.mark.parametrize("n_rows", [1, 3, 14])
+def test_our_kernels_lose_as_much_to_an_outlier_as_the_peer(cli, precision, n_rows):
+    exported = cli.export(product(cli, normal(75, 20)), "--default", precision)
+    feeds = {"x": normal(n_rows, 75, seed=1) * np.r_[300, np.ones(74)].astype(np.float32)}
+    assert peer.sqnr(cli.run_sample(exported, feeds)["y"], peer.run(exported, feeds)["y"]) > 90
+
+
 def test_blocks_of_zeros_and_of_one_sign(cli):
     weights = np.abs(normal(96, 8)) * np.repeat([[0], [1], [-1e-30]], 32, axis=0)
     model = product(cli, weights.astype(np.float32))

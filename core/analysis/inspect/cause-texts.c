@@ -223,6 +223,16 @@ static const struct {
         {"dynamic-convolution", QS_SEVERITY_WARNING, N_("Dynamically quantized convolution"),
          N_("“{tensor}” is measured and quantized in every run, for a ConvInteger. That is often "
             "slower than float. Quantize convolutions statically, with calibrated ranges.")},
+    [QS_CAUSE_DYNAMIC_BATCH] =
+        {"dynamic-batch-scale", QS_SEVERITY_NOTE, N_("A batch shares one dynamic scale"),
+         N_("Dynamic INT8 finds one scale for all of “{tensor}”, and of each such tensor after it. "
+            "So a sample’s result depends on the others in its batch, and on its padding. Where "
+            "results must repeat, run one sample at a time, or use int8 or int8-weights.")},
+    [QS_CAUSE_ACCURACY_LEVEL] =
+        {"nbits-accuracy-level", QS_SEVERITY_WARNING, N_("MatMulNBits multiplies in float"),
+         N_("Without accuracy_level 4, ONNX Runtime turns “{tensor}” back into floats in each run, "
+            "which makes a decoder’s step much slower. At that level it rounds the input to 8 bits "
+            "in blocks, which costs little beside weights of so few bits.")},
     [QS_CAUSE_CONCAT_RANGES] =
         {"concat-ranges", QS_SEVERITY_WARNING, N_("Concat erases a small input"),
          N_("“{tensor}” joins inputs of very different size under one scale, and the smallest "

@@ -22,6 +22,7 @@ static const struct {
     {"int8-zero-point", {"zero-point", "uint8"}},
     {"mask-in-scale", {"float"}},
     {"mixed-signedness", {"uint8"}},
+    {"nbits-accuracy-level", {"accuracy-level"}},
     {"output-dtype-breaks-load", {"zero-point", "uint8"}},
     {"pool-edge", {"shield"}},
     {"quantization-parameters", {"zero-point"}},

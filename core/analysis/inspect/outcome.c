@@ -3,6 +3,7 @@
 #include "core/analysis/common/configured-model.h"
 #include "core/analysis/inspect/half-checks.h"
 #include "core/graph/ops.h"
+#include "core/quantize/fused-layer.h"
 
 QsLayerCounts
 qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
@@ -12,7 +13,7 @@ qs_count_layers(const QsGraph *source, const QsPrecision *precisions)
   QS_FOR_EACH_NODE (node, source) {
     QsPrecision precision = precisions[node->handle];
     layers.counts[precision == QS_PRECISION_KEEP ? QS_PRECISION_FP32 : precision] +=
-        qs_node_is_layer(node);
+        qs_node_is_layer(node) || qs_node_is_fused_layer(node);
   }
   return layers;
 }

@@ -69,6 +69,8 @@ check_node(const QsGraph *source, const QsNode *node, GPtrArray *findings)
                     findings);
   if (qs_node_takes_precision(node) && qs_node_is_layer(node))
     check_layer(source, node, findings);
+  if (qs_nbits_multiplies_floats(node))
+    qs_cause_report(QS_CAUSE_ACCURACY_LEVEL, source, node, qs_node_input(node, 1), findings);
   if (qs_node_is(node, "Softmax"))
     check_softmax(source, node, findings);
   if (qs_node_is(node, "ConvInteger") && input &&
@@ -77,12 +79,29 @@ check_node(const QsGraph *source, const QsNode *node, GPtrArray *findings)
                     findings);
 }
 
+/* The first such node stands for all. */
+static void
+check_batch(const QsGraph *source, const QsGraph *configured, GPtrArray *findings)
+{
+  g_autoptr(GPtrArray) feeds = qs_graph_list_feeds(source);
+  const QsShape *shape = feeds->len > 0 ? &((const QsValue *)feeds->pdata[0])->type.shape : NULL;
+
+  if (!shape || shape->rank < 2 || shape->dims[0] >= 0)
+    return;
+  QS_FOR_EACH_NODE (node, configured)
+    if (qs_node_is(node, "DynamicQuantizeLinear") && qs_node_input(node, 0)) {
+      qs_cause_report(QS_CAUSE_DYNAMIC_BATCH, source, node, qs_node_input(node, 0), findings);
+      return;
+    }
+}
+
 void
 qs_find_pitfalls(const QsGraph *source, const QsGraph *configured, const QsGraph *fused,
                  GPtrArray *findings)
 {
   QS_FOR_EACH_NODE (node, configured)
     check_node(source, node, findings);
+  check_batch(source, configured, findings);
   /* With static shapes, the target folds the Shape away. */
   QS_FOR_EACH_NODE (node, fused)
     if (qs_node_is_dq(node) && qs_only_consumer_if(qs_node_output(node, 0), "Shape"))

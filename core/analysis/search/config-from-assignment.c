@@ -178,7 +178,7 @@ list_patterns(Phrasing *phrasing, const guint8 *assignment)
   QS_FOR_EACH_NODE (node, space->model->graph) {
     QsChosenBy by;
     qs_config_resolve(space->pins, node, &by);
-    if (by == QS_CHOSEN_BY_DEFAULT && qs_node_takes_precision(node))
+    if (by == QS_CHOSEN_BY_DEFAULT && qs_node_is_tunable(node))
       g_ptr_array_add(phrasing->free_nodes, node);
   }
   for (guint i = 0; i < space->n_groups; i++) {

@@ -4,6 +4,7 @@
 #include "core/analysis/search/graph-diff.h"
 #include "core/graph/body.h"
 #include "core/passes/query.h"
+#include "core/quantize/fused-layer.h"
 #include "core/quantize/tables.h"
 
 #include <math.h>
@@ -32,7 +33,9 @@ count_weight_bytes(const Listing *listing, const QsNode *node)
 
   for (guint i = 0; i < node->inputs->len; i++) {
     QsValue *input = qs_node_input(node, i);
-    if (input && qs_node_input_has_main_type(node, i) && !listing->varies[input->handle])
+    gboolean is_operand =
+        qs_node_input_has_main_type(node, i) || (i == 1 && qs_node_is_integer_form(node));
+    if (input && is_operand && !listing->varies[input->handle])
       n_bytes += (guint64)MAX(qs_shape_count(&input->type.shape), 0) * sizeof(float);
   }
   return n_bytes;
@@ -63,17 +66,18 @@ find_partner(const Listing *listing, const QsNode *node)
   return by == QS_CHOSEN_BY_DEFAULT ? next : NULL;
 }
 
-/* One that shares its numbers with a layer goes with that layer. */
+/* A table, or a layer inside a larger operator, which the default gives @implied. */
 static void
-add_vocabulary(Listing *listing, const QsNode *node)
+add_special(Listing *listing, const QsNode *node, QsPrecision implied)
 {
-  QsSearchGroup group = {node, .choices = BIT(QS_PRECISION_FP32) | BIT(QS_PRECISION_WEIGHTS8),
-                         .implied = QS_PRECISION_WEIGHTS8, .kind = describe_kind(node)};
+  QsSearchGroup group = {node, .choices = BIT(QS_PRECISION_FP32) | BIT(implied), .implied = implied,
+                         .kind = describe_kind(node)};
 
   if (listing->space->objective == QS_MINIMIZE_SIZE)
     group.choices |=
         listing->choices[node->handle] & (BIT(QS_PRECISION_FP16) | BIT(QS_PRECISION_INT4));
-  if (!qs_find_tied_layer(node))
+  /* A table that shares its numbers with a layer goes with that layer. */
+  if (!qs_node_reads_table(node) || !qs_find_tied_layer(node))
     g_array_append_val(listing->groups, group);
 }
 
@@ -105,6 +109,8 @@ add_node(Listing *listing, const QsNode *node)
                          BIT(QS_PRECISION_FP32) | listing->choices[node->handle],
                          is_int8 && n_bytes > 0 ? QS_PRECISION_INT8 : QS_PRECISION_KEEP,
                          describe_kind(node)};
+  if (qs_node_is_integer_form(node))
+    group.choices |= BIT(qs_node_apparent_precision(node));
   /* Our FP16 computes in FP32, so it is never measured as faster. */
   if (!for_size || n_bytes == 0)
     group.choices &= ~BIT(QS_PRECISION_FP16);
@@ -145,15 +151,16 @@ list_groups(QsSearchSpace *space, const QsConfigured *by_default)
                      choices};
 
   QS_FOR_EACH_NODE (node, space->model->graph) {
+    QsPrecision implied = by_default->precisions[node->handle];
     QsChosenBy by;
-    if (!qs_node_takes_precision(node) || !varies[qs_node_output(node, 0)->handle])
+    if (!qs_node_is_tunable(node) || !varies[qs_node_output(node, 0)->handle])
       continue;
     qs_config_resolve(space->pins, node, &by);
     if (by != QS_CHOSEN_BY_DEFAULT)
       g_ptr_array_add(space->pinned, node);
-    else if (by_default->precisions[node->handle] == QS_PRECISION_WEIGHTS8 &&
-             qs_node_reads_table(node))
-      add_vocabulary(&listing, node);
+    else if ((implied == QS_PRECISION_WEIGHTS8 && qs_node_reads_table(node)) ||
+             (implied == QS_PRECISION_DYNAMIC && qs_node_is_fused_layer(node)))
+      add_special(&listing, node, implied);
     else if (qs_node_find_head(node) == node)
       add_node(&listing, node);
   }
@@ -277,7 +284,8 @@ choose_uniformly(const QsSearchGroup *group, QsPrecision precision)
 
   if (is_integer && group->follows)
     return QS_PRECISION_KEEP;
-  if (is_integer && qs_precision_is_weights_only(group->implied))
+  if (is_integer && qs_precision_is_quantized(group->implied) &&
+      group->implied != QS_PRECISION_INT8)
     return group->implied;
   if (qs_search_group_offers(group, precision) &&
       (!is_integer || (precision != QS_PRECISION_INT8 && group->implied == QS_PRECISION_INT8)))

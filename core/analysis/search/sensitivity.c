@@ -62,8 +62,7 @@ sensitivity_new(QsModel *model, const QsTargetChoice *target, const QsSensitivit
 static gboolean
 is_lowered(const QsConfigured *configured, const QsNode *node)
 {
-  return qs_node_takes_precision(node) &&
-         qs_precision_is_lossy(configured->precisions[node->handle]);
+  return qs_node_is_tunable(node) && qs_precision_is_lossy(configured->precisions[node->handle]);
 }
 
 static gboolean

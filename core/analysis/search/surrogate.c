@@ -14,9 +14,9 @@
 #define COST_OF_A_LINE 2e-4
 #define SHARE_TRIED_LATER 0.33
 #define MOST_FITTED 2.0
-/* For each weight in a block; and the share of noise that only INT4 is spared, as a factor. */
-#define BITS_OF_SCALES 1.2
-#define GAIN_OF_FEEDBACK 2.0
+/* With the scales; and the noise of 11 bits as a share of that of 4. */
+#define BITS_OF_INT4 5.1
+#define NOISE_OF_HALVES (1.0 / (1 << 14))
 
 /* Raising one group of a chain gains little until its neighbours follow, which traps a greedy
  * search; so this one anneals. Temperatures are shares of an average group's cost. */
@@ -174,28 +174,21 @@ is_tried_later(const Entry *entry, QsPrecision precision)
   return precision == QS_PRECISION_DYNAMIC && entry->cheapest == QS_PRECISION_INT8;
 }
 
-/* These too round only the weights, so their effect follows from that of INT4. */
+/* Beside 4 bits, FP16 is as good as exact, and saves half of the bytes. */
 static gboolean
 is_inferred(const Entry *entry, QsPrecision precision)
 {
-  return entry->cheapest == QS_PRECISION_INT4 &&
-         (precision == QS_PRECISION_WEIGHTS8 || precision == QS_PRECISION_FP16);
+  return entry->cheapest == QS_PRECISION_INT4 && precision == QS_PRECISION_FP16;
 }
 
-/* Each further bit halves the error, and takes its share of the bytes that INT4 saved. */
 static void
 infer_effects(Entry *entry)
 {
   Effect known = entry->alone[QS_PRECISION_INT4];
 
-  QS_FOR_EACH_PRECISION (precision) {
-    double bits = qs_dtype_bits(qs_precision_info(precision)->weights);
-    double overhead = qs_precision_is_quantized(precision) ? BITS_OF_SCALES : 0;
-    if (is_inferred(entry, precision))
-      entry->alone[precision] =
-          (Effect){known.noise * GAIN_OF_FEEDBACK * pow(4, 4 - bits),
-                   known.cost * (32 - bits - overhead) / (32 - 4 - BITS_OF_SCALES)};
-  }
+  if (is_inferred(entry, QS_PRECISION_FP16))
+    entry->alone[QS_PRECISION_FP16] =
+        (Effect){known.noise * NOISE_OF_HALVES, known.cost * 16 / (32 - BITS_OF_INT4)};
 }
 
 static gboolean

@@ -23,7 +23,7 @@ gboolean
 qs_graph_has_integers(const QsGraph *graph)
 {
   QS_FOR_EACH_NODE (node, graph)
-    if (qs_node_is_dq(node) || qs_node_has_flag(node, QS_OP_INTEGER))
+    if (qs_node_is_dq(node) || qs_node_is_integer_form(node))
       return TRUE;
   return FALSE;
 }
@@ -101,6 +101,15 @@ qs_node_find_head(const QsNode *node)
   while (find_finished(node))
     node = find_finished(node);
   return node;
+}
+
+gboolean
+qs_node_is_tunable(const QsNode *node)
+{
+  return qs_node_takes_precision(node) ||
+         (qs_node_is_integer_form(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES) &&
+          qs_value_is_weight(qs_node_input(node, 1)) &&
+          !qs_precision_needs_ranges(qs_node_apparent_precision(node)));
 }
 
 const char *

@@ -37,5 +37,7 @@ const char *qs_explain_lack_of_choices(const QsGraph *graph);
 
 /* @config with FP32 in place of each of its precisions. Returns: (transfer full) */
 QsConfig *qs_config_dup_all_float(const QsConfig *config);
+/* Whether it takes a precision, or is a product that a file has in dynamic INT8 or in blocks. */
+gboolean qs_node_is_tunable(const QsNode *node);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsVariant, qs_variant_free)

@@ -3,6 +3,8 @@
 #include "core/quantize/precisions/method.h"
 
 #include "core/passes/common/casts.h"
+#include "core/quantize/fused-layer.h"
+#include "core/quantize/precisions/fused-layers.h"
 
 #include <glib/gi18n-lib.h>
 
@@ -13,21 +15,8 @@ typedef struct {
 static Operand
 quantize_at_run_time(const QsNode *layer, QsValue *value)
 {
-  QsNode *q = NULL;
+  const QsNode *q = qs_quantize_at_run_time(layer, value);
 
-  for (guint i = 0; !q && i < value->uses->len; i++) {
-    QsNode *reader = qs_value_use(value, i).node;
-    if (qs_node_is(reader, "DynamicQuantizeLinear") && qs_node_output(reader, 1) &&
-        qs_node_output(reader, 2))
-      q = reader;
-  }
-  if (!q) {
-    q = qs_add_op(layer, "DynamicQuantizeLinear", (QsValue *[]){value, NULL},
-                  qs_graph_add_unique_value(layer->graph, value->name, "_quantized"));
-    qs_node_set_output(q, 1, qs_graph_add_unique_value(layer->graph, value->name, "_scale"));
-    qs_node_set_output(q, 2, qs_graph_add_unique_value(layer->graph, value->name, "_zero_point"));
-    qs_node_infer(q, NULL);
-  }
   return (Operand){qs_node_output(q, 0), qs_node_output(q, 1), qs_node_output(q, 2)};
 }
 
@@ -85,6 +74,8 @@ apply(const QsQuantizer *quantizer, QsNode *layer, GError **error)
 
   if (quantizer->aids.is_sketch)
     return TRUE;
+  if (qs_node_is_fused_layer(layer))
+    return qs_quantize_fused_layer(quantizer, layer, error);
   if (qs_has_weights(layer)) {
     g_autoptr(GPtrArray) rounded = qs_quantizer_round_layer(quantizer, layer, error);
     if (!rounded)
@@ -106,7 +97,7 @@ recognize(const QsNode *node)
 {
   const QsValue *input = qs_node_input(node, 0);
 
-  return qs_node_is(node, "DynamicQuantizeMatMul") ||
+  return qs_node_is(node, "DynamicQuantizeMatMul") || qs_node_is(node, "DynamicQuantizeLSTM") ||
          (qs_node_has_flag(node, QS_OP_INTEGER) && input &&
           qs_node_is(input->producer, "DynamicQuantizeLinear"));
 }
@@ -114,6 +105,8 @@ recognize(const QsNode *node)
 static gboolean
 is_default_for(const QsQuantizer *quantizer, const QsNode *node, const guint8 *feeders)
 {
+  if (qs_node_is_fused_layer(node))
+    return !qs_config_is_of_version_1(quantizer->config);
   return qs_has_weights(node) && qs_node_has_flag(node, QS_OP_MULTIPLIES_MATRICES);
 }
 
@@ -124,6 +117,8 @@ find_obstacle(const QsNode *node)
   gboolean fits =
       qs_has_weights(node) ? qs_filters_init(&filters, node) : !qs_node_is(node, "Gemm");
 
+  if (qs_node_is_fused_layer(node))
+    return qs_find_fused_layer_obstacle(node);
   if (fits && (qs_node_is(node, "MatMul") ||
                (qs_node_is(node, "Gemm") && !qs_node_get_int(node, "transA", 0))))
     return NULL;

@@ -10,9 +10,6 @@
 
 #include <glib/gi18n-lib.h>
 
-/* ONNX Runtime then rounds the activations to 8 bits in blocks too, and multiplies integers. */
-#define FASTEST_ACCURACY_LEVEL 4
-
 static QsValue *
 get_weights(const QsNode *node)
 {
@@ -95,9 +92,7 @@ become(QsNode *node, const char *op, QsValue *const inputs[4], const QsBlockLayo
 {
   while (node->attrs->len > 0)
     qs_node_remove_attr(node, ((QsAttr *)node->attrs->pdata[0])->name);
-  if (qs_graph_opset(node->graph, QS_DOMAIN_MICROSOFT) <= 0)
-    qs_graph_set_opset(node->graph, QS_DOMAIN_MICROSOFT, 1);
-  qs_node_set_op(node, QS_DOMAIN_MICROSOFT, op);
+  qs_node_set_microsoft_op(node, op);
   for (guint i = 0; i < 4; i++)
     qs_replace_input(node, i, inputs[i]);
   qs_node_set_attr(node, qs_attr_new_int("bits", (gint64)layout->bits));
@@ -118,7 +113,7 @@ apply_to_layer(const QsQuantizer *quantizer, QsNode *layer, GError **error)
          &layout);
   qs_node_set_attr(layer, qs_attr_new_int("K", (gint64)layout.depth));
   qs_node_set_attr(layer, qs_attr_new_int("N", (gint64)layout.n_rows));
-  qs_node_set_attr(layer, qs_attr_new_int("accuracy_level", FASTEST_ACCURACY_LEVEL));
+  qs_node_set_attr(layer, qs_attr_new_int("accuracy_level", QS_FASTEST_ACCURACY_LEVEL));
   qs_node_infer(layer, NULL);
   return TRUE;
 }

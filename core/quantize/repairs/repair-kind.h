@@ -36,6 +36,7 @@ GPtrArray *qs_site_list_products(const QsRepairSite *site);
 
 extern const QsRepairKind qs_repair_declared_type;
 extern const QsRepairKind qs_repair_both_fp16;
+extern const QsRepairKind qs_repair_accuracy_level;
 extern const QsRepairKind qs_repair_float;
 extern const QsRepairKind qs_repair_merge_pairs;
 extern const QsRepairKind qs_repair_shape_of_integers;

@@ -24,6 +24,7 @@ static const QsRepairKind *const kinds[] = {
     &qs_repair_rescale_weights,
     &qs_repair_exact_products,
     &qs_repair_both_fp16,
+    &qs_repair_accuracy_level,
 };
 
 struct QsRepairer {

@@ -29,6 +29,8 @@ gboolean qs_q_is_redundant(const QsNode *q);
 QsNode *qs_dq_find_transpose(const QsNode *dq);
 /* The stored weights that @value holds transposed; else @value. */
 QsValue *qs_value_skip_transpose(QsValue *value);
+/* Whether @node is a MatMulNBits that could multiply integers, and does not. */
+gboolean qs_nbits_multiplies_floats(const QsNode *node);
 /* The FP32 BatchNormalization that reads @value, which an FP16 Conv makes. Returns: (nullable) */
 QsNode *qs_find_stranded_batch_norm(const QsValue *value);
 

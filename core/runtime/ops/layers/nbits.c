@@ -1,6 +1,8 @@
 /* MatMulNBits. Its weights stay as small as they are in the file, in panels of columns. */
 #include "core/runtime/ops/families.h"
 
+#include <math.h>
+
 enum {
   IN_WEIGHTS = 1,
   IN_SCALES,
@@ -10,6 +12,7 @@ enum {
 };
 
 #define PADDING G_MAXSIZE
+#define LEVEL_OF_INTEGERS 4
 
 typedef struct {
   QsNbitsTile tile; /* of the first panel */
@@ -17,6 +20,7 @@ typedef struct {
   /* The panels' depth, and for each place on it the input's, or PADDING. */
   gsize length;
   gsize *sources;
+  gboolean rounds_input;
   QsOperand *tiles; /* the input, for the kernel */
 } Nbits;
 
@@ -24,6 +28,24 @@ static gsize
 count_tile_rows(gsize n_left)
 {
   return n_left > QS_NBITS_FEW_ROWS ? QS_NBITS_ROWS : n_left > 1 ? QS_NBITS_FEW_ROWS : 1;
+}
+
+/* To 8 bits, with a scale for each block of each row, as ONNX Runtime does on x86. */
+static void
+round_tile(const Nbits *n, float *tile, gsize n_rows)
+{
+  gsize size = n->length / n->tile.n_blocks * n_rows;
+
+  for (float *block = tile; block < tile + n->length * n_rows; block += size)
+    for (gsize row = 0; row < n_rows; row++) {
+      float peak = 0;
+      for (gsize i = row; i < size; i += n_rows)
+        peak = MAX(peak, fabsf(block[i]));
+
+      float scale = peak / G_MAXINT8, inverse = G_MAXINT8 / peak;
+      for (gsize i = row; isfinite(inverse) && i < size; i += n_rows)
+        block[i] = rintf(block[i] * inverse) * scale;
+    }
 }
 
 static void
@@ -39,6 +61,8 @@ arrange_tiles(void *context, size_t begin, size_t end, size_t worker)
     for (gsize k = 0; k < n->length; k++)
       for (gsize row = 0; row < n_rows; row++)
         *y++ = row < n_left && n->sources[k] != PADDING ? x[row * n->depth + n->sources[k]] : 0;
+    if (n->rounds_input)
+      round_tile(n, y - n->length * n_rows, n_rows);
   }
 }
 
@@ -236,6 +260,9 @@ bind_nbits(QsOp *op)
       !pack_weights(n, op) || !pack_parameters(n, op))
     return FALSE;
 
+  n->rounds_input = qs_node_get_int(op->node, "accuracy_level", 0) == LEVEL_OF_INTEGERS &&
+                    bits >= 4 && !op->in[IN_GROUPS] &&
+                    (!op->in[IN_ZERO_POINTS] || op->in[IN_ZERO_POINTS]->dtype != QS_DTYPE_F32);
   for (guint i = IN_WEIGHTS; i < IN_BIAS; i++)
     op->in[i] = NULL;
   n->tiles = qs_op_add_scratch(op, QS_DTYPE_F32,
