@@ -164,7 +164,7 @@ gboolean
 qs_labels_are_boxes(const QsSamples *samples, const char *path)
 {
   if (g_file_test(path, G_FILE_TEST_IS_DIR))
-    return qs_samples_are_photos(samples) && samples->n_classes == 0 &&
+    return samples->source->get_frame && samples->n_classes == 0 &&
            (!qs_is_same_file(path, samples->path) || qs_folder_has_yolo_labels(samples, path));
   if (g_ascii_strcasecmp(qs_path_suffix(path), ".json") != 0)
     return FALSE;
@@ -178,7 +178,7 @@ qs_labels_are_boxes(const QsSamples *samples, const char *path)
 QsBoxLabels *
 qs_labels_read_boxes(const QsSamples *samples, const char *path, GError **error)
 {
-  if (!qs_samples_are_photos(samples))
+  if (!samples->source->get_frame)
     return QS_FAIL_NULL(error, QS_ERROR_DATA,
                         _("The boxes in “%s” are for photos, and “%s” has none."), path,
                         samples->path);

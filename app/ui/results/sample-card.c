@@ -11,6 +11,16 @@
 #define MAX_LISTED 60
 #define SHADE_ALPHA 0x4000
 
+/* Returns: (transfer full) */
+static char *
+to_shown(const char *text)
+{
+  g_autoptr(GString) line = g_string_new(text);
+
+  g_string_replace(line, "\n", "↵", 0);
+  return qs_text_printable(line->str);
+}
+
 static void
 shade(PangoAttrList *attributes, gsize start, gsize end, guint16 red, guint16 green, guint16 blue)
 {
@@ -45,7 +55,7 @@ create_tokens(const GPtrArray *tokens)
   PangoAttrList *attributes = pango_attr_list_new();
 
   for (guint i = 0; i < MIN(tokens->len, MAX_SHOWN_TOKENS); i++) {
-    g_autofree char *token = qs_text_printable(tokens->pdata[i]);
+    g_autofree char *token = to_shown(tokens->pdata[i]);
     gsize start = text->len;
     g_string_append(text, token);
     if (i % 2)
@@ -61,8 +71,8 @@ static GtkWidget *
 create_continuation(const QsAnswer *answer)
 {
   g_autofree char *start = g_strndup(answer->text, answer->n_same_bytes);
-  g_autofree char *same = qs_text_printable(start);
-  g_autofree char *text = qs_text_printable(answer->text);
+  g_autofree char *same = to_shown(start);
+  g_autofree char *text = to_shown(answer->text);
   PangoAttrList *attributes = pango_attr_list_new();
 
   shade(attributes, strlen(same), strlen(text), 0xe000, 0x1b00, 0x2400);

@@ -70,12 +70,12 @@ clear_review(QsReview *review)
 QS_DEFINE_COUNTED(QsReview, qs_review, clear_review)
 
 static gboolean
-changes_model(const Reviewer *self, const QsConfigured *configured)
+changes_model(const Reviewer *self)
 {
-  QS_FOR_EACH_NODE (node, self->model->graph)
-    if (configured->chosen[node->handle])
-      return TRUE;
-  return self->config->reference_model || self->config->repairs->len > 0 ||
+  const QsConfig *config = self->config;
+
+  return config->default_precision != QS_PRECISION_KEEP || config->rules->len > 0 ||
+         config->nodes->len > 0 || config->repairs->len > 0 || config->reference_model ||
          self->options->emulates_saturation;
 }
 
@@ -115,7 +115,7 @@ load_models(Reviewer *self, GError **error)
   if (!configured)
     return FALSE;
   self->lacks_ranges = configured->needs_calibration;
-  self->review->has_two_models = !self->lacks_ranges && changes_model(self, configured);
+  self->review->has_two_models = !self->lacks_ranges && changes_model(self);
   self->reference = (QsStandIn){self->model, reference,
                                 qs_runner_new(reference, reference->graph, NULL,
                                               self->options->n_threads, &self->quiet, error)};
