@@ -54,6 +54,7 @@ analysis_lib = static_library(
     'profile/quick-estimate.c',
     'profile/run-steps.c',
     'profile/runs.c',
+    'review/answer.c',
     'review/answers.c',
     'review/box-answers.c',
     'review/review.c',

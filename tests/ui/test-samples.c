@@ -75,10 +75,10 @@ test_classes(Driver *driver, gconstpointer data)
   assert_shows(driver, "sample_card", "What the Model Sees");
   assert_shows(driver, "sample_card", mention(worst->actual, 0)->name);
 
-  GtkWidget *card = adw_bin_get_child(find_widget(driver->window, "sample_card"));
-  g_object_add_weak_pointer(G_OBJECT(card), (gpointer *)&card);
+  AdwBin *holder = find_widget(driver->window, "sample_card");
+  g_autoptr(GtkWidget) first = g_object_ref(adw_bin_get_child(holder));
   click_widget(gtk_list_box_get_row_at_index(find_widget(driver->window, "sample_list"), 1));
-  WAIT_UNTIL(!card);
+  WAIT_UNTIL(adw_bin_get_child(holder) != first);
 
   /* One model is held against the labels. */
   activate(driver, "win.forget-reference", NULL);

@@ -12,7 +12,7 @@ struct QsAnswerReader {
   QsClassOutput classes; /* for those, and for a text */
 };
 
-/* Returns: (transfer full) */
+/* answer.c. Returns: (transfer full) */
 QsAnswer *qs_answer_new(void);
 /* @name: (transfer full) */
 void qs_answer_add(QsAnswer *answer, char *name, QsBox box, gboolean is_changed);

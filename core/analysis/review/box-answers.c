@@ -48,7 +48,8 @@ read_labels(Scene *scene, const QsJudgedSample *sample, gint64 n_classes, GError
   GArray *boxes =
       qs_box_labels_list(scene->labels, qs_samples_original_index(sample->samples, sample->index),
                          &frame, scene->classes);
-  for (QsBox *box = (QsBox *)boxes->data; box && box < (QsBox *)boxes->data + boxes->len; box++) {
+  for (guint i = 0; i < boxes->len; i++) {
+    QsBox *box = &g_array_index(boxes, QsBox, i);
     *box = qs_frame_to_input(&frame, *box);
     box->score = NAN;
   }

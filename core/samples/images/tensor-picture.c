@@ -57,8 +57,9 @@ paint_level(guint8 *pixel, double share)
 {
   static const double stops[][N_COLOURS] = {
       {30, 20, 70}, {40, 100, 150}, {50, 175, 125}, {250, 230, 60}};
-  double place = share * (G_N_ELEMENTS(stops) - 1);
-  gsize below = MIN((gsize)place, G_N_ELEMENTS(stops) - 2);
+  const gsize last = G_N_ELEMENTS(stops) - 1;
+  double place = share * (double)last;
+  gsize below = MIN((gsize)place, last - 1);
 
   for (int i = 0; i < N_COLOURS; i++)
     pixel[i] = (guint8)(stops[below][i] +
