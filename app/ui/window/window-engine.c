@@ -9,15 +9,18 @@
 
 #define MAX_PLACE_LENGTH 40
 
-/* Its end tells the most. Returns: (transfer full) */
+/* Takes out its middle. Returns: (transfer full) */
 static char *
 shorten(const char *place)
 {
   g_autofree char *text = qs_text_printable(place);
-  glong excess = g_utf8_strlen(text, -1) - MAX_PLACE_LENGTH;
+  glong length = g_utf8_strlen(text, -1), half = MAX_PLACE_LENGTH / 2;
 
-  return excess > 0 ? g_strconcat("…", g_utf8_offset_to_pointer(text, excess), NULL)
-                    : g_steal_pointer(&text);
+  if (length <= MAX_PLACE_LENGTH)
+    return g_steal_pointer(&text);
+
+  g_autofree char *start = g_utf8_substring(text, 0, half);
+  return g_strconcat(start, "…", g_utf8_offset_to_pointer(text, length - half), NULL);
 }
 
 static char *
