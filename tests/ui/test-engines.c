@@ -133,6 +133,23 @@ test_without_a_runtime(Driver *driver, gconstpointer data)
 }
 
 static void
+test_a_full_page_keeps_its_width(Driver *driver, gconstpointer data)
+{
+  GtkWidget *side_bar;
+  int width;
+
+  leave_it_automatic("not a path");
+  start_app(driver, "--example", NULL);
+  side_bar = find_widget(driver->window, "side_bar");
+  width = gtk_widget_get_width(side_bar);
+  profile(driver);
+  profile(driver);
+  assert_shows(driver, "profile_pane", "The model before");
+  assert_shows(driver, "profile_pane", "install it with pip");
+  g_assert_cmpint(gtk_widget_get_width(side_bar), ==, width);
+}
+
+static void
 test_refusal(Driver *driver, gconstpointer data)
 {
   g_autofree char *path = temporary_path(driver, "out.onnx");
@@ -249,6 +266,7 @@ add_engine_tests(void)
   add_test("/engines/profile", test_profile);
   add_test("/engines/nothing-pays", test_nothing_pays);
   add_test("/engines/without-a-runtime", test_without_a_runtime);
+  add_test("/engines/a-full-page-keeps-its-width", test_a_full_page_keeps_its_width);
   add_test("/engines/refusal", test_refusal);
   add_test("/engines/choose", test_choose);
   add_test("/engines/remote", test_remote);

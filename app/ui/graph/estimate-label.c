@@ -9,10 +9,12 @@
 
 /* The profile's own figure is from another moment, and so no measure of the edit. */
 static char *
-describe_time(const QsQuickEstimate *estimate)
+describe_time(const QsState *state)
 {
+  const QsQuickEstimate *estimate = &state->estimate;
   g_autofree char *time = qs_format_ms(estimate->latency_ms);
-  g_autofree char *place = qs_format_place(&estimate->engine);
+  /* There is little room, so the place is named only if it is not the header's engine. */
+  g_autofree char *place = state->options.engine->via ? qs_format_place(&estimate->engine) : NULL;
   g_autofree char *now = g_strjoin(" ", time, place, NULL);
   g_autofree char *earlier = qs_format_ms(estimate->earlier_ms);
 
@@ -29,8 +31,13 @@ qs_label_show_estimate(GtkLabel *label, const QsState *state)
   if (!state->has_estimate)
     return;
 
-  g_autofree char *time = describe_time(&state->estimate);
+  g_autofree char *time = describe_time(state);
   g_autofree char *error = qs_format_db(state->estimate.sqnr_db, 1);
+  g_autofree char *place = qs_format_place(&state->estimate.engine);
+  /* Translators: %s is a place, as “in ONNX Runtime 1.32.0”. */
+  g_autofree char *tooltip = g_strdup_printf(_("A quick run of the edited model, timed %s"), place);
+
+  gtk_widget_set_tooltip_text(GTK_WIDGET(label), tooltip);
   if (state->estimate.uncompared >= 0) {
     const QsValue *output = state->model->graph->outputs->pdata[state->estimate.uncompared];
     g_autofree char *name = qs_text_printable(output->name);

@@ -167,19 +167,32 @@ draw(QsChart *self, const QsTuningState *tuning)
     gtk_box_append(self->legend, qs_symbol_entry_new("○", refused, _("The engine refuses it")));
 }
 
+static char *
+describe_progress(const QsTuningState *tuning)
+{
+  guint count = tuning->candidates->len;
+  g_autofree char *place = count > 0 ? qs_format_place(&candidate_at(tuning, 0)->engine) : NULL;
+
+  if (count == 0)
+    return g_strdup(_("No candidate so far."));
+  /* Translators: %s is a place, as “in ONNX Runtime 1.32.0”. */
+  return g_strdup_printf(ngettext("%u candidate so far, with its time %s.",
+                                  "%u candidates so far, with their times %s.", count),
+                         count, place);
+}
+
 /* @applied: (nullable) */
 static char *
 describe(const QsState *state, const QsCandidate *applied)
 {
   const QsTuningState *tuning = &state->tuning;
   const QsCandidate *shown = applied ? applied : tuning->best;
-  guint count = tuning->candidates->len;
   g_autofree char *summary = shown ? summarize(tuning, shown) : NULL;
   g_autofree char *counts = shown ? count_precisions(shown) : NULL;
   const char *role;
 
   if (!shown || state->activity == QS_ACTIVITY_TUNING)
-    return g_strdup_printf(ngettext("%u candidate so far.", "%u candidates so far.", count), count);
+    return describe_progress(tuning);
   if (shown->refusal)
     role = _("Applied, but the engine refuses it");
   else if (!shown->keeps_budget)
