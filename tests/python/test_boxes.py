@@ -253,7 +253,16 @@ def command(cli, name, *options, found=WORSE):
     reading = (
         ("--preset", "yolox") if layout.fit == "top left" else ("--pixel-range", 255, "--mean", 0)
     )
-    start = ("profile", "model.onnx", "--reference", "reference.onnx", "--engine", "builtin")
+    start = (
+        "profile",
+        "model.onnx",
+        "--reference",
+        "reference.onnx",
+        "--engine",
+        "builtin",
+        "--runs",
+        1,
+    )
     return (*start, "--data", "images", *reading, "--metric", "map-drop", *options)
 
 
@@ -434,6 +443,15 @@ def test_yolox_nano_on_real_photos(cli, wild):
     expected = peer_map(truth, found, list(range(80)))
     assert expected > 30
     for model in (raw, decoded):
-        options = ("--labels", coco / "labels", "--metric", "map-drop", "--engine", "builtin")
+        options = (
+            "--labels",
+            coco / "labels",
+            "--metric",
+            "map-drop",
+            "--engine",
+            "builtin",
+            "--runs",
+            1,
+        )
         run = cli.json("profile", model, "--data", "photos", *options)["runs"]["target"]
         assert run["metrics"]["map"] == pytest.approx(expected, abs=0.1)

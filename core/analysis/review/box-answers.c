@@ -97,7 +97,7 @@ compare(QsReviewedSample *reviewed)
         g_strdup_printf(g_dngettext(GETTEXT_PACKAGE, "%u box", "%u boxes", count), count);
   else
     reviewed->verdict = g_strdup_printf(reviewed->actual ? _("Boxes: %u lost, %u new")
-                                                         : _("Boxes: %u missed, %u not labelled"),
+                                                         : _("Boxes: %u missed, %u extra"),
                                         n_lost, n_new);
 }
 
