@@ -243,7 +243,7 @@ to_loss(double points)
 
 const QsMetric qs_metric_map_drop = {
     .name = "map-drop",
-    .title = N_("Mean average precision"),
+    .title = N_("Loss of mAP"),
     .figure = "map",
     .as_figure = N_("mAP {number}"),
     .unit = N_("points"),

@@ -7,6 +7,7 @@
 #include "core/runtime/cores.h"
 
 #include <glib/gi18n-lib.h>
+#include <math.h>
 #include <stdlib.h>
 
 #define MIN_SAMPLES 2
@@ -300,7 +301,10 @@ qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count)
   g_autofree guint *indices = g_new(guint, split->n_kept);
 
   for (guint i = 0; i < split->n_kept; i++)
-    places[i] = (Keyed){find_margin(split->judge, split->expected->pdata[i]), i};
+    places[i] = (Keyed){qs_samples_kind(split->samples, split->indices[i]) == QS_SAMPLE_DECODE
+                            ? INFINITY
+                            : find_margin(split->judge, split->expected->pdata[i]),
+                        i};
   qsort(places, split->n_kept, sizeof *places, compare_keys);
   for (guint i = 0; i < split->n_kept; i++)
     indices[i] = split->indices[places[i].index];

@@ -51,7 +51,7 @@ void qs_split_cursor_clear(QsSplitCursor *cursor);
 QsAccuracy qs_sample_split_measure_accuracy(const QsSampleSplit *split);
 
 /* The @count, of those searched on so far, with the least margin by a metric; else the first.
- * Returns: (transfer full) */
+ * A decode step shows the noise of only one token, so those come last. Returns: (transfer full) */
 QsSamples *qs_sample_split_dup_closest_calls(const QsSampleSplit *split, guint count);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QsSampleSplit, qs_sample_split_free)
