@@ -33,21 +33,29 @@ holds_chosen_classes(const QsValue *value)
   return dtype == QS_DTYPE_S64 || dtype == QS_DTYPE_S32 || dtype == QS_DTYPE_BOOL;
 }
 
-/* Fills in the kind. */
+static gboolean
+has_one_class(const QsClassOutput *output, const QsShape *shape)
+{
+  return shape->rank == 0 || (shape->rank > 0 && shape->dims[find_class_axis(output, shape)] == 1);
+}
+
+/* Fills in the kind. A mask may have lost its one channel on the way from its Sigmoid. */
 static gboolean
 has_classes(const QsValue *value, QsClassOutput *output)
 {
-  const QsShape *shape = &value->type.shape;
+  const QsNode *sigmoid = qs_output_find_maker(value, "Sigmoid");
 
-  output->kind = holds_chosen_classes(value)           ? QS_SCORES_CHOSEN
-                 : qs_output_ends_in(value, "Softmax") ? QS_SCORES_PROBABILITIES
-                                                       : QS_SCORES_LOGITS;
-  if (output->kind == QS_SCORES_CHOSEN || shape->rank < 0)
-    return TRUE;
-  if (shape->rank > 0 && shape->dims[find_class_axis(output, shape)] != 1)
-    return TRUE;
-  output->kind = QS_SCORES_SHARES;
-  return qs_output_ends_in(value, "Sigmoid");
+  if (holds_chosen_classes(value))
+    output->kind = QS_SCORES_CHOSEN;
+  else if (sigmoid && (has_one_class(output, &value->type.shape) ||
+                       has_one_class(output, &qs_node_output(sigmoid, 0)->type.shape)))
+    output->kind = QS_SCORES_SHARES;
+  else if (has_one_class(output, &value->type.shape))
+    return FALSE;
+  else
+    output->kind =
+        qs_output_find_maker(value, "Softmax") ? QS_SCORES_PROBABILITIES : QS_SCORES_LOGITS;
+  return TRUE;
 }
 
 gboolean
@@ -92,7 +100,8 @@ qs_class_rows_open(const QsClassOutput *output, const GPtrArray *feeds, const GP
   QsClassRows rows = {output, actual->pdata[output->output], expected->pdata[output->output],
                       .n_classes = 1, .stride = 1};
   const QsShape *shape = &rows.expected->shape;
-  gboolean has_class_axis = output->kind != QS_SCORES_CHOSEN && shape->rank > 0;
+  gboolean has_class_axis = shape->rank > 0 && output->kind != QS_SCORES_CHOSEN &&
+                            (output->kind != QS_SCORES_SHARES || has_one_class(output, shape));
 
   if (has_class_axis) {
     int axis = find_class_axis(output, shape);

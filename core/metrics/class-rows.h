@@ -7,7 +7,7 @@
 typedef enum {
   QS_SCORES_LOGITS,
   QS_SCORES_PROBABILITIES,
-  QS_SCORES_SHARES, /* one probability for each pixel, which stands for two classes */
+  QS_SCORES_SHARES, /* each number is a probability of its own, and so a row of two classes */
   QS_SCORES_CHOSEN,
 } QsScoreKind;
 

@@ -1,5 +1,6 @@
 /* The mean Kullback-Leibler divergence from the reference's distribution of classes or tokens. */
 #include "core/metrics/class-rows.h"
+#include "core/metrics/output-roles.h"
 
 #include <glib/gi18n-lib.h>
 #include <math.h>
@@ -7,9 +8,16 @@
 static gboolean
 fit(const QsCase *judged, gpointer *state, GError **error)
 {
-  return qs_fit_classes(judged, state, error) &&
-         (((QsClassOutput *)*state)->kind != QS_SCORES_CHOSEN ||
-          QS_FAIL(error, QS_ERROR_MODEL, _("It gives its classes, and not their scores.")));
+  if (!qs_fit_classes(judged, state, error))
+    return FALSE;
+
+  QsClassOutput *found = *state;
+  if (found->kind == QS_SCORES_CHOSEN)
+    return QS_FAIL(error, QS_ERROR_MODEL, _("It gives its classes, and not their scores."));
+  /* Such classes do not exclude each other. */
+  if (qs_output_find_maker(judged->model->graph->outputs->pdata[found->output], "Sigmoid"))
+    found->kind = QS_SCORES_SHARES;
+  return TRUE;
 }
 
 static double

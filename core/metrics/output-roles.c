@@ -20,8 +20,8 @@ qs_output_is_embedding(const QsValue *output)
          (strstr(name, "embed") || strstr(name, "hidden_state") || strstr(name, "pooler"));
 }
 
-gboolean
-qs_output_ends_in(const QsValue *output, const char *op)
+const QsNode *
+qs_output_find_maker(const QsValue *output, const char *op)
 {
   const QsNode *node = output->producer;
 
@@ -29,7 +29,11 @@ qs_output_ends_in(const QsValue *output, const char *op)
       (qs_node_has_flag(node, QS_OP_MOVES_DATA | QS_OP_CONVERTS) || qs_node_is(node, "Resize")) &&
       qs_node_input(node, 0))
     node = qs_node_input(node, 0)->producer;
-  return node && g_str_equal(node->op + (g_str_has_prefix(node->op, "QLinear") ? 7 : 0), op);
+  if (!node)
+    return NULL;
+
+  const char *name = node->op + (g_str_has_prefix(node->op, "QLinear") ? strlen("QLinear") : 0);
+  return g_str_equal(name, op) ? node : NULL;
 }
 
 int

@@ -5,8 +5,8 @@
 
 /* Whether its name is that of features or hidden states. */
 gboolean qs_output_is_embedding(const QsValue *output);
-/* Whether @op, or its quantized form, makes its numbers. */
-gboolean qs_output_ends_in(const QsValue *output, const char *op);
+/* The node that makes its numbers, if that is @op or its quantized form. Returns: (nullable) */
+const QsNode *qs_output_find_maker(const QsValue *output, const char *op);
 
 /* Returns: the place of a decoder's logits among the graph's outputs; -1 unless they count */
 int qs_case_find_logits(const QsCase *judged);

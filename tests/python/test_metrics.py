@@ -253,6 +253,25 @@ def test_pixels(cli, kind):
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
+@pytest.mark.parametrize("n_classes", [1, 5])
+def test_sigmoids_are_choices_of_their_own(cli, n_classes):
+    def flattened(noise):
+        model = segmenter(noise, n_classes, "Sigmoid")
+        model.graph.node.append(node("Squeeze", ["y"], ["mask"]))
+        model.graph.output[0].name = "mask"
+        return model
+
+    images = np.random.default_rng(1).normal(size=(6, 3, 12, 14)).astype(np.float32)
+    np.save(cli.folder / "x.npy", images)
+    ours, theirs = (peer.run_each(segmenter(n, n_classes), "image", images) for n in (0.2, 0))
+    report = profile(cli, flattened(0.2), flattened(0), "x.npy", *asking("kl", "agreement"))
+    found = report["runs"]["target"]["metrics"]
+    pairs = (np.stack([0 * logits, logits], -1) for logits in (ours, theirs))
+    assert found["kl"] == pytest.approx(divergences(*pairs).mean(), rel=1e-3)
+    if n_classes == 1:
+        assert found["agreement"] == pytest.approx(100 * np.mean((ours > 0) == (theirs > 0)))
+
+
 @pytest.mark.parametrize(
     ("model", "metric", "cause", "fitting"),
     [
