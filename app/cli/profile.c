@@ -211,7 +211,10 @@ fail_gate(const QsProfile *profile)
        reading++) {
     g_autofree char *value = qs_format_reading(reading);
     g_autofree char *budget = qs_format_budget(reading->metric, reading->budget);
-    if (!qs_reading_keeps_budget(reading))
+    if (isnan(reading->value) && !isnan(reading->budget))
+      qs_print_message(_("The budget cannot be checked: %s has no value on these samples."),
+                       reading->metric->name);
+    else if (!qs_reading_keeps_budget(reading))
       qs_print_message(_("The budget is missed: %s is %s, and must be %s."), reading->metric->name,
                        value, budget);
   }

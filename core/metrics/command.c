@@ -63,7 +63,7 @@ fit(const QsCase *judged, gpointer *state, GError **error)
 static char *
 make_path(Command *self, GError **error)
 {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
 
   if (!self->folder && !(self->folder = g_dir_make_tmp("quantscope-outputs-XXXXXX", error)))
     return NULL;

@@ -68,7 +68,7 @@ static const GArray *
 find_wanted(const QsJudgedSample *sample, GError **error)
 {
   Generation *self = sample->state;
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
   gpointer key = GUINT_TO_POINTER(qs_samples_original_index(sample->samples, sample->index));
   GArray *tokens = g_hash_table_lookup(self->continuations, key);
 

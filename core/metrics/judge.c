@@ -2,6 +2,7 @@
 
 #include "core/graph/counted.h"
 #include "core/graph/text.h"
+#include "core/metrics/output-roles.h"
 #include "core/samples/decoder.h"
 
 #include <glib/gi18n-lib.h>
@@ -17,6 +18,19 @@ qs_criteria_add(QsCriteria *criteria, const QsMetric *metric, double budget)
   if (place == criteria->count || !isnan(budget))
     criteria->items[place] = (QsCriterion){metric, budget};
   criteria->count = MAX(criteria->count, place + 1);
+}
+
+QsCriteria
+qs_criteria_put_budgets_first(const QsCriteria *criteria)
+{
+  QsCriteria sorted = {.command = criteria->command};
+
+  for (guint i = 0; i < criteria->count; i++)
+    if (!isnan(criteria->items[i].budget))
+      qs_criteria_add(&sorted, criteria->items[i].metric, criteria->items[i].budget);
+  for (guint i = 0; i < criteria->count; i++)
+    qs_criteria_add(&sorted, criteria->items[i].metric, NAN);
+  return sorted;
 }
 
 gboolean
@@ -183,6 +197,23 @@ qs_judge_new(const QsModel *model, const QsConfig *config, QsSamples *samples,
     }
   }
   return g_steal_pointer(&judge);
+}
+
+const QsMetric *
+qs_judge_suggest_metric(const QsJudge *judge)
+{
+  const QsCase *judged = &judge->judged;
+  g_autoptr(QsDecoder) decoder = qs_decoder_new(judged->model->graph);
+
+  if (qs_case_has_boxes(judged))
+    return &qs_metric_map_drop;
+  if (qs_case_find_logits(judged) >= 0 && qs_decoder_takes_cache(decoder))
+    return qs_decoder_needs_encoder(decoder) ? &qs_metric_generation : &qs_metric_perplexity_rise;
+  if (qs_samples_have_labels(judged->samples))
+    return &qs_metric_drop;
+  return judged->n_outputs > 0 && qs_output_is_embedding(qs_case_output(judged, 0))
+             ? &qs_metric_cosine
+             : &qs_metric_sqnr;
 }
 
 gboolean

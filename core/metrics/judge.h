@@ -20,6 +20,8 @@ typedef struct {
 
 /* A @budget of NAN leaves an earlier one of that metric. */
 void qs_criteria_add(QsCriteria *criteria, const QsMetric *metric, double budget);
+/* The same ones, with those that have a budget before the others. */
+QsCriteria qs_criteria_put_budgets_first(const QsCriteria *criteria);
 gboolean qs_criteria_have_budget(const QsCriteria *criteria);
 gboolean qs_criteria_equal(const QsCriteria *a, const QsCriteria *b);
 /* Adds the budgets of @config, unless @criteria have their own. Fails, naming the line, on one that
@@ -48,6 +50,9 @@ void qs_judge_unref(QsJudge *judge);
 /* Why @metric does not fit the same outputs. Returns: (nullable) (transfer full): NULL if it does
  */
 char *qs_judge_dup_objection(const QsJudge *judge, const QsMetric *metric);
+
+/* The one that users of such a model most likely think in. Returns: (transfer none) */
+const QsMetric *qs_judge_suggest_metric(const QsJudge *judge);
 
 /* Whether each of its metrics counts events. */
 gboolean qs_judge_counts_events(const QsJudge *judge);

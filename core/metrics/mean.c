@@ -1,6 +1,7 @@
 /* The summary of a metric whose loss is a weighted mean over the samples. */
 #include "core/metrics/metric.h"
 
+#include <glib/gi18n-lib.h>
 #include <math.h>
 
 QsSampleLoss *
@@ -29,6 +30,9 @@ qs_summarize_mean(const gpointer *records, guint count)
     loss.n_events += one->weight;
     n_counting += one->weight > 0;
   }
+  if (n_counting == 0)
+    loss.doubt =
+        N_("Some of the samples had nothing for the metric to judge. Give more, or longer ones.");
   loss.counted /= loss.n_events;
   loss.expected /= loss.n_events;
   loss.reference_figure /= loss.n_events;

@@ -63,22 +63,6 @@ qs_case_check_no_boxes(const QsCase *judged, GError **error)
          QS_FAIL(error, QS_ERROR_MODEL, _("The outputs are a detector’s boxes."));
 }
 
-const QsMetric *
-qs_case_suggest_metric(const QsCase *judged)
-{
-  g_autoptr(QsDecoder) decoder = qs_decoder_new(judged->model->graph);
-
-  if (qs_case_has_boxes(judged))
-    return &qs_metric_map_drop;
-  if (qs_case_find_logits(judged) >= 0 && qs_decoder_takes_cache(decoder))
-    return qs_decoder_needs_encoder(decoder) ? &qs_metric_generation : &qs_metric_perplexity_rise;
-  if (qs_samples_have_labels(judged->samples))
-    return &qs_metric_drop;
-  return judged->n_outputs > 0 && qs_output_is_embedding(qs_case_output(judged, 0))
-             ? &qs_metric_cosine
-             : &qs_metric_sqnr;
-}
-
 char *
 qs_case_describe_outputs(const QsCase *judged)
 {

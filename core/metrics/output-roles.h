@@ -14,8 +14,6 @@ int qs_case_find_logits(const QsCase *judged);
 gboolean qs_case_has_boxes(const QsCase *judged);
 /* Fails for a detector, whose outputs mix places with scores. */
 gboolean qs_case_check_no_boxes(const QsCase *judged, GError **error);
-/* The one that users of such a model most likely think in. Returns: (transfer none) */
-const QsMetric *qs_case_suggest_metric(const QsCase *judged);
 /* For a message: the names and shapes of the first few that count. Returns: (transfer full) */
 char *qs_case_describe_outputs(const QsCase *judged);
 

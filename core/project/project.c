@@ -58,7 +58,7 @@ qs_project_get_criteria(const QsProject *project)
   /* Random numbers cannot keep or miss a budget. */
   if (project->samples)
     qs_criteria_take_config(&criteria, project->config, NULL);
-  return criteria;
+  return qs_criteria_put_budgets_first(&criteria);
 }
 
 QsModel *

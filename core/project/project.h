@@ -38,7 +38,7 @@ void qs_project_take_config(QsProject *project, QsConfig *config);
  * copied */
 QsConfig *qs_project_edit_config(QsProject *project);
 
-/* Its own, with the budgets of its config. */
+/* Its own, with the budgets of its config. One with a budget leads. */
 QsCriteria qs_project_get_criteria(const QsProject *project);
 
 /* @shapes: (nullable): inputs to fix, as "NAME=1x3x8x8". Returns: (transfer full) */

@@ -161,6 +161,11 @@ def test_encoder_decoder(cli, prompts):
     masks = split_samples(seen, "encoder_attention_mask.seen")
     assert [mask.sum() for mask in masks] == [len(ids) for ids in prompts for _ in range(9)]
 
+    common = ("profile", model, "--data", "prompts.txt", "--runs", 1, "--decode-steps", 1)
+    runs = cli.json(*common, "--metric", "generation")["runs"]
+    assert [runs[kind]["metrics"]["generation"] for kind in ("target", "engine")] == [100, 100]
+    assert "Behind an encoder" in cli.error(*common, "--metric", "perplexity-rise")
+
 
 def test_a_decoder_of_one_token_is_refused(cli, prompts):
     model = decoder("past_0", "present_0", {"position_ids": (["batch", 1], np.int64)})

@@ -187,6 +187,28 @@ def test_generation_goes_on_with_each_model_s_own_cache(cli, lines, noises):
     assert runs["engine"]["metrics"]["generation"] == pytest.approx(kept)
 
 
+@pytest.mark.parametrize("budget", [{"perplexity-rise": 5}, {"generation": 90, "kl": 0.1}], ids=str)
+def test_a_decoder_keeps_the_budgets_of_its_config(cli, lines, budget):
+    (cli.folder / "c.yaml").write_text(f"version: 1\nbudget: {budget}\n")
+    common = (cli.save(language_model()), "--data", "lines.txt")
+    options = ("--config", "c.yaml", "--minimize", "size", "-o", "t.yaml", *asking("agreement"))
+    report = cli.json("tune", *common, *options)
+    assert (report["metric"], report["budgets"]) == (next(iter(budget)), budget)
+    assert report["best"]["held_out"]["metrics"]["agreement"] > 80
+    assert cli.json("profile", *common, "--config", "t.yaml", *QUICKLY)["budgets"] == budget
+
+
+def test_a_budget_is_not_kept_where_nothing_counts(cli):
+    np.savez(
+        cli.folder / "one-token.npz",
+        **{"input_ids": np.array([[5], [6]]), "past_key_values.0.key": np.ones((2, 1, 3, 16), "f")},
+    )
+    models = language_model(), language_model()
+    report = profile(cli, *models, "one-token.npz", "--budget", "perplexity-rise=5", status=1)
+    assert report["runs"]["target"]["metrics"]["perplexity-rise"] is None
+    assert "nothing for the metric" in report["runs"]["target"]["doubt"]
+
+
 def test_a_cache_counts_only_if_it_is_named(cli, lines):
     models = language_model(0.01, cache_noise=1), language_model()
     report = profile(cli, *models, "lines.txt")
@@ -378,7 +400,7 @@ def test_the_search_spares_what_the_metric_feels(cli, branches):
         options = [word for budget in budgets for word in ("--budget", budget)]
         report = cli.json("tune", *branches, "--minimize", "size", "-o", "t.yaml", *options)
         nodes = cli.json("inspect", "model.onnx", "--config", "t.yaml")["nodes"]
-        integer = {n["id"] for n in nodes if n["precision"] in ("int8", "dynamic")}
+        integer = {n["id"] for n in nodes if n["precision"] not in ("fp32", "fp16")}
         return report, integer & {"shift", "choice"}
 
     assert tune("kl=0.00001")[1] == {"shift"}

@@ -79,7 +79,7 @@ make_judge(QsCriteriaForm *self)
 static QsCriteria
 read_criteria(QsCriteriaForm *self, char **problem)
 {
-  QsCriteria budgets = {0}, others = {0};
+  QsCriteria criteria = {0};
 
   *problem = NULL;
   /* The first leads in charts, so the SQNR, which says least, goes last. */
@@ -90,13 +90,11 @@ read_criteria(QsCriteriaForm *self, char **problem)
       continue;
     if (!qs_metric_row_read_budget(row, &budget) && !*problem)
       *problem = g_strdup_printf(_("This budget takes %s."), _(row->metric->budget.takes));
-    qs_criteria_add(isnan(budget) ? &others : &budgets, row->metric, budget);
+    qs_criteria_add(&criteria, row->metric, budget);
     if (row->metric->ask)
-      budgets.command = g_intern_string(gtk_editable_get_text(self->command_field));
+      criteria.command = g_intern_string(gtk_editable_get_text(self->command_field));
   }
-  for (guint i = 0; i < others.count; i++)
-    qs_criteria_add(&budgets, others.items[i].metric, NAN);
-  return budgets;
+  return qs_criteria_put_budgets_first(&criteria);
 }
 
 static void
@@ -179,7 +177,7 @@ propose_criteria(QsCriteriaForm *self)
   if (!self->needs_budget || qs_criteria_have_budget(&criteria))
     return criteria;
   if (criteria.count == 0)
-    qs_criteria_add(&criteria, judge ? qs_case_suggest_metric(&judge->judged) : qs_metrics[0], NAN);
+    qs_criteria_add(&criteria, judge ? qs_judge_suggest_metric(judge) : qs_metrics[0], NAN);
   for (guint i = 0; i < criteria.count; i++)
     criteria.items[i].budget = criteria.items[i].metric->budget.usual;
   return criteria;

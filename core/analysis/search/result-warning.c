@@ -102,9 +102,11 @@ qs_tune_dup_warning(const QsTuneResult *result)
   const QsCandidate *best = result->best, *start = result->candidates->pdata[0];
   GString *text = g_string_new(NULL);
 
-  for (guint i = 0; i < best->searched.n_readings; i++)
-    if (best->searched.readings[i].loss.doubt)
-      say(text, g_strdup(_(best->searched.readings[i].loss.doubt)));
+  for (guint i = 0; i < best->searched.n_readings; i++) {
+    const char *doubt = best->searched.readings[i].loss.doubt;
+    doubt = doubt ? doubt : best->held_out.readings[i].loss.doubt;
+    say(text, doubt ? g_strdup(_(doubt)) : NULL);
+  }
   say(text, explain_result(result));
   if (best->is_measured && best->latency_ms > start->latency_ms * NOTICEABLY_SLOWER)
     say(text, g_strdup_printf(start->keeps_budget

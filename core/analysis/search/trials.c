@@ -138,7 +138,7 @@ publish(const QsTrials *trials, QsTrial *trial, QsCandidate draft)
   draft.is_measured = trial->race.speed_up > 0;
   judge_trial(trials, trial, &draft);
 
-  g_autoptr(QsCandidate) old = trial->candidate;
+  g_clear_pointer(&trial->candidate, qs_candidate_unref);
   trial->candidate = g_atomic_rc_box_dup(sizeof draft, &draft);
   if (options->found)
     options->found(trial->candidate, options->user_data);
