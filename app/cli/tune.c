@@ -108,7 +108,9 @@ tune(const QsSetup *setup, GError **error)
   /* The search calibrates by itself, on the searched samples alone. */
   QsSetup reported = *setup;
   reported.project.config = best;
-  if (best->calibration != project->config->calibration) {
+  const QsCalibration *given = project->config->calibration;
+  if (best->calibration != given &&
+      !(best->calibration && given && best->calibration->ranges == given->ranges)) {
     reported.ranges = best->calibration ? QS_RANGES_DATA : QS_RANGES_NONE;
     qs_print_left_out(best->calibration, project->samples);
   }

@@ -166,10 +166,8 @@ qs_format_verdict(const QsProfile *profile)
 
   double speed_up = float_run->latency_ms / run->latency_ms;
   if (!qs_runs_differ(run, float_run))
-    return g_strdup_printf(
-        _("About as fast as float %s: %.2f× its speed, which is within the noise "
-          "(%s against %s)."),
-        where, speed_up, time, float_time);
+    return g_strdup_printf(_("About as fast as float %s: %.2f× its speed (%s against %s)."), where,
+                           speed_up, time, float_time);
   return g_strdup_printf(speed_up > 1 ? _("Faster than float %s: %.2f× its speed (%s against %s).")
                                       : _("Slower than float %s: %.2f× its speed (%s against %s)."),
                          where, speed_up, time, float_time);

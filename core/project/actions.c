@@ -177,6 +177,7 @@ qs_project_tune(const QsProject *project, QsTuneOptions options, gboolean keeps_
   options.n_threads = project->n_threads;
   options.engine = project->engine;
   options.criteria = qs_project_get_criteria(project);
+  options.calibration_samples = project->calibration_samples;
   return qs_tune(project->model, pins, &options, job, error);
 }
 

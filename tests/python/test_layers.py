@@ -14,7 +14,7 @@ BELOW = {
     "core/targets": ["core/passes"],
     "core/config": ["core/formats", "core/targets"],
     "core/samples": ["core/config"],
-    "core/quantize": ["core/config"],
+    "core/quantize": ["core/config", "core/kernels"],
     "core/diagram": ["core/graph"],
     "core/runtime": ["core/targets", "core/kernels"],
     "app/engine": [],

@@ -45,7 +45,8 @@ def save_endless_model(cli):
 @contextmanager
 def export_under_way(cli, folder):
     arguments = ("export", save_endless_model(cli), "-o", folder / "out.onnx")
-    with cli.start(*arguments, stderr=subprocess.PIPE) as process:
+    # A runtime would be sent all of it first.
+    with cli.start(*arguments, "--engine", "builtin", stderr=subprocess.PIPE) as process:
         while len(list(folder.iterdir())) < 2 * len(OLD):
             assert process.poll() is None
             time.sleep(0.001)

@@ -208,7 +208,7 @@ def test_what_a_search_chose_is_no_pin_for_the_next(cli):
 def test_few_samples_are_called_few(cli):
     options = ("--min-sqnr", 20, "--minimize", "size", "--samples")
     assert "12 samples are few" in tune_example(cli, *options, 12)["note"]
-    assert tune_example(cli, *options, 48)["note"] is None
+    assert "few" not in (tune_example(cli, *options, 48)["note"] or "")
 
 
 def embedding(cli):
@@ -284,8 +284,7 @@ def test_pins_stay(cli):
     report = cli.json("tune", model, *options, "--min-sqnr", 3)
     assert report["pinned"] == 2
     layers = report["best"]["layers"]
-    # The two kinds of INT8 are as small, so the machine's times choose between them.
-    assert (layers["int8"] + layers["int8-dynamic"], layers["fp16"], layers["fp32"]) == (4, 1, 1)
+    assert (layers["int4"], layers["fp16"], layers["fp32"]) == (4, 1, 1)
     config = yaml.safe_load((cli.folder / "out.yaml").read_text())
     assert config["rules"][-1] == {"match": "/layer.5/*", "precision": "fp16"}
     assert config["nodes"]["/layer.0/y"] == "fp32"

@@ -256,3 +256,11 @@ def test_a_search_for_size_mixes_four_and_eight_bits(cli):
     layers = cli.json("tune", model, *options)["best"]["layers"]
     assert (layers["int4"], layers["fp16"], layers["fp32"]) == (1, 0, 0)
     assert sqnr(model, cli.export(model, "--config", "t.yaml"), {"x": normal(8, 128, seed=3)}) > 30
+    assert "block_layers" in load_arrays(cli.folder / "t.calibration.npz")
+
+
+def test_a_result_without_int4_stores_no_weights(cli):
+    np.save(cli.folder / "x.npy", normal(48, 8, 128, seed=2))
+    options = ("--data", "x.npy", "--min-sqnr", 32, "--minimize", "size", "-o", "t.yaml")
+    assert cli.json("tune", product(cli, normal(128, 128)), *options)["best"]["layers"]["int4"] == 0
+    assert "block_layers" not in load_arrays(cli.folder / "t.calibration.npz")

@@ -216,6 +216,7 @@ qs_config_from_assignment(const QsSearchSpace *space, const guint8 *assignment, 
   for (guint i = 0; i < G_N_ELEMENTS(defaults); i++) {
     g_autoptr(QsConfig) config = phrase_with_default(&phrasing, defaults[i]);
     if (config && count_lines(config) < count_lines(best)) {
+      qs_config_set_calibration(config, best->calibration);
       qs_config_unref(best);
       best = g_steal_pointer(&config);
     }

@@ -257,12 +257,23 @@ qs_search_space_free(QsSearchSpace *space)
   g_free(space->groups);
   g_hash_table_unref(space->prices);
   qs_config_unref(space->pins);
+  g_clear_pointer(&space->for_int4, qs_calibration_unref);
   g_free(space);
+}
+
+void
+qs_search_space_set_for_int4(QsSearchSpace *space, QsCalibration *calibration)
+{
+  space->for_int4 = calibration ? qs_calibration_ref(calibration) : NULL;
+  for (guint i = 0; i < space->n_groups; i++)
+    space->groups[i].for_int4 = calibration;
 }
 
 void
 qs_search_group_choose(const QsSearchGroup *group, QsConfig *config, QsPrecision precision)
 {
+  if (precision == QS_PRECISION_INT4 && group->for_int4)
+    qs_config_set_calibration(config, group->for_int4);
   qs_config_set_node(config, group->node->id, precision);
   if (group->partner)
     qs_config_set_node(config, group->partner->id, precision);

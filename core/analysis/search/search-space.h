@@ -13,9 +13,10 @@ typedef struct {
   /* It is no layer, and has INT8 only from its neighbours. Its choices are KEEP, for that, and
    * FP32. */
   gboolean follows;
-  guint choices;       /* a bit for each QsPrecision */
-  QsPrecision implied; /* the choice that needs no entry in the config */
-  GQuark kind;         /* shared by groups of the same operator and shapes */
+  guint choices;           /* a bit for each QsPrecision */
+  QsPrecision implied;     /* the choice that needs no entry in the config */
+  GQuark kind;             /* shared by groups of the same operator and shapes */
+  QsCalibration *for_int4; /* (nullable) (transfer none): the space's */
 } QsSearchGroup;
 
 typedef struct {
@@ -28,6 +29,9 @@ typedef struct {
   const QsModel *model;
   QsObjective objective;
   QsConfig *pins; /* with “default: keep” */
+  /* (nullable): the pins' calibration with rounded weights, which are too large to give to every
+   * config. */
+  QsCalibration *for_int4;
   const GPtrArray *feeds;
   QsSearchGroup *groups;
   guint n_groups;
@@ -46,6 +50,9 @@ QsSearchSpace *qs_search_space_new(const QsModel *model, const QsConfig *config,
                                    const GPtrArray *feeds, QsObjective objective,
                                    QsCostModel *cost_model, const QsJob *job, GError **error);
 void qs_search_space_free(QsSearchSpace *space);
+
+/* @calibration: (nullable) */
+void qs_search_space_set_for_int4(QsSearchSpace *space, QsCalibration *calibration);
 
 static inline gboolean
 qs_search_group_offers(const QsSearchGroup *group, QsPrecision precision)

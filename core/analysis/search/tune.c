@@ -172,19 +172,39 @@ calibrate(Search *search, QsConfig *config, double n_runs, GError **error)
   return qs_calibrate_if_needed(search->model, config, &options, begin(search, n_runs), error);
 }
 
-/* Gives the pins the calibration that the groups need if they have @precision. */
-static gboolean
-calibrate_for(Search *search, QsPrecision precision, double n_runs, GError **error)
+/* Returns: (transfer full): the pins, and @precision wherever it is a choice */
+static QsConfig *
+dup_lowered_config(const QsSearchSpace *space, QsPrecision precision)
 {
-  QsSearchSpace *space = search->space;
-  g_autoptr(QsConfig) lowest = qs_config_copy(space->pins);
+  QsConfig *config = qs_config_copy(space->pins);
 
   for (guint i = 0; i < space->n_groups; i++)
     if (qs_search_group_offers(&space->groups[i], precision))
-      qs_search_group_choose(&space->groups[i], lowest, precision);
-  if (!calibrate(search, lowest, n_runs, error))
+      qs_search_group_choose(&space->groups[i], config, precision);
+  return config;
+}
+
+/* The default may need no calibration where another choice does. */
+static gboolean
+calibrate_for_groups(Search *search, double n_runs, GError **error)
+{
+  QsSearchSpace *space = search->space;
+  g_autoptr(QsConfig) in_int8 = dup_lowered_config(space, QS_PRECISION_INT8);
+
+  if (!calibrate(search, in_int8, 0, error))
     return FALSE;
-  qs_config_set_calibration(space->pins, lowest->calibration);
+  qs_config_set_calibration(space->pins, in_int8->calibration);
+  if (!qs_search_space_offers(space, QS_PRECISION_INT4))
+    return TRUE;
+
+  /* Only the set that the ranges are from has an effect. */
+  g_autoptr(QsConfig) in_int4 = dup_lowered_config(space, QS_PRECISION_INT4);
+  const QsCalibrationOptions others = {search->options->calibration_samples};
+  if (!calibrate(search, in_int4, n_runs, error) ||
+      (others.samples &&
+       !qs_calibrate_if_needed(search->model, in_int4, &others, &search->quiet, error)))
+    return FALSE;
+  qs_search_space_set_for_int4(space, in_int4->calibration);
   return TRUE;
 }
 
@@ -248,10 +268,7 @@ prepare(Search *search, const QsConfig *config, GError **error)
   search->space = qs_search_space_new(
       search->model, calibrated, search->split->feeds->pdata[0], options->objective,
       options->cost_model ? options->cost_model : search->prices, &search->quiet, error);
-  /* The default may need no calibration where another choice does. */
-  if (!search->space || !calibrate_for(search, QS_PRECISION_INT8, 0, error) ||
-      (qs_search_space_offers(search->space, QS_PRECISION_INT4) &&
-       !calibrate_for(search, QS_PRECISION_INT4, RUNS_PER_CALIBRATED * count, error)))
+  if (!search->space || !calibrate_for_groups(search, RUNS_PER_CALIBRATED * count, error))
     return FALSE;
   search->trials = qs_trials_new(search->split, search->space, search->engine, search->finalists);
   return TRUE;

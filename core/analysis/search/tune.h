@@ -53,6 +53,7 @@ typedef struct {
   QsCostModel *cost_model;      /* (nullable): its prices stand for all of the engine's times */
   QsCandidateFunc found;        /* (nullable) */
   gpointer user_data;
+  QsSamples *calibration_samples; /* (nullable): those that the config's calibration is from */
 } QsTuneOptions;
 
 /* How the reference does on the labelled samples that it ran on. */

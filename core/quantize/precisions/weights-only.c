@@ -289,8 +289,7 @@ check_4_bits(const QsQuantizer *quantizer, const QsNode *node, QsChosenBy by)
 
   if (!qs_node_is(node, "Gather") || layout.depth % layout.block_size == 0)
     return TRUE;
-  qs_quantizer_report(quantizer, node, "precision-not-taken",
-                      by == QS_CHOSEN_BY_NAME ? QS_SEVERITY_WARNING : QS_SEVERITY_NOTE,
+  qs_quantizer_report(quantizer, node, "precision-not-taken", QS_SEVERITY_NOTE,
                       _("Keeps its precision"),
                       _("This table is not int4, since its rows of %zu numbers are no multiple of "
                         "the block size, %zu. Give it another block_size, or int8-weights."),
