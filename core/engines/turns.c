@@ -8,8 +8,8 @@
 #define TURN_MS 20.0
 #define MIN_RUNS 2
 #define MAX_RUNS 200
-/* A run this long has filled the caches with its own data early on. */
-#define LONG_RUN_MS 25.0
+/* A run this long has filled the caches and woken its threads early on. */
+#define LONG_RUN_MS 100.0
 /* From half the interquartile range of normal numbers to the standard error of their median. */
 #define SPREAD_TO_ERROR 1.86
 
