@@ -389,8 +389,9 @@ describe(const Placing *placing, guint index)
                    (is_chain(step->op) &&
                     qs_node_has_flag(qs_graph_node(placing->graph, step->node), QS_OP_CONVERTS));
   step->is_integer =
-      !step->converts && ((info && (info->flags & QS_OP_INTEGER)) ||
-                          (qs_dtype_is_integer(dtype) && qs_dtype_bits(dtype) <= 16));
+      !step->converts &&
+      ((info && (info->flags & QS_OP_INTEGER)) || g_str_equal(step->op, "MatMulNBits") ||
+       (qs_dtype_is_integer(dtype) && qs_dtype_bits(dtype) <= 16));
   step->is_half = !step->is_integer && dtype == QS_DTYPE_F16;
 }
 

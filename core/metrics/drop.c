@@ -45,18 +45,6 @@ summarize(const gpointer *records, guint count)
   return loss;
 }
 
-static double
-to_value(double loss)
-{
-  return 100 * loss;
-}
-
-static double
-to_loss(double points)
-{
-  return points / 100;
-}
-
 const QsMetric qs_metric_drop = {
     .name = "drop",
     .title = N_("Loss of labelled accuracy"),
@@ -80,8 +68,8 @@ const QsMetric qs_metric_drop = {
     .fit = fit,
     .record = record,
     .summarize = summarize,
-    .to_value = to_value,
-    .to_loss = to_loss,
+    .to_value = qs_points_lost,
+    .to_loss = qs_share_of_points,
     .feel = qs_feel_decisions,
     .margin = qs_top_margin,
 };

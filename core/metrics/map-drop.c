@@ -229,18 +229,6 @@ feel(const QsJudgedSample *sample)
   return isnan(noise) ? INFINITY : noise;
 }
 
-static double
-to_value(double loss)
-{
-  return 100 * loss;
-}
-
-static double
-to_loss(double points)
-{
-  return points / 100;
-}
-
 const QsMetric qs_metric_map_drop = {
     .name = "map-drop",
     .title = N_("Loss of mAP"),
@@ -259,7 +247,7 @@ const QsMetric qs_metric_map_drop = {
     .record = record,
     .free_record = free_record,
     .summarize = summarize,
-    .to_value = to_value,
-    .to_loss = to_loss,
+    .to_value = qs_points_lost,
+    .to_loss = qs_share_of_points,
     .feel = feel,
 };

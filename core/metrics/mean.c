@@ -55,3 +55,15 @@ qs_share_lost(double percent_kept)
 {
   return (100 - percent_kept) / 100;
 }
+
+double
+qs_points_lost(double share)
+{
+  return 100 * share;
+}
+
+double
+qs_share_of_points(double points)
+{
+  return points / 100;
+}

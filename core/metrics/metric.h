@@ -161,3 +161,6 @@ QsLoss qs_summarize_mean(const gpointer *records, guint count);
 /* The to_value() and to_loss() of a metric whose loss is the share of what changed. */
 double qs_percent_kept(double share_lost);
 double qs_share_lost(double percent_kept);
+/* Those of one whose value is in points of a percentage. */
+double qs_points_lost(double share);
+double qs_share_of_points(double points);

@@ -20,7 +20,8 @@ qs_find_block_layout(const QsNode *node, QsPrecision precision, const QsQuantOpt
 {
   gboolean is_table = qs_node_is(node, "Gather");
   gboolean is_transposed = !is_table && !qs_node_get_int(node, "transB", 0);
-  const gint64 *dims = qs_node_input(node, !is_table)->type.shape.dims;
+  const QsValue *weights = node->inputs->pdata[!is_table];
+  const gint64 *dims = weights->type.shape.dims;
 
   return (QsBlockLayout){(gsize)dims[is_transposed], (gsize)dims[!is_transposed], is_transposed,
                          qs_dtype_bits(qs_precision_info(precision)->weights),

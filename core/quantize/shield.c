@@ -101,7 +101,7 @@ shield_silu(const QsQuantizer *quantizer, QsNode *mul)
   QsNode *sigmoid = qs_find_silu_sigmoid(mul);
   QsValue *input = sigmoid ? qs_node_input(sigmoid, 0) : NULL;
 
-  if (!qs_value_dq(input) || !quantizer->target->int8->copies_dq ||
+  if (!input || !qs_value_dq(input) || !quantizer->target->int8->copies_dq ||
       qs_quantizer_precision(quantizer, sigmoid) != QS_PRECISION_FP32 ||
       (qs_quantizer_decision(quantizer, sigmoid).wanted == QS_PRECISION_KEEP &&
        input->producer->handle < quantizer->source->nodes->len))

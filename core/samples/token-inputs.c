@@ -264,6 +264,7 @@ make_feed(const GArray *inputs, const QsTokenInput *input, const QsTokenStep *st
     return qs_tensor_new(input->type.dtype, &shape, error);
   }
   if (input->role == QS_INPUT_ENCODER_MASK) {
+    g_return_val_if_fail(step->given != NULL, NULL);
     shape = step->given[qs_token_inputs_find(inputs, QS_INPUT_ENCODER_STATES)]->shape;
     return make_filled(input, shape.rank > 1 ? shape.dims[1] : 1, 1, error);
   }

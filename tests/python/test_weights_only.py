@@ -174,6 +174,15 @@ def test_tied_and_equal_weights_are_stored_once(cli, precision, bits, least_db, 
     assert peer.sqnr(cli.run_model(exported, IDS)["y"], peer.run(exported, IDS)["y"]) > 35
 
 
+@pytest.mark.parametrize("precision", ["int4", "int8-weights", "int8-dynamic"])
+def test_the_runtime_does_as_predicted(cli, precision):
+    np.savez(cli.folder / "ids.npz", **IDS)
+    options = ("--default", precision, "--data", "ids.npz", "--runs", 1)
+    report = cli.json("profile", language_model(cli), *options)
+    assert [f["code"] for f in report["findings"] if f["code"].startswith("engine-")] == []
+    assert {n["ran"] for n in report["nodes"] if n["op"] == "MatMul"} == {precision}
+
+
 def test_int8_reaches_a_table_in_standard_operators(cli):
     model = language_model(cli)
     exported = cli.export(model, "--default", "int8-dynamic")

@@ -34,8 +34,8 @@ qs_runs_on_integers(const QsNode *node)
 {
   const QsValue *output = qs_node_output(node, 0);
 
-  if (qs_node_has_flag(node, QS_OP_INTEGER | QS_OP_CONVERTS))
-    return qs_node_has_flag(node, QS_OP_INTEGER);
+  if (qs_node_is_integer_form(node) || qs_node_has_flag(node, QS_OP_CONVERTS))
+    return qs_node_is_integer_form(node);
   return output && qs_dtype_is_integer(output->type.dtype) &&
          qs_dtype_bits(output->type.dtype) <= 16;
 }

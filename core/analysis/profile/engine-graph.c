@@ -82,6 +82,10 @@ shows_precision(const QsProfiling *profiling, const QsEngineStep *step, const Qs
   if (!node || step->changes_layout || step->converts ||
       profiling->profile->nodes[node->handle].precision == QS_PRECISION_KEEP)
     return FALSE;
+  /* Such a step works on floats too, and another runtime does not tell the type of its weights. */
+  if (qs_precision_is_weights_only(profiling->profile->nodes[node->handle].predicted) &&
+      (step->is_integer || !qs_node_is_layer(node) || !is_predicted_runtime(profiling)))
+    return FALSE;
   return qs_node_is_layer(node) ||
          (is_predicted_runtime(profiling) && !qs_node_has_flag(node, QS_OP_MOVES_DATA));
 }

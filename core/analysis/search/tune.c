@@ -478,8 +478,8 @@ qs_tune(QsModel *model, const QsConfig *config, const QsTuneOptions *options, co
       .candidates = g_ptr_array_new_with_free_func((GDestroyNotify)qs_candidate_unref),
       .best = qs_trials_winner(search.trials)->candidate,
       .cancelled = failure != NULL,
-      .engine_failure =
-          g_strdup(qs_is_engine_failure(failure) ? failure->message : search.engine_failure),
+      .engine_failure = g_strdup(failure && qs_is_engine_failure(failure) ? failure->message
+                                                                          : search.engine_failure),
       .n_samples = search.split->count,
       .n_kept = search.split->n_kept,
       .n_pinned = search.space->pinned->len,

@@ -48,7 +48,7 @@ transform(const double *in, guint count, guint stride, const Complex *roots, Com
 static double *
 list_corners(guint n_bins)
 {
-  double *corners = g_new(double, n_bins + 2);
+  double *corners = g_new0(double, n_bins + 2);
   double top = KNEE_MELS + log(TOP_HZ / KNEE_HZ) / LOG_PER_MEL;
 
   for (guint i = 0; i < n_bins + 2; i++) {
@@ -96,7 +96,7 @@ void
 qs_log_mel(const QsMelSizes *sizes, const float *sound, gsize count, float *result)
 {
   guint window = sizes->window;
-  g_autofree Complex *roots = g_new(Complex, 3 * (gsize)window);
+  g_autofree Complex *roots = g_new0(Complex, 3 * (gsize)window);
   Complex *spectrum = roots + window, *scratch = spectrum + window;
   g_autofree double *values = g_new(double, window);
   g_autofree double *corners = list_corners(sizes->n_bins);

@@ -30,7 +30,7 @@ open_sound(const char *path, SF_INFO *info, GError **error)
   if (!source)
     return NULL;
 
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
   SNDFILE *file = sf_open(path, SFM_READ, info);
   const char *kind = file ? NULL : qs_source_file_guess_kind(source);
   if (kind)

@@ -164,7 +164,7 @@ free_steps(gpointer state)
 static GPtrArray *
 compute(Steps *steps, Stage *stage, const GPtrArray *feeds, GError **error)
 {
-  g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steps->lock);
+  G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&steps->lock);
 
   if (!stage->loaded)
     stage->loaded = steps->computer->load(stage->model, error);
