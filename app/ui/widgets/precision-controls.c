@@ -49,12 +49,14 @@ qs_precision_add_keys(GtkWidget *widget, GdkModifierType modifiers)
 void
 qs_precision_add_menu_items(GMenu *menu)
 {
+  g_autoptr(GMenu) choices = g_menu_new();
   g_autoptr(GMenu) section = g_menu_new();
 
   for (QsPrecision precision = 0; precision < QS_N_PRECISIONS; precision++) {
     g_autofree char *action = g_strconcat("win.precision::", qs_precision_name(precision), NULL);
-    g_menu_append(section, get_title(precision), action);
+    g_menu_append(choices, get_title(precision), action);
   }
+  g_menu_append_submenu(section, _("Precision"), G_MENU_MODEL(choices));
   g_menu_prepend_section(menu, NULL, G_MENU_MODEL(section));
 }
 

@@ -8,7 +8,7 @@
 void qs_precision_add_buttons(GtkBox *box, const char *action, const char *prefix);
 /* The digits from 1 on, with @modifiers. */
 void qs_precision_add_keys(GtkWidget *widget, GdkModifierType modifiers);
-/* Makes them the first section of @menu. */
+/* Makes them a submenu at the top of @menu. */
 void qs_precision_add_menu_items(GMenu *menu);
 /* The rows for those keys in a GtkShortcutsGroup. Returns: (transfer full): for GtkBuilder */
 char *qs_precision_describe_keys(void);

@@ -86,8 +86,9 @@ build_overview(void)
 {
   g_autoptr(GString) xml =
       g_string_new("<interface><object class='GtkShortcutsWindow' id='overview'>"
-                   "<property name='modal'>1</property><child><object class='GtkShortcutsSection'>"
-                   "<property name='max-height'>13</property>");
+                   "<property name='modal'>1</property><child>"
+                   "<object class='GtkShortcutsSection' id='section'>"
+                   "<property name='max-height'>1000</property>");
   g_autofree char *precisions = qs_precision_describe_keys();
 
   for (gsize i = 0; i < G_N_ELEMENTS(rows); i++) {
@@ -122,6 +123,8 @@ qs_window_add_keys(QsWindow *self)
                                            new_shortcut(rows[i].keys, rows[i].action));
   gtk_widget_add_controller(GTK_WIDGET(self), controller);
   qs_precision_add_keys(GTK_WIDGET(self), GDK_CONTROL_MASK);
+  /* GTK reverses the pages with each group that it gets, so there is only one until now. */
+  g_object_set(gtk_builder_get_object(builder, "section"), "max-height", 15, NULL);
   gtk_application_window_set_help_overlay(
       GTK_APPLICATION_WINDOW(self),
       GTK_SHORTCUTS_WINDOW(gtk_builder_get_object(builder, "overview")));
