@@ -95,7 +95,8 @@ print_verdict(const QsProfile *profile)
 
   g_autofree char *printable = qs_text_printable(text->str);
   qs_clear_status();
-  if (qs_terminal_width(STDOUT_FILENO) == 0)
+  /* A script takes the first line, whatever COLUMNS says. */
+  if (!isatty(STDOUT_FILENO))
     puts(printable);
   else
     qs_print_paragraph("", "%s", text->str);
