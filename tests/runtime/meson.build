@@ -5,7 +5,7 @@ foreach name : ['cores', 'integer', 'malformed', 'mutants', 'operator-list', 'pa
   exe = executable(
     'test-' + name,
     'test-' + name + '.c',
-    link_with: runtime_fixture,
+    link_with: [runtime_fixture, formats_test_lib],
     dependencies: runtime_test_deps,
   )
   env = test_env

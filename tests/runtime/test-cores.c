@@ -1,29 +1,20 @@
 #include "core/runtime/cores.h"
+#include "tests/formats/scratch.h"
 
 #include <sched.h>
-
-static void
-write_file(const char *name, const char *text)
-{
-  g_autofree char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
-  g_autofree char *folder = g_path_get_dirname(path);
-
-  g_assert_cmpint(g_mkdir_with_parents(folder, 0700), ==, 0);
-  g_assert_true(g_file_set_contents(path, text, -1, NULL));
-}
 
 static guint
 count_quota(const char *groups)
 {
-  return qs_count_cpu_quota(groups, g_get_user_cache_dir());
+  return qs_count_cpu_quota(groups, scratch_folder());
 }
 
 static void
 test_version_2(void)
 {
-  write_file("a/cpu.max", "350000 100000\n");
-  write_file("a/b/cpu.max", "max 100000\n");
-  write_file("a/c/cpu.max", "20000 100000\n");
+  scratch_write("a/cpu.max", "350000 100000\n", -1);
+  scratch_write("a/b/cpu.max", "max 100000\n", -1);
+  scratch_write("a/c/cpu.max", "20000 100000\n", -1);
   g_assert_cmpuint(count_quota("0::/\n"), ==, G_MAXUINT);
   g_assert_cmpuint(count_quota("0::/a/b\n"), ==, 3);
   g_assert_cmpuint(count_quota("0::/a/c\n"), ==, 1);
@@ -32,12 +23,12 @@ test_version_2(void)
 static void
 test_version_1(void)
 {
-  write_file("cpu/cpu.cfs_quota_us", "-1\n");
-  write_file("cpu/cpu.cfs_period_us", "100000\n");
+  scratch_write("cpu/cpu.cfs_quota_us", "-1\n", -1);
+  scratch_write("cpu/cpu.cfs_period_us", "100000\n", -1);
   g_assert_cmpuint(count_quota("3:cpu,cpuacct:/\n"), ==, G_MAXUINT);
 
   /* A container has its own group as the root, and is told the host's name for it. */
-  write_file("cpu/cpu.cfs_quota_us", "200000\n");
+  scratch_write("cpu/cpu.cfs_quota_us", "200000\n", -1);
   g_assert_cmpuint(count_quota("4:cpuset:/x\n3:cpu,cpuacct:/docker/1f\n"), ==, 2);
   g_assert_cmpuint(count_quota("4:cpuset:/\n"), ==, G_MAXUINT);
 }
@@ -59,7 +50,7 @@ test_affinity_and_jobs(void)
 int
 main(int argc, char **argv)
 {
-  g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+  g_test_init(&argc, &argv, NULL);
   g_test_add_func("/cores/version-2", test_version_2);
   g_test_add_func("/cores/version-1", test_version_1);
   g_test_add_func("/cores/affinity-and-jobs", test_affinity_and_jobs);
