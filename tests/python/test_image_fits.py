@@ -219,3 +219,16 @@ def test_a_calibration_follows_the_settings_but_exports_without_them(cli):
     assert "read otherwise: the preprocessor was another; mean was" in message
     settings.unlink()
     cli(*export, "--config", "c.yaml")
+
+
+@pytest.mark.parametrize("last", ["Sigmoid", "Squeeze"])
+def test_a_map_of_scores_gets_the_whole_photo(cli, last):
+    nodes = [
+        helper.make_node("Identity", ["x"], ["y"]),
+        helper.make_node("ReduceMean", ["x"], ["grey"], axes=[1]),
+        helper.make_node("Sigmoid", ["grey"], ["Sigmoid"]),
+        helper.make_node("Squeeze", ["Sigmoid"], ["Squeeze"]),
+    ]
+    outputs = [tensor_info(last, None), tensor_info("y", SQUARE)]
+    ours = seen(cli, make_model(nodes, [tensor_info("x", SQUARE)], outputs))
+    assert_same_view((ours * IMAGENET_STD + IMAGENET_MEAN) * 255, STRETCHED_32)

@@ -1,5 +1,6 @@
 """`sensitivity` and `tune`, judged by running the exported models in ONNX Runtime."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -208,7 +209,8 @@ def test_what_a_search_chose_is_no_pin_for_the_next(cli):
 def test_few_samples_are_called_few(cli):
     options = ("--min-sqnr", 20, "--minimize", "size", "--samples")
     assert "12 samples are few" in tune_example(cli, *options, 12)["note"]
-    assert "few" not in (tune_example(cli, *options, 48)["note"] or "")
+    note = tune_example(cli, *options, 48)["note"]
+    assert note is None or re.fullmatch(r"It is smaller, but takes [\d.]+ times as long\.", note)
 
 
 def embedding(cli):

@@ -131,6 +131,30 @@ follow_layouts(QsSampleOptions *options, const QsType *input, const gint64 size[
              : _("That is a guess from the detector’s outputs; --preset and --fit change it.");
 }
 
+/* One score for each place, as a detector of text gives. */
+static gboolean
+gives_map(const QsGraph *graph)
+{
+  const QsValue *output = graph->outputs->len > 0 ? graph->outputs->pdata[0] : NULL;
+
+  while (output && qs_node_is(output->producer, "Squeeze"))
+    output = qs_node_input(output->producer, 0);
+
+  const gint64 *dims = output && output->type.shape.rank == 4 ? output->type.shape.dims : NULL;
+  return dims && qs_node_is(output->producer, "Sigmoid") && dims[1] == 1 && dims[2] != 1 &&
+         dims[3] != 1;
+}
+
+static const char *
+follow_map(QsSampleOptions *options)
+{
+  if (has(options, QS_SAMPLE_PRESET) || has(options, QS_SAMPLE_CROP) ||
+      has(options, QS_SAMPLE_RESIZE))
+    return NULL;
+  suggest(options, QS_SAMPLE_FIT, "stretch");
+  return _("The model is a detector, so it sees the whole photo.");
+}
+
 QsImageDefaults *
 qs_image_defaults_new(const QsImageModel *model, const QsSampleOptions *given, GError **error)
 {
@@ -156,6 +180,8 @@ qs_image_defaults_new(const QsImageModel *model, const QsSampleOptions *given, G
     reason = follow_notes(&defaults->options, model, size);
   else if (layouts)
     reason = follow_layouts(&defaults->options, model->input, size, layouts);
+  else if (gives_map(model->graph))
+    reason = follow_map(&defaults->options);
   if (qs_sample_options_equal(given, &defaults->options))
     return g_steal_pointer(&defaults);
   if (given->ignores_model) {
